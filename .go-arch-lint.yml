@@ -1,0 +1,59 @@
+version: 3
+workdir: .
+allow:
+  depOnAnyVendor: false
+  deepScan: false
+exclude: [spike, e2e, bench, .tools]
+excludeFiles: ['^.*_test\.go$']
+
+vendors:
+  acp-sdk: {in: github.com/coder/acp-go-sdk}
+  libraries:
+    in:
+      - charm.land/**
+      - github.com/charmbracelet/**
+      - github.com/coder/websocket
+      - github.com/expr-lang/expr
+      - github.com/expr-lang/expr/**
+      - github.com/fsnotify/fsnotify
+      - github.com/gofrs/flock
+      - github.com/google/**
+      - github.com/Masterminds/semver/v3
+      - github.com/openai/**
+      - github.com/santhosh-tekuri/**
+      - github.com/spf13/**
+      - github.com/tailscale/hujson
+      - go.yaml.in/yaml/v4
+      - golang.org/x/**
+      - mvdan.cc/sh/v3/**
+
+components:
+  main: {in: cmd/awf}
+  domain: {in: internal/domain/**}
+  ports: {in: internal/ports}
+  application: {in: internal/application/**}
+  acp: {in: internal/infrastructure/acp/**}
+  cli: {in: internal/infrastructure/cli/**}
+  process: {in: internal/infrastructure/process}
+  github: {in: internal/infrastructure/github}
+  workspace: {in: internal/infrastructure/workspace/**}
+  adapters:
+    in:
+      - internal/infrastructure/evaluation/**
+      - internal/infrastructure/operations
+      - internal/infrastructure/packs
+      - internal/infrastructure/store
+      - internal/infrastructure/openai
+
+commonComponents: [domain]
+
+deps:
+  ports: {mayDependOn: [ports]}
+  application: {mayDependOn: [application, ports]}
+  process: {mayDependOn: [ports], canUse: [libraries]}
+  github: {canUse: [libraries]}
+  workspace: {mayDependOn: [workspace, ports], canUse: [libraries]}
+  adapters: {mayDependOn: [adapters, ports, process, github, workspace], canUse: [libraries]}
+  acp: {mayDependOn: [acp, application, ports, process], canUse: [acp-sdk, libraries]}
+  cli: {mayDependOn: [cli, application, ports, acp, adapters, process, workspace], canUse: [libraries]}
+  main: {anyProjectDeps: true}

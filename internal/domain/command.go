@@ -1,0 +1,76 @@
+package domain
+
+// Script is shell text whose values are kept apart from its code.
+type Script struct {
+	// Code refers to Variables by name. If it comes from a script file it may start with #!.
+	Code      string
+	Variables []Variable
+	// File is the script file's path, if there is one. Verbatim is set if Code is exactly that file's content.
+	File     string
+	Verbatim bool
+	// Shown is the command with its values in place, for people. It is never run.
+	Shown string
+	// FailureHint is added to the error if the command fails.
+	FailureHint string
+}
+
+// Variable is a shell variable that must be set before a script's code runs.
+type Variable struct {
+	Name  string
+	Value string
+	// Export is set if an inner shell, such as that of sh -c, reads it.
+	Export bool
+}
+
+// Command is a script ready to run.
+type Command struct {
+	Script
+	// Dir is absolute.
+	Dir string
+	// Env holds NAME=value entries laid over awf's own environment.
+	Env []string
+}
+
+// OperationRequest is an operation with its inputs interpolated.
+type OperationRequest struct {
+	Name   string
+	Inputs Values
+	Dir    string
+	// NotifyBackend is the config file's default.
+	NotifyBackend string
+}
+
+// SkillFolder is a skill as found on disk.
+type SkillFolder struct {
+	Name string
+	// Dir is absolute.
+	Dir string
+	// Text is SKILL.md without its front matter.
+	Text string
+	// Files lists the other files, sorted and relative to Dir.
+	Files []string
+}
+
+// Preview is what a dry run shows: every state that can be reached, the usual way first.
+type Preview struct {
+	WorkflowName string
+	Description  string
+	Inputs       Values
+	// Hooks holds the workflow's hooks, as lines such as "workflow_start: echo hi".
+	Hooks []string `json:",omitempty"`
+	Steps []PreviewStep
+}
+
+// PreviewStep is one state of a Preview. Values that only a run can know stay placeholders.
+type PreviewStep struct {
+	Name        string
+	Type        StateType
+	Description string `json:",omitempty"`
+	// Command is the command, the prompt, the operation, the call, or the list of states that it runs.
+	Command string   `json:",omitempty"`
+	Dir     string   `json:",omitempty"`
+	Approve string   `json:",omitempty"`
+	Hooks   []string `json:",omitempty"`
+	// Routes holds lines such as "on success: deploy".
+	Routes []string `json:",omitempty"`
+}

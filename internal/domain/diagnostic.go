@@ -1,0 +1,106 @@
+package domain
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Position is a place in a file. Line and Column count from 1; 0 means unknown.
+type Position struct {
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	Column int    `json:"column,omitempty"`
+}
+
+func (p Position) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
+}
+
+// Text is a string as its author wrote it: a template, a condition or a name.
+type Text struct {
+	Source string
+	// Pos is where the first character stands. JSON leaves it out, so that moving a definition does not change it.
+	Pos Position `json:"-"`
+	// Block is set when the lines of Source are lines of the file, all indented to Pos.Column.
+	Block bool `json:"-"`
+}
+
+// IsSet reports whether the author wrote anything.
+func (t Text) IsSet() bool { return t.Source != "" }
+
+// At returns the position of a byte of Source, or of its start where the two cannot be matched.
+func (t Text) At(offset int) Position {
+	before := t.Source[:min(max(offset, 0), len(t.Source))]
+	lines := strings.Count(before, "\n")
+	if t.Pos.Line == 0 || lines > 0 && !t.Block {
+		return t.Pos
+	}
+	column := len([]rune(before[strings.LastIndexByte(before, '\n')+1:]))
+	return Position{t.Pos.File, t.Pos.Line + lines, t.Pos.Column + column}
+}
+
+// Diagnostic is one problem in a file.
+type Diagnostic struct {
+	Position
+	Warning bool   `json:"warning,omitempty"`
+	Message string `json:"message"`
+	// SourceLine is the text of the line, if known.
+	SourceLine string `json:"source,omitempty"`
+}
+
+func (d Diagnostic) String() string {
+	if d.Warning {
+		return fmt.Sprintf("%s: warning: %s", d.Position, d.Message)
+	}
+	return fmt.Sprintf("%s: %s", d.Position, d.Message)
+}
+
+// Diagnostics collects the problems of a file.
+type Diagnostics []Diagnostic
+
+// Errorf adds a problem that stops the file from running.
+func (ds *Diagnostics) Errorf(at Position, format string, args ...any) {
+	*ds = append(*ds, Diagnostic{Position: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// Warnf adds a problem that the file can run with.
+func (ds *Diagnostics) Warnf(at Position, format string, args ...any) {
+	*ds = append(*ds, Diagnostic{Position: at, Warning: true, Message: fmt.Sprintf(format, args...)})
+}
+
+// Err returns nil if all are warnings, else an InvalidWorkflow error that carries them all.
+func (ds Diagnostics) Err() error {
+	first := slices.IndexFunc(ds, func(d Diagnostic) bool { return !d.Warning })
+	if first < 0 {
+		return nil
+	}
+	return &Error{Kind: InvalidWorkflow, Message: ds[first].String(), Diagnostics: ds}
+}
+
+// Arrange sorts the problems by position, drops repeats and quotes the lines that stand in source.
+func (ds Diagnostics) Arrange(source Source) Diagnostics {
+	slices.SortStableFunc(ds, func(a, b Diagnostic) int {
+		if a.File != b.File {
+			return strings.Compare(a.File, b.File)
+		}
+		return slices.Compare([]int{a.Line, a.Column}, []int{b.Line, b.Column})
+	})
+	ds = slices.Compact(ds)
+	var file string
+	var lines []string
+	for i := range ds {
+		if d := &ds[i]; d.SourceLine == "" && d.Line > 0 {
+			if d.File != file {
+				file, lines = d.File, strings.Split(source.TextOf(d.File), "\n")
+			}
+			if d.Line <= len(lines) {
+				d.SourceLine = strings.TrimSuffix(lines[d.Line-1], "\r")
+			}
+		}
+	}
+	return ds
+}

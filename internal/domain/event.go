@@ -1,0 +1,168 @@
+package domain
+
+import "time"
+
+// EventKind says which fields of an Event are set.
+type EventKind string
+
+// The kinds of event. A run has one or more lives: each opens with RunStarted or RunResumed and,
+// unless its process dies, closes with RunFinished.
+const (
+	// RunStarted has Run.
+	RunStarted EventKind = "run_started"
+	// RunResumed has Resume.
+	RunResumed EventKind = "run_resumed"
+	// StepStarted has Path and Step. Each attempt and each hook command is a step.
+	// A step that a life leaves unfinished starts again, under the same path, in a later one.
+	StepStarted EventKind = "step_started"
+	// StepOutput has Path and Output.
+	StepOutput EventKind = "output"
+	// AgentUpdated has Path and Update.
+	AgentUpdated EventKind = "agent_update"
+	// Progressed has a loop's Path and Progress, before each iteration.
+	Progressed EventKind = "progress"
+	// StepFinished has Path and Result. With the status Cancelled or Parked it only closes the step for viewers.
+	StepFinished EventKind = "step_finished"
+	// Decided has Path and Decision. It serves replay alone.
+	Decided EventKind = "decided"
+	// Asked has Path and Question. Approvals and breakpoints come before their state's StepStarted.
+	Asked EventKind = "asked"
+	// Answered has the question's Path and Answer. For a request that a policy settles, it has Question too, and no Asked comes first.
+	Answered EventKind = "answered"
+	// Noticed has Path and Notice.
+	Noticed EventKind = "notice"
+	// RunFinished has Outcome.
+	RunFinished EventKind = "run_finished"
+)
+
+// Event is one record of a run. The journal and every view get the same events, in the same order, with secrets masked.
+type Event struct {
+	Kind     EventKind    `json:"kind"`
+	Time     time.Time    `json:"time"`
+	Path     Path         `json:"path,omitempty"`
+	Run      *RunInfo     `json:"run,omitempty"`
+	Resume   *Resume      `json:"resume,omitempty"`
+	Step     *StepInfo    `json:"step,omitempty"`
+	Output   *Chunk       `json:"output,omitempty"`
+	Update   *AgentUpdate `json:"update,omitempty"`
+	Progress *Progress    `json:"progress,omitempty"`
+	Result   *Result      `json:"result,omitempty"`
+	Decision *Decision    `json:"decision,omitempty"`
+	Question *Question    `json:"question,omitempty"`
+	Answer   *Answer      `json:"answer,omitempty"`
+	Notice   *Notice      `json:"notice,omitempty"`
+	Outcome  *Outcome     `json:"outcome,omitempty"`
+}
+
+// RunInfo is what a run was started with.
+type RunInfo struct {
+	ID string `json:"id"`
+	// Name is the workflow's name key.
+	Name string `json:"name"`
+	// Project is the root of the project that it belongs to.
+	Project string `json:"project"`
+	Source  Source `json:"source"`
+	// Inputs holds the values that were given, before defaults and types apply.
+	Inputs Values `json:"inputs,omitempty"`
+	// Plan lists the top-level states on the way that the run is expected to take.
+	Plan []string `json:"plan,omitempty"`
+	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.
+	Only  string            `json:"only,omitempty"`
+	Mocks map[string]string `json:"mocks,omitempty"`
+	// Chat marks one turn of a talk with the default agent. It shows as the agent's own words, and no list of runs has it.
+	Chat bool `json:"chat,omitempty"`
+}
+
+// Resume opens a later life of a run.
+type Resume struct {
+	// RunID, Ref, Plan and Done let a view start here. Done names the top-level states that stay finished.
+	RunID string   `json:"run"`
+	Ref   string   `json:"ref"`
+	Plan  []string `json:"plan,omitempty"`
+	Done  []string `json:"done,omitempty"`
+	// Rewind lists the paths whose results, decisions and answers no longer count.
+	Rewind []Path `json:"rewind,omitempty"`
+	// Inputs are laid over the earlier ones.
+	Inputs Values `json:"inputs,omitempty"`
+	// Source replaces the earlier one.
+	Source *Source `json:"source,omitempty"`
+}
+
+// StepInfo describes a step as it starts.
+type StepInfo struct {
+	// State is the state's name. For a hook it says which: "build pre hook", "workflow_end".
+	State string    `json:"state"`
+	Type  StateType `json:"type"`
+	// Workflow is the Ref of the called workflow that has the state, or "" for the run's own.
+	Workflow    string `json:"workflow,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Detail is for people: the command with its values, the provider, the operation or the called workflow. It is cut if long.
+	Detail      string `json:"detail,omitempty"`
+	Dir         string `json:"dir,omitempty"`
+	Attempt     int    `json:"attempt,omitempty"`
+	MaxAttempts int    `json:"max_attempts,omitempty"`
+	// Concurrent is set inside a parallel state.
+	Concurrent bool `json:"concurrent,omitempty"`
+}
+
+// Chunk is live output, as valid UTF-8. A step's chunks are capped: they hold its start, samples and its end.
+type Chunk struct {
+	Stderr bool   `json:"stderr,omitempty"`
+	Text   string `json:"text"`
+	// Skipped counts the bytes left out before Text. The result has them all.
+	Skipped int64 `json:"skipped,omitempty"`
+}
+
+// Progress says which iteration starts.
+type Progress struct {
+	Index int `json:"index"`
+	// Total is -1 for a while loop.
+	Total int    `json:"total"`
+	Item  string `json:"item,omitempty"`
+}
+
+// Decision is something that a run learned from outside itself, and must learn alike on replay.
+type Decision struct {
+	// Values holds it under names of the interpreter's choice.
+	Values Values  `json:"values,omitempty"`
+	Source *Source `json:"source,omitempty"`
+	Error  *Error  `json:"error,omitempty"`
+}
+
+// Notice is a line for the user: a log hook's text, or a warning.
+type Notice struct {
+	Warning bool   `json:"warning,omitempty"`
+	Text    string `json:"text"`
+}
+
+// Outcome closes a life of a run.
+type Outcome struct {
+	// Status is Completed, Failed, Cancelled or Parked.
+	Status     Status `json:"status"`
+	ExitStatus int    `json:"exit_status"`
+	// Message is a success terminal's.
+	Message string `json:"message,omitempty"`
+	Error   *Error `json:"error,omitempty"`
+	// Culprit is set if a step's failure led to the run's.
+	Culprit *Culprit `json:"culprit,omitempty"`
+	// Retry names the visits that a resume runs again.
+	Retry []Path `json:"retry,omitempty"`
+	// Question is what a parked run waits for.
+	Question *Question `json:"question,omitempty"`
+	Outputs  Values    `json:"outputs,omitempty"`
+	// State is the top-level state at which the run stands, and Steps counts the states finished in all its lives.
+	State string `json:"state,omitempty"`
+	Steps int    `json:"steps"`
+	// Duration sums the run's lives.
+	Duration time.Duration `json:"duration"`
+}
+
+// Culprit is the step that made a run fail.
+type Culprit struct {
+	Path     Path   `json:"path"`
+	State    string `json:"state"`
+	ExitCode int    `json:"exit_code,omitempty"`
+	Reason   string `json:"reason"`
+	// Tail is the end of its output and of its standard error.
+	Tail string `json:"tail,omitempty"`
+}

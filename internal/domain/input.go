@@ -1,0 +1,145 @@
+package domain
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// InputType is an input's declared type, or "" for none.
+type InputType string
+
+// The types of input.
+const (
+	StringInput  InputType = "string"
+	IntegerInput InputType = "integer"
+	BooleanInput InputType = "boolean"
+)
+
+// Input declares a value that a workflow takes.
+type Input struct {
+	Name        string    `json:"name"`
+	Pos         Position  `json:"-"`
+	Description string    `json:"description,omitempty"`
+	Type        InputType `json:"type,omitempty"`
+	Required    bool      `json:"required,omitempty"`
+	// Secret is secret: true. IsSecret also goes by the name.
+	Secret bool `json:"secret,omitempty"`
+	// Default is nil for none.
+	Default Value  `json:"-"`
+	Pattern string `json:"pattern,omitempty"`
+	// Enum holds the allowed values as Format writes them.
+	Enum           []string `json:"enum,omitempty"`
+	Min            *int     `json:"min,omitempty"`
+	Max            *int     `json:"max,omitempty"`
+	FileExists     bool     `json:"file_exists,omitempty"`
+	FileExtensions []string `json:"file_extension,omitempty"`
+}
+
+// IsSecret reports whether the input is expected to hold a secret.
+func (in Input) IsSecret() bool {
+	return in.Secret || IsSecretName(in.Name) && in.Type != IntegerInput && in.Type != BooleanInput && len(in.Enum) == 0
+}
+
+// IsOpen reports whether a run needs a value from its user.
+func (in Input) IsOpen() bool { return in.Required && (in.Default == nil || in.Default == "") }
+
+// Choices returns all the values that the input accepts, or nil if they cannot be listed.
+func (in Input) Choices() []string {
+	if len(in.Enum) == 0 && in.Type == BooleanInput {
+		return []string{"true", "false"}
+	}
+	return in.Enum
+}
+
+// Accept converts a value to the input's type and checks it. The error leaves out the input's name, and a secret's value.
+func (in Input) Accept(value Value, exists func(path string) bool) (Value, error) {
+	text := Format(value)
+	shown := strconv.Quote(text)
+	if in.IsSecret() {
+		shown = "the value"
+	}
+	if text == "" && in.Required {
+		return nil, Errorf(BadUsage, "it must not be empty")
+	}
+	if text == "" && (in.Default == "" || in.Default == nil && in.Type != IntegerInput && in.Type != BooleanInput && !in.hasRules()) {
+		return value, nil
+	}
+	value, problem := in.convert(value, text)
+	if problem == "" {
+		problem = in.violation(value, exists)
+	}
+	if problem != "" {
+		return nil, Errorf(BadUsage, "%s %s", shown, problem)
+	}
+	return value, nil
+}
+
+func (in Input) hasRules() bool {
+	return len(in.Enum) > 0 || in.Pattern != "" || in.FileExists || len(in.FileExtensions) > 0
+}
+
+func (in Input) convert(value Value, text string) (converted Value, problem string) {
+	switch in.Type {
+	case StringInput:
+		return text, ""
+	case IntegerInput:
+		integer, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil {
+			return nil, "is not an integer"
+		}
+		return integer, ""
+	case BooleanInput:
+		switch strings.ToLower(strings.TrimSpace(text)) {
+		case "true", "yes", "1":
+			return true, ""
+		case "false", "no", "0":
+			return false, ""
+		}
+		return nil, "is not true or false"
+	}
+	return value, ""
+}
+
+func (in Input) violation(value Value, exists func(path string) bool) string {
+	text := Format(value)
+	integer, isInteger := value.(int)
+	switch {
+	case len(in.Enum) > 0 && !slices.Contains(in.Enum, text):
+		return "is not one of " + strings.Join(in.Enum, ", ")
+	case isInteger && in.Min != nil && integer < *in.Min:
+		return fmt.Sprintf("is below the minimum, %d", *in.Min)
+	case isInteger && in.Max != nil && integer > *in.Max:
+		return fmt.Sprintf("is above the maximum, %d", *in.Max)
+	case len(in.FileExtensions) > 0 && !slices.Contains(in.FileExtensions, filepath.Ext(text)):
+		return "does not end in " + strings.Join(in.FileExtensions, " or ")
+	case in.FileExists && !exists(text):
+		return "names no file"
+	}
+	if in.Pattern != "" {
+		if matched, _ := regexp.MatchString(in.Pattern, text); !matched {
+			return "does not match " + in.Pattern
+		}
+	}
+	return ""
+}
+
+// FindInput returns the declaration of an input.
+func FindInput(inputs []Input, name string) (Input, bool) {
+	if i := slices.IndexFunc(inputs, func(in Input) bool { return in.Name == name }); i >= 0 {
+		return inputs[i], true
+	}
+	return Input{Name: name}, false
+}
+
+// InputNames returns the names of the inputs, in order.
+func InputNames(inputs []Input) []string {
+	names := make([]string, len(inputs))
+	for i, in := range inputs {
+		names[i] = in.Name
+	}
+	return names
+}

@@ -1,0 +1,195 @@
+package domain
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+)
+
+// Rewriter changes text, such as Secrets.Mask.
+type Rewriter func(string) string
+
+// Event returns a copy of e with all that can hold a user's data rewritten. Paths, kinds and the names of states stay.
+func (f Rewriter) Event(e Event) Event {
+	e.Run = edited(e.Run, func(run *RunInfo) {
+		run.Source, run.Inputs = *f.source(&run.Source), f.Values(run.Inputs)
+		run.Mocks = maps.Clone(run.Mocks)
+		for key, value := range run.Mocks {
+			run.Mocks[key] = f(value)
+		}
+	})
+	e.Resume = edited(e.Resume, func(r *Resume) { r.Source, r.Inputs = f.source(r.Source), f.Values(r.Inputs) })
+	e.Step = edited(e.Step, func(s *StepInfo) { f.each(&s.Detail, &s.Dir, &s.Description) })
+	e.Progress = edited(e.Progress, func(p *Progress) { f.each(&p.Item) })
+	e.Result = edited(e.Result, f.result)
+	e.Decision = edited(e.Decision, func(d *Decision) {
+		d.Values, d.Source, d.Error = f.Values(d.Values), f.source(d.Source), f.Error(d.Error)
+	})
+	e.Question = f.Question(e.Question)
+	e.Answer = edited(e.Answer, func(a *Answer) { f.each(&a.Text) })
+	e.Notice = edited(e.Notice, func(n *Notice) { f.each(&n.Text) })
+	e.Outcome = edited(e.Outcome, func(o *Outcome) {
+		o.Message, o.Error, o.Question, o.Outputs = f(o.Message), f.Error(o.Error), f.Question(o.Question), f.Values(o.Outputs)
+		o.Culprit = edited(o.Culprit, func(c *Culprit) { f.each(&c.Reason, &c.Tail) })
+	})
+	return e
+}
+
+// Question returns a rewritten copy of q. The IDs of options stay.
+func (f Rewriter) Question(q *Question) *Question {
+	return edited(q, func(q *Question) {
+		f.each(&q.Title, &q.Detail, &q.Problem)
+		q.Options = slices.Clone(q.Options)
+		for i := range q.Options {
+			f.each(&q.Options[i].Label)
+		}
+		q.Tool = edited(q.Tool, func(tool *ToolRequest) {
+			f.each(&tool.Title, &tool.Detail)
+			tool.Raw = f.JSON(tool.Raw)
+		})
+	})
+}
+
+// Error returns a rewritten copy of err.
+func (f Rewriter) Error(err *Error) *Error {
+	return edited(err, func(err *Error) {
+		f.each(&err.Message)
+		err.Diagnostics = slices.Clone(err.Diagnostics)
+		for i := range err.Diagnostics {
+			f.each(&err.Diagnostics[i].Message, &err.Diagnostics[i].SourceLine)
+		}
+	})
+}
+
+// Values returns a copy of values with each string and key rewritten. A number that changes becomes a string.
+func (f Rewriter) Values(values Values) Values {
+	if values == nil {
+		return nil
+	}
+	rewritten := make(Values, len(values))
+	for name, value := range values {
+		rewritten[name] = f.value(value)
+	}
+	return rewritten
+}
+
+func (f Rewriter) value(value Value) Value {
+	switch value := value.(type) {
+	case string:
+		return f(value)
+	case []Value:
+		list := make([]Value, len(value))
+		for i, item := range value {
+			list[i] = f.value(item)
+		}
+		return list
+	case map[string]Value:
+		object := make(map[string]Value, len(value))
+		for key, item := range value {
+			object[f(key)] = f.value(item)
+		}
+		return object
+	case int, json.Number:
+		if text := Format(value); f(text) != text {
+			return f(text)
+		}
+	}
+	return value
+}
+
+// JSON rewrites the string values of a valid JSON document, and leaves every other byte as it is.
+// Keys stay, as do the values of the keys that tell one kind of ACP object from another.
+func (f Rewriter) JSON(document json.RawMessage) json.RawMessage {
+	var rewritten, key []byte
+	done := 0
+	for start := 0; start < len(document); start++ {
+		if document[start] != '"' {
+			continue
+		}
+		end := start + 1
+		for ; end < len(document)-1 && document[end] != '"'; end++ {
+			if document[end] == '\\' {
+				end++
+			}
+		}
+		literal := document[start:min(end+1, len(document))]
+		if after := bytes.TrimLeft(document[start+len(literal):], " \t\r\n"); len(after) > 0 && after[0] == ':' {
+			key = literal
+		} else if changed := f.literal(literal, key); changed != nil {
+			rewritten = append(append(rewritten, document[done:start]...), changed...)
+			done = start + len(literal)
+		}
+		start = end
+	}
+	if rewritten == nil {
+		return document
+	}
+	return append(rewritten, document[done:]...)
+}
+
+// literal returns the rewritten form of a JSON string, or nil if it does not change.
+func (f Rewriter) literal(literal, key []byte) []byte {
+	text := string(bytes.Trim(literal, `"`))
+	if bytes.IndexByte(literal, '\\') >= 0 && json.Unmarshal(literal, &text) != nil {
+		return nil
+	}
+	changed := f(text)
+	if changed == text || isDiscriminator(string(key), text) {
+		return nil
+	}
+	encoded, _ := json.Marshal(changed)
+	return encoded
+}
+
+func isDiscriminator(key, value string) bool {
+	switch key {
+	case `"sessionUpdate"`, `"method"`, `"jsonrpc"`:
+		return true
+	case `"type"`, `"kind"`, `"status"`:
+		return slices.Contains([]string{
+			"text", "content", "diff", "terminal", "resource", "resource_link", "delete", "search", "execute",
+			"pending", "in_progress", "completed", "failed",
+		}, value)
+	}
+	return false
+}
+
+func (f Rewriter) result(r *Result) {
+	for _, stream := range []*Stream{&r.Output, &r.Stderr} {
+		if stream.Log == "" { // The end of a log is masked as the log is.
+			stream.Text = Bytes(f(string(stream.Text)))
+		}
+	}
+	r.Response, r.JSON, r.Error = f.Values(r.Response), string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
+	r.Exchanges = slices.Clone(r.Exchanges)
+	for i := range r.Exchanges {
+		f.each(&r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)
+	}
+}
+
+func (f Rewriter) source(source *Source) *Source {
+	return edited(source, func(source *Source) {
+		f.each(&source.Text)
+		source.Templates = maps.Clone(source.Templates)
+		for name, file := range source.Templates {
+			source.Templates[name] = File{file.Path, f(file.Text)}
+		}
+	})
+}
+
+func (f Rewriter) each(texts ...*string) {
+	for _, text := range texts {
+		*text = f(*text)
+	}
+}
+
+// edited returns a changed copy of *original, or nil for nil.
+func edited[T any](original *T, change func(*T)) *T {
+	if original == nil {
+		return nil
+	}
+	changed := *original
+	change(&changed)
+	return &changed
+}

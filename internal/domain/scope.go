@@ -1,0 +1,84 @@
+package domain
+
+import (
+	"maps"
+	"time"
+)
+
+// Scope is all that templates and conditions can read. Copies are cheap, and share States.
+type Scope struct {
+	*RunScope
+	States *States
+	// CurrentState is the top-level state.
+	CurrentState string
+	// Loop is nil outside loops.
+	Loop *LoopScope
+	// Error is set in workflow_error hooks.
+	Error *ErrorScope
+}
+
+// RunScope is the part of a Scope that holds for one workflow from start to end.
+type RunScope struct {
+	Workflow  *Workflow
+	ID        string
+	StartedAt time.Time
+	// Inputs has the declared types applied. A declared input without a value is absent.
+	Inputs Values
+	Env    map[string]string
+	// Dirs holds the fields of .awf.
+	Dirs map[string]string
+	// Resolve returns the absolute path that a path under .awf.scripts_dir or .awf.prompts_dir stands for.
+	// kind is "scripts" or "prompts"; rest is "" for the directory itself.
+	Resolve func(kind, rest string) string
+	// ReadFile serves the template function.
+	ReadFile func(path string) (string, error)
+	// ReadStream returns a whole stream with its secrets, or an error past MaxOutput. It may read a file: call it on demand.
+	ReadStream func(Stream) (string, error)
+	// StreamPath returns a file that holds the whole stream. It may write one: call it on demand.
+	StreamPath func(Stream) (string, error)
+}
+
+// LoopScope describes the current iteration.
+type LoopScope struct {
+	Item  Value
+	Index int
+	// Length is -1 in a while loop.
+	Length int
+	Parent *LoopScope
+}
+
+// ErrorScope describes why a run failed.
+type ErrorScope struct {
+	Message  string
+	State    string
+	Type     string
+	ExitCode int
+}
+
+// States holds the latest result of each state. A branch reads through to its parent and writes only to itself.
+type States struct {
+	parent *States
+	own    map[string]*Result
+}
+
+// NewStates returns an empty set of results.
+func NewStates() *States { return &States{own: map[string]*Result{}} }
+
+// Branch returns a set on top of s. s must not change until the branch has ended.
+func (s *States) Branch() *States { return &States{parent: s, own: map[string]*Result{}} }
+
+// Merge takes over what a branch recorded.
+func (s *States) Merge(branch *States) { maps.Copy(s.own, branch.own) }
+
+// Set records a state's result.
+func (s *States) Set(name string, result *Result) { s.own[name] = result }
+
+// Get returns a state's result, or nil if it has not run.
+func (s *States) Get(name string) *Result {
+	for ; s != nil; s = s.parent {
+		if result, ok := s.own[name]; ok {
+			return result
+		}
+	}
+	return nil
+}

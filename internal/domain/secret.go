@@ -1,0 +1,197 @@
+package domain
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	markerStart = "***{"
+	markerEnd   = "}"
+	// minSecretLength spares short values, which would match innocent text, unless they are declared secret.
+	minSecretLength = 6
+)
+
+// IsSecretName reports whether an input or variable is named like a secret.
+func IsSecretName(name string) bool {
+	name = strings.ToUpper(name)
+	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	ends := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
+	return strings.Contains(name, "_SECRET_") ||
+		slices.ContainsFunc([]string{"SECRET_", "API_KEY", "PASSWORD", "TOKEN"}, starts) ||
+		slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "API_KEY", "PRIVATE_KEY"}, ends)
+}
+
+// LooksSecret reports whether a value that nobody declared secret must be treated as one.
+func LooksSecret(name, value string) bool {
+	if len(value) < minSecretLength || !IsSecretName(name) {
+		return false
+	}
+	return strings.Trim(strings.Replace(strings.TrimPrefix(value, "-"), ".", "", 1), "0123456789") != ""
+}
+
+// Marker returns the text that stands for a secret.
+func Marker(name string) string { return markerStart + name + markerEnd }
+
+type secret struct {
+	name  string
+	value []byte
+}
+
+// Secrets masks text in a way that can be undone. The zero value knows none. A value never changes: With returns a new one.
+type Secrets struct {
+	// known is sorted longest first, so that a secret inside another does not uncover the rest.
+	known []secret
+}
+
+// EnvironmentSecrets returns the secrets among environment variables, each under its variable's name.
+func EnvironmentSecrets(environ []string) Secrets {
+	var secrets Secrets
+	for _, entry := range environ {
+		if name, value, _ := strings.Cut(entry, "="); LooksSecret(name, value) {
+			secrets = secrets.With(name, value)
+		}
+	}
+	return secrets
+}
+
+// With returns the secrets and one more. If the name is taken by another value, a number is added to it.
+func (s Secrets) With(name, value string) Secrets {
+	name = strings.ReplaceAll(name, markerEnd, "_")
+	unique := name
+	for n := 2; value != ""; n++ {
+		known, taken := s.Value(unique)
+		if !taken {
+			all := append(slices.Clone(s.known), secret{unique, []byte(value)})
+			slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+			return Secrets{all}
+		}
+		if known == value {
+			break
+		}
+		unique = name + "." + strconv.Itoa(n)
+	}
+	return s
+}
+
+// Value returns the secret of this name. The empty name stands for the start of a marker in ordinary text.
+func (s Secrets) Value(name string) (string, bool) {
+	for _, known := range s.known {
+		if known.name == name {
+			return string(known.value), true
+		}
+	}
+	return markerStart, name == ""
+}
+
+// IsEmpty reports whether no secret is known.
+func (s Secrets) IsEmpty() bool { return len(s.known) == 0 }
+
+// Mask replaces each secret by its marker. Text that looks like a marker is escaped, so that Reveal returns it as it was.
+func (s Secrets) Mask(text string) string {
+	if !strings.Contains(text, markerStart) && !slices.ContainsFunc(s.known, func(known secret) bool {
+		return len(text) >= len(known.value) && strings.Contains(text, string(known.value))
+	}) {
+		return text
+	}
+	masker := s.Masker()
+	return string(masker.scan([]byte(text), true))
+}
+
+// Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
+func (s Secrets) Reveal(text string, missing func(name string)) string {
+	var revealed strings.Builder
+	for {
+		before, rest, _ := strings.Cut(text, markerStart)
+		name, after, found := strings.Cut(rest, markerEnd)
+		if !found {
+			break
+		}
+		value, known := s.Value(name)
+		if !known {
+			missing(name)
+			value = Marker(name)
+		}
+		revealed.WriteString(before)
+		revealed.WriteString(value)
+		text = after
+	}
+	if revealed.Len() == 0 {
+		return text
+	}
+	return revealed.String() + text
+}
+
+// Masker masks a stream, however it is cut into pieces.
+type Masker struct {
+	patterns []secret
+	held     []byte
+	// Found names the secrets that were masked, and has "" if a marker was escaped.
+	Found []string
+}
+
+// Masker returns a Masker for one stream.
+func (s Secrets) Masker() *Masker {
+	return &Masker{patterns: append(slices.Clip(s.known), secret{"", []byte(markerStart)})}
+}
+
+// Next returns the masked form of the stream's next piece, less an end that may be the start of a secret.
+// The result may share memory with piece.
+func (m *Masker) Next(piece []byte) []byte {
+	if len(m.held) > 0 {
+		piece = append(m.held, piece...)
+	}
+	return m.scan(piece, false)
+}
+
+// Flush returns what is still held back.
+func (m *Masker) Flush() []byte { return m.scan(m.held, true) }
+
+func (m *Masker) scan(text []byte, final bool) []byte {
+	var masked []byte
+	done := 0
+	next := make([]int, len(m.patterns))
+	for i := range next {
+		next[i] = -1
+	}
+	for {
+		first := 0
+		for i, pattern := range m.patterns {
+			if next[i] < done {
+				next[i] = done + firstMatch(text[done:], pattern.value, final)
+			}
+			if next[i] < next[first] {
+				first = i
+			}
+		}
+		start, pattern := next[first], m.patterns[first]
+		if start+len(pattern.value) > len(text) {
+			m.held = bytes.Clone(text[start:])
+			if masked == nil {
+				return text[:start]
+			}
+			return append(masked, text[done:start]...)
+		}
+		masked = append(append(masked, text[done:start]...), Marker(pattern.name)...)
+		done = start + len(pattern.value)
+		if !slices.Contains(m.Found, pattern.name) {
+			m.Found = append(m.Found, pattern.name)
+		}
+	}
+}
+
+// firstMatch returns where pattern starts in text or, unless final, where the end of text starts to spell it; else len(text).
+func firstMatch(text, pattern []byte, final bool) int {
+	if at := bytes.Index(text, pattern); at >= 0 {
+		return at
+	}
+	for at := max(len(text)-len(pattern)+1, 0); !final && at < len(text); at++ {
+		if bytes.HasPrefix(pattern, text[at:]) {
+			return at
+		}
+	}
+	return len(text)
+}

@@ -1,0 +1,204 @@
+package domain
+
+import "time"
+
+// StateType is the type key of a state.
+type StateType string
+
+// The types of state. HookType is no state: it marks the steps that hooks make.
+const (
+	StepType      StateType = "step"
+	AgentType     StateType = "agent"
+	OperationType StateType = "operation"
+	CallType      StateType = "call_workflow"
+	ParallelType  StateType = "parallel"
+	ForEachType   StateType = "for_each"
+	WhileType     StateType = "while"
+	TerminalType  StateType = "terminal"
+	HookType      StateType = "hook"
+)
+
+// IsLoop reports whether states of this type repeat a body.
+func (t StateType) IsLoop() bool { return t == ForEachType || t == WhileType }
+
+// HasChildren reports whether states of this type run other states.
+func (t StateType) HasChildren() bool { return t.IsLoop() || t == ParallelType || t == CallType }
+
+// State is one node of a workflow.
+type State struct {
+	Name        string
+	Pos         Position
+	Type        StateType
+	Description string
+	// Action is nil if the type is missing or unknown.
+	Action Action
+	// Timeout is a template that gives whole seconds or a Go duration.
+	Timeout Text
+	Retry   *Retry
+	Pre     []Hook
+	Post    []Hook
+	// Approve is the question asked before the state runs.
+	Approve         Text
+	ContinueOnError bool
+	Transitions     []Transition
+	// OnSuccess holds a loop's on_complete too.
+	OnSuccess Text
+	OnFailure Text
+	// InlineFailure is on_failure in its {message, status} form.
+	InlineFailure *Terminal
+}
+
+// Transition routes to Goto if When is unset or true.
+type Transition struct {
+	When Text
+	Goto Text
+}
+
+// Action is what a state does: a *Step, *Agent, *Operation, *Call, *Parallel, *Loop or *Terminal.
+type Action interface{ isAction() }
+
+// Step runs Command or ScriptFile.
+type Step struct {
+	Command    Text
+	ScriptFile Text
+	Dir        Text
+}
+
+// Agent prompts a coding agent.
+type Agent struct {
+	Provider     Text
+	Prompt       Text
+	PromptFile   Text
+	SystemPrompt Text
+	Role         Text
+	Skills       []Skill
+	Dir          Text
+	// Options has its keys in snake case.
+	Options Arguments
+	// OutputFormat is "", "text" or "json".
+	OutputFormat string
+	// OutputSchema is a JSON Schema, as JSON text.
+	OutputSchema Text
+	// Conversation is mode: conversation.
+	Conversation bool
+	// KeepSession is set by a conversation key.
+	KeepSession  bool
+	ContinueFrom Text
+	Permissions  Policy
+}
+
+// Skill is a skill by Name or by Path.
+type Skill struct {
+	Name Text
+	Path Text
+}
+
+// Operation runs a built-in operation such as http.request.
+type Operation struct {
+	Name   Text
+	Inputs Arguments
+}
+
+// Call runs another workflow.
+type Call struct {
+	Workflow Text
+	Inputs   Arguments
+	// Outputs maps the caller's names to the callee's outputs.
+	Outputs map[string]Text
+}
+
+// Strategy says when a parallel state succeeds.
+type Strategy string
+
+// The strategies.
+const (
+	AllSucceed Strategy = "all_succeed"
+	AnySucceed Strategy = "any_succeed"
+	BestEffort Strategy = "best_effort"
+)
+
+// Parallel runs states side by side.
+type Parallel struct {
+	Branches      []Text
+	Strategy      Strategy
+	MaxConcurrent int
+}
+
+// Loop is a for_each, which has Items, or a while, which has While.
+type Loop struct {
+	// Items is a Text, or a list in which each string is a Text.
+	Items Value
+	// While holds until in its negated form too.
+	While         Text
+	Body          []Text
+	MaxIterations Text
+	BreakWhen     Text
+}
+
+// Terminal ends a workflow.
+type Terminal struct {
+	Failure bool
+	Message Text
+	// ExitStatus is set by an inline failure.
+	ExitStatus int
+}
+
+// Arguments are values in which each string, at any depth, is a Text to interpolate.
+type Arguments map[string]Value
+
+func (*Step) isAction()      {}
+func (*Agent) isAction()     {}
+func (*Operation) isAction() {}
+func (*Call) isAction()      {}
+func (*Parallel) isAction()  {}
+func (*Loop) isAction()      {}
+func (*Terminal) isAction()  {}
+
+// Children returns the states that this one runs inside itself.
+func (s *State) Children() []Text {
+	switch action := s.Action.(type) {
+	case *Parallel:
+		return action.Branches
+	case *Loop:
+		return action.Body
+	}
+	return nil
+}
+
+// Routes returns the states to which this one can lead, the usual way first.
+func (s *State) Routes() []Text {
+	var routes []Text
+	if s.OnSuccess.IsSet() {
+		routes = append(routes, s.OnSuccess)
+	}
+	for _, transition := range s.Transitions {
+		routes = append(routes, transition.Goto)
+	}
+	if s.OnFailure.IsSet() {
+		routes = append(routes, s.OnFailure)
+	}
+	return routes
+}
+
+// Backoff says how the wait between attempts grows.
+type Backoff string
+
+// The kinds of back-off.
+const (
+	Constant    Backoff = "constant"
+	Linear      Backoff = "linear"
+	Exponential Backoff = "exponential"
+)
+
+// Retry repeats a failed state.
+type Retry struct {
+	MaxAttempts  int
+	InitialDelay time.Duration
+	// MaxDelay is 0 for no cap.
+	MaxDelay   time.Duration
+	Backoff    Backoff
+	Multiplier float64
+	Jitter     float64
+	// ExitCodes is empty if any failure is retried.
+	ExitCodes []int
+}

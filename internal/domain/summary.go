@@ -1,0 +1,86 @@
+package domain
+
+import "time"
+
+// RunSummary is a run at a glance. Apply folds a run's events into it. A run whose last event is RunFinished needs only
+// that one and its first.
+type RunSummary struct {
+	ID      string
+	Ref     string
+	Name    string
+	Project string
+	Chat    bool
+	// Status stays Running until a reader finds that no process holds the run, and makes it Interrupted.
+	Status   Status
+	Started  time.Time
+	Updated  time.Time
+	Duration time.Duration
+	State    string
+	Steps    int
+	// Outcome is nil until the latest life has closed.
+	Outcome *Outcome
+}
+
+// Apply adds the run's next event.
+func (s *RunSummary) Apply(e Event) {
+	if s.Status == Running && e.Kind != RunResumed {
+		s.Duration += e.Time.Sub(s.Updated)
+	}
+	s.Updated = e.Time
+	switch e.Kind {
+	case RunStarted:
+		s.ID, s.Ref, s.Name, s.Project, s.Chat = e.Run.ID, e.Run.Source.Ref, e.Run.Name, e.Run.Project, e.Run.Chat
+		s.Status, s.Started = Running, e.Time
+	case RunResumed:
+		s.Status, s.Outcome = Running, nil
+	case StepStarted:
+		if e.Path.Depth() == 0 && e.Step.Type != HookType {
+			s.State = e.Step.State
+		}
+	case StepFinished:
+		if e.FinishesState() {
+			s.Steps++
+		}
+	case RunFinished:
+		s.Status, s.Outcome = e.Outcome.Status, e.Outcome
+		s.State, s.Steps, s.Duration = e.Outcome.State, e.Outcome.Steps, e.Outcome.Duration
+	}
+}
+
+// FinishesState reports whether the event records the result of a state's first attempt.
+func (e Event) FinishesState() bool {
+	return e.Kind == StepFinished && e.Result.Status != Cancelled && e.Result.Status != Parked &&
+		e.Path != "" && e.Path == e.Path.Visit()
+}
+
+// Summarize folds all events of a run.
+func Summarize(events []Event) RunSummary {
+	var summary RunSummary
+	for _, event := range events {
+		summary.Apply(event)
+	}
+	return summary
+}
+
+// ShortID returns the start of a run's id, which is what people are shown and type.
+func ShortID(id string) string { return id[:min(len(id), 8)] }
+
+// RunFilter selects runs. Zero fields select all. It never selects a chat turn.
+type RunFilter struct {
+	Project string
+	// Workflow matches the Ref or the name key.
+	Workflow   string
+	Status     Status
+	Unfinished bool
+	Since      time.Time
+}
+
+// Matches reports whether the filter selects a run.
+func (f RunFilter) Matches(run RunSummary) bool {
+	return !run.Chat &&
+		(f.Project == "" || f.Project == run.Project) &&
+		(f.Workflow == "" || f.Workflow == run.Ref || f.Workflow == run.Name) &&
+		(f.Status == "" || f.Status == run.Status) &&
+		(!f.Unfinished || run.Status != Completed) &&
+		!run.Started.Before(f.Since)
+}

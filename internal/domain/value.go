@@ -1,0 +1,87 @@
+package domain
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// Value is a user's own datum: nil, bool, int, float64, string, []Value, map[string]Value,
+// or json.Number for an integer too large for int.
+type Value = any
+
+// Values are named data. They keep their integers exact through JSON.
+type Values map[string]Value
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (vs *Values) UnmarshalJSON(data []byte) error {
+	value, err := ParseJSON(string(data))
+	*vs, _ = value.(map[string]Value)
+	return err
+}
+
+// ParseJSON reads one JSON document.
+func ParseJSON(text string) (Value, error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	var value Value
+	if err := decoder.Decode(&value); err != nil {
+		return nil, err
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return nil, errors.New("text follows the JSON value")
+	}
+	return MapLeaves(value, narrowNumber), nil
+}
+
+func narrowNumber(value Value) Value {
+	number, ok := value.(json.Number)
+	if !ok {
+		return value
+	}
+	if integer, err := strconv.Atoi(string(number)); err == nil {
+		return integer
+	}
+	if float, err := number.Float64(); err == nil && strings.ContainsAny(string(number), ".eE") {
+		return float
+	}
+	return number
+}
+
+// MapLeaves returns a copy of value with f applied to all that is neither list nor map.
+func MapLeaves(value Value, f func(Value) Value) Value {
+	switch value := value.(type) {
+	case []Value:
+		list := make([]Value, len(value))
+		for i, item := range value {
+			list[i] = MapLeaves(item, f)
+		}
+		return list
+	case map[string]Value:
+		object := make(map[string]Value, len(value))
+		for key, item := range value {
+			object[key] = MapLeaves(item, f)
+		}
+		return object
+	default:
+		return f(value)
+	}
+}
+
+// Format returns a value as text: a string as it is, all else as compact JSON with sorted keys.
+func Format(value Value) string {
+	switch value := value.(type) {
+	case string:
+		return value
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Every Value has a JSON form.
+	return strings.TrimSuffix(text.String(), "\n")
+}

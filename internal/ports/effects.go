@@ -1,0 +1,50 @@
+package ports
+
+import (
+	"context"
+	"io"
+
+	"awf/internal/domain"
+)
+
+// Shell runs commands.
+type Shell interface {
+	// Run returns the command's exit code, or -1 after a signal, once its shell has exited and what it wrote is delivered.
+	// Writes come one at a time, and none after Run returns. When ctx ends, so does the command's whole process group,
+	// before Run returns. The error is set only if the command could not be started.
+	Run(ctx context.Context, command domain.Command, stdout, stderr io.Writer) (int, error)
+}
+
+// Operations runs the built-in operations.
+type Operations interface {
+	// Names lists them.
+	Names() []string
+	// Run returns an operation's outputs, which may be set beside an error. An unknown name is NotFound.
+	Run(ctx context.Context, request domain.OperationRequest) (domain.Values, error)
+}
+
+// Agents reaches coding agents.
+type Agents interface {
+	// Check reports, without starting anything, an unknown provider (NotFound), or an option that is invalid or
+	// that restricts the agent in a way which cannot be enforced (InvalidWorkflow).
+	Check(spec domain.AgentSpec) error
+	// Warm starts the agent's process in the background, if it is installed and not running yet.
+	Warm(spec domain.AgentSpec)
+	// Prompt runs one turn. It leaves the session open, also after an error. A session that is no longer open is
+	// resumed or loaded, and it is an error if the agent can do neither. A turn that ends without a reply after
+	// a denied request is Denied. When ctx ends, so does the turn. The listener gets nothing after Prompt returns.
+	Prompt(ctx context.Context, request domain.AgentRequest, listener AgentListener) (domain.AgentReply, error)
+	// Release says that no prompt is expected soon. The session is closed in the background,
+	// unless keep is set and the agent could not bring it back.
+	Release(session domain.AgentSession, keep bool)
+}
+
+// AgentListener hears one turn of an agent.
+type AgentListener interface {
+	// Update gets the updates one at a time, in order. While it blocks, so does the agent.
+	Update(update domain.AgentUpdate)
+	// Notice gets what awf or the agent has to say beside the reply.
+	Notice(text string)
+	// Permission returns the ID of the chosen option, or "" if none was chosen. It may block for long.
+	Permission(ctx context.Context, request domain.ToolRequest) string
+}

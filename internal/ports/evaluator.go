@@ -1,0 +1,27 @@
+package ports
+
+import "awf/internal/domain"
+
+// Evaluator gives meaning to templates and conditions. Its errors start with the position of the fault.
+// The cost of a call depends on what the text reads, and not on how many states have run.
+type Evaluator interface {
+	// Text interpolates a template.
+	Text(template domain.Text, scope *domain.Scope) (string, error)
+	// Value interpolates each domain.Text in a value, at any depth, to a string.
+	Value(value domain.Value, scope *domain.Scope) (domain.Value, error)
+	// Script interpolates shell text, or a script that starts with #!, so that no value becomes code.
+	// dir is where it will run. It fills in all but Script.File and Script.Verbatim.
+	Script(template domain.Text, dir string, scope *domain.Scope) (domain.Script, error)
+	// Preview interpolates what the scope knows, and leaves the other placeholders as they are written.
+	Preview(template domain.Text, scope *domain.Scope) string
+	// Condition evaluates when, while or break_when.
+	Condition(condition domain.Text, scope *domain.Scope) (bool, error)
+	// Integer interpolates a template and evaluates the integer arithmetic in the result.
+	Integer(template domain.Text, scope *domain.Scope) (int, error)
+	// Conform checks a value against a JSON Schema. The error says what does not match, in words that an agent can act on.
+	Conform(schema domain.Text, value domain.Value) error
+	// Check finds the faults of a workflow, which may be incomplete, in its conditions and schemas. It is quick: every run calls it.
+	Check(workflow *domain.Workflow) domain.Diagnostics
+	// Lint finds the faults in its templates and shell text, and in the files that it names literally.
+	Lint(workflow *domain.Workflow, files WorkflowFiles) domain.Diagnostics
+}

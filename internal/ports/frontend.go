@@ -1,0 +1,44 @@
+package ports
+
+import (
+	"context"
+	"errors"
+
+	"awf/internal/domain"
+)
+
+// ErrNoAnswer is how a Frontend says that it cannot get an answer now.
+var ErrNoAnswer = errors.New("nobody is there to answer")
+
+// Frontend is whoever watches a run.
+type Frontend interface {
+	// Show gets the events one at a time, each after the journal. While it blocks, so does the run.
+	Show(event domain.Event)
+	// Ask follows the question's Asked event, and returns the ID of an option, or free text if there are none.
+	// A run asks one question at a time; events of other branches keep coming meanwhile.
+	Ask(ctx context.Context, question *domain.Question) (string, error)
+}
+
+// ACPClient asks an editor's user to choose.
+type ACPClient interface {
+	// RequestPermission follows the question's Asked event, and offers its options. It returns the ID of the chosen one;
+	// "" if the editor answered with anything else; context.Canceled if it answered that the turn is cancelled;
+	// and ErrNoAnswer if it gave no answer.
+	RequestPermission(ctx context.Context, sessionID string, question *domain.Question) (string, error)
+}
+
+// Editor is one connected ACP client. For one session, Show, Say, Echo and Settle are called one at a time.
+type Editor interface {
+	ACPClient
+	// Show presents a run's event, live or replayed. A life's events come together, from RunStarted or RunResumed on.
+	Show(sessionID string, event domain.Event)
+	// Say adds a paragraph of Markdown.
+	Say(sessionID, markdown string)
+	// Echo replays a message of the user.
+	Echo(sessionID, text string)
+	// Settle finishes all that a life left open, and sends what is pending. It ends every turn, and every replayed
+	// life that is no longer running.
+	Settle(sessionID string)
+	// Commands replaces the menu.
+	Commands(sessionID string, commands []domain.SlashCommand)
+}

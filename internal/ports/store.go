@@ -1,0 +1,59 @@
+package ports
+
+import (
+	"context"
+	"io"
+	"iter"
+
+	"awf/internal/domain"
+)
+
+// Journal stores the events of runs. An unknown id is NotFound; damage is a SystemFault that names the file and line.
+type Journal interface {
+	// Create stores a new run with its RunStarted event, and holds it.
+	Create(first domain.Event) (RunLog, error)
+	// Open holds a stored run, and returns its events. A run that is already held is Busy.
+	Open(id string) (RunLog, []domain.Event, error)
+	// Read returns a run's events so far.
+	Read(id string) ([]domain.Event, error)
+	// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
+	Follow(ctx context.Context, id string) iter.Seq2[domain.Event, error]
+	// Summary describes a run, and tells a running one from an interrupted one.
+	Summary(id string) (domain.RunSummary, error)
+	// Resolve returns the one id that starts with prefix. Several are BadUsage.
+	Resolve(prefix string) (string, error)
+	// Runs yields the runs that the filter selects, the latest started first. Its cost follows what the caller takes.
+	// A damaged run yields an error, and the others still follow.
+	Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, error]
+	// RequestCancel asks whoever holds a run to cancel it, and waits until it is no longer held.
+	RequestCancel(ctx context.Context, id string) error
+	// LogPath returns the absolute path of a run's log file.
+	LogPath(id, log string) string
+	// OpenLog opens a run's log file.
+	OpenLog(id, log string) (io.ReadCloser, error)
+}
+
+// RunLog is the single writer of one run. Append and Close are called one at a time.
+type RunLog interface {
+	// Append stores an event. Once it has returned for StepStarted, StepFinished, Asked, Answered, RunResumed or RunFinished,
+	// that event and all before it survive SIGKILL. Any event survives a power cut after 100 ms.
+	// After one error, every later call fails.
+	Append(event domain.Event) error
+	// CreateLog makes a log file, and returns its name.
+	CreateLog() (string, io.WriteCloser, error)
+	// OnCancel sets what to call when RequestCancel names this run.
+	OnCancel(cancel func())
+	// Close makes all events durable, and lets go of the run.
+	Close() error
+}
+
+// Threads stores editor sessions. Any id is safe to pass, and an unknown one is NotFound.
+type Threads interface {
+	// Append adds an entry. The first one creates the thread from info. Several processes may append to one thread.
+	Append(info domain.ThreadInfo, entry domain.ThreadEntry) error
+	// Read returns a thread.
+	Read(id string) (domain.ThreadInfo, []domain.ThreadEntry, error)
+	// List returns a page of the threads that match, the latest used first, and the next page's cursor or "".
+	// dir selects one directory, or all if it is empty. A bad cursor is BadUsage.
+	List(dir, cursor string) (page []domain.ThreadInfo, next string, err error)
+}
