@@ -1,0 +1,180 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"awf/internal/domain"
+)
+
+const (
+	stderrTailSize = 8 << 10
+	// farewell is the longest that Stop lets a child react to the end of its input alone.
+	farewell = 200 * time.Millisecond
+)
+
+// Spec describes a long-lived child.
+type Spec struct {
+	// Argv starts with a path, or a name on awf's PATH.
+	Argv []string
+	Dir  string
+	// Env holds NAME=value entries laid over awf's own environment.
+	Env []string
+	// Stderr, if set, gets all of the child's standard error.
+	Stderr io.Writer
+}
+
+// Child is a long-lived process, such as an agent. When it exits, the rest of its group is ended too.
+type Child struct {
+	Stdin io.WriteCloser
+	// Stdout gives all that the child wrote, and then io.EOF, whoever else holds the pipe.
+	// It is released by reading to the end, or by Close.
+	Stdout io.ReadCloser
+
+	pid    int
+	status syscall.WaitStatus
+	// done is closed when the child has exited, and gone when its group has.
+	done, gone chan struct{}
+	stopping   sync.Mutex
+	stderr     tail
+}
+
+// Start starts a child. A missing program is NotInstalled.
+func (s *Supervisor) Start(spec Spec) (*Child, error) {
+	if len(spec.Argv) == 0 {
+		return nil, domain.Errorf(domain.BadUsage, "the command is empty")
+	}
+	childIn, stdin, inErr := pipe()
+	stdout, childOut, outErr := pipe()
+	stderr, childErr, errErr := pipe()
+	defer closeAll(childIn, childOut, childErr)
+	if err := errors.Join(inErr, outErr, errErr); err != nil {
+		closeAll(stdin, stdout, stderr)
+		return nil, systemFault(err)
+	}
+	pid, err := s.spawn(spec.Argv, spec.Dir, spec.Env, []uintptr{uintptr(childIn), uintptr(childOut), uintptr(childErr)})
+	if err != nil {
+		closeAll(stdin, stdout, stderr)
+		return nil, err
+	}
+	output, errorOutput := &outlet{file: pollable(stdout)}, &outlet{file: pollable(stderr)}
+	child := &Child{Stdin: pollable(stdin), Stdout: output, pid: pid, done: make(chan struct{}), gone: make(chan struct{})}
+	child.stderr.copy = spec.Stderr
+	var copying sync.WaitGroup
+	copying.Go(func() { _, _ = io.Copy(&child.stderr, errorOutput) })
+	go func() {
+		child.status = reap(pid)
+		_ = child.Stdin.Close()
+		output.end()
+		errorOutput.end()
+		copying.Wait()
+		close(child.done)
+		child.endGroup(time.Second)
+		s.watcher.release(pid)
+		close(child.gone)
+	}()
+	return child, nil
+}
+
+// Pid returns the id of the process and of its group.
+func (c *Child) Pid() int { return c.pid }
+
+// Done is closed when the child has exited and StderrTail is complete.
+func (c *Child) Done() <-chan struct{} { return c.done }
+
+// ExitStatus returns text such as "exit status 3" or "signal: killed", or "" before Done.
+func (c *Child) ExitStatus() string {
+	select {
+	case <-c.done:
+	default:
+		return ""
+	}
+	if c.status.Signaled() {
+		return "signal: " + c.status.Signal().String()
+	}
+	return fmt.Sprintf("exit status %d", c.status.ExitStatus())
+}
+
+// StderrTail returns the last 8 KiB of the child's standard error.
+func (c *Child) StderrTail() string {
+	c.stderr.mu.Lock()
+	defer c.stderr.mu.Unlock()
+	return string(c.stderr.text)
+}
+
+// Stop closes Stdin, sends SIGTERM to the group, and SIGKILL once grace is over. It returns when the group is gone.
+func (c *Child) Stop(grace time.Duration) {
+	_ = c.Stdin.Close()
+	pause := min(grace/2, farewell)
+	select {
+	case <-c.done:
+	case <-time.After(pause):
+		c.endGroup(grace - pause)
+	}
+	<-c.gone
+}
+
+// endGroup lets one caller at a time end the group, so that the child's exit does not cut short the grace of Stop.
+func (c *Child) endGroup(grace time.Duration) {
+	c.stopping.Lock()
+	defer c.stopping.Unlock()
+	terminate(c.pid, grace)
+}
+
+// outlet reads a child's pipe. After end it reads only what is already there.
+type outlet struct {
+	file *os.File
+	// late counts the bytes read after end.
+	late int
+	eof  bool
+}
+
+func (o *outlet) end() { _ = o.file.SetReadDeadline(time.Unix(0, 1)) }
+
+func (o *outlet) Read(buffer []byte) (int, error) {
+	if o.eof {
+		return 0, io.EOF
+	}
+	n, err := o.file.Read(buffer)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		if raw, err := o.file.SyscallConn(); err == nil && o.late < pipeCapacity {
+			_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) })
+		}
+		if o.late += n; n > 0 {
+			return n, nil
+		}
+		n, err = 0, io.EOF
+	}
+	if o.eof = errors.Is(err, io.EOF); o.eof {
+		_ = o.file.Close()
+	}
+	return n, err
+}
+
+func (o *outlet) Close() error {
+	_ = o.file.Close() // It may be closed already, at its end.
+	return nil
+}
+
+// tail keeps the end of what is written to it, and passes all on to copy.
+type tail struct {
+	copy io.Writer
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	if t.copy != nil {
+		_, _ = t.copy.Write(data) // A broken log must not stall the child.
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, data...)
+	t.text = t.text[max(len(t.text)-stderrTailSize, 0):]
+	return len(data), nil
+}

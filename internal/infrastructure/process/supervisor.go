@@ -1,0 +1,178 @@
+// Package process starts steps and agents, each in a process group of its own, and sees that none outlives awf.
+package process
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"awf/internal/domain"
+)
+
+const (
+	// maxSteps bounds the step processes that run at once.
+	maxSteps = 256
+	// cancelGrace is how long a cancelled step may take to obey SIGTERM.
+	cancelGrace = 5 * time.Second
+	// tokenVariable admits clients to awf's server, so no child gets it.
+	tokenVariable = "AWF_TOKEN"
+)
+
+// Supervisor owns awf's child processes. It implements ports.Shell.
+type Supervisor struct {
+	shell       func() string
+	environment func() []string
+	watcher     *watcher
+	steps       chan struct{}
+	grace       time.Duration
+}
+
+// NewSupervisor does no I/O. The environment is read once, for the first child.
+func NewSupervisor() *Supervisor {
+	return &Supervisor{
+		shell:       sync.OnceValue(chooseShell),
+		environment: sync.OnceValue(os.Environ),
+		watcher:     newWatcher(filepath.Join(memoryDir, "awf-"+rand.Text())),
+		steps:       make(chan struct{}, maxSteps),
+		grace:       cancelGrace,
+	}
+}
+
+// ShellPath returns the shell that runs commands.
+func (s *Supervisor) ShellPath() string { return s.shell() }
+
+// Close ends the children that still run, and refuses new ones. What finished steps left in the background stays.
+func (s *Supervisor) Close() { s.watcher.close() }
+
+func chooseShell() string {
+	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) && isPOSIXShell(shell) {
+		if _, err := exec.LookPath(shell); err == nil {
+			return shell
+		}
+	}
+	if bash, err := exec.LookPath("bash"); err == nil {
+		return bash
+	}
+	return "/bin/sh"
+}
+
+func isPOSIXShell(path string) bool {
+	name := strings.TrimRight(filepath.Base(path), "-.0123456789")
+	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "oksh", "pdksh", "yash", "posh"}, name)
+}
+
+// spawn starts a program as the leader of a new group, which stays guarded until watcher.release.
+// files become its descriptors from 0 up.
+func (s *Supervisor) spawn(argv []string, dir string, overlay []string, files []uintptr) (int, error) {
+	program := argv[0]
+	if !strings.Contains(program, "/") {
+		var err error
+		if program, err = exec.LookPath(program); err != nil {
+			return 0, domain.Errorf(domain.NotInstalled, "cannot start %s: %v", argv[0], errors.Unwrap(err))
+		}
+	}
+	if err := s.watcher.prepare(); err != nil {
+		return 0, err
+	}
+	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{Dir: dir, Env: s.environ(dir, overlay), Files: files, Sys: isolation()})
+	if err != nil {
+		return 0, startError(argv[0], dir, err)
+	}
+	if err := s.watcher.guard(pid); err != nil {
+		_ = syscall.Kill(-pid, syscall.SIGKILL)
+		reap(pid)
+		return 0, err
+	}
+	return pid, nil
+}
+
+// environ lays entries over awf's environment. Of two with one name, the later counts.
+func (s *Supervisor) environ(dir string, overlay []string) []string {
+	entries := slices.Concat(s.environment(), overlay)
+	if filepath.IsAbs(dir) {
+		entries = append(entries, "PWD="+filepath.Clean(dir))
+	}
+	seen := make(map[string]bool, len(entries)+1)
+	seen[tokenVariable] = true
+	first := len(entries)
+	for _, entry := range slices.Backward(entries) {
+		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
+			seen[name] = true
+			first--
+			entries[first] = entry
+		}
+	}
+	return entries[first:]
+}
+
+// startError tells a bad directory from a bad program, for which the system gives the same errors.
+func startError(program, dir string, err error) error {
+	if dir != "" {
+		_, dirErr := os.Stat(dir + "/.")
+		if errors.Is(dirErr, fs.ErrNotExist) {
+			return domain.Errorf(domain.ExecutionFailed, "the directory %s does not exist", dir)
+		} else if dirErr != nil {
+			return domain.Errorf(domain.ExecutionFailed, "cannot enter the directory %s: %v", dir, errors.Unwrap(dirErr))
+		}
+	}
+	kind := domain.ExecutionFailed
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		kind = domain.NotInstalled
+	case errors.Is(err, syscall.EINVAL):
+		return domain.Errorf(kind, "cannot start %s: its command or environment holds a NUL byte", program)
+	}
+	return domain.Errorf(kind, "cannot start %s: %v", program, err)
+}
+
+// reap waits for a child to exit.
+func reap(pid int) (status syscall.WaitStatus) {
+	for {
+		if _, err := syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
+			return status
+		}
+	}
+}
+
+// terminate asks a process group to end, kills it after grace, and returns when it is gone.
+func terminate(group int, grace time.Duration) {
+	if syscall.Kill(-group, syscall.SIGTERM) != nil {
+		return
+	}
+	_ = syscall.Kill(-group, syscall.SIGCONT) // A stopped process cannot obey.
+	if !awaitGroup(group, grace) {
+		_ = syscall.Kill(-group, syscall.SIGKILL)
+		awaitGroup(group, time.Second)
+	}
+}
+
+// awaitGroup reports whether a group ended in time. Its members are not our children, so they can only be polled.
+func awaitGroup(group int, limit time.Duration) bool {
+	for start := time.Now(); time.Since(start) < limit; {
+		time.Sleep(min(200*time.Microsecond+time.Since(start)/8, 4*time.Millisecond))
+		if syscall.Kill(-group, 0) != nil || onlyZombies(group) {
+			return true
+		}
+	}
+	return false
+}
+
+func systemFault(err error) error {
+	return domain.Errorf(domain.SystemFault, "cannot start a process: %v", err)
+}
+
+func closeAll(descriptors ...int) {
+	for _, fd := range descriptors {
+		if fd >= 0 {
+			_ = syscall.Close(fd)
+		}
+	}
+}
