@@ -1,0 +1,131 @@
+// Package openai prompts any server that speaks OpenAI's chat completions.
+//
+// It imports only the stream decoder of the vendor's library. The typed client links the whole API,
+// which every start of awf would pay for in time and memory.
+package openai
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/operations"
+	"awf/internal/ports"
+)
+
+// Provider is the one provider that this package serves.
+const Provider = "openai_compatible"
+
+// Agents implements ports.Agents. It keeps no state: each request carries its history.
+type Agents struct{}
+
+// New returns the agents.
+func New() Agents { return Agents{} }
+
+// Check implements ports.Agents.
+func (Agents) Check(spec domain.AgentSpec) error {
+	_, err := readOptions(spec)
+	return err
+}
+
+// Warm does nothing, as there is no process.
+func (Agents) Warm(domain.AgentSpec) {}
+
+// Release does nothing, as the server holds no session.
+func (Agents) Release(domain.AgentSession, bool) {}
+
+// Prompt implements ports.Agents.
+func (Agents) Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error) {
+	options, err := readOptions(request.AgentSpec)
+	if err != nil {
+		return domain.AgentReply{}, err
+	}
+	turn := turn{listener: listener}
+	err = options.complete(ctx, conversation(request), &turn)
+	reply := domain.AgentReply{Tokens: turn.tokens, Session: cmp.Or(request.Session, &domain.AgentSession{Provider: Provider, ID: uuid.NewString()})}
+	switch {
+	case err == nil:
+		reply.Text = turn.text.String()
+		return reply, nil
+	case ctx.Err() != nil:
+		return reply, ctx.Err()
+	}
+	failure := domain.Classify(fmt.Errorf("%s: %w", Provider, err), domain.ExecutionFailed)
+	if len(options.key) >= shortestKey { // Servers quote the key that they reject.
+		failure.Message = strings.ReplaceAll(failure.Message, options.key, "***")
+	}
+	return reply, failure
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+func conversation(request domain.AgentRequest) (messages []message) {
+	fromOptions, _ := request.Options["system_prompt"].(string)
+	if system := cmp.Or(request.SystemPrompt, fromOptions); system != "" {
+		messages = append(messages, message{"system", system})
+	}
+	for _, exchange := range request.History {
+		messages = append(messages, message{"user", exchange.Prompt}, message{"assistant", exchange.Reply})
+	}
+	return append(messages, message{"user", request.Prompt})
+}
+
+func (o options) complete(ctx context.Context, messages []message, turn *turn) error {
+	body, err := json.Marshal(struct {
+		sampling
+		Messages      []message       `json:"messages"`
+		Stream        bool            `json:"stream"`
+		StreamOptions map[string]bool `json:"stream_options"`
+	}{o.sampling, messages, true, map[string]bool{"include_usage": true}})
+	if err != nil {
+		return err
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	if o.key != "" {
+		header.Set("Authorization", "Bearer "+o.key)
+	}
+	response, err := operations.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return rejection(response)
+	}
+	return turn.read(response)
+}
+
+func rejection(response *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough if the body is cut.
+	var failure chunk
+	if json.Unmarshal(body, &failure) != nil || failure.Error == nil {
+		failure.Error = string(body)
+	}
+	err := serverError(fmt.Sprintf("the server answered %d", response.StatusCode), failure.Error)
+	if response.StatusCode == http.StatusUnauthorized {
+		return domain.Errorf(domain.NotSignedIn, "%v; set OPENAI_API_KEY or options.api_key", err)
+	}
+	return err
+}
+
+// serverError reads an error member, which servers send as an object or as text.
+func serverError(lead string, detail domain.Value) error {
+	kind := domain.ExecutionFailed
+	if fields, ok := detail.(map[string]domain.Value); ok && fields["message"] != nil {
+		detail = fields["message"]
+		if fields["code"] == "content_filter" || fields["code"] == "content_policy_violation" {
+			kind = domain.Refused
+		}
+	}
+	return domain.Errorf(kind, "%s: %s", lead, domain.OneLine(domain.Format(detail), 1000))
+}

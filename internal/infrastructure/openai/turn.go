@@ -1,0 +1,116 @@
+package openai
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/openai/openai-go/v3/packages/ssestream"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+const maxReply = 16 << 20
+
+// chunk is one event of a stream, or the whole answer of a server that does not stream.
+type chunk struct {
+	Choices []struct {
+		Delta, Message content
+		FinishReason   string `json:"finish_reason"`
+	}
+	Usage *struct {
+		Input  int `json:"prompt_tokens"`
+		Output int `json:"completion_tokens"`
+	}
+	Error domain.Value
+}
+
+type content struct {
+	Content, Refusal, Reasoning string
+	ReasoningContent            string `json:"reasoning_content"`
+}
+
+// turn gathers one reply.
+type turn struct {
+	listener      ports.AgentListener
+	text, refusal strings.Builder
+	tokens        domain.Tokens
+	finish        string
+}
+
+func (t *turn) read(response *http.Response) error {
+	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
+		data, err := io.ReadAll(io.LimitReader(response.Body, 2*maxReply))
+		if err == nil {
+			err = t.add(data)
+		}
+		return cmp.Or(err, t.verdict(t.text.Len() > 0))
+	}
+	events := ssestream.NewDecoder(response)
+	for events.Next() {
+		data := bytes.TrimSpace(events.Event().Data)
+		if string(data) == "[DONE]" {
+			return t.verdict(true)
+		}
+		if len(data) == 0 {
+			continue
+		}
+		if err := t.add(data); err != nil {
+			return err
+		}
+	}
+	return t.verdict(false)
+}
+
+func (t *turn) add(data []byte) error {
+	var next chunk
+	if json.Unmarshal(data, &next) != nil {
+		return domain.Errorf(domain.ProtocolFault, "the server sent no chat completion: %s", domain.OneLine(string(data), 200))
+	}
+	if next.Error != nil {
+		return serverError("the server reported an error", next.Error)
+	}
+	if next.Usage != nil {
+		t.tokens = domain.Tokens{Input: next.Usage.Input, Output: next.Usage.Output}
+	}
+	for _, choice := range next.Choices {
+		part := cmp.Or(choice.Delta, choice.Message)
+		t.emit(domain.ThoughtChunk, cmp.Or(part.ReasoningContent, part.Reasoning))
+		t.emit(domain.MessageChunk, part.Content)
+		t.text.WriteString(part.Content)
+		t.refusal.WriteString(part.Refusal)
+		t.finish = cmp.Or(choice.FinishReason, t.finish)
+	}
+	if t.text.Len()+t.refusal.Len() > maxReply {
+		return domain.Errorf(domain.ExecutionFailed, "the reply is longer than %d MiB", maxReply>>20)
+	}
+	return nil
+}
+
+func (t *turn) emit(kind, text string) {
+	if text != "" {
+		raw := domain.Format(map[string]domain.Value{"sessionUpdate": kind, "content": map[string]domain.Value{"type": "text", "text": text}})
+		t.listener.Update(domain.AgentUpdate{Kind: kind, Text: text, Raw: json.RawMessage(raw)})
+	}
+}
+
+// verdict fails a reply that is not whole. closed is set if the server marked the end of its answer.
+func (t *turn) verdict(closed bool) error {
+	switch {
+	case t.refusal.Len() > 0:
+		return domain.Errorf(domain.Refused, "the model refused: %s", domain.OneLine(t.refusal.String(), 1000))
+	case t.finish == "content_filter":
+		return domain.Errorf(domain.Refused, "the server's content filter stopped the reply")
+	case t.finish == "length":
+		return domain.Errorf(domain.ExecutionFailed, "the reply was cut at the token limit; raise options.max_completion_tokens or shorten the prompt")
+	case t.finish == "stop", t.finish == "eos", t.finish == "eos_token", t.finish == "end_turn", t.finish == "stop_sequence", t.finish == "" && closed:
+		return nil
+	case t.finish == "":
+		return domain.Errorf(domain.ProtocolFault, "the answer ended before the reply was complete")
+	}
+	return domain.Errorf(domain.ProtocolFault, "the reply ended early, with the reason %q", domain.OneLine(t.finish, 60))
+}

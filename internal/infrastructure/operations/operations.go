@@ -1,0 +1,121 @@
+// Package operations runs the built-in operations: http.request, notify.send and github.*.
+package operations
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// Operations implements ports.Operations.
+type Operations struct {
+	shell ports.Shell
+}
+
+// New returns the operations, which start programs through shell.
+func New(shell ports.Shell) *Operations { return &Operations{shell: shell} }
+
+type operation struct {
+	run                func(call, context.Context) (domain.Values, error)
+	required, optional readers
+}
+
+func catalog() map[string]operation {
+	view := readers{"repo": word, "fields": words}
+	return map[string]operation{
+		"http.request": {call.httpRequest, readers{"url": word, "method": oneOf("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")},
+			readers{"headers": object, "body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
+		"notify.send": {call.notify, readers{"message": text},
+			readers{"backend": oneOf("desktop", "webhook"), "title": text, "priority": oneOf("low", "default", "high"), "webhook_url": word}},
+		"github.get_issue":     {call.getIssue, readers{"number": number}, view},
+		"github.get_pr":        {call.getPullRequest, readers{"number": number}, view},
+		"github.list_comments": {call.listComments, readers{"number": number}, readers{"repo": word, "limit": number}},
+		"github.add_labels":    {call.addLabels, readers{"number": number, "labels": words}, readers{"repo": word}},
+		"github.add_comment":   {call.addComment, readers{"number": number, "body": text}, readers{"repo": word}},
+		"github.create_issue": {call.createIssue, readers{"title": word},
+			readers{"repo": word, "body": text, "labels": words, "assignees": words}},
+		"github.create_pr": {call.createPullRequest, readers{"title": word, "head": word, "base": word},
+			readers{"repo": word, "body": text, "draft": boolean}},
+		"github.batch": {call.batch, readers{"operations": list}, readers{"repo": word, "concurrency": number,
+			"strategy": oneOf(string(domain.AllSucceed), string(domain.AnySucceed), string(domain.BestEffort))}},
+	}
+}
+
+// Names implements ports.Operations.
+func (*Operations) Names() []string { return slices.Sorted(maps.Keys(catalog())) }
+
+// Run implements ports.Operations. Bad inputs are an ordinary failure, which on_failure can route.
+func (o *Operations) Run(ctx context.Context, request domain.OperationRequest) (domain.Values, error) {
+	prepared, err := o.prepare(request)
+	if err != nil {
+		return nil, err
+	}
+	outputs, err := prepared.run(prepared, ctx)
+	switch {
+	case err == nil:
+		return outputs, nil
+	case ctx.Err() != nil:
+		return outputs, ctx.Err()
+	}
+	return outputs, domain.Classify(fmt.Errorf("%s: %w", request.Name, err), domain.ExecutionFailed)
+}
+
+// call is a request whose inputs have been read: each has the type that its reader returns, or is absent.
+type call struct {
+	domain.OperationRequest
+	operation
+	owner *Operations
+}
+
+func (o *Operations) prepare(request domain.OperationRequest) (call, error) {
+	op, known := catalog()[request.Name]
+	if !known {
+		return call{}, domain.Errorf(domain.NotFound, "unknown operation %q%s", request.Name, domain.Suggest(request.Name, o.Names()))
+	}
+	inputs, problems := op.read(request.Inputs)
+	if len(problems) > 0 {
+		return call{}, domain.Errorf(domain.ExecutionFailed, "%s: %s", request.Name, strings.Join(problems, "\n"))
+	}
+	request.Inputs = inputs
+	return call{request, op, o}, nil
+}
+
+// program runs a program with the given standard input. No argument passes through the shell as code.
+func (c call) program(ctx context.Context, name, stdin string, args ...string) (stdout, stderr string, err error) {
+	command := domain.Command{
+		Script: domain.Script{
+			Code:      `printf '%s' "$awf_stdin" | ` + name,
+			Variables: []domain.Variable{{Name: "awf_stdin", Value: stdin}},
+			Shown:     name,
+		},
+		Dir: c.Dir,
+		// These keep gh's output fit for parsing, whatever the user has set for a terminal.
+		Env: []string{"GH_PROMPT_DISABLED=1", "GH_NO_UPDATE_NOTIFIER=1", "GH_FORCE_TTY=", "CLICOLOR_FORCE=0"},
+	}
+	for i, arg := range args {
+		variable := fmt.Sprintf("awf_arg%d", i)
+		command.Code += ` "$` + variable + `"`
+		command.Variables = append(command.Variables, domain.Variable{Name: variable, Value: arg})
+	}
+	if strings.ContainsRune(stdin+strings.Join(args, ""), 0) {
+		return "", "", fmt.Errorf("an input holds a NUL byte, which cannot be passed to %s", name)
+	}
+	var out, errs strings.Builder
+	code, err := c.owner.shell.Run(ctx, command, &out, &errs)
+	const commandNotFound = 127
+	switch {
+	case err != nil:
+	case code == commandNotFound:
+		err = domain.Errorf(domain.NotInstalled, "%s is not installed, or not on PATH", name)
+	case name == "gh" && code == ghNeedsLogin:
+		err = domain.Errorf(domain.NotSignedIn, "gh is not signed in; run `gh auth login` or set GH_TOKEN")
+	case code != 0:
+		err = fmt.Errorf("%s exited with %d: %s", name, code, domain.OneLine(errs.String(), 1000))
+	}
+	return out.String(), errs.String(), err
+}
