@@ -102,9 +102,6 @@ func (c call) program(ctx context.Context, name, stdin string, args ...string) (
 		command.Code += ` "$` + variable + `"`
 		command.Variables = append(command.Variables, domain.Variable{Name: variable, Value: arg})
 	}
-	if strings.ContainsRune(stdin+strings.Join(args, ""), 0) {
-		return "", "", fmt.Errorf("an input holds a NUL byte, which cannot be passed to %s", name)
-	}
 	var out, errs strings.Builder
 	code, err := c.owner.shell.Run(ctx, command, &out, &errs)
 	const commandNotFound = 127
