@@ -1,0 +1,213 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"awf/internal/domain"
+)
+
+const (
+	logsEnding   = ".logs"
+	cancelEnding = ".cancel"
+	pollInterval = 10 * time.Millisecond
+)
+
+// journal implements ports.Journal.
+type journal struct {
+	shelf
+	index index
+}
+
+func (j *journal) Read(id string) ([]domain.Event, error) {
+	file, err := j.open(id, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	events, _, err := j.readEvents(id, file, 0, 0)
+	return events, err
+}
+
+// readEvents returns the events from an offset that follows skipped others, and where they end.
+// A file without a whole line is not a run yet.
+func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int) ([]domain.Event, int64, error) {
+	lines, end, err := readLines(file, offset)
+	if err != nil {
+		return nil, end, fault("read the run", err)
+	} else if end == 0 {
+		return nil, end, j.notFound(id)
+	}
+	events, err := decodeEvents(file, lines, skipped)
+	return events, end, err
+}
+
+// Follow ends without an error when ctx does.
+func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[domain.Event, error] {
+	return func(yield func(domain.Event, error) bool) {
+		file, err := j.open(id, os.O_RDONLY)
+		if err != nil {
+			yield(domain.Event{}, err)
+			return
+		}
+		defer file.Close()
+		for offset, count := int64(0), 0; ; {
+			live := held(file) // Asked before reading, so that the last read has all that the writer wrote.
+			events, end, err := j.readEvents(id, file, offset, count)
+			if err != nil {
+				yield(domain.Event{}, err)
+				return
+			}
+			for _, event := range events {
+				if !yield(event, nil) {
+					return
+				}
+			}
+			if !live || !pause(ctx) {
+				return
+			}
+			offset, count = end, count+len(events)
+		}
+	}
+}
+
+// pause waits between two looks at a file, and reports whether to go on.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pollInterval):
+		return true
+	}
+}
+
+func (j *journal) Summary(id string) (domain.RunSummary, error) {
+	file, err := j.open(id, os.O_RDONLY)
+	if err != nil {
+		return domain.RunSummary{}, err
+	}
+	defer file.Close()
+	if summary, ok := finishedSummary(file); ok {
+		return summary, nil
+	}
+	wasHeld := held(file)
+	events, _, err := j.readEvents(id, file, 0, 0)
+	summary := domain.Summarize(events)
+	if summary.Status == domain.Running && !wasHeld && !held(file) {
+		summary.Status = domain.Interrupted
+	}
+	return summary, err
+}
+
+// finishedSummary describes a run from its first and last lines, if they are sound and its last life has closed.
+func finishedSummary(file *os.File) (domain.RunSummary, bool) {
+	lines, err := readEnds(file)
+	last, lastErr := decodeEvent(lines.last, false)
+	if err != nil || lastErr != nil || last.Kind != domain.RunFinished {
+		return domain.RunSummary{}, false
+	}
+	first, err := decodeEvent(lines.first, true)
+	if err != nil {
+		return domain.RunSummary{}, false
+	}
+	return domain.Summarize([]domain.Event{first, last}), true
+}
+
+func (j *journal) describe(id string) (hint, error) {
+	summary, err := j.Summary(id)
+	return runHint(summary), err
+}
+
+func runHint(run domain.RunSummary) hint {
+	h := hint{id: run.ID, time: run.Started.UnixNano(), scope: scopeOf(run.Project)}
+	if run.Status == domain.Completed {
+		h.flags |= completedFlag
+	}
+	if run.Chat {
+		h.flags |= chatFlag
+	}
+	return h
+}
+
+func (j *journal) Resolve(prefix string) (string, error) {
+	ids, err := j.ids(strings.ToLower(prefix))
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0 || prefix == "":
+		return "", j.notFound(prefix)
+	case len(ids) == 1:
+		return ids[0], nil
+	}
+	slices.Sort(ids)
+	return "", domain.Errorf(domain.BadUsage, "%d runs start with %q, such as %s and %s: give more of the id", len(ids), prefix, ids[0], ids[1])
+}
+
+func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, error] {
+	scope, unwanted := scopeOf(filter.Project), byte(chatFlag)
+	if filter.Unfinished || filter.Status != "" && filter.Status != domain.Completed {
+		unwanted |= completedFlag
+	}
+	wanted := func(h hint) bool {
+		return h.mayBeIn(scope) && h.flags&unwanted == 0 && !time.Unix(0, h.time).Before(filter.Since)
+	}
+	return func(yield func(domain.RunSummary, error) bool) {
+		for h, err := range j.index.list(wanted) {
+			var run domain.RunSummary
+			if err == nil {
+				run, err = j.Summary(h.id)
+			}
+			if isKind(err, domain.NotFound) || err == nil && !filter.Matches(run) {
+				continue
+			}
+			if run.ID = h.id; !yield(run, err) {
+				return
+			}
+		}
+	}
+}
+
+// RequestCancel keeps a file beside the run, for which its writer looks.
+func (j *journal) RequestCancel(ctx context.Context, id string) error {
+	file, err := j.open(id, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	request := j.path(id, cancelEnding)
+	defer os.Remove(request)
+	for held(file) {
+		if err := os.WriteFile(request, nil, fileMode); err != nil {
+			return fault("cancel the run", err)
+		}
+		if !pause(ctx) {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// LogPath returns "" for names that the journal cannot have given.
+func (j *journal) LogPath(id, log string) string {
+	if !validID(id) || !filepath.IsLocal(log) {
+		return ""
+	}
+	return filepath.Join(j.path(id, logsEnding), log)
+}
+
+func (j *journal) OpenLog(id, log string) (io.ReadCloser, error) {
+	file, err := openFile(j.LogPath(id, log), os.O_RDONLY)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, domain.ShortID(id))
+	} else if err != nil {
+		return nil, fault("open the log", err)
+	}
+	return file, nil
+}

@@ -1,0 +1,52 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"syscall"
+	"time"
+)
+
+var errHeld = errors.New("the file is locked")
+
+func flock(file *os.File, how int) error {
+	for {
+		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {
+			return err
+		}
+	}
+}
+
+// hold takes the writer's lock, or returns errHeld if another writer has it. It waits out readers,
+// who take a shared lock for an instant to see whether there is a writer.
+func hold(file *os.File) error {
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(100 * time.Microsecond) {
+		if err := flock(file, syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		if held(file) || time.Now().After(deadline) {
+			return errHeld
+		}
+	}
+}
+
+// held reports whether a writer has the file, through another descriptor.
+func held(file *os.File) bool {
+	err := flock(file, syscall.LOCK_SH|syscall.LOCK_NB)
+	if err == nil {
+		_ = flock(file, syscall.LOCK_UN)
+	}
+	return errors.Is(err, syscall.EWOULDBLOCK)
+}
+
+// release unlocks before it closes, since a child that is being forked shares the descriptor, and so the lock.
+func release(file *os.File) error {
+	_ = flock(file, syscall.LOCK_UN)
+	return file.Close()
+}
+
+// removed reports whether a file was pruned after it was opened.
+func removed(file *os.File) bool {
+	var stat syscall.Stat_t
+	return syscall.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
+}

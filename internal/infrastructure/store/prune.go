@@ -1,0 +1,125 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"awf/internal/domain"
+)
+
+// Pruned counts what Prune removed, or would remove.
+type Pruned struct {
+	Runs, Threads int
+	Bytes         int64
+	// Spared counts the runs that are old enough but can go on.
+	Spared int
+	// Unreadable holds the errors of the runs and threads that stay because they are damaged or of a newer format.
+	Unreadable []error
+}
+
+// Prune removes the completed runs, with their logs, and the threads that were last used before olderThan.
+// Runs that can be resumed stay, unless also names their status. A run that a process holds always stays.
+func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...domain.Status) (Pruned, error) {
+	p := pruner{dryRun: dryRun}
+	err := p.sweep(s.journal.index, &p.Runs, func(id string) (bool, error) {
+		run, err := s.journal.Summary(id)
+		if err != nil || !run.Updated.Before(olderThan) {
+			return false, err
+		}
+		if run.Status != domain.Completed && !run.Chat && !slices.Contains(also, run.Status) {
+			p.Spared++
+			return false, nil
+		}
+		return true, nil
+	})
+	err = cmp.Or(err, p.sweep(s.threads.index, &p.Threads, func(id string) (bool, error) {
+		thread, err := s.threads.peek(id)
+		return err == nil && thread.Updated.Before(olderThan), err
+	}))
+	return p.Pruned, fault("prune", err)
+}
+
+type pruner struct {
+	Pruned
+	dryRun bool
+}
+
+// sweep removes the expired files of one shelf, and compacts its index.
+func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error)) error {
+	ids, err := x.shelf.ids("")
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		before, err := os.Stat(x.shelf.path(id, fileEnding))
+		if err != nil {
+			continue
+		}
+		old, err := expired(id)
+		if err != nil && !isKind(err, domain.NotFound) {
+			p.Unreadable = append(p.Unreadable, err)
+		}
+		if !old {
+			continue
+		}
+		if gone, err := p.remove(x.shelf, id, before.Size()); err != nil {
+			return err
+		} else if gone {
+			*count++
+		}
+	}
+	if p.dryRun || len(ids) == 0 {
+		return nil
+	}
+	return x.edit(x.rebuild)
+}
+
+// remove spares a file that is held, or no longer has the size at which it was judged.
+func (p *pruner) remove(s shelf, id string, size int64) (bool, error) {
+	file, err := s.open(id, os.O_RDWR)
+	if isKind(err, domain.NotFound) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer func() { _ = release(file) }()
+	if p.dryRun && held(file) {
+		return false, nil
+	} else if !p.dryRun {
+		if err := hold(file); errors.Is(err, errHeld) {
+			return false, nil
+		} else if err != nil {
+			return false, err
+		}
+	}
+	if now, err := sizeOf(file); err != nil || now != size || removed(file) {
+		return false, err
+	}
+	logs := s.path(id, logsEnding)
+	size += treeSize(logs)
+	if !p.dryRun {
+		// The run's own file goes last, so that the next prune finishes an interrupted one.
+		for _, path := range []string{logs, s.path(id, cancelEnding), file.Name()} {
+			if err := os.RemoveAll(path); err != nil {
+				return false, err
+			}
+		}
+	}
+	p.Bytes += size
+	return true, nil
+}
+
+func treeSize(dir string) (size int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil && !info.IsDir() {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}

@@ -1,0 +1,134 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"awf/internal/domain"
+)
+
+// record is one line of a run.
+type record struct {
+	Format int `json:"format,omitempty"`
+	domain.Event
+	// Escaped is set if the event's texts went through escapeBytes.
+	Escaped bool `json:"escaped,omitempty"`
+}
+
+// appendRecord adds a line to the buffer that encoder writes to.
+func appendRecord(buffer *bytes.Buffer, encoder *json.Encoder, r *record) error {
+	start := buffer.Len()
+	err := encoder.Encode(r)
+	// The encoder writes this escape only in place of a byte that is not UTF-8.
+	if err != nil || !bytes.Contains(buffer.Bytes()[start:], []byte(`\ufffd`)) {
+		return err
+	}
+	buffer.Truncate(start)
+	return encoder.Encode(record{Format: r.Format, Event: domain.Rewriter(escapeBytes).Event(r.Event), Escaped: true})
+}
+
+const escapeMark = string(utf8.RuneError)
+
+// escapeBytes writes each byte that is not UTF-8, and each byte of the mark itself, as the mark and two hex digits.
+func escapeBytes(text string) string {
+	var escaped strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		if r == utf8.RuneError {
+			size = 1
+			fmt.Fprintf(&escaped, "%s%02x", escapeMark, text[0])
+		} else {
+			escaped.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return escaped.String()
+}
+
+func unescapeBytes(text string) string {
+	parts := strings.Split(text, escapeMark)
+	for i, part := range parts[1:] {
+		if raw, err := hex.DecodeString(part[:min(len(part), 2)]); err == nil && len(raw) == 1 {
+			parts[i+1] = string(raw) + part[2:]
+		} else {
+			parts[i+1] = escapeMark + part
+		}
+	}
+	return strings.Join(parts, "")
+}
+
+// decodeEvent reads a line, and makes sure that the event has the part that its kind promises.
+func decodeEvent(line []byte, first bool) (domain.Event, error) {
+	var r record
+	if err := json.Unmarshal(line, &r); err != nil {
+		return domain.Event{}, err
+	}
+	if !complete(&r.Event) || first != (r.Kind == domain.RunStarted) {
+		return domain.Event{}, fmt.Errorf("an event of kind %q is incomplete, unknown or out of place", r.Kind)
+	}
+	if r.Escaped {
+		return domain.Rewriter(unescapeBytes).Event(r.Event), nil
+	}
+	return r.Event, nil
+}
+
+func complete(e *domain.Event) bool {
+	switch e.Kind {
+	case domain.RunStarted:
+		return e.Run != nil
+	case domain.RunResumed:
+		return e.Resume != nil
+	case domain.StepStarted:
+		return e.Step != nil
+	case domain.StepOutput:
+		return e.Output != nil
+	case domain.AgentUpdated:
+		return e.Update != nil
+	case domain.Progressed:
+		return e.Progress != nil
+	case domain.StepFinished:
+		return e.Result != nil
+	case domain.Decided:
+		return e.Decision != nil
+	case domain.Asked:
+		return e.Question != nil
+	case domain.Answered:
+		return e.Answer != nil
+	case domain.Noticed:
+		return e.Notice != nil
+	case domain.RunFinished:
+		return e.Outcome != nil
+	}
+	return false
+}
+
+// decodeEvents reads lines that follow skipped others, on all cores. It reports the first damaged one.
+func decodeEvents(file *os.File, lines [][]byte, skipped int) ([]domain.Event, error) {
+	const batch = 1024
+	events := make([]domain.Event, len(lines))
+	errs := make([]error, len(lines)/batch+1)
+	var decoding sync.WaitGroup
+	for start := 0; start < len(lines); start += batch {
+		decoding.Go(func() {
+			for i := start; i < min(start+batch, len(lines)); i++ {
+				var err error
+				if events[i], err = decodeEvent(lines[i], skipped+i == 0); err != nil {
+					errs[start/batch] = damaged(file, skipped+i+1, err)
+					return
+				}
+			}
+		})
+	}
+	decoding.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	return events, nil
+}

@@ -1,0 +1,247 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// maxBuffered is how much may wait for the next write.
+const maxBuffered = 64 << 10
+
+// runLog implements ports.RunLog. A timer writes what is buffered, syncs, and looks for a request to cancel.
+type runLog struct {
+	journal *journal
+	file    *os.File
+	hint    hint
+	// unsynced holds what must be durable before the run's own file: logs, directories and the index.
+	unsynced syncSet
+	// syncing is held for a whole round of syncs, which Append never waits for.
+	syncing sync.Mutex
+
+	mu      sync.Mutex
+	timer   *time.Timer
+	buffer  bytes.Buffer
+	encoder *json.Encoder
+	// written is set while the file has records that are not synced.
+	written, closed bool
+	completed       bool
+	cancel          func()
+	err             error
+}
+
+func (j *journal) Create(first domain.Event) (ports.RunLog, error) {
+	log := &runLog{journal: j, hint: runHint(domain.Summarize([]domain.Event{first}))}
+	file, err := j.create(first.Run.ID, os.O_EXCL, &log.unsynced)
+	if err != nil {
+		return nil, err
+	}
+	log.file, log.encoder = file, newEncoder(&log.buffer)
+	log.fail(flock(file, syscall.LOCK_EX))
+	log.fail(appendRecord(&log.buffer, log.encoder, &record{Format: formatVersion, Event: first}))
+	if log.flush(); log.err != nil {
+		_, _ = os.Remove(file.Name()), release(file)
+		return nil, log.err
+	}
+	_ = j.index.note(log.hint) // Without its hint a run is still found.
+	log.unsynced.add(filepath.Dir(file.Name()))
+	return log.start(), nil
+}
+
+func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
+	file, err := j.take(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	log := &runLog{journal: j, file: file}
+	log.encoder = newEncoder(&log.buffer)
+	events, end, err := j.readEvents(id, file, 0, 0)
+	if err == nil {
+		log.hint = runHint(domain.Summarize(events))
+		log.completed = log.hint.flags&completedFlag != 0
+		log.hint.id, log.hint.flags = id, log.hint.flags&^completedFlag
+		err = cutTorn(file, end)
+	}
+	if err == nil {
+		// A hint that still said "completed" would hide the run from a list of unfinished ones.
+		if noteErr := j.index.note(log.hint); log.completed {
+			err = noteErr
+		}
+	}
+	if err != nil {
+		_ = release(file)
+		return nil, nil, fault("open the run", err)
+	}
+	_ = os.Remove(j.path(id, cancelEnding)) // It was meant for an earlier life.
+	return log.start(), events, nil
+}
+
+// take opens a run's file as its one writer.
+func (j *journal) take(id string) (*os.File, error) {
+	file, err := j.open(id, os.O_RDWR|os.O_APPEND)
+	if err != nil {
+		return nil, err
+	}
+	switch err = hold(file); {
+	case errors.Is(err, errHeld):
+		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", domain.ShortID(id))
+	case err == nil && removed(file):
+		err = j.notFound(id)
+	case err == nil:
+		return file, nil
+	}
+	_ = release(file)
+	return nil, fault("lock the run", err)
+}
+
+func (l *runLog) start() *runLog {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.unsynced.add(l.journal.index.path())
+	l.timer = time.AfterFunc(syncInterval, l.tick)
+	return l
+}
+
+func (l *runLog) Append(event domain.Event) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		l.fail(os.ErrClosed)
+	}
+	if l.err != nil {
+		return l.err
+	}
+	l.fail(appendRecord(&l.buffer, l.encoder, &record{Event: event}))
+	switch event.Kind {
+	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
+		if l.buffer.Len() >= maxBuffered {
+			l.flush()
+		}
+	default:
+		l.completed = event.Kind == domain.RunFinished && event.Outcome.Status == domain.Completed
+		l.flush()
+	}
+	return l.err
+}
+
+// fail keeps the first error. Like flush, it needs mu.
+func (l *runLog) fail(err error) {
+	if l.err == nil {
+		l.err = fault("record the run", err)
+	}
+}
+
+// flush writes nothing after an error, so that only the last line can be torn.
+func (l *runLog) flush() {
+	if l.err != nil || l.buffer.Len() == 0 {
+		return
+	}
+	_, err := l.file.Write(l.buffer.Bytes())
+	l.fail(err)
+	l.written = true
+	if l.buffer.Reset(); l.buffer.Cap() > 4*maxBuffered {
+		l.buffer = bytes.Buffer{}
+	}
+}
+
+func (l *runLog) tick() {
+	l.mu.Lock()
+	if l.closed {
+		l.mu.Unlock()
+		return
+	}
+	l.timer.Reset(syncInterval)
+	l.flush()
+	if l.cancel != nil && syscall.Access(l.journal.path(l.hint.id, cancelEnding), 0) == nil {
+		go l.cancel()
+		l.cancel = nil
+	}
+	l.mu.Unlock()
+	if l.syncing.TryLock() {
+		defer l.syncing.Unlock()
+		l.sync()
+	}
+}
+
+// sync makes all that is written durable, the logs before the records that name them. It needs syncing.
+func (l *runLog) sync() {
+	err := l.unsynced.sync()
+	l.mu.Lock()
+	written := l.written
+	l.written = false
+	l.mu.Unlock()
+	if written {
+		// A step may have finished during the first round.
+		err = cmp.Or(err, l.unsynced.sync(), l.file.Sync())
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.fail(err)
+}
+
+func (l *runLog) OnCancel(cancel func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cancel = cancel
+}
+
+func (l *runLog) Close() error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
+	l.mu.Lock()
+	again := l.closed
+	l.closed = true
+	l.timer.Stop()
+	l.flush()
+	l.mu.Unlock()
+	if !again {
+		l.sync()
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !again {
+		if l.completed && l.err == nil {
+			l.hint.flags |= completedFlag
+			_ = l.journal.index.note(l.hint)
+		}
+		l.fail(release(l.file))
+	}
+	return l.err
+}
+
+func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
+	dir := l.journal.path(l.hint.id, logsEnding)
+	if err := makeDir(dir, &l.unsynced); err != nil {
+		return "", nil, fault("store the output", err)
+	}
+	file, err := os.CreateTemp(dir, "*.log")
+	if err != nil {
+		return "", nil, fault("store the output", err)
+	}
+	l.unsynced.add(dir)
+	return filepath.Base(file.Name()), logFile{file, &l.unsynced}, nil
+}
+
+// logFile is synced in the background while it grows, so that little is left to do when its step ends.
+type logFile struct {
+	file     *os.File
+	unsynced *syncSet
+}
+
+func (f logFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	f.unsynced.add(f.file.Name())
+	return n, fault("store the output", err)
+}
+
+func (f logFile) Close() error { return fault("store the output", f.file.Close()) }

@@ -1,0 +1,65 @@
+// Package store keeps runs and editor threads in append-only files. docs/journal.md describes them.
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// Store is a storage directory. Any number of processes may use one at once.
+type Store struct {
+	dir     string
+	journal *journal
+	threads *threads
+}
+
+// New touches no file. The directory is made by the first write.
+func New(dir string) *Store {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	j := &journal{shelf: shelf{dir: filepath.Join(dir, "runs"), noun: "run"}}
+	t := &threads{shelf: shelf{dir: filepath.Join(dir, "threads"), noun: "thread"}}
+	j.index, t.index = index{j.shelf, j.describe}, index{t.shelf, t.describe}
+	return &Store{dir: dir, journal: j, threads: t}
+}
+
+// Journal returns the runs.
+func (s *Store) Journal() ports.Journal { return s.journal }
+
+// Threads returns the editor sessions.
+func (s *Store) Threads() ports.Threads { return s.threads }
+
+// Close makes the latest entries of threads durable without the usual delay. The store stays usable.
+func (s *Store) Close() error { return s.threads.sync() }
+
+// Check reports whether a file can be written, locked and synced where runs are kept, or would be. It leaves nothing behind.
+func (s *Store) Check() error {
+	dir := s.journal.dir
+	for _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
+		dir = filepath.Dir(dir)
+	}
+	file, err := os.CreateTemp(dir, ".awf-check-")
+	if err == nil {
+		_, err = file.WriteString("check\n")
+		err = errors.Join(err, hold(file), file.Sync(), os.Remove(file.Name()), release(file))
+	}
+	if err != nil {
+		return domain.Errorf(domain.SystemFault, "cannot store runs in %s: %v", s.dir, err)
+	}
+	return nil
+}
+
+// fault classifies an error of the system, which names its own file. Others pass as they are.
+func fault(action string, err error) error {
+	if _, classified := errors.AsType[*domain.Error](err); err == nil || classified {
+		return err
+	}
+	return domain.Errorf(domain.SystemFault, "cannot %s: %v", action, err)
+}
+
+func isKind(err error, kind domain.ErrorKind) bool { return err != nil && domain.KindOf(err) == kind }

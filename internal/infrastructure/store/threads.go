@@ -1,0 +1,222 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"awf/internal/domain"
+)
+
+const pageSize = 50
+
+// threadHeader is the first line of a thread.
+type threadHeader struct {
+	Format int `json:"format"`
+	domain.ThreadInfo
+}
+
+// threadRecord is each later line.
+type threadRecord struct {
+	domain.ThreadEntry
+	// Title is set, once there is one, in a thread that began without.
+	Title string `json:"title,omitempty"`
+}
+
+// threads implements ports.Threads.
+type threads struct {
+	shelf
+	index    index
+	unsynced syncSet
+
+	mu sync.Mutex
+	// timer is set while a sync is due, and syncErr from a failed sync until it is reported.
+	timer   *time.Timer
+	syncErr error
+	syncing sync.Mutex
+}
+
+func (t *threads) Append(info domain.ThreadInfo, entry domain.ThreadEntry) error {
+	file, err := t.lock(info.ID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = release(file) }()
+	lines, err := readEnds(file)
+	if err != nil {
+		return fault("store the thread", err)
+	}
+	var text bytes.Buffer
+	encoder, record := newEncoder(&text), threadRecord{ThreadEntry: entry}
+	if lines.first == nil {
+		err = encoder.Encode(threadHeader{formatVersion, info})
+		t.unsynced.add(filepath.Dir(file.Name()))
+	} else {
+		header, last := decodeEnds(lines)
+		if header.Title == "" {
+			record.Title = cmp.Or(last.Title, info.Title)
+		}
+		info.Dir = header.Dir
+	}
+	if err = cmp.Or(err, encoder.Encode(record), cutTorn(file, lines.end)); err == nil {
+		_, err = file.Write(text.Bytes())
+	}
+	if err != nil {
+		return fault("store the thread", err)
+	}
+	_ = t.index.note(hint{id: info.ID, time: entry.Time.UnixNano(), scope: scopeOf(info.Dir)}) // Without its hint a thread is still found.
+	t.unsynced.add(file.Name())
+	t.unsynced.add(t.index.path())
+	return t.syncSoon()
+}
+
+// lock opens or makes a thread's file, and waits for other writers.
+func (t *threads) lock(id string) (*os.File, error) {
+	for {
+		file, err := t.create(id, 0, &t.unsynced)
+		if err != nil {
+			return nil, err
+		}
+		if err = flock(file, syscall.LOCK_EX); err == nil && !removed(file) {
+			return file, nil
+		}
+		if _ = release(file); err != nil {
+			return nil, fault("lock the thread", err)
+		}
+	}
+}
+
+// syncSoon returns the error of an earlier sync.
+func (t *threads) syncSoon() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer == nil {
+		t.timer = time.AfterFunc(syncInterval, func() {
+			err := t.sync()
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.syncErr = cmp.Or(t.syncErr, err)
+		})
+	}
+	err := t.syncErr
+	t.syncErr = nil
+	return err
+}
+
+func (t *threads) sync() error {
+	t.syncing.Lock()
+	defer t.syncing.Unlock()
+	t.mu.Lock()
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+	t.mu.Unlock()
+	return fault("store the thread", t.unsynced.sync())
+}
+
+// decodeEnds leaves a damaged line zero, for Read to report.
+func decodeEnds(lines ends) (header threadHeader, last threadRecord) {
+	_, _ = json.Unmarshal(lines.first, &header), json.Unmarshal(lines.last, &last)
+	return header, last
+}
+
+func (h threadHeader) info(id string, last threadRecord) domain.ThreadInfo {
+	return domain.ThreadInfo{ID: id, Dir: h.Dir, Title: cmp.Or(h.Title, last.Title), Updated: last.Time}
+}
+
+func (t *threads) Read(id string) (domain.ThreadInfo, []domain.ThreadEntry, error) {
+	file, err := t.open(id, os.O_RDONLY)
+	if err != nil {
+		return domain.ThreadInfo{}, nil, err
+	}
+	defer file.Close()
+	lines, _, err := readLines(file, 0)
+	if err != nil {
+		return domain.ThreadInfo{}, nil, fault("read the thread", err)
+	} else if len(lines) < 2 {
+		return domain.ThreadInfo{}, nil, t.notFound(id)
+	}
+	var header threadHeader
+	if err := json.Unmarshal(lines[0], &header); err != nil {
+		return domain.ThreadInfo{}, nil, damaged(file, 1, err)
+	}
+	var last threadRecord
+	entries := make([]domain.ThreadEntry, len(lines)-1)
+	for i, line := range lines[1:] {
+		last = threadRecord{}
+		if err := json.Unmarshal(line, &last); err != nil {
+			return domain.ThreadInfo{}, nil, damaged(file, i+2, err)
+		}
+		entries[i] = last.ThreadEntry
+	}
+	return header.info(id, last), entries, nil
+}
+
+// peek describes a thread from its first and last lines. If the last is damaged, the file's time stands in.
+func (t *threads) peek(id string) (domain.ThreadInfo, error) {
+	file, err := t.open(id, os.O_RDONLY)
+	if err != nil {
+		return domain.ThreadInfo{}, err
+	}
+	defer file.Close()
+	lines, err := readEnds(file)
+	if err != nil {
+		return domain.ThreadInfo{}, fault("read the thread", err)
+	} else if lines.end == int64(len(lines.first)) {
+		return domain.ThreadInfo{}, t.notFound(id)
+	}
+	header, last := decodeEnds(lines)
+	if last.Time.IsZero() {
+		if stat, err := file.Stat(); err == nil {
+			last.Time = stat.ModTime()
+		}
+	}
+	return header.info(id, last), nil
+}
+
+func (t *threads) describe(id string) (hint, error) {
+	info, err := t.peek(id)
+	return hint{id: id, time: info.Updated.UnixNano(), scope: scopeOf(info.Dir)}, err
+}
+
+// List leaves out a thread whose first line cannot be read, since nothing can be said of it.
+func (t *threads) List(dir, cursor string) ([]domain.ThreadInfo, string, error) {
+	after, err := parseCursor(cursor)
+	if err != nil {
+		return nil, "", domain.Errorf(domain.BadUsage, "%q is not a cursor that awf gave out", domain.Head(cursor, 100))
+	}
+	var page []domain.ThreadInfo
+	var last hint
+	scope := scopeOf(dir)
+	for h, err := range t.index.list(func(h hint) bool { return h.mayBeIn(scope) && (cursor == "" || listOrder(after, h) < 0) }) {
+		if err != nil {
+			return nil, "", err
+		}
+		info, err := t.peek(h.id)
+		if err != nil || info.Dir == "" || dir != "" && info.Dir != dir {
+			continue
+		}
+		if len(page) == pageSize {
+			return page, base64.RawURLEncoding.EncodeToString(fmt.Appendln(nil, last.stray, last.time, last.id)), nil
+		}
+		page, last = append(page, info), h
+	}
+	return page, "", nil
+}
+
+// parseCursor returns the place in the list at which the last page ended.
+func parseCursor(cursor string) (h hint, err error) {
+	text, err := base64.RawURLEncoding.DecodeString(cursor)
+	if err == nil && cursor != "" {
+		_, err = fmt.Sscanln(string(text), &h.stray, &h.time, &h.id)
+	}
+	return h, err
+}
