@@ -1,0 +1,81 @@
+package domain
+
+import (
+	"regexp"
+	"slices"
+	"sync"
+)
+
+var failingCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(^|[;\n]|&&)\s*(exit\s+0*[1-9]\d*|false)[\s;]*(#.*\s*)?$`)
+})
+
+// checkRoutes makes sure that each state which a run can enter at top level leads somewhere after a success.
+func (c *checker) checkRoutes() {
+	entered := map[string]bool{c.Initial.Source: true}
+	for queue := []string{c.Initial.Source}; len(queue) > 0; queue = queue[1:] {
+		state := c.States[queue[0]]
+		if state == nil {
+			continue
+		}
+		c.checkSuccessRoute(state)
+		for _, next := range c.destinations(state) {
+			if !entered[next] {
+				entered[next], queue = true, append(queue, next)
+			}
+		}
+	}
+}
+
+func (c *checker) checkSuccessRoute(state *State) {
+	switch {
+	case state.Action == nil || state.Type == TerminalType || state.OnSuccess.IsSet() || alwaysFails(state):
+	case state.Type.IsLoop():
+		if len(c.bodyExits(state)) == 0 {
+			c.problems.Errorf(state.Pos, "loop %q has nowhere to go when it ends: add on_complete", state.Name)
+		}
+	case len(state.Transitions) == 0:
+		c.problems.Errorf(state.Pos, "state %q has nowhere to go after a success: add on_success", state.Name)
+	case !slices.ContainsFunc(state.Transitions, func(t Transition) bool { return !t.When.IsSet() }):
+		c.problems.Warnf(state.Pos, "the run fails if no transition of %q matches: add on_success, or a transition without when", state.Name)
+	}
+}
+
+// alwaysFails reports whether a state is a step that evidently cannot take a route for success.
+func alwaysFails(state *State) bool {
+	step, ok := state.Action.(*Step)
+	return ok && !state.ContinueOnError && failingCommand().MatchString(step.Command.Source)
+}
+
+// destinations returns where a run can go from a state, through a loop's body too. A branch's routes are never taken.
+func (c *checker) destinations(state *State) []string {
+	names := slices.Clone(c.bodyExits(state))
+	for _, route := range state.Routes() {
+		names = append(names, route.Source)
+	}
+	return names
+}
+
+// bodyExits returns the states outside a loop to which its body can lead.
+func (c *checker) bodyExits(loop *State) []string {
+	if exits, known := c.exits[loop]; known || !loop.Type.IsLoop() {
+		return exits
+	}
+	c.exits[loop] = nil // A loop that contains itself is reported elsewhere.
+	seen := map[string]bool{loop.Name: true}
+	for _, name := range loop.Children() {
+		seen[name.Source] = true
+	}
+	var exits []string
+	for _, name := range loop.Children() {
+		if child := c.States[name.Source]; child != nil {
+			for _, next := range c.destinations(child) {
+				if !seen[next] {
+					seen[next], exits = true, append(exits, next)
+				}
+			}
+		}
+	}
+	c.exits[loop] = exits
+	return exits
+}

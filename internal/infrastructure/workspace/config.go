@@ -1,0 +1,45 @@
+package workspace
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/workspace/format"
+)
+
+// Config implements ports.Project. A broken file is BadUsage, with its diagnostics.
+func (p *Project) Config() (domain.Config, error) {
+	w, root := p.workspace, p.Root()
+	config := domain.Config{Inputs: domain.Values{}, Agents: map[string]domain.AgentDefinition{}}
+	config.Path = absolute(p.dir, cmp.Or(w.configFlag, w.configPath, filepath.Join(root, projectDir, "config.yaml")))
+	if w.configFlag == "" && w.configPath == "" {
+		config.Path = cmp.Or(findYAML(filepath.Dir(config.Path), "config"), config.Path)
+	}
+	config.Exists = exists(config.Path)
+	if !config.Exists && w.configFlag != "" {
+		return config, domain.Errorf(domain.NotFound, "config file %s not found", config.Path)
+	}
+	users := findYAML(w.config, "config")
+	for _, path := range []string{users, filepath.Join(root, ".awf.yaml"), config.Path} {
+		if !exists(path) {
+			continue
+		}
+		file, err := readYAML(path)
+		if err == nil {
+			fromProject := path != users && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/")
+			problems := format.ReadConfig(file, fromProject, &config)
+			if err = problems.Err(); err == nil {
+				config.Warnings = append(config.Warnings, problems...)
+				continue
+			}
+		}
+		failure := domain.Classify(err, domain.SystemFault)
+		if failure.Kind == domain.InvalidWorkflow {
+			failure.Kind = domain.BadUsage
+		}
+		return config, failure
+	}
+	return config, nil
+}

@@ -1,0 +1,168 @@
+package workspace
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+const (
+	roleFile      = "AGENTS.md"
+	skillFile     = "SKILL.md"
+	maxSkillDepth = 4
+)
+
+// files implements ports.WorkflowFiles.
+type files struct {
+	*Workspace
+	source domain.Source
+	root   string
+	// beside is the directory of the workflow's file.
+	beside string
+}
+
+// Files implements ports.Project.
+func (p *Project) Files(source domain.Source) ports.WorkflowFiles {
+	return &files{Workspace: p.workspace, source: source, root: p.Root(), beside: filepath.Dir(source.Path)}
+}
+
+func (f *files) Dirs() map[string]string {
+	dirs := map[string]string{
+		"config_dir": f.config, "data_dir": f.data, "cache_dir": f.cache, "plugins_dir": filepath.Join(f.data, "plugins"),
+	}
+	for _, kind := range []string{"workflows", "prompts", "scripts", "skills", "roles"} {
+		dirs[kind+"_dir"] = filepath.Join(f.config, kind)
+	}
+	if f.source.Pack != "" {
+		dirs["pack_name"] = f.source.Pack
+	}
+	return dirs
+}
+
+func (f *files) Resolve(kind, rest string) string {
+	own := filepath.Dir(f.beside)
+	var dirs []string
+	// An override holds only some of a pack's files, so it never stands for the whole directory.
+	if f.source.Pack != "" && strings.Trim(rest, "/") != "" {
+		for _, above := range append([]string{f.root}, upwards(filepath.Dir(own))...) {
+			dirs = append(dirs, filepath.Join(above, projectDir, kind, f.source.Pack))
+		}
+	}
+	users := filepath.Join(f.config, kind)
+	dirs = append(dirs, filepath.Join(own, kind), filepath.Join(f.beside, kind), users, filepath.Join(f.root, projectDir, kind))
+	path := filepath.Join(users, rest)
+	if i := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, rest)) }); i >= 0 {
+		path = filepath.Join(dirs[i], rest)
+	}
+	if strings.HasSuffix(rest, "/") {
+		path += "/"
+	}
+	return path
+}
+
+// near returns a path that is absolute, starts with ~/, or starts in dir.
+func (f *files) near(dir, path string) string {
+	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome {
+		return filepath.Join(f.home, rest)
+	}
+	return absolute(dir, path)
+}
+
+func (f *files) Template(path string) (domain.Text, bool, error) {
+	path = f.near(f.beside, path)
+	text, verbatim, err := readProse(path)
+	return domain.Text{Source: text, Pos: domain.Position{File: path, Line: 1, Column: 1}, Block: true}, verbatim, err
+}
+
+func (f *files) Read(path string) (string, error) {
+	found := f.near(f.source.Dir, path)
+	if beside := f.near(f.beside, path); !exists(found) && exists(beside) {
+		found = beside
+	}
+	return readFile(found, maxOtherFile)
+}
+
+func (f *files) Exists(path string) bool { return path != "" && exists(absolute(f.source.Dir, path)) }
+
+func (f *files) Role(nameOrPath string) (string, error) {
+	if climbs(nameOrPath) {
+		return "", domain.Errorf(domain.BadUsage, "role %q must not contain ..", nameOrPath)
+	}
+	path := f.near(f.beside, nameOrPath)
+	if !strings.Contains(nameOrPath, "/") && !strings.HasPrefix(nameOrPath, ".") {
+		var err error
+		if path, err = findFolder("role", nameOrPath, roleFile, f.folders("roles", f.rolesPath, ".agents")); err != nil {
+			return "", err
+		}
+	}
+	if isDir(path) {
+		path = filepath.Join(path, roleFile)
+	}
+	return readBody(path)
+}
+
+func (f *files) Skill(skill domain.Skill) (domain.SkillFolder, error) {
+	dir := f.near(f.beside, skill.Path.Source)
+	var err error
+	if !skill.Path.IsSet() {
+		if dir, err = findFolder("skill", skill.Name.Source, skillFile, f.folders("skills", f.skillsPath, ".agents", ".claude")); err != nil {
+			return domain.SkillFolder{}, err
+		}
+	} else if filepath.Base(dir) == skillFile {
+		dir = filepath.Dir(dir)
+	}
+	folder := domain.SkillFolder{Name: filepath.Base(dir), Dir: dir}
+	if folder.Text, err = readBody(filepath.Join(dir, skillFile)); err != nil {
+		return domain.SkillFolder{}, err
+	}
+	folder.Files = slices.DeleteFunc(filesUnder(dir, maxSkillDepth), func(name string) bool { return name == skillFile })
+	return folder, nil
+}
+
+// folders returns where skills or roles are searched. shared names other tools' directories; override replaces all.
+func (f *files) folders(kind, override string, shared ...string) (dirs []string) {
+	if override != "" {
+		for _, dir := range filepath.SplitList(override) {
+			dirs = append(dirs, f.near(f.source.Dir, dir))
+		}
+		return dirs
+	}
+	for _, owner := range [][2]string{{filepath.Join(f.root, projectDir), f.root}, {f.config, f.home}} {
+		dirs = append(dirs, filepath.Join(owner[0], kind))
+		for _, tool := range shared {
+			dirs = append(dirs, filepath.Join(owner[1], tool, kind))
+		}
+	}
+	return dirs
+}
+
+// findFolder returns the first folder of a name that holds the given file.
+func findFolder(what, name, file string, dirs []string) (string, error) {
+	var names []string
+	for _, dir := range dirs {
+		if folder := filepath.Join(dir, name); filepath.IsLocal(name) && isFile(filepath.Join(folder, file)) {
+			return folder, nil
+		}
+		for _, entry := range visibleEntries(dir) {
+			if entry.Name() != name {
+				names = append(names, entry.Name())
+			}
+		}
+	}
+	return "", domain.Errorf(domain.NotFound, "%s %q not found: there is no %s in %s%s",
+		what, name, filepath.Join(name, file), strings.Join(dirs, ", "), domain.Suggest(name, names))
+}
+
+// readBody returns a Markdown file's trimmed text without its front matter.
+func readBody(path string) (string, error) {
+	text, _, err := readProse(path)
+	if strings.HasPrefix(text, "---\n") {
+		if _, body, closed := strings.Cut(text[len("---"):]+"\n", "\n---\n"); closed {
+			text = body
+		}
+	}
+	return strings.TrimSpace(text), err
+}

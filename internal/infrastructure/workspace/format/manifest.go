@@ -1,0 +1,86 @@
+package format
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain"
+)
+
+// Manifest is a pack's manifest.yaml.
+type Manifest struct {
+	Name    string
+	Version string
+	// AWFVersion is a SemVer constraint.
+	AWFVersion  string
+	Workflows   []string
+	Description string
+	Author      string
+	License     string
+	// Plugins maps the plugins that the pack asks for to their constraints.
+	Plugins map[string]string
+}
+
+// IsPackName reports whether a pack can have this name.
+func IsPackName(name string) bool {
+	return isSlug(name) && !slices.Contains([]string{"env", "global", "local"}, name)
+}
+
+func isSlug(name string) bool {
+	return name != "" && name[0] >= 'a' && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == ""
+}
+
+// ReadManifest reads and checks a manifest. Keys that it does not know are left to other tools.
+func ReadManifest(file domain.File) (Manifest, domain.Diagnostics) {
+	var manifest Manifest
+	d := newDecoder(file)
+	if root := d.parse(d.main); root != nil && d.expect(root, yaml.MappingNode, "a map for the manifest") {
+		defined := manifestKeys()
+		defined.readKnown(d, root, &manifest, ignore)
+		for _, name := range defined.missing(root) {
+			d.errorf(root, "the manifest needs %q", name)
+		}
+	}
+	return manifest, d.arranged()
+}
+
+func manifestKeys() keys[Manifest] {
+	type M = Manifest
+	const slug = "lower-case letters, digits and hyphens, starting with a letter"
+	version := satisfying("a version such as 1.2.0", func(text string) bool {
+		_, err := semver.NewVersion(text)
+		return err == nil
+	})
+	constraint := satisfying("a constraint such as >=0.6.0", func(text string) bool {
+		_, err := semver.NewConstraint(text)
+		return err == nil
+	})
+	workflows := converted(listOf(satisfying("a name of "+slug, isSlug)), func(d *decoder, n *yaml.Node, names []string) []string {
+		if n.Kind == yaml.SequenceNode && len(names) == 0 {
+			d.errorf(n, "a pack needs at least one workflow")
+		}
+		return names
+	})
+	return keys[M]{
+		field("name", satisfying("a name of "+slug+", and not env, global or local", IsPackName), func(m *M) *string { return &m.Name }, "").required(),
+		field("version", version, func(m *M) *string { return &m.Version }, "").required(),
+		field("awf_version", constraint, func(m *M) *string { return &m.AWFVersion }, "").required(),
+		field("workflows", workflows, func(m *M) *[]string { return &m.Workflows }, "").required(),
+		field("description", plain(), func(m *M) *string { return &m.Description }, ""),
+		field("author", plain(), func(m *M) *string { return &m.Author }, ""),
+		field("license", plain(), func(m *M) *string { return &m.License }, ""),
+		field("plugins", mapOf(plain()), func(m *M) *map[string]string { return &m.Plugins }, ""),
+	}
+}
+
+func satisfying(expected string, valid func(string) bool) shape[string] {
+	return shape[string]{func(d *decoder, n *yaml.Node) string {
+		if !valid(n.Value) {
+			d.mismatch(n, expected)
+		}
+		return n.Value
+	}, ofType("string")}
+}

@@ -1,0 +1,111 @@
+package format
+
+import (
+	"encoding/json"
+	"iter"
+	"math"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain"
+)
+
+// entries yields the keys and values of a map, and nothing for any other node.
+func entries(n *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
+	return func(yield func(name, value *yaml.Node) bool) {
+		for i := 0; n != nil && n.Kind == yaml.MappingNode && i+1 < len(n.Content); i += 2 {
+			if !yield(n.Content[i], n.Content[i+1]) {
+				return
+			}
+		}
+	}
+}
+
+// lookup returns a key's value, or nil if it has none.
+func lookup(n *yaml.Node, key string) *yaml.Node {
+	for name, value := range entries(n) {
+		if name.Value == key && !isNull(value) {
+			return value
+		}
+	}
+	return nil
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+func isQuoted(n *yaml.Node) bool { return n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 }
+
+func isTemplate(text string) bool { return strings.Contains(text, "{{") }
+
+// asBool reads a boolean in any of YAML's spellings.
+func asBool(n *yaml.Node) (value, ok bool) {
+	switch strings.ToLower(n.Value) {
+	case "true", "yes", "on", "y":
+		return true, true
+	case "false", "no", "off", "n":
+		return false, true
+	}
+	return false, false
+}
+
+func (d *decoder) expect(n *yaml.Node, kind yaml.Kind, expected string) bool {
+	if n.Kind != kind {
+		d.mismatch(n, expected)
+	}
+	return n.Kind == kind
+}
+
+func (d *decoder) mismatch(n *yaml.Node, expected string) {
+	found := strconv.Quote(domain.Head(n.Value, 60))
+	switch n.Kind {
+	case yaml.MappingNode:
+		found = "a map"
+	case yaml.SequenceNode:
+		found = "a list"
+	}
+	d.errorf(n, "expected %s, found %s", expected, found)
+}
+
+// datum returns a node as a user's value. Each scalar that is no number, boolean or null goes through leaf.
+func datum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
+	switch {
+	case n.Kind == yaml.SequenceNode:
+		list := make([]domain.Value, len(n.Content))
+		for i, item := range n.Content {
+			list[i] = datum(item, leaf)
+		}
+		return list
+	case n.Kind == yaml.MappingNode:
+		object := make(map[string]domain.Value, len(n.Content)/2)
+		for name, value := range entries(n) {
+			object[name.Value] = datum(value, leaf)
+		}
+		return object
+	case isNull(n):
+		return nil
+	case n.Tag == "!!bool":
+		value, _ := asBool(n)
+		return value
+	case n.Tag == "!!int" || n.Tag == "!!float":
+		if number, ok := asNumber(n); ok {
+			return number
+		}
+	}
+	return leaf(n)
+}
+
+func spelling(n *yaml.Node) domain.Value { return n.Value }
+
+// asNumber reads the numbers that JSON can hold, and keeps large integers exact.
+func asNumber(n *yaml.Node) (domain.Value, bool) {
+	if integer, err := strconv.ParseInt(n.Value, 0, 0); err == nil {
+		return int(integer), true
+	}
+	if strings.Trim(n.Value, "-0123456789") == "" && json.Valid([]byte(n.Value)) {
+		return json.Number(n.Value), true
+	}
+	number, err := strconv.ParseFloat(n.Value, 64)
+	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
+}

@@ -1,0 +1,167 @@
+package format
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain"
+)
+
+const (
+	whyNoOutputLimit = "output of any size is kept, on disk when it is large, and OutputPath names its file"
+	whyNoRetention   = "only the latest iteration's results are ever held in memory"
+)
+
+// Parse loads a workflow and checks its structure and routes. find reads a template that the source lacks.
+// Beside errors it returns as much of the workflow as it could read.
+func Parse(source domain.Source, find func(template string) (domain.File, error)) (*domain.Workflow, domain.Diagnostics) {
+	d := newDecoder(domain.File{Path: source.Path, Text: source.Text})
+	d.templates = templates{files: maps.Clone(source.Templates), find: find}
+	workflow := &domain.Workflow{Source: source, States: map[string]*domain.State{}}
+	if root := d.parse(d.main); root != nil {
+		workflowKeys().read(d, root, workflow, "the workflow")
+		if len(workflow.Order) > 0 && !d.refused {
+			d.settleLoopExits(workflow)
+			d.problems = append(d.problems, workflow.Check()...)
+		}
+	}
+	workflow.Source.Templates = d.templates.files
+	return workflow, d.problems.Arrange(workflow.Source)
+}
+
+// Describe reads what a menu shows of a workflow. It does not look at the states.
+func Describe(file domain.File) domain.Listing {
+	d, root := parseHead(file)
+	var workflow domain.Workflow
+	if root != nil && d.expect(root, yaml.MappingNode, "a map for the workflow") {
+		listingKeys().readKnown(d, root, &workflow, ignore)
+		for _, name := range workflowKeys().missing(root) {
+			d.errorf(root, "the workflow needs %q", name)
+		}
+	}
+	listing := domain.Listing{Path: file.Path, Version: workflow.Version, Description: workflow.Description, Inputs: workflow.Inputs}
+	if err := d.problems.Err(); err != nil {
+		listing.Problem = err.Error()
+	}
+	return listing
+}
+
+// parseHead parses a file with its states left out, where they come last, and else the whole file.
+// If the text before them parses alone, their key stands outside all quotes and brackets.
+func parseHead(file domain.File) (*decoder, *yaml.Node) {
+	if head, states, found := strings.Cut(file.Text, "\nstates:"); found && isIndented(states) {
+		d := newDecoder(domain.File{Path: file.Path, Text: head + "\nstates: {}"})
+		if root := d.parse(d.main); root != nil {
+			return d, root
+		}
+	}
+	d := newDecoder(file)
+	return d, d.parse(d.main)
+}
+
+// isIndented reports whether no line after the first can start a top-level key.
+func isIndented(text string) bool {
+	for i := 1; i < len(text); i++ {
+		if (text[i-1] == '\n' || text[i-1] == '\r') && strings.IndexByte(" #\r\n", text[i]) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Schema returns the JSON Schema of workflow files.
+func Schema() []byte {
+	described := workflowKeys().schema()
+	described.Schema, described.Title = "http://json-schema.org/draft-07/schema#", "awf workflow"
+	document, _ := json.MarshalIndent(described, "", "  ") // A schema made of constants always has a JSON form.
+	return append(document, '\n')
+}
+
+var listingKeys = sync.OnceValue(func() keys[domain.Workflow] {
+	type W = domain.Workflow
+	return keys[W]{
+		field("description", plain(), func(w *W) *string { return &w.Description }, "What the workflow does. Lists and editors' menus show it."),
+		field("version", plain(), func(w *W) *string { return &w.Version }, "The workflow's own version."),
+		field("inputs", inputs(), func(w *W) *[]domain.Input { return &w.Inputs }, "The values that the workflow takes."),
+	}
+})
+
+var workflowKeys = sync.OnceValue(func() keys[domain.Workflow] {
+	type W = domain.Workflow
+	return slices.Concat(keys[W]{
+		field("name", plain(), func(w *W) *string { return &w.Name }, "The name that runs show. The file's name is what starts it.").required(),
+	}, listingKeys(), keys[W]{
+		field("author", plain(), func(w *W) *string { return &w.Author }, "Who wrote it."),
+		field("tags", oneOrMany(plain()), func(w *W) *[]string { return &w.Tags }, "Free labels."),
+		field("outputs", listOf(output()), func(w *W) *[]domain.Output { return &w.Outputs }, "The values that a calling workflow gets."),
+		field("env", listOf(text()), func(w *W) *[]domain.Text { return &w.Env }, "Environment variables that must be set for a run to start."),
+		group("hooks", keys[W]{
+			field("workflow_start", hook(), func(w *W) *[]domain.Hook { return &w.Hooks.Start }, "Runs before the first state. If it fails, so does the run."),
+			field("workflow_end", hook(), func(w *W) *[]domain.Hook { return &w.Hooks.End }, "Runs after a success terminal."),
+			field("workflow_error", hook(), func(w *W) *[]domain.Hook { return &w.Hooks.Error }, "Runs when the run fails. It can read .error."),
+			field("workflow_cancel", hook(), func(w *W) *[]domain.Hook { return &w.Hooks.Cancel }, "Runs when the run is cancelled."),
+		}, "Actions around the whole run."),
+		{name: "states", needed: true, read: (*decoder).states, schema: statesSchema, help: "The states by name, and the initial one."},
+		{name: "plugins", read: refusePlugins, schema: ofType("object"), help: "Not supported."},
+		idle[W]("output", whyNoOutputLimit),
+		idle[W]("loop", whyNoRetention),
+	})
+})
+
+func refusePlugins(d *decoder, n *yaml.Node, _ *domain.Workflow) {
+	if n.Kind != yaml.MappingNode {
+		d.errorf(n, "plugins are not supported")
+	}
+	for alias, plugin := range entries(n) {
+		d.errorf(alias, "plugins are not supported, and this workflow needs %q (%s)", alias.Value, domain.Format(datum(plugin, spelling)))
+	}
+}
+
+func output() shape[domain.Output] {
+	type O = domain.Output
+	from := converted(text(), func(_ *decoder, _ *yaml.Node, t domain.Text) domain.Text {
+		if isTemplate(t.Source) {
+			return t
+		}
+		t.Source = strings.TrimPrefix(strings.TrimSpace(t.Source), ".")
+		return enclose("{{.", t, "}}")
+	})
+	return object("an output", keys[O]{
+		field("name", plain(), func(o *O) *string { return &o.Name }, "The name under which the caller reads it.").required(),
+		field("from", from, func(o *O) *domain.Text { return &o.From }, "A path such as states.build.Output, or a template.").required(),
+		field("required", boolean(), func(o *O) *bool { return &o.Required }, "Fail the call if there is no value."),
+		passed[O]("description", plain(), "What it holds."),
+	})
+}
+
+// enclose puts text around a Text, whose first line keeps its positions.
+func enclose(before string, t domain.Text, after string) domain.Text {
+	t.Source, t.Pos.Column, t.Block = before+t.Source+after, max(t.Pos.Column-len(before), 1), false
+	return t
+}
+
+func hook() shape[[]domain.Hook] {
+	type H = domain.Hook
+	action := shortFor(object("a hook", keys[H]{
+		field("log", text(), func(h *H) *domain.Text { return &h.Log }, "A message to show."),
+		field("command", text(), func(h *H) *domain.Text { return &h.Command }, "Shell text to run."),
+		field("timeout", duration(time.Second), func(h *H) *time.Duration { return &h.Timeout }, "The command's limit: seconds, or a duration such as 1m30s."),
+	}), func(command domain.Text) H { return H{Command: command} })
+	return converted(oneOrMany(action), func(_ *decoder, _ *yaml.Node, written []H) (actions []H) {
+		for _, h := range written {
+			if h.Log.IsSet() {
+				actions = append(actions, H{Log: h.Log})
+			}
+			if h.Command.IsSet() {
+				actions = append(actions, H{Command: h.Command, Timeout: h.Timeout})
+			}
+		}
+		return actions
+	})
+}

@@ -1,0 +1,216 @@
+package workspace
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/workspace/format"
+	"awf/internal/ports"
+)
+
+const projectDir = ".awf"
+
+// Project implements ports.Project.
+type Project struct {
+	workspace *Workspace
+	// dir is the directory that was opened.
+	dir string
+}
+
+var _ ports.Project = (*Project)(nil)
+
+// Root implements ports.Project.
+func (p *Project) Root() string {
+	if isDir(filepath.Join(p.dir, projectDir)) {
+		return p.dir
+	}
+	for _, dir := range p.possibleRoots()[1:] {
+		if isDir(filepath.Join(dir, projectDir)) {
+			return dir
+		}
+	}
+	return p.dir
+}
+
+// possibleRoots returns the opened directory and, inside a repository, its parents up to the repository's root.
+func (p *Project) possibleRoots() []string {
+	dirs := upwards(p.dir)
+	top := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
+	return dirs[:max(top, 0)+1]
+}
+
+// upwards returns a directory and all above it.
+func upwards(dir string) []string {
+	dirs := []string{dir}
+	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
+		dirs = append(dirs, parent)
+	}
+	return dirs
+}
+
+// place is a directory that is searched.
+type place struct {
+	origin, dir string
+}
+
+// places returns where files of a kind are searched, in order. override is the value of the kind's variable.
+func (p *Project) places(root, kind, override string) (found []place) {
+	if override != "" {
+		found = append(found, place{"env", absolute(p.dir, override)})
+	}
+	return append(found, place{"local", filepath.Join(root, projectDir, kind)}, place{"global", filepath.Join(p.workspace.config, kind)})
+}
+
+func (p *Project) workflowPlaces(root string) []place {
+	return p.places(root, "workflows", p.workspace.workflowsPath)
+}
+
+// catalog returns every workflow that has a name, sorted, without reading any.
+func (p *Project) catalog() []domain.Listing {
+	root := p.Root()
+	var listings []domain.Listing
+	for _, place := range p.workflowPlaces(root) {
+		for name, path := range yamlFiles(place.dir) {
+			listings = append(listings, domain.Listing{Ref: name, Path: path, Origin: place.origin})
+		}
+	}
+	seen := map[string]bool{}
+	for _, pack := range p.packs(root) {
+		if !seen[pack.Name] && pack.Enabled {
+			listings = append(listings, pack.listings()...)
+		}
+		seen[pack.Name] = true
+	}
+	slices.SortStableFunc(listings, func(a, b domain.Listing) int { return strings.Compare(a.Ref, b.Ref) })
+	return slices.CompactFunc(listings, func(a, b domain.Listing) bool { return a.Ref == b.Ref })
+}
+
+// List implements ports.Project.
+func (p *Project) List() []domain.Listing {
+	const filesPerWorker = 16
+	listings := p.catalog()
+	var next atomic.Int64
+	work := func() {
+		for i := next.Add(1) - 1; i < int64(len(listings)); i = next.Add(1) - 1 {
+			describe(&listings[i])
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0)-1, len(listings)/filesPerWorker) {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+	return listings
+}
+
+func describe(listing *domain.Listing) {
+	file, err := readYAML(listing.Path)
+	if err != nil {
+		listing.Problem = cmp.Or(listing.Problem, err.Error())
+		return
+	}
+	read := format.Describe(file)
+	listing.Description, listing.Inputs = read.Description, read.Inputs
+	listing.Version, listing.Problem = cmp.Or(read.Version, listing.Version), cmp.Or(listing.Problem, read.Problem)
+}
+
+// Find implements ports.Project.
+func (p *Project) Find(ref string, caller *domain.Source) (domain.Source, error) {
+	source, err := p.locate(ref, caller)
+	if err != nil {
+		return domain.Source{}, err
+	}
+	file, err := readYAML(source.Path)
+	source.Text = file.Text
+	if source.Ref, _ = yamlName(filepath.Base(source.Path)); source.Pack != "" {
+		source.Ref = source.Pack + "/" + source.Ref
+	}
+	return source, err
+}
+
+// locate returns a workflow's Path, Pack and Dir. A bare name means a workflow before it means
+// a file, so that a program called build does not hide the workflow of that name.
+func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, error) {
+	root, here := p.Root(), p.dir
+	if caller != nil {
+		here = caller.Dir
+		if path := findYAML(filepath.Dir(caller.Path), ref); path != "" && caller.Pack != "" && filepath.Base(ref) == ref {
+			return domain.Source{Path: path, Pack: caller.Pack, Dir: here}, nil
+		}
+	}
+	file := absolute(here, ref)
+	pack, name, slashed := strings.Cut(ref, "/")
+	if _, hasEnding := yamlName(ref); (slashed || hasEnding) && isFile(file) {
+		return sourceAt(file, here), nil
+	}
+	if slashed {
+		if pack, installed := p.pack(root, pack); installed {
+			return pack.locate(name, root, here)
+		}
+	} else if source, found := p.named(ref, root, here); found {
+		return source, nil
+	}
+	if isFile(file) {
+		return sourceAt(file, here), nil
+	}
+	if caller != nil {
+		if path := findYAML(filepath.Dir(caller.Path), ref); path != "" {
+			return sourceAt(path, here), nil
+		}
+	}
+	var refs []string
+	for _, listing := range p.catalog() {
+		refs = append(refs, listing.Ref)
+	}
+	return domain.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, domain.Suggest(ref, refs))
+}
+
+func (p *Project) named(name, root, here string) (domain.Source, bool) {
+	for _, place := range p.workflowPlaces(root) {
+		if path := findYAML(place.dir, name); path != "" {
+			if place.origin == "local" {
+				here = root
+			}
+			return domain.Source{Path: path, Dir: here}, true
+		}
+	}
+	return domain.Source{}, false
+}
+
+// sourceAt describes a workflow given by its path. One that lies in a pack belongs to it, installed or not.
+func sourceAt(path, here string) domain.Source {
+	source := domain.Source{Path: path, Dir: here}
+	if dir := filepath.Dir(path); filepath.Base(dir) == "workflows" {
+		if manifest, err := parseManifest(filepath.Dir(dir)); err == nil {
+			source.Pack = manifest.Name
+		}
+	}
+	return source
+}
+
+// Parse implements ports.Project.
+func (p *Project) Parse(source domain.Source) (*domain.Workflow, domain.Diagnostics) {
+	return format.Parse(source, func(name string) (domain.File, error) {
+		dirs := []string{
+			filepath.Join(p.Root(), projectDir, "templates"),
+			filepath.Join(p.workspace.storage, "templates"),
+			filepath.Join(filepath.Dir(source.Path), "..", "templates"),
+		}
+		var names []string
+		for _, dir := range dirs {
+			if path := findYAML(dir, name); path != "" && filepath.IsLocal(name) {
+				return readYAML(path)
+			}
+			names = append(names, slices.Sorted(maps.Keys(yamlFiles(dir)))...)
+		}
+		return domain.File{}, domain.Errorf(domain.NotFound, "template %q not found in %s%s", name, dirs[0], domain.Suggest(name, names))
+	})
+}

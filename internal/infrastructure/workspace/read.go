@@ -1,0 +1,154 @@
+package workspace
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"awf/internal/domain"
+)
+
+const (
+	maxYAMLFile  = 4 << 20
+	maxOtherFile = 1 << 20
+)
+
+// readFile returns the content of a regular file. It never blocks on a pipe or a device.
+func readFile(path string, limit int64) (string, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return "", domain.Errorf(domain.NotFound, "%s: no such file", path)
+	} else if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", domain.Errorf(domain.BadUsage, "%s: not a regular file", path)
+	}
+	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
+	if _, err := content.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+		return "", err
+	}
+	if int64(content.Len()) > limit {
+		return "", domain.Errorf(domain.BadUsage, "%s: larger than the limit of %d MiB", path, limit>>20)
+	}
+	return content.String(), nil
+}
+
+// decode drops a byte order mark, and reads UTF-16 after one.
+func decode(content string) string {
+	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // Neither decoder rejects any input.
+	return text
+}
+
+// readProse reads a script, a prompt or the like, as text with plain line feeds. verbatim is set if that changed nothing.
+func readProse(path string) (text string, verbatim bool, err error) {
+	content, err := readFile(path, maxOtherFile)
+	text = strings.ReplaceAll(decode(content), "\r\n", "\n")
+	return text, text == content, err
+}
+
+// readYAML reads a file as valid UTF-8. A file that exists and cannot be YAML is InvalidWorkflow.
+func readYAML(path string) (domain.File, error) {
+	content, err := readFile(path, maxYAMLFile)
+	if err != nil {
+		if domain.KindOf(err) == domain.BadUsage {
+			err = domain.Errorf(domain.InvalidWorkflow, "%v", err)
+		}
+		return domain.File{}, err
+	}
+	text := decode(content)
+	if utf8.ValidString(text) {
+		return domain.File{Path: path, Text: text}, nil
+	}
+	var valid int
+	for line := range strings.Lines(text) {
+		if valid++; !utf8.ValidString(line) {
+			break
+		}
+	}
+	var problems domain.Diagnostics
+	problems.Errorf(domain.Position{File: path, Line: valid, Column: 1}, "this line is not UTF-8: save the file as UTF-8")
+	return domain.File{}, problems.Err()
+}
+
+// absolute returns a path that, if it is relative, starts in dir.
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// isFile counts pipes and devices too, so that reading one says what is wrong with it.
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// yamlName returns a file's name without its ending, and whether that was .yaml or .yml.
+func yamlName(file string) (string, bool) {
+	if name, ok := strings.CutSuffix(file, ".yaml"); ok {
+		return name, true
+	}
+	return strings.CutSuffix(file, ".yml")
+}
+
+// findYAML returns the path of the YAML file that a name, with or without its ending, stands for in dir, or "".
+func findYAML(dir, name string) string {
+	endings := []string{".yaml", ".yml"}
+	if _, complete := yamlName(name); complete {
+		endings = []string{"", ".yaml", ".yml"}
+	}
+	for _, ending := range endings {
+		if path := filepath.Join(dir, name+ending); isFile(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+// visibleEntries lists a directory in order, without hidden entries. One that cannot be read is empty.
+func visibleEntries(dir string) (visible []fs.DirEntry) {
+	all, _ := os.ReadDir(dir)
+	for _, entry := range all {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			visible = append(visible, entry)
+		}
+	}
+	return visible
+}
+
+// yamlFiles maps the names of a directory's YAML files to their paths. .yaml wins over .yml.
+func yamlFiles(dir string) map[string]string {
+	files := map[string]string{}
+	for _, entry := range visibleEntries(dir) {
+		if name, ok := yamlName(entry.Name()); ok && !entry.IsDir() && files[name] == "" {
+			files[name] = filepath.Join(dir, entry.Name())
+		}
+	}
+	return files
+}
