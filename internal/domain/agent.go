@@ -66,6 +66,8 @@ type AgentRequest struct {
 type AgentSession struct {
 	Provider string `json:"provider"`
 	ID       string `json:"id"`
+	// Stateless is set if the provider remembers nothing, and must be sent the History.
+	Stateless bool `json:"stateless,omitempty"`
 }
 
 // Exchange is a prompt and its reply.

@@ -126,7 +126,9 @@ type Decision struct {
 	// Values holds it under names of the interpreter's choice.
 	Values Values  `json:"values,omitempty"`
 	Source *Source `json:"source,omitempty"`
-	Error  *Error  `json:"error,omitempty"`
+	// Turn is one finished turn of a conversation.
+	Turn  *Result `json:"turn,omitempty"`
+	Error *Error  `json:"error,omitempty"`
 }
 
 // Notice is a line for the user: a log hook's text, or a warning.

@@ -127,6 +127,38 @@ func (in Input) violation(value Value, exists func(path string) bool) string {
 	return ""
 }
 
+// DescribeInput says what an input takes, such as "required, integer, from 1 to 5". It never shows a secret's default.
+func DescribeInput(in Input) string {
+	facts := []string{"optional"}
+	switch {
+	case in.IsOpen():
+		facts[0] = "required"
+	case in.Default != nil && !in.IsSecret():
+		facts[0] = "default " + strconv.Quote(OneLine(Format(in.Default), 60))
+	}
+	add := func(holds bool, fact string) {
+		if holds {
+			facts = append(facts, fact)
+		}
+	}
+	add(in.Type != "", string(in.Type))
+	add(in.IsSecret(), "secret, read from $"+SecretVariable(in.Name))
+	add(len(in.Enum) > 0, "one of "+strings.Join(in.Enum, ", "))
+	if in.Min != nil {
+		add(true, "at least "+strconv.Itoa(*in.Min))
+	}
+	if in.Max != nil {
+		add(true, "at most "+strconv.Itoa(*in.Max))
+	}
+	add(in.Pattern != "", "matching "+in.Pattern)
+	add(in.FileExists, "an existing path")
+	add(len(in.FileExtensions) > 0, "ending in "+strings.Join(in.FileExtensions, " or "))
+	return strings.Join(facts, ", ")
+}
+
+// SecretVariable returns the variable from which a secret input without a value is read.
+func SecretVariable(input string) string { return strings.ToUpper(strings.ReplaceAll(input, "-", "_")) }
+
 // FindInput returns the declaration of an input.
 func FindInput(inputs []Input, name string) (Input, bool) {
 	if i := slices.IndexFunc(inputs, func(in Input) bool { return in.Name == name }); i >= 0 {

@@ -47,6 +47,8 @@ type Question struct {
 	Title string `json:"title"`
 	// Detail is the command, prompt or diff that the answer is about.
 	Detail string `json:"detail,omitempty"`
+	// Digest stands for all of an approval's text, of which Detail may be the start.
+	Digest string `json:"digest,omitempty"`
 	// Problem says what was wrong with the last answer.
 	Problem string `json:"problem,omitempty"`
 	// Options is empty if the answer is free text. Else the answer is an option's ID.
@@ -85,6 +87,6 @@ type Answer struct {
 	By string `json:"by"`
 	// Allowed is set if Text names an option that allows.
 	Allowed bool `json:"allowed,omitempty"`
-	// Shown is a digest of the question as it was asked. An approval holds for nothing else.
+	// Shown is the question's Digest. An approval holds for nothing else.
 	Shown string `json:"shown,omitempty"`
 }

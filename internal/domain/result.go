@@ -83,7 +83,8 @@ type Result struct {
 	// Fatal is set if the failure ends the workflow without taking a route.
 	Fatal bool `json:"fatal,omitempty"`
 	// Causes names the visits inside a failed state that made it fail.
-	Causes []Path `json:"causes,omitempty"`
+	Causes  []Path   `json:"causes,omitempty"`
+	Culprit *Culprit `json:"culprit,omitempty"`
 }
 
 // Failure returns the result of a step that failed for a reason other than its exit code.

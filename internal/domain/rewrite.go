@@ -25,13 +25,14 @@ func (f Rewriter) Event(e Event) Event {
 	e.Result = edited(e.Result, f.result)
 	e.Decision = edited(e.Decision, func(d *Decision) {
 		d.Values, d.Source, d.Error = f.Values(d.Values), f.source(d.Source), f.Error(d.Error)
+		d.Turn = edited(d.Turn, f.result)
 	})
 	e.Question = f.Question(e.Question)
 	e.Answer = edited(e.Answer, func(a *Answer) { f.each(&a.Text) })
 	e.Notice = edited(e.Notice, func(n *Notice) { f.each(&n.Text) })
 	e.Outcome = edited(e.Outcome, func(o *Outcome) {
 		o.Message, o.Error, o.Question, o.Outputs = f(o.Message), f.Error(o.Error), f.Question(o.Question), f.Values(o.Outputs)
-		o.Culprit = edited(o.Culprit, func(c *Culprit) { f.each(&c.Reason, &c.Tail) })
+		o.Culprit = edited(o.Culprit, f.culprit)
 	})
 	return e
 }
@@ -162,11 +163,13 @@ func (f Rewriter) result(r *Result) {
 		}
 	}
 	r.Response, r.JSON, r.Error = f.Values(r.Response), string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
-	r.Exchanges = slices.Clone(r.Exchanges)
+	r.Culprit, r.Exchanges = edited(r.Culprit, f.culprit), slices.Clone(r.Exchanges)
 	for i := range r.Exchanges {
 		f.each(&r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)
 	}
 }
+
+func (f Rewriter) culprit(c *Culprit) { f.each(&c.Reason, &c.Tail) }
 
 func (f Rewriter) source(source *Source) *Source {
 	return edited(source, func(source *Source) {

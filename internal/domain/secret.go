@@ -1,8 +1,12 @@
 package domain
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +17,8 @@ const (
 	markerEnd   = "}"
 	// minSecretLength spares short values, which would match innocent text, unless they are declared secret.
 	minSecretLength = 6
+	// InputSecretPrefix starts the name of a secret that is an input's value.
+	InputSecretPrefix = "inputs."
 )
 
 // IsSecretName reports whether an input or variable is named like a secret.
@@ -47,34 +53,60 @@ type Secrets struct {
 	known []secret
 }
 
-// EnvironmentSecrets returns the secrets among environment variables, each under its variable's name.
-func EnvironmentSecrets(environ []string) Secrets {
-	var secrets Secrets
+// WithEnvironment returns the secrets and those among the variables, each under its variable's name.
+func (s Secrets) WithEnvironment(environ []string) Secrets {
 	for _, entry := range environ {
 		if name, value, _ := strings.Cut(entry, "="); LooksSecret(name, value) {
-			secrets = secrets.With(name, value)
+			s = s.With(name, value)
 		}
 	}
-	return secrets
+	return s
+}
+
+// WithInputs returns the secrets and those among the values, each under "inputs." and its name.
+func (s Secrets) WithInputs(declared []Input, values Values) Secrets {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		in, _ := FindInput(declared, name)
+		if !in.Secret && !IsSecretName(name) {
+			continue
+		}
+		if text := Format(values[name]); in.Secret || LooksSecret(name, text) {
+			s = s.With(InputSecretPrefix+name, text)
+		}
+	}
+	return s
 }
 
 // With returns the secrets and one more. If the name is taken by another value, a number is added to it.
+// The forms that the value takes inside JSON and shell quotes are secrets too, named by the name, a colon and the form.
 func (s Secrets) With(name, value string) Secrets {
-	name = strings.ReplaceAll(name, markerEnd, "_")
-	unique := name
-	for n := 2; value != ""; n++ {
-		known, taken := s.Value(unique)
-		if !taken {
-			all := append(slices.Clone(s.known), secret{unique, []byte(value)})
-			slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
-			return Secrets{all}
+	base := strings.NewReplacer(markerEnd, "_", ":", "_").Replace(name)
+	name = base
+	for n := 2; ; n++ {
+		known, taken := s.Value(name)
+		if value == "" || taken && known == value {
+			return s
 		}
-		if known == value {
+		if !taken {
 			break
 		}
-		unique = name + "." + strconv.Itoa(n)
+		name = base + "." + strconv.Itoa(n)
 	}
-	return s
+	all := append(slices.Clone(s.known), secret{name, []byte(value)})
+	strict, _ := json.Marshal(value)
+	relaxed := Format([]Value{value})
+	for _, form := range []secret{
+		{name + ":json", []byte(relaxed[2 : len(relaxed)-2])},
+		{name + ":json-html", strict[1 : len(strict)-1]},
+		{name + ":sh", []byte(strings.ReplaceAll(value, "'", `'\''`))},
+		{name + ":trimmed", []byte(strings.TrimSpace(value))},
+	} {
+		if len(form.value) > 0 && !slices.ContainsFunc(all[len(s.known):], func(other secret) bool { return bytes.Equal(other.value, form.value) }) {
+			all = append(all, form)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
+	return Secrets{all}
 }
 
 // Value returns the secret of this name. The empty name stands for the start of a marker in ordinary text.
@@ -101,6 +133,11 @@ func (s Secrets) Mask(text string) string {
 	return string(masker.scan([]byte(text), true))
 }
 
+// Redact masks text that is only shown and may hold markers already, which stay as they are.
+func (s Secrets) Redact(text string) string {
+	return strings.ReplaceAll(s.Mask(text), Marker(""), markerStart)
+}
+
 // Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
 func (s Secrets) Reveal(text string, missing func(name string)) string {
 	var revealed strings.Builder
@@ -123,6 +160,11 @@ func (s Secrets) Reveal(text string, missing func(name string)) string {
 		return text
 	}
 	return revealed.String() + text
+}
+
+// Cut applies cut, which shortens text, so that no part of a secret is left behind where Mask would miss it.
+func (s Secrets) Cut(text string, cut func(string) string) string {
+	return s.Reveal(cut(s.Mask(text)), func(string) {})
 }
 
 // Masker masks a stream, however it is cut into pieces.
@@ -194,4 +236,27 @@ func firstMatch(text, pattern []byte, final bool) int {
 		}
 	}
 	return len(text)
+}
+
+// Unescaped undoes the masking of a stream in which no secret was found.
+func Unescaped(masked io.Reader) io.Reader { return &unescaper{masked: bufio.NewReader(masked)} }
+
+type unescaper struct {
+	masked *bufio.Reader
+	// recent holds the last bytes that were passed on.
+	recent [len(markerStart)]byte
+}
+
+func (u *unescaper) Read(into []byte) (n int, err error) {
+	for n < len(into) {
+		if into[n], err = u.masked.ReadByte(); err != nil {
+			return n, err
+		}
+		closesMarker := string(u.recent[:]) == markerStart
+		u.recent[copy(u.recent[:], u.recent[1:])] = into[n]
+		if !closesMarker {
+			n++
+		}
+	}
+	return n, nil
 }

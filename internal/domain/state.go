@@ -103,7 +103,7 @@ type Operation struct {
 type Call struct {
 	Workflow Text
 	Inputs   Arguments
-	// Outputs maps the caller's names to the callee's outputs.
+	// Outputs pairs the callee's outputs with the caller's names for them, either way round.
 	Outputs map[string]Text
 }
 

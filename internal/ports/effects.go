@@ -34,8 +34,8 @@ type Agents interface {
 	// resumed or loaded, and it is an error if the agent can do neither. A turn that ends without a reply after
 	// a denied request is Denied. When ctx ends, so does the turn. The listener gets nothing after Prompt returns.
 	Prompt(ctx context.Context, request domain.AgentRequest, listener AgentListener) (domain.AgentReply, error)
-	// Release says that no prompt is expected soon. The session is closed in the background,
-	// unless keep is set and the agent could not bring it back.
+	// Release ends a run's use of a session, which is closed in the background. With keep, a later run may continue it:
+	// it stays open, and if the agent could not bring it back it also keeps the agent's process from ending when idle.
 	Release(session domain.AgentSession, keep bool)
 }
 

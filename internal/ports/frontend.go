@@ -10,6 +10,9 @@ import (
 // ErrNoAnswer is how a Frontend says that it cannot get an answer now.
 var ErrNoAnswer = errors.New("nobody is there to answer")
 
+// ErrEditorGone is how an ACPClient says that its connection has ended.
+var ErrEditorGone = errors.New("the editor has gone")
+
 // Frontend is whoever watches a run.
 type Frontend interface {
 	// Show gets the events one at a time, each after the journal. While it blocks, so does the run.
@@ -23,7 +26,7 @@ type Frontend interface {
 type ACPClient interface {
 	// RequestPermission follows the question's Asked event, and offers its options. It returns the ID of the chosen one;
 	// "" if the editor answered with anything else; context.Canceled if it answered that the turn is cancelled;
-	// and ErrNoAnswer if it gave no answer.
+	// ErrNoAnswer if it answered with an error; and ErrEditorGone. It returns at once when ctx ends.
 	RequestPermission(ctx context.Context, sessionID string, question *domain.Question) (string, error)
 }
 

@@ -3,6 +3,7 @@ package markdown
 
 import (
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -77,4 +78,24 @@ func longestTickRun(text string) int {
 		}
 	}
 	return longest
+}
+
+// Diagnostics returns a list of problems, each with a link to its line.
+func Diagnostics(problems domain.Diagnostics) string {
+	const shown = 30
+	var lines []string
+	for i, problem := range problems {
+		if i == shown {
+			lines = append(lines, "- and "+strconv.Itoa(len(problems)-i)+" more")
+			break
+		}
+		short := problem.Position
+		short.File = filepath.Base(short.File)
+		line := "- " + FileLink(short.String(), problem.File, problem.Line) + ": "
+		if problem.Warning {
+			line += "warning: "
+		}
+		lines = append(lines, line+Text(problem.Message))
+	}
+	return strings.Join(lines, "\n")
 }

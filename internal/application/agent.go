@@ -1,0 +1,226 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// schemaRetries is how often an agent is asked again for a reply that matches output_schema.
+const schemaRetries = 2
+
+// EditorContext is what an editor gives to agent steps.
+type EditorContext struct {
+	// Blocks holds the ACP content blocks that came with the prompt.
+	Blocks     []json.RawMessage
+	MCPServers []json.RawMessage
+}
+
+// talk is one attempt at an agent state: a session, and the turns taken in it.
+type talk struct {
+	*visit
+	agent   *domain.Agent
+	path    domain.Path
+	policy  domain.Policy
+	request domain.AgentRequest
+	result  domain.Result
+	// requests counts the agent's permission requests.
+	requests int
+}
+
+func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
+	spec, err := v.agentSpec(agent)
+	if err != nil {
+		return job{}, err
+	}
+	if err := v.Agents.Check(spec); err != nil {
+		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: %v", agent.Provider.Pos, err)
+	}
+	prompt, err := v.agentPrompt(agent)
+	if err != nil {
+		return job{}, err
+	}
+	policy := cmp.Or(v.options.Permissions, agent.Permissions)
+	if policy == "" && skipsPermissions(spec.Options) {
+		policy = domain.AllowAll
+	}
+	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt, dir: spec.Dir}
+	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		t := &talk{visit: v, agent: agent, path: path, policy: policy}
+		t.request = domain.AgentRequest{AgentSpec: spec, Context: v.editorBlocks, MCPServers: v.options.Editor.MCPServers}
+		err := t.hold(ctx, prompt)
+		t.leave()
+		switch {
+		case err == nil:
+			t.result.Status = domain.Completed
+		case isParked(err) || ctx.Err() != nil:
+			return &t.result, err
+		default:
+			t.result.Status, t.result.Error = domain.Failed, domain.Classify(err, domain.ExecutionFailed)
+		}
+		return &t.result, nil
+	}
+	return work, nil
+}
+
+// skipsPermissions reports whether the options turn on a vendor's approve-everything mode.
+func skipsPermissions(options domain.Values) bool {
+	return slices.ContainsFunc([]string{"dangerously_skip_permissions", "allow_all"}, func(key string) bool {
+		return strings.EqualFold(domain.Format(options[key]), "true")
+	})
+}
+
+// hold takes all the turns of the state.
+func (t *talk) hold(ctx context.Context, prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return fmt.Errorf("%s: the prompt is blank", t.state.Pos)
+	}
+	if err := t.continueSession(); err != nil {
+		return err
+	}
+	if t.agent.OutputSchema.IsSet() {
+		prompt += "\n\nReply with nothing but one JSON value that matches this JSON Schema:\n" + t.agent.OutputSchema.Source
+	}
+	err := t.converse(ctx, prompt)
+	for retry := 0; err == nil; retry++ {
+		mismatch := t.shape()
+		if mismatch == nil || !t.agent.OutputSchema.IsSet() || retry == schemaRetries {
+			return mismatch
+		}
+		t.warn(t.path, "%s: %v; asking again", t.state.Name, mismatch)
+		err = t.turn(ctx, fmt.Sprintf("That did not work: %v\nReply again, with nothing but one JSON value that matches the schema:\n%s", mismatch, t.agent.OutputSchema.Source))
+	}
+	return err
+}
+
+func (t *talk) continueSession() error {
+	from := t.agent.ContinueFrom
+	earlier := t.scope.States.Get(from.Source)
+	switch {
+	case !from.IsSet() || from.Source == t.state.Name && (earlier == nil || earlier.Session == nil):
+		return nil
+	case earlier == nil:
+		return fmt.Errorf("%s: continue_from names %q, which has not run", from.Pos, from.Source)
+	case earlier.Session == nil:
+		return fmt.Errorf("%s: %q recorded no session to continue; give it the key conversation: {}", from.Pos, from.Source)
+	case earlier.Session.Provider != t.request.Provider:
+		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it", from.Pos, from.Source, earlier.Session.Provider, t.request.Provider)
+	}
+	t.result.Session, t.result.Exchanges = earlier.Session, slices.Clip(earlier.Exchanges)
+	return nil
+}
+
+// converse takes the first turn and, in conversation mode, one more for each message of the user.
+func (t *talk) converse(ctx context.Context, message string) error {
+	if !t.agent.Conversation {
+		return t.turn(ctx, message)
+	}
+	for n := 1; ; n++ {
+		path := t.path.Part("turn." + strconv.Itoa(n))
+		if recorded := t.past.decision(path); recorded != nil {
+			t.absorb(recorded.Turn)
+			t.request.Context = t.options.Editor.Blocks
+		} else {
+			turn, err := t.prompt(ctx, message)
+			if t.absorb(turn); err != nil {
+				return err
+			}
+			t.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: &domain.Decision{Turn: turn}})
+		}
+		answer, err := t.ask(ctx, &domain.Question{Kind: domain.MessageQuestion, Path: path + ".next", State: t.state.Name, Title: t.request.Provider}, nil)
+		if err != nil {
+			return err
+		}
+		if word := strings.ToLower(strings.TrimSpace(answer.Text)); word == "" || word == "exit" || word == "quit" {
+			return nil
+		}
+		message = answer.Text
+	}
+}
+
+func (t *talk) turn(ctx context.Context, message string) error {
+	turn, err := t.prompt(ctx, message)
+	t.absorb(turn)
+	return err
+}
+
+// prompt sends one message. What it returns beside an error is as much as the turn gave.
+func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, error) {
+	if ctx.Err() != nil {
+		return &domain.Result{}, context.Cause(ctx)
+	}
+	t.request.Prompt, t.request.Session, t.request.History = message, t.result.Session, t.result.Exchanges
+	listener := &agentListener{talk: t}
+	reply, err := t.Agents.Prompt(ctx, t.request, listener)
+	t.request.Context = nil
+	if denied := listener.close(); denied != nil {
+		err = denied
+	}
+	turn := &domain.Result{Status: domain.Completed, Output: domain.Stream{Text: domain.Bytes(reply.Text)}, Tokens: reply.Tokens, Session: reply.Session}
+	if turn.Tokens == (domain.Tokens{}) && err == nil {
+		turn.Tokens = domain.Tokens{Input: len(message) / 4, Output: len(reply.Text) / 4, Estimated: true}
+	}
+	if reply.Session != nil && reply.Session.Stateless && err == nil {
+		turn.Exchanges = []domain.Exchange{{Prompt: message, Reply: reply.Text}}
+	}
+	return turn, err
+}
+
+// absorb adds a turn to the state's result.
+func (t *talk) absorb(turn *domain.Result) {
+	total := &t.result
+	total.Output, total.Session = turn.Output, cmp.Or(turn.Session, total.Session)
+	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
+	total.Tokens = domain.Tokens{
+		Input: total.Tokens.Input + turn.Tokens.Input, Output: total.Tokens.Output + turn.Tokens.Output,
+		Estimated: total.Tokens.Estimated || turn.Tokens.Estimated,
+	}
+}
+
+// leave closes the session, unless another state or a later life may continue it.
+func (t *talk) leave() {
+	switch session := t.result.Session; {
+	case session == nil:
+	case t.agent.KeepSession || t.agent.Conversation || t.agent.ContinueFrom.IsSet():
+		t.holdSession(*session)
+	default:
+		t.Agents.Release(*session, false)
+		t.result.Session, t.result.Exchanges = nil, nil
+	}
+}
+
+// warmAgents starts the processes of the workflow's agents while earlier steps work.
+func (f *frame) warmAgents(ctx context.Context) {
+	if ctx.Err() != nil || f.stepping.Load() {
+		return
+	}
+	for _, name := range f.scope.Workflow.Order {
+		state := f.scope.Workflow.States[name]
+		agent, ok := state.Action.(*domain.Agent)
+		if !ok || state.Approve.IsSet() || f.past.result(f.path.Child(name, 1)) != nil {
+			continue
+		}
+		if spec, err := f.agentSpec(agent); err == nil {
+			f.Agents.Warm(spec)
+		}
+	}
+}
+
+// keepEditorContext records the blocks that came with the run's first prompt, or reads them back.
+func (r *run) keepEditorContext() {
+	path := domain.Path("").Part("context")
+	if recorded := r.past.decision(path); recorded != nil {
+		_ = json.Unmarshal([]byte(recorded.Turn.JSON), &r.editorBlocks) // It was written by Marshal.
+	} else if blocks := r.options.Editor.Blocks; len(blocks) > 0 && len(r.past.started) == 0 {
+		r.editorBlocks = blocks
+		if encoded, err := json.Marshal(blocks); err == nil && !r.info.Chat {
+			r.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: &domain.Decision{Turn: &domain.Result{JSON: string(encoded)}}})
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package application
+
+import (
+	"fmt"
+	"html"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// agentSpec interpolates all of an agent state that decides which process serves it.
+func (f *frame) agentSpec(agent *domain.Agent) (spec domain.AgentSpec, err error) {
+	if spec.Provider, err = f.Evaluator.Text(agent.Provider, &f.scope); err != nil {
+		return spec, err
+	}
+	spec.Provider = strings.TrimSpace(spec.Provider)
+	spec.Definition = definitionOf(f.config, spec.Provider)
+	if spec.Dir, err = f.directory(agent.Dir); err != nil {
+		return spec, err
+	}
+	if spec.Options, err = f.arguments(agent.Options); err != nil {
+		return spec, err
+	}
+	if spec.SystemPrompt, err = f.systemPrompt(agent); spec.SystemPrompt == "" {
+		spec.SystemPrompt, _ = spec.Options["system_prompt"].(string)
+	}
+	delete(spec.Options, "system_prompt")
+	return spec, err
+}
+
+func (f *frame) systemPrompt(agent *domain.Agent) (string, error) {
+	own, err := f.Evaluator.Text(agent.SystemPrompt, &f.scope)
+	if err != nil {
+		return "", err
+	}
+	name, err := f.Evaluator.Text(agent.Role, &f.scope)
+	if name = strings.TrimSpace(name); name == "" || err != nil {
+		return own, err
+	}
+	role, err := f.files.Role(name)
+	if err != nil {
+		return "", domain.Errorf(domain.KindOf(err), "%s: %v", agent.Role.Pos, err)
+	}
+	return strings.TrimSpace(strings.TrimSpace(role) + "\n\n" + own), nil
+}
+
+// agentPrompt returns the state's first message: its skills, then its prompt.
+func (f *frame) agentPrompt(agent *domain.Agent) (prompt string, err error) {
+	template := agent.Prompt
+	if agent.PromptFile.IsSet() {
+		if template, _, err = f.readTemplate(agent.PromptFile); err != nil {
+			return "", err
+		}
+	}
+	if prompt, err = f.Evaluator.Text(template, &f.scope); err != nil || strings.TrimSpace(prompt) == "" {
+		return "", err
+	}
+	var skills strings.Builder
+	for _, skill := range agent.Skills {
+		folder, err := f.files.Skill(skill)
+		if err != nil {
+			return "", domain.Errorf(domain.KindOf(err), "%s: %v", f.scope.Workflow.Source.Path, err)
+		}
+		writeSkill(&skills, folder)
+	}
+	return skills.String() + prompt, nil
+}
+
+func writeSkill(to *strings.Builder, skill domain.SkillFolder) {
+	fmt.Fprintf(to, "<skill_content name=\"%s\">\n%s\n\nThis skill's directory is %s. Its relative paths start there.\n",
+		html.EscapeString(skill.Name), strings.TrimSpace(skill.Text), skill.Dir)
+	if len(skill.Files) > 0 {
+		to.WriteString("\n<skill_resources>\n")
+		for _, file := range skill.Files {
+			fmt.Fprintf(to, "<file>%s</file>\n", html.EscapeString(file))
+		}
+		to.WriteString("</skill_resources>\n")
+	}
+	to.WriteString("</skill_content>\n\n")
+}

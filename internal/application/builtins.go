@@ -1,0 +1,109 @@
+package application
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"awf/internal/application/slash"
+	"awf/internal/domain"
+)
+
+const historyLength = 15
+
+// builtin is a command of awf's own.
+type builtin struct {
+	name, description, hint string
+	run                     func(*turn, slash.Message) (*Report, error)
+}
+
+func builtins() []builtin {
+	return []builtin{
+		{"help", "List the workflows, or describe one", "[workflow]", (*turn).help},
+		{"resume", "Continue an unfinished run where it stood", "[run id] [key=value] [--from STATE] [--reload]", (*turn).resumeCommand},
+		{"history", "List this project's latest runs", "", (*turn).history},
+		{"status", "Show where a run stands", "[run id]", (*turn).status},
+	}
+}
+
+// argument returns the one word that a built-in command takes, or "".
+func argument(message slash.Message) string {
+	_, words, _ := message.Arguments()
+	return cmp.Or(words...)
+}
+
+func (t *turn) help(message slash.Message) (*Report, error) {
+	name := strings.TrimPrefix(argument(message), "/")
+	switch entry := t.menu.find(t.project, name); {
+	case name == "":
+		t.say(describeMenu(t.menu.list(t.project)))
+	case entry == nil:
+		t.say(t.menu.describeUnknown(t.project, name))
+	default:
+		t.say(describeEntry(entry))
+	}
+	return nil, nil
+}
+
+func (t *turn) history(slash.Message) (*Report, error) {
+	var runs []domain.RunSummary
+	for run, err := range t.Engine.Journal.Runs(domain.RunFilter{Project: t.project.Root()}) {
+		if err != nil {
+			t.say(describeError(err))
+		} else if runs = append(runs, run); len(runs) == historyLength {
+			break
+		}
+	}
+	t.say(describeHistory(runs))
+	return nil, nil
+}
+
+func (t *turn) status(message slash.Message) (*Report, error) {
+	summary, err := t.findRun(argument(message), domain.RunFilter{})
+	if err == nil {
+		t.say(describeRun(summary))
+	}
+	return nil, err
+}
+
+func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
+	inputs, words, err := message.Arguments()
+	if err != nil {
+		return nil, err
+	}
+	request := ResumeRequest{Inputs: inputs}
+	if i := slices.Index(words, "--reload"); i >= 0 {
+		request.Reload, words = true, slices.Delete(words, i, i+1)
+	}
+	if i := slices.Index(words, "--from"); i >= 0 && i+1 < len(words) {
+		request.From = words[i+1]
+		words = slices.Delete(words, i, i+2)
+	}
+	if len(words) > 1 {
+		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE and --reload")
+	}
+	summary, err := t.findRun(cmp.Or(words...), domain.RunFilter{Unfinished: true})
+	if err != nil {
+		return nil, err
+	}
+	request.ID = summary.ID
+	return t.resume(request, message)
+}
+
+// findRun returns the run that the user names, else this thread's latest, else this project's.
+func (t *turn) findRun(prefix string, filter domain.RunFilter) (domain.RunSummary, error) {
+	if prefix == "" && t.lastRun != "" {
+		if summary, err := t.Engine.Journal.Summary(t.lastRun); err == nil && filter.Matches(summary) {
+			return summary, nil
+		}
+	}
+	id, err := t.Engine.FindRun(t.info.Dir, prefix, filter)
+	if err != nil {
+		return domain.RunSummary{}, err
+	}
+	summary, err := t.Engine.Journal.Summary(id)
+	if err == nil && summary.Project != t.project.Root() {
+		_, err = t.Confine(summary.Project)
+	}
+	return summary, err
+}

@@ -1,0 +1,134 @@
+package application
+
+import (
+	"context"
+	"crypto/sha256"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+const (
+	maxCallDepth = 10
+	// sourcePrefix starts the path under which a called workflow's source is recorded, once for the whole run.
+	sourcePrefix = ":source."
+)
+
+func isSourcePath(path domain.Path) bool { return strings.HasPrefix(string(path), sourcePrefix) }
+
+func (v *visit) prepareCall(call *domain.Call) (job, error) {
+	callee, err := v.callee(call.Workflow.Source)
+	if err != nil {
+		failure := domain.Classify(err, domain.SystemFault)
+		failure.Message = call.Workflow.Pos.String() + ": " + failure.Message
+		return job{}, failure
+	}
+	callers := append(slices.Clip(v.callers), v.scope.Workflow.Source)
+	if err := checkCallStack(call, callers, callee.Source); err != nil {
+		return job{}, err
+	}
+	inputs, err := v.arguments(call.Inputs)
+	if err != nil {
+		return job{}, err
+	}
+	v.learnSecrets(callee.Inputs, inputs)
+	ref := callee.Source.Ref
+	return job{detail: ref, review: withArguments(ref, inputs), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		if err := v.missingEnvironment(callee); err != nil {
+			return domain.Failure(err), nil
+		}
+		id := sha256.Sum256([]byte(v.info.ID + string(path)))
+		inner := v.newFrame(callee, formatID(id[:]), domain.NewStates())
+		inner.path, inner.callers, inner.concurrent = path, callers, v.concurrent
+		end, err := inner.runWorkflow(ctx, inputs)
+		switch {
+		case err != nil:
+			return nil, err
+		case end.failure != nil:
+			return &domain.Result{Status: domain.Failed, Error: end.failure, Culprit: end.culprit, Causes: end.retry}, nil
+		}
+		return v.callResult(call, end.outputs), nil
+	}}, nil
+}
+
+func checkCallStack(call *domain.Call, callers []domain.Source, callee domain.Source) error {
+	var chain []string
+	circular := false
+	for _, caller := range callers {
+		chain, circular = append(chain, caller.Ref), circular || caller.Path == callee.Path
+	}
+	way := strings.Join(append(chain, callee.Ref), " → ")
+	switch {
+	case circular:
+		return domain.Errorf(domain.InvalidWorkflow, "%s: circular call: %s", call.Workflow.Pos, way)
+	case len(callers) > maxCallDepth:
+		return domain.Errorf(domain.InvalidWorkflow, "%s: calls nest at most %d deep: %s", call.Workflow.Pos, maxCallDepth, way)
+	}
+	return nil
+}
+
+// callee returns a called workflow as it was when this run first loaded it.
+func (f *frame) callee(ref string) (*domain.Workflow, error) {
+	caller := f.scope.Workflow.Source
+	path := domain.Path(sourcePrefix + digest(caller.Pack+"\x00"+ref))
+	f.loading.Lock()
+	defer f.loading.Unlock()
+	if workflow := f.callees[path]; workflow != nil {
+		return workflow, nil
+	}
+	recorded := f.past.decision(path)
+	var source domain.Source
+	if recorded != nil {
+		source = *recorded.Source
+	} else {
+		var err error
+		if source, err = f.project.Find(ref, &caller); err != nil {
+			return nil, err
+		}
+		source.Dir = caller.Dir
+	}
+	workflow, problems := f.parse(f.project, f.config, source)
+	if workflow != nil {
+		f.learnSecrets(workflow.Inputs, defaultsOf(workflow))
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if recorded == nil {
+		f.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: &domain.Decision{Source: &workflow.Source}})
+	}
+	f.callees[path] = workflow
+	return workflow, nil
+}
+
+// callResult gives the caller the callee's outputs, under their own names and under those that the call maps them to.
+// Output is the one output that was asked for, or all of them as JSON.
+func (v *visit) callResult(call *domain.Call, outputs domain.Values) *domain.Result {
+	result := &domain.Result{Status: domain.Completed}
+	wanted := domain.Values{}
+	for _, key := range slices.Sorted(maps.Keys(call.Outputs)) {
+		other := call.Outputs[key]
+		if value, ok := outputs[key]; ok {
+			wanted[other.Source] = value
+		} else if value, ok := outputs[other.Source]; ok {
+			wanted[key] = value
+		} else {
+			v.warn(v.path, "%s: %s declares no output %q or %q", other.Pos, call.Workflow.Source, key, other.Source)
+		}
+	}
+	if len(outputs) == 0 {
+		return result
+	}
+	result.Response = maps.Clone(outputs)
+	maps.Copy(result.Response, wanted)
+	if len(wanted) == 0 {
+		wanted = outputs
+	}
+	result.JSON, result.Output.Text = domain.Format(result.Response), domain.Bytes(domain.Format(wanted))
+	if len(wanted) == 1 {
+		result.Output.Text = domain.Bytes(domain.Format(slices.Collect(maps.Values(wanted))[0]))
+	}
+	return result
+}

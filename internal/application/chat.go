@@ -1,0 +1,156 @@
+package application
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/application/slash"
+	"awf/internal/domain"
+)
+
+const (
+	chatState = "agent"
+	// briefedSteps is how many of a run's last steps the default agent is told about.
+	briefedSteps = 30
+)
+
+// chatMemory is a session's conversation with the default agent.
+type chatMemory struct {
+	// last is the latest turn that has a session, or nil.
+	last *domain.Result
+	// told is set once the agent has heard of the session's last run.
+	told bool
+	// failed is set after a turn that failed. A second failure of the agent itself gives the conversation up.
+	failed bool
+	// trusted is the digest of the project's agent command that the user allowed.
+	trusted string
+}
+
+// chatWithAgent sends prose to the default agent, as a run of one agent state.
+func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
+	config, err := t.project.Config()
+	if err != nil {
+		return nil, err
+	}
+	text := strings.TrimSpace(message.Text)
+	if config.DefaultAgent == "" || text == "" {
+		t.say(describeMenu(t.menu.list(t.project)) + "\n\nTo talk to a coding agent here, set `default_agent: claude` (or another) in `.awf/config.yaml`.")
+		return nil, nil
+	}
+	if t.mode == domain.DryRunMode {
+		return nil, domain.Errorf(domain.BadUsage, "the session is in dry-run mode, which starts no agent; switch to auto to talk to %s", config.DefaultAgent)
+	}
+	if last := t.chat.last; last != nil && last.Session.Provider != config.DefaultAgent {
+		t.Engine.Agents.Release(*last.Session, false)
+		t.chat.last, t.chat.told = nil, false
+		t.say("The default agent has changed, so this is a new conversation.")
+	}
+	if !t.chat.told && t.lastRun != "" {
+		text = t.briefing() + text
+	}
+	r := t.chatRun(config, text, message)
+	report, err := r.start(t.ctx)
+	if err == nil {
+		t.rememberChat(r, report)
+	}
+	return nil, err
+}
+
+func (t *turn) chatRun(config domain.Config, text string, message slash.Message) *run {
+	options := t.options(message)
+	options.Stepping = false
+	r := t.Engine.newRun(t.project, options)
+	state := &domain.State{Name: chatState, Type: domain.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: &domain.Agent{
+		Provider: domain.Text{Source: "{{.inputs.agent}}"}, Prompt: domain.Text{Source: "{{.inputs.message}}"}, ContinueFrom: domain.Text{Source: chatState},
+	}}
+	inputs := domain.Values{"agent": config.DefaultAgent, "message": text}
+	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
+		inputs["program"] = program
+		state.Approve = domain.Text{Source: "Start {{.inputs.agent}}? This project's config says to run: {{.inputs.program}}"}
+	}
+	r.config = config
+	r.workflow = &domain.Workflow{
+		Source: domain.Source{Ref: config.DefaultAgent, Dir: t.info.Dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
+		States: map[string]*domain.State{chatState: state, "done": {Name: "done", Type: domain.TerminalType, Action: &domain.Terminal{}}},
+	}
+	r.info = domain.RunInfo{Name: config.DefaultAgent, Project: t.project.Root(), Source: r.workflow.Source, Inputs: inputs, Chat: true}
+	if t.chat.last != nil {
+		r.states.Set(chatState, t.chat.last)
+	}
+	return r
+}
+
+// projectProgram returns what starting the default agent runs or reaches, if it is the project that says so.
+func projectProgram(config domain.Config) string {
+	definition := config.Agents[config.DefaultAgent]
+	if !definition.FromProject {
+		return ""
+	}
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(definition.Env)) {
+		words = append(words, name+"="+slash.Quote(definition.Env[name]))
+	}
+	for _, word := range definition.Command {
+		words = append(words, slash.Quote(word))
+	}
+	if definition.URL != "" {
+		words = append(words, definition.URL)
+	}
+	if definition.TokenEnv != "" {
+		words = append(words, "(with the token in "+definition.TokenEnv+")")
+	}
+	return domain.Literal(strings.Join(words, " "))
+}
+
+func (t *turn) rememberChat(r *run, report *Report) {
+	result := r.states.Get(chatState)
+	if program, asked := r.info.Inputs["program"].(string); asked && len(r.sessions) > 0 {
+		t.chat.trusted = digest(r.mask()(program))
+		t.record(domain.ThreadEntry{Trusted: t.chat.trusted}, nil)
+	}
+	switch {
+	case report.Status == domain.Cancelled && t.chat.last == nil && len(r.sessions) > 0:
+		t.chat.last = &domain.Result{Session: &r.sessions[0]}
+	case report.Status == domain.Cancelled:
+		t.cancel()
+	case report.Status == domain.Parked:
+		t.say("The agent was not started, because this editor gave no answer.")
+	case report.Status == domain.Completed:
+		t.chat.last, t.chat.told = result, true
+	case t.chat.last != nil && (report.Error.Kind == domain.ProtocolFault || report.Error.Kind == domain.AgentExited) && t.chat.failed:
+		t.Engine.Agents.Release(*t.chat.last.Session, false)
+		t.chat.last, t.chat.told = nil, false
+		t.say("The conversation cannot be continued. Your next message starts a new one, without what was said so far.")
+	}
+	t.chat.failed = report.Status == domain.Failed
+}
+
+// briefing tells the agent what the session's last run did.
+func (t *turn) briefing() string {
+	events, err := t.Engine.Journal.Read(t.lastRun)
+	if err != nil {
+		return ""
+	}
+	summary, commands := domain.Summarize(events), map[domain.Path]string{}
+	var steps []string
+	for _, event := range events {
+		switch event.Kind {
+		case domain.StepStarted:
+			commands[event.Path] = domain.OneLine(event.Step.Detail, 200)
+		case domain.StepFinished:
+			steps = append(steps, fmt.Sprintf("- %s: %s, exit code %d: %s", event.Path, event.Result.Status, event.Result.ExitCode, commands[event.Path]))
+		}
+	}
+	lines := []string{fmt.Sprintf("<last_run>\nThe user last ran the awf workflow %s (%s). Its status is %s. `awf logs %s` prints its output. Its last steps:",
+		summary.Ref, events[0].Run.Source.Path, summary.Status, domain.ShortID(summary.ID))}
+	lines = append(lines, steps[max(len(steps)-briefedSteps, 0):]...)
+	if outcome := summary.Outcome; outcome != nil && outcome.Error != nil {
+		lines = append(lines, "Error: "+outcome.Error.Message)
+		if culprit := outcome.Culprit; culprit != nil {
+			lines = append(lines, fmt.Sprintf("The step %s failed (%s). The end of its output:\n%s", culprit.State, culprit.Reason, domain.Plain(culprit.Tail)))
+		}
+	}
+	return strings.Join(lines, "\n") + "\n</last_run>\n\n"
+}

@@ -1,0 +1,161 @@
+package application
+
+import (
+	"strconv"
+	"strings"
+
+	"awf/internal/application/slash"
+	"awf/internal/domain"
+)
+
+// ambiguity is a command whose arguments can be read in several ways.
+type ambiguity struct {
+	ref      string
+	readings []domain.Values
+	message  slash.Message
+}
+
+// respond works out what a prompt means, and does it. Its errors are told to the user.
+func (t *turn) respond(request PromptRequest) (*Report, error) {
+	if request.Workflow != "" {
+		return t.runNamed(request.Workflow, request.Inputs)
+	}
+	message := slash.Read(request.Blocks, func(name string) bool { return t.menu.find(t.project, name) != nil })
+	name := message.Command()
+	entry := t.menu.find(t.project, name)
+	var inputs []domain.Input
+	if entry != nil {
+		inputs = entry.listing.Inputs
+	}
+	t.hear(message.Redacted(inputs))
+	choices := t.choices
+	t.choices = nil
+	picked, _ := strconv.Atoi(strings.Trim(message.Text, " .\n"))
+
+	switch {
+	case t.ctx.Err() != nil:
+		return nil, nil
+	case entry != nil && entry.builtin != nil:
+		return entry.builtin.run(t, message)
+	case entry != nil:
+		return t.runCommand(entry, message)
+	case choices != nil && picked >= 1 && picked <= len(choices.readings):
+		return t.run(choices.ref, choices.readings[picked-1], choices.message)
+	case t.waiting != nil:
+		return t.answer(message)
+	case name != "" && !strings.Contains(name, "/"):
+		t.say(t.menu.describeUnknown(t.project, name))
+		return nil, nil
+	}
+	return t.chatWithAgent(message)
+}
+
+// hear stores the user's message.
+func (t *turn) hear(text string) {
+	if strings.TrimSpace(text) == "" {
+		text = "(no text)"
+	}
+	t.record(domain.ThreadEntry{User: t.Engine.Secrets(nil, nil).Redact(text)}, nil)
+}
+
+// runNamed serves a program, which gives typed inputs.
+func (t *turn) runNamed(name string, inputs domain.Values) (*Report, error) {
+	t.hear("/" + commandName(name))
+	entry := t.menu.find(t.project, name)
+	if entry == nil || entry.builtin != nil {
+		t.say(t.menu.describeUnknown(t.project, name))
+		return nil, nil
+	}
+	return t.run(entry.listing.Ref, inputs, slash.Message{})
+}
+
+func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*Report, error) {
+	listing := entry.listing
+	if listing.Problem != "" {
+		// Loading it gives the errors, with their lines.
+		return t.run(listing.Ref, nil, message)
+	}
+	var preset domain.Values
+	if len(listing.Inputs) > 0 {
+		config, err := t.project.Config()
+		if err != nil {
+			return nil, err
+		}
+		preset = config.Inputs
+	}
+	readings, err := message.Readings(listing.Inputs, preset)
+	if err != nil {
+		return nil, domain.Errorf(domain.BadUsage, "/%s: %v", entry.name, err)
+	}
+	if len(readings) > 1 {
+		t.release()
+		t.choices = &ambiguity{listing.Ref, readings, message}
+		t.say(describeReadings(entry, readings))
+		return nil, nil
+	}
+	return t.run(listing.Ref, readings[0], message)
+}
+
+func (t *turn) options(message slash.Message) Options {
+	options := Options{Frontend: t, AskInputs: true, Stepping: t.mode == domain.StepMode, Editor: EditorContext{Blocks: message.Context}}
+	if current, _ := t.currentView(); current != nil {
+		options.Editor.MCPServers = current.mcpServers
+	}
+	return options
+}
+
+func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*Report, error) {
+	request := RunRequest{Dir: t.info.Dir, Ref: ref, Inputs: inputs, Options: t.options(message)}
+	if t.mode == domain.DryRunMode {
+		preview, err := t.Engine.Preview(request)
+		if err == nil {
+			t.say(describePreview(preview))
+		}
+		return nil, err
+	}
+	t.release()
+	return t.remember(t.Engine.Run(t.ctx, request))
+}
+
+// answer gives a message to the parked run.
+func (t *turn) answer(message slash.Message) (*Report, error) {
+	question, text := t.waiting.Question, strings.TrimSpace(message.Text)
+	if question.Input != nil {
+		text = message.Answer(question.Input.Name)
+	}
+	summary, err := t.Engine.Journal.Summary(t.waiting.ID)
+	if err != nil || summary.Status != domain.Parked || summary.Outcome.Question.Path != question.Path {
+		id := domain.ShortID(t.waiting.ID)
+		t.waiting = nil
+		t.record(domain.ThreadEntry{Released: true}, nil)
+		return nil, domain.Errorf(domain.BadUsage, "run %s no longer waits for this answer: it was taken up elsewhere", id)
+	}
+	return t.resume(ResumeRequest{ID: t.waiting.ID, Answer: &text}, message)
+}
+
+func (t *turn) resume(request ResumeRequest, message slash.Message) (*Report, error) {
+	if t.mode == domain.DryRunMode {
+		return nil, domain.Errorf(domain.BadUsage, "the session is in dry-run mode, which runs nothing; switch to auto or step to go on")
+	}
+	if t.waiting != nil && t.waiting.ID != request.ID {
+		t.release()
+	}
+	request.Options = t.options(message)
+	request.Opened = func(first int) {
+		t.showing.Lock()
+		defer t.showing.Unlock()
+		t.mark = &domain.RunMark{ID: request.ID, From: first}
+	}
+	return t.remember(t.Engine.Resume(t.ctx, request))
+}
+
+// remember notes how a life ended.
+func (t *turn) remember(report *Report, err error) (*Report, error) {
+	if report != nil {
+		t.lastRun, t.waiting, t.chat.told = report.ID, nil, false
+		if report.Status == domain.Parked {
+			t.waiting = report
+		}
+	}
+	return report, err
+}

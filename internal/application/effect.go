@@ -1,0 +1,103 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"awf/internal/domain"
+)
+
+// maxDetail is how much of a command a StepStarted event holds.
+const maxDetail = 4 << 10
+
+// job is a step with its templates interpolated.
+type job struct {
+	// detail is what the step is shown as, and review all that an approval is about, if that is more.
+	detail, review string
+	dir            string
+	// do returns an error only if the run is unwinding: it is parked, or ctx has ended.
+	do func(ctx context.Context, path domain.Path) (*domain.Result, error)
+	// broken is set if the step could not be prepared, so that do only fails.
+	broken bool
+}
+
+func fixedJob(result *domain.Result) job {
+	return job{broken: true, do: func(context.Context, domain.Path) (*domain.Result, error) { return result, nil }}
+}
+
+// fatal returns the result of a step that ends the workflow without taking a route.
+func fatal(err error) *domain.Result {
+	result := domain.Failure(err)
+	result.Fatal = true
+	return result
+}
+
+// perform looks a step's result up, or else runs the step and records it. Replay never prepares a finished step.
+// expiry is the cause with which ctx ends when the step's own time is up; any other end of ctx cancels the step.
+func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInfo, expiry *domain.Error, prepare func() job) (*domain.Result, error) {
+	expired := func() bool { return expiry != nil && errors.Is(context.Cause(ctx), expiry) }
+	result := r.past.result(path)
+	if result != nil || ctx.Err() != nil && !expired() {
+		if info.Type.IsLoop() || info.Type == domain.ParallelType {
+			// The results of the states inside are needed too. Under an ended context, they can only be looked up.
+			ended, end := context.WithCancel(ctx)
+			end()
+			_, _ = prepare().do(ended, path)
+		}
+		if result != nil {
+			return result, nil
+		}
+		return nil, context.Cause(ctx)
+	}
+
+	work := prepare()
+	info.Detail, info.Dir = r.head(work.detail, maxDetail), work.dir
+	r.emit(domain.Event{Kind: domain.StepStarted, Path: path, Step: &info})
+	result, err := work.do(ctx, path)
+	if result == nil {
+		result = &domain.Result{}
+	}
+	switch {
+	case expired():
+		result.Status, result.ExitCode, result.Error, err = domain.Failed, -1, expiry, nil
+		if info.Type.HasChildren() {
+			result.Causes = []domain.Path{path.Part("timeout")}
+		}
+	case isParked(err):
+		result.Status, result.Error = domain.Parked, nil
+	case ctx.Err() != nil || err != nil:
+		result.Status, result.ExitCode, result.Error, err = domain.Cancelled, -1, nil, cmp.Or(context.Cause(ctx), err)
+	}
+	r.emit(domain.Event{Kind: domain.StepFinished, Path: path, Result: result})
+	if err != nil {
+		return nil, err
+	}
+	return result, nil
+}
+
+// decide looks a decision up, or else makes and records it.
+func (r *run) decide(ctx context.Context, path domain.Path, learn func() (domain.Value, error)) (domain.Value, *domain.Error, error) {
+	decision := r.past.decision(path)
+	if decision == nil {
+		if ctx.Err() != nil {
+			return nil, nil, context.Cause(ctx)
+		}
+		decision = &domain.Decision{}
+		if value, err := learn(); err != nil {
+			decision.Error = domain.Classify(err, domain.ExecutionFailed)
+		} else {
+			decision.Values = domain.Values{"value": value}
+		}
+		r.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: decision})
+	}
+	return decision.Values["value"], decision.Error, nil
+}
+
+// noticeOnce says something that replay does not repeat.
+func (r *run) noticeOnce(ctx context.Context, path domain.Path, notice func() domain.Notice) {
+	if ctx.Err() == nil && !r.past.noticed(path) {
+		said := notice()
+		r.emit(domain.Event{Kind: domain.Noticed, Path: path, Notice: &said})
+	}
+}

@@ -1,0 +1,189 @@
+// Package application holds the one interpreter of workflows, and the editor sessions that drive it.
+package application
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// Engine runs workflows. Set every field before the first call.
+type Engine struct {
+	Projects   ports.OpenProject
+	Evaluator  ports.Evaluator
+	Shell      ports.Shell
+	Operations ports.Operations
+	Agents     ports.Agents
+	Journal    ports.Journal
+	// Environ is awf's environment, as NAME=value entries.
+	Environ []string
+
+	parseEnviron sync.Once
+	env          map[string]string
+	// secretEnviron holds the entries of Environ that are secrets.
+	secretEnviron []string
+}
+
+// Options hold for one life of a run.
+type Options struct {
+	Frontend ports.Frontend
+	// Yes answers every approve key.
+	Yes bool
+	// Permissions overrides the policy of every agent state.
+	Permissions domain.Policy
+	// Stepping asks before each state or, if there are Breakpoints, before those.
+	Stepping    bool
+	Breakpoints []string
+	// AskInputs and AskSecrets say that the front end can be asked for what is missing. Without them the run is refused.
+	AskInputs  bool
+	AskSecrets bool
+	// Tap gets all of each command's output, masked, as it comes. It may be called from several goroutines.
+	Tap func(path domain.Path, stderr bool, data []byte)
+	// Editor is what an editor gives to agent steps.
+	Editor EditorContext
+}
+
+// RunRequest starts a run.
+type RunRequest struct {
+	// Dir is absolute.
+	Dir    string
+	Ref    string
+	Inputs domain.Values
+	// Only names the one state to run, without the workflow's hooks and routes.
+	Only string
+	// Mocks gives results to states that have not run, by states.name.field.
+	Mocks map[string]string
+	Options
+}
+
+// Report says how a life of a run ended. Its secrets are masked.
+type Report struct {
+	ID string
+	domain.Outcome
+}
+
+// Run runs a workflow until it ends, parks or ctx ends. An error means that no run was started, or that awf itself failed.
+func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
+	r, err := e.prepare(request)
+	if err == nil {
+		err = r.refusal()
+	}
+	if err != nil {
+		return nil, r.maskError(err)
+	}
+	return r.start(ctx)
+}
+
+// prepare loads all that a new run needs. The run that it returns beside an error serves to mask that error.
+func (e *Engine) prepare(request RunRequest) (*run, error) {
+	r := e.newRun(e.Projects(request.Dir), request.Options)
+	r.learnSecrets(nil, request.Inputs)
+	source, err := r.project.Find(request.Ref, nil)
+	if err != nil {
+		return r, err
+	}
+	if r.config, err = r.project.Config(); err != nil {
+		return r, err
+	}
+	if err := r.load(source); err != nil {
+		return r, err
+	}
+	inputs := domain.Values{}
+	maps.Copy(inputs, r.config.Inputs)
+	r.info = domain.RunInfo{
+		Name: r.workflow.Name, Project: r.project.Root(), Source: r.workflow.Source,
+		Inputs: inputs, Plan: r.workflow.Plan(), Only: request.Only, Mocks: request.Mocks,
+	}
+	if request.Only != "" {
+		r.info.Plan = []string{request.Only}
+	}
+	return r, r.addInputs(request.Inputs)
+}
+
+// refusal returns what keeps a new run from starting.
+func (r *run) refusal() error {
+	for _, name := range append([]string{r.info.Only}, r.options.Breakpoints...) {
+		if name != "" && r.workflow.States[name] == nil {
+			return domain.Errorf(domain.BadUsage, "%s has no state %q%s", r.info.Source.Ref, name, domain.Suggest(name, r.workflow.Order))
+		}
+	}
+	if err := r.applyMocks(); err != nil {
+		return err
+	}
+	if err := r.missingEnvironment(r.workflow); err != nil {
+		return err
+	}
+	_, _, err := r.bindInputs(r.workflow, r.info.Inputs, r.project.Files(r.info.Source).Exists, r.canAsk)
+	return err
+}
+
+// Cancel stops a run that a process holds, or closes one that is parked or interrupted. Either way its
+// workflow_cancel hooks run, and it can still be resumed.
+func (e *Engine) Cancel(ctx context.Context, id string) error {
+	summary, err := e.Journal.Summary(id)
+	switch {
+	case err != nil:
+		return err
+	case summary.Status == domain.Running:
+		return e.Journal.RequestCancel(ctx, id)
+	case summary.Status != domain.Parked && summary.Status != domain.Interrupted:
+		return domain.Errorf(domain.BadUsage, "run %s has already ended: it is %s", domain.ShortID(id), summary.Status)
+	}
+	return e.abandon(id)
+}
+
+// FindRun returns the id that starts with prefix or, without one, that of the latest run which the filter selects in dir's project.
+func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, error) {
+	if prefix != "" {
+		return e.Journal.Resolve(prefix)
+	}
+	filter.Project = e.Projects(dir).Root()
+	for summary, err := range e.Journal.Runs(filter) {
+		if err == nil {
+			return summary.ID, nil
+		}
+	}
+	if filter.Unfinished || filter.Status != "" {
+		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run")
+	}
+	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
+}
+
+// Secrets returns the secrets of the environment and of some inputs' values.
+func (e *Engine) Secrets(declared []domain.Input, values domain.Values) domain.Secrets {
+	e.environment()
+	return domain.Secrets{}.WithInputs(declared, values).WithEnvironment(e.secretEnviron)
+}
+
+// environment returns the variables that templates and conditions can read.
+func (e *Engine) environment() map[string]string {
+	e.parseEnviron.Do(func() {
+		e.env = make(map[string]string, len(e.Environ))
+		for _, entry := range e.Environ {
+			name, value, _ := strings.Cut(entry, "=")
+			if domain.LooksSecret(name, value) {
+				e.secretEnviron = append(e.secretEnviron, entry)
+			}
+			e.env[name] = value
+		}
+		slices.Sort(e.secretEnviron)
+		delete(e.env, "AWF_TOKEN")
+	})
+	return e.env
+}
+
+// pause waits for a while, and reports why it could not.
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

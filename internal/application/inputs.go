@@ -1,0 +1,172 @@
+package application
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+const (
+	promptPrefix = "@prompts/"
+	// The kernel takes no longer variable, and on macOS little more for all of them.
+	maxVariableSize    = 128<<10 - 1
+	maxEnvironmentSize = 512 << 10
+	// maxChoiceButtons is the longest list of choices that is offered as options.
+	maxChoiceButtons = 12
+)
+
+// addInputs lays values that the user gave over the run's inputs.
+func (r *run) addInputs(given domain.Values) error {
+	for name, value := range given {
+		if text, ok := value.(string); ok && strings.HasPrefix(text, promptPrefix) {
+			prompt, err := r.project.Prompt(strings.TrimPrefix(text, promptPrefix))
+			if err != nil {
+				return fmt.Errorf("input %s: %w", name, err)
+			}
+			value = prompt
+		}
+		r.info.Inputs[name] = value
+	}
+	r.learnSecrets(r.workflow.Inputs, r.info.Inputs)
+	return nil
+}
+
+func defaultsOf(workflow *domain.Workflow) domain.Values {
+	defaults := domain.Values{}
+	for _, in := range workflow.Inputs {
+		if in.Default != nil {
+			defaults[in.Name] = in.Default
+		}
+	}
+	return defaults
+}
+
+func (r *run) canAsk(in domain.Input) bool {
+	return r.options.AskSecrets || r.options.AskInputs && !in.IsSecret()
+}
+
+// bindInputs applies secrets from the environment, defaults and types. It returns the required inputs that are left
+// to ask for, and reports all other faults in one error.
+func (r *run) bindInputs(workflow *domain.Workflow, given domain.Values, exists func(string) bool, canAsk func(domain.Input) bool) (domain.Values, []domain.Input, error) {
+	bound := domain.Values{}
+	maps.Copy(bound, given)
+	var open []domain.Input
+	var faults []string
+	for _, in := range workflow.Inputs {
+		value := given[in.Name]
+		if fromEnv := r.environment()[domain.SecretVariable(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
+			value = fromEnv
+		}
+		if value == nil && !in.IsOpen() {
+			value = in.Default
+		}
+		delete(bound, in.Name)
+		switch {
+		case value != nil:
+			r.learnSecrets(workflow.Inputs, domain.Values{in.Name: value})
+			accepted, err := in.Accept(value, exists)
+			if err != nil {
+				faults = append(faults, fmt.Sprintf("input %s: %v", in.Name, err))
+			}
+			bound[in.Name] = accepted
+		case !in.Required:
+		case canAsk(in):
+			open = append(open, in)
+		case in.IsSecret():
+			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, domain.SecretVariable(in.Name)))
+		default:
+			faults = append(faults, missingInput(in, workflow, given))
+		}
+	}
+	if len(faults) > 0 {
+		return nil, nil, domain.Errorf(domain.BadUsage, "%s", strings.Join(faults, "\n"))
+	}
+	return bound, open, nil
+}
+
+func missingInput(in domain.Input, workflow *domain.Workflow, given domain.Values) string {
+	message := "input " + in.Name + " is required"
+	if in.Description != "" {
+		message += " (" + domain.OneLine(in.Description, 200) + ")"
+	}
+	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool {
+		_, declared := domain.FindInput(workflow.Inputs, name)
+		return declared
+	})
+	if near := domain.Nearest(in.Name, undeclared); near != "" {
+		message += fmt.Sprintf("; is %q a misspelling of it?", near)
+	}
+	return message
+}
+
+func inputPath(name string) domain.Path { return ":input." + domain.Path("").Child(name, 1) }
+
+// askInput asks for a missing input until the answer is one that it accepts.
+func (f *frame) askInput(ctx context.Context, in domain.Input, exists func(string) bool) (domain.Value, error) {
+	question := &domain.Question{
+		Kind: domain.InputQuestion, Path: inputPath(in.Name),
+		Title: in.Name, Detail: in.Description, Input: &in,
+	}
+	if choices := in.Choices(); len(choices) <= maxChoiceButtons && !in.IsSecret() {
+		for _, choice := range choices {
+			question.Options = append(question.Options, domain.Option{ID: choice, Label: choice, Kind: domain.AllowOnce})
+		}
+	}
+	answer, err := f.ask(ctx, question, func(text string) error {
+		f.learnSecrets([]domain.Input{in}, domain.Values{in.Name: text})
+		_, err := in.Accept(text, f.files.Exists)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return in.Accept(answer.Text, exists)
+}
+
+func (r *run) missingEnvironment(workflow *domain.Workflow) error {
+	var missing []string
+	for _, name := range workflow.Env {
+		if _, set := r.environment()[name.Source]; !set {
+			missing = append(missing, fmt.Sprintf("%s: the workflow needs the variable %s, which is not set", name.Pos, name.Source))
+		}
+	}
+	if len(missing) > 0 {
+		return domain.Errorf(domain.BadUsage, "%s", strings.Join(missing, "\n"))
+	}
+	return nil
+}
+
+// exportedInputs returns the NAME=value entries of the inputs that steps get as variables.
+func exportedInputs(declared []domain.Input, values domain.Values) []string {
+	var entries []string
+	room := maxEnvironmentSize
+	for _, in := range declared {
+		value, ok := values[in.Name]
+		if !ok || steersPrograms(in.Name) || strings.Contains(in.Name, "=") {
+			continue
+		}
+		if entry := in.Name + "=" + domain.Format(value); len(entry) <= min(room, maxVariableSize) && !strings.Contains(entry, "\x00") {
+			entries = append(entries, entry)
+			room -= len(entry)
+		}
+	}
+	return entries
+}
+
+// steersPrograms reports whether a variable decides which code a shell or a common program loads.
+func steersPrograms(name string) bool {
+	for _, prefix := range []string{"LD_", "DYLD_", "BASH_", "XDG_", "AWF_", "GIT_CONFIG", "GIT_SSH"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return slices.Contains([]string{
+		"PATH", "HOME", "SHELL", "USER", "LOGNAME", "PWD", "TMPDIR", "IFS", "CDPATH", "PS4", "SHELLOPTS", "BASHOPTS",
+		"PROMPT_COMMAND", "ZDOTDIR", "GCONV_PATH", "NODE_OPTIONS", "NODE_PATH", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP",
+		"PERL5OPT", "PERL5LIB", "RUBYOPT", "RUBYLIB", "JAVA_TOOL_OPTIONS", "GIT_EXEC_PATH", "GIT_ASKPASS", "SSH_ASKPASS",
+	}, name)
+}

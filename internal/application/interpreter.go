@@ -1,0 +1,235 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// frame is a place from which states are visited: a workflow's top level, an iteration or a branch.
+type frame struct {
+	*run
+	scope domain.Scope
+	files ports.WorkflowFiles
+	// path is that of the enclosing iteration, parallel state or call.
+	path   domain.Path
+	visits map[string]int
+	// exported holds the inputs that steps get as variables.
+	exported []string
+	// callers holds the sources of the workflows above this one.
+	callers    []domain.Source
+	concurrent bool
+}
+
+// ending is how a workflow ended by itself.
+type ending struct {
+	// failure is nil after a success terminal.
+	failure    *domain.Error
+	exitStatus int
+	message    string
+	// state is the terminal, or the state whose failure had no route.
+	state   string
+	culprit *domain.Culprit
+	retry   []domain.Path
+	outputs domain.Values
+}
+
+func (r *run) newFrame(workflow *domain.Workflow, id string, states *domain.States) *frame {
+	files := r.project.Files(workflow.Source)
+	return &frame{run: r, files: files, visits: map[string]int{}, scope: domain.Scope{States: states, RunScope: &domain.RunScope{
+		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: r.environment(), Dirs: files.Dirs(),
+		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: r.readStream, StreamPath: r.streamPath,
+	}}}
+}
+
+// enter returns a frame for the inside of a state.
+func (f *frame) enter(path domain.Path) *frame {
+	inner := *f
+	inner.path, inner.visits = path, map[string]int{}
+	return &inner
+}
+
+// interpret runs the run's own workflow.
+func (r *run) interpret(ctx context.Context) domain.Outcome {
+	f := r.newFrame(r.workflow, r.info.ID, r.states)
+	f.scope.StartedAt = r.summary.Started
+	r.keepEditorContext()
+	end, err := f.runWorkflow(ctx, r.info.Inputs)
+	if waiting, ok := errors.AsType[*parked](err); ok {
+		return domain.Outcome{Status: domain.Parked, ExitStatus: domain.ExitParked, Question: waiting.question}
+	}
+	switch {
+	case err != nil:
+		return domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted}
+	case end.failure != nil:
+		return domain.Outcome{Status: domain.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, Retry: end.retry}
+	}
+	return domain.Outcome{Status: domain.Completed, Message: end.message, Outputs: end.outputs}
+}
+
+// runWorkflow takes a workflow from its inputs to its last hook.
+func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, error) {
+	workflow := f.scope.Workflow
+	if refusal, err := f.takeInputs(ctx, given); refusal != nil || err != nil {
+		return failedEnding(refusal), err
+	}
+	if f.info.Only != "" && f.path == "" {
+		return f.runAlone(ctx, workflow.States[f.info.Only])
+	}
+	live := ctx.Err() == nil || f.path == ""
+	f.warmAgents(ctx)
+	refusal, err := f.startHooks(ctx)
+	if refusal != nil {
+		return ending{failure: refusal, exitStatus: domain.ExitFailed}, nil
+	}
+	var end ending
+	if err == nil {
+		end, err = f.walk(ctx)
+	}
+	if err == nil && end.failure == nil {
+		end = f.withOutputs(end)
+	}
+	switch {
+	case err == nil && end.failure == nil:
+		err = f.hooks(ctx, workflow.Hooks.End, f.path, "workflow_end")
+	case err == nil:
+		f.scope.Error = errorScope(end)
+		err = f.hooks(ctx, workflow.Hooks.Error, f.path, "workflow_error")
+	case !isParked(err) && live && !f.faulted():
+		_ = f.hooks(context.WithoutCancel(ctx), workflow.Hooks.Cancel, f.path, cancelHook)
+	}
+	return end, err
+}
+
+func failedEnding(failure *domain.Error) ending {
+	if failure == nil {
+		return ending{}
+	}
+	return ending{failure: failure, exitStatus: failure.Kind.ExitStatus()}
+}
+
+// takeInputs fills the scope's inputs, and asks for those that the run's own workflow lacks.
+func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Error, error) {
+	workflow := f.scope.Workflow
+	exists := f.files.Exists
+	if f.past.started[f.path.Child(workflow.Initial.Source, 1)] != nil {
+		// The files were there when the workflow began; its own steps may have moved them since.
+		exists = func(string) bool { return true }
+	}
+	inputs, open, err := f.bindInputs(workflow, given, exists, func(domain.Input) bool { return f.path == "" })
+	if err != nil {
+		return domain.Classify(err, domain.BadUsage), nil
+	}
+	for _, in := range open {
+		inputs[in.Name], err = f.askInput(ctx, in, exists)
+		if refusal, ok := errors.AsType[*domain.Error](err); ok && ctx.Err() == nil {
+			return domain.Errorf(domain.BadUsage, "input %s: %v", in.Name, refusal), nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	f.scope.Inputs, f.exported = inputs, exportedInputs(workflow.Inputs, inputs)
+	return nil, nil
+}
+
+// walk follows the routes from the initial state to a terminal.
+func (f *frame) walk(ctx context.Context) (ending, error) {
+	// deciding is the last visit that could have led elsewhere. If the way ends in failure, a resume starts there.
+	var deciding *visit
+	for name := f.scope.Workflow.Initial.Source; ; {
+		state := f.scope.Workflow.States[name]
+		f.scope.CurrentState = name
+		if terminal, ok := state.Action.(*domain.Terminal); ok {
+			return f.arrive(name, terminal, deciding), nil
+		}
+		v, err := f.visit(ctx, state)
+		if err != nil {
+			return ending{}, err
+		}
+		next, err := v.route(ctx)
+		if err != nil {
+			return ending{}, err
+		}
+		if deciding == nil || v.stumbled() || len(state.Transitions) > 0 || v.exit != nil {
+			deciding = v
+		}
+		switch {
+		case next.ending != nil:
+			return *next.ending, nil
+		case next.state == "" && v.result.Succeeded():
+			end := failedEnding(domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success", state.Pos, name))
+			end.state, end.exitStatus, end.retry = name, domain.ExitFailed, []domain.Path{v.path}
+			return end, nil
+		case next.state == "":
+			return v.failedEnding(), nil
+		}
+		name = next.state
+	}
+}
+
+// arrive ends a workflow at a terminal, to which the visit has led.
+func (f *frame) arrive(name string, terminal *domain.Terminal, deciding *visit) ending {
+	message, err := f.Evaluator.Text(terminal.Message, &f.scope)
+	if err != nil {
+		message = f.Evaluator.Preview(terminal.Message, &f.scope)
+	}
+	end := ending{state: name, message: strings.TrimSpace(message)}
+	if !terminal.Failure {
+		return end
+	}
+	if end.message == "" {
+		end.message = fmt.Sprintf("reached the failure state %q", name)
+	}
+	end.failure, end.exitStatus = domain.Errorf(domain.ExecutionFailed, "%s", end.message), domain.ExitFailed
+	if terminal.ExitStatus != 0 {
+		end.exitStatus = terminal.ExitStatus
+	}
+	if deciding != nil {
+		end.culprit, end.retry = deciding.culprit(), deciding.causes()
+	}
+	return end
+}
+
+// runAlone runs one state and follows no route.
+func (f *frame) runAlone(ctx context.Context, state *domain.State) (ending, error) {
+	f.scope.CurrentState = state.Name
+	if terminal, ok := state.Action.(*domain.Terminal); ok {
+		return f.arrive(state.Name, terminal, nil), nil
+	}
+	v, err := f.visit(ctx, state)
+	if err != nil || v.result.Succeeded() {
+		return ending{}, err
+	}
+	return v.failedEnding(), nil
+}
+
+// withOutputs adds the values that the workflow declares. Like $(…), it drops their final line breaks.
+func (f *frame) withOutputs(end ending) ending {
+	for _, output := range f.scope.Workflow.Outputs {
+		text, err := f.Evaluator.Text(output.From, &f.scope)
+		if err != nil && output.Required {
+			return ending{failure: domain.Errorf(domain.ExecutionFailed, "output %s: %v", output.Name, err), exitStatus: domain.ExitFailed, state: end.state}
+		}
+		if end.outputs == nil {
+			end.outputs = domain.Values{}
+		}
+		end.outputs[output.Name] = strings.TrimRight(text, "\n")
+	}
+	return end
+}
+
+func errorScope(end ending) *domain.ErrorScope {
+	scope := &domain.ErrorScope{Message: end.failure.Message, State: end.state, Type: end.failure.Kind.Category()}
+	if end.culprit != nil {
+		scope.ExitCode = end.culprit.ExitCode
+		if end.message == "" && end.culprit.Tail != "" {
+			scope.Message += ": " + end.culprit.Tail[strings.LastIndexByte(end.culprit.Tail, '\n')+1:]
+		}
+	}
+	return scope
+}

@@ -1,0 +1,115 @@
+package application
+
+import (
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// Validate returns every problem that can be found in a workflow without running it. It starts no program.
+// The workflow may be incomplete, or nil, if the problems include errors.
+func (e *Engine) Validate(dir, ref string) (*domain.Workflow, domain.Diagnostics, error) {
+	project := e.Projects(dir)
+	source, err := project.Find(ref, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	config, err := project.Config()
+	if err != nil {
+		return nil, nil, err
+	}
+	workflow, problems := e.parse(project, config, source)
+	if workflow == nil {
+		return nil, problems, nil
+	}
+	problems = append(problems, e.Evaluator.Lint(workflow, project.Files(workflow.Source))...)
+	for _, name := range workflow.Order {
+		switch action := workflow.States[name].Action.(type) {
+		case *domain.Agent:
+			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.NotFound {
+				problems.Errorf(action.Provider.Pos, "%v", err)
+			}
+		case *domain.Call:
+			if _, err := project.Find(action.Workflow.Source, &workflow.Source); err != nil && action.Workflow.IsSet() {
+				problems.Errorf(action.Workflow.Pos, "%v", err)
+			}
+		}
+	}
+	masked := domain.Rewriter(e.Secrets(workflow.Inputs, defaultsOf(workflow)).Mask)
+	return workflow, masked.Error(&domain.Error{Diagnostics: problems.Arrange(workflow.Source)}).Diagnostics, nil
+}
+
+// parse loads a source with the checks that every run needs.
+func (e *Engine) parse(project ports.Project, config domain.Config, source domain.Source) (*domain.Workflow, domain.Diagnostics) {
+	workflow, problems := project.Parse(source)
+	if workflow == nil {
+		return nil, problems.Arrange(source)
+	}
+	problems = append(problems, e.Evaluator.Check(workflow)...)
+	for _, name := range workflow.Order {
+		switch action := workflow.States[name].Action.(type) {
+		case *domain.Operation:
+			e.checkOperation(action.Name, &problems)
+		case *domain.Agent:
+			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) != domain.NotFound {
+				problems.Errorf(action.Provider.Pos, "%v", err)
+			}
+		}
+	}
+	return workflow, problems.Arrange(workflow.Source)
+}
+
+func (e *Engine) checkOperation(name domain.Text, problems *domain.Diagnostics) {
+	known := e.Operations.Names()
+	if !name.IsSet() || isTemplate(name) || slices.Contains(known, name.Source) {
+		return
+	}
+	if hint := domain.Suggest(name.Source, known); hint != "" {
+		problems.Errorf(name.Pos, "unknown operation %q%s", name.Source, hint)
+		return
+	}
+	problems.Errorf(name.Pos, "operation %q needs a plugin, and awf runs no plugins; the built-in operations are %s", name.Source, strings.Join(known, ", "))
+}
+
+// checkAgent checks a state's provider and options, as far as they are written without placeholders.
+func (e *Engine) checkAgent(agent *domain.Agent, config domain.Config) error {
+	if !agent.Provider.IsSet() || isTemplate(agent.Provider) {
+		return nil
+	}
+	spec := domain.AgentSpec{Provider: agent.Provider.Source, Definition: definitionOf(config, agent.Provider.Source), Options: domain.Values{}}
+	for key, value := range agent.Options {
+		literal := true
+		value = domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
+			if text, ok := leaf.(domain.Text); ok {
+				literal = literal && !isTemplate(text)
+				return text.Source
+			}
+			return leaf
+		})
+		if literal {
+			spec.Options[key] = value
+		}
+	}
+	return e.Agents.Check(spec)
+}
+
+func definitionOf(config domain.Config, provider string) *domain.AgentDefinition {
+	if definition, ok := config.Agents[provider]; ok {
+		return &definition
+	}
+	return nil
+}
+
+func isTemplate(text domain.Text) bool { return strings.Contains(text.Source, "{{") }
+
+// load makes a source the run's workflow.
+func (r *run) load(source domain.Source) error {
+	workflow, problems := r.parse(r.project, r.config, source)
+	if workflow != nil {
+		r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
+	}
+	r.workflow, r.warnings = workflow, slices.Concat(r.config.Warnings, problems)
+	return problems.Err()
+}

@@ -1,0 +1,203 @@
+package application
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+const (
+	defaultWhileLimit = 100
+	maxIterationLimit = 10_000
+	maxShownItem      = 80
+)
+
+// loopRun is one attempt at a for_each or while state.
+type loopRun struct {
+	*visit
+	loop  *domain.Loop
+	path  domain.Path
+	items []domain.Value
+	limit int
+}
+
+func (v *visit) prepareLoop(loop *domain.Loop) job {
+	return job{detail: joinNames(loop.Body), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		l := &loopRun{visit: v, loop: loop, path: path}
+		if result, err := l.begin(ctx); result != nil || err != nil {
+			return result, err
+		}
+		return l.iterate(ctx)
+	}}
+}
+
+// begin fixes the items and the limit, or returns why it cannot.
+func (l *loopRun) begin(ctx context.Context) (*domain.Result, error) {
+	l.limit = defaultWhileLimit
+	if l.state.Type == domain.ForEachType {
+		items, failure, err := l.decide(ctx, l.path.Part("items"), l.readItems)
+		if failure != nil {
+			return &domain.Result{Status: domain.Failed, Error: failure, Fatal: failure.Kind != domain.Refused}, nil
+		} else if err != nil {
+			return nil, err
+		}
+		l.items, _ = items.([]domain.Value)
+		l.limit = len(l.items)
+	}
+	if !l.loop.MaxIterations.IsSet() {
+		return nil, nil
+	}
+	limit, failure, err := l.decide(ctx, l.path.Part("limit"), func() (domain.Value, error) {
+		limit, err := l.Evaluator.Integer(l.loop.MaxIterations, &l.scope)
+		if err == nil && (limit < 1 || limit > maxIterationLimit) {
+			err = fmt.Errorf("%s: max_iterations is %d, and must be from 1 to %d", l.loop.MaxIterations.Pos, limit, maxIterationLimit)
+		}
+		return limit, err
+	})
+	if failure != nil {
+		return fatal(failure), nil
+	}
+	l.limit, _ = limit.(int)
+	return nil, err
+}
+
+func (l *loopRun) readItems() (domain.Value, error) {
+	value, err := l.Evaluator.Value(l.loop.Items, &l.scope)
+	text, isText := value.(string)
+	if err != nil || !isText {
+		return value, err
+	}
+	text = strings.TrimSpace(text)
+	parsed, notJSON := domain.ParseJSON(text)
+	if list, ok := parsed.([]domain.Value); ok || text == "" || text == "null" {
+		return list, nil
+	}
+	if text[0] == '[' || text[0] == '{' {
+		problem := "it is an object"
+		if notJSON != nil {
+			problem = notJSON.Error()
+		}
+		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%s): %s", l.state.Pos, problem, l.head(text, maxShownItem))
+	}
+	var items []domain.Value
+	for item := range strings.SplitSeq(text, ",") {
+		items = append(items, strings.TrimSpace(item))
+	}
+	return items, nil
+}
+
+func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
+	for index := 0; ; index++ {
+		inner := l.enter(l.path.Iteration(index))
+		inner.scope.Loop = &domain.LoopScope{Index: index, Length: -1, Parent: l.scope.Loop}
+		if l.state.Type == domain.ForEachType {
+			if index == len(l.items) {
+				return completedLoop(index, false), nil
+			}
+			inner.scope.Loop.Item, inner.scope.Loop.Length = l.items[index], min(len(l.items), l.limit)
+		} else if holds, result, err := inner.check(ctx, "while", l.loop.While); !holds {
+			return orCompleted(result, err, index)
+		}
+		if index == l.limit {
+			l.noticeOnce(ctx, l.path.Part("exhausted"), l.exhaustedNotice)
+			return completedLoop(index, true), nil
+		}
+		l.announce(ctx, inner)
+		if result, err := l.runBody(ctx, inner); result != nil || err != nil {
+			return result, err
+		}
+		if l.loop.BreakWhen.IsSet() {
+			if holds, result, err := inner.check(ctx, "break", l.loop.BreakWhen); holds || result != nil || err != nil {
+				return orCompleted(result, err, index+1)
+			}
+		}
+	}
+}
+
+// check evaluates a loop's condition for an iteration. The result is set if the condition is faulty.
+func (f *frame) check(ctx context.Context, part string, condition domain.Text) (bool, *domain.Result, error) {
+	path := f.path.Part(part)
+	holds, failure, err := f.decide(ctx, path, func() (domain.Value, error) { return f.Evaluator.Condition(condition, &f.scope) })
+	if failure != nil {
+		return false, &domain.Result{Status: domain.Failed, Error: failure, Fatal: true, Causes: []domain.Path{path}}, nil
+	}
+	return holds == true, nil, err
+}
+
+func orCompleted(result *domain.Result, err error, iterations int) (*domain.Result, error) {
+	if result != nil || err != nil {
+		return result, err
+	}
+	return completedLoop(iterations, false), nil
+}
+
+func completedLoop(iterations int, exhausted bool) *domain.Result {
+	return &domain.Result{
+		Status:   domain.Completed,
+		Output:   domain.Stream{Text: domain.Bytes(fmt.Sprintf("completed %d iterations", iterations))},
+		Response: domain.Values{"iterations": iterations, "exhausted": exhausted},
+	}
+}
+
+func (l *loopRun) exhaustedNotice() domain.Notice {
+	left := "its condition still holds"
+	if l.state.Type == domain.ForEachType {
+		left = fmt.Sprintf("%d of %d items were left out", len(l.items)-l.limit, len(l.items))
+	}
+	return domain.Notice{Warning: true, Text: fmt.Sprintf("%s stopped at max_iterations (%d): %s", l.state.Name, l.limit, left)}
+}
+
+// announce reports an iteration, unless an earlier life has got past it.
+func (l *loopRun) announce(ctx context.Context, inner *frame) {
+	loop, first := inner.scope.Loop, l.loop.Body[0].Source
+	if ctx.Err() != nil || l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.path.Iteration(loop.Index+1).Child(first, 1)] != nil {
+		return
+	}
+	progress := &domain.Progress{Index: loop.Index, Total: loop.Length}
+	if l.state.Type == domain.ForEachType {
+		progress.Item = l.head(domain.Format(loop.Item), maxShownItem)
+	}
+	l.emit(domain.Event{Kind: domain.Progressed, Path: l.path, Progress: progress})
+}
+
+// runBody runs one iteration. It returns a result if that ends the loop.
+func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, error) {
+	left := completedLoop(inner.scope.Loop.Index+1, false)
+	for at := 0; at < len(l.loop.Body); {
+		state := l.scope.Workflow.States[l.loop.Body[at].Source]
+		if state.Type == domain.TerminalType {
+			l.exit = &route{state: state.Name}
+			return left, nil
+		}
+		v, err := inner.visit(ctx, state)
+		if err != nil {
+			return nil, err
+		}
+		next, err := v.route(ctx)
+		if err != nil {
+			return nil, err
+		}
+		jump := slices.IndexFunc(l.loop.Body, func(name domain.Text) bool { return name.Source == next.state })
+		switch {
+		case next == route{} && v.stumbled():
+			return failedInside(v), nil
+		case next == route{} || next.state == l.state.Name:
+			at++
+		case jump >= 0:
+			at = jump
+		case v.stumbled():
+			l.exit = &next
+			return failedInside(v), nil
+		case next.ending != nil:
+			l.exit = &next
+			return &domain.Result{Status: domain.Failed, Error: next.ending.failure, Fatal: true, Causes: next.ending.retry}, nil
+		default:
+			l.exit, left.Causes = &next, v.causes()
+			return left, nil
+		}
+	}
+	return nil, nil
+}

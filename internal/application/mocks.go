@@ -1,0 +1,71 @@
+package application
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// applyMocks gives states the results that the run was told to assume.
+func (r *run) applyMocks() error {
+	for _, key := range slices.Sorted(maps.Keys(r.info.Mocks)) {
+		name, field := r.splitMock(strings.TrimPrefix(key, "states."))
+		if name == "" {
+			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s", key, strings.Join(r.workflow.Order, ", "))
+		}
+		if r.states.Get(name) == nil {
+			r.states.Set(name, &domain.Result{Status: domain.Completed})
+		}
+		if err := mockField(r.states.Get(name), field, r.info.Mocks[key]); err != nil {
+			return domain.Errorf(domain.BadUsage, "mock %q: %v", key, err)
+		}
+	}
+	return nil
+}
+
+// splitMock finds the state's name, which may itself have dots.
+func (r *run) splitMock(key string) (state, field string) {
+	for _, name := range r.workflow.Order {
+		if rest, ok := strings.CutPrefix(key, name+"."); ok && len(name) > len(state) {
+			state, field = name, rest
+		}
+	}
+	return state, field
+}
+
+func mockField(result *domain.Result, field, text string) (err error) {
+	field, key, nested := strings.Cut(field, ".")
+	switch strings.ToLower(strings.ReplaceAll(field, "_", "")) {
+	case "output":
+		result.Output.Text = domain.Bytes(text)
+	case "stderr":
+		result.Stderr.Text = domain.Bytes(text)
+	case "status":
+		result.Status = domain.Status(text)
+	case "exitcode":
+		if result.ExitCode, err = strconv.Atoi(text); err != nil {
+			return domain.Errorf(domain.BadUsage, "%q is not an integer", text)
+		}
+	case "json", "response":
+		value, err := domain.ParseJSON(text)
+		if err != nil && !nested {
+			return err
+		} else if err != nil {
+			value = text
+		}
+		if nested {
+			object := map[string]domain.Value{}
+			maps.Copy(object, result.Response)
+			object[key] = value
+			value, text = object, domain.Format(object)
+		}
+		result.JSON = text
+		result.Response, _ = value.(map[string]domain.Value)
+	default:
+		return domain.Errorf(domain.BadUsage, "the field is not one of Output, Stderr, ExitCode, Status, Response, JSON")
+	}
+	return nil
+}

@@ -1,0 +1,113 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"awf/internal/domain"
+)
+
+// errRaceOver ends the branches whose results no longer matter.
+var errRaceOver = errors.New("another branch has decided the outcome")
+
+// branch is one state of a parallel state, with a scope of its own.
+type branch struct {
+	frame *frame
+	state *domain.State
+	// visit is nil if the branch did not finish.
+	visit *visit
+	err   error
+}
+
+func joinNames(names []domain.Text) string {
+	sources := make([]string, len(names))
+	for i, name := range names {
+		sources[i] = name.Source
+	}
+	return strings.Join(sources, ", ")
+}
+
+func (v *visit) prepareParallel(parallel *domain.Parallel) job {
+	return job{detail: joinNames(parallel.Branches), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		branches := make([]*branch, len(parallel.Branches))
+		for i, name := range parallel.Branches {
+			inner := v.enter(path)
+			inner.scope.States, inner.concurrent = v.scope.States.Branch(), true
+			branches[i] = &branch{frame: inner, state: v.scope.Workflow.States[name.Source]}
+		}
+		v.race(ctx, parallel, branches)
+		for _, b := range branches {
+			v.scope.States.Merge(b.frame.scope.States)
+			if b.visit == nil {
+				v.scope.States.Set(b.state.Name, &domain.Result{Status: domain.Failed, ExitCode: -1, Error: domain.Classify(errRaceOver, domain.ExecutionFailed)})
+			}
+		}
+		return judge(parallel.Strategy, branches)
+	}}
+}
+
+// race runs the branches, and ends the others as soon as one decides the outcome.
+// A branch that starts after that still looks up what earlier lives recorded.
+func (v *visit) race(ctx context.Context, parallel *domain.Parallel, branches []*branch) {
+	ctx, decided := context.WithCancelCause(ctx)
+	defer decided(nil)
+	slots := make(chan struct{}, cmp.Or(min(parallel.MaxConcurrent, len(branches)), len(branches)))
+	var running sync.WaitGroup
+	for _, b := range branches {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			b.err = context.Canceled
+			v.guard(func() { b.visit, b.err = b.frame.visit(ctx, b.state) })
+			if b.err != nil {
+				b.visit = nil
+			} else if decides(parallel.Strategy, b.visit.result) {
+				decided(errRaceOver)
+			}
+		})
+	}
+	running.Wait()
+}
+
+func decides(strategy domain.Strategy, result *domain.Result) bool {
+	switch strategy {
+	case domain.AnySucceed:
+		return result.Succeeded() || result.Fatal
+	case domain.BestEffort:
+		return result.Fatal
+	}
+	return !result.Succeeded()
+}
+
+// judge gives the outcome of a race, which depends on the branches' results and not on their timing.
+func judge(strategy domain.Strategy, branches []*branch) (*domain.Result, error) {
+	var failed []*visit
+	var unfinished error
+	succeeded := false
+	for _, b := range branches {
+		switch {
+		case b.visit == nil && (unfinished == nil || isParked(unfinished) && !isParked(b.err)):
+			unfinished = b.err
+		case b.visit == nil:
+		case b.visit.result.Fatal:
+			failed = append([]*visit{b.visit}, failed...)
+		case !b.visit.result.Succeeded():
+			failed = append(failed, b.visit)
+		default:
+			succeeded = true
+		}
+	}
+	switch {
+	case len(failed) > 0 && strategy != domain.AnySucceed && decides(strategy, failed[0].result), len(failed) > 0 && failed[0].result.Fatal:
+		return failedInside(failed...), nil
+	case strategy == domain.AnySucceed && succeeded:
+	case unfinished != nil:
+		return nil, unfinished
+	case strategy == domain.AnySucceed && len(failed) > 0:
+		return failedInside(failed...), nil
+	}
+	return &domain.Result{Status: domain.Completed}, nil
+}

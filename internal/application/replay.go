@@ -1,0 +1,121 @@
+package application
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// replay holds what earlier lives of a run recorded and no rewind has taken back. It does not change while a life runs.
+type replay struct {
+	// records holds the event that settles each path: a result, a decision, an answer or a notice.
+	records map[domain.Path]record
+	// started holds the latest start of each step.
+	started map[domain.Path]*domain.StepInfo
+	count   int
+}
+
+type record struct {
+	*domain.Event
+	order int
+}
+
+func newReplay() *replay {
+	return &replay{records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{}}
+}
+
+func (p *replay) apply(event *domain.Event) {
+	settles := false
+	switch event.Kind {
+	case domain.RunResumed:
+		p.forget(event.Resume.Rewind)
+	case domain.StepStarted:
+		p.started[event.Path] = event.Step
+	case domain.StepFinished:
+		settles = event.Result.Status != domain.Cancelled && event.Result.Status != domain.Parked
+	case domain.Decided, domain.Answered:
+		settles = true
+	case domain.Noticed:
+		settles = event.Path != event.Path.Visit() && strings.Contains(string(event.Path), ":")
+	}
+	if settles {
+		p.count++
+		p.records[event.Path] = record{event, p.count}
+	}
+}
+
+func (p *replay) forget(paths []domain.Path) {
+	for _, path := range paths {
+		delete(p.records, path)
+	}
+}
+
+func (p *replay) find(path domain.Path, kind domain.EventKind) *domain.Event {
+	if found, ok := p.records[path]; ok && found.Kind == kind {
+		return found.Event
+	}
+	return &nothing
+}
+
+// nothing is what find returns for a path without a record.
+var nothing domain.Event
+
+func (p *replay) result(path domain.Path) *domain.Result {
+	return p.find(path, domain.StepFinished).Result
+}
+
+func (p *replay) decision(path domain.Path) *domain.Decision {
+	return p.find(path, domain.Decided).Decision
+}
+
+func (p *replay) answer(path domain.Path) *domain.Answer { return p.find(path, domain.Answered).Answer }
+
+func (p *replay) noticed(path domain.Path) bool { return p.find(path, domain.Noticed).Notice != nil }
+
+// inOrder returns the records as they were made.
+func (p *replay) inOrder() []record {
+	return slices.SortedFunc(maps.Values(p.records), func(a, b record) int { return cmp.Compare(a.order, b.order) })
+}
+
+// finishedStates returns the records of the visits that have a result, oldest first.
+func (p *replay) finishedStates() []record {
+	return slices.DeleteFunc(p.inOrder(), func(r record) bool { return !r.FinishesState() || p.started[r.Path] == nil })
+}
+
+// since returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
+// the states around them, and all that came later. The other branches of a parallel state keep theirs.
+func (p *replay) since(visits []domain.Path) []domain.Path {
+	var paths []domain.Path
+	reached := make([]bool, len(visits))
+	for _, record := range p.inOrder() {
+		forget := false
+		for i, visit := range visits {
+			reached[i] = reached[i] || visit.Holds(record.Path) || record.Kind == domain.StepFinished && encloses(record.Path, visit)
+			forget = forget || reached[i] && !p.concurrent(visit, record.Path)
+		}
+		if forget && !isSourcePath(record.Path) {
+			paths = append(paths, record.Path)
+		}
+	}
+	return paths
+}
+
+// encloses reports whether inner lies within the very attempt outer.
+func encloses(outer, inner domain.Path) bool {
+	return len(inner) > len(outer) && outer.Holds(inner) && inner[len(outer)] != '~'
+}
+
+// concurrent reports whether two paths lie in different branches of one parallel state.
+func (p *replay) concurrent(a, b domain.Path) bool {
+	for branch := a.Visit(); branch.Parent() != ""; branch = branch.Parent().Visit() {
+		around := branch.Parent()
+		if info := p.started[around]; info != nil && info.Type == domain.ParallelType &&
+			strings.HasPrefix(string(b), string(around)+"/") && !branch.Holds(b) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,122 @@
+package application
+
+import (
+	"context"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// How much of a failed step's output is repeated, for each stream.
+const (
+	tailLines = 15
+	tailBytes = 2 << 10
+)
+
+// route is where a visit leads: to a state, to the end of the workflow, or nowhere.
+type route struct {
+	state  string
+	ending *ending
+}
+
+// route chooses what follows a finished visit.
+func (v *visit) route(ctx context.Context) (route, error) {
+	state := v.state
+	switch {
+	case v.result.Fatal:
+		end := v.failedEnding()
+		return route{ending: &end}, nil
+	case v.exit != nil && v.result.ExitCode != -1:
+		return *v.exit, nil
+	}
+	if len(state.Transitions) > 0 && !state.Type.IsLoop() {
+		path := v.path.Part("route")
+		target, failure, err := v.decide(ctx, path, v.firstTransition)
+		if failure != nil {
+			end := failedEnding(failure)
+			end.state, end.retry = state.Name, []domain.Path{path}
+			return route{ending: &end}, nil
+		}
+		if name, _ := target.(string); name != "" || err != nil {
+			return route{state: name}, err
+		}
+	}
+	switch {
+	case v.result.Succeeded() || !v.stumbled() && state.OnSuccess.IsSet():
+		return route{state: state.OnSuccess.Source}, nil
+	case state.InlineFailure != nil:
+		end := v.arrive(state.Name, state.InlineFailure, v)
+		return route{ending: &end}, nil
+	}
+	return route{state: state.OnFailure.Source}, nil
+}
+
+func (v *visit) firstTransition() (domain.Value, error) {
+	for _, transition := range v.state.Transitions {
+		if !transition.When.IsSet() {
+			return transition.Goto.Source, nil
+		}
+		if holds, err := v.Evaluator.Condition(transition.When, &v.scope); holds || err != nil {
+			return transition.Goto.Source, err
+		}
+	}
+	return "", nil
+}
+
+// stumbled reports whether the visit failed, and its author did not say to go on regardless.
+func (v *visit) stumbled() bool {
+	tolerated := v.state.ContinueOnError && !v.state.Type.IsLoop() && v.state.Type != domain.ParallelType
+	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
+}
+
+// failedEnding ends the workflow with the visit's failure.
+func (v *visit) failedEnding() ending {
+	failure := *v.result.Error
+	failure.Message = v.state.Name + " failed: " + failure.Message
+	end := ending{failure: &failure, exitStatus: domain.ExitFailed, state: v.state.Name, culprit: v.culprit(), retry: v.causes()}
+	if v.result.Fatal {
+		end.exitStatus = failure.Kind.ExitStatus()
+	} else if failure.Kind.ExitStatus() != domain.ExitFailed {
+		failure.Kind = domain.ExecutionFailed
+	}
+	return end
+}
+
+// causes returns the visits to run again in order to retry this one.
+func (v *visit) causes() []domain.Path {
+	if len(v.result.Causes) > 0 {
+		return v.result.Causes
+	}
+	return []domain.Path{v.path}
+}
+
+// culprit returns the step that made the visit fail, or nil if it did not fail.
+func (v *visit) culprit() *domain.Culprit {
+	result := v.result
+	if result.Succeeded() || result.Culprit != nil {
+		return result.Culprit
+	}
+	tail := strings.Trim(v.tail(result.Output)+"\n"+v.tail(result.Stderr), "\n")
+	return &domain.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ExitCode, Reason: result.Error.Message, Tail: tail}
+}
+
+// tail returns the last lines of a stream.
+func (r *run) tail(stream domain.Stream) string {
+	secrets, text := r.secrets.Load(), string(stream.Text)
+	if stream.Log != "" {
+		text = secrets.Reveal(text, func(string) {})
+	}
+	return secrets.Cut(text, func(masked string) string { return domain.Tail(masked, tailLines, tailBytes) })
+}
+
+// failedInside returns the result of a state that failed because of visits inside it.
+func failedInside(failed ...*visit) *domain.Result {
+	first := failed[0]
+	result := &domain.Result{
+		Status: domain.Failed, Fatal: first.result.Fatal, Error: first.failedEnding().failure, Culprit: first.culprit(),
+	}
+	for _, v := range failed {
+		result.Causes = append(result.Causes, v.causes()...)
+	}
+	return result
+}

@@ -1,0 +1,227 @@
+package application
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// maxLoadWarnings is how many of a file's warnings a run repeats.
+const maxLoadWarnings = 5
+
+// run is one life of a run: it puts events in order, and knows what earlier lives recorded.
+type run struct {
+	*Engine
+	options  Options
+	project  ports.Project
+	config   domain.Config
+	workflow *domain.Workflow
+	warnings domain.Diagnostics
+	info     domain.RunInfo
+	states   *domain.States
+	past     *replay
+	// reply is the user's answer to the question on which the last life parked.
+	reply *reply
+	stop  context.CancelCauseFunc
+	// editorBlocks goes with the first prompt of each agent step.
+	editorBlocks []json.RawMessage
+
+	secrets  atomic.Pointer[domain.Secrets]
+	stepping atomic.Bool
+	// asking lets one question through at a time.
+	asking chan struct{}
+
+	// emitting guards the journal, the front end's Show and the two fields below.
+	emitting sync.Mutex
+	log      ports.RunLog
+	summary  domain.RunSummary
+	fault    error
+
+	loading sync.Mutex
+	callees map[domain.Path]*domain.Workflow
+
+	// mu guards sessions, and changes to secrets.
+	mu       sync.Mutex
+	sessions []domain.AgentSession
+}
+
+// crash is a panic of awf's own code during a run.
+type crash struct{ error }
+
+func (e *Engine) newRun(project ports.Project, options Options) *run {
+	r := &run{
+		Engine: e, options: options, project: project, states: domain.NewStates(), past: newReplay(),
+		asking: make(chan struct{}, 1), callees: map[domain.Path]*domain.Workflow{},
+	}
+	secrets := e.Secrets(nil, nil)
+	r.secrets.Store(&secrets)
+	r.stepping.Store(options.Stepping || len(options.Breakpoints) > 0)
+	return r
+}
+
+// newID returns a random UUID.
+func newID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return formatID(id[:])
+}
+
+func formatID(id []byte) string {
+	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
+	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
+}
+
+// start stores a new run and lives its first life.
+func (r *run) start(ctx context.Context) (*Report, error) {
+	r.info.ID = newID()
+	first := r.mask().Event(domain.Event{Kind: domain.RunStarted, Time: time.Now(), Run: &r.info})
+	var err error
+	if r.log, err = r.Journal.Create(first); err != nil {
+		return nil, err
+	}
+	r.summary.Apply(first)
+	return r.live(ctx, func() {
+		r.options.Frontend.Show(first)
+		for i, warning := range r.warnings {
+			if i == maxLoadWarnings {
+				r.warn("", "and %s; awf validate lists them all", domain.Count(len(r.warnings)-i, "more warning"))
+				break
+			}
+			r.warn("", "%s: %s", warning.Position, warning.Message)
+		}
+	})
+}
+
+// live interprets the workflow from the top after open has begun the life, and lets go of the run.
+func (r *run) live(ctx context.Context, open func()) (*Report, error) {
+	ctx, r.stop = context.WithCancelCause(ctx)
+	defer r.stop(nil)
+	r.log.OnCancel(func() { r.stop(context.Canceled) })
+
+	var outcome domain.Outcome
+	r.guard(func() {
+		open()
+		outcome = r.interpret(ctx)
+	})
+	for _, session := range r.sessions {
+		r.Agents.Release(session, outcome.Status == domain.Parked || r.info.Chat)
+	}
+	r.guard(func() { outcome = r.finish(outcome) })
+	if crashed, ok := errors.AsType[crash](r.fault); ok {
+		return nil, crashed
+	}
+	return &Report{r.info.ID, outcome}, nil
+}
+
+// finish records the outcome, or the fault that overrides it. The run is free before anybody is told.
+func (r *run) finish(outcome domain.Outcome) domain.Outcome {
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	event := r.closingEvent(outcome)
+	if err := errors.Join(r.log.Append(event), r.log.Close()); err != nil && r.fault == nil {
+		r.fault = err
+		event = r.closingEvent(outcome)
+	}
+	r.options.Frontend.Show(event)
+	return *event.Outcome
+}
+
+func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
+	if r.fault != nil {
+		outcome = domain.Outcome{Status: domain.Failed, ExitStatus: domain.ExitSystem, Error: domain.Errorf(domain.SystemFault, "%v", r.fault)}
+	}
+	now := time.Now()
+	outcome.State, outcome.Steps, outcome.Duration = r.summary.State, r.summary.Steps, r.summary.Duration+now.Sub(r.summary.Updated)
+	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
+		outcome.State = outcome.Question.State
+	}
+	return r.mask().Event(domain.Event{Kind: domain.RunFinished, Time: now, Outcome: &outcome})
+}
+
+// emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
+func (r *run) emit(event domain.Event) {
+	event = r.mask().Event(event)
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	event.Time = time.Now()
+	if err := r.log.Append(event); err != nil {
+		r.fail(err)
+		return
+	}
+	r.summary.Apply(event)
+	r.options.Frontend.Show(event)
+}
+
+// fail stops the run for a fault of the system. The caller holds emitting.
+func (r *run) fail(err error) {
+	if r.fault == nil {
+		r.fault = err
+	}
+	r.stop(err)
+}
+
+func (r *run) abort(err error) {
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	r.fail(err)
+}
+
+func (r *run) faulted() bool {
+	r.emitting.Lock()
+	defer r.emitting.Unlock()
+	return r.fault != nil
+}
+
+// guard turns a panic into the end of the run. Every goroutine of a run starts in it.
+func (r *run) guard(work func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.abort(crash{errors.New(r.mask()(fmt.Sprintf("internal error: %v\n%s", cause, debug.Stack())))})
+		}
+	}()
+	work()
+}
+
+func (r *run) warn(path domain.Path, format string, args ...any) {
+	r.emit(domain.Event{Kind: domain.Noticed, Path: path, Notice: &domain.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}})
+}
+
+func (r *run) mask() domain.Rewriter { return r.secrets.Load().Mask }
+
+func (r *run) maskError(err error) error {
+	return r.mask().Error(domain.Classify(err, domain.SystemFault))
+}
+
+// head shortens text for an event.
+func (r *run) head(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return r.secrets.Load().Cut(text, func(masked string) string { return domain.Head(masked, limit) })
+}
+
+func (r *run) learnSecrets(declared []domain.Input, values domain.Values) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	secrets := r.secrets.Load().WithInputs(declared, values)
+	r.secrets.Store(&secrets)
+}
+
+// holdSession keeps an agent's session open until this life ends.
+func (r *run) holdSession(session domain.AgentSession) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.sessions, session) {
+		r.sessions = append(r.sessions, session)
+	}
+}

@@ -1,0 +1,193 @@
+package application
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+const maxTitle = 80
+
+// errRetired is what a session answers once Sessions has let go of it.
+var errRetired = errors.New("the session was closed")
+
+// session is one thread of an editor.
+type session struct {
+	*Sessions
+	project ports.Project
+	menu    menu
+
+	// showing orders all that goes to the editor and the thread. It is taken before mu.
+	showing sync.Mutex
+	info    domain.ThreadInfo
+
+	mu sync.Mutex
+	// view is nil while no editor shows the session.
+	view *view
+	// viewChanged is closed, and replaced, when view changes or becomes ready.
+	viewChanged chan struct{}
+	mode        domain.Mode
+	// turn is the latest, and may have ended.
+	turn    *turn
+	stored  bool
+	retired bool
+	// memory belongs to the running turn. Between turns, mu guards it.
+	memory
+}
+
+// view is an editor's hold on a session.
+type view struct {
+	editor     ports.Editor
+	mcpServers []json.RawMessage
+	// ready is set once the editor knows the session.
+	ready bool
+	// gone ends when the editor lets go.
+	gone  context.Context
+	letGo context.CancelFunc
+}
+
+// memory is what a turn needs to know of those before it.
+type memory struct {
+	prompts int
+	// waiting is the parked run that the next message answers.
+	waiting *Report
+	// choices holds the readings of an ambiguous command, of which the next message may pick one.
+	choices *ambiguity
+	lastRun string
+	chat    chatMemory
+	last    TurnResult
+}
+
+func (s *Sessions) newSession(info domain.ThreadInfo) *session {
+	return &session{Sessions: s, info: info, project: s.Engine.Projects(info.Dir), mode: domain.AutoMode, viewChanged: make(chan struct{})}
+}
+
+func (s *session) state() SessionState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return SessionState{s.info.ID, s.mode}
+}
+
+func (s *session) currentView() (*view, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.view == nil {
+		return nil, s.viewChanged
+	}
+	current := *s.view
+	return &current, s.viewChanged
+}
+
+func (s *session) shownIn(editor ports.Editor) bool {
+	current, _ := s.currentView()
+	return current != nil && current.editor == editor
+}
+
+// setView needs mu.
+func (s *session) setView(next *view) {
+	if s.view != nil && s.view != next {
+		s.view.letGo()
+	}
+	s.view = next
+	close(s.viewChanged)
+	s.viewChanged = make(chan struct{})
+}
+
+func (s *session) attach(request SessionRequest) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := &view{editor: request.Editor, mcpServers: request.MCPServers}
+	next.gone, next.letGo = context.WithCancel(context.Background())
+	s.setView(next)
+}
+
+func (s *session) detach(editor ports.Editor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.view != nil && s.view.editor == editor {
+		s.setView(nil)
+		s.retireIfIdle()
+	}
+}
+
+// retireIfIdle frees a session that nobody shows and in which nothing runs. It needs mu.
+func (s *session) retireIfIdle() {
+	if s.view != nil || s.turn.running() || s.retired {
+		return
+	}
+	s.retired = true
+	if s.chat.last != nil {
+		s.Engine.Agents.Release(*s.chat.last.Session, false)
+	}
+	s.Sessions.mu.Lock()
+	defer s.Sessions.mu.Unlock()
+	delete(s.open, s.info.ID)
+}
+
+func (s *session) announce(editor ports.Editor) {
+	s.mu.Lock()
+	current := s.view
+	first := current != nil && !current.ready
+	if first {
+		current.ready = true
+		s.setView(current)
+	}
+	s.mu.Unlock()
+	send := func(commands []domain.SlashCommand) { editor.Commands(s.info.ID, commands) }
+	if first {
+		s.project.Watch(current.gone, func() { s.menu.publish(s.project, true, send) })
+	}
+	s.menu.publish(s.project, false, send)
+}
+
+func (s *session) setMode(mode domain.Mode) error {
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	s.mu.Lock()
+	s.mode = mode
+	stored := s.stored
+	s.mu.Unlock()
+	if !stored {
+		return nil
+	}
+	return s.store(domain.ThreadEntry{Mode: mode})
+}
+
+// store appends to the thread, which comes to exist with its first message. It needs showing.
+func (s *session) store(entry domain.ThreadEntry) error {
+	s.mu.Lock()
+	mode, first := s.mode, !s.stored
+	s.mu.Unlock()
+	if first {
+		s.info.Title = domain.OneLine(entry.User, maxTitle)
+	}
+	entry.Time = time.Now()
+	if err := s.Threads.Append(s.info, entry); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.stored = true
+	s.mu.Unlock()
+	if first && mode != domain.AutoMode {
+		return s.store(domain.ThreadEntry{Mode: mode})
+	}
+	return nil
+}
+
+// present stores an entry, unless it is empty, and calls show for the editor, if there is one. No load comes between the two.
+func (s *session) present(entry domain.ThreadEntry, show func(ports.Editor)) (err error) {
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	if entry != (domain.ThreadEntry{}) {
+		err = s.store(entry)
+	}
+	if current, _ := s.currentView(); current != nil && show != nil {
+		show(current.editor)
+	}
+	return err
+}

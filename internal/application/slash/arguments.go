@@ -1,0 +1,181 @@
+package slash
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// Readings returns the values that the text after the command can stand for: one set, or several if it is ambiguous.
+// preset holds the values that the config file gives.
+//
+// key=value binds a declared key, and --input key=value any key. The free text between the leading and the trailing
+// bindings fills, exactly as typed, the first required input without a value, else the only input.
+func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain.Values, error) {
+	names := domain.InputNames(inputs)
+	_, from := cutCommand(m.Text)
+	words, err := m.words(from, func(key string) bool { return slices.Contains(names, key) })
+	if err != nil {
+		return nil, err
+	}
+	isFree := func(w word) bool { return w.key == "" }
+	first := slices.IndexFunc(words, isFree)
+	if first < 0 {
+		return []domain.Values{m.withAttachment(bind(words), inputs, preset)}, nil
+	}
+	last := len(words) - 1
+	for !isFree(words[last]) {
+		last--
+	}
+	free := words[first : last+1]
+	outer := bind(slices.Concat(words[:first], words[last+1:]))
+	text := m.Text[free[0].start:words[last].end]
+
+	readings := fill(outer, text, inputs, preset)
+	if len(readings) == 0 && !slices.ContainsFunc(free, func(w word) bool { return !w.mention }) {
+		return []domain.Values{outer}, nil
+	}
+	sure := len(readings) == 1 && (len(inputs) == 1 || len(openInputs(inputs, outer, preset)) > 0)
+	if others := m.otherReadings(words, first, last, inputs, preset); len(others) > 0 {
+		readings, sure = append(others, readings...), false
+	}
+	switch {
+	case len(readings) == 0:
+		return nil, nowhereToGo(text, names)
+	case !sure && len(readings) == 1:
+		// A guess is offered beside leaving the text out.
+		readings = append(readings, outer)
+	}
+	return readings, nil
+}
+
+// otherReadings returns what the free text may have been meant as: bindings amid it, misspelt keys,
+// or the rest of a value that lacks its quotes.
+func (m Message) otherReadings(words []word, first, last int, inputs []domain.Input, preset domain.Values) []domain.Values {
+	names := domain.InputNames(inputs)
+	_, from := cutCommand(m.Text)
+	lenient, err := m.words(from, func(key string) bool { return domain.Nearest(key, names) != "" })
+	if err != nil {
+		lenient = words
+	}
+	var rest []string
+	rebound := false
+	for i, w := range lenient {
+		if w.key == "" {
+			rest = append(rest, m.Text[w.start:w.end])
+		} else if !w.explicit && !slices.Contains(names, w.key) {
+			lenient[i].key = domain.Nearest(w.key, names)
+		}
+		rebound = rebound || w.key != "" && w.start >= words[first].start && w.start < words[last].end
+	}
+	bound := bind(lenient)
+	switch {
+	case rebound && len(rest) == 0:
+		return []domain.Values{bound}
+	case rebound:
+		if filled := fill(bound, strings.Join(rest, " "), inputs, preset); len(filled) > 0 {
+			return filled
+		}
+	}
+	if first == 0 || len(openInputs(inputs, bound, preset)) > 0 || words[first-1].value != m.Text[words[first-1].valueStart:words[first-1].end] {
+		return nil
+	}
+	previous := words[first-1]
+	joined := bind(slices.Concat(words[:first], words[last+1:]))
+	joined[previous.key] = strings.TrimSpace(m.Text[previous.valueStart:words[last].end])
+	return []domain.Values{joined}
+}
+
+func bind(words []word) domain.Values {
+	values := domain.Values{}
+	for _, w := range words {
+		if w.key != "" {
+			values[w.key] = w.value
+		}
+	}
+	return values
+}
+
+// openInputs returns the required inputs that free text may fill. It never fills a secret.
+func openInputs(inputs []domain.Input, given, preset domain.Values) []domain.Input {
+	return slices.DeleteFunc(slices.Clone(inputs), func(in domain.Input) bool {
+		return !in.IsOpen() || in.IsSecret() || given[in.Name] != nil || preset[in.Name] != nil
+	})
+}
+
+// fill returns the values with the text given to the open input or, if there is none, to each input that could take it.
+func fill(given domain.Values, text string, inputs []domain.Input, preset domain.Values) []domain.Values {
+	candidates := openInputs(inputs, given, preset)
+	if len(candidates) > 0 {
+		candidates = candidates[:1]
+	} else {
+		candidates = slices.DeleteFunc(slices.Clone(inputs), func(in domain.Input) bool {
+			_, refused := in.Accept(text, func(string) bool { return true })
+			return in.IsSecret() || given[in.Name] != nil || refused != nil && len(inputs) > 1
+		})
+	}
+	var readings []domain.Values
+	for _, in := range candidates {
+		reading := maps.Clone(given)
+		reading[in.Name] = text
+		readings = append(readings, reading)
+	}
+	return readings
+}
+
+// withAttachment gives a lone attached file to the open input, if that input says that it wants a file.
+func (m Message) withAttachment(given domain.Values, inputs []domain.Input, preset domain.Values) domain.Values {
+	if open := openInputs(inputs, given, preset); len(open) > 0 && len(m.Attached) == 1 && wantsFile(open[0]) {
+		given[open[0].Name] = m.Attached[0]
+	}
+	return given
+}
+
+func wantsFile(in domain.Input) bool {
+	return in.FileExists || len(in.FileExtensions) > 0 || slices.ContainsFunc([]string{"file", "path", "dir", "folder"}, func(hint string) bool {
+		return strings.Contains(strings.ToLower(in.Name), hint)
+	})
+}
+
+func nowhereToGo(text string, names []string) error {
+	if len(names) == 0 {
+		return domain.Errorf(domain.BadUsage, "it takes no inputs; send the command alone, or pass others as --input key=value")
+	}
+	if key, _, found := strings.Cut(text, "="); found && isKey(key) {
+		return domain.Errorf(domain.BadUsage, "it has no input %q; its inputs are %s, and others are passed as --input key=value", key, strings.Join(names, ", "))
+	}
+	return domain.Errorf(domain.BadUsage, "no input is left for the free text; write key=value with one of %s, and put quotes around a value with spaces", strings.Join(names, ", "))
+}
+
+// Arguments returns the words after the command, for a command that takes no free text: the bindings, and the others.
+func (m Message) Arguments() (values domain.Values, others []string, err error) {
+	_, from := cutCommand(m.Text)
+	words, err := m.words(from, func(string) bool { return true })
+	for _, w := range words {
+		if w.key == "" {
+			others = append(others, m.Text[w.start:w.end])
+		}
+	}
+	return bind(words), others, err
+}
+
+// Redacted returns the text with a marker in place of each value that is given to a secret's key, however faulty the rest is.
+func (m Message) Redacted(inputs []domain.Input) string {
+	isSecret := func(key, value string) bool {
+		in, _ := domain.FindInput(inputs, key)
+		return in.Secret || domain.LooksSecret(key, value)
+	}
+	var redacted strings.Builder
+	done := 0
+	for at := 0; at < len(m.Text); {
+		w, _ := m.word(at, func(key string) bool { return isSecret(key, "a long word") })
+		if w.key != "" && isSecret(w.key, m.Text[w.valueStart:w.end]) {
+			redacted.WriteString(m.Text[done:w.valueStart] + domain.Marker(domain.InputSecretPrefix+w.key))
+			done = w.end
+		}
+		at = skipSpace(m.Text, max(w.end, at+1))
+	}
+	return redacted.String() + m.Text[done:]
+}

@@ -1,0 +1,92 @@
+package application
+
+import (
+	"context"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+func (v *visit) prepareStep(step *domain.Step) (job, error) {
+	dir, err := v.directory(step.Dir)
+	if err != nil {
+		return job{}, err
+	}
+	template, verbatim := step.Command, false
+	if step.ScriptFile.IsSet() {
+		if template, verbatim, err = v.readTemplate(step.ScriptFile); err != nil {
+			return job{}, err
+		}
+	}
+	script, err := v.Evaluator.Script(template, dir, &v.scope)
+	if err != nil && domain.KindOf(err) == domain.Refused {
+		return fixedJob(domain.Failure(err)), nil
+	} else if err != nil {
+		return job{}, err
+	}
+	work := job{detail: strings.TrimSpace(script.Shown), dir: dir}
+	if step.ScriptFile.IsSet() {
+		script.File, script.Verbatim = template.Pos.File, verbatim && script.Code == template.Source
+		work.detail, work.review = script.File, "# "+script.File+"\n"+work.detail
+	}
+	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported}, &liveOutput{run: v.run, path: path}), nil
+	}
+	return work, nil
+}
+
+// directory returns the absolute directory that a dir key names.
+func (f *frame) directory(template domain.Text) (string, error) {
+	base := f.scope.Workflow.Source.Dir
+	if !template.IsSet() {
+		return base, nil
+	}
+	dir, err := f.Evaluator.Text(template, &f.scope)
+	dir = strings.TrimRight(dir, "\n")
+	if rest, ok := strings.CutPrefix(dir, "~/"); ok && strings.HasPrefix(template.Source, "~/") {
+		return filepath.Join(f.scope.Env["HOME"], rest), err
+	}
+	if filepath.IsAbs(dir) {
+		return dir, err
+	}
+	return filepath.Join(base, dir), err
+}
+
+// readTemplate reads the script or prompt file that a template names.
+func (f *frame) readTemplate(name domain.Text) (text domain.Text, verbatim bool, err error) {
+	path, err := f.Evaluator.Text(name, &f.scope)
+	if err != nil {
+		return text, false, err
+	}
+	if text, verbatim, err = f.files.Template(strings.TrimRight(path, "\n")); err != nil {
+		err = domain.Errorf(domain.KindOf(err), "%s: %v", name.Pos, err)
+	}
+	return text, verbatim, err
+}
+
+// runCommand runs a command and collects its output. live is nil for a command that is not watched.
+func (r *run) runCommand(ctx context.Context, command domain.Command, live *liveOutput) *domain.Result {
+	if ctx.Err() != nil {
+		return domain.Failure(context.Cause(ctx))
+	}
+	stdout, stderr := capture{run: r, live: live}, capture{run: r, live: live, stderr: true}
+	code, err := r.Shell.Run(ctx, command, &stdout, &stderr)
+	result := &domain.Result{Status: domain.Completed, ExitCode: code, Output: stdout.close(), Stderr: stderr.close()}
+	live.close()
+	switch {
+	case err != nil:
+		result.Status, result.Error = domain.Failed, domain.Classify(err, domain.ExecutionFailed)
+	case code != 0:
+		reason := "exit code " + strconv.Itoa(code)
+		if code < 0 {
+			reason = "killed by a signal"
+		}
+		if command.FailureHint != "" {
+			reason += "; " + command.FailureHint
+		}
+		result.Status, result.Error = domain.Failed, domain.Errorf(domain.ExecutionFailed, "%s", reason)
+	}
+	return result
+}

@@ -1,0 +1,154 @@
+package application
+
+import (
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// journalLag bounds the wait for events that a live run has shown and its journal still buffers.
+const journalLag = 2 * time.Second
+
+// load gives the session to an editor.
+func (s *session) load(request SessionRequest, replay bool) (SessionState, error) {
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	s.mu.Lock()
+	retired, stored, previous, live := s.retired, s.stored, s.view, s.turn
+	if !live.running() {
+		live = nil
+	}
+	s.mu.Unlock()
+	if retired {
+		return SessionState{}, errRetired
+	}
+	if previous != nil {
+		previous.editor.Settle(s.info.ID)
+	}
+	s.attach(request)
+	if !stored {
+		return s.state(), nil
+	}
+	_, entries, err := s.Threads.Read(s.info.ID)
+	if err != nil {
+		s.detach(request.Editor)
+		return SessionState{}, err
+	}
+	if live == nil {
+		s.recall(entries)
+	}
+	if replay {
+		s.replayThread(request.Editor, entries, live)
+	} else if live != nil && live.mark != nil {
+		// The rest of the life makes sense only after its start.
+		s.replayLife(request.Editor, *live.mark, live.mark.From+live.shown, true)
+	}
+	return s.state(), nil
+}
+
+// recall rebuilds the session's memory from its thread.
+func (s *session) recall(entries []domain.ThreadEntry) {
+	var recalled memory
+	var chats []string
+	mode, released, latest := domain.AutoMode, false, ""
+	for _, entry := range entries {
+		switch {
+		case entry.User != "":
+			recalled.prompts, latest = recalled.prompts+1, ""
+		case entry.Run != nil && entry.Run.Chat:
+			chats, recalled.chat.told = append(chats, entry.Run.ID), true
+		case entry.Run != nil:
+			recalled.lastRun, latest, released, recalled.chat.told = entry.Run.ID, entry.Run.ID, false, false
+		case entry.Mode != "":
+			mode = entry.Mode
+		case entry.Trusted != "":
+			recalled.chat.trusted = entry.Trusted
+		case entry.Released:
+			released = true
+		}
+	}
+	if summary, err := s.Engine.Journal.Summary(recalled.lastRun); err == nil {
+		report := &Report{ID: summary.ID, Outcome: domain.Outcome{Status: domain.Cancelled}}
+		if summary.Outcome != nil {
+			report.Outcome = *summary.Outcome
+		}
+		if summary.Status == domain.Parked && !released {
+			recalled.waiting = report
+		}
+		if latest != "" {
+			recalled.last = TurnResult{Cancelled: report.Status == domain.Cancelled, Run: report}
+		}
+	}
+	for i := len(chats) - 1; i >= 0 && recalled.chat.last == nil; i-- {
+		events, _ := s.Engine.Journal.Read(chats[i]) // A turn that is gone is skipped.
+		for _, event := range events {
+			if event.Kind == domain.StepFinished && event.Result.Session != nil {
+				recalled.chat.last = event.Result
+			}
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.turn.running() {
+		s.memory, s.mode = recalled, mode
+	}
+}
+
+// replayThread shows the thread again. A run that went on elsewhere is shown to its end where the thread last had it.
+func (s *session) replayThread(editor ports.Editor, entries []domain.ThreadEntry, live *turn) {
+	ends, next := make([]int, len(entries)), map[string]int{}
+	for i := len(entries) - 1; i >= 0; i-- {
+		if mark := entries[i].Run; mark != nil {
+			ends[i], next[mark.ID] = next[mark.ID], mark.From
+		}
+	}
+	for i, entry := range entries {
+		switch mark := entry.Run; {
+		case entry.User != "":
+			editor.Echo(s.info.ID, entry.User)
+		case entry.Reply != "":
+			editor.Say(s.info.ID, entry.Reply)
+		case mark != nil && live != nil && live.mark != nil && *mark == *live.mark:
+			s.replayLife(editor, *mark, mark.From+live.shown, true)
+		case mark != nil:
+			s.replayLife(editor, *mark, ends[i], false)
+		}
+	}
+}
+
+// replayLife shows a run's events from a mark up to end, or all of them if end is 0.
+func (s *session) replayLife(editor ports.Editor, mark domain.RunMark, end int, live bool) {
+	id := s.info.ID
+	if live && end == mark.From {
+		return
+	}
+	events, err := s.Engine.Journal.Read(mark.ID)
+	for deadline := time.Now().Add(journalLag); live && err == nil && len(events) < end && time.Now().Before(deadline); {
+		time.Sleep(journalLag / 200)
+		events, err = s.Engine.Journal.Read(mark.ID)
+	}
+	if err != nil {
+		editor.Say(id, describeMissingRun(mark.ID, err))
+		return
+	}
+	whole := end == 0
+	if !whole {
+		events = events[:min(end, len(events))]
+	}
+	for i, event := range events[min(mark.From, len(events)):] {
+		if i > 0 && event.Kind == domain.RunResumed {
+			editor.Settle(id)
+		}
+		editor.Show(id, event)
+	}
+	if live {
+		return
+	}
+	editor.Settle(id)
+	if whole && !mark.Chat && events[len(events)-1].Kind != domain.RunFinished {
+		if summary, err := s.Engine.Journal.Summary(mark.ID); err == nil {
+			editor.Say(id, describeRun(summary))
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package application
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"awf/internal/domain"
+)
+
+// visit is one entry into a state: its questions, hooks and attempts.
+type visit struct {
+	*frame
+	state  *domain.State
+	path   domain.Path
+	result *domain.Result
+	// exit is set if a state in a loop's body routed out of the loop.
+	exit *route
+	// prepared is nil until an approval or an attempt needs the state's templates interpolated.
+	prepared *job
+	// expiry is nil without a timeout.
+	expiry *domain.Error
+}
+
+// visit runs a state that is not a terminal, and records its result in the scope.
+func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) {
+	f.visits[state.Name]++
+	v := &visit{frame: f, state: state, path: f.path.Child(state.Name, f.visits[state.Name])}
+	timeout, err := v.timeout()
+	if err != nil {
+		broken := fixedJob(fatal(err))
+		v.prepared = &broken
+	}
+	if v.result, err = v.admit(ctx); err != nil {
+		return nil, err
+	}
+	if v.result != nil {
+		f.scope.States.Set(state.Name, v.result)
+		return v, nil
+	}
+
+	limited, cancel := v.limit(ctx, timeout)
+	defer cancel()
+	if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
+		return nil, err
+	}
+	if v.result, err = v.attempts(limited); err != nil {
+		return nil, err
+	}
+	f.scope.States.Set(state.Name, v.result)
+	if len(state.Post) == 0 {
+		return v, nil
+	}
+	// Post hooks get time of their own, so that they can tidy up after a timeout.
+	limited, cancel = v.limit(ctx, timeout)
+	defer cancel()
+	return v, v.stateHooks(limited, state.Post, "post")
+}
+
+func (v *visit) timeout() (time.Duration, error) {
+	if !v.state.Timeout.IsSet() {
+		return 0, nil
+	}
+	text, err := v.Evaluator.Text(v.state.Timeout, &v.scope)
+	if err != nil {
+		return 0, err
+	}
+	timeout, err := domain.ParseDuration(text, time.Second)
+	if err != nil {
+		return 0, fmt.Errorf("%s: timeout: %w", v.state.Timeout.Pos, err)
+	}
+	return timeout, nil
+}
+
+func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	v.expiry = domain.Errorf(domain.TimedOut, "timed out after %s", timeout)
+	return context.WithTimeoutCause(ctx, timeout, v.expiry)
+}
+
+func (v *visit) attempts(ctx context.Context) (*domain.Result, error) {
+	for attempt := 1; ; attempt++ {
+		v.exit = nil
+		result, err := v.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, v.job)
+		if err != nil || !v.retries(result, attempt) {
+			return result, err
+		}
+		if v.past.started[v.path.Attempt(attempt+1)] == nil || v.past.result(v.path.Attempt(attempt)) == nil {
+			// If ctx ends meanwhile, the next attempt tells a timeout from a cancel.
+			_ = pause(ctx, v.state.Retry.Delay(attempt, rand.Float64()))
+		}
+	}
+}
+
+// retries reports whether another attempt follows this result.
+func (v *visit) retries(result *domain.Result, attempt int) bool {
+	retry := v.state.Retry
+	if retry == nil || attempt >= retry.MaxAttempts || result.Succeeded() || result.Fatal {
+		return false
+	}
+	switch result.Error.Kind {
+	case domain.Denied, domain.NotInstalled, domain.NotSignedIn:
+		return false
+	case domain.TimedOut:
+		return result.ExitCode != -1
+	}
+	return v.state.Type != domain.StepType || len(retry.ExitCodes) == 0 || slices.Contains(retry.ExitCodes, result.ExitCode)
+}
+
+// settled reports whether an earlier life recorded the last attempt.
+func (v *visit) settled() bool {
+	for attempt := 1; ; attempt++ {
+		if result := v.past.result(v.path.Attempt(attempt)); result == nil || !v.retries(result, attempt) {
+			return result != nil
+		}
+	}
+}
+
+func (v *visit) describe(attempt int) domain.StepInfo {
+	info := v.stepInfo(v.state.Name, v.state.Type)
+	info.Description = v.state.Description
+	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {
+		info.Attempt, info.MaxAttempts = attempt, v.state.Retry.MaxAttempts
+	}
+	return info
+}
+
+func (f *frame) stepInfo(name string, kind domain.StateType) domain.StepInfo {
+	info := domain.StepInfo{State: name, Type: kind, Concurrent: f.concurrent}
+	if len(f.callers) > 0 {
+		info.Workflow = f.scope.Workflow.Source.Ref
+	}
+	return info
+}
+
+// job interpolates the state once, so that what was approved is what every attempt runs.
+func (v *visit) job() job {
+	if v.prepared == nil {
+		work, err := v.prepare()
+		if err != nil {
+			work = fixedJob(fatal(err))
+		}
+		v.prepared = &work
+	}
+	return *v.prepared
+}
+
+// prepare is where each type of state gets its meaning. An error ends the workflow.
+func (v *visit) prepare() (job, error) {
+	switch action := v.state.Action.(type) {
+	case *domain.Step:
+		return v.prepareStep(action)
+	case *domain.Agent:
+		return v.prepareAgent(action)
+	case *domain.Operation:
+		return v.prepareOperation(action)
+	case *domain.Call:
+		return v.prepareCall(action)
+	case *domain.Parallel:
+		return v.prepareParallel(action), nil
+	case *domain.Loop:
+		return v.prepareLoop(action), nil
+	}
+	return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: a %s state cannot run here", v.state.Pos, v.state.Type)
+}
