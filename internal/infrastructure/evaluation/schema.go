@@ -1,0 +1,37 @@
+package evaluation
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"awf/internal/domain"
+)
+
+func compileSchema(source string) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	var resolved *jsonschema.Resolved
+	err := json.Unmarshal([]byte(source), &schema)
+	if err == nil {
+		resolved, err = schema.Resolve(nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("output_schema is not a JSON Schema: %w", err)
+	}
+	return resolved, nil
+}
+
+// Conform implements ports.Evaluator.
+func (e *Evaluator) Conform(schema domain.Text, value domain.Value) error {
+	resolved, err := compileSchema(schema.Source)
+	if err != nil {
+		return located(schema, err)
+	}
+	return resolved.Validate(domain.MapLeaves(value, func(leaf Value) Value {
+		if large, ok := leaf.(json.Number); ok {
+			return toFloat(large)
+		}
+		return leaf
+	}))
+}
