@@ -1,0 +1,169 @@
+package gate
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/tidwall/gjson"
+)
+
+// MaxFrame is the longest frame that the SDK reads, in bytes, with its newline.
+const MaxFrame = 10 << 20
+
+// JSON-RPC error codes that the gate answers with.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	CodeInternal       = -32603
+)
+
+const (
+	readBuffer = 16 << 10
+	headLength = 1 << 10
+)
+
+// BadFrame is a line that cannot be passed on. Its message holds nothing of the line.
+type BadFrame struct {
+	Code      int
+	Reason    string
+	Size      int
+	Oversized bool
+	// Head is the start of the line. It may hold secrets.
+	Head []byte
+	// ID and Method are what Head shows of them.
+	ID     json.RawMessage
+	Method string
+}
+
+func (b *BadFrame) Error() string { return fmt.Sprintf("a frame of %d bytes %s", b.Size, b.Reason) }
+
+func badFrame(code int, reason string, line []byte, size int) *BadFrame {
+	bad := &BadFrame{Code: code, Reason: reason, Size: size, Head: bytes.Clone(line[:min(len(line), headLength)])}
+	if code == CodeParse || !bytes.HasPrefix(bytes.TrimSpace(bad.Head), []byte("{")) {
+		return bad
+	}
+	// An id that touches the end of Head may have been cut.
+	if id := gjson.GetBytes(bad.Head, "id"); validID([]byte(id.Raw)) && id.Index+len(id.Raw) < len(bad.Head) {
+		bad.ID = json.RawMessage(id.Raw)
+	}
+	bad.Method = gjson.GetBytes(bad.Head, "method").String()
+	return bad
+}
+
+func validID(id []byte) bool {
+	return json.Valid(id) && (id[0] == '"' || id[0] == '-' || id[0] >= '0' && id[0] <= '9')
+}
+
+// Reader splits a stream into frames. Between frames it holds only a small buffer.
+type Reader struct{ in *bufio.Reader }
+
+// NewReader reads frames from in.
+func NewReader(in io.Reader) *Reader { return &Reader{bufio.NewReaderSize(in, readBuffer)} }
+
+// Next returns the next line that is not blank, trimmed, and valid until the next call.
+// A line past MaxFrame is skipped with a *BadFrame, after which reading may go on.
+func (r *Reader) Next() ([]byte, error) {
+	for {
+		line, err := r.line()
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (r *Reader) line() ([]byte, error) {
+	line, err := r.in.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	line = bytes.Clone(line)
+	size := len(line)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		var part []byte
+		part, err = r.in.ReadSlice('\n')
+		part = bytes.TrimSuffix(part, []byte("\n"))
+		if size += len(part); size < MaxFrame {
+			line = append(line, part...)
+		}
+	}
+	if size < MaxFrame {
+		return line, err
+	}
+	bad := badFrame(CodeInvalidRequest, "is past the limit of 10 MiB", line, size)
+	bad.Oversized = true
+	return nil, bad
+}
+
+// Error is the error member of a response.
+type Error struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+// Header is a frame with its payload left raw. An absent or null ID is nil.
+type Header struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   *Error          `json:"error,omitempty"`
+}
+
+// IsRequest reports whether the frame wants a response.
+func (h *Header) IsRequest() bool { return h.Method != "" && h.ID != nil }
+
+// IsNotification reports whether the frame has a method and wants no response.
+func (h *Header) IsNotification() bool { return h.Method != "" && h.ID == nil }
+
+// IsResponse reports whether the frame is a result or an error.
+func (h *Header) IsResponse() bool { return h.Method == "" }
+
+// ParseHeader reads a frame as the SDK would. Its error is a *BadFrame. The result shares no memory with frame.
+func ParseHeader(frame []byte) (Header, error) {
+	var h Header
+	err := json.Unmarshal(frame, &h)
+	if string(h.ID) == "null" {
+		h.ID = nil
+	}
+	code, reason := CodeInvalidRequest, ""
+	var syntax *json.SyntaxError
+	switch {
+	case errors.As(err, &syntax):
+		code, reason = CodeParse, "is not JSON"
+	case bytes.HasPrefix(frame, []byte("[")):
+		reason = "is a batch, which ACP does not use"
+	case err != nil, h.JSONRPC != "2.0", h.Method == "" && h.Result == nil && h.Error == nil:
+		reason = "is not a JSON-RPC 2.0 message"
+	case h.ID != nil && !validID(h.ID):
+		reason = "has an id that is neither a string nor a number"
+	default:
+		return h, nil
+	}
+	return Header{}, badFrame(code, reason, frame, len(frame))
+}
+
+// ErrorFrame is an error response, with its newline. A nil id is written as null.
+func ErrorFrame(id json.RawMessage, code int, message string) []byte {
+	if id == nil {
+		id = json.RawMessage("null")
+	}
+	return encode(Header{JSONRPC: "2.0", ID: id, Error: &Error{Code: code, Message: message}})
+}
+
+// encode cannot fail on a header whose raw parts are valid JSON.
+func encode(h Header) []byte {
+	var frame bytes.Buffer
+	encoder := json.NewEncoder(&frame)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(h)
+	return frame.Bytes()
+}
