@@ -23,6 +23,7 @@ vendors:
       - github.com/santhosh-tekuri/**
       - github.com/spf13/**
       - github.com/tailscale/hujson
+      - github.com/tidwall/**
       - go.yaml.in/yaml/v4
       - golang.org/x/**
       - mvdan.cc/sh/v3/**
