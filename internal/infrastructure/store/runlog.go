@@ -24,8 +24,8 @@ type runLog struct {
 	journal *journal
 	file    *os.File
 	hint    hint
-	// unsynced holds what must be durable before the run's own file: logs, directories and the index.
-	unsynced syncSet
+	// unsyncedLogs is synced before unsynced, which has the run's own file, its directories and the index.
+	unsyncedLogs, unsynced syncSet
 	// syncing is held for a whole round of syncs, which Append never waits for.
 	syncing sync.Mutex
 
@@ -124,7 +124,7 @@ func (l *runLog) Append(event domain.Event) error {
 	l.fail(appendRecord(&l.buffer, l.encoder, &record{Event: event}))
 	switch event.Kind {
 	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
-		if l.buffer.Len() >= maxBuffered {
+		if l.buffer.Len() >= maxBuffered || event.Decision != nil && event.Decision.Turn != nil {
 			l.flush()
 		}
 	default:
@@ -175,15 +175,15 @@ func (l *runLog) tick() {
 
 // sync makes all that is written durable, the logs before the records that name them. It needs syncing.
 func (l *runLog) sync() {
-	err := l.unsynced.sync()
+	err := l.unsyncedLogs.sync()
 	l.mu.Lock()
 	written := l.written
 	l.written = false
 	l.mu.Unlock()
 	if written {
-		// A step may have finished during the first round.
-		err = cmp.Or(err, l.unsynced.sync(), l.file.Sync())
+		l.unsynced.add(l.file.Name())
 	}
+	err = cmp.Or(err, l.unsyncedLogs.sync(), l.unsynced.sync()) // A step may have finished during the first round.
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.fail(err)
@@ -221,15 +221,15 @@ func (l *runLog) Close() error {
 
 func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
 	dir := l.journal.path(l.hint.id, logsEnding)
-	if err := makeDir(dir, &l.unsynced); err != nil {
+	if err := makeDir(dir, &l.unsyncedLogs); err != nil {
 		return "", nil, fault("store the output", err)
 	}
 	file, err := os.CreateTemp(dir, "*.log")
 	if err != nil {
 		return "", nil, fault("store the output", err)
 	}
-	l.unsynced.add(dir)
-	return filepath.Base(file.Name()), logFile{file, &l.unsynced}, nil
+	l.unsyncedLogs.add(dir)
+	return filepath.Base(file.Name()), logFile{file, &l.unsyncedLogs}, nil
 }
 
 // logFile is synced in the background while it grows, so that little is left to do when its step ends.

@@ -1,0 +1,218 @@
+package store
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"awf/internal/domain"
+)
+
+// harms are things that may happen to an index.
+var harms = map[string]func(string) string{
+	"emptied":   func(string) string { return "" },
+	"halved":    func(text string) string { return text[:len(text)/2] },
+	"torn":      func(text string) string { return text[:len(text)-9] },
+	"scribbled": func(text string) string { return text[:80] + strings.Repeat("x", 200) + text[280:] },
+}
+
+func TestRunsComeLatestFirstWhateverHappensToTheIndex(t *testing.T) {
+	s, ids := newStore(t), make([]string, 150)
+	statuses := []domain.Status{domain.Completed, domain.Failed, domain.Interrupted}
+	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(ids)) {
+		ids[i] = saveRun(t, s, fmt.Sprint("/p", i%2), -i, statuses[i%3])
+	}
+	chat := started(uuid.NewString(), "/p0", 5)
+	chat.Run.Chat = true
+	save(t, s, chat)
+	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
+	assert.Equal(t, []string{ids[2], ids[4], ids[8]}, listed(t, s, domain.RunFilter{Project: "/p0", Unfinished: true, Since: at(-8)}))
+	sound, err := os.ReadFile(s.journal.index.path())
+	require.NoError(t, err)
+	for name, harm := range harms {
+		require.NoError(t, os.WriteFile(s.journal.index.path(), []byte(harm(string(sound))), 0o600))
+		assert.ElementsMatch(t, ids, listed(t, s, domain.RunFilter{}), name)
+	}
+	require.NoError(t, os.Remove(s.journal.index.path()))
+	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
+	ids = slices.Insert(ids, 0, saveRun(t, s, "/p0", 9, domain.Parked))
+	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
+}
+
+func TestACompletedRunThatGoesOnIsUnfinishedAgain(t *testing.T) {
+	s := newStore(t)
+	id := saveRun(t, s, "/p", 0, domain.Completed)
+	saveRun(t, s, "/p", 1, domain.Completed)
+	log, _, err := s.Journal().Open(id)
+	require.NoError(t, err)
+	defer log.Close()
+	require.NoError(t, log.Append(domain.Event{Kind: domain.RunResumed, Resume: &domain.Resume{}}))
+	assert.Equal(t, []string{id}, listed(t, s, domain.RunFilter{Unfinished: true}))
+}
+
+func say(t testing.TB, s *Store, id, dir string, second int) {
+	require.NoError(t, s.Threads().Append(domain.ThreadInfo{ID: id, Dir: dir, Title: "Title"}, domain.ThreadEntry{Time: at(second), User: "hello"}))
+}
+
+func pages(t *testing.T, s *Store, dir string) (ids []string) {
+	for cursor := ""; ; {
+		page, next, err := s.Threads().List(dir, cursor)
+		require.NoError(t, err)
+		require.LessOrEqual(t, len(page), pageSize)
+		for _, thread := range page {
+			ids = append(ids, thread.ID)
+		}
+		if cursor = next; next == "" {
+			return ids
+		}
+	}
+}
+
+func TestThreadsArePagedByLastUse(t *testing.T) {
+	s := newStore(t)
+	var ids []string
+	for i := range 2*pageSize + 20 {
+		ids = slices.Insert(ids, 0, uuid.NewString())
+		say(t, s, ids[0], "/p", i)
+	}
+	say(t, s, ids[len(ids)-1], "/p", 1000)
+	ids = append(ids[len(ids)-1:], ids[:len(ids)-1]...)
+	say(t, s, sharedThread, "/other", 2000)
+	assert.Equal(t, ids, pages(t, s, "/p"))
+	assert.Equal(t, append([]string{sharedThread}, ids...), pages(t, s, ""))
+	sound, err := os.ReadFile(s.threads.index.path())
+	require.NoError(t, err)
+	for name, harm := range harms {
+		require.NoError(t, os.WriteFile(s.threads.index.path(), []byte(harm(string(sound))), 0o600))
+		assert.ElementsMatch(t, ids, pages(t, s, "/p"), name)
+	}
+	_, _, err = s.Threads().List("", "nonsense")
+	assert.True(t, isKind(err, domain.BadUsage), err)
+}
+
+func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
+	s := newStore(t)
+	mode := domain.ThreadEntry{Time: at(0), Mode: domain.StepMode}
+	require.NoError(t, s.Threads().Append(domain.ThreadInfo{ID: sharedThread, Dir: "/p"}, mode))
+	path := s.threads.path(sharedThread, fileEnding)
+	editFile(t, path, func(text string) string { return text + `{"time":"20` })
+	say(t, s, sharedThread, "/p", 1)
+	info, entries, err := s.Threads().Read(sharedThread)
+	require.NoError(t, err)
+	assert.Equal(t, domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title", Updated: at(1)}, info)
+	assert.Equal(t, []domain.ThreadEntry{mode, {Time: at(1), User: "hello"}}, entries)
+
+	editFile(t, path, func(text string) string { return strings.Replace(text, `"step"`, "step", 1) })
+	_, _, err = s.Threads().Read(sharedThread)
+	assert.ErrorContains(t, err, path+":2:")
+	editFile(t, path, func(text string) string { return strings.Replace(text, `"format":1`, `"format":2`, 1) })
+	assert.ErrorContains(t, s.Threads().Append(info, mode), "upgrade awf")
+}
+
+func TestPruneSparesWhatCanGoOn(t *testing.T) {
+	s := newStore(t)
+	old, live := saveRun(t, s, "/p", 0, domain.Completed), uuid.NewString()
+	logs := s.journal.path(old, logsEnding)
+	require.NoError(t, os.CopyFS(logs, os.DirFS("testdata/v1")))
+	defer begin(t, s, started(live, "/p", 0)).Close()
+	kept := []string{saveRun(t, s, "/p", 50, domain.Completed), saveRun(t, s, "/p", 3, domain.Parked), saveRun(t, s, "/p", 2, domain.Interrupted), live}
+	saveRun(t, s, "/p", 0, domain.Failed)
+	say(t, s, "stale", "/p", 0)
+	say(t, s, "fresh", "/p", 0)
+	say(t, s, "fresh", "/p", 50)
+	want := Pruned{Runs: 1, Threads: 1, Spared: 4,
+		Bytes: treeSize(logs) + treeSize(s.journal.path(old, fileEnding)) + treeSize(s.threads.path("stale", fileEnding))}
+	for _, dryRun := range []bool{true, false} {
+		pruned, err := s.Prune(at(10), dryRun)
+		require.NoError(t, err)
+		assert.Equal(t, want, pruned)
+	}
+	assert.NoDirExists(t, logs)
+	_, err := s.Prune(at(10), false, domain.Failed, domain.Running)
+	require.NoError(t, err)
+	assert.Equal(t, kept, listed(t, s, domain.RunFilter{}))
+	assert.Equal(t, []string{"fresh"}, pages(t, s, ""))
+}
+
+func BenchmarkStore(b *testing.B) {
+	for _, size := range []int{100, 10_000} {
+		s := newStore(b)
+		saveRun(b, s, "/p", -1, domain.Failed)
+		var id string
+		for i := range size {
+			id = saveRun(b, s, "/p", i, domain.Completed)
+			say(b, s, id, "/p", i)
+		}
+		newest := func(filter domain.RunFilter, count int) {
+			for range s.Journal().Runs(filter) {
+				if count--; count == 0 {
+					break
+				}
+			}
+		}
+		for _, job := range []struct {
+			name string
+			do   func()
+		}{
+			{"history", func() { newest(domain.RunFilter{Project: "/p"}, 20) }},
+			{"oldest unfinished", func() { newest(domain.RunFilter{Unfinished: true}, 1) }},
+			{"no match", func() { newest(domain.RunFilter{Project: "/other"}, 20) }},
+			{"status", func() { found, _ := s.Journal().Resolve(id[:8]); _, _ = s.Journal().Summary(found) }},
+			{"threads", func() { _, _, _ = s.Threads().List("/p", "") }},
+			{"create", func() { saveRun(b, s, "/p", size, domain.Completed) }},
+		} {
+			b.Run(fmt.Sprint(job.name, "/", size), func(b *testing.B) {
+				for b.Loop() {
+					job.do()
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkEvents(b *testing.B) {
+	step := []domain.Event{
+		{Kind: domain.StepStarted, Time: time.Now(), Path: "a", Step: &domain.StepInfo{State: "a", Type: "step", Detail: "echo ok"}},
+		{Kind: domain.StepOutput, Time: time.Now(), Path: "a", Output: &domain.Chunk{Text: "ok\n"}},
+		stepDone("a"),
+	}
+	update := domain.Event{Kind: domain.AgentUpdated, Time: time.Now(), Path: "a", Update: &domain.AgentUpdate{
+		Kind: domain.MessageChunk, Text: "some words", Raw: []byte(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"some words"}}`),
+	}}
+	s := newStore(b)
+	for name, events := range map[string][]domain.Event{"step": step, "update": {update}} {
+		b.Run(name, func(b *testing.B) {
+			log := begin(b, s, started(uuid.NewString(), "/p", 0))
+			defer log.Close()
+			for b.Loop() {
+				for _, event := range events {
+					_ = log.Append(event)
+				}
+			}
+		})
+	}
+	id := save(b, s, append([]domain.Event{started(uuid.NewString(), "/p", 0)}, slices.Repeat(step, 10_000)...)...)
+	b.Run("read 10000 steps", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = s.Journal().Read(id)
+		}
+	})
+	b.Run("50 MB log", func(b *testing.B) {
+		for chunk := make([]byte, 50_000); b.Loop(); {
+			log := begin(b, s, started(uuid.NewString(), "/p", 0))
+			_, writer, _ := log.CreateLog()
+			for range 1000 {
+				_, _ = writer.Write(chunk)
+			}
+			_, _ = writer.Close(), log.Close()
+		}
+	})
+}
