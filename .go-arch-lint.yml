@@ -36,7 +36,6 @@ components:
   acp: {in: internal/infrastructure/acp/**}
   cli: {in: internal/infrastructure/cli/**}
   process: {in: internal/infrastructure/process}
-  github: {in: internal/infrastructure/github}
   workspace: {in: internal/infrastructure/workspace/**}
   adapters:
     in:
@@ -52,9 +51,8 @@ deps:
   ports: {mayDependOn: [ports]}
   application: {mayDependOn: [application, ports]}
   process: {mayDependOn: [ports], canUse: [libraries]}
-  github: {canUse: [libraries]}
   workspace: {mayDependOn: [workspace, ports], canUse: [libraries]}
-  adapters: {mayDependOn: [adapters, ports, process, github, workspace], canUse: [libraries]}
+  adapters: {mayDependOn: [adapters, ports, process, workspace], canUse: [libraries]}
   acp: {mayDependOn: [acp, application, ports, process], canUse: [acp-sdk, libraries]}
   cli: {mayDependOn: [cli, application, ports, acp, adapters, process, workspace], canUse: [libraries]}
   main: {anyProjectDeps: true}

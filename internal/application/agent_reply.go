@@ -23,18 +23,17 @@ func (t *talk) shape() error {
 		inner = fenced(reply[start:])
 		value, err = domain.ParseJSON(inner)
 	}
-	t.result.Response, _ = value.(map[string]domain.Value)
-	t.result.JSON = ""
-	switch {
-	case err != nil && wantsJSON:
+	t.result.Response, t.result.JSON = nil, ""
+	if err != nil && wantsJSON {
 		return fmt.Errorf("the reply is not JSON: %w", err)
-	case wantsJSON || t.result.Response != nil:
-		t.result.JSON = inner
 	}
 	if t.agent.OutputSchema.IsSet() {
 		if err := t.Evaluator.Conform(t.agent.OutputSchema, value); err != nil {
 			return fmt.Errorf("the reply does not match output_schema: %w", err)
 		}
+	}
+	if t.result.Response, _ = value.(map[string]domain.Value); wantsJSON || t.result.Response != nil {
+		t.result.JSON = inner
 	}
 	return nil
 }

@@ -155,7 +155,7 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		if err != nil {
 			return ending{}, err
 		}
-		if deciding == nil || v.stumbled() || len(state.Transitions) > 0 || v.exit != nil {
+		if deciding == nil || v.decides() || !deciding.decides() {
 			deciding = v
 		}
 		switch {

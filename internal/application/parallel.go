@@ -109,5 +109,10 @@ func judge(strategy domain.Strategy, branches []*branch) (*domain.Result, error)
 	case strategy == domain.AnySucceed && len(failed) > 0:
 		return failedInside(failed...), nil
 	}
-	return &domain.Result{Status: domain.Completed}, nil
+	result := &domain.Result{Status: domain.Completed}
+	if strategy == domain.BestEffort && len(failed) > 0 {
+		// If a transition then ends the run for these failures, they alone are retried.
+		result.Causes = failedInside(failed...).Causes
+	}
+	return result, nil
 }

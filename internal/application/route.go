@@ -69,6 +69,9 @@ func (v *visit) stumbled() bool {
 	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
 }
 
+// decides reports whether the visit's result chose the way that the run took.
+func (v *visit) decides() bool { return v.stumbled() || len(v.state.Transitions) > 0 || v.exit != nil }
+
 // failedEnding ends the workflow with the visit's failure.
 func (v *visit) failedEnding() ending {
 	failure := *v.result.Error

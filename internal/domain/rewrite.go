@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 )
 
 // Rewriter changes text, such as Secrets.Mask.
@@ -45,6 +46,7 @@ func (f Rewriter) Question(q *Question) *Question {
 		for i := range q.Options {
 			f.each(&q.Options[i].Label)
 		}
+		q.Input = edited(q.Input, func(in *Input) { f.each(&in.Description) })
 		q.Tool = edited(q.Tool, func(tool *ToolRequest) {
 			f.each(&tool.Title, &tool.Detail)
 			tool.Raw = f.JSON(tool.Raw)
@@ -63,7 +65,7 @@ func (f Rewriter) Error(err *Error) *Error {
 	})
 }
 
-// Values returns a copy of values with each string and key rewritten. A number that changes becomes a string.
+// Values returns a copy of values with each string and inner key rewritten. A number that changes becomes a string.
 func (f Rewriter) Values(values Values) Values {
 	if values == nil {
 		return nil
@@ -99,8 +101,8 @@ func (f Rewriter) value(value Value) Value {
 	return value
 }
 
-// JSON rewrites the string values of a valid JSON document, and leaves every other byte as it is.
-// Keys stay, as do the values of the keys that tell one kind of ACP object from another.
+// JSON rewrites the strings of a valid JSON document, and leaves every other byte as it is.
+// The words that give ACP objects their shape stay too.
 func (f Rewriter) JSON(document json.RawMessage) json.RawMessage {
 	var rewritten, key []byte
 	done := 0
@@ -117,7 +119,8 @@ func (f Rewriter) JSON(document json.RawMessage) json.RawMessage {
 		literal := document[start:min(end+1, len(document))]
 		if after := bytes.TrimLeft(document[start+len(literal):], " \t\r\n"); len(after) > 0 && after[0] == ':' {
 			key = literal
-		} else if changed := f.literal(literal, key); changed != nil {
+		}
+		if changed := f.literal(literal, key); changed != nil {
 			rewritten = append(append(rewritten, document[done:start]...), changed...)
 			done = start + len(literal)
 		}
@@ -136,22 +139,22 @@ func (f Rewriter) literal(literal, key []byte) []byte {
 		return nil
 	}
 	changed := f(text)
-	if changed == text || isDiscriminator(string(key), text) {
+	if changed == text || isProtocolWord(string(key), text) {
 		return nil
 	}
 	encoded, _ := json.Marshal(changed)
 	return encoded
 }
 
-func isDiscriminator(key, value string) bool {
+// isProtocolWord reports whether text, which is the key or its value, belongs to ACP and not to the user.
+func isProtocolWord(key, text string) bool {
 	switch key {
 	case `"sessionUpdate"`, `"method"`, `"jsonrpc"`:
 		return true
-	case `"type"`, `"kind"`, `"status"`:
-		return slices.Contains([]string{
-			"text", "content", "diff", "terminal", "resource", "resource_link", "delete", "search", "execute",
-			"pending", "in_progress", "completed", "failed",
-		}, value)
+	case `"type"`, `"kind"`, `"status"`, `"` + text + `"`:
+		return slices.Contains(strings.Fields(`id type kind status params result error code message update content text title
+			sessionId toolCall toolCallId messageId options optionId name path oldText newText locations rawInput rawOutput
+			diff terminal resource resource_link delete search execute pending in_progress completed failed`), text)
 	}
 	return false
 }
@@ -162,7 +165,10 @@ func (f Rewriter) result(r *Result) {
 			stream.Text = Bytes(f(string(stream.Text)))
 		}
 	}
-	r.Response, r.JSON, r.Error = f.Values(r.Response), string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
+	if r.Response != nil {
+		r.Response = f.value(map[string]Value(r.Response)).(map[string]Value)
+	}
+	r.JSON, r.Error = string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
 	r.Culprit, r.Exchanges = edited(r.Culprit, f.culprit), slices.Clone(r.Exchanges)
 	for i := range r.Exchanges {
 		f.each(&r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)

@@ -1,0 +1,184 @@
+package application
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"awf/internal/domain"
+)
+
+func TestAFailedRunRetriesOnlyTheStepThatFailedAtAnyDepth(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "",
+		"first: {type: step, command: 'true', on_success: each}",
+		"each: {type: for_each, items: [a, b, c], body: [fan], on_complete: done, on_failure: tell}",
+		"fan: {type: parallel, parallel: [fine, sub], max_concurrent: 1}",
+		"fine: {type: step, command: 'true'}",
+		"sub: {type: call_workflow, workflow: child, inputs: {item: '{{.loop.Item}}'}}",
+		"tell: {type: step, command: 'true', on_success: failed}")
+	b.workflow("child", "inputs: [{name: item}]",
+		"early: {type: step, command: 'true', on_success: late}",
+		"late: {type: step, command: 'echo broken; [ $item != b ] || [ -e fixed ] || exit 9', on_success: done}")
+
+	report := b.run(answering(), nil)
+	assert.Equal(t, &domain.Culprit{Path: "each[1]/fan/sub/late", State: "late", ExitCode: 9, Reason: "exit code 9", Tail: "broken"}, report.Culprit)
+
+	b.write("fixed", "")
+	require.NoError(t, os.RemoveAll(filepath.Join(b.dir, ".awf")))
+	again := answering()
+	assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, []string{
+		"each", "each[1]/fan", "each[1]/fan/sub", "each[1]/fan/sub/late",
+		"each[2]/fan", "each[2]/fan/fine", "each[2]/fan/sub", "each[2]/fan/sub/early", "each[2]/fan/sub/late",
+	}, again.started())
+	assert.Contains(t, again.said(), "has changed since the run began")
+}
+
+func TestABranchThatFinishedAfterTheFailureKeepsItsResult(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "",
+		"fan: {type: parallel, parallel: [bad, good], strategy: best_effort, max_concurrent: 1, transitions: [{when: \"states.bad.ExitCode != 0\", goto: failed}], on_success: done}",
+		"bad: {type: step, command: '[ -e fixed ]'}",
+		"good: {type: step, command: 'true'}")
+	report := b.run(answering(), nil)
+	b.write("fixed", "")
+	again := answering()
+	assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, []string{"fan", "fan/bad"}, again.started())
+}
+
+func TestALoopThatTimedOutGoesOnAtItsUnfinishedIteration(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "",
+		"each: {type: for_each, items: [a, b], body: [work], timeout: 1s, on_complete: done}",
+		"work: {type: step, command: '[ {{.loop.Item}} = a ] || [ -e fixed ] || sleep 30'}")
+	report := b.run(answering(), nil)
+	assert.Equal(t, "each failed: timed out after 1s", report.Error.Message)
+	b.write("fixed", "")
+	again := answering()
+	assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, []string{"each", "each[1]/work"}, again.started())
+}
+
+func TestFromGoesBackAndDropsLaterResults(t *testing.T) {
+	for from, want := range map[string][]string{"": {"c"}, "current": {"c"}, "previous": {"b", "c"}, "a": {"a", "b", "c"}} {
+		b := newBench(t)
+		b.workflow("main", "",
+			"a: {type: step, command: 'true', on_success: b}",
+			"b: {type: step, command: 'true', on_success: c}",
+			"c: {type: step, command: '[ {{.inputs.ok}} = yes ]', on_success: done, on_failure: failed}")
+		report, again := b.run(answering(), domain.Values{"ok": "no"}), answering()
+		assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID, From: from, Inputs: domain.Values{"ok": "yes"}}).Status)
+		assert.Equal(t, want, again.started(), from)
+	}
+}
+
+func TestReloadKeepsTheResultsOfUnchangedSteps(t *testing.T) {
+	b := newBench(t)
+	write := func(second, last string) {
+		b.workflow("main", "",
+			"costly: {type: step, command: 'echo kept', on_success: second}",
+			"second: {type: step, command: "+second+", on_success: last}",
+			"last: {type: step, command: '"+last+" {{.states.costly.Output}} {{.states.second.Output}} > out', on_success: done}")
+	}
+	write("echo old", "ecko")
+	report := b.run(answering(), nil)
+	write("echo new", "echo")
+
+	assert.Equal(t, domain.Failed, b.resume(answering(), ResumeRequest{ID: report.ID}).Status)
+	again := answering()
+	assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID, Reload: true}).Status)
+	assert.Equal(t, []string{"second", "last"}, again.started())
+	assert.Equal(t, "kept new\n", b.read("out"))
+}
+
+func TestAnApprovalHoldsOnlyForTheCommandThatWasShown(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "hooks: {workflow_start: [{command: echo start >> out}]}",
+		"ship: {type: step, approve: true, command: 'echo {{readFile \"target\"}} >> out', on_success: done}")
+	b.write("target", "staging")
+	report, yes := b.run(answering(), nil), "yes"
+	assert.Equal(t, "echo staging >> out", report.Question.Detail)
+
+	b.write("target", "production")
+	report = b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &yes})
+	assert.Equal(t, domain.Parked, report.Status)
+	assert.Equal(t, "echo production >> out", report.Question.Detail)
+
+	assert.Equal(t, domain.Completed, b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &yes}).Status)
+	assert.Equal(t, "start\nproduction\n", b.read("out"))
+}
+
+func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
+	const secret = `hu"nter 22`
+	b := newBench(t)
+	b.workflow("main", "inputs: [{name: api_token, required: true}]",
+		`short: {type: step, command: 'printf "%s ***{x}" "$api_token"', on_success: long}`,
+		`long: {type: step, command: 'head -c 40000 /dev/zero | tr "\0" .; printf %s "$api_token"', on_success: use}`,
+		`use: {type: step, approve: true, command: 'printf %s "{{.states.short.Output}}{{.states.long.Output}}" > out', on_success: done}`)
+	front := answering()
+	report := b.run(front, domain.Values{"api_token": secret})
+	assert.Contains(t, front.said(), "***{inputs.api_token}")
+
+	b.restart()
+	_, err := b.Resume(t.Context(), ResumeRequest{ID: report.ID, Options: Options{Frontend: front, Yes: true}})
+	assert.ErrorContains(t, err, "needs the secret api_token, which is never stored: set the variable API_TOKEN")
+
+	b.restart("API_TOKEN=" + secret)
+	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true}}).Status)
+	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.read("out"))
+	assert.NotContains(t, b.stored()+front.said(), "nter 22")
+}
+
+func TestACancelledRunRunsItsCancelHookAndCanBeResumed(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "hooks: {workflow_cancel: [{command: echo cancel >> out}], workflow_start: [{command: echo start >> out}]}",
+		"slow: {type: step, command: 'echo up; [ -e fixed ] || sleep 30', on_success: done}")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	front := &watcher{onEvent: func(event domain.Event) {
+		if event.Kind == domain.StepOutput {
+			cancel()
+		}
+	}}
+	report, err := b.Run(ctx, RunRequest{Dir: b.dir, Ref: "main", Options: Options{Frontend: front}})
+	require.NoError(t, err)
+	assert.Equal(t, domain.ExitInterrupted, report.ExitStatus)
+	b.write("fixed", "")
+	assert.Equal(t, domain.Completed, b.resume(answering(), ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, "start\ncancel\nstart\n", b.read("out"))
+
+	_, err = b.Resume(t.Context(), ResumeRequest{ID: report.ID})
+	assert.ErrorContains(t, err, "has completed")
+}
+
+func TestCancellingAParkedRunTidiesUp(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "hooks: {workflow_cancel: [{command: 'echo cancel {{.states.a.Output}} >> out'}]}",
+		"a: {type: step, command: echo one, on_success: b}",
+		"b: {type: step, approve: true, command: echo ran >> out, on_success: done}")
+	report := b.run(answering(), nil)
+	require.NoError(t, b.Cancel(t.Context(), report.ID))
+	summary, err := b.Journal.Summary(report.ID)
+	require.NoError(t, err)
+	assert.Equal(t, domain.Cancelled, summary.Status)
+	assert.Equal(t, "cancel one\n", b.read("out"))
+}
+
+func TestParkingWaitsForTheOtherBranches(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "",
+		"fan: {type: parallel, parallel: [gated, slow], on_success: done}",
+		"gated: {type: step, approve: true, command: echo gated >> out}",
+		"slow: {type: step, command: sleep 0.1; echo slow >> out}")
+	report := b.run(answering(), nil)
+	assert.Equal(t, domain.Parked, report.Status)
+	assert.Equal(t, domain.Completed, b.resume(answering("approve"), ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, "slow\ngated\n", b.read("out"))
+}

@@ -1,0 +1,98 @@
+package domain
+
+import (
+	"encoding/json"
+	"flag"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.checks", "2000")
+	_ = flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+func TestWhatCountsAsASecret(t *testing.T) {
+	for _, name := range []string{"secret_x", "API_KEY_2", "Password1", "token_a", "AWS_SECRET_ACCESS_KEY", "gh_token", "db_password", "x_api_key", "SSH_PRIVATE_KEY", "client_secret"} {
+		assert.True(t, LooksSecret(name, "abcdef"), name)
+	}
+	assert.False(t, LooksSecret("secretary", "abcdef"))
+	assert.False(t, LooksSecret("token", "abcde"))
+	assert.False(t, LooksSecret("token_limit", "1000000"))
+	assert.False(t, LooksSecret("token_ratio", "-0.12345"))
+	assert.Equal(t, "pin ***{inputs.pin}", Secrets{}.WithInputs([]Input{{Name: "pin", Secret: true}}, Values{"pin": 42}).Mask("pin 42"))
+}
+
+func TestASecretAppearsUnderNoSplitOfAStreamAndComesBackWhole(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		values := rapid.SliceOfN(rapid.StringMatching(`[ab"é]{2,6}`), 1, 3).Draw(t, "secrets")
+		var secrets Secrets
+		for _, value := range values {
+			secrets = secrets.With("K", value)
+		}
+		pieces := append([]string{"a", "b", `"`, "é", "*", "***{", "***{K}", "}", "\xff"}, values...)
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
+
+		masker, masked := secrets.Masker(), ""
+		for rest := []byte(text); len(rest) > 0; {
+			n := rapid.IntRange(1, min(len(rest), 7)).Draw(t, "read")
+			masked, rest = masked+string(masker.Next(rest[:n:n])), rest[n:]
+		}
+		masked += string(masker.Flush())
+
+		for _, value := range values {
+			require.NotContains(t, masked, value)
+		}
+		require.Equal(t, secrets.Mask(text), masked)
+		require.Equal(t, text, secrets.Reveal(masked, func(name string) { t.Fatalf("%q is missing", name) }))
+		unescaped, err := io.ReadAll(Unescaped(strings.NewReader(Secrets{}.Mask(text))))
+		require.NoError(t, err)
+		require.Equal(t, text, string(unescaped))
+	})
+}
+
+func TestASecretIsMaskedInsideJSONAndCutText(t *testing.T) {
+	secrets := Secrets{}.With("KEY", "a\"b<c\nd").With("WORD", "completed")
+	assert.Equal(t, `{"k":"***{KEY:json}"}`, secrets.Mask(Format(Values{"k": "a\"b<c\nd"})))
+	assert.Equal(t, "xx***…", secrets.Cut("xxcompleted", func(text string) string { return Head(text, 5) }))
+	assert.Equal(t, `{"status": "completed", "n": 12345678901234567890, "t": ["is ***{WORD}", "***{KEY}"]}`,
+		string(Rewriter(secrets.Mask).JSON([]byte(`{"status": "completed", "n": 12345678901234567890, "t": ["is completed", "\u0061\"b<c\nd"]}`))))
+}
+
+func TestNoTextOfAnEventKeepsASecret(t *testing.T) {
+	const s = "hunter22"
+	failure := &Error{Message: s, Diagnostics: Diagnostics{{Message: s, SourceLine: s}}}
+	source := &Source{Text: s, Templates: map[string]File{"t": {Text: s}}}
+	values := Values{"a": []Value{map[string]Value{s: s}}}
+	result := &Result{
+		Output: Stream{Text: s}, Stderr: Stream{Text: s}, Response: Values{s: s}, JSON: `{"` + s + `":"` + s + `"}`, Error: failure,
+		Exchanges: []Exchange{{s, s}}, Culprit: &Culprit{Reason: s, Tail: s},
+	}
+	question := &Question{
+		Title: s, Detail: s, Problem: s, Options: []Option{{Label: s}}, Input: &Input{Description: s},
+		Tool: &ToolRequest{Title: s, Detail: s, Raw: []byte(`["` + s + `"]`)},
+	}
+	event := Event{
+		Run: &RunInfo{Source: *source, Inputs: values, Mocks: map[string]string{"k": s}}, Resume: &Resume{Source: source, Inputs: values},
+		Step: &StepInfo{Detail: s, Dir: s, Description: s}, Progress: &Progress{Item: s}, Result: result,
+		Decision: &Decision{Values: values, Source: source, Turn: result, Error: failure}, Question: question, Answer: &Answer{Text: s},
+		Notice: &Notice{Text: s}, Outcome: &Outcome{Message: s, Error: failure, Culprit: result.Culprit, Question: question, Outputs: values},
+	}
+	secrets := Secrets{}.With("K", s)
+	before, _ := json.Marshal(event)
+	masked := Rewriter(secrets.Mask).Event(event)
+	stored, _ := json.Marshal(masked)
+	after, _ := json.Marshal(event)
+	revealed, _ := json.Marshal(Rewriter(func(text string) string { return secrets.Reveal(text, nil) }).Event(masked))
+	assert.NotContains(t, string(stored), s)
+	assert.JSONEq(t, string(before), string(after), "the run keeps the real data")
+	assert.JSONEq(t, string(before), string(revealed))
+}
