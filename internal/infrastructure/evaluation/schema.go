@@ -3,6 +3,7 @@ package evaluation
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -13,6 +14,9 @@ func compileSchema(source string) (*jsonschema.Resolved, error) {
 	var schema jsonschema.Schema
 	var resolved *jsonschema.Resolved
 	err := json.Unmarshal([]byte(source), &schema)
+	if !strings.Contains(schema.Schema, "draft-07") { // The library knows only that draft and the latest.
+		schema.Schema = ""
+	}
 	if err == nil {
 		resolved, err = schema.Resolve(nil)
 	}

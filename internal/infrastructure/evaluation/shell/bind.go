@@ -171,7 +171,7 @@ func applyEdits(text string, edits []edit) string {
 	slices.SortFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 	var result strings.Builder
 	done := 0
-	for _, e := range edits {
+	for _, e := range slices.Compact(edits) {
 		result.WriteString(text[done:e.start] + e.text)
 		done = e.end
 	}

@@ -95,12 +95,14 @@ func (w walker) statement(stmt *syntax.Stmt) {
 		return
 	}
 	p := w.programOf(call.Args)
-	switch {
-	case p.name == "":
-	case len(p.words) > 0:
+	if len(p.words) > 0 {
 		if reader == feeder {
 			w.run(p, p.words...)
 		}
+		p = w.within(p)
+	}
+	switch {
+	case p.name == "" || len(p.words) > 0:
 	case reader == feeder:
 		w.feed(p, feeder)
 	default:
@@ -113,6 +115,24 @@ func (w walker) statement(stmt *syntax.Stmt) {
 			}
 		}
 	}
+}
+
+// within returns the program that shell code ends in, and that gets its input, as in ssh host 'cd app && bash -s'.
+func (w walker) within(p program) program {
+	var args []*syntax.Word
+	for _, word := range p.words {
+		for field := range strings.FieldsSeq(textOf(word)) {
+			if args = append(args, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: field}}}); field == "&&" || strings.HasSuffix(field, ";") {
+				args = nil
+			}
+		}
+	}
+	if !p.shell {
+		return program{}
+	}
+	inner := w.programOf(args)
+	inner.local = inner.local && p.local
+	return inner
 }
 
 func (w walker) feed(p program, stmt *syntax.Stmt) {
@@ -192,7 +212,7 @@ func (w walker) programOf(args []*syntax.Word) program {
 		if text == unknown && len(texts) > i+1 && texts[i+1] == "-c" && usesShellVariable(args[i]) {
 			name = "sh"
 		}
-		if p := interpreter(name, texts[i+1:], args[i+1:]); p.name != "" {
+		if p := interpreter(name, texts[i+1:], args[i+1:]); p.name != "" && (!p.same || i < 2) {
 			p.local = p.local && local
 			return p
 		}
@@ -231,8 +251,9 @@ func interpreter(name string, texts []string, args []*syntax.Word) program {
 		}
 		return program{name, args, true, true, true}
 	case name == "ssh":
-		host := firstOperand(texts, "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w")
-		return program{name: name, words: args[min(host+1, len(args)):], shell: true}
+		const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w"
+		afterHost := min(firstOperand(texts, valued)+1, len(args))
+		return program{name: name, words: args[afterHost+firstOperand(texts[afterHost:], valued):], shell: true}
 	case oneOf(name, "su runuser flock") && slices.Contains(texts[:max(len(texts)-1, 0)], "-c"):
 		return program{name: name, words: args[slices.Index(texts, "-c")+1:][:1], shell: true}
 	case isShell(name):
@@ -298,15 +319,15 @@ func (s syntaxOf) find(p program, texts []string, args []*syntax.Word) program {
 			p.words = append(p.words, args[i])
 		case joined && oneOf(option, s.code), len(text) > 2 && oneOf(text[:2], s.code):
 			p.words = append(p.words, args[i])
-		case oneOf(text, s.valued), text == "" && s.positional:
-			i += min(len(text), 1)
+		case oneOf(text, s.valued):
+			i++
 		case oneOf(text, "--arg --argjson --rawfile --slurpfile"):
 			i += 2
 		case text == "-":
 			return p
 		case text == "-f" && s.positional, text == "-m":
 			return program{}
-		case strings.HasPrefix(text, "-"):
+		case strings.HasPrefix(text, "-"), text == "":
 		case len(p.words) > 0:
 			return p
 		case s.positional && (p.name != "jq" || !isOneMask(textOf(args[i]))):

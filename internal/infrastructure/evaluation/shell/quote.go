@@ -64,6 +64,16 @@ func identifier(where string) limit {
 	return limit{where, "hold only letters, digits and _.-", func(text string) bool { return consistsOf(text, "_.-") }}
 }
 
+// inside keeps a value from ending a here-document, alone or with its neighbours.
+func inside(delimiter string) limit {
+	return limit{"a here-document of an inner shell", "have no line like " + delimiter, func(text string) bool {
+		return !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+			line = strings.TrimLeft(line, "\t")
+			return line != "" && strings.Contains(delimiter, line)
+		})
+	}}
+}
+
 func integer() limit {
 	return limit{"shell arithmetic", "be an integer", func(text string) bool {
 		_, err := strconv.ParseInt(strings.Trim(text, " \t"), 10, 64)
@@ -106,7 +116,7 @@ func (b *binding) write(id int, before string) string {
 	for level, p := range slices.Backward(v.places) {
 		isData = isData && p.quoting != pasted
 		for i, word := range words {
-			if level == 0 && (p.after == "$" || p.after != "" && p.quoting > regex) && i == 0 && len(v.places) == 1 {
+			if level == 0 && (p.after == "$" || p.after != "" && p.quoting > regex) && i == 0 {
 				word = p.after + word
 			}
 			if isData && p.reach {
@@ -129,7 +139,7 @@ func (b *binding) write(id int, before string) string {
 // words checks a value against its limits, and returns the words that it makes.
 func (b *binding) words(v *value, q quoting) []string {
 	text := v.Text
-	if q <= regex && v.Kind != Word || len(v.limits) > 0 {
+	if q <= regex && v.Kind != Word || slices.ContainsFunc(v.limits, func(l limit) bool { return !l.allows(text) }) {
 		text = strings.TrimRight(text, "\n")
 	}
 	for _, l := range v.limits {
@@ -205,6 +215,8 @@ func (p place) literal(text string) string {
 		return "'" + quote(text) + "'"
 	case ansi:
 		return "'" + quote(text) + "$'"
+	case argument:
+		return Escape(text)
 	default:
 		return quote(text)
 	}

@@ -140,8 +140,8 @@ func (w walker) literal(text string, q quoting) {
 		if q != single && q != verbatim {
 			sign = activeSign(before)
 		}
-		// An inner shell that gets the value itself, and no reference, could find the end of the construct in it.
-		exposed := q == verbatim || !w.reach && (q == document || q == fallback || q == pattern || q == regex)
+		// A shell that gets the value itself, and no reference, could find the end of the construct in it.
+		exposed := q == verbatim && (w.level == 0 || w.backquotes > 0) || !w.reach && (q == fallback || q == pattern || q == regex)
 		switch {
 		case q <= listed && inSequence(before, after):
 			w.mark(id, pasted, "", integer())
@@ -150,7 +150,7 @@ func (w walker) literal(text string, q quoting) {
 		case q == ansi:
 			w.mark(id, q, "")
 		case exposed:
-			w.mark(id, q, sign, plain("a here-document or pattern of an inner shell"))
+			w.mark(id, q, sign, plain("a here-document or pattern that cannot be quoted"))
 		default:
 			w.mark(id, q, sign)
 		}
@@ -286,6 +286,16 @@ func isQuoted(delimiter *syntax.Word) bool {
 
 // document makes a quoted here-document with values into one that expands, with all its own text escaped.
 func (w walker) document(r *syntax.Redirect) {
+	if w.level > 0 && (!w.reach || isQuoted(r.Word)) {
+		for node := range syntax.Preorder(r.Hdoc) {
+			switch node := node.(type) {
+			case *syntax.Lit:
+				w.restrict(node.Value, inside(textOf(r.Word)))
+			case *syntax.SglQuoted:
+				w.restrict(node.Value, inside(textOf(r.Word)))
+			}
+		}
+	}
 	if !isQuoted(r.Word) {
 		w.parts(r.Hdoc.Parts, document)
 		return

@@ -1,0 +1,81 @@
+package evaluation_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/evaluation"
+	"awf/internal/ports"
+)
+
+type files struct{ ports.WorkflowFiles }
+
+func (files) Dirs() map[string]string          { return nil }
+func (files) Resolve(kind, rest string) string { return "/" + kind + "/" + rest }
+func (files) Role(name string) (string, error) { return "", errors.New("no role " + name) }
+
+func (files) Template(path string) (domain.Text, bool, error) {
+	if path != "/scripts/a.sh" {
+		return domain.Text{}, false, errors.New("no file " + path)
+	}
+	return domain.Text{Source: "\necho {{.state}}", Pos: domain.Position{File: path, Line: 1, Column: 1}, Block: true}, true, nil
+}
+
+func diagnose(state domain.State) []string {
+	workflow := newScope(nil).Workflow
+	workflow.States["up"] = &state
+	var lines []string
+	for _, d := range append(evaluation.New().Check(workflow), evaluation.New().Lint(workflow, files{})...) {
+		lines = append(lines, d.String())
+	}
+	return lines
+}
+
+func command(source string) domain.State {
+	return domain.State{Action: &domain.Step{Command: text(source)}}
+}
+
+func when(source string) domain.State {
+	return domain.State{Transitions: []domain.Transition{{When: text(source)}}}
+}
+
+func TestEachFaultIsFoundOnceWithItsPosition(t *testing.T) {
+	for want, state := range map[string]domain.State{
+		`w.yaml:10:5: a state has no field "ExitCod"; did you mean "ExitCode"?`:         when("states.up.ExitCod == 0"),
+		`w.yaml:10:14: there is no state "latr"; did you mean "later"?`:                 when("true and states.latr.Output == ''"),
+		`w.yaml:10:5: condition: unknown name "trimm"; did you mean "trim"?`:            when("trimm('a') == ''"),
+		`w.yaml:10:5: warning: input "nite" is not declared; did you mean "note"?`:      when("inputs.nite == ''"),
+		"w.yaml:10:17: condition: error parsing regexp: missing closing ): `(`":         when("'a' matches '('"),
+		`w.yaml:10:12: there is no function "trimspace"; did you mean "trimSpace"?`:     command("echo {{trimspace 1}}"),
+		`w.yaml:10:7: split needs 2 arguments, and got 1`:                               command("{{split 1}}"),
+		`w.yaml:10:26: a state has no field "Stdrr"; did you mean "Stderr"?`:            command("{{with .states.up}}{{.Stdrr}}{{end}}"),
+		`w.yaml:10:7: warning: loop exists only inside a loop`:                          command("{{.loop.Item}}"),
+		"w.yaml:11:10: shell syntax: reached EOF without closing quote `\"`":            command("echo {{.inputs.id}}\necho \"a"),
+		`w.yaml:10:5: no file b.sh`:                                                     {Action: &domain.Step{ScriptFile: text("b.sh")}},
+		`/scripts/a.sh:2:8: the top level has no field "state"; did you mean "states"?`: {Action: &domain.Step{ScriptFile: text("{{.awf.scripts_dir}}/a.sh")}},
+		`w.yaml:10:5: no role critic`:                                                   {Action: &domain.Agent{Role: text("critic")}},
+		`w.yaml:10:5: output_schema is not a JSON Schema: unexpected end of JSON input`: {Action: &domain.Agent{OutputSchema: text("{")}},
+		`w.yaml:10:7: warning: there is no function "x"`:                                {Action: &domain.Terminal{Message: text("{{x}}")}},
+	} {
+		assert.Equal(t, []string{want}, diagnose(state))
+	}
+}
+
+func TestWhatWorksIsNotFaulted(t *testing.T) {
+	for _, state := range []domain.State{
+		{},
+		when("states.up.exit_code == 0 and states['my-step'].JSON.a.b and contains(inputs.id, 'a')"),
+		when("{{.inputs.id}} > 3 and '{{.inputs.note}}' != ''"),
+		command(`{{.awf.scripts_dir}}/x {{(index .states "my-step").Output | len | printf "%d"}} {{inputs.id}}`),
+		command(`{{range $x := split .inputs.id ","}}echo {{.any}} {{$x}} {{$.workflow.id}}; {{end}}`),
+		command(`{{if eq .inputs.id "a"}}if true; then{{else}}if false; then{{end}} echo $(({{.inputs.id * 2}})); fi`),
+		command(`echo "a {{raw .inputs.id}}`),
+		command("#!/usr/bin/python3\nprint((1))"),
+		{Action: &domain.Step{ScriptFile: text("{{.inputs.id}}.sh")}},
+	} {
+		assert.Empty(t, diagnose(state))
+	}
+}
