@@ -74,9 +74,10 @@ func (s *Supervisor) startStep(call invocation, command domain.Command) (int, [2
 	err := errors.Join(nullErr, outErr, errErr)
 	if err == nil && call.hidden != nil {
 		var hidden *os.File
-		hidden, err = hiddenInput(call.hidden)
-		defer hidden.Close()
-		files = append(files, hidden.Fd())
+		if hidden, err = hiddenInput(call.hidden); err == nil {
+			defer hidden.Close()
+			files = append(files, hidden.Fd())
+		}
 	}
 	if err != nil {
 		closeAll(stdout, stderr)

@@ -47,10 +47,14 @@ func namelessFile() (*os.File, error) {
 // hiddenInput returns a file from which a child can read text that is never on a disk.
 func hiddenInput(text []byte) (*os.File, error) {
 	file, err := namelessFile()
-	if err == nil {
-		_, err = file.WriteAt(text, 0)
+	if err != nil {
+		return nil, err
 	}
-	return file, err
+	if _, err := file.WriteAt(text, 0); err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return file, nil
 }
 
 // exitDescriptor returns a descriptor that becomes readable when the process exits.

@@ -11,7 +11,8 @@ import (
 )
 
 // watchScript sleeps until its standard input closes, which happens however awf ends. It then ends the groups
-// listed on descriptor 3, and removes the directory $1.
+// listed on descriptor 3, and removes the directory $scratch. Its name is no argument, which other users
+// could read in time to make the directory themselves.
 const watchScript = `read -r _
 groups=
 while read -r group; do [ -z "$group" ] || groups="$groups -$group"; done <&3
@@ -20,7 +21,7 @@ if [ -n "$groups" ]; then
 	sleep 1
 	kill -s KILL -- $groups
 fi
-[ ! -d "$1" ] || rm -rf "$1"`
+[ ! -d "$scratch" ] || rm -rf "$scratch"`
 
 // slotWidth is the length of a line in the list of groups.
 const slotWidth = 11
@@ -80,9 +81,9 @@ func (w *watcher) start() error {
 	}
 	defer closeAll(input)
 	w.lifeline = os.NewFile(uintptr(lifeline), "lifeline")
-	w.pid, err = syscall.ForkExec("/bin/sh", []string{"sh", "-c", watchScript, "awf-watcher", w.scratch}, &syscall.ProcAttr{
+	w.pid, err = syscall.ForkExec("/bin/sh", []string{"sh", "-c", watchScript, "awf-watcher"}, &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")},
+		Env:   []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "scratch=" + w.scratch},
 		Files: []uintptr{uintptr(input), null.Fd(), null.Fd(), w.list.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})

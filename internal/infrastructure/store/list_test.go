@@ -152,7 +152,8 @@ func BenchmarkStore(b *testing.B) {
 			say(b, s, id, "/p", i)
 		}
 		newest := func(filter domain.RunFilter, count int) {
-			for range s.Journal().Runs(filter) {
+			for _, err := range s.Journal().Runs(filter) {
+				require.NoError(b, err)
 				if count--; count == 0 {
 					break
 				}
