@@ -15,6 +15,7 @@ type queue struct {
 
 	mu    sync.Mutex
 	lines []byte
+	used  bool
 
 	// batch was last taken, and unread is the part of it that Read has yet to return.
 	batch, unread []byte
@@ -38,7 +39,7 @@ func (q *queue) offer(frame []byte) bool {
 	if len(q.lines) >= queueLimit {
 		return false
 	}
-	q.lines = append(append(q.lines, frame...), '\n')
+	q.lines, q.used = append(append(q.lines, frame...), '\n'), true
 	signal(q.filled)
 	return true
 }
@@ -70,6 +71,13 @@ func (q *queue) take() []byte {
 	q.batch, q.lines = q.lines, q.batch[:0]
 	signal(q.drained)
 	return q.batch
+}
+
+// unused reports whether no frame has ever been put.
+func (q *queue) unused() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return !q.used
 }
 
 // Read returns the reason for the queue's end only after all of its lines.

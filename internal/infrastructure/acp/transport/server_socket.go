@@ -1,0 +1,104 @@
+package transport
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/coder/websocket"
+	"github.com/tidwall/gjson"
+)
+
+var errNotInitialize = errors.New("the first message must be initialize")
+
+func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
+	c := s.open(w, func(*connection) {})
+	if c == nil {
+		return
+	}
+	defer s.finish(c)
+	silence := c.watchdog()
+	defer silence.Stop()
+	wire := &cork{ResponseWriter: w, patience: c.patience}
+	socket, err := websocket.Accept(wire, r, &websocket.AcceptOptions{
+		InsecureSkipVerify: true, // admit has checked the origin.
+		OnPingReceived:     silence.pinged, OnPongReceived: silence.ponged,
+	})
+	if err != nil {
+		return // Accept has answered.
+	}
+	socket.SetReadLimit(maxBody)
+	context.AfterFunc(c.ctx, func() { _ = wire.socket.Close() })
+	unused := time.AfterFunc(c.patience, func() { c.end(errNotInitialize) })
+	go func() {
+		defer socket.CloseNow()
+		defer unused.Stop()
+		err := c.readSocket(socket, silence, func(frame []byte) error {
+			if unused.Stop() && gjson.GetBytes(frame, "method").Str != "initialize" {
+				return errNotInitialize
+			}
+			return c.inbox.put(frame)
+		})
+		if errors.Is(err, errNotInitialize) {
+			_ = socket.Close(websocket.StatusProtocolError, err.Error())
+		}
+		c.end(io.EOF)
+	}()
+	wire.frames.send = func(frame []byte) error { return socket.Write(context.Background(), websocket.MessageText, frame) }
+	s.Agent(c.ctx, c.inbox, writerFunc(wire.writeFrames))
+	_ = socket.Close(websocket.StatusGoingAway, "")
+}
+
+type writerFunc func(data []byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+// cork stands between the WebSocket library, which flushes each message, and the socket, so that a batch is one system call.
+type cork struct {
+	http.ResponseWriter
+	patience time.Duration
+	socket   net.Conn
+	frames   lineWriter
+
+	mu      sync.Mutex
+	out     *bufio.Writer
+	holding bool
+}
+
+// Hijack implements http.Hijacker.
+func (c *cork) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	socket, buffers, err := http.NewResponseController(c.ResponseWriter).Hijack()
+	if err == nil {
+		c.socket, c.out = socket, bufio.NewWriterSize(pacedWriter{socket, socket.SetWriteDeadline, c.patience}, 32<<10)
+		buffers.Writer.Reset(writerFunc(c.writeWire))
+	}
+	return socket, buffers, err
+}
+
+func (c *cork) writeWire(data []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	n, err := c.out.Write(data)
+	if err == nil && !c.holding {
+		err = c.out.Flush()
+	}
+	return n, err
+}
+
+func (c *cork) writeFrames(lines []byte) (int, error) {
+	failed := c.hold(true)
+	n, err := c.frames.Write(lines)
+	return n, errors.Join(failed, err, c.hold(false))
+}
+
+func (c *cork) hold(holding bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.holding = holding
+	return c.out.Flush()
+}
