@@ -12,6 +12,7 @@ vendors:
     in:
       - charm.land/**
       - github.com/charmbracelet/**
+      - github.com/clipperhouse/displaywidth
       - github.com/coder/websocket
       - github.com/expr-lang/expr
       - github.com/expr-lang/expr/**

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+
+	"awf/internal/application"
+	"awf/internal/infrastructure/cli"
+	"awf/internal/infrastructure/evaluation"
+	"awf/internal/infrastructure/openai"
+	"awf/internal/infrastructure/operations"
+	"awf/internal/infrastructure/process"
+	"awf/internal/infrastructure/store"
+	"awf/internal/infrastructure/workspace"
+	"awf/internal/ports"
+)
+
+// wire joins the adapters to the engine. None of them touches a file or starts a process before it is used.
+func wire(settings workspace.Settings, _ *slog.Logger) *cli.Services {
+	files := workspace.New(settings)
+	records := store.New(files.StorageDir())
+	supervisor := process.NewSupervisor()
+	return &cli.Services{
+		Workspace: files, Store: records, Supervisor: supervisor,
+		Engine: &application.Engine{
+			Projects:   func(dir string) ports.Project { return files.Open(dir) },
+			Evaluator:  evaluation.New(),
+			Shell:      supervisor,
+			Operations: operations.New(supervisor),
+			Agents:     openai.New(),
+			Journal:    records.Journal(),
+			Environ:    os.Environ(),
+		},
+		Close: func() error {
+			supervisor.Close()
+			return records.Close()
+		},
+	}
+}

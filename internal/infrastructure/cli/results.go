@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// results keeps the latest result of each state for -f json, so its size follows the workflow's and not the run's.
+type results struct {
+	ports.Frontend
+	journal ports.Journal
+	run     *domain.RunInfo
+	started map[domain.Path]domain.Event
+	steps   []*stepJSON
+	byState map[[2]string]*stepJSON
+}
+
+type runJSON struct {
+	ID       string           `json:"workflow_id"`
+	Name     string           `json:"workflow_name"`
+	Status   domain.Status    `json:"status"`
+	Exit     int              `json:"exit_status"`
+	Duration int64            `json:"duration_ms"`
+	Message  string           `json:"message,omitempty"`
+	Error    string           `json:"error,omitempty"`
+	Culprit  *domain.Culprit  `json:"failed_step,omitempty"`
+	Question *domain.Question `json:"question,omitempty"`
+	Outputs  domain.Values    `json:"outputs,omitempty"`
+	Steps    []*stepJSON      `json:"steps"`
+}
+
+type stepJSON struct {
+	Name     string           `json:"name"`
+	Workflow string           `json:"workflow,omitempty"`
+	Path     domain.Path      `json:"path"`
+	Type     domain.StateType `json:"type"`
+	Status   domain.Status    `json:"status"`
+	ExitCode int              `json:"exit_code"`
+	Duration int64            `json:"duration_ms"`
+	Runs     int              `json:"runs"`
+	// Where a path is set, the text is only the end of that file.
+	Output     string          `json:"output"`
+	OutputPath string          `json:"output_path,omitempty"`
+	Stderr     string          `json:"stderr"`
+	StderrPath string          `json:"stderr_path,omitempty"`
+	Response   domain.Values   `json:"response,omitempty"`
+	JSON       json.RawMessage `json:"json,omitempty"`
+	Tokens     domain.Tokens   `json:"tokens,omitzero"`
+	Error      string          `json:"error,omitempty"`
+}
+
+func newResults(next ports.Frontend, journal ports.Journal) *results {
+	return &results{Frontend: next, journal: journal, started: map[domain.Path]domain.Event{}, byState: map[[2]string]*stepJSON{}}
+}
+
+// Show implements ports.Frontend.
+func (r *results) Show(event domain.Event) {
+	r.apply(event)
+	r.Frontend.Show(event)
+}
+
+func (r *results) apply(event domain.Event) {
+	switch event.Kind {
+	case domain.RunStarted:
+		r.run = event.Run
+	case domain.RunResumed:
+		for _, step := range r.steps {
+			if slices.Contains(event.Resume.Rewind, step.Path) {
+				step.Status = ""
+			}
+		}
+	case domain.StepStarted:
+		if event.Step.Type == domain.HookType {
+			return
+		}
+		r.started[event.Path] = event
+		if key := [2]string{event.Step.Workflow, event.Step.State}; r.byState[key] == nil {
+			r.byState[key] = &stepJSON{}
+			r.steps = append(r.steps, r.byState[key])
+		}
+	case domain.StepFinished:
+		if start, ok := r.started[event.Path]; ok {
+			delete(r.started, event.Path)
+			r.record(start.Step, event, event.Time.Sub(start.Time))
+		}
+	}
+}
+
+func (r *results) record(info *domain.StepInfo, event domain.Event, took time.Duration) {
+	step, result := r.byState[[2]string{info.Workflow, info.State}], event.Result
+	*step = stepJSON{
+		Name: info.State, Workflow: info.Workflow, Path: event.Path, Type: info.Type, Runs: step.Runs + 1,
+		Status: result.Status, ExitCode: result.ExitCode, Duration: took.Milliseconds(), Response: result.Response, Tokens: result.Tokens,
+		Output: string(result.Output.Text), OutputPath: r.logPath(result.Output),
+		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr), Error: messageOf(result.Error),
+	}
+	if json.Valid([]byte(result.JSON)) {
+		step.JSON = json.RawMessage(result.JSON)
+	}
+}
+
+func (r *results) logPath(stream domain.Stream) string {
+	if stream.Log == "" {
+		return ""
+	}
+	return r.journal.LogPath(r.run.ID, stream.Log)
+}
+
+func (r *results) document(report *application.Report) runJSON {
+	return runJSON{
+		ID: report.ID, Name: r.run.Name, Status: report.Status, Exit: report.ExitStatus, Duration: report.Duration.Milliseconds(),
+		Message: report.Message, Error: messageOf(report.Error), Culprit: report.Culprit, Question: report.Question, Outputs: report.Outputs,
+		Steps: slices.DeleteFunc(append([]*stepJSON{}, r.steps...), func(step *stepJSON) bool { return step.Status == "" }),
+	}
+}
+
+func messageOf(failure *domain.Error) string {
+	if failure == nil {
+		return ""
+	}
+	return failure.Message
+}

@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+	"awf/internal/infrastructure/cli/acpcmd"
+	"awf/internal/infrastructure/cli/terminal"
+)
+
+// lifeFlags are the flags that run and resume share.
+type lifeFlags struct {
+	inputs, breakpoints []string
+	output, permissions string
+	yes, interactive    bool
+}
+
+func (f *lifeFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "give an input as `key=value`; repeat it for more")
+	choiceFlag(command, flags, &f.output, "output", "o", "how to show the steps' output", terminal.Silent, terminal.Streaming, terminal.Buffered)
+	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents", append([]string{""}, domain.Policies()...)...)
+	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
+	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
+	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `states`")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var life lifeFlags
+	var dryRun bool
+	var step string
+	var mocks []string
+	command := &cobra.Command{
+		Use:     "run WORKFLOW",
+		Short:   "Run a workflow",
+		Long:    "Run a workflow, given by name, as pack/name or by the path of its file.\n--help after the name lists its inputs.",
+		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n  awf run release --step publish --mock states.build.Output=app.tgz",
+		Args:    oneWorkflow,
+		RunE: func(command *cobra.Command, args []string) error {
+			inputs, badInput := parseInputs(life.inputs)
+			mocked, badMock := parsePairs("--mock", mocks, func(text string) string { return text })
+			if err := errors.Join(badInput, badMock); err != nil {
+				return err
+			}
+			request := application.RunRequest{Dir: a.dir, Ref: args[0], Inputs: inputs, Only: step, Mocks: mocked}
+			if dryRun {
+				return a.dryRun(request)
+			}
+			if step != "" && !command.Flags().Changed("output") && a.format != "json" {
+				life.output = terminal.Buffered
+			}
+			return a.watch(life, nil, func(options application.Options) (*application.Report, error) {
+				request.Options = options
+				return a.engine().Run(command.Context(), request)
+			})
+		},
+	}
+	life.add(command)
+	flags := command.Flags()
+	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
+	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
+	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
+	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")
+	command.SetHelpFunc(func(command *cobra.Command, args []string) {
+		a.describeWorkflow(command.Flags().Arg(0))
+		command.Parent().HelpFunc()(command, args)
+	})
+	return command
+}
+
+// watch shows one life of a run, and turns its outcome into the exit status. earlier holds the events of its past lives.
+func (a *app) watch(life lifeFlags, earlier []domain.Event, live func(application.Options) (*application.Report, error)) error {
+	journal := a.engine().Journal
+	view := terminal.NewView(terminal.Settings{
+		Journal: journal, Output: life.output, Plain: a.noColor, Verbose: a.verbose,
+		Quiet: a.format == "quiet" || a.format == "json", StderrOnly: a.format == "json",
+	})
+	options := application.Options{
+		Frontend: view, Yes: life.yes, Permissions: domain.Policy(life.permissions),
+		Stepping: life.interactive, Breakpoints: life.breakpoints,
+		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(),
+	}
+	if life.output == terminal.Streaming {
+		options.Tap = view.Tap
+	}
+	results := newResults(view, journal)
+	if a.format == "json" {
+		options.Frontend = results
+		for _, event := range earlier {
+			results.apply(event)
+		}
+	}
+	report, err := live(options)
+	view.Close()
+	switch {
+	case err != nil:
+		return err
+	case a.format == "json":
+		writeJSON(a.stdout, results.document(report))
+		if report.Error != nil {
+			return &acpcmd.ExitError{Status: report.ExitStatus, Err: report.Error}
+		}
+	case report.Status != domain.Completed:
+		fmt.Fprint(os.Stderr, domain.Plain(a.explain(report.ID, &report.Outcome)))
+	}
+	return exitWith(report.ExitStatus)
+}
+
+// explain says why a run did not complete, and how to go on with it.
+func (a *app) explain(id string, outcome *domain.Outcome) string {
+	var text, advice strings.Builder
+	hints := tabwriter.NewWriter(&advice, 0, 0, 1, ' ', 0)
+	hint := func(purpose, verb, rest string) {
+		words := []string{"awf", verb, domain.ShortID(id), rest}
+		if a.settings.Storage != "" {
+			words = append(words, "--storage", shellWord(a.settings.Storage))
+		}
+		if a.settings.ConfigFile != "" {
+			words = append(words, "--config", shellWord(a.settings.ConfigFile))
+		}
+		fmt.Fprintf(hints, "%s:\t%s\n", purpose, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
+	}
+	switch question := outcome.Question; {
+	case outcome.Error != nil:
+		fmt.Fprintf(&text, "awf: %s\n", outcome.Error.Message)
+		if culprit := outcome.Culprit; culprit != nil {
+			if !strings.HasSuffix(outcome.Error.Message, culprit.State+" failed: "+culprit.Reason) {
+				fmt.Fprintf(&text, "%s failed: %s\n", culprit.Path, culprit.Reason)
+			}
+			if text.WriteString(terminal.Quote(culprit.Tail)); culprit.Tail != "" {
+				hint("All its output", "logs", shellWord(string(culprit.Path)))
+			}
+		}
+		hint("Try again", "resume", "")
+		hint("After editing the workflow", "resume", "--reload")
+	case question != nil:
+		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
+		if question.Kind == domain.ApprovalQuestion {
+			hint("Approve", "resume", "--yes")
+		} else if question.Input != nil {
+			hint("Answer", "resume", "-i "+shellWord(question.Input.Name+"=VALUE"))
+		}
+		if question.Kind == domain.BreakpointQuestion {
+			hint("Go on step by step", "resume", "--interactive")
+		} else {
+			hint("Be asked in a terminal", "resume", "")
+		}
+		hint("Give up", "cancel", "")
+	default:
+		hint("Go on", "resume", "")
+	}
+	if _ = hints.Flush(); a.noHints {
+		return text.String()
+	}
+	return text.String() + advice.String()
+}
+
+// shellWord quotes text so that a hint can be pasted into a shell.
+func shellWord(text string) string {
+	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

@@ -1,0 +1,320 @@
+// Package terminal shows a run as a live tree or as plain lines, and asks its questions.
+package terminal
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// The ways to show the output of steps.
+const (
+	Silent    = "silent"
+	Streaming = "streaming"
+	Buffered  = "buffered"
+)
+
+// Plain lines tell of a loop's first iterations in full, and then of its progress now and then.
+const (
+	fullIterations   = 20
+	progressInterval = 2 * time.Second
+)
+
+// Settings say what a View shows.
+type Settings struct {
+	Journal ports.Journal
+	// Output is Silent, Streaming or Buffered.
+	Output string
+	// Plain rules out the live tree and colours.
+	Plain   bool
+	Verbose bool
+	// Quiet leaves only warnings, questions and the output that was asked for.
+	Quiet bool
+	// StderrOnly keeps standard output free for a result.
+	StderrOnly bool
+}
+
+// View implements ports.Frontend for one life of a run.
+type View struct {
+	Settings
+	screen
+	runID, ref string
+	root       step
+	running    map[domain.Path]*step
+	redraw     *time.Timer
+}
+
+// NewView returns a view, which must be closed.
+func NewView(settings Settings) *View {
+	v := &View{Settings: settings, running: map[domain.Path]*step{}}
+	if v.out, v.answered.L = os.Stdout, &v.mu; v.StderrOnly {
+		v.out = os.Stderr
+	}
+	onTerminal := isTerminal(v.out)
+	v.shared = onTerminal && isTerminal(os.Stderr)
+	v.live = onTerminal && !v.Plain && !v.Quiet && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	if v.live {
+		v.mu.Lock()
+		defer v.mu.Unlock()
+		v.redraw = time.AfterFunc(redrawInterval, v.drawFrame)
+	}
+	return v
+}
+
+// Close prints what is pending, and takes the frame away.
+func (v *View) Close() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.live = false
+	v.draw(nil)
+}
+
+func (v *View) drawFrame() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.live {
+		return
+	}
+	var rows []row
+	for _, top := range v.root.children {
+		rows = top.tree(rows, 0, time.Now(), v.Output != Streaming)
+	}
+	width, height := v.size()
+	var frame []string
+	for _, line := range fit(rows, height) {
+		frame = append(frame, line.render(width, true))
+	}
+	v.draw(frame)
+	v.redraw.Reset(redrawInterval)
+}
+
+// Show implements ports.Frontend.
+func (v *View) Show(event domain.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.awaitRoom()
+	current := v.running[event.Path]
+	switch {
+	case event.Kind == domain.RunStarted:
+		v.runID, v.ref = event.Run.ID, event.Run.Source.Ref
+		v.say("Workflow ID: " + v.runID + "\n")
+	case event.Kind == domain.RunResumed:
+		v.runID, v.ref = event.Resume.RunID, event.Resume.Ref
+		v.say("Workflow ID: " + v.runID + "\nResuming " + v.ref + " after " + domain.Count(len(event.Resume.Done), "finished state") + "\n")
+	case event.Kind == domain.RunFinished:
+		v.finishRun(event.Outcome)
+	case event.Kind == domain.StepStarted:
+		v.startStep(event)
+	case event.Kind == domain.Noticed && event.Notice.Warning:
+		fmt.Fprintln(errorLines{&v.screen}, "warning:", domain.Plain(event.Notice.Text))
+	case event.Kind == domain.Noticed:
+		v.say(event.Notice.Text + "\n")
+	case event.Kind == domain.Answered && event.Question != nil && (v.Verbose || !event.Answer.Allowed || event.Question.Tool == nil):
+		verdict := map[bool]string{true: "allowed", false: "denied"}[event.Answer.Allowed]
+		v.print(row{mark: "?", color: yellow, text: domain.OneLine(event.Question.Title, maxLabel), note: verdict + " by " + event.Answer.By})
+	case event.Kind == domain.Decided:
+		v.showReply(event)
+	case current != nil:
+		v.updateStep(current, event)
+	}
+}
+
+func (v *View) say(text string) {
+	if !v.Quiet {
+		fmt.Fprint(&v.screen, domain.Plain(text))
+	}
+}
+
+func (v *View) print(line row) {
+	if !v.Quiet {
+		fmt.Fprint(&v.screen, line.render(0, v.live))
+	}
+}
+
+func (v *View) startStep(event domain.Event) {
+	parent := v.running[event.Path.Parent()]
+	if owner, _, isHook := cutPart(event.Path); isHook && v.running[owner] != nil {
+		parent = v.running[owner]
+	} else if parent == nil {
+		parent = &v.root
+	}
+	started := &step{path: event.Path, info: event.Step, parent: parent, started: event.Time}
+	started.muted = parent.muted || !v.Verbose && parent.progress != nil && parent.progress.Index >= fullIterations
+	parent.children, v.running[event.Path] = append(parent.children, started), started
+	if !v.live && !started.muted && (v.Verbose || event.Step.Type != domain.HookType) {
+		v.print(row{mark: "▸", text: started.row(started.label(), event.Time).text, note: domain.OneLine(event.Step.Description, maxLabel)})
+	}
+	if v.Verbose {
+		v.say(Quote(event.Step.Detail))
+	}
+}
+
+// label names a step on a line of its own: by its path, which `awf logs` takes too.
+func (s *step) label() string {
+	if s.info.Type == domain.HookType || s.path.Depth() == 0 {
+		return s.info.State
+	}
+	return string(s.path.Visit())
+}
+
+// cutPart splits the path of a hook or a turn into that of its step and the rest.
+func cutPart(path domain.Path) (owner domain.Path, part string, found bool) {
+	before, part, found := strings.Cut(string(path), ":")
+	return domain.Path(before), part, found
+}
+
+func (v *View) updateStep(s *step, event domain.Event) {
+	switch event.Kind {
+	case domain.StepOutput:
+		s.addOutput(event.Output.Text)
+	case domain.AgentUpdated:
+		v.showAgent(s, event.Update)
+	case domain.Progressed:
+		s.progress, s.children, s.dropped = event.Progress, nil, 0
+		if !v.live && !s.muted && (v.Verbose || s.progress.Index < fullIterations || event.Time.Sub(s.announced) > progressInterval) {
+			s.announced = event.Time
+			v.print(row{mark: "▸", text: domain.OneLine(s.label(), maxLabel), note: s.iteration()})
+		}
+	case domain.StepFinished:
+		v.finishStep(s, event)
+	}
+}
+
+func (v *View) showAgent(s *step, update *domain.AgentUpdate) {
+	switch update.Kind {
+	case domain.MessageChunk:
+		if s.addOutput(update.Text); v.Output == Streaming {
+			_, _ = io.WriteString(v.stream(s, false), update.Text)
+		}
+		s.activity = ""
+	case domain.ThoughtChunk:
+		s.activity = "thinking"
+	case domain.ToolCall, domain.ToolCallUpdate:
+		if update.Title != "" {
+			s.activity = domain.OneLine(update.Title, maxLabel)
+		}
+		if update.Kind == domain.ToolCall {
+			v.endStreams(s)
+			s.tail = strings.TrimLeft(strings.TrimRight(s.tail, "\n")+"\n", "\n")
+			if s.addOutput("• " + s.activity + "\n"); !v.live && !s.muted {
+				v.print(row{mark: "•", text: domain.OneLine(s.label(), maxLabel) + ": " + s.activity})
+			}
+		}
+		s.addOutput(update.Text)
+	}
+}
+
+// showReply prints a finished turn of a conversation.
+func (v *View) showReply(event domain.Event) {
+	owner, _, _ := cutPart(event.Path)
+	if s := v.running[owner]; s != nil && event.Decision.Turn != nil {
+		if v.endStreams(s); v.Output != Streaming {
+			fmt.Fprint(&v.screen, prefixed("", domain.Plain(string(event.Decision.Turn.Output.Text))))
+		}
+		s.tail = ""
+	}
+}
+
+func (v *View) finishStep(s *step, event domain.Event) {
+	delete(v.running, s.path)
+	if v.Output == Buffered && !s.info.Type.HasChildren() && s.info.Type != domain.HookType ||
+		v.Output == Streaming && s.info.Type == domain.OperationType {
+		for i, stream := range []domain.Stream{event.Result.Output, event.Result.Stderr} {
+			if err := CopyStream(v.stream(s, i == 1), v.Journal, v.runID, stream); err != nil {
+				fmt.Fprintln(errorLines{&v.screen}, "warning:", err)
+			}
+			v.endStreams(s)
+		}
+	}
+	v.endStreams(s)
+	s.finish(event)
+	// A hook's success is no news, and its failure comes as a warning.
+	hidden := s.info.Type == domain.HookType && !v.Verbose
+	if hidden || s.parent == &v.root {
+		s.parent.children = slices.DeleteFunc(s.parent.children, func(child *step) bool { return child == s })
+	}
+	switch {
+	case hidden:
+	case v.live && s.parent == &v.root:
+		for _, line := range s.tree(nil, 0, event.Time, false) {
+			v.print(line)
+		}
+	case !v.live && (!s.muted || s.result.Status == domain.Failed):
+		v.print(s.row(s.label(), event.Time))
+	}
+}
+
+func (v *View) finishRun(outcome *domain.Outcome) {
+	line := statusRow(outcome.Status, domain.OneLine(v.ref, maxLabel))
+	if outcome.Status == domain.Completed {
+		line.text += " completed"
+	}
+	line.note = domain.Count(outcome.Steps, "step") + " in " + domain.FormatDuration(outcome.Duration)
+	v.say("\n")
+	if v.print(line); outcome.Message != "" {
+		v.say(outcome.Message + "\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(outcome.Outputs)) {
+		v.say(name + ": " + domain.Format(outcome.Outputs[name]) + "\n")
+	}
+}
+
+// Tap serves Options.Tap, and prints output as it comes.
+func (v *View) Tap(path domain.Path, stderr bool, data []byte) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.awaitRoom()
+	if s := v.running[path]; s != nil {
+		_, _ = v.stream(s, stderr).Write(data)
+	}
+}
+
+// stream returns the writer for one of a step's descriptors. Where steps run side by side, each line names its own.
+func (v *View) stream(s *step, stderr bool) *Lines {
+	index, lines := 0, Lines{To: &v.screen, Prefix: "[OUT] "}
+	if stderr {
+		index, lines = 1, Lines{To: errorLines{&v.screen}, Prefix: "[ERR] "}
+	}
+	if s.streams[index] == nil {
+		if s.info.Concurrent {
+			lines.Prefix += domain.OneLine(s.info.State, maxLabel) + ": "
+		}
+		s.streams[index] = &lines
+	}
+	return s.streams[index]
+}
+
+func (*View) endStreams(s *step) {
+	for _, lines := range s.streams {
+		if lines != nil {
+			_ = lines.Close()
+		}
+	}
+}
+
+// Ask implements ports.Frontend. What other branches print meanwhile waits for the answer.
+func (v *View) Ask(ctx context.Context, question *domain.Question) (string, error) {
+	v.setAsking(true)
+	defer v.setAsking(false)
+	if CanAsk() && !isTerminal(v.out) {
+		return Ask(ctx, os.Stderr, question)
+	}
+	return Ask(ctx, v.out, question)
+}
+
+func (v *View) setAsking(asking bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.asking = false
+	v.draw(nil)
+	v.asking = asking
+	v.answered.Broadcast()
+}
