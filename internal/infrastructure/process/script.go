@@ -2,10 +2,13 @@ package process
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"awf/internal/domain"
 )
@@ -13,6 +16,8 @@ import (
 const (
 	// maxArgument is the longest code that travels as an argument.
 	maxArgument = 100 << 10
+	// pieceSize is the longest value with quotes that is assigned at once.
+	pieceSize = 16 << 10
 	// prelude reads the assignments. It shares the code's first line, so that line numbers hold.
 	prelude = loadAssignments + " || exit; exec 3<&-; "
 	// codeVariable carries code that must not, or cannot, be an argument.
@@ -54,9 +59,25 @@ func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
 	return s.copyInvocation(interpreter, filepath.Base(cmp.Or(script.File, "script")), firstLine, body, assignments), nil
 }
 
+// assign adds shell text that sets a variable. A long value with quotes is joined from pieces,
+// since bash takes quadratic time over one word of many quoted parts.
 func assign(text []byte, variable domain.Variable) []byte {
-	text = append(append(text, variable.Name...), "='"...)
-	text = append(append(text, strings.ReplaceAll(variable.Value, "'", `'\''`)...), "'; "...)
+	value := variable.Value
+	if len(value) <= pieceSize || !strings.Contains(value, "'") {
+		text = fmt.Appendf(text, "%s='%s'; ", variable.Name, strings.ReplaceAll(value, "'", `'\''`))
+	} else {
+		var pieces []string
+		for value != "" {
+			end := min(len(value), pieceSize)
+			for end < len(value) && end > pieceSize-utf8.UTFMax && !utf8.RuneStart(value[end]) {
+				end--
+			}
+			name := "__awf_piece" + strconv.Itoa(len(pieces))
+			text = assign(text, domain.Variable{Name: name, Value: value[:end]})
+			pieces, value = append(pieces, name), value[end:]
+		}
+		text = fmt.Appendf(text, "%s=$%s; unset %s; ", variable.Name, strings.Join(pieces, "$"), strings.Join(pieces, " "))
+	}
 	if variable.Export {
 		text = append(text, "export "+variable.Name+"; "...)
 	}

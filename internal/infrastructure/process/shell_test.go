@@ -128,7 +128,7 @@ func TestWhatCannotStartIsExplained(t *testing.T) {
 
 func TestValuesArriveByteForByte(t *testing.T) {
 	eachShell(t, func(t *testing.T, s *Supervisor) {
-		for _, value := range []string{"", "it's $(x) `y` \\ \"é\" \xff\x01\x7f\r\n\n", strings.Repeat("it's\n", 60_000)} {
+		for _, value := range []string{"", "it's $(x) `y` \\ \"é\" \xff\x01\x7f\r\n\n", strings.Repeat("é's€\n\xff", 40_000)} {
 			got := run(t, s, code(`printf %s "$v"`, domain.Variable{Name: "v", Value: value}))
 			if len(value) < maxArgument || !strings.HasSuffix(s.ShellPath(), "mksh") { // Its printf is a program.
 				assert.Equal(t, outcome{0, value, ""}, got)
@@ -139,7 +139,7 @@ func TestValuesArriveByteForByte(t *testing.T) {
 
 func TestTheLargestOutputFitsInAValue(t *testing.T) {
 	value := domain.Variable{Name: "v", Value: strings.Repeat("0123456789abcde'", domain.MaxOutput/16)}
-	assert.Equal(t, outcome{0, strconv.Itoa(domain.MaxOutput) + "\n", ""}, run(t, supervisor(t, "sh"), code(`echo ${#v}`, value)))
+	assert.Equal(t, outcome{0, strconv.Itoa(domain.MaxOutput) + "\n", ""}, run(t, supervisor(t, "bash"), code(`echo ${#v}`, value)))
 }
 
 func TestValuesAreHiddenFromOtherProcesses(t *testing.T) {
