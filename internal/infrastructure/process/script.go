@@ -16,8 +16,8 @@ import (
 const (
 	// maxArgument is the longest code that travels as an argument.
 	maxArgument = 100 << 10
-	// pieceSize is the longest value with quotes that is assigned at once.
-	pieceSize = 16 << 10
+	// pieceSize is the longest value with quotes that is assigned at once. Larger pieces slow bash, and smaller ones zsh.
+	pieceSize = 64 << 10
 	// prelude reads the assignments. It shares the code's first line, so that line numbers hold.
 	prelude = loadAssignments + " || exit; exec 3<&-; "
 	// codeVariable carries code that must not, or cannot, be an argument.
