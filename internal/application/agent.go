@@ -40,7 +40,7 @@ func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
 		return job{}, err
 	}
 	if err := v.Agents.Check(spec); err != nil {
-		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: %v", agent.Provider.Pos, err)
+		return job{}, domain.Errorf(domain.KindOf(err), "%s: %v", agent.Provider.Pos, err)
 	}
 	prompt, err := v.agentPrompt(agent)
 	if err != nil {

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -51,9 +52,9 @@ func (e *Engine) parse(project ports.Project, config domain.Config, source domai
 	for _, name := range workflow.Order {
 		switch action := workflow.States[name].Action.(type) {
 		case *domain.Operation:
-			e.checkOperation(action.Name, &problems)
+			e.checkOperation(action, &problems)
 		case *domain.Agent:
-			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) != domain.NotFound {
+			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.InvalidWorkflow {
 				problems.Errorf(action.Provider.Pos, "%v", err)
 			}
 		}
@@ -61,9 +62,18 @@ func (e *Engine) parse(project ports.Project, config domain.Config, source domai
 	return workflow, problems.Arrange(workflow.Source)
 }
 
-func (e *Engine) checkOperation(name domain.Text, problems *domain.Diagnostics) {
-	known := e.Operations.Names()
-	if !name.IsSet() || isTemplate(name) || slices.Contains(known, name.Source) {
+func (e *Engine) checkOperation(operation *domain.Operation, problems *domain.Diagnostics) {
+	name, known := operation.Name, e.Operations.Names()
+	if !name.IsSet() || isTemplate(name) {
+		return
+	}
+	if slices.Contains(known, name.Source) {
+		inputs := e.Operations.Inputs(name.Source)
+		for _, input := range slices.Sorted(maps.Keys(operation.Inputs)) {
+			if !slices.Contains(inputs, input) {
+				problems.Warnf(name.Pos, "%s has no input %q%s", name.Source, input, domain.Suggest(input, inputs))
+			}
+		}
 		return
 	}
 	if hint := domain.Suggest(name.Source, known); hint != "" {
@@ -110,6 +120,7 @@ func (r *run) load(source domain.Source) error {
 	if workflow != nil {
 		r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
 	}
-	r.workflow, r.warnings = workflow, slices.Concat(r.config.Warnings, problems)
+	r.workflow = workflow
+	r.warnings = slices.DeleteFunc(slices.Concat(r.config.Warnings, problems), func(d domain.Diagnostic) bool { return d.Remark })
 	return problems.Err()
 }

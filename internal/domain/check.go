@@ -123,7 +123,7 @@ func (c *checker) checkReach(namesHold bool) {
 	}
 	for _, name := range c.Order {
 		if !reached[name] {
-			c.problems.Warnf(c.States[name].Pos, "state %q is unreachable", name)
+			c.problems.Remarkf(c.States[name].Pos, "state %q is unreachable", name)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (c *checker) checkSuccessRoute(state *State) {
 	case len(state.Transitions) == 0:
 		c.problems.Errorf(state.Pos, "state %q has nowhere to go after a success: add on_success", state.Name)
 	case !slices.ContainsFunc(state.Transitions, func(t Transition) bool { return !t.When.IsSet() }):
-		c.problems.Warnf(state.Pos, "the run fails if no transition of %q matches: add on_success, or a transition without when", state.Name)
+		c.problems.Remarkf(state.Pos, "the run fails if no transition of %q matches: add on_success, or a transition without when", state.Name)
 	}
 }
 

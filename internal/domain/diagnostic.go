@@ -48,6 +48,8 @@ type Diagnostic struct {
 	Position
 	Warning bool   `json:"warning,omitempty"`
 	Message string `json:"message"`
+	// Remark marks a warning that validate gives and a run does not repeat.
+	Remark bool `json:"-"`
 	// SourceLine is the text of the line, if known.
 	SourceLine string `json:"source,omitempty"`
 }
@@ -70,6 +72,12 @@ func (ds *Diagnostics) Errorf(at Position, format string, args ...any) {
 // Warnf adds a problem that the file can run with.
 func (ds *Diagnostics) Warnf(at Position, format string, args ...any) {
 	*ds = append(*ds, Diagnostic{Position: at, Warning: true, Message: fmt.Sprintf(format, args...)})
+}
+
+// Remarkf adds a warning about something that the author may well have meant.
+func (ds *Diagnostics) Remarkf(at Position, format string, args ...any) {
+	ds.Warnf(at, format, args...)
+	(*ds)[len(*ds)-1].Remark = true
 }
 
 // Err returns nil if all are warnings, else an InvalidWorkflow error that carries them all.

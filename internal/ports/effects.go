@@ -19,6 +19,8 @@ type Shell interface {
 type Operations interface {
 	// Names lists them.
 	Names() []string
+	// Inputs lists the inputs that an operation reads.
+	Inputs(name string) []string
 	// Run returns an operation's outputs, which may be set beside an error. An unknown name is NotFound.
 	Run(ctx context.Context, request domain.OperationRequest) (domain.Values, error)
 }
@@ -26,7 +28,7 @@ type Operations interface {
 // Agents reaches coding agents.
 type Agents interface {
 	// Check reports, without starting anything, an unknown provider (NotFound), or an option that is invalid or
-	// that restricts the agent in a way which cannot be enforced (InvalidWorkflow).
+	// that restricts the agent in a way which cannot be enforced (InvalidWorkflow), or a missing setting (BadUsage).
 	Check(spec domain.AgentSpec) error
 	// Warm starts the agent's process in the background, if it is installed and not running yet.
 	Warm(spec domain.AgentSpec)

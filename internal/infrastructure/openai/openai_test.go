@@ -148,9 +148,12 @@ func TestCheckNamesEveryBadOption(t *testing.T) {
 	t.Setenv("OPENAI_BASE_URL", "")
 	t.Setenv("OPENAI_MODEL", "")
 	err := openai.New().Check(domain.AgentSpec{Provider: openai.Provider, Options: domain.Values{"temperature": 3, "top_p": "NaN", "max_tokens": "many"}})
-	for _, want := range []string{"temperature must", "top_p must", `not "many"`, "OPENAI_MODEL", "OPENAI_BASE_URL"} {
+	for _, want := range []string{"temperature must", "top_p must", `not "many"`} {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Equal(t, domain.InvalidWorkflow, domain.KindOf(err))
+	err = openai.New().Check(domain.AgentSpec{Provider: openai.Provider})
+	assert.Regexp(t, "OPENAI_MODEL.*OPENAI_BASE_URL", err)
+	assert.Equal(t, domain.BadUsage, domain.KindOf(err))
 	assert.Equal(t, domain.NotFound, domain.KindOf(openai.New().Check(domain.AgentSpec{Provider: "claude"})))
 }

@@ -58,6 +58,10 @@ func readOptions(spec domain.AgentSpec) (options, error) {
 			problems = append(problems, fmt.Sprintf("max_completion_tokens must be a whole number above 0, not %q", limit))
 		}
 	}
+	if len(problems) > 0 {
+		return options{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", Provider, strings.Join(problems, "; "))
+	}
+	// What is missing may yet come from the environment or a placeholder, so it is no fault of the file.
 	if o.Model == "" {
 		problems = append(problems, "set options.model or OPENAI_MODEL")
 	}
@@ -66,7 +70,7 @@ func readOptions(spec domain.AgentSpec) (options, error) {
 		problems = append(problems, "set options.base_url or OPENAI_BASE_URL to an http:// or https:// address")
 	}
 	if len(problems) > 0 {
-		return options{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", Provider, strings.Join(problems, "; "))
+		return options{}, domain.Errorf(domain.BadUsage, "%s: %s", Provider, strings.Join(problems, "; "))
 	}
 	o.endpoint = base.JoinPath("chat/completions").String()
 	return o, nil

@@ -18,12 +18,12 @@ type reader func(domain.Value) (domain.Value, error)
 type readers map[string]reader
 
 // read reports every problem at once. An empty input counts as absent.
+// An unknown one is passed over, unless it misspells an input that is then missing.
 func (op operation) read(given domain.Values) (inputs domain.Values, problems []string) {
-	known := maps.Clone(op.optional)
-	maps.Copy(known, op.required)
+	known := op.inputs()
 	names := slices.Sorted(maps.Keys(known))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if known[name] == nil {
+		if near := domain.Nearest(name, names); known[name] == nil && near != "" && given[near] == nil {
 			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s", name, strings.Join(names, ", "), domain.Suggest(name, names)))
 		}
 	}

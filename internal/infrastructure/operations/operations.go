@@ -49,6 +49,18 @@ func catalog() map[string]operation {
 // Names implements ports.Operations.
 func (*Operations) Names() []string { return slices.Sorted(maps.Keys(catalog())) }
 
+// Inputs implements ports.Operations.
+func (*Operations) Inputs(name string) []string {
+	return slices.Sorted(maps.Keys(catalog()[name].inputs()))
+}
+
+func (op operation) inputs() readers {
+	all := readers{}
+	maps.Copy(all, op.optional)
+	maps.Copy(all, op.required)
+	return all
+}
+
 // Run implements ports.Operations. Bad inputs are an ordinary failure, which on_failure can route.
 func (o *Operations) Run(ctx context.Context, request domain.OperationRequest) (domain.Values, error) {
 	prepared, err := o.prepare(request)
