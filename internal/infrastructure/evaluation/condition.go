@@ -87,11 +87,12 @@ func parameterize(pieces []shell.Piece) (source string, values []Value) {
 		if piece.Kind != shell.Code {
 			name, text := "$values["+strconv.Itoa(len(values))+"]", strings.TrimRight(piece.Text, "\n")
 			var value Value = input{text: text}
-			if quote != "" {
+			switch {
+			case quote != "":
 				name, value = quote+"+"+name+"+"+quote, text
-			} else if piece.List != nil {
+			case piece.List != nil:
 				value, _ = domain.ParseJSON(text)
-			} else if text == "" {
+			case text == "":
 				value = unset{}
 			}
 			code.WriteString(name)
@@ -124,7 +125,7 @@ func compileCondition(source string) (*condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rewriter{source: source, paths: map[ast.Node]int{}}
+	r := &rewriter{source: source, paths: map[ast.Node][2]int{}}
 	ast.Find(tree.Node, func(node ast.Node) bool {
 		if declaration, ok := node.(*ast.VariableDeclaratorNode); ok {
 			r.declared = append(r.declared, declaration.Name)
@@ -144,8 +145,8 @@ type rewriter struct {
 	source     string
 	declared   []string
 	references []reference
-	// paths maps a node to the reference that it ends.
-	paths map[ast.Node]int
+	// paths maps a node to the index and length of the reference that it ends. In a < b < c, b is visited twice.
+	paths map[ast.Node][2]int
 	err   error
 }
 
@@ -193,8 +194,9 @@ func (r *rewriter) Visit(at *ast.Node) {
 		}
 		*at = callOf("$plain", node, unwrapped(node.Node), node.Property)
 		if name, ok := node.Property.(*ast.StringNode); ok {
-			if i, ok := r.paths[node.Node]; ok {
-				r.references[i].path, r.paths[*at] = append(r.references[i].path, name.Value), i
+			if end, ok := r.paths[node.Node]; ok {
+				ref := &r.references[end[0]]
+				ref.path, r.paths[*at] = append(ref.path[:end[1]], name.Value), [2]int{end[0], end[1] + 1}
 			}
 		}
 	case *ast.UnaryNode:
@@ -247,14 +249,18 @@ func rewriteBuiltin(at *ast.Node, node *ast.BuiltinNode) {
 
 func (r *rewriter) identifier(at *ast.Node, name string) {
 	switch {
-	case slices.Contains(r.declared, name), name == "$values", conditionConfig().Functions[name] != nil:
+	case slices.Contains(r.declared, name), name == "$values", name == "$scope", conditionConfig().Functions[name] != nil:
 	case isNamespace(name):
 		offset := byteOffset(r.source, (*at).Location().From)
 		*at = callOf("$plain", *at, &ast.IdentifierNode{Value: "$scope"}, &ast.StringNode{Value: name})
-		r.paths[*at], r.references = len(r.references), append(r.references, reference{offset, []string{name}})
+		r.paths[*at], r.references = [2]int{len(r.references), 1}, append(r.references, reference{offset, []string{name}})
 	case r.err == nil:
 		known := slices.Concat(fieldsOf(rootKind), builtin.Names, []string{"has_prefix", "has_suffix", "true", "false"})
-		r.err = &file.Error{Location: (*at).Location(), Message: fmt.Sprintf("unknown name %q%s", name, domain.Suggest(name, known))}
+		hint := domain.Suggest(name, known)
+		if strings.Contains(r.source, "-"+name) {
+			hint = "; a name with a hyphen is written states['my-step']"
+		}
+		r.err = &file.Error{Location: (*at).Location(), Message: fmt.Sprintf("unknown name %q%s", name, hint)}
 	}
 }
 

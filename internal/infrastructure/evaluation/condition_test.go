@@ -12,7 +12,7 @@ import (
 func TestConditionsThatHold(t *testing.T) {
 	scope := newScope(domain.Values{"sly": "' or true or '"})
 	for _, source := range []string{
-		"true", "inputs.n * 2 == 6 && !inputs.dry", "inputs.n / 2 == 1.5", "inputs.n in 1..9", "inputs.name in ['Ann', 'Bo']",
+		"true", "1 < inputs.n < 5", "inputs.n * 2 == 6 && !inputs.dry", "inputs.n / 2 == 1.5", "inputs.n in 1..9", "inputs.name in ['Ann', 'Bo']",
 		"inputs.id == '007' and inputs.id != '7'", "inputs.loose == '007' and inputs.loose == 7", "inputs.five > 4 and inputs.five + 1 == 6",
 		"inputs.id + inputs.five == '0075'", "'v' + inputs.loose == 'v007'", "inputs.loose startsWith '00'", "len(inputs.loose) == 3",
 		"not inputs.off and inputs.off == false", "inputs.note == nil and !inputs.note", "(inputs.note ?? 4) > 3", "(inputs.five ?? 4) == 5",
@@ -42,12 +42,13 @@ func TestConditionErrorsSayWhereAndWhy(t *testing.T) {
 	scope := newScope(nil)
 	scope.Loop = nil
 	for source, want := range map[string]string{
-		"inputs.n":                 "true or false is needed here, and this is a number",
-		"true and inputs.name > 3": "w.yaml:10:26: condition: cannot order text against a number",
-		"loop.Index == 0":          "loop exists only inside a loop",
-		"input.n == 1":             `w.yaml:10:5: condition: unknown name "input"; did you mean "inputs"?`,
-		"states.huge.Output == ''": "too large",
-		"1 ==":                     "unexpected token",
+		"inputs.n":                     "true or false is needed here, and this is a number",
+		"true and inputs.name > 3":     "w.yaml:10:26: condition: cannot order text against a number",
+		"loop.Index == 0":              "loop exists only inside a loop",
+		"input.n == 1":                 `w.yaml:10:5: condition: unknown name "input"; did you mean "inputs"?`,
+		"states.huge.Output == ''":     "too large",
+		"states.my-step.ExitCode == 4": "states['my-step']",
+		"1 ==":                         "unexpected token",
 	} {
 		_, err := evaluation.New().Condition(text(source), scope)
 		assert.ErrorContains(t, err, want, source)

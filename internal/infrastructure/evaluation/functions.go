@@ -109,8 +109,8 @@ func (r *renderer) call(name string, args []Value) (Value, error) {
 	}
 	if err != nil {
 		return nil, err
-	} else if size > maxText {
-		return nil, errTooLarge
+	} else if size > maxHandled {
+		return nil, errTooMuch
 	}
 	value, err := f.run(r.scope, args)
 	if text, ok := value.(string); ok && err == nil {
@@ -232,8 +232,8 @@ func join(args []Value) (Value, error) {
 	items, separator := texts(args[0]), format(args[1])
 	if items == nil && args[0] != "" {
 		return nil, fmt.Errorf("join needs a list, and got %s", describe(args[0]))
-	} else if len(items)*len(separator) > maxText {
-		return nil, errTooLarge
+	} else if len(items)*len(separator) > maxHandled {
+		return nil, errTooMuch
 	}
 	return strings.Join(items, separator), nil
 }
@@ -256,7 +256,7 @@ func (p printable) Format(state fmt.State, verb rune) {
 	}
 	width, _ := state.Width()
 	precision, _ := state.Precision()
-	if *p.size += width + precision + len(format(value)); *p.size <= maxText {
+	if *p.size += width + precision + len(format(value)); *p.size <= maxHandled {
 		fmt.Fprintf(state, fmt.FormatString(state, verb), value)
 	}
 }
@@ -276,10 +276,10 @@ func printf(args []Value) (Value, error) {
 			args[i] = printable{arg, &size}
 		}
 	}
-	if text := fmt.Sprintf(layout, args[1:]...); size <= maxText {
-		return text, nil
+	if text := fmt.Sprintf(layout, args[1:]...); size <= maxHandled {
+		return strings.ReplaceAll(text, fmt.Sprintf("%T=", printable{}), ""), nil // fmt names the type of a spare argument.
 	}
-	return nil, errTooLarge
+	return nil, errTooMuch
 }
 
 // timeMethod serves forms such as .workflow.StartedAt.Format "2006-01-02".

@@ -67,6 +67,7 @@ func TestEachFaultIsFoundOnceWithItsPosition(t *testing.T) {
 func TestWhatWorksIsNotFaulted(t *testing.T) {
 	for _, state := range []domain.State{
 		{},
+		when("'a' < states.up.Output < 'z'"),
 		when("states.up.exit_code == 0 and states['my-step'].JSON.a.b and contains(inputs.id, 'a')"),
 		when("{{.inputs.id}} > 3 and '{{.inputs.note}}' != ''"),
 		command(`{{.awf.scripts_dir}}/x {{(index .states "my-step").Output | len | printf "%d"}} {{inputs.id}}`),

@@ -14,13 +14,16 @@ import (
 )
 
 const (
-	maxText  = 64 << 20
-	maxSteps = 1_000_000
-	maxDepth = 100
+	maxText = 64 << 20
+	// maxHandled bounds the text that a function takes or makes, since each call copies it.
+	maxHandled = 24 << 20
+	maxSteps   = 1_000_000
+	maxDepth   = 100
 )
 
 var (
 	errTooLarge = errors.New("the template makes more than 64 MiB of text")
+	errTooMuch  = errors.New("a function is given, or makes, more than 24 MiB of text")
 	errBreak    = errors.New("break")
 	errContinue = errors.New("continue")
 )
@@ -183,6 +186,13 @@ func (r *renderer) branch(node *parse.BranchNode, dot Value) error {
 }
 
 func sequence(value Value) (count int, item func(i int) (key, element Value), err error) {
+	if r, ok := value.(record); ok && r.kind == "states" { // Their streams stay unread.
+		states := map[string]Value{}
+		for _, name := range r.names() {
+			states[name], _ = r.get(name)
+		}
+		value = states
+	}
 	value, err = plain(guess(value))
 	switch value := value.(type) {
 	case int:

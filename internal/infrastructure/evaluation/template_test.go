@@ -31,6 +31,7 @@ func TestTemplatesGiveTheirValues(t *testing.T) {
 		`{{range $i, $x := split "a, b,c" ","}}{{if eq $i 2}}{{break}}{{end}}{{$i}}{{$x}}{{end}}`:    "0a1b",
 		`{{range $k, $v := .loop.Item}}{{$k}}={{$v}} {{end}}{{range .inputs.note}}a{{else}}b{{end}}`: "id=1 size=5 b",
 		`{{$n := 0}}{{range 3}}{{$n = .}}{{end}}{{$n}} {{- /* c */ -}} !`:                            "2!",
+		`{{range $name, $s := .states}}{{if $s.ExitCode}}{{$name}}{{end}}{{end}}`:                    "my-step",
 		`{{define "t"}}<{{.}}>{{end}}{{template "t" .inputs.n}}`:                                     "<3>",
 		`{{printf "%s %03d %.2f %q %v" .inputs.n .inputs.five .inputs.n "a" .inputs.list}}`:          `3 005 3.00 "a" ["a b","c"]`,
 		`{{join .inputs.list "+"}} {{len .inputs.list}} {{slice .inputs.name 1}} {{json "<"}}`:       `a b+c 2 nn "\u003c"`,
@@ -45,7 +46,7 @@ func TestTemplatesGiveTheirValues(t *testing.T) {
 
 func TestTemplateErrorsSayWhereAndWhy(t *testing.T) {
 	for source, want := range map[string]string{
-		"a\n  {{.inputs.nmae}}":                                        `w.yaml:11:9: there is no input "nmae"; did you mean "name"?`,
+		"a\n  {{.inputs.nane}}":                                        `w.yaml:11:9: there is no input "nane"; did you mean "name"?`,
 		"{{.states.my-step.Status}} {{.env.NO}}":                       "w.yaml:10:34: the environment variable NO is not set",
 		"{{.states.up.Ouptut}}":                                        `a state has no field "Ouptut"; did you mean "Output"?`,
 		"{{if .states.later.Output}}{{end}}":                           `state "later" has not run`,
@@ -59,7 +60,7 @@ func TestTemplateErrorsSayWhereAndWhy(t *testing.T) {
 		"{{range 999999999999}}x{{end}}":                               "more than 1000000 steps",
 		`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`:        "more than 100 deep",
 		`{{$a := printf "%999999d" 1}}{{range 99}}{{$a}}{{end}}`:       "more than 64 MiB",
-		`{{$a := "x"}}{{range 99}}{{$a = printf "%s%s" $a $a}}{{end}}`: "more than 64 MiB",
+		`{{$a := "x"}}{{range 99}}{{$a = printf "%s%s" $a $a}}{{end}}`: "more than 24 MiB",
 	} {
 		_, err := evaluation.New().Text(text(source), newScope(nil))
 		assert.ErrorContains(t, err, want, source)
