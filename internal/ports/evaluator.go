@@ -11,6 +11,7 @@ type Evaluator interface {
 	Value(value domain.Value, scope *domain.Scope) (domain.Value, error)
 	// Script interpolates shell text, or a script that starts with #!, so that no value becomes code.
 	// dir is where it will run. It fills in all but Script.File and Script.Verbatim.
+	// A value that cannot be kept from altering the code is Refused.
 	Script(template domain.Text, dir string, scope *domain.Scope) (domain.Script, error)
 	// Preview interpolates what the scope knows, and leaves the other placeholders as they are written.
 	Preview(template domain.Text, scope *domain.Scope) string

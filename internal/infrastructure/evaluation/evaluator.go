@@ -107,7 +107,10 @@ func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (d
 		return domain.Script{}, located(text, err)
 	}
 	script, err := e.binder.Bind(pieces, dir)
-	return script, located(text, err)
+	if err != nil {
+		return script, domain.Classify(located(text, err), domain.Refused)
+	}
+	return script, nil
 }
 
 // Preview implements ports.Evaluator.
