@@ -67,9 +67,9 @@ func (r *run) interpret(ctx context.Context) domain.Outcome {
 	case err != nil:
 		return domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted}
 	case end.failure != nil:
-		return domain.Outcome{Status: domain.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, Retry: end.retry}
+		return domain.Outcome{Status: domain.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, End: end.state, Retry: end.retry}
 	}
-	return domain.Outcome{Status: domain.Completed, Message: end.message, Outputs: end.outputs}
+	return domain.Outcome{Status: domain.Completed, Message: end.message, End: end.state, Outputs: end.outputs}
 }
 
 // runWorkflow takes a workflow from its inputs to its last hook.

@@ -147,6 +147,8 @@ type Outcome struct {
 	Error   *Error `json:"error,omitempty"`
 	// Culprit is set if a step's failure led to the run's.
 	Culprit *Culprit `json:"culprit,omitempty"`
+	// End names the terminal that the run reached, or the state whose failure ended it.
+	End string `json:"end,omitempty"`
 	// Retry names the visits that a resume runs again.
 	Retry []Path `json:"retry,omitempty"`
 	// Question is what a parked run waits for.
