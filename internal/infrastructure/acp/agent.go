@@ -1,0 +1,199 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/ports"
+)
+
+// Agent is one connection: an agent to the SDK, and an editor to the application.
+type Agent struct {
+	options  Options
+	sessions *application.Sessions
+	gate     *gate.Gate
+	conn     *sdk.AgentSideConnection
+	emitter  *SessionUpdateEmitter
+
+	// held is the request that the gate holds. It is a handler's own until that handler releases it.
+	held atomic.Pointer[gate.Call]
+	// terminals is set if the editor shows live output that comes through _meta.
+	terminals atomic.Bool
+	// withdrawn signals that a $/cancel_request is going out.
+	withdrawn chan struct{}
+	// repeats holds, by session, the function that sends its commands for the second time.
+	repeats sync.Map
+
+	mu          sync.Mutex
+	projections map[string]*projection
+}
+
+var (
+	_ sdk.AgentLoader            = (*Agent)(nil)
+	_ sdk.ExtensionMethodHandler = (*Agent)(nil)
+	_ ports.Editor               = (*Agent)(nil)
+)
+
+// admit makes requests take effect in wire order. A handler that may take long releases its call.
+func (a *Agent) admit(call *gate.Call) {
+	call.Hold()
+	call.Repair(repair(call.Method, call.Params))
+	a.held.Store(call)
+}
+
+func (a *Agent) notified(method string, params json.RawMessage) {
+	if method == sdk.AgentMethodSessionCancel {
+		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(gjson.GetBytes(params, "sessionId").Str)})
+	}
+}
+
+// Initialize answers with the SDK's protocol version, whichever the client asks for.
+func (a *Agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
+	return handle(a, func() (sdk.InitializeResponse, error) {
+		params := gjson.ParseBytes(a.held.Load().Params)
+		if params.Get("protocolVersion").Type != gjson.Number {
+			return sdk.InitializeResponse{}, domain.Errorf(domain.BadUsage, "protocolVersion must be a number")
+		}
+		a.terminals.Store(params.Get("clientCapabilities._meta.terminal_output").Type == gjson.True)
+		return sdk.InitializeResponse{
+			ProtocolVersion: sdk.ProtocolVersionNumber,
+			AgentInfo:       &sdk.Implementation{Name: "awf", Title: new("AWF"), Version: a.options.Version},
+			AuthMethods:     []sdk.AuthMethod{},
+			AgentCapabilities: sdk.AgentCapabilities{
+				LoadSession:        true,
+				PromptCapabilities: sdk.PromptCapabilities{EmbeddedContext: true, Image: true},
+				McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
+				SessionCapabilities: sdk.SessionCapabilities{
+					List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+				},
+				Meta: map[string]any{"awf": map[string][]string{"methods": extensionNames()}},
+			},
+		}, nil
+	})
+}
+
+// NewSession opens a session.
+func (a *Agent) NewSession(_ context.Context, params sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
+	state, err := a.open("", params.Cwd, a.sessions.HandleSessionNew)
+	return sdk.NewSessionResponse{SessionId: sdk.SessionId(state.ID), Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
+}
+
+// LoadSession opens a stored session, and replays its thread before it answers.
+func (a *Agent) LoadSession(_ context.Context, params sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
+	state, err := a.open(params.SessionId, params.Cwd, func(request application.SessionRequest) (application.SessionState, error) {
+		return a.sessions.HandleSessionLoad(request, true)
+	})
+	return sdk.LoadSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
+}
+
+// ResumeSession opens a stored session without a replay.
+func (a *Agent) ResumeSession(_ context.Context, params sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
+	state, err := a.open(params.SessionId, params.Cwd, func(request application.SessionRequest) (application.SessionState, error) {
+		return a.sessions.HandleSessionLoad(request, false)
+	})
+	return sdk.ResumeSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
+}
+
+func (a *Agent) open(id sdk.SessionId, dir string, opener func(application.SessionRequest) (application.SessionState, error)) (application.SessionState, error) {
+	return handle(a, func() (application.SessionState, error) {
+		call := a.held.Load()
+		state, err := opener(application.SessionRequest{Editor: a, ID: string(id), Dir: dir, MCPServers: mcpServers(call.Params, a.options.Remote)})
+		if err == nil {
+			call.After(func(bool) { a.announce(state.ID) })
+		}
+		return state, err
+	})
+}
+
+// announce sends a session's commands, and again after a moment or as its first turn begins: never after a turn's response.
+func (a *Agent) announce(id string) {
+	send := func() { a.guard(func() { a.sessions.Announce(a, id) }) }
+	send()
+	repeat := sync.OnceFunc(send)
+	a.repeats.Store(id, repeat)
+	time.AfterFunc(cmp.Or(a.options.delay, repeatDelay), repeat)
+}
+
+// ListSessions returns a page of the stored sessions.
+func (a *Agent) ListSessions(_ context.Context, params sdk.ListSessionsRequest) (sdk.ListSessionsResponse, error) {
+	return handle(a, func() (sdk.ListSessionsResponse, error) {
+		page, next, err := a.sessions.HandleSessionList(*cmp.Or(params.Cwd, new("")), *cmp.Or(params.Cursor, new("")))
+		response := sdk.ListSessionsResponse{Sessions: make([]sdk.SessionInfo, len(page))}
+		for i, info := range page {
+			response.Sessions[i] = sdk.SessionInfo{
+				SessionId: sdk.SessionId(info.ID), Cwd: info.Dir, Title: &info.Title, UpdatedAt: new(info.Updated.UTC().Format(time.RFC3339)),
+			}
+		}
+		if next != "" {
+			response.NextCursor = &next
+		}
+		return response, err
+	})
+}
+
+// CloseSession cancels a session's turn and lets go of the session.
+func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
+	return handle(a, func() (sdk.CloseSessionResponse, error) {
+		id := string(params.SessionId)
+		err := a.sessions.HandleSessionClose(a, id)
+		a.repeats.Delete(id)
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		delete(a.projections, id)
+		return sdk.CloseSessionResponse{}, err
+	})
+}
+
+// Prompt runs a turn. It ignores the SDK's context, which a second prompt would end.
+func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptResponse, error) {
+	return handle(a, func() (sdk.PromptResponse, error) {
+		blocks, err := promptBlocks(a.held.Load().Params)
+		if err != nil {
+			return sdk.PromptResponse{}, err
+		}
+		reply, err := a.turn(application.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
+		response := sdk.PromptResponse{StopReason: reply.StopReason}
+		if reply.Meta != nil {
+			response.Meta = map[string]any{"awf": reply.Meta.AWF}
+		}
+		return response, err
+	})
+}
+
+// turn holds back the editor's next frame until a cancel would reach this turn.
+func (a *Agent) turn(request application.PromptRequest) (turnReply, error) {
+	if repeat, pending := a.repeats.LoadAndDelete(request.SessionID); pending {
+		repeat.(func())()
+	}
+	call, answered := a.held.Load(), make(chan struct{})
+	call.After(func(bool) { close(answered) })
+	request.Editor, request.Admitted, request.Answered = a, call.Release, answered
+	result, err := a.sessions.HandleSessionPrompt(request)
+	return replyTo(result), err
+}
+
+// Cancel ends a session's turn, or releases its parked run.
+func (a *Agent) Cancel(_ context.Context, params sdk.CancelNotification) error {
+	a.guard(func() { a.sessions.HandleSessionCancel(a, string(params.SessionId)) })
+	return nil
+}
+
+// Authenticate is unsupported: awf has no accounts.
+func (a *Agent) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
+	return sdk.AuthenticateResponse{}, toACPError(unsupported{sdk.AgentMethodAuthenticate}, a.mask())
+}
+
+// Logout is unsupported: awf has no accounts.
+func (a *Agent) Logout(context.Context, sdk.LogoutRequest) (sdk.LogoutResponse, error) {
+	return sdk.LogoutResponse{}, toACPError(unsupported{sdk.AgentMethodLogout}, a.mask())
+}

@@ -1,0 +1,194 @@
+package acp
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"awf/internal/domain"
+)
+
+const (
+	// shownIterations is how many of a loop's iterations have cards for all their steps.
+	shownIterations = 3
+	// shownFailures is how many steps of its later iterations get a card for failing.
+	shownFailures = 10
+	// slowHook is how long a hook may take without a card.
+	slowHook = 2 * time.Second
+)
+
+// card is the tool call of a step, or of the question for an input.
+type card struct {
+	id      string
+	serial  int
+	path    domain.Path
+	step    domain.StepInfo
+	started time.Time
+	// loop is the outermost loop around the step, and item names the iteration of the innermost.
+	loop *card
+	item string
+
+	// quiet is set in a loop's later iterations. shown is set once the editor knows the card.
+	quiet, shown, stale bool
+	// terminal is set if the output goes to a terminal in the editor, and not into the card's text.
+	terminal bool
+	// declined is set if the user answered that the step is not to run.
+	declined bool
+	output   clip
+	// note stands above the output, in Markdown.
+	note string
+
+	progress             *domain.Progress
+	iterations, failures int
+	voice                *voice
+}
+
+func (p *projection) newCard(path domain.Path, step domain.StepInfo) *card {
+	p.serial++
+	c := &card{id: p.prefix + string(path), serial: p.serial, path: path, step: step}
+	if parent := p.cards[path.Parent()]; parent != nil {
+		c.loop, c.item, c.quiet = parent.loop, parent.item, parent.quiet || parent.iterations > shownIterations
+		if parent.progress != nil {
+			c.loop, c.item = cmp.Or(parent.loop, parent), iterationName(parent.progress)
+		}
+	}
+	p.cards[path] = c
+	return c
+}
+
+func (p *projection) start(event domain.Event) {
+	step := *event.Step
+	c := p.cards[event.Path.Visit()]
+	if c != nil && c.started.IsZero() && step.Type != domain.HookType {
+		// An approval or a breakpoint has announced it.
+		delete(p.cards, c.path)
+		c.path, c.step, c.note, p.cards[event.Path] = event.Path, step, "", c
+	} else {
+		c = p.newCard(event.Path, step)
+	}
+	c.started = event.Time
+	c.terminal = step.Type == domain.StepType && !c.declined && p.agent.terminals.Load()
+	p.mark(c, domain.Running)
+	switch {
+	case step.Type == domain.HookType:
+		if c.loop == nil {
+			p.after(slowHook, func() {
+				if p.cards[c.path] == c {
+					p.present(c, inProgress)
+				}
+			})
+		}
+	case c.shown, !p.chat && (!c.quiet || step.Type == domain.AgentType):
+		p.present(c, inProgress)
+	}
+}
+
+// present announces a card, or replaces all of one that the editor knows.
+func (p *projection) present(c *card, status string) {
+	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
+	if c.terminal {
+		call.Content = []toolContent{{Type: "terminal", TerminalID: c.id}}
+	} else {
+		call.Content = textContent(c.text())
+	}
+	if !c.shown {
+		call.Update = domain.ToolCall
+		// A terminal can only be made here, so a step that is still being asked about gets one in case.
+		if c.terminal || c.started.IsZero() && c.step.State != "" && p.agent.terminals.Load() {
+			call.Meta.Info = &terminalPart{ID: c.id, Cwd: c.step.Dir}
+		}
+	}
+	c.shown, c.stale = true, false
+	p.sendToolCall(call)
+}
+
+func (p *projection) sendToolCall(call toolCall) {
+	if call.Update == domain.ToolCall {
+		p.closeFence()
+	}
+	p.agent.emitter.emitToolCall(p.id, call)
+}
+
+// touch has a changed card sent soon.
+func (p *projection) touch(c *card) {
+	if !c.shown || c.stale {
+		return
+	}
+	c.stale, p.stale = true, append(p.stale, c)
+	if p.cardTimer != nil {
+		return
+	}
+	p.cardTimer = p.after(refreshDelay, func() {
+		for _, c := range p.stale {
+			if c.stale {
+				p.present(c, "")
+			}
+		}
+		p.stale, p.cardTimer = nil, nil
+	})
+}
+
+func (p *projection) print(c *card, chunk *domain.Chunk) {
+	if c.terminal && c.shown {
+		c.output.cut = c.output.cut || chunk.Skipped > 0
+		p.write(c, renderGap(chunk.Skipped)+chunk.Text)
+		return
+	}
+	c.output.add(chunk.Text, chunk.Skipped)
+	p.touch(c)
+}
+
+func (p *projection) write(c *card, data string) {
+	if data != "" {
+		p.sendToolCall(toolCall{Update: domain.ToolCallUpdate, ID: c.id, Meta: terminalMeta{Output: &terminalPart{ID: c.id, Data: data}}})
+	}
+}
+
+func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
+	p.dropQuestion(c, result.Status)
+	delete(p.cards, c.path)
+	p.silence(c, result)
+	p.mark(c, result.Status)
+	p.trail.add(c, result)
+	if c.stale = false; !c.shown && !p.reveals(c, result, now) {
+		return
+	}
+	if c.step.Type == domain.OperationType || c.step.Type == domain.HookType {
+		c.output.add(string(result.Output.Text+result.Stderr.Text), 0)
+	}
+	if !c.shown {
+		if p.present(c, inProgress); c.terminal {
+			p.write(c, c.output.String())
+		}
+	}
+	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed}
+	if result.Succeeded() || result.Status == domain.Parked {
+		call.Status = completed
+	}
+	if c.terminal {
+		if remarks := p.remarks(c, result); len(remarks) > 0 {
+			p.write(c, "\n"+domain.Plain(strings.Join(remarks, "\n"))+"\n")
+		}
+		call.Meta.Exit = &terminalPart{ID: c.id}
+		if result.ExitCode > 0 || result.Status == domain.Completed {
+			call.Meta.Exit.ExitCode = &result.ExitCode
+		}
+	} else {
+		call.Title, call.Content = c.title()+renderEnding(result), textContent(paragraphs(c.text(), renderRemarks(p.remarks(c, result))))
+	}
+	p.sendToolCall(call)
+}
+
+// reveals reports whether a step that has had no card gets one as it ends.
+func (p *projection) reveals(c *card, result *domain.Result, now time.Time) bool {
+	switch {
+	case p.chat:
+		return false
+	case result.Status != domain.Failed:
+		return c.step.Type == domain.HookType && c.loop == nil && now.Sub(c.started) >= slowHook
+	case c.loop == nil:
+		return true
+	}
+	c.loop.failures++
+	return c.loop.failures <= shownFailures
+}

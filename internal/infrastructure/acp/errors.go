@@ -1,0 +1,70 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
+)
+
+// Error codes beside those of the gate. Editors take -32000 for a request to sign in, so it is never used.
+const (
+	codeInvalidParams = -32602
+	codeNotFound      = -32002
+	codeCancelled     = -32800
+)
+
+// unsupported is the error for a method that awf does not serve.
+type unsupported struct{ method string }
+
+func (u unsupported) Error() string {
+	return "awf does not support the method " + domain.OneLine(u.method, 80)
+}
+
+// toACPError returns the protocol error for err, masked. The SDK must get it unwrapped, or it answers -32603.
+func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
+	failure := mask.Error(domain.Classify(err, domain.SystemFault))
+	answer := &sdk.RequestError{Code: gate.CodeInternal, Message: failure.Message}
+	_, isUnsupported := errors.AsType[unsupported](err)
+	switch {
+	case isUnsupported:
+		answer.Code, failure.Kind = sdk.NewMethodNotFound("").Code, "unsupported"
+	case errors.Is(err, context.Canceled):
+		answer.Code, failure.Kind = codeCancelled, "cancelled"
+	case failure.Kind == domain.NotFound:
+		answer.Code = codeNotFound
+	case failure.Kind == domain.BadUsage, failure.Kind == domain.InvalidWorkflow:
+		answer.Code = codeInvalidParams
+	case failure.Kind == domain.Busy:
+		answer.Code = gate.CodeInvalidRequest
+	default:
+		answer.Message, _, _ = strings.Cut(answer.Message, "\n") // A stack is for the log.
+	}
+	answer.Data = map[string]domain.ErrorKind{"kind": failure.Kind}
+	return answer
+}
+
+func (a *Agent) mask() domain.Rewriter { return a.sessions.Engine.Secrets(nil, nil).Redact }
+
+// handle runs a request's handler so that neither a panic nor a secret gets out.
+func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) {
+	if err = recovered(func() (err error) { response, err = handler(); return err }); err == nil {
+		return response, nil
+	}
+	answer := toACPError(err, a.mask())
+	if answer.Code == gate.CodeInternal {
+		a.options.Logger.Error("a request failed", "error", a.mask()(err.Error()))
+	}
+	return response, answer
+}
+
+// guard runs work that answers no request, and logs its panic.
+func (a *Agent) guard(work func()) {
+	if err := recovered(func() error { work(); return nil }); err != nil {
+		a.options.Logger.Error("a background task failed", "error", a.mask()(err.Error()))
+	}
+}

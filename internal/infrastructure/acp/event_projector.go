@@ -1,0 +1,175 @@
+package acp
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+)
+
+// maxEcho is how much of a user's message a replay repeats.
+const maxEcho = 1 << 20
+
+// projection is what one session shows in one editor. It is a function of the events and their order,
+// except that a timer decides how many versions of a plan or a card go out before the last.
+type projection struct {
+	agent *Agent
+	id    string
+
+	// mu is held while updates are sent, so that a timer never slips one in after Settle.
+	mu    sync.Mutex
+	prose prose
+	life
+}
+
+// life is the part of a run that is being shown.
+type life struct {
+	runID, ref string
+	// prefix starts the ids of its tool calls.
+	prefix string
+	chat   bool
+	plan   plan
+	// cards holds the steps that have not finished, and stale those of them with changes to send.
+	cards  map[domain.Path]*card
+	stale  []*card
+	serial int
+	// asked is the open question.
+	asked *openQuestion
+	trail trail
+	// cardTimer and planTimer are nil while nothing waits for them.
+	cardTimer, planTimer *time.Timer
+}
+
+func (a *Agent) within(sessionID string, work func(*projection)) {
+	a.mu.Lock()
+	p := a.projections[sessionID]
+	if p == nil {
+		p = &projection{agent: a, id: sessionID, life: life{cards: map[domain.Path]*card{}}}
+		a.projections[sessionID] = p
+	}
+	a.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	work(p)
+}
+
+// Show implements ports.Editor.
+func (a *Agent) Show(sessionID string, event domain.Event) {
+	a.within(sessionID, func(p *projection) { p.show(event) })
+}
+
+// Say implements ports.Editor.
+func (a *Agent) Say(sessionID, markdown string) {
+	a.within(sessionID, func(p *projection) { p.say(markdown) })
+}
+
+// Echo implements ports.Editor.
+func (a *Agent) Echo(sessionID, text string) {
+	a.within(sessionID, func(p *projection) {
+		p.prose = prose{}
+		p.emit(userText(domain.Head(text, maxEcho)))
+	})
+}
+
+// Settle implements ports.Editor.
+func (a *Agent) Settle(sessionID string) {
+	a.within(sessionID, func(p *projection) { p.settle(domain.Interrupted) })
+}
+
+// Commands implements ports.Editor.
+func (a *Agent) Commands(sessionID string, commands []domain.SlashCommand) {
+	mask, masked := a.mask(), slices.Clone(commands)
+	for i, command := range commands {
+		masked[i].Description, masked[i].Hint = mask(command.Description), mask(command.Hint)
+	}
+	a.emitter.emit(sessionID, commandsUpdate(masked))
+}
+
+func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }
+
+func (p *projection) show(event domain.Event) {
+	c := p.cards[event.Path]
+	switch event.Kind {
+	case domain.RunStarted:
+		p.begin(event.Run.ID, event.Run.Source.Ref, "")
+		if p.chat = event.Run.Chat; p.chat {
+			p.prose = prose{}
+		} else {
+			p.openPlan(event.Run.Plan, nil)
+		}
+	case domain.RunResumed:
+		p.begin(event.Resume.RunID, event.Resume.Ref, "."+strconv.FormatInt(event.Time.UnixMicro(), 36))
+		p.openPlan(event.Resume.Plan, event.Resume.Done)
+	case domain.StepStarted:
+		p.start(event)
+	case domain.Asked:
+		p.ask(event.Question)
+	case domain.Answered:
+		p.answer(event)
+	case domain.Noticed:
+		p.say(renderNotice(event.Notice))
+	case domain.RunFinished:
+		summary := p.renderOutcome(event.Outcome)
+		p.settle(event.Outcome.Status)
+		p.say(summary)
+	}
+	if c == nil {
+		return
+	}
+	switch event.Kind {
+	case domain.StepOutput:
+		p.print(c, event.Output)
+	case domain.AgentUpdated:
+		p.forward(c, event.Update)
+	case domain.Progressed:
+		c.progress, c.iterations = event.Progress, c.iterations+1
+		p.touch(c)
+	case domain.StepFinished:
+		p.finish(c, event.Result, event.Time)
+	}
+}
+
+func (p *projection) begin(runID, ref, lifeMark string) {
+	p.settle(domain.Interrupted)
+	p.runID, p.ref, p.prefix = runID, ref, domain.ShortID(runID)+lifeMark+"/"
+}
+
+// settle ends the life: what is still open ends with status, the innermost first.
+func (p *projection) settle(status domain.Status) {
+	for _, c := range slices.SortedFunc(maps.Values(p.cards), func(a, b *card) int { return b.serial - a.serial }) {
+		if left := p.cards[c.path]; left != nil {
+			p.finish(c, &domain.Result{Status: leftAs(status), ExitCode: -1}, c.started)
+		}
+	}
+	p.closeFence()
+	if p.plan.conclude(status) {
+		p.emit(p.plan.snapshot())
+	}
+	for _, timer := range []*time.Timer{p.cardTimer, p.planTimer} {
+		if timer != nil {
+			timer.Stop()
+		}
+	}
+	p.life = life{cards: map[domain.Path]*card{}}
+}
+
+// leftAs returns the status of a step that has no result when its run ends.
+func leftAs(run domain.Status) domain.Status {
+	if run == domain.Parked || run == domain.Interrupted {
+		return run
+	}
+	return domain.Cancelled
+}
+
+// after does work later, under the projection's lock.
+func (p *projection) after(delay time.Duration, work func()) *time.Timer {
+	return time.AfterFunc(cmp.Or(p.agent.options.delay, delay), func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.agent.guard(work)
+	})
+}

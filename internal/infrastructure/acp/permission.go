@@ -1,0 +1,89 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// withdrawalDelay bounds the wait for the SDK to withdraw a request, which it does in the background.
+const withdrawalDelay = 200 * time.Millisecond
+
+// subject is the tool call that a question is about, as its request repeats it.
+type subject struct {
+	id, title, kind string
+	// text is the content, in Markdown, unless the agent has given its own in raw.
+	text string
+	raw  json.RawMessage
+}
+
+// RequestPermission implements ports.ACPClient.
+func (a *Agent) RequestPermission(ctx context.Context, sessionID string, question *domain.Question) (string, error) {
+	request := sdk.RequestPermissionRequest{SessionId: sdk.SessionId(sessionID), Options: []sdk.PermissionOption{}}
+	a.within(sessionID, func(p *projection) { request.ToolCall = p.subjectOf(question).toSDK() })
+	for _, option := range question.Options {
+		request.Options = append(request.Options, sdk.PermissionOption{
+			OptionId: sdk.PermissionOptionId(option.ID), Name: option.Label, Kind: sdk.PermissionOptionKind(option.Kind),
+		})
+	}
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	response, err := a.conn.RequestPermission(ctx, request)
+	switch outcome := response.Outcome; {
+	case err != nil && a.gate.Err() != nil:
+		return "", ports.ErrEditorGone
+	case err != nil && ctx.Err() != nil:
+		// The withdrawal belongs to the turn, and must not follow its response.
+		select {
+		case <-a.withdrawn:
+		case <-time.After(withdrawalDelay):
+		}
+		return "", ctx.Err()
+	case err != nil:
+		if refusal, ok := errors.AsType[*sdk.RequestError](err); ok && refusal.Code == codeCancelled {
+			return "", context.Canceled
+		}
+		return "", ports.ErrNoAnswer
+	case outcome.Selected != nil && outcome.Selected.Outcome == "selected":
+		return question.Option(string(outcome.Selected.OptionId)).ID, nil
+	case outcome.Cancelled != nil && outcome.Cancelled.Outcome == "cancelled": // The SDK puts unknown outcomes here too.
+		return "", context.Canceled
+	}
+	return "", nil
+}
+
+func (s subject) toSDK() sdk.ToolCallUpdate {
+	call := sdk.ToolCallUpdate{ToolCallId: sdk.ToolCallId(s.id), Title: &s.title}
+	if s.kind != "" {
+		call.Kind = new(sdk.ToolKind(s.kind))
+	}
+	if s.text != "" {
+		call.Content = append(call.Content, sdk.ToolContent(sdk.TextBlock(s.text)))
+	}
+	raw := gjson.ParseBytes(s.raw)
+	if input := raw.Get("rawInput"); input.Exists() {
+		call.RawInput = json.RawMessage(input.Raw)
+	}
+	if json.Unmarshal([]byte(raw.Get("locations").Raw), &call.Locations) != nil {
+		call.Locations = nil
+	}
+	for _, item := range raw.Get("content").Array() {
+		var content sdk.ToolCallContent
+		known := item.Get("type").Str == "diff" || item.Get("type").Str == "content" && item.Get("content.type").Str == "text"
+		if !known || json.Unmarshal([]byte(item.Raw), &content) != nil {
+			// The SDK would garble it. Without content, the request leaves that of the announced call in place.
+			call.Content = nil
+			break
+		}
+		call.Content = append(call.Content, content)
+	}
+	return call
+}

@@ -1,0 +1,105 @@
+package acp
+
+import (
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/markdown"
+)
+
+// entryDelay spaces the versions of a long plan. Each is sent whole, so this keeps their total size linear.
+const entryDelay = 200 * time.Microsecond
+
+// plan lists a run's top-level states: those expected, and others where they came in.
+type plan struct {
+	entries        map[string]*planEntry
+	first, current *planEntry
+	changed        bool
+}
+
+type planEntry struct {
+	name, status string
+	// result is how the state last ended, which the protocol's three statuses cannot say.
+	result domain.Status
+	next   *planEntry
+}
+
+func (e planEntry) label() string {
+	if e.result == "" || e.result == domain.Completed {
+		return e.name
+	}
+	return e.name + " (" + statusWord(e.result) + ")"
+}
+
+// entry returns a state's entry. A new one comes after the current one.
+func (l *plan) entry(state string) *planEntry {
+	if l.entries[state] == nil {
+		link := &l.first
+		if l.current != nil {
+			link = &l.current.next
+		}
+		*link = &planEntry{name: markdown.Text(state), status: pending, next: *link}
+		l.entries[state] = *link
+	}
+	l.current = l.entries[state]
+	return l.current
+}
+
+func (l *plan) snapshot() planUpdate {
+	entries := make(planUpdate, 0, len(l.entries))
+	for entry := l.first; entry != nil; entry = entry.next {
+		entries = append(entries, *entry)
+	}
+	l.changed = false
+	return entries
+}
+
+// conclude reports whether a last version is due. That of a completed run leaves out the states that were not needed.
+func (l *plan) conclude(status domain.Status) bool {
+	for link := &l.first; *link != nil && status == domain.Completed; {
+		entry := *link
+		l.changed = l.changed || entry.status != completed
+		if entry.status == pending && entry.result == "" {
+			*link = entry.next
+		} else {
+			entry.status, link = completed, &entry.next
+		}
+	}
+	return l.changed
+}
+
+func (p *projection) openPlan(states, done []string) {
+	p.plan.entries = make(map[string]*planEntry, len(states))
+	for _, state := range states {
+		p.plan.entry(state)
+	}
+	p.plan.current = nil
+	for _, state := range done {
+		p.plan.entry(state).status = completed
+	}
+	if p.plan.first != nil {
+		p.emit(p.plan.snapshot())
+	}
+}
+
+// mark notes in the plan how a step stands.
+func (p *projection) mark(c *card, status domain.Status) {
+	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type == domain.HookType || c.step.State == "" {
+		return
+	}
+	entry := p.plan.entry(c.step.State)
+	entry.status, entry.result, p.plan.changed = pending, status, true
+	switch status {
+	case domain.Running:
+		entry.status, entry.result = inProgress, ""
+	case domain.Completed, domain.Skipped:
+		entry.status = completed
+	}
+	if p.planTimer == nil {
+		p.planTimer = p.after(max(refreshDelay, time.Duration(len(p.plan.entries))*entryDelay), func() {
+			if p.planTimer = nil; p.plan.changed {
+				p.emit(p.plan.snapshot())
+			}
+		})
+	}
+}

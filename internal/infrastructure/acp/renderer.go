@@ -1,0 +1,225 @@
+package acp
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+	"awf/internal/domain/markdown"
+)
+
+// This file words a run's cards and questions.
+
+const (
+	maxTitle = 120
+	// A card's text keeps this much of the start and of the end of its output.
+	clipHead = 4 << 10
+	clipTail = 8 << 10
+)
+
+// clip is the start and the end of a step's output.
+type clip struct {
+	head, tail string
+	skipped    int64
+	// cut is set once something is left out.
+	cut bool
+}
+
+func (c *clip) add(text string, skipped int64) {
+	if skipped > 0 {
+		c.skipped, c.tail = c.skipped+skipped+int64(len(c.tail)), ""
+	}
+	if c.skipped == 0 {
+		room := min(len(text), clipHead-len(c.head))
+		c.head, text = c.head+text[:room], text[room:]
+	}
+	c.tail += text
+	if surplus := len(c.tail) - clipTail; surplus > 0 {
+		c.skipped, c.tail = c.skipped+int64(surplus), c.tail[surplus:]
+	}
+	c.cut = c.skipped > 0
+}
+
+// String cuts between lines where it can.
+func (c *clip) String() string {
+	if c.skipped == 0 {
+		return c.head + c.tail
+	}
+	head, tail := c.head, c.tail
+	if end := strings.LastIndexByte(head, '\n'); end > 0 {
+		head = head[:end]
+	}
+	if _, rest, _ := strings.Cut(tail, "\n"); rest != "" {
+		tail = rest
+	}
+	return strings.ToValidUTF8(head+renderGap(c.skipped+int64(len(c.head)+len(c.tail)-len(head)-len(tail)))+tail, "")
+}
+
+func renderGap(skipped int64) string {
+	if skipped == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n[… %d bytes left out …]\n", skipped)
+}
+
+// paragraphs joins those that are not empty.
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+func fenced(output string) string {
+	if strings.TrimSpace(output) == "" {
+		return ""
+	}
+	return markdown.Fence("", output)
+}
+
+func iterationName(progress *domain.Progress) string {
+	return cmp.Or(domain.OneLine(progress.Item, 40), strconv.Itoa(progress.Index+1))
+}
+
+// name tells a step from its other iterations and attempts, and from the steps of other workflows.
+func (c *card) name() string {
+	name := c.step.State
+	if c.step.Workflow != "" {
+		name = c.step.Workflow + " › " + name
+	}
+	if c.item != "" {
+		name += " (" + c.item + ")"
+	}
+	if c.step.Attempt > 1 {
+		name += fmt.Sprintf(", attempt %d of %d", c.step.Attempt, c.step.MaxAttempts)
+	}
+	return name
+}
+
+// title is Markdown, but for a terminal, whose title editors show as it is.
+func (c *card) title() string {
+	detail := domain.OneLine(c.step.Detail, maxTitle)
+	switch {
+	case c.terminal:
+		return domain.OneLine(c.name(), 2*maxTitle) + ": " + detail
+	case c.step.State == "":
+		return markdown.Text(detail)
+	case c.progress != nil && c.progress.Total < 0:
+		detail = "iteration " + strconv.Itoa(c.progress.Index+1)
+	case c.progress != nil:
+		detail = markdown.Text(fmt.Sprintf("%d of %d (%s)", c.progress.Index+1, c.progress.Total, iterationName(c.progress)))
+	case detail == "":
+		return markdown.Text(c.name())
+	case c.step.Type == domain.ParallelType:
+		detail = markdown.Text(detail) + " in parallel"
+	case c.step.Type == domain.CallType:
+		detail = "workflow " + markdown.Code(detail)
+	default:
+		detail = markdown.Code(detail)
+	}
+	return markdown.Text(c.name()) + ": " + detail
+}
+
+// kind is execute only with a terminal, because editors hide the text of such a card.
+func (c *card) kind() string {
+	switch {
+	case c.terminal:
+		return "execute"
+	case c.step.Type == domain.AgentType:
+		return "think"
+	case c.step.Type == domain.OperationType:
+		return "fetch"
+	}
+	return "other"
+}
+
+func (c *card) text() string {
+	var command, saying string
+	if detail := c.step.Detail; c.step.Type == domain.StepType && (len(detail) > maxTitle || strings.Contains(detail, "\n")) {
+		command = markdown.Fence("sh", detail)
+	}
+	if c.voice != nil {
+		saying = fenced(domain.Tail(c.voice.held.String(), 12, 2<<10))
+	}
+	return paragraphs(markdown.Text(c.step.Description), c.note, command, fenced(c.output.String()), saying)
+}
+
+func statusWord(status domain.Status) string {
+	if status == domain.Parked {
+		return "waiting"
+	}
+	return string(status)
+}
+
+// renderEnding returns what a finished card's title adds, since editors show all but failures alike.
+func renderEnding(result *domain.Result) string {
+	switch {
+	case result.Status == domain.Completed:
+		return ""
+	case result.Status == domain.Failed && result.ExitCode > 0:
+		return fmt.Sprintf(" (exit code %d)", result.ExitCode)
+	}
+	return " (" + statusWord(result.Status) + ")"
+}
+
+// remarks returns plain lines that end a card: why it failed, and where the rest of its output is.
+func (p *projection) remarks(c *card, result *domain.Result) (lines []string) {
+	if result.Error != nil {
+		lines = append(lines, "Failed: "+domain.Head(result.Error.Message, clipHead))
+	} else if c.terminal && !result.Succeeded() {
+		lines = append(lines, "The step was "+string(result.Status)+".")
+	}
+	if hidden := c.failures - shownFailures; hidden > 0 {
+		lines = append(lines, "Not shown: "+domain.Count(hidden, "more failed step")+".")
+	}
+	if !c.output.cut {
+		return lines
+	}
+	journal := p.agent.sessions.Engine.Journal
+	if result.Output.Log != "" {
+		lines = append(lines, "Full output: "+journal.LogPath(p.runID, result.Output.Log))
+	}
+	if result.Stderr.Log != "" {
+		lines = append(lines, "Full error output: "+journal.LogPath(p.runID, result.Stderr.Log))
+	}
+	if result.Output.Log == "" && result.Stderr.Log == "" {
+		lines = append(lines, "Full output: awf logs "+domain.ShortID(p.runID))
+	}
+	return lines
+}
+
+func renderRemarks(lines []string) string { return markdown.Lines(strings.Join(lines, "\n")) }
+
+func renderNotice(notice *domain.Notice) string {
+	if notice.Warning {
+		return "**Warning:** " + markdown.Lines(notice.Text)
+	}
+	return markdown.Lines(notice.Text)
+}
+
+// renderChecklist shows an agent's own plan.
+func renderChecklist(entries gjson.Result) string {
+	var lines []string
+	for _, entry := range entries.Array() {
+		box := "- [ ] "
+		if entry.Get("status").Str == completed {
+			box = "- [x] "
+		}
+		lines = append(lines, box+markdown.Text(entry.Get("content").Str))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// renderQuestion returns all that a person needs to answer, apart from how.
+func renderQuestion(question *domain.Question) string {
+	var problem string
+	if question.Problem != "" {
+		problem = "**That did not work:** " + markdown.Lines(domain.Head(question.Problem, clipHead))
+	}
+	if in := question.Input; in != nil {
+		return paragraphs(problem, markdown.Code(in.Name)+" ("+markdown.Text(domain.DescribeInput(*in))+")", markdown.Lines(in.Description))
+	}
+	return paragraphs(problem, markdown.Lines(question.Title), fenced(question.Detail))
+}

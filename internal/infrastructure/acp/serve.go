@@ -1,0 +1,111 @@
+// Package acp is the agent that editors talk to: it turns ACP requests into calls on the application's sessions,
+// and the events of runs into session updates.
+package acp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
+)
+
+const (
+	// windDown is how long cancelled runs may take before the gate's own grace period starts.
+	windDown = 10 * time.Second
+	// repeatDelay is how long after a session's response its commands go out again, for clients that listen late.
+	repeatDelay = 150 * time.Millisecond
+	// refreshDelay is how long changes to a plan or a card are gathered.
+	refreshDelay = 80 * time.Millisecond
+)
+
+// Options set up one connection. Only Sessions is required.
+type Options struct {
+	// Sessions may be shared by many connections.
+	Sessions *application.Sessions
+	Version  string
+	Logger   *slog.Logger
+	// Remote drops the client's MCP servers that are programs, which would run on this machine.
+	Remote bool
+	// Tap sees each frame, unmasked, as gate.Options.Tap does.
+	Tap func(outgoing bool, frame []byte)
+
+	// delay, if set, replaces repeatDelay and refreshDelay.
+	delay time.Duration
+}
+
+// Serve is the agent of one connection. When in or ctx ends it cancels the connection's turns, unless they outlive
+// their editors, and returns once its replies are out. The error tells of a stream that failed.
+// The caller closes in and out.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
+	return connect(in, out, options).serve(ctx)
+}
+
+func connect(in io.Reader, out io.Writer, options Options) *Agent {
+	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
+	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1), projections: map[string]*projection{}}
+	guarded := gate.Options{Request: a.admit, Notification: a.notified, Tap: a.tap, Skipped: func(bad *gate.BadFrame) {
+		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
+	}}
+	if a.sessions.Outlive {
+		// The prompts that are still open will be answered on a later connection.
+		guarded.Grace = time.Second
+	}
+	a.gate = gate.New(in, out, guarded)
+	a.conn = sdk.NewAgentSideConnection(a, a.gate, a.gate)
+	a.conn.SetLogger(options.Logger)
+	a.emitter = &SessionUpdateEmitter{conn: a.conn, gate: a.gate}
+	a.gate.Start()
+	return a
+}
+
+func (a *Agent) serve(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+	case <-a.gate.Ended():
+	}
+	// A run cannot end while it waits for an editor that does not read.
+	impatience := time.AfterFunc(windDown, a.gate.Close)
+	defer impatience.Stop()
+	a.sessions.Disconnect(a)
+	a.gate.Close()
+	<-a.conn.Done()
+	a.sessions.Disconnect(a) // for a session that was opened meanwhile
+	if err := a.gate.Err(); !errors.Is(err, io.EOF) && !errors.Is(err, gate.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+func (a *Agent) tap(outgoing bool, frame []byte) {
+	if a.options.Tap != nil {
+		a.options.Tap(outgoing, frame)
+	}
+	if outgoing && bytes.HasPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"$/cancel_request"`)) {
+		select {
+		case a.withdrawn <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// AnyDirectory is the Sessions.Confine of a local editor: it admits every absolute path of a directory.
+func AnyDirectory(dir string) (string, error) {
+	if !filepath.IsAbs(dir) {
+		return "", domain.Errorf(domain.BadUsage, "cwd must be an absolute path, and is %q", domain.Head(dir, 200))
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", domain.Errorf(domain.BadUsage, "cwd %q is not a directory", domain.Head(dir, 200))
+	}
+	return filepath.Clean(dir), nil
+}

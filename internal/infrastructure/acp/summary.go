@@ -1,0 +1,148 @@
+package acp
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/markdown"
+)
+
+const (
+	// trailLength is how many of its last top-level steps a summary names.
+	trailLength = 12
+	// A summary repeats this much of the end of the last step's output.
+	lastLines = 12
+	lastBytes = 2 << 10
+)
+
+// trail is what a summary recalls of the steps, for readers who see neither the plan nor the cards' output.
+type trail struct {
+	steps []footprint
+	cut   bool
+	// output is what the latest step printed, if it was a command.
+	output domain.Bytes
+}
+
+type footprint struct {
+	state  string
+	status domain.Status
+}
+
+func (t *trail) add(c *card, result *domain.Result) {
+	if c.step.Type == domain.HookType || c.started.IsZero() {
+		return
+	}
+	if t.output = ""; c.step.Type == domain.StepType {
+		t.output = result.Output.Text
+	}
+	if c.path.Depth() > 0 {
+		return
+	}
+	if c.step.Attempt > 1 && len(t.steps) > 0 && t.steps[len(t.steps)-1].state == c.step.State {
+		t.steps = t.steps[:len(t.steps)-1]
+	}
+	if t.steps = append(t.steps, footprint{c.step.State, result.Status}); len(t.steps) > trailLength {
+		t.steps, t.cut = t.steps[1:], true
+	}
+}
+
+func (t *trail) String() string {
+	if len(t.steps) < 2 {
+		return ""
+	}
+	var names []string
+	if t.cut {
+		names = append(names, "…")
+	}
+	for _, step := range t.steps {
+		names = append(names, planEntry{name: markdown.Text(step.state), result: step.status}.label())
+	}
+	return strings.Join(names, " → ")
+}
+
+// renderOutcome returns the message that closes a life.
+func (p *projection) renderOutcome(outcome *domain.Outcome) string {
+	if p.chat {
+		return renderChatFailure(outcome)
+	}
+	name, id := "**"+markdown.Text(p.ref), domain.ShortID(p.runID)
+	extent := domain.Count(outcome.Steps, "step") + " in " + domain.FormatDuration(outcome.Duration)
+	switch outcome.Status {
+	case domain.Parked:
+		return renderParked(name, outcome.Question)
+	case domain.Completed:
+		return paragraphs(name+" completed:** "+extent+".", p.trail.String(), p.renderProduct(outcome))
+	case domain.Cancelled:
+		return paragraphs(name+" was cancelled** after "+extent+".", p.trail.String(), "Send `/resume "+id+"` to continue it.")
+	}
+	culprit, reason := outcome.Culprit, renderError(outcome.Error)
+	if culprit == nil {
+		return paragraphs(name+" failed** after "+extent+".", p.trail.String(), reason, "Send `/resume "+id+"` to try again.")
+	}
+	step := markdown.Code(culprit.State)
+	if culprit.Path.Depth() > 0 {
+		step += " (" + markdown.Code(string(culprit.Path)) + ")"
+	}
+	if outcome.Error != nil && strings.HasSuffix(outcome.Error.Message, culprit.Reason) {
+		reason = ""
+	}
+	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(culprit.Tail), reason,
+		p.trail.String(), "Fix the cause and send `/resume "+id+"` to retry from there. `awf logs "+id+"` prints all output.")
+}
+
+func renderError(failure *domain.Error) string {
+	switch {
+	case failure == nil:
+		return ""
+	case len(failure.Diagnostics) > 0:
+		return markdown.Diagnostics(failure.Diagnostics)
+	}
+	return markdown.Lines(domain.Head(failure.Message, clipHead))
+}
+
+func renderChatFailure(outcome *domain.Outcome) string {
+	switch {
+	case outcome.Status != domain.Failed:
+		return ""
+	case outcome.Culprit != nil:
+		return "**No answer:** " + markdown.Lines(domain.Head(outcome.Culprit.Reason, clipHead))
+	}
+	return "**No answer:** " + renderError(outcome.Error)
+}
+
+// renderProduct returns what a completed run has to show: its message and outputs, or else its last step's last words.
+func (p *projection) renderProduct(outcome *domain.Outcome) string {
+	parts := []string{markdown.Lines(domain.Head(outcome.Message, clipTail))}
+	for _, name := range slices.Sorted(maps.Keys(outcome.Outputs)) {
+		if value := domain.Head(domain.Format(outcome.Outputs[name]), clipHead); len(value) > maxTitle || strings.Contains(value, "\n") {
+			parts = append(parts, markdown.Text(name)+":", markdown.Fence("", value))
+		} else {
+			parts = append(parts, markdown.Text(name)+": "+markdown.Code(value))
+		}
+	}
+	if product := paragraphs(parts...); product != "" {
+		return product
+	}
+	whole := strings.TrimRight(string(p.trail.output), "\r\n")
+	end := domain.Tail(whole, lastLines, lastBytes)
+	if len(end) < len(whole) {
+		end = "…\n" + end
+	}
+	return fenced(end)
+}
+
+func renderParked(name string, question *domain.Question) string {
+	switch {
+	case question.Kind == domain.MessageQuestion:
+		return fmt.Sprintf("*Reply to go on talking with %s, or send `exit` to end the conversation.*", markdown.Text(question.Title))
+	case question.IsSecret():
+		return paragraphs(name+" needs a secret.**", renderQuestion(question),
+			"Do not type it here. Set "+markdown.Code(domain.SecretVariable(question.Input.Name))+" where awf starts, then send `/resume`.")
+	case question.Input != nil:
+		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
+	}
+	return paragraphs(name+" waits at** "+markdown.Code(question.State)+".", renderQuestion(question), "Reply `yes` or `no`.")
+}
