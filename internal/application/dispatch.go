@@ -63,8 +63,7 @@ func (t *turn) runNamed(name string, inputs domain.Values) (*Report, error) {
 	t.hear("/" + commandName(name))
 	entry := t.menu.find(t.project, name)
 	if entry == nil || entry.builtin != nil {
-		t.say(t.menu.describeUnknown(t.project, name))
-		return nil, nil
+		return nil, domain.Errorf(domain.NotFound, "there is no workflow %q", domain.OneLine(name, 80))
 	}
 	return t.run(entry.listing.Ref, inputs, slash.Message{})
 }

@@ -68,7 +68,10 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 	result.Run, err = t.respond(request)
 	if _, crashed := errors.AsType[crash](err); err != nil && !crashed {
 		t.say(describeError(err))
-		err = nil
+		// A person reads the reason in the chat; a program needs it as an error.
+		if request.Workflow == "" {
+			err = nil
+		}
 	}
 	if t.unstored != nil {
 		t.say(describeError(domain.Errorf(domain.SystemFault, "this thread is not being saved: %v", t.unstored)))
