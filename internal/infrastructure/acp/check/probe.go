@@ -1,0 +1,168 @@
+// Package check holds an agent to the contract of ACP, and to what editors need beyond it.
+package check
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/proxy"
+	"awf/internal/infrastructure/acp/trace"
+)
+
+// unknownVersion is a protocol version that no agent has.
+const unknownVersion = 65535
+
+// Suite says how to reach an agent, and what to ask it.
+type Suite struct {
+	// Open starts the agent. endInput is nil if it is no process of ours.
+	Open                    func() (agent io.ReadWriteCloser, endInput func(), err error)
+	Dir, Prompt, SlowPrompt string
+	Policy                  domain.Policy
+	Secrets                 domain.Secrets
+	// Timeout is how long an answer may take. Pause is how long to listen for late frames, and to wait before cancelling.
+	Timeout, Pause time.Duration
+}
+
+// probe is one conversation. A request is nil if it was never sent.
+type probe struct {
+	Suite
+	ctx      context.Context
+	agent    io.Writer
+	incoming chan []byte
+	log      *trace.Log
+	permit   []proxy.Interceptor
+	entries  []*trace.Entry
+
+	hello, future, session, unknown, prompt, slow, cancel, garbage, survival *trace.Entry
+	ended, closed                                                            bool
+}
+
+// Run talks to the agent twice, and judges what it said.
+func (s Suite) Run(ctx context.Context) ([]Finding, error) {
+	p, other := &probe{Suite: s, ctx: ctx}, &probe{Suite: s, ctx: ctx}
+	err := p.talk(1, p.converse)
+	if err == nil {
+		err = other.talk(unknownVersion, func(func()) { p.future = other.hello })
+	}
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return nil, err
+	}
+	return p.judge(), nil
+}
+
+func (p *probe) talk(version int, then func(endInput func())) error {
+	agent, endInput, err := p.Open()
+	if err != nil {
+		return err
+	}
+	defer agent.Close()
+	ctx, stop := context.WithCancel(p.ctx)
+	defer stop()
+	p.agent, p.incoming, p.log = agent, make(chan []byte), trace.NewLog("", nil)
+	p.permit = []proxy.Interceptor{proxy.Permissions(p.Policy), proxy.Permissions(domain.DenyAll)}
+	go func() {
+		defer close(p.incoming)
+		for frames := gate.NewReader(agent); ctx.Err() == nil; {
+			frame, err := frames.Next()
+			if _, oversized := errors.AsType[*gate.BadFrame](err); err != nil && !oversized {
+				return
+			}
+			select {
+			case p.incoming <- bytes.Clone(frame):
+			case <-ctx.Done():
+			}
+		}
+	}()
+	p.hello = p.call("initialize", fmt.Sprintf(`{"protocolVersion":%d,"clientCapabilities":{}}`, version), p.Timeout)
+	then(endInput)
+	return nil
+}
+
+func (p *probe) converse(endInput func()) {
+	if p.hello.Pair == nil {
+		return
+	}
+	p.session = p.call("session/new", `{"cwd":`+quote(p.Dir)+`,"mcpServers":[]}`, p.Timeout)
+	p.send(`{"jsonrpc":"2.0","method":"_awf.check/notice","params":{}}`)
+	p.unknown = p.call("_awf.check/unknown", "{}", p.Timeout)
+	if id := answer(p.session).Get("result.sessionId"); id.Exists() {
+		session := `{"sessionId":` + id.Raw
+		prompt := func(text string) string { return session + `,"prompt":[{"type":"text","text":` + quote(text) + `}]}` }
+		p.prompt = p.call("session/prompt", prompt(p.Prompt), p.Timeout)
+		if p.listen(p.Pause, nil); p.prompt.Pair != nil {
+			p.slow = p.call("session/prompt", prompt(p.SlowPrompt), p.Pause)
+		}
+		if p.slow != nil && p.slow.Pair == nil {
+			p.cancel = p.send(`{"jsonrpc":"2.0","method":"session/cancel","params":` + session + `}}`)
+			p.listen(p.Timeout, p.slow)
+		}
+		p.listen(p.Pause, nil)
+	}
+	if endInput != nil && !p.ended {
+		p.garbage = p.send(`{"jsonrpc":"2.0","id":`)
+		p.survival = p.call("session/new", `{"cwd":`+quote(p.Dir)+`,"mcpServers":[]}`, p.Timeout)
+	}
+	if endInput != nil && !p.ended {
+		endInput()
+		p.listen(p.Timeout, nil)
+		p.closed = true
+	}
+}
+
+func (p *probe) call(method, params string, patience time.Duration) *trace.Entry {
+	request := p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, len(p.entries)+1, method, params))
+	p.listen(patience, request)
+	return request
+}
+
+func (p *probe) send(frame string) *trace.Entry {
+	_, _ = io.WriteString(p.agent, frame+"\n") // An agent that has gone gives no answer.
+	return p.record(false, []byte(frame))
+}
+
+func (p *probe) record(fromAgent bool, frame []byte) *trace.Entry {
+	p.entries = append(p.entries, p.log.Add(trace.Record{N: len(p.entries) + 1, Time: time.Now(), From: trace.Side(fromAgent), Frame: frame}))
+	return p.entries[len(p.entries)-1]
+}
+
+// listen takes the agent's frames for a while, or until a request is answered.
+func (p *probe) listen(patience time.Duration, request *trace.Entry) {
+	for deadline := time.After(patience); !p.ended && (request == nil || request.Pair == nil); {
+		select {
+		case <-deadline:
+			return
+		case <-p.ctx.Done():
+			return
+		case frame, open := <-p.incoming:
+			if p.ended = !open; frame != nil {
+				p.record(true, frame)
+				p.respond(proxy.NewMessage(true, frame))
+			}
+		}
+	}
+}
+
+// respond answers a request for permission by the policy, or with a refusal. We offer no other method.
+func (p *probe) respond(request proxy.Message) {
+	for _, permit := range p.permit {
+		if next, _ := permit(request); len(next) > 0 && !next[0].FromAgent {
+			p.send(string(next[0].Frame))
+			return
+		}
+	}
+	if request.IsRequest() {
+		p.send(string(bytes.TrimSpace(gate.ErrorFrame(request.ID, -32601, "Method not found"))))
+	}
+}
+
+func quote(text string) string {
+	quoted, _ := json.Marshal(text)
+	return string(quoted)
+}

@@ -1,0 +1,153 @@
+package trace
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"awf/internal/application/slash"
+	"awf/internal/domain"
+)
+
+// maxHeld is how many chunks in a row may each end in what could start a secret.
+const maxHeld = 4096
+
+// Masker learns secrets from a client's frames, and hides them in both directions. It is for one goroutine at a time.
+type Masker struct {
+	Secrets domain.Secrets
+	// Workflows, if set, lists a directory's workflows, whose inputs may be declared secret.
+	Workflows func(dir string) []domain.Listing
+
+	dirs []string
+	// held is a run of chunks of one stream, whose text is at path and has gone through scan.
+	held         [][]byte
+	stream, path string
+	scan         *domain.Masker
+}
+
+// FromClient learns the secrets in a line, and returns it masked.
+func (m *Masker) FromClient(frame []byte) []byte {
+	params := gjson.GetBytes(frame, "params")
+	whole := m.learnServers(params)
+	if dir := params.Get("cwd").Str; dir != "" && m.Workflows != nil && !slices.Contains(m.dirs, dir) {
+		m.dirs = append(m.dirs, dir)
+	}
+	for _, text := range params.Get("prompt.#.text").Array() {
+		if message := (slash.Message{Text: text.Str}); strings.Contains(text.Str, "=") {
+			declared := m.declared()
+			values, _, _ := message.Arguments()
+			m.Secrets, whole[text.Str] = m.Secrets.WithInputs(declared, values), message.Redacted(declared)
+		}
+	}
+	var values domain.Values
+	if values.UnmarshalJSON([]byte(params.Get("inputs").Raw)) == nil {
+		declared := m.declared()
+		m.Secrets = m.Secrets.WithInputs(declared, values)
+		for name, value := range values { // A number is no string, which is all that the rewriter sees.
+			if !(domain.Secrets{}).WithInputs(declared, domain.Values{name: value}).IsEmpty() {
+				frame, _ = sjson.SetBytes(frame, "params.inputs."+gjson.Escape(name), domain.Marker(domain.InputSecretPrefix+name))
+			}
+		}
+	}
+	return m.mask(domain.Rewriter(func(text string) string {
+		if masked, found := whole[text]; found {
+			return masked
+		}
+		return text
+	}).JSON(frame))
+}
+
+// learnServers returns a marker for each value in the env and headers of MCP servers.
+// Short values and paths would match innocent text, so they are not looked for in other frames.
+func (m *Masker) learnServers(params gjson.Result) map[string]string {
+	markers := map[string]string{}
+	for _, entry := range params.Get("[mcpServers.#.env,mcpServers.#.headers]|@flatten|@flatten").Array() {
+		name, value := "mcp."+entry.Get("name").Str, entry.Get("value").Str
+		if value != "" {
+			markers[value] = domain.Marker(name)
+		}
+		credential := value[strings.LastIndexByte(value, ' ')+1:] // as in "Bearer …"
+		for _, part := range []string{value, credential} {
+			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN", part) && part[0] != '/' {
+				m.Secrets = m.Secrets.With(name, part)
+			}
+		}
+	}
+	return markers
+}
+
+// declared returns the secret inputs of every workflow that a session could run, as the files are now.
+func (m *Masker) declared() (secret []domain.Input) {
+	for _, dir := range m.dirs {
+		for _, listing := range m.Workflows(dir) {
+			secret = append(secret, listing.Inputs...)
+		}
+	}
+	return slices.DeleteFunc(secret, func(in domain.Input) bool { return !in.Secret })
+}
+
+// FromAgent takes a line, and returns those that are ready, masked and in order. A chunk whose end may be
+// the start of a secret waits for the agent's next frame. Each line comes out once.
+func (m *Masker) FromAgent(frame []byte) (ready [][]byte) {
+	if m.Secrets.IsEmpty() {
+		return [][]byte{frame}
+	}
+	stream, path, text := chunkOf(frame)
+	if stream != m.stream {
+		ready = m.Flush()
+	}
+	if stream == "" {
+		return append(ready, m.mask(frame))
+	}
+	if m.held == nil {
+		m.stream, m.path, m.scan = stream, path, m.Secrets.Masker()
+	}
+	m.scan.Next([]byte(text))
+	m.held = append(m.held, bytes.Clone(frame))
+	if peek := *m.scan; len(peek.Flush()) > 0 && len(m.held) < maxHeld {
+		return ready
+	}
+	return append(ready, m.Flush()...)
+}
+
+// Flush returns the chunks that wait. If they hold a secret, the first one gets all of their text.
+func (m *Masker) Flush() [][]byte {
+	held := m.held
+	m.held = nil
+	var joined strings.Builder
+	for _, frame := range held {
+		joined.WriteString(gjson.GetBytes(frame, m.path).Str)
+	}
+	text := m.Secrets.Redact(joined.String())
+	changed := text != joined.String()
+	for i := range held {
+		if held[i] = m.mask(held[i]); changed {
+			held[i], _ = sjson.SetBytes(held[i], m.path, text)
+			text = ""
+		}
+	}
+	return held
+}
+
+func (m *Masker) mask(frame []byte) []byte {
+	if !gjson.ValidBytes(frame) {
+		return []byte(m.Secrets.Redact(string(frame)))
+	}
+	return domain.Rewriter(m.Secrets.Redact).JSON(frame)
+}
+
+// chunkOf names the stream of text that a frame continues, if any, and tells where its piece is.
+func chunkOf(frame []byte) (stream, path, text string) {
+	params := gjson.GetBytes(frame, "params")
+	update := params.Get("update")
+	for _, path := range []string{"content.text", "_meta.terminal_output.data", "_meta.terminal_output_delta.data"} {
+		if piece := update.Get(path); piece.Type == gjson.String {
+			stream = params.Get("sessionId").Raw + update.Get("sessionUpdate").Raw + update.Get("toolCallId").Raw + path
+			return stream, "params.update." + path, piece.Str
+		}
+	}
+	return "", "", ""
+}

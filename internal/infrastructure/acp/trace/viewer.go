@@ -1,0 +1,194 @@
+package trace
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
+	"golang.org/x/term"
+
+	"awf/internal/domain"
+)
+
+// viewer is a list of entries or, while page is set, one frame in full.
+type viewer struct {
+	all, shown     []*Entry
+	filter, search string
+	follow         bool
+	// editing points at filter or search while it is typed.
+	editing                      *string
+	page                         []string
+	at, top, line, width, height int
+}
+
+// View shows the trace on the terminal until the user quits or ctx ends.
+func (l *Log) View(ctx context.Context, in, out *os.File, filter string, follow bool) error {
+	v := &viewer{filter: filter, follow: follow}
+	usual, err := term.MakeRaw(int(in.Fd()))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = term.Restore(int(in.Fd()), usual) }()
+	fmt.Fprint(out, "\x1b[?1049h\x1b[?25l")
+	defer fmt.Fprint(out, "\x1b[?25h\x1b[?1049l")
+	typed, keys, drawn := make(chan string), regexp.MustCompile(`(?s)\x1b[\[O][0-9;]*[A-Za-z~]|.`), ""
+	go func() {
+		defer close(typed)
+		buffer := make([]byte, 1024)
+		for n, _ := in.Read(buffer); n > 0; n, _ = in.Read(buffer) {
+			typed <- string(buffer[:n])
+		}
+	}()
+	for err = l.read(v.add); err == nil && ctx.Err() == nil; err = l.read(v.add) {
+		width, height, _ := term.GetSize(int(out.Fd()))
+		v.width, v.height = max(cmp.Or(width, 80)-1, 2), max(cmp.Or(height, 24)-1, 1)
+		if screen := v.draw(); screen != drawn {
+			drawn = screen
+			fmt.Fprint(out, screen)
+		}
+		select {
+		case <-time.After(pollInterval):
+		case text, open := <-typed:
+			if !open || slices.ContainsFunc(keys.FindAllString(text, -1), v.press) {
+				return nil
+			}
+		}
+	}
+	return err
+}
+
+func (v *viewer) add(e *Entry) error {
+	if v.all = append(v.all, e); e.matches(v.filter) {
+		v.shown = append(v.shown, e)
+	}
+	return nil
+}
+
+// press handles a key, and reports whether it ends the viewer.
+func (v *viewer) press(key string) (quit bool) {
+	far := len(v.all) + len(v.page)
+	move, moves := map[string]int{
+		"j": 1, "\x1b[B": 1, "k": -1, "\x1b[A": -1, " ": v.height, "\x1b[6~": v.height, "b": -v.height, "\x1b[5~": -v.height, "G": far, "g": -far,
+	}[key]
+	switch {
+	case v.editing != nil:
+		v.edit(key)
+	case moves && v.page != nil:
+		v.line = max(min(v.line+move, len(v.page)-v.height), 0)
+	case moves:
+		v.at, v.follow = max(min(v.at+move, len(v.shown)-1), 0), false
+	case v.page != nil:
+		v.page = nil
+	case key == "/":
+		v.search, v.editing = "", &v.search
+	case key == "f":
+		v.editing = &v.filter
+	case key == "F":
+		v.follow = !v.follow
+	case key == "n":
+		v.find()
+	case key == "\r" && len(v.shown) > 0:
+		v.open(v.shown[v.at])
+	default:
+		quit = key == "q"
+	}
+	return quit || key == "\x03"
+}
+
+func (v *viewer) edit(key string) {
+	text := v.editing
+	switch _, last := utf8.DecodeLastRuneInString(*text); {
+	case key == "\r":
+		v.editing = nil
+	case key == "\x1b":
+		*text, v.editing = "", nil
+	case key == "\x7f":
+		*text = (*text)[:len(*text)-last]
+	case key[0] >= ' ':
+		*text += domain.Literal(key)
+	}
+	if text == &v.filter {
+		v.shown, v.at = slices.DeleteFunc(slices.Clone(v.all), func(e *Entry) bool { return !e.matches(v.filter) }), 0
+	} else if key == "\r" {
+		v.find()
+	}
+}
+
+// find moves to the next match, going round the list.
+func (v *viewer) find() {
+	for i := range v.shown {
+		if at := (v.at + i + 1) % len(v.shown); v.shown[at].matches(v.search) {
+			v.at, v.follow = at, false
+			return
+		}
+	}
+}
+
+// open lays a frame out, with its long lines wrapped.
+func (v *viewer) open(e *Entry) {
+	var text bytes.Buffer
+	_ = json.Indent(&text, e.Frame, "", "  ") // Without a frame there is Text.
+	v.page, v.line = []string{e.line(), "connection " + domain.OneLine(e.Conn, 40)}, 0
+	for line := range strings.SplitSeq(strings.ReplaceAll(domain.Literal(text.String()+e.Text), "\t", " "), "\n") {
+		start, width := 0, 0
+		for at, r := range line {
+			if width += displaywidth.Rune(r); width > v.width {
+				v.page, start, width = append(v.page, line[start:at]), at, displaywidth.Rune(r)
+			}
+		}
+		v.page = append(v.page, line[start:])
+	}
+}
+
+func (v *viewer) draw() string {
+	if v.follow {
+		v.at = max(len(v.shown)-1, 0)
+	}
+	v.top = max(min(v.top, v.at), v.at-v.height+1)
+	screen := "\x1b[H"
+	for row := range v.height {
+		style, text := "", ""
+		if at := v.top + row; v.page == nil && at < len(v.shown) {
+			style, text = v.style(v.shown[at]), v.shown[at].line()
+		} else if v.page != nil && v.line+row < len(v.page) {
+			text = v.page[v.line+row]
+		}
+		screen += "\x1b[" + style + "m" + displaywidth.TruncateString(text, v.width, "…") + "\x1b[m\x1b[K\r\n"
+	}
+	return screen + "\x1b[7m" + displaywidth.TruncateString(v.status(), v.width, "…") + "\x1b[m\x1b[K"
+}
+
+// style is reverse for the chosen entry, underlined for its pair and red for a failure.
+func (v *viewer) style(e *Entry) string {
+	switch chosen := v.shown[v.at]; {
+	case e == chosen:
+		return "7"
+	case e == chosen.Pair:
+		return "4"
+	case e.Failed:
+		return "31"
+	}
+	return ""
+}
+
+func (v *viewer) status() string {
+	switch {
+	case v.editing == &v.search:
+		return " search: " + v.search + "_"
+	case v.editing != nil:
+		return " filter: " + v.filter + "_"
+	case v.page != nil:
+		return fmt.Sprintf(" line %d/%d  j k space b scroll  q back ", v.line+1, len(v.page))
+	}
+	state := map[bool]string{true: " following"}[v.follow] + map[bool]string{true: " [" + v.filter + "]"}[v.filter != ""]
+	return fmt.Sprintf(" %d/%d%s  enter open  / search  n next  f filter  F follow  q quit ", min(v.at+1, len(v.shown)), len(v.shown), state)
+}
