@@ -45,5 +45,6 @@ func (e *ExitError) Error() string {
 // New returns the commands to add to the root.
 func New(env Env) []*cobra.Command {
 	acp := &cobra.Command{Use: "acp", Short: "Serve editors, and work with any Agent Client Protocol agent"}
-	return []*cobra.Command{acp}
+	acp.AddCommand(newServe(env))
+	return []*cobra.Command{newServeAlias(env), acp}
 }
