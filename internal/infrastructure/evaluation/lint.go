@@ -230,7 +230,9 @@ func (l linter) script(text domain.Text) {
 	f := shell.Check(first)
 	switch {
 	case f == nil:
-	case shell.Check(other) == nil, strings.HasPrefix(f.Message, "unclosed here-document"): // Shells end one at the end of the text.
+	case shell.Check(other) == nil,
+		strings.HasPrefix(f.Message, "unclosed here-document"),                        // Shells end one at the end of the text.
+		strings.Contains(f.Message, "arithmetic operator") && isTemplate(text.Source): // A value may be one.
 		l.found.Warnf(text.At(f.Offset), "shell syntax: %s", f.Message)
 	default:
 		l.found.Errorf(text.At(f.Offset), "shell syntax: %s", f.Message)

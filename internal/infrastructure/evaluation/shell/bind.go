@@ -127,6 +127,9 @@ func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, error) {
 	work := &binding{Binder: b, dir: dir, assigned: map[string][]*syntax.Word{}}
 	work.script.Shown = Join(pieces)
 	masked := work.mask(pieces)
+	if len(pieces) > 1 {
+		masked = keepOwnPath(masked)
+	}
 	if work.err != nil || len(work.values) == 0 {
 		work.script.Code = masked
 		return work.script, work.err
@@ -176,6 +179,29 @@ func applyEdits(text string, edits []edit) string {
 		done = e.end
 	}
 	return result.String() + text[done:]
+}
+
+// keepOwnPath lets an interpolated bash script find its neighbours. It is not run from its file, so only $0 can name that.
+func keepOwnPath(script string) string {
+	if !strings.HasPrefix(script, "#!") || !strings.Contains(script, "BASH_SOURCE") || Foreign(script) != "" {
+		return script
+	}
+	file, err := parse(script)
+	if err != nil {
+		return script
+	}
+	var edits []edit
+	for node := range syntax.Preorder(file) {
+		if e, ok := node.(*syntax.ParamExp); ok && e.Param != nil {
+			start := int(e.Param.Pos().Offset())
+			if e.Index == nil && e.Param.Value == "BASH_SOURCE" {
+				edits = append(edits, edit{start, start + len("BASH_SOURCE"), "0"})
+			} else if strings.HasPrefix(script[start:], "BASH_SOURCE[0]") {
+				edits = append(edits, edit{start, start + len("BASH_SOURCE[0]"), "0"})
+			}
+		}
+	}
+	return applyEdits(script, edits)
 }
 
 // Foreign returns the interpreter that a script's #! line names, or "" if the script is for a POSIX shell.

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"encoding/json"
 	"os"
 	"path"
 	"slices"
@@ -178,12 +179,28 @@ func (w walker) runVariable(p program, name string, whole bool) {
 }
 
 func (w walker) enter(p program, code string) {
+	if p.name == "jq" && !strings.Contains(code, `\(`) && !strings.ContainsAny(code, "#"+unknown) {
+		w.filter(p, code)
+		return
+	}
 	if !p.shell {
 		w.restrict(code, p.limit(code))
 		return
 	}
 	inner := walker{binding: w.binding, level: w.level + 1, reach: w.reach && p.local, export: w.export || !p.same}
 	w.later = append(w.later, func() { inner.read(code) })
+}
+
+// filter lets a whole JSON value stand outside the strings of a jq filter, where it is a constant.
+func (w walker) filter(p program, code string) {
+	quotes, strict := 0, p.limit(code)
+	masks(code, func(id int, before, _ string) {
+		l := strict
+		if quotes += strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`); quotes%2 == 0 {
+			l.allows = func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }
+		}
+		w.values[id].limits = append(w.values[id].limits, l)
+	})
 }
 
 func (p program) limit(code string) limit {
