@@ -41,12 +41,7 @@ func TestMain(m *testing.M) { testscript.Main(m, programs) }
 //	signal NAME                 sends INT, TERM, HUP or KILL to the program last started with &
 //	capture VARIABLE REGEXP     sets a variable to the first group that matches in the last stdout
 func TestScripts(t *testing.T) {
-	tools := t.TempDir()
-	for name := range strings.FieldsSeq(systemTools) {
-		if path, err := exec.LookPath(name); err == nil {
-			require.NoError(t, os.Symlink(path, filepath.Join(tools, name)))
-		}
-	}
+	tools := linkSystemTools(t)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
@@ -59,6 +54,17 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "signal": sendSignal, "capture": capture},
 	})
+}
+
+// linkSystemTools returns a directory that holds the systemTools.
+func linkSystemTools(t *testing.T) string {
+	tools := t.TempDir()
+	for name := range strings.FieldsSeq(systemTools) {
+		if path, err := exec.LookPath(name); err == nil {
+			require.NoError(t, os.Symlink(path, filepath.Join(tools, name)))
+		}
+	}
+	return tools
 }
 
 // exits is a program, so that it works with stdin, ttyin and &. It writes its child's id where sendSignal finds it.

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"log/slog"
 	"os"
 
 	"awf/internal/application"
+	"awf/internal/infrastructure/acp/client"
 	"awf/internal/infrastructure/cli"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/openai"
@@ -16,10 +16,11 @@ import (
 )
 
 // wire joins the adapters to the engine. None of them touches a file or starts a process before it is used.
-func wire(settings workspace.Settings, _ *slog.Logger) *cli.Services {
+func wire(settings workspace.Settings) *cli.Services {
 	files := workspace.New(settings)
 	records := store.New(files.StorageDir())
 	supervisor := process.NewSupervisor()
+	agents := client.New(client.Settings{Supervisor: supervisor, Version: version, Others: map[string]ports.Agents{openai.Provider: openai.New()}})
 	return &cli.Services{
 		Workspace: files, Store: records, Supervisor: supervisor,
 		Engine: &application.Engine{
@@ -27,11 +28,12 @@ func wire(settings workspace.Settings, _ *slog.Logger) *cli.Services {
 			Evaluator:  evaluation.New(),
 			Shell:      supervisor,
 			Operations: operations.New(supervisor),
-			Agents:     openai.New(),
+			Agents:     agents,
 			Journal:    records.Journal(),
 			Environ:    os.Environ(),
 		},
 		Close: func() error {
+			agents.Close()
 			supervisor.Close()
 			return records.Close()
 		},

@@ -12,12 +12,16 @@ import (
 	"awf/internal/infrastructure/cli/terminal"
 )
 
-// load reads as much of a workflow as it can, and fails if that is not all.
+// load reads a workflow. Beside an error it returns as much as it could read.
 func (a *app) load(ref string) (*domain.Workflow, error) {
 	source, err := a.project().Find(ref, nil)
 	if err != nil {
 		return nil, err
 	}
+	return a.parse(source)
+}
+
+func (a *app) parse(source domain.Source) (*domain.Workflow, error) {
 	workflow, problems := a.project().Parse(source)
 	return workflow, problems.Arrange(source).Err()
 }
@@ -49,7 +53,7 @@ func titled(name, description string) string {
 
 // dryRun prints what a run would do. Inputs that have no value stay placeholders, if a terminal could ask for them.
 func (a *app) dryRun(request application.RunRequest) error {
-	request.AskInputs, request.AskSecrets = terminal.CanAsk(), true
+	request.AskInputs, request.AskSecrets = terminal.CanAsk(), terminal.CanAsk()
 	preview, err := a.engine().Preview(request)
 	if err != nil || printJSON(a, preview) {
 		return err

@@ -34,7 +34,7 @@ type Services struct {
 }
 
 // Wire builds the services, once the flags are known.
-type Wire func(workspace.Settings, *slog.Logger) *Services
+type Wire func(workspace.Settings) *Services
 
 // app is one invocation of awf.
 type app struct {
@@ -59,7 +59,7 @@ func Execute(ctx context.Context, version string, wire Wire, args []string) int 
 	a := &app{version: version, stdout: &output{}}
 	a.logger = sync.OnceValue(a.newLogger)
 	a.services = sync.OnceValue(func() *Services {
-		a.built = wire(a.settings, a.logger())
+		a.built = wire(a.settings)
 		return a.built
 	})
 	root := a.rootCommand()
@@ -98,8 +98,12 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
 	packs := packcmd.New(packcmd.Env{Project: a.project, Format: func() string { return a.format }, Version: a.version})
-	addGroup(root, "Workflows", a.runCommand(), packs)
-	addGroup(root, "Editors and set-up", acpcmd.New(a.acpEnv())...)
+	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), packs)
+	addGroup(root, "Runs", a.resumeCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
+	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
+	acp, _, _ := root.Find([]string{"acp"})
+	acp.AddCommand(a.setupCommand())
+	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	return root
 }

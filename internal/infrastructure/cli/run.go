@@ -4,9 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -69,6 +66,10 @@ func (a *app) runCommand() *cobra.Command {
 	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
 	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
 	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")
+	command.ValidArgsFunction = a.completeWorkflow
+	completeFlag(command, "input", a.completeInput)
+	completeFlag(command, "step", a.completeState)
+	completeFlag(command, "breakpoint", a.completeState)
 	command.SetHelpFunc(func(command *cobra.Command, args []string) {
 		a.describeWorkflow(command.Flags().Arg(0))
 		command.Parent().HelpFunc()(command, args)
@@ -112,61 +113,4 @@ func (a *app) watch(life lifeFlags, earlier []domain.Event, live func(applicatio
 		fmt.Fprint(os.Stderr, domain.Plain(a.explain(report.ID, &report.Outcome)))
 	}
 	return exitWith(report.ExitStatus)
-}
-
-// explain says why a run did not complete, and how to go on with it.
-func (a *app) explain(id string, outcome *domain.Outcome) string {
-	var text, advice strings.Builder
-	hints := tabwriter.NewWriter(&advice, 0, 0, 1, ' ', 0)
-	hint := func(purpose, verb, rest string) {
-		words := []string{"awf", verb, domain.ShortID(id), rest}
-		if a.settings.Storage != "" {
-			words = append(words, "--storage", shellWord(a.settings.Storage))
-		}
-		if a.settings.ConfigFile != "" {
-			words = append(words, "--config", shellWord(a.settings.ConfigFile))
-		}
-		fmt.Fprintf(hints, "%s:\t%s\n", purpose, strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " "))
-	}
-	switch question := outcome.Question; {
-	case outcome.Error != nil:
-		fmt.Fprintf(&text, "awf: %s\n", outcome.Error.Message)
-		if culprit := outcome.Culprit; culprit != nil {
-			if !strings.HasSuffix(outcome.Error.Message, culprit.State+" failed: "+culprit.Reason) {
-				fmt.Fprintf(&text, "%s failed: %s\n", culprit.Path, culprit.Reason)
-			}
-			if text.WriteString(terminal.Quote(culprit.Tail)); culprit.Tail != "" {
-				hint("All its output", "logs", shellWord(string(culprit.Path)))
-			}
-		}
-		hint("Try again", "resume", "")
-		hint("After editing the workflow", "resume", "--reload")
-	case question != nil:
-		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
-		if question.Kind == domain.ApprovalQuestion {
-			hint("Approve", "resume", "--yes")
-		} else if question.Input != nil {
-			hint("Answer", "resume", "-i "+shellWord(question.Input.Name+"=VALUE"))
-		}
-		if question.Kind == domain.BreakpointQuestion {
-			hint("Go on step by step", "resume", "--interactive")
-		} else {
-			hint("Be asked in a terminal", "resume", "")
-		}
-		hint("Give up", "cancel", "")
-	default:
-		hint("Go on", "resume", "")
-	}
-	if _ = hints.Flush(); a.noHints {
-		return text.String()
-	}
-	return text.String() + advice.String()
-}
-
-// shellWord quotes text so that a hint can be pasted into a shell.
-func shellWord(text string) string {
-	if strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./=:") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

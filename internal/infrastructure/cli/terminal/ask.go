@@ -64,7 +64,7 @@ func present(question *domain.Question) (text, prompt string) {
 	} else if question.Tool != nil && question.State != "" {
 		title = question.State + " asks: " + title
 	}
-	text = "? " + domain.Literal(title) + "\n" + Quote(domain.Literal(question.Detail))
+	text = "? " + strings.ReplaceAll(domain.Literal(title), "\n", "\n    ") + "\n" + Quote(domain.Literal(question.Detail))
 	if question.Problem != "" {
 		text = "  " + domain.Plain(question.Problem) + "\n"
 	}

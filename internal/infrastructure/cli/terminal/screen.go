@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -17,6 +18,12 @@ const (
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// inBackground reports whether the shell has the terminal, as after &.
+func inBackground(tty *os.File) bool {
+	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
+	return err == nil && group != unix.Getpgrp()
+}
 
 // screen prints lines that stay and, on a terminal, redraws a frame below them. The cursor rests on an empty line above
 // the frame, so neither typing nor a resized window can make it lose its place, and no mode of the terminal needs restoring.

@@ -2,6 +2,7 @@
 package terminal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -60,7 +61,7 @@ func NewView(settings Settings) *View {
 	}
 	onTerminal := isTerminal(v.out)
 	v.shared = onTerminal && isTerminal(os.Stderr)
-	v.live = onTerminal && !v.Plain && !v.Quiet && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	v.live = onTerminal && !inBackground(v.out) && !v.Plain && !v.Quiet && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	if v.live {
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -140,12 +141,7 @@ func (v *View) print(line row) {
 }
 
 func (v *View) startStep(event domain.Event) {
-	parent := v.running[event.Path.Parent()]
-	if owner, _, isHook := cutPart(event.Path); isHook && v.running[owner] != nil {
-		parent = v.running[owner]
-	} else if parent == nil {
-		parent = &v.root
-	}
+	parent := cmp.Or(v.owner(event.Path), v.running[event.Path.Parent()], &v.root)
 	started := &step{path: event.Path, info: event.Step, parent: parent, started: event.Time}
 	started.muted = parent.muted || !v.Verbose && parent.progress != nil && parent.progress.Index >= fullIterations
 	parent.children, v.running[event.Path] = append(parent.children, started), started
@@ -165,10 +161,10 @@ func (s *step) label() string {
 	return string(s.path.Visit())
 }
 
-// cutPart splits the path of a hook or a turn into that of its step and the rest.
-func cutPart(path domain.Path) (owner domain.Path, part string, found bool) {
-	before, part, found := strings.Cut(string(path), ":")
-	return domain.Path(before), part, found
+// owner returns the running step to which a hook or a turn belongs, or nil.
+func (v *View) owner(part domain.Path) *step {
+	path, _, _ := strings.Cut(string(part), ":")
+	return v.running[domain.Path(path)]
 }
 
 func (v *View) updateStep(s *step, event domain.Event) {
@@ -214,8 +210,7 @@ func (v *View) showAgent(s *step, update *domain.AgentUpdate) {
 
 // showReply prints a finished turn of a conversation.
 func (v *View) showReply(event domain.Event) {
-	owner, _, _ := cutPart(event.Path)
-	if s := v.running[owner]; s != nil && event.Decision.Turn != nil {
+	if s := v.owner(event.Path); s != nil && event.Decision.Turn != nil {
 		if v.endStreams(s); v.Output != Streaming {
 			fmt.Fprint(&v.screen, prefixed("", domain.Plain(string(event.Decision.Turn.Output.Text))))
 		}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+)
+
+const (
+	maxCompletedRuns = 30
+	noFiles          = cobra.ShellCompDirectiveNoFileComp
+)
+
+func completion(word, description string) cobra.Completion {
+	return cobra.CompletionWithDesc(domain.Plain(word), domain.OneLine(description, maxCell))
+}
+
+func (a *app) completeWorkflow(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 {
+		return nil, noFiles
+	}
+	var found []cobra.Completion
+	for _, listing := range a.project().List() {
+		if strings.HasPrefix(listing.Ref, typed) {
+			found = append(found, completion(listing.Ref, listing.Description))
+		}
+	}
+	// Where no name fits, the shell offers files.
+	return found, cobra.ShellCompDirectiveDefault
+}
+
+// workflowOf returns the workflow that a command line is about, by its name or by its run. It is empty if there is none.
+func (a *app) workflowOf(command *cobra.Command, args []string) *domain.Workflow {
+	workflow, _ := a.load(argument(args))
+	if command.Name() == "resume" || command.Name() == "logs" {
+		if events, err := a.readRun(argument(args), domain.RunFilter{Unfinished: true}); err == nil {
+			workflow, _ = a.project().Parse(sourceOf(events))
+		}
+	}
+	if workflow == nil {
+		return &domain.Workflow{}
+	}
+	return workflow
+}
+
+func (a *app) completeInput(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	inputs := a.workflowOf(command, args).Inputs
+	var found []cobra.Completion
+	if name, _, hasValue := strings.Cut(typed, "="); hasValue {
+		in, _ := domain.FindInput(inputs, name)
+		for _, value := range in.Choices() {
+			found = append(found, completion(name+"="+value, ""))
+		}
+		return found, noFiles
+	}
+	for _, in := range inputs {
+		found = append(found, completion(in.Name+"=", in.Description+" ("+domain.DescribeInput(in)+")"))
+	}
+	return found, noFiles | cobra.ShellCompDirectiveNoSpace
+}
+
+func (a *app) completeState(command *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	workflow := a.workflowOf(command, args)
+	var found []cobra.Completion
+	for _, name := range workflow.Order {
+		found = append(found, completion(name, workflow.States[name].Description))
+	}
+	return found, noFiles
+}
+
+// completeRun offers this project's latest runs: all of them, or those with one of the statuses.
+func (a *app) completeRun(statuses ...domain.Status) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) == 1 && command.Name() == "logs" {
+			return a.completeState(command, args, typed)
+		} else if len(args) > 0 && command.Name() != "diagram" {
+			return nil, noFiles
+		}
+		var found []cobra.Completion
+		for run, err := range a.engine().Journal.Runs(domain.RunFilter{Project: a.project().Root()}) {
+			if err == nil && strings.HasPrefix(run.ID, typed) && (len(statuses) == 0 || slices.Contains(statuses, run.Status)) {
+				found = append(found, completion(domain.ShortID(run.ID), run.Ref+", "+string(run.Status)+", "+formatTime(run.Started)))
+			}
+			if len(found) == maxCompletedRuns {
+				break
+			}
+		}
+		return found, noFiles | cobra.ShellCompDirectiveKeepOrder
+	}
+}

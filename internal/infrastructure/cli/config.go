@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	command := &cobra.Command{Use: "config", Short: "Show the configuration"}
+	command.AddCommand(&cobra.Command{
+		Use: "show", Short: "Show the config files' settings, with secrets masked", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.showConfig() },
+	})
+	return command
+}
+
+func (a *app) showConfig() error {
+	config, err := a.project().Config()
+	if err != nil {
+		return err
+	}
+	// Only a workflow can say that an input with an ordinary name is a secret.
+	var secret []domain.Input
+	for _, listing := range a.project().List() {
+		secret = append(secret, slices.DeleteFunc(slices.Clone(listing.Inputs), func(in domain.Input) bool { return !in.Secret })...)
+	}
+	shown := struct {
+		Path          string        `json:"path"`
+		Exists        bool          `json:"exists"`
+		Inputs        domain.Values `json:"inputs"`
+		DefaultAgent  string        `json:"default_agent,omitempty"`
+		Agents        []string      `json:"agents,omitempty"`
+		NotifyBackend string        `json:"notify_backend,omitempty"`
+	}{
+		config.Path, config.Exists, domain.Rewriter(a.engine().Secrets(secret, config.Inputs).Mask).Values(config.Inputs),
+		config.DefaultAgent, slices.Sorted(maps.Keys(config.Agents)), config.NotifyBackend,
+	}
+	for name, value := range config.Inputs {
+		// Here even a secret too short to be masked in other text can be hidden.
+		_, isText := value.(string)
+		if _, declared := domain.FindInput(secret, name); declared || isText && domain.IsSecretName(name) {
+			shown.Inputs[name] = domain.Marker(domain.InputSecretPrefix + name)
+		}
+	}
+	if printJSON(a, shown) {
+		return nil
+	}
+	if !config.Exists {
+		shown.Path += " (not there)"
+	}
+	a.printf("Config file: %s\n", shown.Path)
+	for _, name := range slices.Sorted(maps.Keys(shown.Inputs)) {
+		a.printf("inputs.%s: %s\n", name, domain.Format(shown.Inputs[name]))
+	}
+	for _, name := range shown.Agents {
+		a.printf("agents.%s: defined\n", name)
+	}
+	for _, setting := range [][2]string{{"default_agent", config.DefaultAgent}, {"notify.default_backend", config.NotifyBackend}} {
+		if setting[1] != "" {
+			a.printf("%s: %s\n", setting[0], setting[1])
+		}
+	}
+	return nil
+}

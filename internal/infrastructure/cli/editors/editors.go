@@ -1,0 +1,98 @@
+// Package editors adds awf to the settings of editors.
+package editors
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/tailscale/hujson"
+)
+
+// Editor is one that can start awf as an agent.
+type Editor struct {
+	Name string
+	// File holds its settings, or is "" if they are code, which only their owner should edit.
+	File string
+	// Next says how to reach awf once it is set up.
+	Next string
+	// key names awf under agent_servers, and template is its entry there, or all the code. %s stands for awf's quoted path.
+	key, template string
+}
+
+const neovimTemplate = `require("codecompanion").setup({
+  adapters = {
+    acp = {
+      awf = function()
+        -- This preset is a plain one, without a login step.
+        return require("codecompanion.adapters").extend("auggie_cli", {
+          name = "awf",
+          formatted_name = "AWF",
+          commands = { default = { %s, "acp", "serve" } },
+        })
+      end,
+    },
+  },
+  interactions = { chat = { adapter = "awf" } },
+})
+`
+
+const emacsTemplate = `(with-eval-after-load 'agent-shell
+  (add-to-list 'agent-shell-agent-configs
+               (agent-shell-make-agent-config
+                :identifier 'awf
+                :buffer-name "AWF"
+                :mode-line-name "AWF"
+                :shell-prompt "AWF> "
+                :shell-prompt-regexp "AWF> "
+                :client-maker (lambda (buffer)
+                                (acp-make-client :command %s
+                                                 :command-params '("acp" "serve")
+                                                 :context-buffer buffer)))))
+`
+
+// All returns the editors.
+func All() []Editor {
+	home, _ := os.UserHomeDir()
+	config := filepath.Join(home, ".config")
+	if runtime.GOOS == "linux" {
+		config = cmp.Or(os.Getenv("XDG_CONFIG_HOME"), config)
+	}
+	const starts = `"command": %s, "args": ["acp", "serve"], "env": {}}`
+	return []Editor{
+		{"zed", filepath.Join(config, "zed", "settings.json"), "In Zed's agent panel, press + and choose awf. Then type / to see the workflows.", "awf", `{"type": "custom", ` + starts},
+		{"jetbrains", filepath.Join(home, ".jetbrains", "acp.json"), "In AI Chat, choose the agent AWF. Then type / to see the workflows.", "AWF", "{" + starts},
+		{"neovim", "", "Merge this into the set-up of CodeCompanion.nvim, and open :CodeCompanionChat.", "", neovimTemplate},
+		{"emacs", "", "Add this to your init file. Then run M-x agent-shell, and pick AWF.", "", emacsTemplate},
+	}
+}
+
+// Program returns the absolute path of awf, as an editor's PATH is often not the shell's. A link on PATH outlasts upgrades.
+func Program() (string, error) {
+	self, err := os.Executable()
+	if found, missing := exec.LookPath("awf"); missing == nil {
+		one, _ := os.Stat(self)
+		if other, _ := os.Stat(found); os.SameFile(one, other) {
+			return found, nil
+		}
+	}
+	return self, err
+}
+
+func quote(text string) string { return string(hujson.String(text)) }
+
+// entry returns awf's member of agent_servers.
+func (e Editor) entry(program string) string {
+	return fmt.Sprintf("%q: "+e.template, e.key, quote(program))
+}
+
+// Snippet returns the settings that start program.
+func (e Editor) Snippet(program string) string {
+	if e.File == "" {
+		return fmt.Sprintf(e.template, quote(program))
+	}
+	return "{\n  \"agent_servers\": {\n    " + e.entry(program) + "\n  }\n}\n"
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"embed"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+//go:embed starter
+var starter embed.FS
+
+func (a *app) initCommand() *cobra.Command {
+	var force, global bool
+	command := &cobra.Command{
+		Use: "init", Short: "Set up .awf here, with an example workflow", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			dir, files := filepath.Join(a.dir, ".awf"), []string{"config.yaml", "workflows/example.yaml", "scripts/example.sh", "prompts/example.md"}
+			if global {
+				dir, files = a.services().Workspace.ConfigDir(), files[1:]
+			}
+			done := map[string][]string{"written": {}, "kept": {}}
+			for _, name := range files {
+				path, outcome := filepath.Join(dir, name), "kept"
+				if force || !isTaken(path) {
+					if err := writeStarter(name, path); err != nil {
+						return err
+					}
+					outcome = "written"
+				}
+				done[outcome] = append(done[outcome], path)
+				a.printf("%-8s %s\n", outcome, a.relative(path))
+			}
+			if printJSON(a, done); len(done["kept"]) > 0 {
+				a.hint("--force replaces the files that were kept.")
+			}
+			a.hint(`
+Next:
+  awf run example               run it
+  awf run example -i who=you    give it an input
+  awf acp setup zed             make it /example in Zed; or name jetbrains`)
+			return nil
+		},
+	}
+	command.Flags().BoolVar(&force, "force", false, "replace files that are there")
+	command.Flags().BoolVar(&global, "global", false, "set up the user's own directory, for all projects")
+	return command
+}
+
+// isTaken reports whether a file is there, also under the ending .yml, which a new .yaml would hide.
+func isTaken(path string) bool {
+	_, missing := os.Lstat(path)
+	_, otherMissing := os.Lstat(strings.TrimSuffix(path, ".yaml") + ".yml")
+	return missing == nil || otherMissing == nil
+}
+
+func writeStarter(name, path string) error {
+	text, err := starter.ReadFile("starter/" + name)
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+	}
+	if err != nil {
+		return err
+	}
+	if filepath.Ext(name) == ".sh" {
+		return os.WriteFile(path, text, 0o777)
+	}
+	return os.WriteFile(path, text, 0o666)
+}

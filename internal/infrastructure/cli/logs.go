@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/cli/terminal"
+	"awf/internal/ports"
+)
+
+// logPrinter folds a run's events into its steps' output: whole for a finished step, and in pieces for a running one.
+type logPrinter struct {
+	journal ports.Journal
+	runID   string
+	// selector is a state's name or a path, or "" for all steps.
+	selector             string
+	raw, bare, asJSON    bool
+	out                  *bufio.Writer
+	lines                terminal.Lines
+	open                 map[domain.Path]*loggedStep
+	states               []string
+	heading              domain.Path
+	matched, isFollowing bool
+}
+
+type loggedStep struct {
+	// waiting holds the pieces that are not printed yet, and shown is set once one has been.
+	waiting []domain.Chunk
+	shown   bool
+	// spoken is set for an agent, whose pieces tell more than its last reply does.
+	spoken bool
+}
+
+func (a *app) logsCommand() *cobra.Command {
+	var follow, raw bool
+	command := &cobra.Command{
+		Use:   "logs [ID] [STEP]",
+		Short: "Print the output of a run's steps",
+		Long:  "Print the whole output of a run's steps. STEP is a state's name, or a path such as 'each[2]/build'." + idHelp + "run.",
+		Args:  cobra.MaximumNArgs(2),
+		RunE: func(command *cobra.Command, args []string) error {
+			events, err := a.readRun(argument(args), domain.RunFilter{})
+			if err != nil {
+				return err
+			}
+			p := &logPrinter{
+				journal: a.engine().Journal, runID: events[0].Run.ID, selector: argument(args[min(len(args), 1):]),
+				raw: raw, bare: raw || a.format == "quiet", asJSON: a.format == "json",
+				out: bufio.NewWriter(a.stdout), open: map[domain.Path]*loggedStep{},
+			}
+			p.lines.To = p.out
+			if err = p.print(command.Context(), events, follow); a.stdout.err != nil {
+				return nil // Standard output reports its own error.
+			}
+			return err
+		},
+		ValidArgsFunction: a.completeRun(),
+	}
+	command.Flags().BoolVarP(&follow, "follow", "F", false, "go on until the run ends")
+	command.Flags().BoolVar(&raw, "raw", false, "print the exact bytes, each stream to its own descriptor")
+	return command
+}
+
+// readRun returns the events of the run whose id starts with prefix, or else of the latest that the filter selects.
+func (a *app) readRun(prefix string, filter domain.RunFilter) ([]domain.Event, error) {
+	id, err := a.engine().FindRun(a.dir, prefix, filter)
+	if err != nil {
+		return nil, err
+	}
+	return a.engine().Journal.Read(id)
+}
+
+func (p *logPrinter) print(ctx context.Context, stored []domain.Event, follow bool) error {
+	for _, event := range stored {
+		if err := cmp.Or(ctx.Err(), p.apply(event)); err != nil {
+			return err
+		}
+	}
+	p.showWaiting()
+	if p.isFollowing = follow; follow {
+		seen := 0
+		for event, err := range p.journal.Follow(ctx, p.runID) {
+			if seen++; err == nil && seen > len(stored) {
+				err = p.apply(event)
+			}
+			if err = cmp.Or(err, p.out.Flush()); err != nil {
+				return err
+			}
+		}
+	}
+	if !p.matched && p.selector != "" {
+		return domain.Errorf(domain.NotFound, "no step %q has run in run %s%s", p.selector, domain.ShortID(p.runID), domain.Suggest(p.selector, p.states))
+	}
+	return cmp.Or(p.lines.Close(), p.out.Flush(), ctx.Err())
+}
+
+func (p *logPrinter) apply(event domain.Event) error {
+	if event.Kind == domain.StepStarted {
+		p.start(event)
+	}
+	step := p.open[event.Path]
+	if owner, _, inConversation := strings.Cut(string(event.Path), ":turn."); inConversation {
+		step = p.open[domain.Path(owner)]
+	}
+	switch {
+	case p.asJSON && (step != nil || p.selector == ""):
+		return json.NewEncoder(p.out).Encode(event)
+	case event.Kind == domain.RunResumed:
+		p.showWaiting()
+	case event.Kind == domain.Noticed && !p.bare && (step != nil || p.selector == ""):
+		p.note("-- " + event.Notice.Text)
+	case step == nil:
+	case event.Kind == domain.StepOutput:
+		step.waiting = append(step.waiting, *event.Output)
+	case transcript(event) != "":
+		step.waiting, step.spoken = append(step.waiting, domain.Chunk{Text: transcript(event)}), true
+	case event.Kind == domain.StepFinished:
+		return p.finish(event.Path, step, event.Result)
+	}
+	if p.isFollowing {
+		p.showWaiting()
+	}
+	return nil
+}
+
+// transcript returns what an event adds to the account of an agent's step.
+func transcript(event domain.Event) string {
+	switch {
+	case event.Kind == domain.Answered && event.Answer.Text != "":
+		return "\n> " + event.Answer.Text + "\n"
+	case event.Kind != domain.AgentUpdated:
+	case event.Update.Kind == domain.MessageChunk:
+		return event.Update.Text
+	case event.Update.Kind == domain.ToolCall:
+		return "\n• " + event.Update.Title + "\n"
+	}
+	return ""
+}
+
+func (p *logPrinter) start(event domain.Event) {
+	if !slices.Contains(p.states, event.Step.State) {
+		p.states = append(p.states, event.Step.State)
+	}
+	if p.selector == event.Step.State || domain.Path(p.selector).Holds(event.Path) || p.open[event.Path.Parent()] != nil {
+		p.open[event.Path], p.matched = &loggedStep{shown: event.Step.Type.HasChildren()}, true
+	}
+}
+
+func (p *logPrinter) finish(path domain.Path, step *loggedStep, result *domain.Result) error {
+	delete(p.open, path)
+	if step.spoken && !p.bare {
+		p.show(path, step)
+	}
+	var err error
+	if !step.shown {
+		p.enter(path)
+		err = errors.Join(
+			terminal.CopyStream(p.writer(false), p.journal, p.runID, result.Output), p.lines.Close(),
+			terminal.CopyStream(p.writer(true), p.journal, p.runID, result.Stderr))
+	}
+	if result.Error != nil {
+		p.note(fmt.Sprintf("-- %s failed: %s", path, result.Error.Message))
+	} else if result.Status != domain.Completed {
+		p.note(fmt.Sprintf("-- %s %s", path, result.Status))
+	}
+	return cmp.Or(err, p.lines.Close())
+}
+
+// showWaiting prints what there is of the steps that have not finished.
+func (p *logPrinter) showWaiting() {
+	for _, path := range slices.Sorted(maps.Keys(p.open)) {
+		p.show(path, p.open[path])
+	}
+}
+
+func (p *logPrinter) show(path domain.Path, step *loggedStep) {
+	for _, chunk := range step.waiting {
+		if p.enter(path); chunk.Skipped > 0 {
+			_ = cmp.Or(p.lines.Close(), p.out.Flush())
+			warn(fmt.Errorf("%d bytes of %s are left out here; awf logs has them all once the step has finished", chunk.Skipped, path))
+		}
+		_, _ = io.WriteString(p.writer(chunk.Stderr), chunk.Text)
+		step.shown = true
+	}
+	step.waiting = nil
+}
+
+func (p *logPrinter) enter(path domain.Path) {
+	if path != p.heading {
+		p.heading = path
+		p.note("== " + string(path))
+	}
+}
+
+func (p *logPrinter) note(line string) {
+	if _ = p.lines.Close(); !p.bare {
+		fmt.Fprintln(&p.lines, line)
+	}
+}
+
+func (p *logPrinter) writer(stderr bool) io.Writer {
+	switch {
+	case !p.raw:
+		return &p.lines
+	case stderr:
+		return os.Stderr
+	}
+	return p.out
+}

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+)
+
+func (a *app) pruneCommand() *cobra.Command {
+	var age string
+	var also []string
+	var dryRun bool
+	command := &cobra.Command{
+		Use:     "prune --older-than AGE",
+		Short:   "Delete old completed runs and editor threads",
+		Example: "  awf prune --older-than 30d\n  awf prune --older-than 90d --also failed,cancelled",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return a.prune(age, also, dryRun) },
+	}
+	command.Flags().StringVar(&age, "older-than", "", "an `age` such as 30d, 2w or 12h, or a date")
+	command.Flags().StringSliceVar(&also, "also", nil, "delete runs with these `statuses` too: failed, cancelled, interrupted, parked")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
+	cobra.CheckErr(command.MarkFlagRequired("older-than"))
+	return command
+}
+
+func (a *app) prune(age string, also []string, dryRun bool) error {
+	before, err := parseMoment("--older-than", age)
+	if err != nil {
+		return err
+	}
+	var statuses []domain.Status
+	for _, word := range also {
+		if !slices.Contains([]domain.Status{domain.Failed, domain.Cancelled, domain.Interrupted, domain.Parked}, domain.Status(word)) {
+			return domain.Errorf(domain.BadUsage, "--also: %q is not one of failed, cancelled, interrupted, parked", word)
+		}
+		statuses = append(statuses, domain.Status(word))
+	}
+	pruned, err := a.services().Store.Prune(before, dryRun, statuses...)
+	for _, unreadable := range pruned.Unreadable {
+		warn(unreadable)
+	}
+	if err != nil || printJSON(a, map[string]int64{"runs": int64(pruned.Runs), "threads": int64(pruned.Threads), "bytes": pruned.Bytes, "spared": int64(pruned.Spared)}) {
+		return err
+	}
+	verb := "Deleted"
+	if dryRun {
+		verb = "Would delete"
+	}
+	a.printf("%s %s and %s (%.1f MB).\n", verb, domain.Count(pruned.Runs, "run"), domain.Count(pruned.Threads, "thread"), float64(pruned.Bytes)/1e6)
+	if pruned.Spared > 0 {
+		a.printf("Kept %s that can be resumed; --also names the statuses to delete too.\n", domain.Count(pruned.Spared, "old run"))
+	}
+	return nil
+}
