@@ -1,0 +1,315 @@
+package acp
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+type scripts = map[string]func(context.Context, ports.AgentListener) error
+
+func TestAFailureNamesTheStepItsCodeItsOutputAndWhatToDo(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "",
+		"build: {type: step, command: 'true', on_success: test}",
+		"test: {type: step, command: sh t.sh, retry: {max_attempts: 2, initial_delay: 1ms}, on_success: ship}",
+		"ship: {type: step, command: 'true', on_success: done}")
+	s.write("t.sh", "printf '\\033[31mred\\033[0m\\n```\\n"+secret+"\\n'; exit 3")
+	turn := s.open(plain).prompt("/main")
+	id, output := domain.ShortID(turn.result("_meta.awf.runId")), "````\nred\n```\n***{API_KEY}\n````"
+	assert.Equal(t, []string{"end_turn", "failed"}, []string{turn.result("stopReason"), turn.status()})
+	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nbuild → test (failed)\n\n"+
+		"Fix the cause and send `/resume "+id+"` to retry from there. `awf logs "+id+"` prints all output.\n\n", turn.text())
+	assert.Equal(t, shownCard{"test, attempt 2 of 2: `sh t.sh` (exit code 3)", "other", failed, output + "\n\nFailed: exit code 3", ""}, turn.cards()[2])
+	assert.Equal(t, []string{"build: completed", "test (failed): pending", "ship: pending"}, turn.plan())
+}
+
+func TestThePlanTakesInDetoursAndDropsWhatWasNotNeeded(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "",
+		"test: {type: step, command: 'false', on_success: ship, on_failure: fix}",
+		"ship: {type: step, command: 'true', on_success: report}",
+		"fix: {type: step, command: 'true', on_success: report}",
+		"report: {type: step, command: 'true', on_success: done}")
+	turn := s.open(plain).prompt("/main")
+	assert.Equal(t, []string{"test (failed): completed", "fix: completed", "report: completed"}, turn.plan())
+	assert.Len(t, turn.updates("plan"), 2)
+}
+
+func TestOutputAndThePlanAreLiveWhileAStepRuns(t *testing.T) {
+	s := newServer(t)
+	s.delay = time.Millisecond
+	s.workflow("main", "hooks: {workflow_start: [{command: 'until [ -e go ]; do sleep 0.01; done'}]}",
+		`work: {type: step, command: 'echo ear""ly; sleep 600', on_success: done}`)
+	for _, capabilities := range []string{plain, zed} {
+		e := s.open(capabilities)
+		e.send(e.promptFrame("/main"))
+		if capabilities == plain {
+			assert.Contains(t, e.await(`"tool_call"`).titles()[0], "workflow_start")
+			s.write("go", "")
+		}
+		output, plan := false, false
+		e.until(func(frame gjson.Result) bool {
+			output, plan = output || strings.Contains(frame.Raw, "early"), plan || frame.Get("params.update.entries.0.status").Str == inProgress
+			return output && plan
+		})
+		e.send(e.cancelFrame())
+		assert.Equal(t, []string{"work (cancelled): pending"}, e.response().plan())
+	}
+}
+
+func TestLongOutputKeepsItsEndsAndNamesTheLog(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", "count: {type: step, command: seq 300000, on_success: done}")
+	for _, capabilities := range []string{plain, zed} {
+		card := s.open(capabilities).prompt("/main").cards()[0]
+		shown := card.text + card.terminal
+		assert.Regexp(t, "(?s)^(```\n)?1\n2\n.*bytes left out.*\n300000\n", shown)
+		assert.Less(t, len(card.text), clipHead+clipTail+500)
+		_, path, _ := strings.Cut(shown, "Full output: ")
+		log, err := os.ReadFile(strings.TrimSpace(strings.ReplaceAll(path, `\`, "")))
+		require.NoError(t, err)
+		assert.Equal(t, 300000, strings.Count(string(log), "\n"))
+	}
+}
+
+func TestALoopHasOneCardAndABoundedNumberBeside(t *testing.T) {
+	s := newServer(t)
+	var items []string
+	for i := range 60 {
+		items = append(items, strconv.Itoa(i+1))
+	}
+	s.workflow("main", "",
+		"each: {type: for_each, items: '["+strings.Join(items, ",")+"]', body: [check], on_complete: done}",
+		"check: {type: step, command: 'echo n{{.loop.Item}}; test {{.loop.Item}} -le 40', continue_on_error: true}")
+	cards := s.open(zed).prompt("/main").cards()
+	require.Len(t, cards, 1+shownIterations+shownFailures)
+	assert.Equal(t, shownCard{"each: 60 of 60 (60)", "other", completed, "Not shown: 10 more failed steps.", ""}, cards[0])
+	assert.Equal(t, shownCard{"check (41): echo n41; test 41 -le 40", "execute", failed, "", "n41\n\nFailed: exit code 1\n"}, cards[4])
+}
+
+func TestBranchesCallsAndHooksAreToldApart(t *testing.T) {
+	s := newServer(t)
+	s.workflow("sub", "", "inner: {type: step, command: 'true', on_success: done}")
+	s.workflow("main", "hooks: {workflow_start: [{log: 'Starting *now*'}, {command: 'true'}], workflow_end: [{command: 'echo oops; false'}]}",
+		"call: {type: call_workflow, workflow: sub, on_success: race}",
+		"race: {type: parallel, strategy: any_succeed, parallel: [asks, wins], on_success: done}",
+		"asks: {type: step, command: 'true', approve: true}",
+		"wins: {type: step, command: 'until [ -e go ]; do sleep 0.01; done'}")
+	e := s.open(plain)
+	e.send(e.promptFrame("/main"))
+	turn := e.await(permission)
+	s.write("go", "")
+	turn = append(turn, e.response()...)
+	assert.ElementsMatch(t, []string{
+		"call: workflow `sub`", "sub › inner: `true`", "race: asks, wins in parallel", "asks: `true` (cancelled)",
+		"wins: `until [ -e go ]; do sleep 0.01; done`", "workflow_end: `echo oops; false` (exit code 1)",
+	}, turn.titles())
+	assert.Contains(t, turn.text(), "Starting \\*now\\*\n\n**Warning:** workflow_end failed: exit code 1\n\n**main completed:**")
+}
+
+func TestInputsAreAskedForWithButtonsOrInTheChat(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", `inputs:
+  - {name: env, required: true, validation: {enum: [dev, prod]}}
+  - {name: n, type: integer, required: true, description: How many}`, "say: {type: step, command: 'echo {{.inputs.env}} {{.inputs.n}}', on_success: done}")
+	e := s.open(zed)
+	e.choices = []string{selected("prod")}
+	turn := e.prompt("/main")
+	assert.Equal(t, []string{`["dev","prod","Answer in the chat"]`}, turn.all("params.options.#.name"))
+	assert.Equal(t, []string{"env = prod"}, turn.titles())
+	assert.Equal(t, "**main needs an input.**\n\n`n` (required, integer)\n\nHow many\n\nReply with its value.\n\n", turn.text())
+	assert.Contains(t, e.prompt("many").text(), `**That did not work:** "many" is not an integer`)
+	assert.Equal(t, "prod 2\n", e.prompt("2").cards()[0].terminal)
+}
+
+func TestAnAgentsUpdatesChangeOnlyInTheirIDs(t *testing.T) {
+	const call = `{"sessionUpdate":"tool_call","toolCallId":"@t","title":"ls","rawInput":{"toolCallId":"kept","n":9007199254740993},` +
+		`"content":[{"type":"terminal","terminalId":"@x"}],"locations":[], "_meta":{"terminal_info":{"terminal_id":"@x"}}}`
+	const message = `{"messageId":"@m","sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"<hi>"}}`
+	const unknown = `{"sessionUpdate":"from_the_future","title":null}`
+	s := newServer(t).basics()
+	s.agents.scripts = scripts{"go": func(_ context.Context, l ports.AgentListener) error {
+		tell(l, strings.ReplaceAll(call, "@", ""), strings.ReplaceAll(message, "@", ""), unknown,
+			`{"sessionUpdate":"session_info_update","title":"taken"}`, `{"sessionUpdate":"user_message_chunk","content":{"type":"text","text":"taken"}}`,
+			`{"sessionUpdate":"plan","entries":[{"content":"Read","status":"completed"},{"content":"Fix","status":"pending"}]}`,
+			`{"sessionUpdate":"notice","severity":"warning","title":"Low quota"}`,
+			`{"sessionUpdate":"tool_call_update","toolCallId":"unannounced","status":"failed"}`, chunk("```go\nunclosed"))
+		return nil
+	}}
+	turn := s.open(zed).prompt("/ask")
+	prefix := domain.ShortID(turn.result("_meta.awf.runId")) + "/think|"
+	assert.Subset(t, turn.all("params.update"), []string{strings.ReplaceAll(call, "@", prefix), strings.ReplaceAll(message, "@", prefix), unknown})
+	assert.NotContains(t, fmt.Sprint(turn), "taken")
+	assert.Equal(t, []shownCard{
+		{"think: `claude`", "think", completed, "- [x] Read\n- [ ] Fix", ""}, {"ls", "", completed, "", ""}, {"Tool call", "", failed, "", ""},
+	}, turn.cards())
+	assert.Regexp(t, regexp.QuoteMeta("<hi>\n\n**Warning:** Low quota\n\n```go\nunclosed\n```\n")+`\n+\*\*ask completed`, turn.text())
+}
+
+func TestConcurrentAgentsNeverMixTheirWordsOrIDs(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", "both: {type: parallel, parallel: [a, b], on_success: done}",
+		"a: {type: agent, provider: claude, prompt: a}", "b: {type: agent, provider: claude, prompt: b}")
+	meet := make(chan bool)
+	speaker := func(word string, sync func()) func(context.Context, ports.AgentListener) error {
+		return func(_ context.Context, l ports.AgentListener) error {
+			tell(l, `{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"hm"}}`, `{"sessionUpdate":"tool_call","toolCallId":"1","title":"t"}`)
+			for range 3 {
+				sync()
+				tell(l, chunk(word))
+			}
+			return nil
+		}
+	}
+	s.agents.scripts = scripts{"a": speaker("A", func() { meet <- true }), "b": speaker("B", func() { <-meet })}
+	turn := s.open(plain).prompt("/main")
+	assert.Contains(t, turn.text(), "**a**\n\nAAA\n\n")
+	assert.Contains(t, turn.text(), "**b**\n\nBBB\n\n")
+	assert.Len(t, turn.updates("agent_thought_chunk"), 2)
+	assert.Len(t, turn.cards(), 5)
+}
+
+func TestAnAgentsRequestShowsItsDiffOrCommand(t *testing.T) {
+	const diff = `[{"newText":"new","oldText":"old","path":"/a.go","type":"diff"}]`
+	s := newServer(t).basics()
+	s.workflow("strict", "", "think: {type: agent, provider: claude, prompt: go, permissions: deny, on_success: done}")
+	var choices []string
+	options := []domain.Option{{ID: "y", Label: "Yes", Kind: domain.AllowOnce}, {ID: "n", Label: "No", Kind: domain.RejectOnce}}
+	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
+		choices = []string{
+			l.Permission(ctx, domain.ToolRequest{ID: "e", Kind: "edit", Title: "Edit", Options: options, Raw: []byte(`{"toolCallId":"e","content":` + diff + `}`)}),
+			l.Permission(ctx, domain.ToolRequest{ID: "x", Title: "Run", Detail: "rm a", Options: options, Raw: []byte(`{"toolCallId":"x","rawInput":{"c":1}}`)}),
+		}
+		return nil
+	}}
+	e := s.open(plain)
+	e.choices = []string{selected("y"), selected("n")}
+	turn := e.prompt("/ask")
+	assert.Equal(t, []string{"y", "n"}, choices)
+	assert.JSONEq(t, diff, turn.all("params.toolCall.content")[0])
+	assert.Equal(t, []string{"```\nrm a\n```"}, turn.all("params.toolCall.content.0.content.text"))
+	assert.Equal(t, []string{completed, failed}, []string{turn.cards()[1].status, turn.cards()[2].status})
+	assert.Contains(t, e.prompt("/strict").text(), "Denied by the permission policy: `Edit`")
+}
+
+func TestAConversationSaysHowToEndIt(t *testing.T) {
+	s := newServer(t)
+	s.workflow("talk", "", "chat: {type: agent, provider: claude, prompt: hello, mode: conversation, on_success: done}")
+	e := s.open(plain)
+	turn := e.prompt("/talk")
+	assert.Contains(t, turn.text(), "send `exit` to end")
+	assert.Equal(t, []string{"chat: `claude` (waiting)"}, turn.titles())
+	assert.Equal(t, "completed", e.prompt("exit").status())
+}
+
+func TestChatShowsOnlyTheAgentAndItsErrors(t *testing.T) {
+	s := newServer(t)
+	s.write(".awf/config.yaml", "default_agent: mine\nagents: {mine: {command: [my-agent]}}")
+	s.agents.scripts = scripts{
+		"hello": func(_ context.Context, l ports.AgentListener) error { tell(l, chunk("Hi"), chunk("!")); return nil },
+		"break": func(context.Context, ports.AgentListener) error {
+			return domain.Errorf(domain.NotSignedIn, "sign in first")
+		},
+	}
+	e := s.open(zed)
+	e.choices = []string{selected("approve")}
+	first := e.prompt("hello")
+	assert.Contains(t, first.all("params.toolCall.title")[0], "my-agent")
+	assert.Equal(t, "Hi!", first.text())
+	again := e.prompt("hello")
+	assert.Equal(t, "Hi!", again.text())
+	assert.Len(t, again, 3)
+	assert.Contains(t, e.prompt("break").text(), "**No answer:** sign in first")
+}
+
+func TestAReplaySendsWhatTheLiveTurnsSent(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "inputs: [{name: who, required: true}]",
+		"greet: {type: step, command: 'echo {{.inputs.who}}', approve: true, on_success: think}",
+		"think: {type: agent, provider: claude, prompt: go, on_success: last}",
+		"last: {type: step, command: 'test -e fixed', on_success: done}")
+	s.agents.scripts = scripts{"go": func(_ context.Context, l ports.AgentListener) error { tell(l, chunk("~~~\nopen")); return nil }}
+	shown := []string{"plan", "tool_call", "tool_call_update", "agent_message_chunk"}
+	for _, capabilities := range []string{plain, zed} {
+		e := s.open(capabilities)
+		e.choices = []string{selected("approve")}
+		var live exchange
+		prompts := []string{"/main", "Ada", "/help", "/resume"}
+		for _, text := range prompts {
+			live = append(live, e.prompt(text)...)
+		}
+		_, replay := s.load(capabilities, e.session)
+		assert.Equal(t, live.updates(shown...).all("params"), replay.updates(shown...).all("params"))
+		assert.Equal(t, prompts, replay.updates("user_message_chunk").all("params.update.content.text"))
+	}
+}
+
+func TestSettleFinishesWhatAnInterruptedLifeLeftOpen(t *testing.T) {
+	e := newServer(t).open(plain)
+	e.agent.Show(e.session, domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "r", Plan: []string{"a"}}})
+	e.agent.Show(e.session, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "a", Step: &domain.StepInfo{State: "a", Type: domain.StepType}})
+	e.agent.Settle(e.session)
+	shown := e.call("session/list", `{}`)
+	assert.Equal(t, []string{"a (interrupted)"}, shown.titles())
+	assert.Equal(t, []string{"a (interrupted): pending"}, shown.plan())
+}
+
+func TestOnlyAnOpenFenceIsClosed(t *testing.T) {
+	for text, want := range map[string]string{
+		"plain": "", "```go\nx\n```": "", "```a``` b": "", "````\n```\n": "\n````", "~~~\n```": "\n~~~",
+		"- a\n  ```\n  x": "\n  ```", "```\n      ```\n": "\n```", "```\n```sh\n": "\n```",
+	} {
+		var s prose
+		for _, r := range text {
+			s.scan(string(r))
+		}
+		assert.Equal(t, want, s.closing(), text)
+	}
+}
+
+func benchmarkEditor(b *testing.B, step domain.StateType) (*Agent, domain.Event) {
+	in, hangUp := io.Pipe()
+	a := connect(in, io.Discard, Options{Sessions: &application.Sessions{}})
+	b.Cleanup(func() {
+		hangUp.Close()
+		a.Settle("s")
+		_ = a.serve(context.Background())
+	})
+	a.terminals.Store(true)
+	a.Show("s", domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "0123456789"}})
+	return a, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "build", Step: &domain.StepInfo{State: "build", Type: step, Detail: "go build ./..."}}
+}
+
+func BenchmarkStep(b *testing.B) {
+	a, started := benchmarkEditor(b, domain.StepType)
+	for b.Loop() {
+		a.Show("s", started)
+		a.Show("s", domain.Event{Kind: domain.StepOutput, Path: "build", Output: &domain.Chunk{Text: "ok\n"}})
+		a.Show("s", domain.Event{Kind: domain.StepFinished, Path: "build", Result: &domain.Result{Status: domain.Completed}})
+	}
+}
+
+func BenchmarkForwardedUpdate(b *testing.B) {
+	a, started := benchmarkEditor(b, domain.AgentType)
+	a.Show("s", started)
+	text := strings.Repeat("word ", 8)
+	event := domain.Event{Kind: domain.AgentUpdated, Path: "build", Update: &domain.AgentUpdate{Kind: domain.MessageChunk, Text: text, Raw: []byte(chunk(text))}}
+	for b.Loop() {
+		a.Show("s", event)
+	}
+}
