@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxText = 64 << 20
+	maxText = 40 << 20
 	// maxHandled bounds the text that a function takes or makes, since each call copies it.
 	maxHandled = 24 << 20
 	maxSteps   = 1_000_000
@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	errTooLarge = errors.New("the template makes more than 64 MiB of text")
+	errTooLarge = errors.New("the template makes more than 40 MiB of text")
 	errTooMuch  = errors.New("a function is given, or makes, more than 24 MiB of text")
 	errBreak    = errors.New("break")
 	errContinue = errors.New("continue")

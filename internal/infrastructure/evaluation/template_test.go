@@ -59,7 +59,7 @@ func TestTemplateErrorsSayWhereAndWhy(t *testing.T) {
 		`{{printf "%999999999d" 1}}`:                                   "above 1000000",
 		"{{range 999999999999}}x{{end}}":                               "more than 1000000 steps",
 		`{{define "a"}}{{template "a"}}{{end}}{{template "a"}}`:        "more than 100 deep",
-		`{{$a := printf "%999999d" 1}}{{range 99}}{{$a}}{{end}}`:       "more than 64 MiB",
+		`{{$a := printf "%999999d" 1}}{{range 99}}{{$a}}{{end}}`:       "more than 40 MiB",
 		`{{$a := "x"}}{{range 99}}{{$a = printf "%s%s" $a $a}}{{end}}`: "more than 24 MiB",
 	} {
 		_, err := evaluation.New().Text(text(source), newScope(nil))
