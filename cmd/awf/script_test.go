@@ -42,6 +42,8 @@ func TestMain(m *testing.M) { testscript.Main(m, programs) }
 //	capture VARIABLE REGEXP     sets a variable to the first group that matches in the last stdout
 func TestScripts(t *testing.T) {
 	tools := linkSystemTools(t)
+	examples, err := filepath.Abs("../../examples")
+	require.NoError(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
@@ -49,6 +51,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("PATH", strings.Join([]string{filepath.Join(env.WorkDir, "bin"), own, tools}, string(filepath.ListSeparator)))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("SHELL", "/bin/sh")
+			env.Setenv("EXAMPLES", examples)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
