@@ -21,6 +21,7 @@ vendors:
       - github.com/google/**
       - github.com/Masterminds/semver/v3
       - github.com/openai/**
+      - github.com/rogpeppe/go-internal/diff
       - github.com/santhosh-tekuri/**
       - github.com/spf13/**
       - github.com/tailscale/hujson

@@ -46,10 +46,7 @@ func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	policy := cmp.Or(v.options.Permissions, agent.Permissions)
-	if policy == "" && skipsPermissions(spec.Options) {
-		policy = domain.AllowAll
-	}
+	policy := cmp.Or(v.options.Permissions, agent.Permissions, impliedPolicy(spec.Options))
 	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt, dir: spec.Dir}
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		t := &talk{visit: v, agent: agent, path: path, policy: policy}
@@ -69,11 +66,16 @@ func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
 	return work, nil
 }
 
-// skipsPermissions reports whether the options turn on a vendor's approve-everything mode.
-func skipsPermissions(options domain.Values) bool {
-	return slices.ContainsFunc([]string{"dangerously_skip_permissions", "allow_all"}, func(key string) bool {
-		return strings.EqualFold(domain.Format(options[key]), "true")
-	})
+// impliedPolicy returns the policy for which a vendor's own option stands, or "".
+func impliedPolicy(options domain.Values) domain.Policy {
+	is := func(key, value string) bool { return strings.EqualFold(domain.Format(options[key]), value) }
+	switch {
+	case is("dangerously_skip_permissions", "true"), is("allow_all", "true"), is("agent_profile", "auto-approve"):
+		return domain.AllowAll
+	case is("agent_profile", "accept-edits"):
+		return domain.AllowEdits
+	}
+	return ""
 }
 
 // hold takes all the turns of the state.
@@ -159,6 +161,9 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 	listener := &agentListener{talk: t}
 	reply, err := t.Agents.Prompt(ctx, t.request, listener)
 	t.request.Context = nil
+	if err != nil && t.agent.Conversation && domain.KindOf(err) == domain.Waiting {
+		err = nil // The next message answers it.
+	}
 	if denied := listener.close(); denied != nil {
 		err = denied
 	}

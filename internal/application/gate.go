@@ -233,6 +233,9 @@ func (v *visit) permit(ctx context.Context, path domain.Path, request domain.Too
 		grant = cmp.Or(grant, question.FirstOption(domain.AllowAlways))
 	}
 	switch allow, decided := policy.Decide(request.Kind, request.Preapproved); {
+	case request.ForbiddenBy != "":
+		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))
+		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
 	case allow && grant != "":
 		return v.settle(question, grant, byPolicy, false).Text, byPolicy
 	case decided && !allow:

@@ -35,6 +35,8 @@ type AgentDefinition struct {
 	TokenEnv string
 	// FromProject is set if the project's file names it, and not the user's.
 	FromProject bool
+	// Dir is where Command starts: the project's root, or the directory of the user's config file.
+	Dir string
 }
 
 // AgentSpec says which agent to reach, and how it is set up.
@@ -66,6 +68,8 @@ type AgentRequest struct {
 type AgentSession struct {
 	Provider string `json:"provider"`
 	ID       string `json:"id"`
+	// Nonce tells apart the sessions of processes that give out the same IDs.
+	Nonce string `json:"nonce,omitempty"`
 	// Stateless is set if the provider remembers nothing, and must be sent the History.
 	Stateless bool `json:"stateless,omitempty"`
 }
@@ -116,6 +120,8 @@ type ToolRequest struct {
 	Options []Option `json:"-"`
 	// Preapproved is set if allowed_tools lists the tool.
 	Preapproved bool `json:"-"`
+	// ForbiddenBy names the option of the state that rules the call out, whatever the policy.
+	ForbiddenBy string `json:"forbidden_by,omitempty"`
 	// Raw is the request's toolCall object.
 	Raw json.RawMessage `json:"raw,omitempty"`
 }

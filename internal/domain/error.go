@@ -27,6 +27,8 @@ const (
 	ProtocolFault   ErrorKind = "protocol"
 	AgentExited     ErrorKind = "exited"
 	Refused         ErrorKind = "refused"
+	// Waiting ends a turn of another awf whose run has parked.
+	Waiting ErrorKind = "waiting"
 )
 
 // Exit statuses of the awf command.

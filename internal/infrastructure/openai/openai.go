@@ -49,7 +49,7 @@ func (Agents) Prompt(ctx context.Context, request domain.AgentRequest, listener 
 	}
 	turn := turn{listener: listener}
 	err = options.complete(ctx, conversation(request), &turn)
-	reply := domain.AgentReply{Tokens: turn.tokens, Session: cmp.Or(request.Session, &domain.AgentSession{Provider: Provider, ID: uuid.NewString()})}
+	reply := domain.AgentReply{Tokens: turn.tokens, Session: cmp.Or(request.Session, &domain.AgentSession{Provider: Provider, ID: uuid.NewString(), Stateless: true})}
 	switch {
 	case err == nil:
 		reply.Text = turn.text.String()

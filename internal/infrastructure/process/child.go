@@ -107,6 +107,13 @@ func (c *Child) StderrTail() string {
 	return string(c.stderr.text)
 }
 
+// Interrupt sends SIGTERM to the group of a child that still runs, and does not wait.
+func (c *Child) Interrupt() {
+	if c.ExitStatus() == "" {
+		_ = syscall.Kill(-c.pid, syscall.SIGTERM)
+	}
+}
+
 // Stop closes Stdin, sends SIGTERM to the group, and SIGKILL once grace is over. It returns when the group is gone.
 func (c *Child) Stop(grace time.Duration) {
 	_ = c.Stdin.Close()

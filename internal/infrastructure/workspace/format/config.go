@@ -2,6 +2,7 @@ package format
 
 import (
 	"maps"
+	"path/filepath"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -54,7 +55,10 @@ func agentDefinition(fromProject bool) shape[domain.AgentDefinition] {
 		if n.Kind == yaml.MappingNode && (len(agent.Command) == 0) == (agent.URL == "") {
 			d.errorf(n, "an agent needs either \"command\" or \"url\"")
 		}
-		agent.FromProject = fromProject
+		agent.FromProject, agent.Dir = fromProject, filepath.Dir(d.main.Path)
+		if fromProject {
+			agent.Dir = filepath.Dir(agent.Dir)
+		}
 		return agent
 	})
 }

@@ -1,0 +1,256 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
+)
+
+// object is a JSON object that awf sends.
+type object = map[string]domain.Value
+
+// connection is one agent's process or link, from its start to its end.
+type connection struct {
+	pool   *Pool
+	launch launch
+	// life ends when the connection is to end.
+	life context.Context
+	stop context.CancelCauseFunc
+	// users and idle are guarded by the pool.
+	users int
+	idle  *time.Timer
+	// notices holds what there is to say about the start, for the first turn.
+	notices  chan string
+	prompted atomic.Bool
+
+	// ready is closed once the fields below are set.
+	ready        chan struct{}
+	failed       error
+	stream       *Stream
+	gate         *gate.Gate
+	rpc          *acp.Connection
+	capabilities gjson.Result
+
+	mu sync.Mutex
+	// turns holds the open turns, by the agent's id for their session.
+	turns map[string]*turn
+	// stray is the start of the latest line that was no frame.
+	stray string
+}
+
+func newConnection(pool *Pool, l launch) *connection {
+	c := &connection{pool: pool, launch: l, notices: make(chan string, 1), ready: make(chan struct{}), turns: map[string]*turn{}}
+	c.life, c.stop = context.WithCancelCause(context.Background())
+	return c
+}
+
+func (c *connection) name() string { return c.launch.row.name }
+
+// live starts the agent, and returns when it is gone.
+func (c *connection) live() {
+	if c.failed = c.start(); c.failed != nil {
+		c.stop(c.failed)
+	}
+	close(c.ready)
+	if c.stream == nil {
+		return
+	}
+	select {
+	case <-c.life.Done():
+	case <-c.gate.Ended():
+		c.stop(io.EOF)
+	}
+	if child := c.stream.Child; child != nil && !c.prompted.Load() {
+		child.Interrupt() // It has no conversation to save.
+	}
+	_ = c.stream.Close()
+	c.gate.Close()
+}
+
+func (c *connection) start() (err error) {
+	ctx, cancel := c.deadline(c.life, "start")
+	defer cancel()
+	if c.stream, err = c.launch.open(c.life, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text }); err != nil {
+		return err
+	}
+	c.gate = gate.New(c.stream, c.stream, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace})
+	c.rpc = acp.NewConnection(c.requested, c.gate, c.gate)
+	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
+	c.gate.Start()
+	result, err := c.call(ctx, "initialize", object{
+		"protocolVersion":    acp.ProtocolVersionNumber,
+		"clientInfo":         object{"name": "awf", "version": c.pool.settings.Version},
+		"clientCapabilities": object{"session": object{"notices": object{}}},
+	})
+	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
+		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name(), cmp.Or(version.Raw, "0"))
+	}
+	c.capabilities = result.Get("agentCapabilities")
+	return err
+}
+
+func (c *connection) deadline(ctx context.Context, task string) (context.Context, context.CancelFunc) {
+	limit := c.pool.settings.Handshake
+	return context.WithTimeoutCause(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name(), task, limit))
+}
+
+// await waits until the agent has started.
+func (c *connection) await(ctx context.Context, notice func(string)) error {
+	for {
+		select {
+		case text := <-c.notices:
+			notice(text)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-c.ready:
+			if len(c.notices) == 0 {
+				return c.failed
+			}
+		}
+	}
+}
+
+func (c *connection) isOver() bool {
+	select {
+	case <-c.ready:
+		return c.life.Err() != nil || c.gate.Err() != nil
+	default:
+		return c.life.Err() != nil
+	}
+}
+
+// can reports whether the agent has a capability, which it may give as true or as an object.
+func (c *connection) can(path string) bool {
+	capability := c.capabilities.Get(path)
+	return capability.IsObject() || capability.Type == gjson.True
+}
+
+// restoreMethod returns how the agent brings a session back, or "".
+func (c *connection) restoreMethod() string {
+	switch {
+	case c.can("sessionCapabilities.resume"):
+		return "session/resume"
+	case c.can("loadSession"):
+		return "session/load"
+	}
+	return ""
+}
+
+// call sends a request. Unless ctx has ended, its error is a *domain.Error.
+func (c *connection) call(ctx context.Context, method string, params object) (gjson.Result, error) {
+	result, err := acp.SendRequest[json.RawMessage](c.rpc, ctx, method, params)
+	answer, isAnswer := errors.AsType[*acp.RequestError](err)
+	switch {
+	case err == nil:
+		return gjson.ParseBytes(result), nil
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case !isAnswer || c.gate.Err() != nil && strings.Contains(err.Error(), "peer disconnected"), strings.Contains(err.Error(), gate.ErrClosed.Error()):
+		err = c.obituary()
+	default:
+		err = c.rejection(method, answer)
+	}
+	return gjson.Result{}, err
+}
+
+// obituary says how the agent ended.
+func (c *connection) obituary() error {
+	child := c.stream.Child
+	if child == nil {
+		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name(), c.gate.Err()), domain.AgentExited)
+	}
+	select {
+	case <-child.Done():
+	case <-time.After(2 * stopGrace):
+	}
+	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name(), cmp.Or(child.ExitStatus(), "it closed its output"))
+	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
+		text += ", because " + cause.Error()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), c.stray); said != "" {
+		text += ":\n" + said
+	}
+	if !c.launch.installed() {
+		return domain.Errorf(domain.NotInstalled, "%s%s", text, c.launch.installHint())
+	}
+	return domain.Errorf(domain.AgentExited, "%s", text)
+}
+
+// rejection classifies an error that the agent answered with.
+func (c *connection) rejection(method string, answer *acp.RequestError) error {
+	text := answer.Message
+	if answer.Data != nil {
+		text += ": " + domain.Format(answer.Data)
+	}
+	switch code := answer.Code; {
+	case code == -32000 || code == 401:
+		fix := "start it once by itself, and sign in"
+		if command := c.launch.row.signIn; command != "" {
+			fix = "sign in with: " + command
+		}
+		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name(), text, fix)
+	case code == -32700 || code == -32600 || code == -32601:
+		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name(), method, text)
+	}
+	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name(), text)
+}
+
+func (c *connection) turn(sessionID string) *turn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.turns[sessionID]
+}
+
+// notified drops what comes outside a turn, such as the replay of a loaded session.
+func (c *connection) notified(method string, params json.RawMessage) {
+	if method != "session/update" {
+		return
+	}
+	fields := gjson.ParseBytes(params)
+	if t := c.turn(fields.Get("sessionId").Str); t != nil {
+		t.update(fields.Get("update"))
+	}
+}
+
+func (c *connection) requested(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	if method != "session/request_permission" {
+		return nil, acp.NewMethodNotFound(method)
+	}
+	fields := gjson.ParseBytes(params)
+	if t := c.turn(fields.Get("sessionId").Str); t != nil {
+		if option := t.permit(ctx, fields); option != "" {
+			return object{"outcome": object{"outcome": "selected", "optionId": option}}, nil
+		}
+	}
+	return object{"outcome": object{"outcome": "cancelled"}}, nil
+}
+
+func (c *connection) skipped(bad *gate.BadFrame) {
+	if !bad.Oversized {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if len(bad.Head) == bad.Size { // A line that was cut could end inside a secret.
+			c.stray = domain.Plain(string(bad.Head))
+		}
+		return
+	}
+	if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil {
+		t.lose(bad)
+	}
+}

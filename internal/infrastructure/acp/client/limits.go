@@ -1,0 +1,107 @@
+package client
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// shellTool is the one tool whose use a pattern can narrow.
+const shellTool = "Bash"
+
+// limits is the part of a state's restrictions that no permission policy can lift.
+type limits struct {
+	readOnly bool
+	// listed is set by allowed_tools. tools are allowed whole, and commands are patterns for the shell tool.
+	listed          bool
+	tools, commands []string
+}
+
+// allow reads allowed_tools, and returns the tools that the agent keeps.
+func (l *limits) allow(entries []string) ([]string, error) {
+	l.listed = true
+	kept := []string{}
+	for _, entry := range entries {
+		name, pattern, narrowed := strings.Cut(entry, "(")
+		pattern, closed := strings.CutSuffix(pattern, ")")
+		words, _ := splitPattern(pattern)
+		switch {
+		case !narrowed && strings.ContainsAny(name, " \t"):
+			return nil, fmt.Errorf("%q is no tool's name; put commas between the tools", entry)
+		case !narrowed || closed && (pattern == "*" || pattern == "**"):
+			l.tools = append(l.tools, name)
+		case name == shellTool && closed && len(words) > 0 && !strings.ContainsAny(strings.Join(words, ""), `*"'\`):
+			l.commands = append(l.commands, pattern)
+		default:
+			return nil, fmt.Errorf("awf cannot enforce %q; name a whole tool, or commands as in Bash(git diff:*)", entry)
+		}
+		if !slices.Contains(kept, name) {
+			kept = append(kept, name)
+		}
+	}
+	return kept, nil
+}
+
+// splitPattern returns the words with which a command must start, and whether more may follow.
+func splitPattern(pattern string) (words []string, open bool) {
+	start, open := strings.CutSuffix(pattern, ":*")
+	if !open {
+		start, open = strings.CutSuffix(pattern, " *")
+	}
+	return strings.Fields(start), open
+}
+
+// judge says whether a call is approved in advance, or names the option that forbids it.
+func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
+	switch {
+	case l.readOnly && !slices.Contains([]string{"read", "search", "think", "fetch"}, call.kind):
+		return false, "mode: plan"
+	case !l.listed || call.name == "":
+		return false, ""
+	case slices.ContainsFunc(l.tools, func(tool string) bool { return covers(tool, call.name) }),
+		call.name == shellTool && l.allowsScript(call.command()):
+		return true, ""
+	}
+	return false, "allowed_tools"
+}
+
+// covers lets an MCP server's name stand for all of its tools.
+func covers(entry, tool string) bool {
+	server := strings.TrimSuffix(entry, "__*")
+	return entry == tool || strings.HasPrefix(server, "mcp__") && strings.Count(server, "__") == 1 && strings.HasPrefix(tool, server+"__")
+}
+
+// allowsScript reports whether shell text is nothing but listed commands, with no expansion and no redirection to a file.
+func (l *limits) allowsScript(text string) bool {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil || len(file.Stmts) == 0 {
+		return false
+	}
+	for node := range syntax.Preorder(file) {
+		switch node := node.(type) {
+		case *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		case *syntax.Redirect:
+			joins := node.Op == syntax.DplOut && (node.Word.Lit() == "1" || node.Word.Lit() == "2")
+			if !joins && (node.Op != syntax.RdrOut || node.Word.Lit() != "/dev/null") {
+				return false
+			}
+		case *syntax.CallExpr:
+			if !slices.ContainsFunc(l.commands, func(pattern string) bool { return matches(pattern, node.Args) }) {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func matches(pattern string, arguments []*syntax.Word) bool {
+	words, open := splitPattern(pattern)
+	if open && len(arguments) > len(words) {
+		arguments = arguments[:len(words)]
+	}
+	return slices.EqualFunc(words, arguments, func(word string, argument *syntax.Word) bool { return argument.Lit() == word })
+}

@@ -1,0 +1,104 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+)
+
+// toolCall is all that the agent has said of an unfinished call.
+type toolCall struct {
+	name, kind, title string
+	// input and content are JSON.
+	input, content string
+}
+
+// call lays an update over what is known of its call. The caller holds mu.
+func (t *turn) call(fields gjson.Result) *toolCall {
+	id := fields.Get("toolCallId").Str
+	call := t.calls[id]
+	if call == nil {
+		call = &toolCall{}
+		t.calls[id] = call
+	}
+	call.name = cmp.Or(fields.Get("_meta.claudeCode.toolName").Str, fields.Get("name").Str, call.name)
+	call.kind, call.title = cmp.Or(fields.Get("kind").Str, call.kind), cmp.Or(fields.Get("title").Str, call.title)
+	if input := fields.Get("rawInput"); input.Type != gjson.Null {
+		call.input = input.Raw
+	}
+	if content := fields.Get("content"); content.IsArray() {
+		call.content = content.Raw
+	}
+	return call
+}
+
+func (c *toolCall) command() string {
+	command := gjson.Get(c.input, "command")
+	if command.IsArray() {
+		return command.Raw
+	}
+	return cmp.Or(command.Str, gjson.Get(c.input, "cmd").Str)
+}
+
+// detail returns what the call would do: its command and its diffs, else its own description or its input.
+func (c *toolCall) detail() string {
+	changes, described := []string{c.command()}, []string{}
+	for _, item := range gjson.Parse(c.content).Array() {
+		if path := item.Get("path").Str; item.Get("type").Str == "diff" {
+			unified := string(diff.Diff(path, []byte(item.Get("oldText").Str), path, []byte(item.Get("newText").Str)))
+			changes = append(changes, strings.TrimPrefix(unified, fmt.Sprintf("diff %s %s\n", path, path)))
+		}
+		described = append(described, item.Get("content.text").Str)
+	}
+	if c.input != "{}" {
+		described = append(described, c.input)
+	}
+	return cmp.Or(strings.Trim(strings.Join(changes, "\n"), "\n"), strings.TrimSpace(strings.Join(described, "\n")))
+}
+
+// permit answers a permission request with the ID of an option, or "" for none.
+func (t *turn) permit(ctx context.Context, params gjson.Result) string {
+	fields := params.Get("toolCall")
+	t.mu.Lock()
+	if t.over || t.ongoing.Err() != nil {
+		t.mu.Unlock()
+		return ""
+	}
+	call := *t.call(fields)
+	t.asking.Add(1)
+	t.mu.Unlock()
+	defer t.asking.Done()
+
+	request := domain.ToolRequest{
+		ID: fields.Get("toolCallId").Str, Kind: call.kind, Title: cmp.Or(call.title, call.name, "a tool call"),
+		Detail: call.detail(), Raw: json.RawMessage(cmp.Or(fields.Raw, "{}")),
+	}
+	for _, option := range params.Get("options").Array() {
+		request.Options = append(request.Options, domain.Option{
+			ID: option.Get("optionId").Str, Label: option.Get("name").Str, Kind: domain.OptionKind(option.Get("kind").Str),
+		})
+	}
+	request.Preapproved, request.ForbiddenBy = t.limits.judge(&call)
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.ongoing, cancel)()
+	offer := domain.Question{Options: request.Options}
+	chosen := offer.Option(t.listener.Permission(ctx, request))
+	if !chosen.Allows() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.denied = request.Title
+	}
+	if t.ongoing.Err() != nil {
+		return ""
+	}
+	return chosen.ID
+}

@@ -1,0 +1,210 @@
+// Package client prompts coding agents over ACP, and keeps their processes warm between steps.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/process"
+	"awf/internal/ports"
+)
+
+// Settings configure a Pool. Only Supervisor is needed.
+type Settings struct {
+	Supervisor *process.Supervisor
+	Version    string
+	// Others serves the providers that do not speak ACP.
+	Others map[string]ports.Agents
+	// Idle is how long an unused agent stays: five minutes by default.
+	Idle time.Duration
+	// Handshake is how long an agent may take to start, or to open a session: two minutes by default.
+	Handshake time.Duration
+	// Grace is how long an agent may take to obey a cancel: five seconds by default.
+	Grace time.Duration
+}
+
+// Pool implements ports.Agents with one connection for each agent and configuration.
+type Pool struct {
+	// Tap, if set before the first call, sees every frame to and from an agent. It must not keep the frame.
+	Tap func(outgoing bool, frame []byte)
+
+	settings Settings
+	// living counts the connections that are not yet gone.
+	living sync.WaitGroup
+
+	mu     sync.Mutex
+	closed bool
+	// connections holds those in service, by their launch's key.
+	connections map[string]*connection
+	sessions    map[domain.AgentSession]*session
+}
+
+// New starts nothing.
+func New(settings Settings) *Pool {
+	settings.Idle = cmp.Or(settings.Idle, 5*time.Minute)
+	settings.Handshake = cmp.Or(settings.Handshake, 2*time.Minute)
+	settings.Grace = cmp.Or(settings.Grace, 5*time.Second)
+	return &Pool{settings: settings, connections: map[string]*connection{}, sessions: map[domain.AgentSession]*session{}}
+}
+
+// other returns who serves a provider that is not an ACP agent, or nil.
+func (p *Pool) other(spec domain.AgentSpec) ports.Agents {
+	if spec.Definition != nil {
+		return nil
+	}
+	return p.settings.Others[spec.Provider]
+}
+
+func (p *Pool) read(spec domain.AgentSpec) (*setup, error) {
+	return readSpec(spec, slices.Collect(maps.Keys(p.settings.Others)))
+}
+
+// Check implements ports.Agents.
+func (p *Pool) Check(spec domain.AgentSpec) error {
+	if other := p.other(spec); other != nil {
+		return other.Check(spec)
+	}
+	_, err := p.read(spec)
+	return err
+}
+
+// Warm implements ports.Agents.
+func (p *Pool) Warm(spec domain.AgentSpec) {
+	if other := p.other(spec); other != nil {
+		other.Warm(spec)
+	} else if s, err := p.read(spec); err == nil && s.launch.installed() {
+		if c, _, err := p.acquire(s.launch); err == nil {
+			p.release(c)
+		}
+	}
+}
+
+// Prompt implements ports.Agents.
+func (p *Pool) Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error) {
+	if other := p.other(request.AgentSpec); other != nil {
+		return other.Prompt(ctx, request, listener)
+	}
+	s, err := p.read(request.AgentSpec)
+	if err != nil {
+		return domain.AgentReply{}, err
+	}
+	for retried := false; ; retried = true {
+		c, warm, err := p.acquire(s.launch)
+		if err != nil {
+			return domain.AgentReply{}, err
+		}
+		t := &turn{setup: s, request: request, listener: listener, reply: domain.AgentReply{Session: request.Session}}
+		err = t.run(ctx, c)
+		p.release(c)
+		// A process may have died while idle, too recently to be noticed.
+		if err != nil && warm && !retried && !t.sent && ctx.Err() == nil && c.isOver() && domain.KindOf(err) != domain.TimedOut {
+			continue
+		}
+		if err != nil && ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		return t.reply, err
+	}
+}
+
+// Release implements ports.Agents.
+func (p *Pool) Release(id domain.AgentSession, keep bool) {
+	p.mu.Lock()
+	s := p.sessions[id]
+	p.mu.Unlock()
+	if other := p.settings.Others[id.Provider]; s == nil && other != nil {
+		other.Release(id, keep)
+	}
+	if s == nil || keep {
+		return
+	}
+	end := func() {
+		defer s.unlock()
+		s.close()
+	}
+	// Taking a free session at once makes a prompt that follows wait until it is closed.
+	select {
+	case s.busy <- struct{}{}:
+		go end()
+	default:
+		go func() {
+			_ = s.lock(context.Background()) // That context never ends.
+			end()
+		}()
+	}
+}
+
+// Close ends all agents, side by side, and returns when they are gone.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	for _, c := range p.connections {
+		c.stop(errShutdown)
+	}
+	p.mu.Unlock()
+	p.living.Wait()
+}
+
+var errShutdown = errors.New("awf is shutting down")
+
+// acquire returns a connection, which may still be starting, and keeps it from ending as idle until release.
+func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
+	key := l.key()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, false, errShutdown
+	}
+	c = p.connections[key]
+	if warm = c != nil && !c.isOver(); !warm {
+		c = newConnection(p, l)
+		c.idle = time.AfterFunc(p.settings.Idle, func() { p.expire(c) })
+		p.connections[key] = c
+		p.living.Go(func() {
+			c.live()
+			p.forget(key, c)
+		})
+	}
+	c.users++
+	return c, warm, nil
+}
+
+func (p *Pool) release(c *connection) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.users--; !c.isOver() {
+		c.idle.Reset(p.settings.Idle)
+	}
+}
+
+// expire ends an idle agent, unless a conversation would be lost with it.
+func (p *Pool) expire(c *connection) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.users > 0 || c.isOver() {
+		return
+	}
+	for _, s := range p.sessions {
+		if s.connection == c && c.restoreMethod() == "" {
+			c.idle.Reset(p.settings.Idle)
+			return
+		}
+	}
+	c.stop(errShutdown)
+}
+
+func (p *Pool) forget(key string, c *connection) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c.idle.Stop()
+	if p.connections[key] == c {
+		delete(p.connections, key)
+	}
+	maps.DeleteFunc(p.sessions, func(_ domain.AgentSession, s *session) bool { return s.connection == c })
+}

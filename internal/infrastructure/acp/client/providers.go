@@ -1,0 +1,96 @@
+package client
+
+import "strings"
+
+// provider is what awf knows of one agent. Only name and command are needed.
+type provider struct {
+	name, command string
+	// npx is the package to start if the command is missing.
+	npx string
+	// install and signIn are the commands that errors suggest.
+	install, signIn string
+	// env holds NAME=value entries, for the variables that the user has not set.
+	env []string
+	// ask is the mode in which the agent asks for permission, and plan that in which it changes nothing.
+	ask, plan string
+	// meta and flags name the options that the agent takes as session settings or on its command line.
+	meta  map[string]string
+	flags map[string][]string
+	// profile is the option that names one of the agent's own modes, and asksInstead the values for which it is asked anyway.
+	profile     string
+	asksInstead []string
+	// anyDir is set if a process serves sessions outside the directory in which it started.
+	anyDir bool
+	// cachedInInput is set if its count of input tokens includes the cached ones.
+	cachedInInput bool
+	// leavesCommands is set if a cancelled command runs on until its session is closed.
+	leavesCommands bool
+}
+
+// mockProvider is awf's own scripted agent.
+const mockProvider = "mock"
+
+func providers() []provider {
+	return []provider{
+		{
+			name: "claude", command: "claude-agent-acp", npx: "@agentclientprotocol/claude-agent-acp@0.117.1",
+			install: "npm install -g @agentclientprotocol/claude-agent-acp", signIn: "claude auth login",
+			ask: "default", plan: "plan", anyDir: true,
+			meta: map[string]string{"allowed_tools": "tools", "denied_tools": "disallowedTools", "max_turns": "maxTurns", "max_price": "maxBudgetUsd"},
+		},
+		{
+			name: "codex", command: "codex-acp", npx: "@agentclientprotocol/codex-acp@2.14.1",
+			install: "npm install -g @agentclientprotocol/codex-acp", signIn: "codex login",
+			ask: "read-only", plan: "read-only", anyDir: true, leavesCommands: true,
+		},
+		{
+			name: "gemini", command: "gemini --acp", install: "npm install -g @google/gemini-cli", signIn: "gemini",
+			ask: "default", plan: "plan", cachedInInput: true,
+		},
+		{
+			name: "opencode", command: "opencode acp", install: "npm install -g opencode-ai", signIn: "opencode auth login",
+			env: []string{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask"}`},
+			ask: "build", plan: "plan", anyDir: true,
+		},
+		{
+			name: "github_copilot", command: "copilot --acp --stdio", install: "npm install -g @github/copilot", signIn: "copilot login",
+			plan:  "plan",
+			flags: map[string][]string{"allowed_tools": {"--available-tools"}, "denied_tools": {"--excluded-tools", "--deny-tool"}, "effort": {"--effort"}},
+		},
+		{
+			name: "mistral_vibe", command: "vibe-acp", install: "uv tool install mistral-vibe", signIn: "vibe --setup",
+			ask: "default", plan: "plan", profile: "agent_profile", asksInstead: []string{"auto-approve", "accept-edits"},
+		},
+		{name: "cursor", command: "cursor-agent acp", signIn: "cursor-agent login"},
+		{name: "devin", command: "devin acp"},
+		{name: "droid", command: "droid exec --output-format acp"},
+		{name: "goose", command: "goose acp", signIn: "goose configure", ask: "approve"},
+		{name: "grok", command: "grok agent stdio"},
+		{name: "iflow", command: "iflow --experimental-acp"},
+		{name: "junie", command: "junie --acp=true"},
+		{name: "kilocode", command: "kilo acp", install: "npm install -g @kilocode/cli"},
+		{name: "kimi", command: "kimi acp"},
+		{name: "kiro", command: "kiro-cli-chat acp"},
+		{name: "openclaw", command: "openclaw acp"},
+		{name: "pi", command: "pi-acp", install: "npm install -g pi-acp"},
+		{name: "qoder", command: "qodercli --acp"},
+		{name: "qwen", command: "qwen --acp", install: "npm install -g @qwen-code/qwen-code", signIn: "qwen", ask: "default", plan: "plan"},
+		{name: "trae", command: "traecli acp serve"},
+		{
+			name: mockProvider, command: "awf acp mock", ask: "default", plan: "plan", anyDir: true,
+			meta: map[string]string{"allowed_tools": "tools"}, flags: map[string][]string{"script": {"--script"}},
+		},
+	}
+}
+
+// lookUp returns a provider's row, or an empty one that has only the name.
+func lookUp(name string) (row provider, known bool) {
+	for _, row := range providers() {
+		if row.name == name {
+			return row, true
+		}
+	}
+	return provider{name: name}, false
+}
+
+func (p provider) argv() []string { return strings.Fields(p.command) }

@@ -1,0 +1,214 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+)
+
+// session is a conversation that is open in an agent. Its fields belong to whoever holds busy.
+type session struct {
+	connection *connection
+	id         domain.AgentSession
+	busy       chan struct{}
+	closed     bool
+	// terms is what it was opened with and cannot change, and offer what the agent answered.
+	terms string
+	offer gjson.Result
+	// system, model, effort and mode are what the agent has been told.
+	system, model, effort, mode string
+}
+
+func (s *session) lock(ctx context.Context) error {
+	select {
+	case s.busy <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (s *session) unlock() { <-s.busy }
+
+// close lets the agent free the session. An agent that cannot do so keeps it.
+func (s *session) close() {
+	c := s.connection
+	if !s.closed && c.can("sessionCapabilities.close") && !c.isOver() {
+		ctx, cancel := context.WithTimeout(c.life, c.pool.settings.Grace)
+		defer cancel()
+		_, _ = c.call(ctx, "session/close", object{"sessionId": s.id.ID}) // Nobody is left to tell.
+	}
+	s.closed = true
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	if c.pool.sessions[s.id] == s {
+		delete(c.pool.sessions, s.id)
+	}
+}
+
+// takeSession returns the session of the turn, locked. One that is open on other terms is closed and brought back.
+func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error) {
+	terms := domain.Format(object{"cwd": t.dir, "settings": t.settings, "dirs": t.extraDirs})
+	system := t.request.SystemPrompt
+	for {
+		s, fresh := c.claim(t.request.Session)
+		if fresh {
+			s.terms = terms
+			if err := t.open(ctx, s, system); err != nil {
+				s.closed = true
+				s.close()
+				s.unlock()
+				return nil, err
+			}
+			return s, nil
+		}
+		if err := s.lock(ctx); err != nil {
+			return nil, err
+		}
+		system = cmp.Or(system, s.system)
+		switch fits := s.connection == c && s.terms == terms; {
+		case fits && !s.closed && (system == s.system || !c.can("sessionCapabilities.systemPrompt")):
+			return s, nil
+		case !s.closed && !s.connection.isOver() && c.restoreMethod() == "":
+			s.unlock()
+			return nil, domain.Errorf(domain.ExecutionFailed, "%s cannot continue a session in another directory or with other options", c.name())
+		}
+		s.close()
+		s.unlock()
+	}
+}
+
+// claim returns the open session with this id, or else a fresh one, which is locked.
+func (c *connection) claim(id *domain.AgentSession) (s *session, fresh bool) {
+	s = &session{connection: c, busy: make(chan struct{}, 1)}
+	s.busy <- struct{}{}
+	if id == nil {
+		return s, true
+	}
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	if open := c.pool.sessions[*id]; open != nil {
+		return open, false
+	}
+	s.id, c.pool.sessions[*id] = *id, s
+	return s, true
+}
+
+// open makes a new session, or brings back the one that the request names.
+func (t *turn) open(ctx context.Context, s *session, system string) (err error) {
+	c := s.connection
+	if info, err := os.Stat(t.dir); t.launch.url == "" && (err != nil || !info.IsDir()) {
+		return domain.Errorf(domain.ExecutionFailed, "the directory %s does not exist", t.dir)
+	}
+	params := object{"cwd": t.dir, "mcpServers": t.servers(c)}
+	if len(t.settings) > 0 {
+		params["_meta"] = object{"claudeCode": object{"options": t.settings}}
+	}
+	if len(t.extraDirs) > 0 && c.can("sessionCapabilities.additionalDirectories") {
+		params["additionalDirectories"] = t.extraDirs
+	}
+	if system != "" && c.can("sessionCapabilities.systemPrompt") {
+		params["systemPrompt"], s.system = object{"mode": "append", "content": []object{textBlock(system)}}, system
+	}
+	ctx, cancel := c.deadline(ctx, "open a session")
+	defer cancel()
+	if t.request.Session != nil {
+		return s.restore(ctx, params)
+	}
+	if s.offer, err = c.call(ctx, "session/new", params); err != nil {
+		return err
+	}
+	s.id = domain.AgentSession{Provider: c.name(), ID: s.offer.Get("sessionId").Str, Nonce: rand.Text()[:8]}
+	if s.id.ID == "" {
+		return domain.Errorf(domain.ProtocolFault, "%s answered session/new without a sessionId", c.name())
+	}
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	c.pool.sessions[s.id] = s
+	return nil
+}
+
+func (s *session) restore(ctx context.Context, params object) (err error) {
+	c := s.connection
+	method := c.restoreMethod()
+	if method == "" {
+		return domain.Errorf(domain.ProtocolFault, "the conversation with %s is lost: its session is no longer open, and it can neither resume nor load one", c.name())
+	}
+	params["sessionId"] = s.id.ID
+	if s.offer, err = c.call(ctx, method, params); err == nil {
+		return nil
+	}
+	failure := domain.Classify(fmt.Errorf("the conversation cannot be continued: %w", err), domain.ProtocolFault)
+	if failure.Kind == domain.ExecutionFailed {
+		failure.Kind = domain.ProtocolFault
+	}
+	return failure
+}
+
+// servers returns the editor's MCP servers that the agent can take. Their commands and keys stay on this machine.
+func (t *turn) servers(c *connection) []json.RawMessage {
+	servers := []json.RawMessage{}
+	for _, server := range t.request.MCPServers {
+		kind := cmp.Or(gjson.GetBytes(server, "type").Str, "stdio")
+		if t.launch.url == "" && (kind == "stdio" || (kind == "http" || kind == "sse") && c.can("mcpCapabilities."+kind)) {
+			servers = append(servers, server)
+		}
+	}
+	return servers
+}
+
+// tune sets the mode, the model and the effort, where they differ from what the session was last told.
+func (t *turn) tune(ctx context.Context, s *session) error {
+	ctx, cancel := s.connection.deadline(ctx, "take its settings")
+	defer cancel()
+	mode := t.mode
+	if s.mode != "" && mode == "" {
+		mode = s.offer.Get("modes.currentModeId").Str
+	}
+	for _, setting := range []struct {
+		name, category, value string
+		told                  *string
+	}{{"model", "model", t.model, &s.model}, {"effort", "thought_level", t.effort, &s.effort}, {"mode", "mode", mode, &s.mode}} {
+		if setting.value == "" || setting.value == *setting.told {
+			continue
+		}
+		if err := s.set(ctx, setting.category, setting.value); err != nil {
+			return fmt.Errorf("cannot set the %s to %q: %w", setting.name, setting.value, err)
+		}
+		*setting.told = setting.value
+	}
+	return nil
+}
+
+// set uses the config option of a category, or else the older method for it.
+func (s *session) set(ctx context.Context, category, value string) error {
+	method, params := "session/set_config_option", object{"sessionId": s.id.ID}
+	option := s.offer.Get(`configOptions.#(category=="` + category + `").id`)
+	switch {
+	case category == "mode" && (s.offer.Get("modes").IsObject() || !option.Exists()):
+		method, params["modeId"] = "session/set_mode", value
+		for _, id := range s.offer.Get("modes.availableModes.#.id").Array() {
+			if strings.HasSuffix(id.Str, "#"+value) { // Some agents name their modes by URL.
+				params["modeId"] = id.Str
+			}
+		}
+	case option.Exists():
+		params["configId"], params["value"] = option.Str, value
+	case category == "model":
+		method, params["modelId"] = "session/set_model", value
+	default:
+		return nil
+	}
+	_, err := s.connection.call(ctx, method, params)
+	return err
+}
+
+func textBlock(text string) object { return object{"type": "text", "text": text} }

@@ -1,0 +1,156 @@
+package client
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// setup is an AgentSpec in the terms of its provider.
+type setup struct {
+	provider
+	launch launch
+	dir    string
+	// settings holds the options that the agent takes when a session opens.
+	settings            domain.Values
+	model, effort, mode string
+	extraDirs           []string
+	limits              limits
+}
+
+// restricts reports whether an option takes something from an agent, and so must not be ignored.
+func restricts(option string) bool {
+	return slices.Contains([]string{
+		"allowed_tools", "denied_tools", "disallowed_tools", "enabled_tools", "max_turns", "max_tokens", "max_price",
+		"agent_profile", "permission_mode", "approval_mode", "sandbox",
+	}, option)
+}
+
+// readSpec starts nothing and reads no file.
+func readSpec(spec domain.AgentSpec, others []string) (*setup, error) {
+	row, known := lookUp(spec.Provider)
+	if !known && spec.Definition == nil {
+		for _, row := range providers() {
+			others = append(others, row.name)
+		}
+		return nil, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider,
+			cmp.Or(domain.Suggest(spec.Provider, others), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
+	}
+	s := &setup{provider: row, launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
+	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
+		if value := spec.Options[name]; value != nil && value != "" {
+			if err := s.take(name, value, known); err != nil {
+				return nil, domain.Errorf(domain.InvalidWorkflow, "%s: options.%s: %v", spec.Provider, name, err)
+			}
+		}
+	}
+	return s, nil
+}
+
+func (s *setup) take(option string, value domain.Value, known bool) error {
+	text := strings.TrimSpace(domain.Format(value))
+	switch {
+	case s.meta[option] != "" || s.flags[option] != nil && s.launch.url == "":
+		return s.pass(option, value)
+	case option == s.profile:
+		if !slices.Contains(s.asksInstead, text) {
+			s.mode = text
+		}
+	case restricts(option):
+		return fmt.Errorf("awf cannot make %s keep to it; remove it, or limit the agent with permissions", s.name)
+	case option == "mode":
+		return s.takeMode(text, known)
+	case option == "model":
+		s.model = text
+	case option == "effort":
+		s.effort = text
+	case option == "workdir":
+		s.dir = s.resolve(text)
+	case option == "add_dirs":
+		for _, dir := range list(value) {
+			s.extraDirs = append(s.extraDirs, s.resolve(dir))
+		}
+	}
+	return nil
+}
+
+func (s *setup) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(s.launch.workDir, path)
+}
+
+// takeMode leaves a known agent no mode in which it would not ask.
+func (s *setup) takeMode(mode string, known bool) error {
+	switch {
+	case !known:
+		s.mode, s.limits.readOnly = mode, mode == "plan"
+	case mode == "plan" && s.plan != "":
+		s.mode, s.limits.readOnly = s.plan, true
+	case mode == "plan":
+		return fmt.Errorf("awf knows no plan mode of %s", s.name)
+	case !slices.Contains([]string{"interactive", "autopilot", "default", s.ask}, mode):
+		return fmt.Errorf("%q is not plan, interactive or autopilot; permissions says what the agent may do unasked", mode)
+	}
+	return nil
+}
+
+// pass hands an option to the agent, which enforces it.
+func (s *setup) pass(option string, value domain.Value) error {
+	text := strings.TrimSpace(domain.Format(value))
+	switch option {
+	case "allowed_tools":
+		names, err := s.limits.allow(list(value))
+		if err != nil {
+			return err
+		}
+		value, text = names, strings.Join(names, ",")
+	case "denied_tools":
+		value, text = list(value), strings.Join(list(value), ",")
+	case "max_turns", "max_price":
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || !(number > 0 && number < 1e9) || option == "max_turns" && number != float64(int(number)) {
+			return fmt.Errorf("%q is not a usable number above 0", text)
+		}
+		value = number
+	case "script":
+		text = s.resolve(text)
+	}
+	if key := s.meta[option]; key != "" {
+		s.settings[key] = value
+	}
+	for _, flag := range s.flags[option] {
+		if text == "" && option == "allowed_tools" {
+			return fmt.Errorf("%s takes no empty list", s.name)
+		} else if text != "" {
+			s.launch.flags = append(s.launch.flags, flag+"="+text)
+		}
+	}
+	return nil
+}
+
+// list reads a list, or text with commas between its items. A comma in parentheses is part of its item.
+func list(value domain.Value) []string {
+	parts, isList := value.([]domain.Value)
+	if !isList {
+		parts = []domain.Value{value}
+	}
+	items := []string{}
+	for _, part := range parts {
+		text, depth, start := domain.Format(part)+",", 0, 0
+		for at, char := range text {
+			depth += strings.Count(string(char), "(") - strings.Count(string(char), ")")
+			if char == ',' && (depth <= 0 || at == len(text)-1) {
+				items, start = append(items, strings.TrimSpace(text[start:at])), at+1
+			}
+		}
+	}
+	return slices.DeleteFunc(items, func(item string) bool { return item == "" })
+}
