@@ -29,7 +29,7 @@ func (e *Engine) Validate(dir, ref string) (*domain.Workflow, domain.Diagnostics
 	for _, name := range workflow.Order {
 		switch action := workflow.States[name].Action.(type) {
 		case *domain.Agent:
-			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.NotFound {
+			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.NotFound && action.Provider.Source != "custom" {
 				problems.Errorf(action.Provider.Pos, "%v", err)
 			}
 		case *domain.Call:

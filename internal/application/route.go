@@ -42,7 +42,7 @@ func (v *visit) route(ctx context.Context) (route, error) {
 		}
 	}
 	switch {
-	case v.result.Succeeded() || !v.stumbled() && state.OnSuccess.IsSet():
+	case v.result.Succeeded() || !v.stumbled() && (state.OnSuccess.IsSet() || v.scope.Loop != nil):
 		return route{state: state.OnSuccess.Source}, nil
 	case state.InlineFailure != nil:
 		end := v.arrive(state.Name, state.InlineFailure, v)
