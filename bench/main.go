@@ -1,0 +1,118 @@
+// Command bench times bin/awf beside its peers, and prints a Markdown table. docs/performance.md gives the method.
+// Start it in the repository's root, on Linux.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+)
+
+// group is a set of rows that share their files.
+type group struct {
+	name string
+	run  func(*lab)
+}
+
+var groups = []group{
+	{"run", timeRuns},
+	{"peers", timePeers},
+	{"list", timeLists},
+	{"output", timeOutput},
+	{"prompt", timePrompts},
+	{"cancel", timeCancel},
+	{"states", timeStates},
+	{"replay", timeReplay},
+	{"store", timeStore},
+	{"agent", timeAgentSteps},
+	{"real", timeRealAgent},
+	{"transports", timeTransports},
+	{"proxy", timeProxy},
+	{"connections", timeConnections},
+}
+
+var quick = flag.Bool("quick", false, "take fewer turns, and 2,000 items in place of 10,000")
+
+func main() {
+	only := flag.String("only", "", "run only the groups whose names match this `pattern`")
+	flag.Parse()
+	switch flag.Arg(0) {
+	case "agent":
+		serveAgent()
+		return
+	case "sandboxed":
+		if !measure(group{"real", func(l *lab) { timeInSandbox(l, flag.Arg(1)) }}, "") {
+			os.Exit(1)
+		}
+		return
+	}
+
+	var chosen []group
+	var names []string
+	pattern, err := regexp.Compile(*only)
+	for _, g := range groups {
+		if names = append(names, g.name); err == nil && pattern.MatchString(g.name) {
+			chosen = append(chosen, g)
+		}
+	}
+	if len(chosen) == 0 {
+		fmt.Fprintf(os.Stderr, "bench: -only %q matches none of %v\n", *only, names)
+		os.Exit(2)
+	}
+	printHeader()
+	status := 0
+	for _, g := range chosen {
+		if !measure(g, "bin/awf") {
+			status = 1
+		}
+	}
+	os.Exit(status)
+}
+
+// failure ends a group: a run that went wrong is no timing.
+type failure struct{ error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func expect(holds bool, format string, args ...any) {
+	if !holds {
+		check(fmt.Errorf(format, args...))
+	}
+}
+
+// measure runs a group in a lab of its own, and reports whether all its runs were right.
+func measure(g group, awf string) (ok bool) {
+	l := &lab{}
+	defer l.close()
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case failure:
+			printRow(g.name, "", "", "", "", "", "**failed**")
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", g.name, cause)
+		default:
+			panic(cause)
+		}
+	}()
+	l.open(awf)
+	g.run(l)
+	return true
+}
+
+// large returns the size of the largest jobs.
+func large() int {
+	if *quick {
+		return 2000
+	}
+	return 10_000
+}
