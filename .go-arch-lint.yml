@@ -27,6 +27,8 @@ vendors:
       - github.com/tailscale/hujson
       - github.com/tidwall/**
       - go.yaml.in/yaml/v4
+      - go.yaml.in/yaml/v4/**
+      - github.com/clipperhouse/displaywidth
       - golang.org/x/**
       - mvdan.cc/sh/v3/**
 

@@ -4,16 +4,44 @@ GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 GO_ARCH_LINT := github.com/fe3dback/go-arch-lint@v1.13.0
 BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w'
 
-.PHONY: build tools test test-race lint lint-arch spike clean
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+ADAPTER := ./internal/infrastructure/acp
+MIN_COVERAGE := 85
+
+.PHONY: build install dist demo test test-race coverage lint lint-arch tools spike e2e e2e-zed bench soak clean
 
 build:
 	$(BUILD) -o bin/awf ./cmd/awf
+
+install:
+	$(BUILD) -o "$(DESTDIR)$(PREFIX)/bin/awf" ./cmd/awf
+	@echo "Installed $(PREFIX)/bin/awf"
+
+dist: build
+	rm -rf dist
+	set -e; version=$$(bin/awf --version | grep -o '[0-9][0-9.]*' | head -n 1); \
+	for platform in $(PLATFORMS); do \
+		name=awf-$$version-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/awf ./cmd/awf; \
+		cp -R README.md CHANGELOG.md docs dist/$$name; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > checksums.txt
+
+demo: build
+	examples/demo/run.sh "$(CURDIR)/bin/awf"
 
 test:
 	go test ./...
 
 test-race:
 	go test -race ./...
+
+coverage:
+	mkdir -p bin
+	go test -coverprofile=bin/adapter.cover $(ADAPTER)
+	go tool cover -func=bin/adapter.cover | awk '/^total:/ { print "adapter coverage: " $$3; above = $$3 + 0 > $(MIN_COVERAGE) } END { exit !above }'
 
 lint: lint-arch $(TOOLS)/golangci-lint
 	go vet ./...
@@ -34,6 +62,19 @@ $(TOOLS)/go-arch-lint:
 
 spike:
 	cd spike && go run .
+
+e2e: build
+	e2e/typescript/run.sh
+	e2e/agents/run.sh
+
+e2e-zed: build
+	e2e/zed/run.sh
+
+bench: build
+	go run ./bench
+
+soak:
+	go run ./e2e/soak
 
 clean:
 	rm -rf bin dist
