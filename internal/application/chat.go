@@ -62,24 +62,29 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 	options := t.options(message)
 	options.Stepping = false
 	r := t.Engine.newRun(t.project, options)
+	r.config = config
+	state := r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
+	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
+		r.info.Inputs["program"] = program
+		state.Approve = domain.Text{Source: "Start {{.inputs.agent}}? This project's config says to run: {{.inputs.program}}"}
+	}
+	return r
+}
+
+// beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.
+func (r *run) beChat(agent, dir, text string, last *domain.Result) *domain.State {
 	state := &domain.State{Name: chatState, Type: domain.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: &domain.Agent{
 		Provider: domain.Text{Source: "{{.inputs.agent}}"}, Prompt: domain.Text{Source: "{{.inputs.message}}"}, ContinueFrom: domain.Text{Source: chatState},
 	}}
-	inputs := domain.Values{"agent": config.DefaultAgent, "message": text}
-	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
-		inputs["program"] = program
-		state.Approve = domain.Text{Source: "Start {{.inputs.agent}}? This project's config says to run: {{.inputs.program}}"}
-	}
-	r.config = config
 	r.workflow = &domain.Workflow{
-		Source: domain.Source{Ref: config.DefaultAgent, Dir: t.info.Dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
+		Source: domain.Source{Ref: agent, Dir: dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
 		States: map[string]*domain.State{chatState: state, "done": {Name: "done", Type: domain.TerminalType, Action: &domain.Terminal{}}},
 	}
-	r.info = domain.RunInfo{Name: config.DefaultAgent, Project: t.project.Root(), Source: r.workflow.Source, Inputs: inputs, Chat: true}
-	if t.chat.last != nil {
-		r.states.Set(chatState, t.chat.last)
+	r.info = domain.RunInfo{Name: agent, Project: r.project.Root(), Source: r.workflow.Source, Inputs: domain.Values{"agent": agent, "message": text}, Chat: true}
+	if last != nil {
+		r.states.Set(chatState, last)
 	}
-	return r
+	return state
 }
 
 // projectProgram returns what starting the default agent runs or reaches, if it is the project that says so.

@@ -45,6 +45,8 @@ func (e *ExitError) Error() string {
 // New returns the commands to add to the root.
 func New(env Env) []*cobra.Command {
 	acp := &cobra.Command{Use: "acp", Short: "Serve editors, and work with any Agent Client Protocol agent"}
-	acp.AddCommand(newServe(env))
-	return []*cobra.Command{newServeAlias(env), acp}
+	acp.AddCommand(newServe(env), newConnect(env))
+	acp.AddCommand(newProxy(env), newTrace(), newCheck(env))
+	acp.AddCommand(newPrompt(env), newMock(env))
+	return []*cobra.Command{newServeAlias(env), newAgents(env), acp}
 }

@@ -1,0 +1,117 @@
+package acpcmd
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+)
+
+// promptView shows one turn of an agent: its words on out and all else on activity, or every event as JSON.
+type promptView struct {
+	env           Env
+	out, activity io.Writer
+	result        *domain.Result
+	tools         map[string]*shownTool
+	// open is the kind of the chunk that left its line unfinished.
+	open string
+}
+
+type shownTool struct {
+	title, output string
+	started       bool
+}
+
+func (v *promptView) Ask(ctx context.Context, question *domain.Question) (string, error) {
+	return v.env.Ask(ctx, question)
+}
+
+func (v *promptView) Show(event domain.Event) {
+	if event.Kind == domain.StepFinished {
+		v.result = event.Result
+	}
+	if v.env.Format() == "json" {
+		_ = json.NewEncoder(v.out).Encode(event) // A closed pipe ends awf by its signal.
+		return
+	}
+	switch event.Kind {
+	case domain.AgentUpdated:
+		v.update(event.Update)
+	case domain.Noticed:
+		v.line("!", event.Notice.Text)
+	case domain.Answered:
+		if v.endLine(); event.Question != nil {
+			v.line(map[bool]string{true: "  allowed", false: "  denied"}[event.Answer.Allowed], "by policy:", domain.OneLine(event.Question.Title, 200))
+		}
+	default:
+		v.endLine()
+	}
+}
+
+func (v *promptView) update(update *domain.AgentUpdate) {
+	switch update.Kind {
+	case domain.MessageChunk, domain.ThoughtChunk:
+		if update.Kind != v.open {
+			v.endLine()
+		}
+		if text := domain.Plain(update.Text); text != "" {
+			fmt.Fprint(v.writer(update.Kind), text)
+			if v.open = update.Kind; strings.HasSuffix(text, "\n") {
+				v.open = ""
+			}
+		}
+	case domain.ToolCall, domain.ToolCallUpdate:
+		v.tool(update)
+	}
+}
+
+// tool shows a call when it starts, and its output when it ends, as each update may replace that output.
+func (v *promptView) tool(update *domain.AgentUpdate) {
+	tool := cmp.Or(v.tools[update.ToolID], &shownTool{})
+	v.tools[update.ToolID], tool.title = tool, cmp.Or(domain.OneLine(update.Title, 200), tool.title)
+	var texts []string
+	for _, text := range gjson.GetBytes(update.Raw, "content.#.content.text").Array() {
+		texts = append(texts, text.Str)
+	}
+	tool.output = cmp.Or(strings.Join(texts, "\n"), tool.output[max(len(tool.output)-64<<10, 0):]+update.Text)
+	mark := map[string]string{"completed": "✓", "failed": "✗"}[update.Status]
+	if mark == "" {
+		if !tool.started {
+			v.line("▸", tool.title)
+		}
+		tool.started = true
+		return
+	}
+	for line := range strings.Lines(domain.Tail(tool.output, 20, 8<<10)) {
+		if line = strings.TrimRight(line, "\r\n"); line != "" && !strings.HasPrefix(line, "```") {
+			v.line("   ", line)
+		}
+	}
+	v.line(mark, tool.title)
+	delete(v.tools, update.ToolID)
+}
+
+func (v *promptView) writer(kind string) io.Writer {
+	if kind == domain.MessageChunk {
+		return v.out
+	}
+	return v.activity
+}
+
+func (v *promptView) endLine() {
+	if v.open != "" {
+		fmt.Fprintln(v.writer(v.open))
+	}
+	v.open = ""
+}
+
+func (v *promptView) line(words ...string) {
+	v.endLine()
+	fmt.Fprintln(v.activity, domain.Plain(strings.Join(words, " ")))
+}
