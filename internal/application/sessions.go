@@ -2,9 +2,11 @@ package application
 
 import (
 	"context"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"awf/internal/domain"
@@ -33,6 +35,8 @@ type SessionRequest struct {
 	// Dir is ignored for a stored session, which stays in its own.
 	Dir        string
 	MCPServers []json.RawMessage
+	// Create makes a load open ID as a new session if none is stored: one that had no prompt ends with its connection.
+	Create bool
 }
 
 // SessionState is what an editor is told of a session that it has opened.
@@ -80,7 +84,7 @@ func (s *Sessions) HandleSessionNew(request SessionRequest) (SessionState, error
 // goes on in this editor, with no gap and no repeat. Call Announce after the response.
 func (s *Sessions) HandleSessionLoad(request SessionRequest, replay bool) (SessionState, error) {
 	for {
-		found, err := s.find(request.ID)
+		found, err := s.find(request)
 		if err != nil {
 			return SessionState{}, err
 		}
@@ -209,11 +213,18 @@ func (s *Sessions) lookup(id string) *session {
 }
 
 // find returns an open session, or opens a stored one.
-func (s *Sessions) find(id string) (*session, error) {
-	if found := s.lookup(id); found != nil {
+func (s *Sessions) find(request SessionRequest) (*session, error) {
+	if found := s.lookup(request.ID); found != nil {
 		return found, nil
 	}
-	info, _, err := s.Threads.Read(id)
+	info, _, err := s.Threads.Read(request.ID)
+	if err != nil && request.Create && domain.KindOf(err) == domain.NotFound && isID(request.ID) {
+		dir, err := s.Confine(request.Dir)
+		if err != nil {
+			return nil, err
+		}
+		return s.register(s.newSession(domain.ThreadInfo{ID: request.ID, Dir: dir}))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -223,6 +234,12 @@ func (s *Sessions) find(id string) (*session, error) {
 	stored := s.newSession(info)
 	stored.stored = true
 	return s.register(stored)
+}
+
+// isID reports whether newID could have made text.
+func isID(text string) bool {
+	id, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
+	return err == nil && len(id) == 16 && formatID(id) == text
 }
 
 func (s *Sessions) attached(editor ports.Editor, id string) (*session, error) {

@@ -53,7 +53,12 @@ func (s *session) begin(answered <-chan struct{}) (next, previous *turn) {
 
 func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 	s.mu.Lock()
-	if s.retired || s.turn.running() && s.turn.ctx.Err() == nil {
+	if s.view == nil || s.view.editor != request.Editor {
+		// A bridge that has loaded the session since, and found no turn, sends the prompt again.
+		s.mu.Unlock()
+		return TurnResult{}, domain.Errorf(domain.NotFound, "the session has moved to another connection")
+	}
+	if s.turn.running() && s.turn.ctx.Err() == nil {
 		s.mu.Unlock()
 		return TurnResult{}, domain.Errorf(domain.Busy, "a prompt is still running in this session; cancel it or wait for it")
 	}

@@ -1,0 +1,235 @@
+package bridge
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/sjson"
+
+	"awf/internal/infrastructure/acp/gate"
+)
+
+const (
+	followMethod  = "_awf/follow"
+	codeCancelled = -32800
+)
+
+// request is one of the editor's.
+type request struct {
+	id, method, sessionID string
+	frame                 []byte
+	// sent is set once the agent may have it, under remoteID.
+	sent      bool
+	remoteID  string
+	cancelled bool
+}
+
+// isTurn reports whether the request must never reach the agent twice.
+func (r *request) isTurn() bool { return r.method == "session/prompt" || r.method == "_awf/run" }
+
+// session is one that the editor has open, or is opening.
+type session struct {
+	id string
+	// load is the request that opens it on a new link, and mode the one that last set its mode.
+	load, mode []byte
+	// opened is set once the editor has the session. Its requests wait while it is busy.
+	opened, busy bool
+	// turn is the prompt that the agent may have.
+	turn *request
+	// cancelled is set while the agent may have missed a cancel.
+	cancelled bool
+	ledger    ledger
+}
+
+func (s *session) message(method string) []byte {
+	id, _ := json.Marshal(s.id)
+	return message(method, "sessionId", string(id))
+}
+
+// track starts to keep a session, in place of any with its id.
+func (b *bridge) track(id string, opening []byte) *session {
+	load := set(set(opening, "method", "session/load"), "params.sessionId", id)
+	b.sessions[id] = &session{id: id, load: load}
+	return b.sessions[id]
+}
+
+func (b *bridge) waiting() []*request { return slices.Clone(b.requests) }
+
+func (b *bridge) accept(r *request) {
+	if b.follows && r.isTurn() && slices.ContainsFunc(b.requests, func(other *request) bool {
+		return other.isTurn() && other.sessionID == r.sessionID && !other.cancelled
+	}) {
+		b.toEditor(errorFrame(r.id, gate.CodeInvalidRequest, "a prompt is still running in this session; cancel it or wait for it"))
+		return
+	}
+	b.requests = append(b.requests, r)
+	b.dispatch()
+}
+
+// dispatch sends the requests that need wait no longer. awf gets one prompt of a session at a time,
+// so that after a drop there is only one whose fate is unknown.
+func (b *bridge) dispatch() {
+	for _, r := range b.waiting() {
+		s := b.sessions[r.sessionID]
+		held := s != nil && (s.busy || b.follows && r.isTurn() && s.turn != nil)
+		switch {
+		case r.sent:
+		case r.cancelled && (s == nil || s.turn == nil):
+			b.reply(r, []byte(`{"jsonrpc":"2.0","id":0,"result":{"stopReason":"cancelled"}}`))
+		case !held && b.link != nil && b.link.ready:
+			b.send(r, s)
+		}
+	}
+}
+
+func (b *bridge) send(r *request, s *session) {
+	frame := r.frame
+	switch {
+	case r.method == "session/load" || r.method == "session/resume":
+		if s == nil || s.opened && s.turn == nil {
+			s = b.track(r.sessionID, frame)
+		}
+		if b.follows { // Only a replay tells how many turns there are.
+			frame = s.load
+		}
+		if b.follows || r.method == "session/load" {
+			s.ledger.beginReplay(r.method == "session/resume")
+		}
+	case r.isTurn() && s != nil && b.follows:
+		s.turn = r
+		s.ledger.turns++
+	}
+	r.sent = true
+	r.remoteID = b.call(frame, func(response []byte) { b.finish(r, s, response) })
+}
+
+// finish learns from the response to a request, and passes it on. s is nil for a session that is not open.
+func (b *bridge) finish(r *request, s *session, response []byte) {
+	ok := !get(response, "error").Exists()
+	switch created := get(response, "result.sessionId").Str; {
+	case created != "" && (r.method == "session/new" || r.method == "session/fork"):
+		b.track(created, r.frame).opened = true
+	case r.method == "session/list" && b.Dir != "" && b.localDir != "":
+		response = b.localize(response)
+	case s == nil:
+	case r.method == "session/load" || r.method == "session/resume":
+		s.ledger.endReplay(b.toEditor)
+		if s.opened = s.opened || ok; !s.opened {
+			delete(b.sessions, s.id)
+		}
+	case r == s.turn && !ok:
+		s.turn = nil
+		s.ledger.turns--
+	case !ok:
+	case r.isTurn():
+		s.turn, s.cancelled = nil, s.cancelled && get(response, "result.stopReason").Str != "cancelled"
+		s.ledger.settle()
+		b.withdraw(func(q *question) bool { return q.session == s.id })
+		if s.cancelled {
+			b.confirmCancel(s)
+		}
+	case r.method == "session/set_mode" || r.method == "session/set_config_option":
+		s.mode = r.frame
+	case r.method == "session/close" || r.method == "session/delete":
+		b.forget(s, "the session was closed")
+	}
+	b.reply(r, response)
+}
+
+func (b *bridge) reply(r *request, response []byte) {
+	if at := slices.Index(b.requests, r); at >= 0 {
+		b.requests = slices.Delete(b.requests, at, at+1)
+		b.toEditor(setRaw(response, "id", r.id))
+	}
+}
+
+func (b *bridge) fail(r *request, reason string) {
+	b.reply(r, errorFrame(r.id, gate.CodeInternal, reason))
+}
+
+func (b *bridge) forget(s *session, reason string) {
+	delete(b.sessions, s.id)
+	b.withdraw(func(q *question) bool { return q.session == s.id })
+	if s.turn != nil && s.busy {
+		b.fail(s.turn, reason)
+	}
+}
+
+func (b *bridge) cancel(id string) {
+	for _, r := range b.requests {
+		r.cancelled = r.cancelled || r.isTurn() && r.sessionID == id
+	}
+	s := b.sessions[id]
+	switch {
+	case s == nil || !b.follows:
+		if b.link != nil && b.link.ready {
+			b.toAgent((&session{id: id}).message("session/cancel"))
+		}
+	case s.busy || b.link == nil:
+		s.cancelled = true
+	case s.turn != nil:
+		s.cancelled = true
+		b.toAgent(s.message("session/cancel"))
+	default:
+		b.confirmCancel(s)
+	}
+	b.dispatch()
+}
+
+// confirmCancel cancels what runs or is parked without a prompt of ours, and holds the next prompt until that has arrived.
+func (b *bridge) confirmCancel(s *session) {
+	s.cancelled, s.busy = true, true
+	b.toAgent(s.message("session/cancel"))
+	b.call(s.message(followMethod), func([]byte) { s.cancelled, s.busy = false, false })
+}
+
+// reopen loads a session on a new link.
+func (b *bridge) reopen(s *session) {
+	load, unused := s.load, b.follows && s.ledger.settled == 0 && s.ledger.turns <= 1
+	if unused { // awf stores no session before its first prompt.
+		load = setRaw(load, "params._meta.awf.create", "true")
+	}
+	s.ledger.beginReplay(!b.follows)
+	b.call(load, func(response []byte) {
+		s.ledger.endReplay(b.toEditor)
+		switch problem := get(response, "error"); {
+		case problem.Exists():
+			b.forget(s, "the link was lost, and the session could not be loaded again: "+problem.Get("message").Str)
+		case s.mode != nil && get(response, "result.modes.currentModeId").Str != get(s.mode, "params.modeId").Str+get(s.mode, "params.value").Str:
+			b.call(s.mode, func([]byte) { b.catchUp(s) })
+		default:
+			b.catchUp(s)
+		}
+	})
+}
+
+// catchUp gives the agent the cancel that it may have missed, and finds out what became of the pending prompt.
+func (b *bridge) catchUp(s *session) {
+	s.busy = false
+	r := s.turn
+	if r == nil {
+		if s.cancelled {
+			b.confirmCancel(s)
+		}
+		return
+	}
+	if s.cancelled {
+		b.toAgent(s.message("session/cancel"))
+	}
+	r.remoteID = b.call(s.message(followMethod), func(response []byte) {
+		switch turns := get(response, "result.turns"); {
+		case !turns.Exists():
+			s.turn = nil
+			b.reply(r, response)
+		case int(turns.Int()) >= s.ledger.turns:
+			response, _ = sjson.DeleteBytes(response, "result.turns")
+			b.finish(r, s, response)
+		default: // It never arrived.
+			s.turn, r.sent = nil, false
+			s.ledger.turns--
+			if s.cancelled {
+				b.confirmCancel(s)
+			}
+		}
+	})
+}

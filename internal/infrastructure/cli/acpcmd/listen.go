@@ -1,0 +1,173 @@
+package acpcmd
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp"
+	"awf/internal/infrastructure/acp/transport"
+)
+
+const (
+	tokenVariable = "AWF_TOKEN"
+	// minExposedToken is the shortest token for a port that other machines can reach.
+	minExposedToken = 16
+	// windDown is how long clients stay connected while runs are being cancelled.
+	windDown = 10 * time.Second
+)
+
+// listener holds the flags that put the agent on the network.
+type listener struct {
+	address, root, certificate, key string
+	origins                         []string
+	behindProxy                     bool
+	token                           string
+}
+
+func (l *listener) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&l.address, "listen", "", "serve HTTP and WebSocket at `HOST:PORT` instead of standard input and output")
+	flags.StringVar(&l.root, "root", "", "keep remote sessions under `DIR` (default: the current directory)")
+	flags.StringVar(&l.certificate, "tls-cert", "", "serve TLS with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&l.key, "tls-key", "", "the certificate's private key, a PEM `FILE`")
+	flags.BoolVar(&l.behindProxy, "behind-tls-proxy", false, "listen beyond loopback without TLS, because a proxy in front ends it")
+	flags.StringSliceVar(&l.origins, "allow-origin", nil, "let web pages from `ORIGIN`, such as https://example.com, connect")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+// prepare checks the flags and finds the token. It must come before the engine's first use, which fixes its secrets.
+func (l *listener) prepare(env Env, stderr io.Writer) error {
+	if l.address == "" {
+		if l.root != "" || l.certificate != "" || l.behindProxy || l.origins != nil {
+			return domain.Errorf(domain.BadUsage, "--root, --tls-cert, --behind-tls-proxy and --allow-origin need --listen")
+		}
+		return nil
+	}
+	host, _, err := net.SplitHostPort(l.address)
+	if err != nil {
+		return domain.Errorf(domain.BadUsage, "--listen takes HOST:PORT, such as 127.0.0.1:7331: %v", err)
+	}
+	local := transport.IsLoopback(host)
+	if !local && l.certificate == "" && !l.behindProxy {
+		return domain.Errorf(domain.BadUsage, "%s is not a loopback address: give --tls-cert and --tls-key, or --behind-tls-proxy if a proxy ends TLS", l.address)
+	}
+	for i, origin := range l.origins {
+		l.origins[i] = strings.TrimSuffix(origin, "/")
+		if page, err := url.Parse(origin); err != nil || strings.Contains(origin, "*") || !strings.EqualFold(page.Scheme+"://"+page.Host, l.origins[i]) {
+			return domain.Errorf(domain.BadUsage, "--allow-origin takes a scheme, a host and perhaps a port, such as https://example.com, not %q", origin)
+		}
+	}
+	if l.token = strings.TrimSpace(os.Getenv(tokenVariable)); l.token == "" {
+		path := filepath.Join(env.StorageDir(), "token")
+		if l.token, err = savedToken(path); err != nil {
+			return err
+		}
+		fmt.Fprintf(stderr, "The token is in %s\n", path)
+		env.Engine().Environ = append(env.Engine().Environ, tokenVariable+"="+l.token)
+	}
+	if (!local || l.behindProxy) && len(l.token) < minExposedToken {
+		return domain.Errorf(domain.BadUsage, "a token that other machines can try needs %d characters or more", minExposedToken)
+	}
+	return nil
+}
+
+// savedToken returns the token in a file, which it makes if there is none.
+func savedToken(path string) (string, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = makeToken(path)
+	} else if err == nil && info.Mode().Perm()&0o077 != 0 {
+		return "", domain.Errorf(domain.BadUsage, "others have access to the token in %s; delete the file to get a new one", path)
+	}
+	text, unread := os.ReadFile(path)
+	token := strings.TrimSpace(string(text))
+	if err = cmp.Or(err, unread); err == nil && token == "" {
+		err = domain.Errorf(domain.BadUsage, "%s is empty; delete it to get a new token", path)
+	}
+	return token, err
+}
+
+// makeToken links a finished file into place, so that servers which start together agree on one token.
+func makeToken(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft := path + "." + rand.Text()
+	defer os.Remove(draft)
+	err := cmp.Or(os.WriteFile(draft, []byte(rand.Text()+rand.Text()+"\n"), 0o600), os.Link(draft, path))
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// serve runs until ctx ends, and then cancels every run, which leaves it resumable.
+func (l *listener) serve(ctx context.Context, options acp.Options, stderr io.Writer) error {
+	confine, err := confineTo(l.root)
+	if err != nil {
+		return err
+	}
+	options.Remote, options.Sessions.Outlive, options.Sessions.Confine = true, true, confine
+	scheme, certificates := "http", []tls.Certificate(nil)
+	if l.certificate != "" {
+		pair, err := tls.LoadX509KeyPair(l.certificate, l.key)
+		if err != nil {
+			return domain.Errorf(domain.BadUsage, "cannot use %s and %s for TLS: %v", l.certificate, l.key, err)
+		}
+		scheme, certificates = "https", append(certificates, pair)
+	}
+	port, err := net.Listen("tcp", l.address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(stderr, "Listening on %s://%s%s\n", scheme, port.Addr(), transport.Path)
+	server := &transport.Server{Token: l.token, Origins: l.origins, Agent: func(ctx context.Context, in io.Reader, out io.Writer) {
+		if err := acp.Serve(ctx, in, out, options); err != nil {
+			options.Logger.Debug("a connection broke", "cause", err)
+		}
+	}}
+	// Clients stay while the runs end, to hear how they did.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() {
+		defer time.AfterFunc(windDown, stop).Stop()
+		options.Sessions.Shutdown()
+		stop()
+	})
+	defer options.Sessions.Shutdown()
+	return server.Run(serving, port, certificates, options.Logger)
+}
+
+// confineTo admits the directories under root, and returns them with their symbolic links resolved.
+func confineTo(root string) (func(dir string) (string, error), error) {
+	root, err := filepath.Abs(root)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if info, _ := os.Stat(root); err != nil || info == nil || !info.IsDir() {
+		return nil, domain.Errorf(domain.BadUsage, "--root must be a directory: %v", cmp.Or(err, errors.New(root+" is a file")))
+	}
+	return func(dir string) (string, error) {
+		resolved, err := filepath.EvalSymlinks(dir)
+		// One message serves for all, so that it tells nothing about the rest of the machine.
+		if inside, _ := filepath.Rel(root, resolved); err != nil || !filepath.IsLocal(inside) {
+			return "", domain.Errorf(domain.BadUsage, "cwd %q is not a directory under the server's root, %s", domain.Head(dir, 200), root)
+		}
+		return acp.AnyDirectory(resolved)
+	}, nil
+}
