@@ -4,11 +4,12 @@ package check
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
@@ -63,10 +64,10 @@ func (p *probe) talk(version int, then func(endInput func())) error {
 		return err
 	}
 	defer agent.Close()
-	ctx, stop := context.WithCancel(p.ctx)
-	defer stop()
 	p.agent, p.incoming, p.log = agent, make(chan []byte), trace.NewLog("", nil)
 	p.permit = []proxy.Interceptor{proxy.Permissions(p.Policy), proxy.Permissions(domain.DenyAll)}
+	ctx, stop := context.WithCancel(p.ctx)
+	defer stop()
 	go func() {
 		defer close(p.incoming)
 		for frames := gate.NewReader(agent); ctx.Err() == nil; {
@@ -89,7 +90,8 @@ func (p *probe) converse(endInput func()) {
 	if p.hello.Pair == nil {
 		return
 	}
-	p.session = p.call("session/new", `{"cwd":`+quote(p.Dir)+`,"mcpServers":[]}`, p.Timeout)
+	place := `{"cwd":` + quote(p.Dir) + `,"mcpServers":[]}`
+	p.session = p.call("session/new", place, p.Timeout)
 	p.send(`{"jsonrpc":"2.0","method":"_awf.check/notice","params":{}}`)
 	p.unknown = p.call("_awf.check/unknown", "{}", p.Timeout)
 	if id := answer(p.session).Get("result.sessionId"); id.Exists() {
@@ -107,7 +109,7 @@ func (p *probe) converse(endInput func()) {
 	}
 	if endInput != nil && !p.ended {
 		p.garbage = p.send(`{"jsonrpc":"2.0","id":`)
-		p.survival = p.call("session/new", `{"cwd":`+quote(p.Dir)+`,"mcpServers":[]}`, p.Timeout)
+		p.survival = p.call("session/new", place, p.Timeout)
 	}
 	if endInput != nil && !p.ended {
 		endInput()
@@ -162,7 +164,4 @@ func (p *probe) respond(request proxy.Message) {
 	}
 }
 
-func quote(text string) string {
-	quoted, _ := json.Marshal(text)
-	return string(quoted)
-}
+func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }

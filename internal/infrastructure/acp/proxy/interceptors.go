@@ -116,15 +116,15 @@ func choose(params gjson.Result, policy domain.Policy, allow bool) (outcome stri
 	option := func(kind domain.OptionKind) string {
 		return params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw
 	}
-	id, otherwise := option(domain.RejectOnce), `{"outcome":"cancelled"}`
+	id := option(domain.RejectOnce)
 	if allow {
-		id, otherwise = option(domain.AllowOnce), ""
+		id = option(domain.AllowOnce)
 	}
 	if policy == domain.AllowAll {
 		id = cmp.Or(id, option(domain.AllowAlways))
 	}
 	if id == "" {
-		return otherwise
+		return map[bool]string{false: `{"outcome":"cancelled"}`}[allow]
 	}
 	return `{"outcome":"selected","optionId":` + id + `}`
 }

@@ -69,7 +69,7 @@ type relay struct {
 	lanes map[bool]*lane
 }
 
-// Run relays until a side ends, an interceptor fails or ctx ends. After the client's end it calls endInput, and lets
+// Run relays until a side ends, an interceptor fails or ctx ends. After the client's end it calls endInput, if set, and lets
 // the agent finish. The caller closes the streams.
 func Run(ctx context.Context, in io.Reader, out io.Writer, agent io.ReadWriter, endInput func(), chain []Interceptor) (err error) {
 	toClient, toAgent := gate.New(nil, out, gate.Options{}), gate.New(nil, agent, gate.Options{Grace: grace})
@@ -83,8 +83,9 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, agent io.ReadWriter, 
 		select {
 		case err = <-clientEnded:
 			if err == nil {
-				toAgent.Close()
-				endInput()
+				if toAgent.Close(); endInput != nil {
+					endInput()
+				}
 				overdue = time.After(grace)
 				continue
 			}

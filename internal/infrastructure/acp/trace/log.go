@@ -92,10 +92,7 @@ func (l *Log) Add(record Record) *Entry {
 func (e *Entry) line() string {
 	what := e.Method
 	if e.Pair != nil {
-		role := "answered by"
-		if e.Response {
-			role = map[bool]string{false: "result of", true: "error of"}[e.Failed]
-		}
+		role := cmp.Or(when(!e.Response, "answered by"), when(e.Failed, "error of"), "result of")
 		what += fmt.Sprintf(" [%s #%d, %v]", role, e.Pair.N, e.Time.Sub(e.Pair.Time).Abs().Round(time.Microsecond))
 	}
 	gist := cmp.Or(e.Get("[params.update.content.text,params.update,params,error,result].0").Raw, e.Text)
@@ -116,7 +113,7 @@ func (e *Entry) matches(query string) bool {
 
 // Print writes a line for each entry that matches. With follow, it waits for more until ctx ends.
 func (l *Log) Print(ctx context.Context, out io.Writer, filter string, follow bool) error {
-	for {
+	for ; ; time.Sleep(pollInterval) {
 		err := l.read(func(e *Entry) (err error) {
 			if e.matches(filter) {
 				_, err = fmt.Fprintln(out, e.line())
@@ -126,6 +123,5 @@ func (l *Log) Print(ctx context.Context, out io.Writer, filter string, follow bo
 		if err != nil || !follow || ctx.Err() != nil {
 			return err
 		}
-		time.Sleep(pollInterval)
 	}
 }

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -52,12 +53,7 @@ func (m *Masker) FromClient(frame []byte) []byte {
 			}
 		}
 	}
-	return m.mask(domain.Rewriter(func(text string) string {
-		if masked, found := whole[text]; found {
-			return masked
-		}
-		return text
-	}).JSON(frame))
+	return m.mask(domain.Rewriter(func(text string) string { return cmp.Or(whole[text], text) }).JSON(frame))
 }
 
 // learnServers returns a marker for each value in the env and headers of MCP servers.
@@ -66,9 +62,7 @@ func (m *Masker) learnServers(params gjson.Result) map[string]string {
 	markers := map[string]string{}
 	for _, entry := range params.Get("[mcpServers.#.env,mcpServers.#.headers]|@flatten|@flatten").Array() {
 		name, value := "mcp."+entry.Get("name").Str, entry.Get("value").Str
-		if value != "" {
-			markers[value] = domain.Marker(name)
-		}
+		markers[value] = when(value != "", domain.Marker(name))
 		credential := value[strings.LastIndexByte(value, ' ')+1:] // as in "Bearer …"
 		for _, part := range []string{value, credential} {
 			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN", part) && part[0] != '/' {
@@ -92,14 +86,11 @@ func (m *Masker) declared() (secret []domain.Input) {
 // FromAgent takes a line, and returns those that are ready, masked and in order. A chunk whose end may be
 // the start of a secret waits for the agent's next frame. Each line comes out once.
 func (m *Masker) FromAgent(frame []byte) (ready [][]byte) {
-	if m.Secrets.IsEmpty() {
-		return [][]byte{frame}
-	}
 	stream, path, text := chunkOf(frame)
 	if stream != m.stream {
 		ready = m.Flush()
 	}
-	if stream == "" {
+	if stream == "" || m.Secrets.IsEmpty() {
 		return append(ready, m.mask(frame))
 	}
 	if m.held == nil {

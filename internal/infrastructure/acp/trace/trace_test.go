@@ -161,7 +161,7 @@ func TestTheViewerSearchesFiltersOpensAndFollows(t *testing.T) {
 		assert.NotRegexp(t, `\x1b\[2J|\x1b\]|\x{9b}|\x{202e}|\a`, screen)
 		return screen
 	}
-	assert.Contains(t, press(""), "\x1b[7m    1 09:00:00.000 client session/prompt [answered by #7, 6s]")
+	assert.Contains(t, press(""), "\x1b[;7m    1 09:00:00.000 client session/prompt [answered by #7, 6s]")
 	assert.Contains(t, press("/from:agent\rn"), " 4/7 ")
 	assert.Contains(t, press("\r"), ` END"`)
 	assert.Contains(t, press("qj\r"), `\x1b]0;title\a\r`)

@@ -107,10 +107,8 @@ func (v *viewer) press(key string) (quit bool) {
 func (v *viewer) edit(key string) {
 	text := v.editing
 	switch _, last := utf8.DecodeLastRuneInString(*text); {
-	case key == "\r":
-		v.editing = nil
-	case key == "\x1b":
-		*text, v.editing = "", nil
+	case key == "\r" || key == "\x1b":
+		*text, v.editing = when(key == "\r", *text), nil
 	case key == "\x7f":
 		*text = (*text)[:len(*text)-last]
 	case key[0] >= ' ':
@@ -155,40 +153,33 @@ func (v *viewer) draw() string {
 	}
 	v.top = max(min(v.top, v.at), v.at-v.height+1)
 	screen := "\x1b[H"
-	for row := range v.height {
-		style, text := "", ""
-		if at := v.top + row; v.page == nil && at < len(v.shown) {
-			style, text = v.style(v.shown[at]), v.shown[at].line()
-		} else if v.page != nil && v.line+row < len(v.page) {
-			text = v.page[v.line+row]
-		}
+	put := func(style, text string) {
 		screen += "\x1b[" + style + "m" + displaywidth.TruncateString(text, v.width, "…") + "\x1b[m\x1b[K\r\n"
 	}
-	return screen + "\x1b[7m" + displaywidth.TruncateString(v.status(), v.width, "…") + "\x1b[m\x1b[K"
+	for row := range v.height {
+		switch at := v.top + row; {
+		case v.line+row < len(v.page):
+			put("", v.page[v.line+row])
+		case v.page != nil || at >= len(v.shown):
+			put("", "")
+		default: // The chosen entry is reversed, its pair underlined, and a failure red.
+			e := v.shown[at]
+			put(when(at == v.at, ";7")+when(e == v.shown[v.at].Pair, ";4")+when(e.Failed, ";31"), e.line())
+		}
+	}
+	put("7", v.status())
+	return strings.TrimSuffix(screen, "\r\n")
 }
 
-// style is reverse for the chosen entry, underlined for its pair and red for a failure.
-func (v *viewer) style(e *Entry) string {
-	switch chosen := v.shown[v.at]; {
-	case e == chosen:
-		return "7"
-	case e == chosen.Pair:
-		return "4"
-	case e.Failed:
-		return "31"
-	}
-	return ""
-}
+func when(holds bool, text string) string { return map[bool]string{true: text}[holds] }
 
 func (v *viewer) status() string {
 	switch {
-	case v.editing == &v.search:
-		return " search: " + v.search + "_"
 	case v.editing != nil:
-		return " filter: " + v.filter + "_"
+		return cmp.Or(when(v.editing == &v.search, " search: "), " filter: ") + *v.editing + "_"
 	case v.page != nil:
 		return fmt.Sprintf(" line %d/%d  j k space b scroll  q back ", v.line+1, len(v.page))
 	}
-	state := map[bool]string{true: " following"}[v.follow] + map[bool]string{true: " [" + v.filter + "]"}[v.filter != ""]
+	state := when(v.follow, " following") + when(v.filter != "", " ["+v.filter+"]")
 	return fmt.Sprintf(" %d/%d%s  enter open  / search  n next  f filter  F follow  q quit ", min(v.at+1, len(v.shown)), len(v.shown), state)
 }
