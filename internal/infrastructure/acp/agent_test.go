@@ -253,7 +253,6 @@ func TestARunThatOutlivesItsConnectionIsFollowedOnTheNext(t *testing.T) {
 	first.await(permission)
 	first.in.Close()
 	require.NoError(t, <-first.ended)
-	first.wire = nil // Its turn was never answered.
 
 	second, replay := s.load(plain, first.session)
 	assert.Equal(t, pending, replay.cards()[0].status)

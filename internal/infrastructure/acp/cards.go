@@ -92,9 +92,7 @@ func (p *projection) present(c *card, status string) {
 		call.Content = textContent(c.text())
 	}
 	if !c.shown {
-		call.Update = domain.ToolCall
-		// A terminal can only be made here, so a step that is still being asked about gets one in case.
-		if c.terminal || c.started.IsZero() && c.step.State != "" && p.agent.terminals.Load() {
+		if call.Update = domain.ToolCall; c.terminal {
 			call.Meta.Info = &terminalPart{ID: c.id, Cwd: c.step.Dir}
 		}
 	}

@@ -180,7 +180,7 @@ func (s *server) attach() (*editor, io.ReadCloser) {
 	}()
 	s.t.Cleanup(func() {
 		toAgent.Close()
-		<-e.ended
+		assert.NoError(s.t, <-e.ended)
 		e.stop()
 		e.audit()
 	})
@@ -222,8 +222,10 @@ func (s *server) load(capabilities, session string) (*editor, exchange) {
 
 // audit validates each frame of awf, and checks that tool calls are announced first and finished within their turn.
 func (e *editor) audit() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	methods, open := map[string]string{}, map[string]bool{}
-	validated, turns, idle := 0, 0, false
+	turns, idle := 0, false
 	for _, frame := range e.wire {
 		id, method := frame.Get("id").Raw, frame.Get("method").Str
 		if !frame.outgoing {
@@ -240,22 +242,14 @@ func (e *editor) audit() {
 		require.False(e.t, idle && method != "", "after a turn's response: %s", frame.Raw)
 		update := frame.Get("params.update")
 		kind, call := update.Get("sessionUpdate").Str, frame.Get("params.*.toolCallId").Str
-		switch validated++; {
-		case kind == "from_the_future", validated > 300 && method != "":
-		case method != "":
-			require.NoError(e.t, schema.Params(method, []byte(frame.Get("params").Raw)), frame.Raw)
-		case frame.Get("error").Exists():
-			require.NoError(e.t, schema.Error([]byte(frame.Get("error").Raw)), frame.Raw)
-		default:
-			require.NoError(e.t, schema.Result(methods[id], []byte(frame.Get("result").Raw)), frame.Raw)
-		}
+		require.NoError(e.t, validate(frame.Result, methods[id]), frame.Raw)
 		if call != "" {
 			_, known := open[call]
 			require.Equal(e.t, kind != "tool_call", known, "announced once, and first: %s", frame.Raw)
 			status := update.Get("status").Str
 			open[call] = status != completed && status != failed && (status != "" || !known || open[call])
 		}
-		if method == "" && methods[id] == "session/prompt" {
+		if method == "" && methods[id] == "session/prompt" && !e.agent.sessions.Outlive {
 			turns--
 			idle = turns == 0
 			for call, unfinished := range open {
@@ -263,6 +257,19 @@ func (e *editor) audit() {
 			}
 		}
 	}
+}
+
+// validate spares only an agent's update of a kind that no schema knows.
+func validate(frame gjson.Result, answers string) error {
+	switch method := frame.Get("method").Str; {
+	case frame.Get("params.update.sessionUpdate").Str == "from_the_future":
+		return nil
+	case method != "":
+		return schema.Params(method, []byte(frame.Get("params").Raw))
+	case frame.Get("error").Exists():
+		return schema.Error([]byte(frame.Get("error").Raw))
+	}
+	return schema.Result(answers, []byte(frame.Get("result").Raw))
 }
 
 // frame returns a request with the next id. $S stands for the session.

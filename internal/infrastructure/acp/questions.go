@@ -29,12 +29,22 @@ func (p *projection) ask(question *domain.Question) {
 	c := p.cards[path]
 	if c == nil {
 		c = p.newCard(path, step)
+		if step.State != "" && p.agent.terminals.Load() {
+			// Only the announcement can make the terminal that the step may need, and it gives the terminal its title.
+			c.terminal = true
+			p.present(c, pending)
+			c.terminal = false
+		}
 	}
 	c.note = renderQuestion(question)
 	p.mark(c, domain.Running)
 	p.present(c, pending)
-	title := markdown.Text(domain.OneLine(question.Title, maxTitle))
-	p.asked = &openQuestion{path: question.Path, card: c, subject: subject{id: c.id, title: title, text: c.note}}
+	// The request's title takes the place of the card's, so its text need not repeat it.
+	title, rest := domain.OneLine(question.Title, maxTitle), *question
+	if title == question.Title {
+		rest.Title = ""
+	}
+	p.asked = &openQuestion{path: question.Path, card: c, subject: subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest)}}
 }
 
 func (p *projection) subjectOf(question *domain.Question) subject {

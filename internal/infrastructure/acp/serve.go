@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -53,7 +54,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 
 func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1), projections: map[string]*projection{}}
+	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1)}
+	a.projections, a.repeats = map[string]*projection{}, map[string]*sync.Once{}
 	guarded := gate.Options{Request: a.admit, Notification: a.notified, Tap: a.tap, Skipped: func(bad *gate.BadFrame) {
 		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
 	}}

@@ -76,11 +76,11 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 	case domain.Completed:
 		return paragraphs(name+" completed:** "+extent+".", p.trail.String(), p.renderProduct(outcome))
 	case domain.Cancelled:
-		return paragraphs(name+" was cancelled** after "+extent+".", p.trail.String(), "Send `/resume "+id+"` to continue it.")
+		return paragraphs(name+" was cancelled** after "+domain.FormatDuration(outcome.Duration)+".", p.trail.String(), "Send `/resume "+id+"` to continue it.")
 	}
 	culprit, reason := outcome.Culprit, renderError(outcome.Error)
 	if culprit == nil {
-		return paragraphs(name+" failed** after "+extent+".", p.trail.String(), reason, "Send `/resume "+id+"` to try again.")
+		return paragraphs(name+" failed.**", p.trail.String(), reason, "Send `/resume "+id+"` to try again.")
 	}
 	step := markdown.Code(culprit.State)
 	if culprit.Path.Depth() > 0 {

@@ -107,7 +107,7 @@ func (e *editor) transcript(dir string) string {
 		text = strings.NewReplacer(id, name, domain.ShortID(id), name).Replace(text)
 	}
 	text = regexp.MustCompile(`(ID\d)\.\w+/`).ReplaceAllString(text, "$1.LIFE/")
-	return regexp.MustCompile(` in [\d.]+m?s`).ReplaceAllString(text, " in 1ms")
+	return regexp.MustCompile(` (in|after) [\d.]+m?s`).ReplaceAllString(text, " $1 1ms")
 }
 
 func TestPermissionRequestsAmidConcurrentUpdatesLeaveEveryLineWhole(t *testing.T) {

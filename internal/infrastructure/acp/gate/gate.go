@@ -288,5 +288,9 @@ func (g *Gate) skip(bad *BadFrame) {
 		g.settle(bad.ID, ErrorFrame(bad.ID, CodeInternal, bad.Error()))
 		return
 	}
-	_ = g.Send(ErrorFrame(bad.ID, bad.Code, bad.Error())) // a failed queue ends the gate by itself
+	id := bad.ID
+	if gjson.GetBytes(bad.Head, "result").Exists() || gjson.GetBytes(bad.Head, "error").Exists() {
+		id = nil // It is one of ours, and the peer may have a call of its own under the same id.
+	}
+	_ = g.Send(ErrorFrame(id, bad.Code, bad.Error())) // a failed queue ends the gate by itself
 }

@@ -52,6 +52,7 @@ func TestBadFramesAreAnsweredAndTheConnectionLives(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"secret":`: `"id":null,"error":{"code":-32700`,
 		`[{"jsonrpc":"2.0","id":1,"method":"secret"}]`: `"id":null,"error":{"code":-32600`,
+		`{"jsonrpc":"2.0","id":3,"error":"secret"}`:    `"id":null,"error":{"code":-32600`,
 		`"secret"`: `"id":null,"error":{"code":-32600`,
 		`{"jsonrpc":"1.0","id":7,"method":"secret"}`:  `"id":7,"error":{"code":-32600`,
 		`{"jsonrpc":"2.0","id":"a","method":5}`:       `"id":"a","error":{"code":-32600`,
