@@ -149,7 +149,7 @@ func (d *decoder) unknownKey(name, value *yaml.Node, what string, known []string
 		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean %q?", name.Value, what, approval)
 	case isOn && strings.Contains(strings.ToLower(name.Value), "approv"):
 		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean \"approve\"?", name.Value, what)
-	case !strings.HasPrefix(name.Value, "x-") && !(name.Column == 1 && holdsAnchor(value)):
+	case !strings.HasPrefix(name.Value, "x-") && (name.Column != 1 || !holdsAnchor(value)):
 		d.warnf(name, "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
 	}
 }

@@ -31,7 +31,7 @@ func TestSchemaRejectsWhatTheLoaderReports(t *testing.T) {
 		"a: {type: stpe, command: x}",
 		"a: {command: x}",
 		"a: {type: step}",
-		"a: {type: step, command: x, on_sucess: done}",
+		"a: {type: step, command: x, on_succss: done}",
 		"a: {type: step, command: x, prompt: y}",
 		"a: {type: step, command: x, retry: {jitter: 2}}",
 		"a: {type: parallel, parallel: [b], strategy: some}",

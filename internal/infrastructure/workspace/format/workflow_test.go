@@ -59,7 +59,7 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 		"a:",
 		"  type: step",
 		"  command: x",
-		"  on_sucess: done",
+		"  on_succss: done",
 		"  on_failure: doen",
 		"  timeout: soon",
 		"  prompt_file: p.md",
@@ -67,7 +67,7 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 		"orphan: {type: terminal}"))
 	assert.Equal(t, []string{
 		`w.yaml:5:3: state "a" has nowhere to go after a success: add on_success`,
-		`w.yaml:8:5: warning: unknown key "on_sucess" in step state "a"; did you mean "on_success"?`,
+		`w.yaml:8:5: warning: unknown key "on_succss" in step state "a"; did you mean "on_success"?`,
 		`w.yaml:9:17: there is no state "doen"; did you mean "done"?`,
 		`w.yaml:10:14: "soon" is not a duration such as 30, 500ms or 1m30s`,
 		`w.yaml:11:5: warning: prompt_file has no effect on step state "a"; it belongs to agent`,
