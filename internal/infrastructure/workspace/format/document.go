@@ -17,8 +17,8 @@ import (
 const (
 	maxNesting = 100
 	// maxExpansion bounds what aliases and templates add to one workflow: its text, and nodeCost for each value.
-	maxExpansion = 48 << 20
-	nodeCost     = 128
+	maxExpansion = 16 << 20
+	nodeCost     = 48
 	// maxSuggestions is the number of problems after which no nearest name is looked for.
 	maxSuggestions = 200
 )

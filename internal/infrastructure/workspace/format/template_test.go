@@ -69,7 +69,7 @@ func TestTemplateProblemsPointIntoTheRightFile(t *testing.T) {
 		"self":  `self.yaml:1:28: template "self" uses itself: self > self`,
 		"typo":  `typo.yaml:2:38: there is no parameter "txet"; did you mean "text"?`,
 		"deep0": `templates nest deeper than the limit of 16`,
-		"wide0": `expand to more than the limit of 48 MiB`,
+		"wide0": `expand to more than the limit of 16 MiB`,
 	} {
 		_, problems := parse(states("a: {on_success: done, use_template: "+use+"}"), templates...)
 		if assert.NotEmpty(t, problems, use) {

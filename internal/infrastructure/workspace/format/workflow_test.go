@@ -238,7 +238,7 @@ func TestLimits(t *testing.T) {
 		nested = append(nested, fmt.Sprintf("p%d: {type: parallel, parallel: [p%d]}", i, i+1))
 	}
 	for want, text := range map[string]string{
-		"expand to more than the limit of 48 MiB": bomb,
+		"expand to more than the limit of 16 MiB": bomb,
 		"this value contains itself":              "a: &a {<<: *a}",
 		"exceeded max depth of 100":               "a: " + strings.Repeat("[", 1<<20),
 		"nest deeper than the limit of 100":       states(nested...),
