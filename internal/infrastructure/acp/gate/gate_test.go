@@ -138,6 +138,21 @@ func TestAtEOFAnsweredCallsReturnAndOthersFail(t *testing.T) {
 	}
 }
 
+func TestCloseWaitsForASlowReplyAfterTheEndOfInput(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out bytes.Buffer
+		g := New(strings.NewReader(request("1", "{}")), &out, Options{})
+		sdk.NewConnection(func(ctx context.Context, _ string, _ json.RawMessage) (any, *sdk.RequestError) {
+			time.Sleep(time.Second)
+			return ctx.Err() == nil, nil
+		}, g, g).SetLogger(slog.New(slog.DiscardHandler))
+		g.Start()
+		<-g.Ended()
+		g.Close()
+		assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":true}`, out.String())
+	})
+}
+
 func TestAMalformedResponseFailsItsCall(t *testing.T) {
 	in, toGate := io.Pipe()
 	defer toGate.Close()
