@@ -95,7 +95,7 @@ func (p project) await(name string) {
 	require.Eventually(p, func() bool {
 		_, err := os.Stat(filepath.Join(p.dir, name))
 		return err == nil
-	}, 2*time.Minute, 20*time.Millisecond)
+	}, time.Minute, 20*time.Millisecond)
 }
 
 func TestTheReplyIsTheOutput(t *testing.T) {
@@ -123,7 +123,7 @@ func TestADeniedEditIsNotMade(t *testing.T) {
   first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: done}`)
 		status, output := p.finish(p.start(false, "deny"))
 		assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
-		assert.Regexp(p, "(?i)denied", output)
+		assert.Regexp(p, "(?i)denied.*policy", output)
 		if agent == "claude" || agent == "gemini" {
 			assert.Contains(p, output, "finished", "its model goes on after a denial")
 		} else {

@@ -35,7 +35,8 @@ sandbox() {
 	# shellcheck disable=SC2016,SC2086
 	unshare $enter --net --mount sh -ec 'ip link set lo up; mount --bind -o ro "$1" "$2"; cd "$3"; shift 3; exec "$@"' \
 		sandbox "$agents" "$box/agents" "$scratch/work" \
-		$drop env -i HOME="$scratch/home" TMPDIR="$scratch/tmp" PATH="$box/bin:$box/agents/bin" SHELL=/bin/bash LANG=C.UTF-8 model "$@"
+		$drop env -i HOME="$scratch/home" TMPDIR="$scratch/tmp" PATH="$box/bin:$box/agents/bin" SHELL=/bin/bash LANG=C.UTF-8 \
+		OPENSSL_CONF="$box/agents/node/ssl/openssl.cnf" model "$@"
 }
 
 if [ "${1:-}" = exec ]; then
