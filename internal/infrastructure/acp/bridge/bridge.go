@@ -201,7 +201,7 @@ func (b *bridge) initialized(response []byte) {
 		b.toEditor(setRaw(response, "id", get(b.hello, "id").Raw))
 	}
 	b.follows = bytes.Contains(response, []byte(`"`+followMethod+`"`))
-	b.greeted, b.link.ready, b.retry = true, true, 0
+	b.greeted, b.link.ready, b.retry = true, true, firstRetry
 	for _, s := range b.sessions {
 		if s.opened {
 			b.reopen(s)
