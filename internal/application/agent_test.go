@@ -124,7 +124,7 @@ func TestASecretSplitAcrossAnAgentsChunksIsMasked(t *testing.T) {
 	front := answering()
 	b.run(front, nil)
 	assert.Equal(t, "it is ***{DEPLOY_TOKEN}, s3c", front.said())
-	assert.Equal(t, "s3cr3t-value\n", b.read("out"))
+	assert.Equal(t, "s3cr3t-value\n", b.out())
 	assert.NotContains(t, b.stored(), "r3t")
 }
 

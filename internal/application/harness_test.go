@@ -65,8 +65,9 @@ func (b *bench) workflow(name, header string, states ...string) {
 		name, header, first, strings.Join(states, "\n  ")))
 }
 
-func (b *bench) read(name string) string {
-	text, _ := os.ReadFile(filepath.Join(b.dir, name))
+// out returns what the steps wrote to the file out.
+func (b *bench) out() string {
+	text, _ := os.ReadFile(filepath.Join(b.dir, "out"))
 	return string(text)
 }
 

@@ -95,7 +95,7 @@ func TestReloadKeepsTheResultsOfUnchangedSteps(t *testing.T) {
 	again := answering()
 	assert.Equal(t, domain.Completed, b.resume(again, ResumeRequest{ID: report.ID, Reload: true}).Status)
 	assert.Equal(t, []string{"second", "last"}, again.started())
-	assert.Equal(t, "kept new\n", b.read("out"))
+	assert.Equal(t, "kept new\n", b.out())
 }
 
 func TestAnApprovalHoldsOnlyForTheCommandThatWasShown(t *testing.T) {
@@ -112,7 +112,7 @@ func TestAnApprovalHoldsOnlyForTheCommandThatWasShown(t *testing.T) {
 	assert.Equal(t, "echo production >> out", report.Question.Detail)
 
 	assert.Equal(t, domain.Completed, b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &yes}).Status)
-	assert.Equal(t, "start\nproduction\n", b.read("out"))
+	assert.Equal(t, "start\nproduction\n", b.out())
 }
 
 func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
@@ -132,7 +132,7 @@ func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
 
 	b.restart("API_TOKEN=" + secret)
 	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true}}).Status)
-	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.read("out"))
+	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.out())
 	assert.NotContains(t, b.stored()+front.said(), "nter 22")
 }
 
@@ -152,7 +152,7 @@ func TestACancelledRunRunsItsCancelHookAndCanBeResumed(t *testing.T) {
 	assert.Equal(t, domain.ExitInterrupted, report.ExitStatus)
 	b.write("fixed", "")
 	assert.Equal(t, domain.Completed, b.resume(answering(), ResumeRequest{ID: report.ID}).Status)
-	assert.Equal(t, "start\ncancel\nstart\n", b.read("out"))
+	assert.Equal(t, "start\ncancel\nstart\n", b.out())
 
 	_, err = b.Resume(t.Context(), ResumeRequest{ID: report.ID})
 	assert.ErrorContains(t, err, "has completed")
@@ -168,7 +168,7 @@ func TestCancellingAParkedRunTidiesUp(t *testing.T) {
 	summary, err := b.Journal.Summary(report.ID)
 	require.NoError(t, err)
 	assert.Equal(t, domain.Cancelled, summary.Status)
-	assert.Equal(t, "cancel one\n", b.read("out"))
+	assert.Equal(t, "cancel one\n", b.out())
 }
 
 func TestParkingWaitsForTheOtherBranches(t *testing.T) {
@@ -180,5 +180,5 @@ func TestParkingWaitsForTheOtherBranches(t *testing.T) {
 	report := b.run(answering(), nil)
 	assert.Equal(t, domain.Parked, report.Status)
 	assert.Equal(t, domain.Completed, b.resume(answering("approve"), ResumeRequest{ID: report.ID}).Status)
-	assert.Equal(t, "slow\ngated\n", b.read("out"))
+	assert.Equal(t, "slow\ngated\n", b.out())
 }

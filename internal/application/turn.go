@@ -187,11 +187,11 @@ func (t *turn) say(text string) {
 func (t *turn) Show(event domain.Event) {
 	t.showing.Lock()
 	defer t.showing.Unlock()
-	switch {
-	case event.Kind == domain.RunStarted:
+	switch event.Kind {
+	case domain.RunStarted:
 		t.mark = &domain.RunMark{ID: event.Run.ID, Chat: event.Run.Chat}
 		fallthrough
-	case event.Kind == domain.RunResumed:
+	case domain.RunResumed:
 		if err := t.store(domain.ThreadEntry{Run: t.mark}); err != nil {
 			t.unstored = err
 		}

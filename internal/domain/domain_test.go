@@ -60,7 +60,7 @@ func TestRetryDelaysGrowAndAreCapped(t *testing.T) {
 func TestValuesAndBytesSurviveJSON(t *testing.T) {
 	value, err := ParseJSON(`{"big": 123456789012345678901, "id": 9007199254740993, "f": 2.50, "s": "<a>"}`)
 	require.NoError(t, err)
-	assert.Equal(t, `{"big":123456789012345678901,"f":2.5,"id":9007199254740993,"s":"<a>"}`, Format(value)) //nolint:testifylint // The spelling is the point.
+	assert.Equal(t, `{"big":123456789012345678901,"f":2.5,"id":9007199254740993,"s":"<a>"}`, Format(value))
 
 	encoded, err := json.Marshal(Stream{Text: "\xff\x00é"})
 	require.NoError(t, err)
@@ -78,7 +78,7 @@ func TestTextCannotDriveATerminalOrHideACommand(t *testing.T) {
 
 func TestNearestOffersOnlyLikelyNames(t *testing.T) {
 	names := []string{"on_success", "on_failure", "release"}
-	assert.Equal(t, "on_success", Nearest("on_sucess", names))
+	assert.Equal(t, "on_success", Nearest("on_succes", names))
 	assert.Equal(t, "release", Nearest("Relaese", names))
 	assert.Empty(t, Nearest("deploy", names))
 }

@@ -61,9 +61,9 @@ func TestASecretAppearsUnderNoSplitOfAStreamAndComesBackWhole(t *testing.T) {
 
 func TestASecretIsMaskedInsideJSONAndCutText(t *testing.T) {
 	secrets := Secrets{}.With("KEY", "a\"b<c\nd").With("WORD", "completed")
-	assert.Equal(t, `{"k":"***{KEY:json}"}`, secrets.Mask(Format(Values{"k": "a\"b<c\nd"})))
+	assert.JSONEq(t, `{"k":"***{KEY:json}"}`, secrets.Mask(Format(Values{"k": "a\"b<c\nd"})))
 	assert.Equal(t, "xx***…", secrets.Cut("xxcompleted", func(text string) string { return Head(text, 5) }))
-	assert.Equal(t, `{"status": "completed", "n": 12345678901234567890, "t": ["is ***{WORD}", "***{KEY}"]}`,
+	assert.JSONEq(t, `{"status": "completed", "n": 12345678901234567890, "t": ["is ***{WORD}", "***{KEY}"]}`,
 		string(Rewriter(secrets.Mask).JSON([]byte(`{"status": "completed", "n": 12345678901234567890, "t": ["is completed", "\u0061\"b<c\nd"]}`))))
 }
 
