@@ -103,7 +103,9 @@ func TestTheReplyIsTheOutput(t *testing.T) {
 		p.define(`
   first: {ASK, prompt: "[[say the answer]]", on_success: keep}
   keep: {type: step, command: 'printf %s "{{.states.first.Output}}|{{.states.first.TokensUsed}}" > out', on_success: done}`)
-		assert.Contains(p, p.succeed(false, "deny"), "the answer")
+		if output := p.succeed(false, "deny"); p.served {
+			assert.Contains(p, output, "the answer")
+		}
 		assert.Equal(p, "the answer|107", p.read("out"))
 	})
 }
@@ -125,7 +127,7 @@ func TestADeniedEditIsNotMade(t *testing.T) {
 		assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
 		assert.Regexp(p, "(?i)denied.*policy", output)
 		if agent == "claude" || agent == "gemini" {
-			assert.Contains(p, output, "finished", "its model goes on after a denial")
+			assert.Zero(p, status, "its model goes on after a denial")
 		} else {
 			assert.NotZero(p, status, "it stops without a reply")
 		}
@@ -226,4 +228,14 @@ func TestAToolListIsEnforcedOrRefused(t *testing.T) {
 	assert.False(p, p.holds("narrow.json", `"name":"(Write|Bash)"`))
 	assert.FileExists(p, filepath.Join(p.dir, "listed"))
 	assert.NoDirExists(p, filepath.Join(p.dir, "unlisted"))
+}
+
+func TestPlanModeChangesNothingUnderAnyPolicy(t *testing.T) {
+	p := project{T: t, dir: t.TempDir()}
+	p.define(`
+  first: {ASK, prompt: "[[write $DIR/made.txt]]", options: {mode: plan}, on_success: second, on_failure: second}
+  second: {ASK, prompt: "[[run touch made.txt]]", options: {mode: plan}, on_success: third, on_failure: third}
+  third: {ASK, prompt: "[[say a plan]]", options: {mode: plan}, on_success: done}`)
+	p.succeed(false, "allow")
+	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
 }

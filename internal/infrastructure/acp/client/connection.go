@@ -36,6 +36,8 @@ type connection struct {
 	// notices holds what there is to say about the start, for the first turn.
 	notices  chan string
 	prompted atomic.Bool
+	// writes counts those that may have reached the agent.
+	writes atomic.Int64
 
 	// ready is closed once the fields below are set.
 	ready        chan struct{}
@@ -87,7 +89,7 @@ func (c *connection) start() (err error) {
 	if c.stream, err = c.launch.open(c.life, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text }); err != nil {
 		return err
 	}
-	c.gate = gate.New(c.stream, c.stream, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace})
+	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace})
 	c.rpc = acp.NewConnection(c.requested, c.gate, c.gate)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	c.gate.Start()
@@ -101,6 +103,16 @@ func (c *connection) start() (err error) {
 	}
 	c.capabilities = result.Get("agentCapabilities")
 	return err
+}
+
+// Write is for the gate.
+func (c *connection) Write(frames []byte) (int, error) {
+	c.writes.Add(1)
+	n, err := c.stream.Write(frames)
+	if n == 0 && c.stream.Child != nil {
+		c.writes.Add(-1)
+	}
+	return n, err
 }
 
 func (c *connection) deadline(ctx context.Context, task string) (context.Context, context.CancelFunc) {

@@ -13,6 +13,8 @@ type provider struct {
 	env []string
 	// ask is the mode in which the agent asks for permission, and plan that in which it changes nothing.
 	ask, plan string
+	// planExit is the tool with which it would leave plan.
+	planExit string
 	// meta and flags name the options that the agent takes as session settings or on its command line.
 	meta  map[string]string
 	flags map[string][]string
@@ -35,7 +37,7 @@ func providers() []provider {
 		{
 			name: "claude", command: "claude-agent-acp", npx: "@agentclientprotocol/claude-agent-acp@0.117.1",
 			install: "npm install -g @agentclientprotocol/claude-agent-acp", signIn: "claude auth login",
-			ask: "default", plan: "plan", anyDir: true,
+			ask: "default", plan: "plan", planExit: "ExitPlanMode", anyDir: true,
 			meta: map[string]string{"allowed_tools": "tools", "denied_tools": "disallowedTools", "max_turns": "maxTurns", "max_price": "maxBudgetUsd"},
 		},
 		{

@@ -50,6 +50,10 @@ func readSpec(spec domain.AgentSpec, others []string) (*setup, error) {
 			}
 		}
 	}
+	if key := row.meta["denied_tools"]; s.limits.readOnly && row.planExit != "" {
+		denied, _ := s.settings[key].([]string)
+		s.settings[key] = append(denied, row.planExit)
+	}
 	return s, nil
 }
 

@@ -107,9 +107,10 @@ func (t *turn) exchange(s *session) (gjson.Result, error) {
 		t.cancel(waiting, c, id)
 		giveUp()
 	})
-	t.sent = !c.isOver()
+	writes := c.writes.Load()
 	c.prompted.Store(true)
 	result, err := c.call(waiting, "session/prompt", params)
+	t.sent = c.writes.Load() != writes
 	if giveUp(); !stop() {
 		<-cancelled // A late cancel would hit the session's next turn.
 	}
