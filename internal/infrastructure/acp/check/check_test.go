@@ -48,6 +48,8 @@ func (a *agent) either(fault, broken, right string) string {
 	return right
 }
 
+const late = "obeys a cancel only at the next request"
+
 const text = `"content":{"type":"text","text":"ok"}`
 
 func (a *agent) serve(in io.Reader) {
@@ -82,6 +84,9 @@ func (a *agent) handle(id, method string, params gjson.Result) {
 	case method == "session/new" && a.fault == "signed out":
 		a.refuse(id, -32000)
 	case method == "session/new":
+		if a.fault == late && a.turn != "" {
+			a.result(a.turn, `{"stopReason":"cancelled"}`)
+		}
 		a.update(a.fault == "early commands", "available_commands_update", `"availableCommands":[]`)
 		a.result(id, `{"sessionId":"s"}`)
 		a.update(true, "available_commands_update", `"availableCommands":`+a.either("null list", "null", "[]"))
@@ -93,7 +98,7 @@ func (a *agent) handle(id, method string, params gjson.Result) {
 			`"options":[{"optionId":"yes","name":"Yes","kind":"allow_once"},{"optionId":"no","name":"No","kind":"reject_once"}]}}`
 	case method == "session/prompt":
 		a.turn = id
-	case method == "session/cancel" && a.fault != "ignores cancel":
+	case method == "session/cancel" && a.fault != "ignores cancel" && a.fault != late:
 		a.result(a.turn, `{"stopReason":"`+a.either("ends a cancelled turn", "end_turn", "cancelled")+`"}`)
 		a.update(a.fault == "talks after cancel", "agent_message_chunk", text)
 	case id != "" && a.fault == "accepts anything":
@@ -162,6 +167,7 @@ func TestEachFaultFailsOnlyItsOwnCheckAndShowsTheFrames(t *testing.T) {
 		{"ignores unknown requests", "unknown-methods", "protocol", "_awf.check/unknown"},
 		{"answers notifications", "unknown-methods", "protocol", `"id":null`},
 		{"ignores cancel", "cancel", "protocol", "session/cancel"},
+		{late, "cancel", "protocol", "session/cancel"},
 		{"ends a cancelled turn", "cancel", "protocol", "end_turn"},
 		{"early commands", "commands-after-session", "editors", "available_commands_update"},
 		{"asks unannounced", "announced-tool-calls", "editors", "session/request_permission"},
@@ -193,7 +199,7 @@ func TestACheckThatWasNotExercisedDoesNotPass(t *testing.T) {
 
 	others, _ = run(t, "signed out", "")
 	assert.Len(t, others, 4)
-	assert.Equal(t, "no prompt was answered with a result: no, ***{KEY}", others["quiet-after-turn"].Detail)
+	assert.Equal(t, "no prompt was answered with a result. no, ***{KEY}", others["quiet-after-turn"].Detail)
 
 	others, _ = run(t, "mute", "")
 	assert.Len(t, others, 10)

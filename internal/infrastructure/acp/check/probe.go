@@ -40,25 +40,25 @@ type probe struct {
 	log      *trace.Log
 	permit   []proxy.Interceptor
 	entries  []*trace.Entry
+	findings []Finding
 
-	hello, future, session, unknown, prompt, slow, cancel, garbage, survival *trace.Entry
-	ended, closed                                                            bool
+	hello, session, unknown, prompt, slow, cancel, stopped, garbage, survival *trace.Entry
+	ended, closed                                                             bool
 }
 
 // Run talks to the agent twice, and judges what it said.
 func (s Suite) Run(ctx context.Context) ([]Finding, error) {
 	p, other := &probe{Suite: s, ctx: ctx}, &probe{Suite: s, ctx: ctx}
-	err := p.talk(1, p.converse)
-	if err == nil {
-		err = other.talk(unknownVersion, func(func()) { p.future = other.hello })
-	}
-	if err = errors.Join(err, ctx.Err()); err != nil {
+	if err := p.talk(1); err != nil {
 		return nil, err
 	}
-	return p.judge(), nil
+	if err := other.talk(unknownVersion); err != nil {
+		return nil, err
+	}
+	return p.judge(other.hello), nil
 }
 
-func (p *probe) talk(version int, then func(endInput func())) error {
+func (p *probe) talk(version int) error {
 	agent, endInput, err := p.Open()
 	if err != nil {
 		return err
@@ -66,30 +66,31 @@ func (p *probe) talk(version int, then func(endInput func())) error {
 	defer agent.Close()
 	p.agent, p.incoming, p.log = agent, make(chan []byte), trace.NewLog("", nil)
 	p.permit = []proxy.Interceptor{proxy.Permissions(p.Policy), proxy.Permissions(domain.DenyAll)}
-	ctx, stop := context.WithCancel(p.ctx)
-	defer stop()
+	ctx, end := context.WithCancelCause(p.ctx)
+	defer end(nil)
 	go func() {
 		defer close(p.incoming)
-		for frames := gate.NewReader(agent); ctx.Err() == nil; {
-			frame, err := frames.Next()
-			if _, oversized := errors.AsType[*gate.BadFrame](err); err != nil && !oversized {
-				return
-			}
+		frames := gate.NewReader(agent)
+		frame, err := frames.Next()
+		for ; err == nil && ctx.Err() == nil; frame, err = frames.Next() {
 			select {
 			case p.incoming <- bytes.Clone(frame):
 			case <-ctx.Done():
 			}
 		}
+		end(err)
 	}()
 	p.hello = p.call("initialize", fmt.Sprintf(`{"protocolVersion":%d,"clientCapabilities":{}}`, version), p.Timeout)
-	then(endInput)
+	if p.hello.Pair != nil && version != unknownVersion {
+		p.converse(endInput)
+	}
+	if err := context.Cause(ctx); err != nil && !errors.Is(err, io.EOF) {
+		return fmt.Errorf("the conversation broke off: %w", err)
+	}
 	return nil
 }
 
 func (p *probe) converse(endInput func()) {
-	if p.hello.Pair == nil {
-		return
-	}
 	place := `{"cwd":` + quote(p.Dir) + `,"mcpServers":[]}`
 	p.session = p.call("session/new", place, p.Timeout)
 	p.send(`{"jsonrpc":"2.0","method":"_awf.check/notice","params":{}}`)
@@ -104,6 +105,7 @@ func (p *probe) converse(endInput func()) {
 		if p.slow != nil && p.slow.Pair == nil {
 			p.cancel = p.send(`{"jsonrpc":"2.0","method":"session/cancel","params":` + session + `}}`)
 			p.listen(p.Timeout, p.slow)
+			p.stopped = p.slow.Pair // A later answer does not count.
 		}
 		p.listen(p.Pause, nil)
 	}

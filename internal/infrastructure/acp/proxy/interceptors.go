@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -57,10 +57,9 @@ func Mask(masker *trace.Masker) Interceptor {
 func guard(decide Interceptor) Interceptor {
 	var mu sync.Mutex
 	return func(m Message) ([]Message, error) {
-		switch {
-		case m.Frame == nil:
+		if m.Frame == nil {
 			return []Message{m}, nil
-		case m.Bad != nil:
+		} else if m.Bad != nil {
 			return m.drop(m.Bad.Code, m.Bad.Error()), nil
 		}
 		mu.Lock()
@@ -69,23 +68,15 @@ func guard(decide Interceptor) Interceptor {
 	}
 }
 
-// Deny drops the methods that match a list of patterns such as "fs/*,terminal/create". A star also matches slashes.
-func Deny(list string) (Interceptor, error) {
-	flatten := strings.NewReplacer("/", "\x00", " ", "").Replace
-	patterns := strings.Split(flatten(list), ",")
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			return nil, domain.Errorf(domain.BadUsage, "%q is no list of methods such as fs/*,terminal/create", list)
-		}
-	}
+// Deny drops the methods that match a list such as "fs/*,terminal/create".
+func Deny(list string) Interceptor {
+	denied := regexp.MustCompile("(?s)^(" + strings.NewReplacer(`\*`, ".*", ",", "|", " ", "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(list, ""))) + ")$")
 	return guard(func(m Message) ([]Message, error) {
-		for _, pattern := range patterns {
-			if denied, _ := path.Match(pattern, flatten(m.Method)); denied && !m.IsResponse() {
-				return m.drop(-32601, "the proxy denies "+m.Method), nil
-			}
+		if !m.IsResponse() && denied.MatchString(m.Method) {
+			return m.drop(-32601, "the proxy denies "+m.Method), nil
 		}
 		return []Message{m}, nil
-	}), nil
+	})
 }
 
 // Permissions answers the permission requests that a policy decides, and passes the others on.
@@ -102,31 +93,25 @@ func Permissions(policy domain.Policy) Interceptor {
 		if kinds[id] = kind; !call.Get("toolCallId").Exists() || status == "completed" || status == "failed" {
 			delete(kinds, id)
 		}
-		if allow, decided := policy.Decide(kind, false); decided && m.IsRequest() && m.Method == "session/request_permission" {
-			if outcome := choose(params, policy, allow); outcome != "" {
-				return m.answer([]byte(`{"outcome":`+outcome+`}`), nil), nil
-			}
+		allow, decided := policy.Decide(kind, false)
+		switch option := choose(params, policy, allow); {
+		case !decided || !m.IsRequest() || m.Method != "session/request_permission":
+		case option != "":
+			return m.answer([]byte(`{"outcome":{"outcome":"selected","optionId":`+option+`}}`), nil), nil
+		case !allow:
+			return m.answer([]byte(`{"outcome":{"outcome":"cancelled"}}`), nil), nil
 		}
 		return []Message{m}, nil
 	})
 }
 
 // choose picks an option by its kind. Only the policy that allows everything may give a standing grant.
-func choose(params gjson.Result, policy domain.Policy, allow bool) (outcome string) {
-	option := func(kind domain.OptionKind) string {
-		return params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw
+func choose(params gjson.Result, policy domain.Policy, allow bool) (id string) {
+	kind := map[bool]domain.OptionKind{true: domain.AllowOnce, false: domain.RejectOnce}[allow]
+	if id = params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw; id == "" && policy == domain.AllowAll {
+		return params.Get(`options.#(kind=="allow_always").optionId`).Raw
 	}
-	id := option(domain.RejectOnce)
-	if allow {
-		id = option(domain.AllowOnce)
-	}
-	if policy == domain.AllowAll {
-		id = cmp.Or(id, option(domain.AllowAlways))
-	}
-	if id == "" {
-		return map[bool]string{false: `{"outcome":"cancelled"}`}[allow]
-	}
-	return `{"outcome":"selected","optionId":` + id + `}`
+	return id
 }
 
 // Program lets an outside program decide: a line to it for each frame, and a line back. stop must end it.

@@ -101,14 +101,16 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, agent io.ReadWriter, 
 	}
 }
 
-// pump sends one side's frames on until they end. Its error is an interceptor's.
+// pump sends one side's frames on until they end. Its error is an interceptor's or the stream's.
 func (r *relay) pump(fromAgent bool, in io.Reader) (failure error) {
 	for frames := gate.NewReader(in); failure == nil; {
 		frame, err := frames.Next()
 		if bad, oversized := errors.AsType[*gate.BadFrame](err); oversized {
 			failure = r.send(Message{FromAgent: fromAgent, Header: gate.Header{ID: bad.ID, Method: bad.Method}}.drop(bad.Code, bad.Error())...)
-		} else if failure = r.send(NewMessage(fromAgent, frame)); err != nil {
+		} else if failure = r.send(NewMessage(fromAgent, frame)); errors.Is(err, io.EOF) {
 			break
+		} else if err != nil {
+			return err
 		}
 	}
 	return failure

@@ -79,18 +79,12 @@ func chunk(text string) string {
 
 const result = `{"jsonrpc":"2.0","id":1,"result":{}}`
 
-func deny(t require.TestingT, list string) Interceptor {
-	interceptor, err := Deny(list)
-	require.NoError(t, err)
-	return interceptor
-}
-
 func mask() Interceptor {
 	return Mask(&trace.Masker{Secrets: domain.Secrets{}.With("KEY", "sk-abcdef")})
 }
 
 func TestUntouchedFramesPassByteForByteAndInOrder(t *testing.T) {
-	client, agent, _ := connect(t, mask(), deny(t, "fs/*"), Permissions(domain.DenyAll))
+	client, agent, _ := connect(t, mask(), Deny("fs/*"), Permissions(domain.DenyAll))
 	frames := []string{
 		`{ "params": {"big": 12345678901234567890123, "s": "<\u00e9>"}, "method": "_x/y", "jsonrpc": "2.0", "more": null }`,
 		chunk("**"), chunk("bold** ***{KEY} s"), chunk("k-ab"), chunk("out s"), result,
@@ -103,26 +97,23 @@ func TestUntouchedFramesPassByteForByteAndInOrder(t *testing.T) {
 
 func TestMaskHidesSecretsFromTheClientButSparesItsFiles(t *testing.T) {
 	client, agent, _ := connect(t, mask())
-	opening := request(1, "session/new", `{"mcpServers":[{"headers":[{"name":"Authorization","value":"Bearer opensesame"}]}]}`)
+	opening := request(1, "session/new", `{"mcpServers":[{"env":[{"name":"MODE","value":"default"}]},{"headers":[{"name":"Authorization","value":"Bearer opensesame"}]}]}`)
 	client.say(opening)
 	agent.hears(opening)
 	write := request(7, "fs/write_text_file", `{"content":"KEY=sk-abcdef"}`)
-	agent.say(chunk("a sk-"), chunk("abc"), chunk("def b"), chunk("opensesame s"), write, chunk("ends"))
+	agent.say(chunk("a sk-"), chunk("abc"), chunk("def b"), chunk("opensesame default s"), write, chunk("ends"))
 	agent.Close()
-	client.hears(chunk("a ***{KEY} b"), chunk(""), chunk(""), chunk("***{mcp.Authorization.2} s"), write, chunk("ends"))
+	client.hears(chunk("a ***{KEY} b"), chunk(""), chunk(""), chunk("***{mcp.Authorization.2} default s"), write, chunk("ends"))
 }
 
 func TestADeniedRequestIsAnswered(t *testing.T) {
 	var seen []string
 	tap := func(outgoing bool, frame []byte) { seen = append(seen, fmt.Sprint(outgoing, " ", string(frame))) }
-	client, agent, _ := connect(t, deny(t, "fs/*, _*"), Trace(tap))
+	client, agent, _ := connect(t, Deny("fs/*, _*"), Trace(tap))
 	agent.say(`{"jsonrpc":"2.0","method":"_a/b"}`, "["+request(3, "fs/read_text_file", "{}")+"]", request(4, "fs/read_text_file", "{}"), result)
 	agent.hears(failure(4, -32601, "the proxy denies fs/read_text_file"))
 	client.hears(result)
 	assert.Equal(t, []string{"true " + failure(4, -32601, "the proxy denies fs/read_text_file"), "false " + result}, seen)
-
-	_, err := Deny("fs/[")
-	assert.ErrorContains(t, err, `"fs/[" is no list`)
 }
 
 func TestAPolicyAnswersWhatItDecidesAndLeavesTheRestToTheUser(t *testing.T) {
@@ -229,7 +220,7 @@ func BenchmarkFrame(b *testing.B) {
 	recorder, err := trace.Open(b.TempDir()+"/trace", &trace.Masker{Secrets: domain.Secrets{}.With("KEY", "sk-abcdef")})
 	require.NoError(b, err)
 	defer recorder.Close()
-	for name, chain := range map[string][]Interceptor{"bare": nil, "all": {Trace(recorder.Tap(false)), mask(), deny(b, "fs/*"), Permissions(domain.DenyAll)}} {
+	for name, chain := range map[string][]Interceptor{"bare": nil, "all": {Trace(recorder.Tap(false)), mask(), Deny("fs/*"), Permissions(domain.DenyAll)}} {
 		b.Run(name, func(b *testing.B) {
 			in, client := io.Pipe()
 			defer client.Close()

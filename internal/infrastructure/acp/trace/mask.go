@@ -57,16 +57,17 @@ func (m *Masker) FromClient(frame []byte) []byte {
 }
 
 // learnServers returns a marker for each value in the env and headers of MCP servers.
-// Short values and paths would match innocent text, so they are not looked for in other frames.
+// Short values, plain words and paths would match innocent text, so they are not looked for in other frames.
 func (m *Masker) learnServers(params gjson.Result) map[string]string {
 	markers := map[string]string{}
 	for _, entry := range params.Get("[mcpServers.#.env,mcpServers.#.headers]|@flatten|@flatten").Array() {
-		name, value := "mcp."+entry.Get("name").Str, entry.Get("value").Str
-		markers[value] = when(value != "", domain.Marker(name))
+		name, value := entry.Get("name").Str, entry.Get("value").Str
+		markers[value] = when(value != "", domain.Marker("mcp."+name))
+		innocent := strings.HasPrefix(value, "/") || strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == ""
 		credential := value[strings.LastIndexByte(value, ' ')+1:] // as in "Bearer …"
 		for _, part := range []string{value, credential} {
-			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN", part) && part[0] != '/' {
-				m.Secrets = m.Secrets.With(name, part)
+			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN", part) && !innocent {
+				m.Secrets = m.Secrets.With("mcp."+name, part)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package trace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -31,12 +32,7 @@ type Record struct {
 }
 
 // Side names the sender of a frame.
-func Side(fromAgent bool) string {
-	if fromAgent {
-		return "agent"
-	}
-	return "client"
-}
+func Side(fromAgent bool) string { return cmp.Or(when(fromAgent, "agent"), "client") }
 
 // Recorder writes a trace in the background. A nil one records nothing.
 type Recorder struct {

@@ -20,6 +20,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp"
+	"awf/internal/infrastructure/acp/trace"
 	"awf/internal/infrastructure/acp/transport"
 )
 
@@ -117,7 +118,7 @@ func makeToken(path string) error {
 }
 
 // serve runs until ctx ends, and then cancels every run, which leaves it resumable.
-func (l *listener) serve(ctx context.Context, options acp.Options, stderr io.Writer) error {
+func (l *listener) serve(ctx context.Context, options acp.Options, recorder *trace.Recorder, stderr io.Writer) error {
 	confine, err := confineTo(l.root)
 	if err != nil {
 		return err
@@ -137,6 +138,8 @@ func (l *listener) serve(ctx context.Context, options acp.Options, stderr io.Wri
 	}
 	fmt.Fprintf(stderr, "Listening on %s://%s%s\n", scheme, port.Addr(), transport.Path)
 	server := &transport.Server{Token: l.token, Origins: l.origins, Agent: func(ctx context.Context, in io.Reader, out io.Writer) {
+		options := options
+		options.Tap = recorder.Tap(true)
 		if err := acp.Serve(ctx, in, out, options); err != nil {
 			options.Logger.Debug("a connection broke", "cause", err)
 		}

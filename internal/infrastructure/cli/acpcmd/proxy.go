@@ -58,7 +58,7 @@ func newProxy(env Env) *cobra.Command {
 			case "permissions":
 				chain[i], err = proxy.Permissions(domain.Policy(value)), checkPolicy(value)
 			case "deny":
-				chain[i], err = proxy.Deny(value)
+				chain[i] = proxy.Deny(value)
 			case "exec":
 				var child *process.Child
 				if child, err = env.Supervisor().Start(process.Spec{Argv: []string{"/bin/sh", "-c", value}, Stderr: os.Stderr}); err == nil {
