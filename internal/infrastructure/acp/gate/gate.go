@@ -16,10 +16,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sys/unix"
 )
 
 // Options are all optional. Notification, Request and Skipped run on the reading goroutine, in wire order:
@@ -45,8 +47,9 @@ type Gate struct {
 	in      *Reader
 	out     queue
 
-	toSDK  chan []byte
-	unread []byte
+	toSDK     chan []byte
+	unread    []byte
+	firstRead sync.Once
 
 	ended, closed chan struct{}
 	closing       sync.Once
@@ -115,6 +118,9 @@ func (g *Gate) Send(frame []byte) error {
 
 // Read is for the SDK.
 func (g *Gate) Read(p []byte) (int, error) {
+	// The SDK first offers its whole buffer of 1 MiB, of which it will use little: the system may have those pages back.
+	// That is only advice, so a refusal does no harm.
+	g.firstRead.Do(func() { _ = unix.Madvise(p[:len(p)-len(p)%os.Getpagesize()], unix.MADV_DONTNEED) })
 	if len(g.unread) == 0 {
 		select {
 		case g.unread = <-g.toSDK:
