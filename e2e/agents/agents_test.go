@@ -211,7 +211,8 @@ func TestAToolListIsEnforcedOrRefused(t *testing.T) {
 	p := project{T: t, dir: t.TempDir()}
 	p.define(`
   first: {ASK, prompt: "[[dump $DIR/all.json]]", conversation: {}, on_success: narrow}
-  narrow: {ASK, prompt: "[[dump $DIR/narrow.json]]", options: {allowed_tools: Read}, conversation: {continue_from: first}, on_success: listed}
+  narrow: {ASK, prompt: "[[dump $DIR/narrow.json]]", options: {allowed_tools: Read}, on_success: later}
+  later: {ASK, prompt: "[[run touch later]]", options: {allowed_tools: Read}, permissions: allow, conversation: {continue_from: first}, on_success: listed}
   listed: {ASK, prompt: "[[run touch listed]]", options: {allowed_tools: "Bash(touch:*)"}, on_success: more}
   more: {ASK, prompt: "[[run touch a && mkdir unlisted]]", options: {allowed_tools: "Bash(touch:*)"}, permissions: allow, on_success: done}`)
 	command := exec.Command("awf", "run", "flow")
@@ -226,6 +227,7 @@ func TestAToolListIsEnforcedOrRefused(t *testing.T) {
 	assert.True(p, p.holds("all.json", `"name":"Write"`))
 	assert.True(p, p.holds("narrow.json", `"name":"Read"`))
 	assert.False(p, p.holds("narrow.json", `"name":"(Write|Bash)"`))
+	assert.NoFileExists(p, filepath.Join(p.dir, "later"))
 	assert.FileExists(p, filepath.Join(p.dir, "listed"))
 	assert.NoDirExists(p, filepath.Join(p.dir, "unlisted"))
 }
