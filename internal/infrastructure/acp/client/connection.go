@@ -210,14 +210,14 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 	if answer.Data != nil {
 		text += ": " + domain.Format(answer.Data)
 	}
-	switch code := answer.Code; {
-	case code == -32000 || code == 401:
+	switch answer.Code {
+	case -32000, 401: // Gemini passes on the status of its model's server.
 		fix := "start it once by itself, and sign in"
 		if command := c.launch.row.signIn; command != "" {
 			fix = "sign in with: " + command
 		}
 		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name(), text, fix)
-	case code == -32700 || code == -32600 || code == -32601:
+	case -32700, -32600, -32601:
 		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name(), method, text)
 	}
 	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name(), text)

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -86,7 +87,7 @@ func (t *turn) begin(cancel context.CancelFunc) (*session, *acp.RequestError) {
 }
 
 func (t *turn) play(ctx context.Context, d directive) error {
-	arguments := append(d.arguments[:len(d.arguments):len(d.arguments)], "", "")
+	arguments := slices.Concat(d.arguments, []string{"", ""})
 	first, second := arguments[0], arguments[1]
 	number, _ := strconv.Atoi(first) // Arguments were checked when they were read.
 	switch d.verb {
@@ -98,7 +99,8 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		t.send(&t.session, json.RawMessage(first))
 	case "burst":
 		frame := notification(&t.session, chunk(domain.MessageChunk, second))
-		for ; number > 0 && ctx.Err() == nil && t.gate.Send(frame) == nil; number-- {
+		for number > 0 && ctx.Err() == nil && t.gate.Send(frame) == nil {
+			number--
 		}
 	case "history", "settings":
 		t.report(d.verb)
