@@ -34,7 +34,7 @@ func pipe(t *testing.T) (end, net.Conn) {
 	return end{t, near, bufio.NewScanner(near)}, far
 }
 
-func (e end) send(members string) { fmt.Fprintf(e.Conn, `{"jsonrpc":"2.0",%s}`+"\n", members) }
+func (e end) send(members string) { _, _ = fmt.Fprintf(e.Conn, `{"jsonrpc":"2.0",%s}`+"\n", members) }
 
 func (e end) expect(text string) gjson.Result {
 	e.Helper()
@@ -63,7 +63,8 @@ func prompting(t *testing.T, identity string) (editor, agent end, relink func() 
 	editor, stdio := pipe(t)
 	options := Options{Dir: "/far", Log: slog.New(slog.DiscardHandler), Dial: func(context.Context) (io.ReadWriteCloser, error) { return <-links, nil }}
 	go func() { done <- Run(t.Context(), stdio, stdio, options) }()
-	t.Cleanup(func() { _ = editor.Close(); <-done })
+	t.Cleanup(func() { <-done; _ = editor.Close() })
+	t.Cleanup(func() { go func() { _, _ = io.Copy(io.Discard, editor) }() })
 	var current end
 	link := func() {
 		var far net.Conn
@@ -133,6 +134,19 @@ func TestAPromptThatNeverArrivedIsSentAgain(t *testing.T) {
 	agent.answer(agent.expect(followMethod), `{"stopReason":"end_turn","turns":0}`)
 	agent.answer(agent.expect("session/prompt"), `{"stopReason":"refusal"}`)
 	editor.expect(`"id":3,"result":{"stopReason":"refusal"}`)
+}
+
+func TestAPromptThatFailsMayStillCountAsATurn(t *testing.T) {
+	editor, agent, relink := prompting(t, awf)
+	agent.send(`"id":3,"error":{"code":-32603,"message":"crashed"}`)
+	editor.expect("crashed")
+	agent.answer(agent.expect(followMethod), `{"turns":1}`)
+	editor.send(`"id":4,"method":"session/prompt","params":{"sessionId":"s"}`)
+	agent.expect("session/prompt")
+	agent, load := relink()
+	agent.answer(load, `{}`)
+	agent.answer(agent.expect(followMethod), `{"turns":1}`)
+	agent.expect("session/prompt")
 }
 
 func TestWithAnotherAgentADropFailsWhatIsPendingAndTheSessionGoesOn(t *testing.T) {

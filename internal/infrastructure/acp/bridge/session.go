@@ -118,22 +118,42 @@ func (b *bridge) finish(r *request, s *session, response []byte) {
 			delete(b.sessions, s.id)
 		}
 	case r == s.turn && !ok:
-		s.turn = nil
-		s.ledger.turns--
+		b.recount(s, response)
 	case !ok:
 	case r.isTurn():
-		s.turn, s.cancelled = nil, s.cancelled && get(response, "result.stopReason").Str != "cancelled"
-		s.ledger.settle()
-		b.withdraw(func(q *question) bool { return q.session == s.id })
-		if s.cancelled {
-			b.confirmCancel(s)
-		}
+		b.endTurn(s, response)
 	case r.method == "session/set_mode" || r.method == "session/set_config_option":
 		s.mode = r.frame
 	case r.method == "session/close" || r.method == "session/delete":
 		b.forget(s, "the session was closed")
 	}
 	b.reply(r, response)
+}
+
+func (b *bridge) endTurn(s *session, response []byte) {
+	s.turn, s.cancelled = nil, s.cancelled && get(response, "result.stopReason").Str != "cancelled"
+	s.ledger.settle()
+	b.withdraw(func(q *question) bool { return q.session == s.id })
+	if s.cancelled {
+		b.confirmCancel(s)
+	}
+}
+
+// recount asks whether a prompt that ended in an error has become a turn. One that found the session busy has not.
+func (b *bridge) recount(s *session, response []byte) {
+	s.turn = nil
+	s.ledger.turns--
+	if get(response, "error.code").Int() == gate.CodeInvalidRequest {
+		return
+	}
+	s.busy = true
+	b.call(s.message(followMethod), func(response []byte) {
+		if turns := int(get(response, "result.turns").Int()); turns > s.ledger.turns {
+			s.ledger.turns = turns
+			s.ledger.settle()
+		}
+		b.catchUp(s)
+	})
 }
 
 func (b *bridge) reply(r *request, response []byte) {
@@ -160,18 +180,14 @@ func (b *bridge) cancel(id string) {
 		r.cancelled = r.cancelled || r.isTurn() && r.sessionID == id
 	}
 	s := b.sessions[id]
-	switch {
-	case s == nil || !b.follows:
-		if b.link != nil && b.link.ready {
-			b.toAgent((&session{id: id}).message("session/cancel"))
-		}
-	case s.busy || b.link == nil:
+	tracked, linked := s != nil && b.follows, b.link != nil && b.link.ready
+	if tracked {
 		s.cancelled = true
-	case s.turn != nil:
-		s.cancelled = true
-		b.toAgent(s.message("session/cancel"))
-	default:
+	}
+	if linked && tracked && !s.busy && s.turn == nil {
 		b.confirmCancel(s)
+	} else if linked {
+		b.toAgent((&session{id: id}).message("session/cancel"))
 	}
 	b.dispatch()
 }

@@ -156,7 +156,7 @@ func (s *streams) listen(session string) error {
 }
 
 func (s *streams) openStream(session string) error {
-	response, err := s.request(s.ctx, http.MethodGet, session, nil)
+	response, err := s.request(s.ctx, http.MethodGet, session, nil) //nolint:bodyclose // Its reader closes it.
 	if err != nil {
 		return err
 	}

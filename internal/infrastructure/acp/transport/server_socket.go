@@ -36,7 +36,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
 	context.AfterFunc(c.ctx, func() { _ = wire.socket.Close() })
 	unused := time.AfterFunc(c.patience, func() { c.end(errNotInitialize) })
 	go func() {
-		defer socket.CloseNow()
+		defer func() { _ = socket.CloseNow() }()
 		defer unused.Stop()
 		err := c.readSocket(socket, silence, func(frame []byte) error {
 			if unused.Stop() && gjson.GetBytes(frame, "method").Str != "initialize" {

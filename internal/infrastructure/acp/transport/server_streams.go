@@ -55,11 +55,12 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) {
 	if c == nil {
 		return
 	}
-	if !c.routes.expect(id, method, gjson.GetBytes(frame, "params.sessionId").Str, r.Header.Get(sessionHeader)) {
+	switch {
+	case !c.routes.expect(id, method, gjson.GetBytes(frame, "params.sessionId").Str, r.Header.Get(sessionHeader)):
 		http.Error(w, sessionHeader+" must name the message's session", http.StatusBadRequest)
-	} else if c.inbox.put(frame) != nil {
+	case c.inbox.put(frame) != nil:
 		http.Error(w, "the connection has ended", http.StatusNotFound)
-	} else {
+	default:
 		w.WriteHeader(http.StatusAccepted)
 	}
 }

@@ -238,15 +238,16 @@ func TestASilentServerIsNoticed(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set(connectionHeader, "c")
 			w.Header().Set(orderedHeader, "1")
-			if r.Header.Get("Upgrade") != "" {
+			switch {
+			case r.Header.Get("Upgrade") != "":
 				socket, _ := websocket.Accept(w, r, nil)
-				defer socket.CloseNow()
+				defer func() { _ = socket.CloseNow() }()
 				_ = socket.Write(t.Context(), websocket.MessageText, []byte("{\"jsonrpc\":\"2.0\",\n\"id\":0,\r\n\"result\":{}}"))
 				<-t.Context().Done()
-			} else if r.Method == http.MethodPost {
+			case r.Method == http.MethodPost:
 				http.SetCookie(w, &http.Cookie{Name: "node", Value: "7"})
 				fmt.Fprint(w, "{\"jsonrpc\":\"2.0\",\n\"id\":0,\n\"result\":{}}\n")
-			} else if r.Method == http.MethodGet && r.Header.Get(connectionHeader) != "" {
+			case r.Method == http.MethodGet && r.Header.Get(connectionHeader) != "":
 				assert.Equal(t, "node=7", r.Header.Get("Cookie"))
 				_ = http.NewResponseController(w).Flush()
 				<-r.Context().Done()
