@@ -63,7 +63,7 @@ func prompting(t *testing.T, identity string) (editor, agent end, relink func() 
 	editor, stdio := pipe(t)
 	options := Options{Dir: "/far", Log: slog.New(slog.DiscardHandler), Dial: func(context.Context) (io.ReadWriteCloser, error) { return <-links, nil }}
 	go func() { done <- Run(t.Context(), stdio, stdio, options) }()
-	t.Cleanup(func() { <-done; _ = editor.Close() })
+	t.Cleanup(func() { assert.NoError(t, <-done); _ = editor.Close() })
 	t.Cleanup(func() { go func() { _, _ = io.Copy(io.Discard, editor) }() })
 	var current end
 	link := func() {
