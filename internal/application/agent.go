@@ -125,9 +125,11 @@ func (t *talk) converse(ctx context.Context, message string) error {
 	}
 	for n := 1; ; n++ {
 		path := t.path.Part("turn." + strconv.Itoa(n))
+		next := &domain.Question{Kind: domain.MessageQuestion, Path: path + ".next", State: t.state.Name, Title: t.request.Provider}
 		if recorded := t.past.decision(path); recorded != nil {
 			t.absorb(recorded.Turn)
-			t.request.Context = t.options.Editor.Blocks
+			// This life has not shown the reply that the user is to answer.
+			t.request.Context, next.Detail = t.options.Editor.Blocks, t.head(string(recorded.Turn.Output.Text), maxReview)
 		} else {
 			turn, err := t.prompt(ctx, message)
 			if t.absorb(turn); err != nil {
@@ -135,7 +137,7 @@ func (t *talk) converse(ctx context.Context, message string) error {
 			}
 			t.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: &domain.Decision{Turn: turn}})
 		}
-		answer, err := t.ask(ctx, &domain.Question{Kind: domain.MessageQuestion, Path: path + ".next", State: t.state.Name, Title: t.request.Provider}, nil)
+		answer, err := t.ask(ctx, next, nil)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -108,19 +109,21 @@ func (e *Engine) prepare(request RunRequest) (*run, error) {
 
 // refusal returns what keeps a new run from starting.
 func (r *run) refusal() error {
+	if err := r.unfit(); err != nil {
+		return err
+	}
+	_, _, err := r.bindInputs(r.workflow, r.info.Inputs, r.project.Files(r.info.Source).Exists, r.canAsk)
+	return err
+}
+
+// unfit returns why the workflow cannot have a life with these options, in this environment.
+func (r *run) unfit() error {
 	for _, name := range append([]string{r.info.Only}, r.options.Breakpoints...) {
 		if name != "" && r.workflow.States[name] == nil {
 			return domain.Errorf(domain.BadUsage, "%s has no state %q%s", r.info.Source.Ref, name, domain.Suggest(name, r.workflow.Order))
 		}
 	}
-	if err := r.applyMocks(); err != nil {
-		return err
-	}
-	if err := r.missingEnvironment(r.workflow); err != nil {
-		return err
-	}
-	_, _, err := r.bindInputs(r.workflow, r.info.Inputs, r.project.Files(r.info.Source).Exists, r.canAsk)
-	return err
+	return cmp.Or(r.applyMocks(), r.missingEnvironment(r.workflow))
 }
 
 // Cancel stops a run that a process holds, or closes one that is parked or interrupted. Either way its
@@ -149,7 +152,10 @@ func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, e
 			return summary.ID, nil
 		}
 	}
-	if filter.Unfinished || filter.Status != "" {
+	switch {
+	case filter.Cancellable:
+		return "", domain.Errorf(domain.NotFound, "this project has no run that is running, waiting or interrupted")
+	case filter.Unfinished:
 		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run")
 	}
 	return "", domain.Errorf(domain.NotFound, "this project has no run yet")

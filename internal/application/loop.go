@@ -46,6 +46,9 @@ func (l *loopRun) begin(ctx context.Context) (*domain.Result, error) {
 		}
 		l.items, _ = items.([]domain.Value)
 		l.limit = len(l.items)
+		if l.past.items[l.path] != nil && l.past.decision(l.path.Part("items")) == nil {
+			l.past.setItems(l.path, l.mask().Values(domain.Values{"value": items}))
+		}
 	}
 	if !l.loop.MaxIterations.IsSet() {
 		return nil, nil

@@ -1,9 +1,10 @@
 package application
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
-	"strings"
+	"slices"
 
 	"awf/internal/domain"
 )
@@ -25,8 +26,18 @@ func (r *run) currentWorkflow(stored domain.Source) (*domain.Workflow, error) {
 	return workflow, problems.Err()
 }
 
-func (r *run) sourceChanged() bool {
-	stored := r.info.Source
+// storedSources returns the run's copies of its workflow and of those that it has called, by where they are recorded.
+func (r *run) storedSources() map[domain.Path]domain.Source {
+	sources := map[domain.Path]domain.Source{"": r.info.Source}
+	for path, record := range r.past.records {
+		if isSourcePath(path) {
+			sources[path] = *record.Decision.Source
+		}
+	}
+	return sources
+}
+
+func (r *run) hasChanged(stored domain.Source) bool {
 	if len(stored.Templates) == 0 {
 		current, err := r.currentSource(stored)
 		return err != nil || current.Text != stored.Text
@@ -35,44 +46,53 @@ func (r *run) sourceChanged() bool {
 	return err != nil || workflow.Source.Text != stored.Text || !maps.Equal(workflow.Source.Templates, stored.Templates)
 }
 
-// reload takes the files as they are now, and forgets what their changes make stale:
-// the results of changed states and of the states around them, and every route.
+// edit says how far a state has changed.
+type edit int
+
+const (
+	unedited edit = iota
+	// rerouted is a change to a state's routes, hooks and the like. Its result holds.
+	rerouted
+	// regrouped is a change to a loop or a parallel state. The results of the states inside hold.
+	regrouped
+	rewritten
+)
+
+// reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
+// those of the states around any edit, and what the conditions of unfinished states decided.
 func (r *run) reload(resume *domain.Resume) error {
 	workflow, err := r.currentWorkflow(r.info.Source)
 	if err != nil {
 		return err
 	}
-	changed := map[string]map[string]bool{"": changedStates(r.workflow, workflow)}
-	var stale []domain.Path
-	for path, record := range r.past.records {
-		if !isSourcePath(path) {
+	edits := map[string]map[string]edit{"": compareStates(r.workflow, workflow)}
+	around, redone := map[domain.Path]bool{}, map[domain.Path]bool{}
+	for path, source := range r.storedSources() {
+		if path == "" {
 			continue
 		}
-		before, _ := r.project.Parse(*record.Decision.Source)
-		after, err := r.currentWorkflow(*record.Decision.Source)
-		if err != nil {
+		after, err := r.currentWorkflow(source)
+		if err == nil {
+			before, _ := r.project.Parse(source)
+			edits[source.Ref], around[path] = compareStates(before, after), true
+		} else if domain.KindOf(err) != domain.NotFound {
 			return err
 		}
-		changed[after.Source.Ref], stale = changedStates(before, after), append(stale, path)
 	}
-	visits, around := map[domain.Path]bool{}, map[domain.Path]bool{}
 	for path, info := range r.past.started {
-		if info.Type != domain.HookType && changed[info.Workflow][info.State] {
-			visits[path.Visit()] = true
+		if change := edits[info.Workflow][info.State]; change != unedited && info.Type != domain.HookType {
+			redone[path.Visit()], around[path] = change == rewritten, around[path] || change == regrouped
 			for outer := path.Parent(); outer != ""; outer = outer.Parent() {
 				around[outer] = true
 			}
 		}
 	}
-	for path := range r.past.records {
-		if around[path] || strings.HasSuffix(string(path), ":route") && r.past.result(path.Parent()) == nil || withinAny(visits, path) {
-			stale = append(stale, path)
-		}
-	}
-	r.past.forget(stale)
-	r.workflow, r.info.Source = workflow, workflow.Source
+	r.forget(resume, slices.DeleteFunc(slices.Sorted(maps.Keys(r.past.records)), func(path domain.Path) bool {
+		return !around[path] && !withinAny(redone, path)
+	}))
+	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break"))
+	r.workflow, r.info.Source, resume.Source = workflow, workflow.Source, &workflow.Source
 	r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
-	resume.Rewind, resume.Source = append(resume.Rewind, stale...), &workflow.Source
 	return nil
 }
 
@@ -85,18 +105,29 @@ func withinAny(visits map[domain.Path]bool, path domain.Path) bool {
 	return false
 }
 
-// changedStates names the states that no longer do the same work. Routes, hooks and descriptions do not count.
-func changedStates(before, after *domain.Workflow) map[string]bool {
-	changed := map[string]bool{}
-	for name, state := range before.States {
-		if now := after.States[name]; now == nil || definition(state) != definition(now) {
-			changed[name] = true
+func compareStates(before, after *domain.Workflow) map[string]edit {
+	edits := map[string]edit{}
+	for name, old := range before.States {
+		switch now := after.States[name]; {
+		case now == nil || now.Type != old.Type:
+			edits[name] = rewritten
+		case sameJSON(old.Action, now.Action):
+			moved := *now
+			if moved.Pos, moved.Description = old.Pos, old.Description; !sameJSON(old, &moved) {
+				edits[name] = rerouted
+			}
+		case old.Type.IsLoop() || old.Type == domain.ParallelType:
+			edits[name] = regrouped
+		default:
+			edits[name] = rewritten
 		}
 	}
-	return changed
+	return edits
 }
 
-func definition(state *domain.State) string {
-	encoded, _ := json.Marshal(state.Action) // Actions hold nothing that JSON cannot.
-	return string(state.Type) + string(encoded)
+// sameJSON compares two definitions, in which JSON leaves out where each text stands.
+func sameJSON[T any](a, b T) bool {
+	first, _ := json.Marshal(a) // Definitions hold nothing that JSON cannot.
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }

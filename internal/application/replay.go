@@ -4,18 +4,25 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"awf/internal/domain"
 )
 
-// replay holds what earlier lives of a run recorded and no rewind has taken back. It does not change while a life runs.
+// replay holds what earlier lives of a run recorded and no rewind has taken back.
 type replay struct {
+	// mu guards records while a life runs, in which only setItems changes them.
+	mu sync.RWMutex
 	// records holds the event that settles each path: a result, a decision, an answer or a notice.
 	records map[domain.Path]record
-	// started holds the latest start of each step.
+	// started holds the latest start of each step, and begun the order of those that still count.
 	started map[domain.Path]*domain.StepInfo
-	count   int
+	begun   map[domain.Path]int
+	// items holds, masked, the latest items of each loop. No rewind takes them back.
+	items map[domain.Path]domain.Values
+	count int
 }
 
 type record struct {
@@ -24,25 +31,32 @@ type record struct {
 }
 
 func newReplay() *replay {
-	return &replay{records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{}}
+	return &replay{
+		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
+		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{},
+	}
 }
 
 func (p *replay) apply(event *domain.Event) {
 	settles := false
+	p.count++
 	switch event.Kind {
 	case domain.RunResumed:
 		p.forget(event.Resume.Rewind)
 	case domain.StepStarted:
-		p.started[event.Path] = event.Step
+		p.started[event.Path], p.begun[event.Path] = event.Step, p.count
 	case domain.StepFinished:
 		settles = event.Result.Status != domain.Cancelled && event.Result.Status != domain.Parked
 	case domain.Decided, domain.Answered:
 		settles = true
+		if loop, ok := strings.CutSuffix(string(event.Path), ":items"); ok && event.Decision != nil && event.Decision.Error == nil {
+			p.setItems(domain.Path(loop), event.Decision.Values)
+			p.items[domain.Path(loop)] = event.Decision.Values
+		}
 	case domain.Noticed:
 		settles = event.Path != event.Path.Visit() && strings.Contains(string(event.Path), ":")
 	}
 	if settles {
-		p.count++
 		p.records[event.Path] = record{event, p.count}
 	}
 }
@@ -50,10 +64,49 @@ func (p *replay) apply(event *domain.Event) {
 func (p *replay) forget(paths []domain.Path) {
 	for _, path := range paths {
 		delete(p.records, path)
+		delete(p.begun, path)
 	}
 }
 
+// setItems forgets the iterations of a loop that ran with another item than the one that is now in their place.
+func (p *replay) setItems(loop domain.Path, decided domain.Values) {
+	earlier, _ := p.items[loop]["value"].([]domain.Value)
+	items, _ := decided["value"].([]domain.Value)
+	stale := map[string]bool{}
+	for i, item := range earlier {
+		if i >= len(items) || domain.Format(item) != domain.Format(items[i]) {
+			stale[strconv.Itoa(i)] = true
+		}
+	}
+	if len(stale) == 0 {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.records, func(path domain.Path, _ record) bool {
+		rest, inside := strings.CutPrefix(string(path), string(loop)+"[")
+		index, _, _ := strings.Cut(rest, "]")
+		return inside && stale[index]
+	})
+}
+
+// openDecisions returns the decisions with these names, such as "route", that were made in a state which has no result.
+func (p *replay) openDecisions(names ...string) (paths []domain.Path) {
+	for path, record := range p.records {
+		name, owner := string(path[strings.LastIndexByte(string(path), ':')+1:]), path.Visit()
+		if name == "route" {
+			owner = path.Parent()
+		}
+		if record.Kind == domain.Decided && slices.Contains(names, name) && p.result(owner) == nil {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
 func (p *replay) find(path domain.Path, kind domain.EventKind) *domain.Event {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
 	if found, ok := p.records[path]; ok && found.Kind == kind {
 		return found.Event
 	}

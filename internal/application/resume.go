@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -45,11 +46,13 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	if request.Opened != nil {
 		request.Opened(len(events))
 	}
-	unasked := request.Answer == nil && ctx.Err() == nil
+	warns := request.Answer == nil && ctx.Err() == nil && !request.Reload
 	return r.live(ctx, func() {
 		r.emit(domain.Event{Kind: domain.RunResumed, Resume: resume})
-		if unasked && !request.Reload && r.sourceChanged() {
-			r.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", r.info.Source.Path)
+		for _, source := range r.storedSources() {
+			if warns && r.hasChanged(source) {
+				r.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
+			}
 		}
 	})
 }
@@ -76,10 +79,11 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 		}
 	}
 	resume = &domain.Resume{RunID: r.info.ID, Ref: r.info.Source.Ref}
-	if resume.Rewind, err = r.rewind(last, request.From); err != nil {
+	stale, err := r.rewind(ctx, last, request.From)
+	if err != nil {
 		return nil, err
 	}
-	r.past.forget(resume.Rewind)
+	r.forget(resume, stale)
 	if err := r.revealSecrets(ctx, request.Inputs); err != nil {
 		return nil, err
 	}
@@ -91,10 +95,7 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 			return nil, err
 		}
 	}
-	if resume.Inputs, err = r.changeInputs(request.Inputs); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(r.applyMocks(), r.missingEnvironment(r.workflow)); err != nil {
+	if err := cmp.Or(r.changeInputs(resume, request.Inputs), r.unfit()); err != nil {
 		return nil, err
 	}
 	if request.Answer != nil && last != nil && last.Question != nil {
@@ -104,8 +105,14 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 	return resume, nil
 }
 
+// forget takes records back, in this life and for all later ones.
+func (r *run) forget(resume *domain.Resume, paths []domain.Path) {
+	r.past.forget(paths)
+	resume.Rewind = append(resume.Rewind, paths...)
+}
+
 // rewind returns the records that the next life must not replay.
-func (r *run) rewind(last *domain.Outcome, from string) ([]domain.Path, error) {
+func (r *run) rewind(ctx context.Context, last *domain.Outcome, from string) ([]domain.Path, error) {
 	var visits []domain.Path
 	if last != nil {
 		visits = last.Retry
@@ -118,9 +125,9 @@ func (r *run) rewind(last *domain.Outcome, from string) ([]domain.Path, error) {
 		visits = append(slices.Clip(visits), visit)
 	}
 	paths := r.past.since(visits)
-	// An answer runs no hook again. Any other resume starts the workflow anew, and may end it anew.
+	// An answer runs no hook again, nor does a life that only cancels. Any other starts the workflow anew, and may end it anew.
 	again := []string{":" + cancelHook + "."}
-	if last == nil || last.Status != domain.Parked {
+	if ctx.Err() == nil && (last == nil || last.Status != domain.Parked) {
 		again = append(again, ":"+startHook+".")
 	}
 	if last != nil && last.Status == domain.Failed {
@@ -135,31 +142,26 @@ func (r *run) rewind(last *domain.Outcome, from string) ([]domain.Path, error) {
 	return slices.Compact(paths), nil
 }
 
-// findVisit returns the latest finished visit to a state or, for "previous", the top-level one before the run's place.
+// findVisit returns the latest visit to a state or, for "previous", the top-level one before the run's place.
+// A state of the run's own workflow comes before one of the same name in a workflow that it calls.
 func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) {
-	finished := r.past.finishedStates()
-	var names []string
-	for _, record := range slices.Backward(finished) {
-		if state := r.past.started[record.Path].State; state == name {
-			return record.Path, nil
-		} else if !slices.Contains(names, state) {
-			names = append(names, state)
+	latest, names := map[bool]domain.Path{}, []string{}
+	for path, order := range r.past.begun {
+		if info := r.past.started[path]; path == path.Visit() {
+			names = append(names, info.State)
+			if own := info.Workflow == ""; info.State == name && order > r.past.begun[latest[own]] {
+				latest[own] = path
+			}
 		}
 	}
-	var latest domain.Path
-	for path, info := range r.past.started {
-		if info.State == name && path == path.Visit() && r.past.result(path) == nil && path.Depth() == 0 && len(path) >= len(latest) {
-			latest = path
-		}
-	}
-	if latest != "" {
-		return latest, nil
+	if len(latest) > 0 {
+		return cmp.Or(latest[true], latest[false]), nil
 	}
 	if name != "previous" {
-		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, names))
+		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
 	retried := r.past.since(failed)
-	for _, record := range slices.Backward(finished) {
+	for _, record := range slices.Backward(r.past.finishedStates()) {
 		if record.Path.Depth() == 0 && !slices.Contains(retried, record.Path) {
 			return record.Path, nil
 		}
@@ -167,19 +169,24 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 	return "", domain.Errorf(domain.BadUsage, "the run has no state before the one at which it stands")
 }
 
-// changeInputs checks the values that a resume gives, and returns them as they are recorded.
-func (r *run) changeInputs(given domain.Values) (domain.Values, error) {
+// changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items again.
+func (r *run) changeInputs(resume *domain.Resume, given domain.Values) error {
+	before := domain.Format(r.info.Inputs)
 	if err := r.addInputs(given); err != nil {
-		return nil, err
+		return err
+	}
+	if domain.Format(r.info.Inputs) != before {
+		r.forget(resume, r.past.openDecisions("items", "limit"))
 	}
 	changed := domain.Values{}
 	for name := range given {
 		changed[name] = r.info.Inputs[name]
 	}
+	resume.Inputs = changed
 	_, _, err := r.bindInputs(r.workflow, changed, func(path string) bool {
 		return r.project.Files(r.info.Source).Exists(path) || !slices.Contains(slices.Collect(maps.Values(changed)), domain.Value(path))
 	}, func(domain.Input) bool { return true })
-	return changed, err
+	return err
 }
 
 func (r *run) describeProgress(resume *domain.Resume) {

@@ -98,12 +98,17 @@ func (s *session) setView(next *view) {
 	s.viewChanged = make(chan struct{})
 }
 
-func (s *session) attach(request SessionRequest) {
+// attach reports false for a session that has been retired.
+func (s *session) attach(request SessionRequest) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.retired {
+		return false
+	}
 	next := &view{editor: request.Editor, mcpServers: request.MCPServers}
 	next.gone, next.letGo = context.WithCancel(context.Background())
 	s.setView(next)
+	return true
 }
 
 func (s *session) detach(editor ports.Editor) {

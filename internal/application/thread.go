@@ -15,18 +15,17 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 	s.showing.Lock()
 	defer s.showing.Unlock()
 	s.mu.Lock()
-	retired, stored, previous, live := s.retired, s.stored, s.view, s.turn
+	stored, previous, live := s.stored, s.view, s.turn
 	if !live.running() {
 		live = nil
 	}
 	s.mu.Unlock()
-	if retired {
-		return SessionState{}, errRetired
-	}
 	if previous != nil {
 		previous.editor.Settle(s.info.ID)
 	}
-	s.attach(request)
+	if !s.attach(request) {
+		return SessionState{}, errRetired
+	}
 	if !stored {
 		return s.state(), nil
 	}

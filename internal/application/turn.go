@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"awf/internal/domain"
+	"awf/internal/domain/markdown"
 	"awf/internal/ports"
 )
 
@@ -79,7 +80,7 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 		}
 	}
 	if t.unstored != nil {
-		t.say(describeError(domain.Errorf(domain.SystemFault, "this thread is not being saved: %v", t.unstored)))
+		t.say("**This thread is not being saved:** " + markdown.Lines(t.unstored.Error()))
 	}
 	return result, err
 }

@@ -43,8 +43,10 @@ func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) 
 
 	limited, cancel := v.limit(ctx, timeout)
 	defer cancel()
-	if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
-		return nil, err
+	if !v.settled() {
+		if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
+			return nil, err
+		}
 	}
 	if v.result, err = v.attempts(limited); err != nil {
 		return nil, err

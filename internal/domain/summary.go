@@ -72,7 +72,9 @@ type RunFilter struct {
 	Workflow   string
 	Status     Status
 	Unfinished bool
-	Since      time.Time
+	// Cancellable selects the runs that are running, parked or interrupted.
+	Cancellable bool
+	Since       time.Time
 }
 
 // Matches reports whether the filter selects a run.
@@ -82,5 +84,6 @@ func (f RunFilter) Matches(run RunSummary) bool {
 		(f.Workflow == "" || f.Workflow == run.Ref || f.Workflow == run.Name) &&
 		(f.Status == "" || f.Status == run.Status) &&
 		(!f.Unfinished || run.Status != Completed) &&
+		(!f.Cancellable || run.Status == Running || run.Status == Parked || run.Status == Interrupted) &&
 		!run.Started.Before(f.Since)
 }

@@ -70,10 +70,10 @@ func (a *app) cancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel [ID]",
 		Short: "Stop a run, wherever it was started",
-		Long:  "Stop a run that is running or waiting. Its workflow_cancel hooks run, and it can be resumed." + idHelp + "unfinished run.",
+		Long:  "Stop a run that is running or waiting. Its workflow_cancel hooks run, and it can be resumed." + idHelp + "such run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			id, err := a.engine().FindRun(a.dir, argument(args), domain.RunFilter{Unfinished: true})
+			id, err := a.engine().FindRun(a.dir, argument(args), domain.RunFilter{Unfinished: true, Cancellable: true})
 			if err == nil {
 				err = a.engine().Cancel(command.Context(), id)
 			}

@@ -56,7 +56,7 @@ func Ask(ctx context.Context, to io.Writer, question *domain.Question) (string, 
 // present returns a question's text, and the prompt that stands before each try at an answer.
 func present(question *domain.Question) (text, prompt string) {
 	if question.Kind == domain.MessageQuestion {
-		return "", "> "
+		return strings.TrimLeft(prefixed("", domain.Plain(question.Detail)), "\n"), "> "
 	}
 	title := question.Title
 	if question.Input != nil {
