@@ -1,0 +1,5 @@
+name: quick
+states:
+  initial: first
+  first: {type: step, command: echo hello, on_success: done}
+  done: {type: terminal}
