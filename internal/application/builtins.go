@@ -7,6 +7,7 @@ import (
 
 	"awf/internal/application/slash"
 	"awf/internal/domain"
+	"awf/internal/domain/markdown"
 )
 
 const historyLength = 15
@@ -60,10 +61,12 @@ func (t *turn) history(slash.Message) (*Report, error) {
 
 func (t *turn) status(message slash.Message) (*Report, error) {
 	summary, err := t.findRun(argument(message), domain.RunFilter{})
-	if err == nil {
+	if err != nil {
+		t.say("**No status:** " + markdown.Lines(err.Error()))
+	} else {
 		t.say(describeRun(summary))
 	}
-	return nil, err
+	return nil, nil
 }
 
 func (t *turn) resumeCommand(message slash.Message) (*Report, error) {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	chatState = "agent"
+	chatState = "chat"
 	// briefedSteps is how many of a run's last steps the default agent is told about.
 	briefedSteps = 30
 )
@@ -36,7 +36,8 @@ func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
 	}
 	text := strings.TrimSpace(message.Text)
 	if config.DefaultAgent == "" || text == "" {
-		t.say(describeMenu(t.menu.list(t.project)) + "\n\nTo talk to a coding agent here, set `default_agent: claude` (or another) in `.awf/config.yaml`.")
+		t.say("Send one of these commands. To talk to a coding agent here, set `default_agent: claude` (or another) in `.awf/config.yaml`.\n\n" +
+			describeMenu(t.menu.list(t.project)))
 		return nil, nil
 	}
 	if t.mode == domain.DryRunMode {

@@ -30,8 +30,11 @@ func (m *menu) describeUnknown(project ports.Project, name string) string {
 	for i, entry := range entries {
 		names[i] = entry.name
 	}
-	text := "There is no command " + markdown.Code("/"+domain.Head(name, 80)) + "."
-	if near := domain.Nearest(name, names); near != "" {
+	text, near := "There is no command "+markdown.Code("/"+domain.Head(name, 80))+".", domain.Nearest(name, names)
+	if i := slices.IndexFunc(names, func(known string) bool { return strings.HasSuffix(known, ":"+name) }); i >= 0 {
+		near = names[i]
+	}
+	if near != "" {
 		return text + " Did you mean " + markdown.Code("/"+near) + "?"
 	}
 	return text + "\n\n" + describeMenu(entries)
@@ -125,8 +128,11 @@ func describeHistory(runs []domain.RunSummary) string {
 }
 
 func describeRun(run domain.RunSummary) string {
-	id := domain.ShortID(run.ID)
-	text := fmt.Sprintf("Run `%s` of **%s** is **%s**", id, markdown.Text(run.Ref), run.Status)
+	id, verb := domain.ShortID(run.ID), "is"
+	if run.Status == domain.Failed || run.Status == domain.Completed {
+		verb = "has"
+	}
+	text := fmt.Sprintf("Run `%s` of **%s** %s **%s**", id, markdown.Text(run.Ref), verb, run.Status)
 	if run.Status != domain.Completed && run.State != "" {
 		text += " at " + markdown.Code(run.State)
 	}

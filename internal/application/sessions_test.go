@@ -95,6 +95,7 @@ func (d *desk) Show(_ string, event domain.Event) {
 
 func (d *desk) Say(_, text string)  { d.note(text) }
 func (d *desk) Echo(_, text string) { d.note("> " + text) }
+func (d *desk) Unblock()            {}
 func (d *desk) Settle(string)       {}
 
 func (d *desk) Commands(_ string, commands []domain.SlashCommand) {
@@ -191,6 +192,10 @@ func TestAWorkflowKeepsItsNameAndABrokenOneLinksToItsErrors(t *testing.T) {
 	assert.Contains(t, shown, "- `/broken`")
 	_, shown = d.send("/borken")
 	assert.Contains(t, shown, "Did you mean `/broken`?")
+	_, shown = d.send("/status")
+	assert.Contains(t, shown, "of **help** has **completed**")
+	_, shown = d.send("/status zz")
+	assert.Contains(t, shown, `**No status:** there is no run "zz"`)
 	_, shown = d.send("/broken")
 	assert.Regexp(t, `\[broken.yaml:5:\d+]\(file://.*broken.yaml#L5\): .*did you mean "done"`, shown)
 }

@@ -32,8 +32,8 @@ func TestAFailureNamesTheStepItsCodeItsOutputAndWhatToDo(t *testing.T) {
 	turn := s.open(plain).prompt("/main")
 	id, output := domain.ShortID(turn.result("_meta.awf.runId")), "````\nred\n```\n***{API_KEY}\n````"
 	assert.Equal(t, []string{"end_turn", "failed"}, []string{turn.result("stopReason"), turn.status()})
-	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nbuild → test (failed)\n\n"+
-		"Fix the cause and send `/resume "+id+"` to retry from there. `awf logs "+id+"` prints all output.\n\n", turn.text())
+	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nSteps: build → test (failed)\n\n"+
+		"Fix the cause and send `/resume "+id+"` to retry from there, with `--reload` if you edit the workflow. `awf logs "+id+"` prints all output.\n\n", turn.text())
 	assert.Equal(t, shownCard{"test, attempt 2 of 2: `sh t.sh` (exit code 3)", "other", failed, output + "\n\nFailed: exit code 3", ""}, turn.cards()[2])
 	assert.Equal(t, []string{"build: completed", "test (failed): pending", "ship: pending"}, turn.plan())
 }
@@ -132,7 +132,7 @@ func TestInputsAreAskedForWithButtonsOrInTheChat(t *testing.T) {
 	turn := e.prompt("/main")
 	assert.Equal(t, []string{`["dev","prod","Answer in the chat"]`}, turn.all("params.options.#.name"))
 	assert.Equal(t, []string{"env = prod"}, turn.titles())
-	assert.Equal(t, "**main needs an input.**\n\n`n` (required, integer)\n\nHow many\n\nReply with its value.\n\n", turn.text())
+	assert.Equal(t, "**main needs an input.**\n\n`n` (required, integer): How many\n\nReply with its value.\n\n", turn.text())
 	assert.Contains(t, e.prompt("many").text(), `**That did not work:** "many" is not an integer`)
 	assert.Equal(t, "prod 2\n", e.prompt("2").cards()[0].terminal)
 }
@@ -156,7 +156,7 @@ func TestAnAgentsUpdatesChangeOnlyInTheirIDs(t *testing.T) {
 	assert.Subset(t, turn.all("params.update"), []string{strings.ReplaceAll(call, "@", prefix), strings.ReplaceAll(message, "@", prefix), unknown})
 	assert.NotContains(t, fmt.Sprint(turn), "taken")
 	assert.Equal(t, []shownCard{
-		{"think: `claude`", "think", completed, "- [x] Read\n- [ ] Fix", ""}, {"ls", "", completed, "", ""}, {"Tool call", "", failed, "", ""},
+		{"think: agent `claude`", "think", completed, "- [x] Read\n- [ ] Fix", ""}, {"ls", "", completed, "", ""}, {"Tool call", "", failed, "", ""},
 	}, turn.cards())
 	assert.Regexp(t, regexp.QuoteMeta("<hi>\n\n**Warning:** Low quota\n\n```go\nunclosed\n```\n")+`\n+\*\*ask completed`, turn.text())
 }
@@ -207,13 +207,36 @@ func TestAnAgentsRequestShowsItsDiffOrCommand(t *testing.T) {
 	assert.Contains(t, e.prompt("/strict").text(), "Denied by the permission policy: `Edit`")
 }
 
+func TestARequestFromABranchSaysWhoAsks(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", "both: {type: parallel, parallel: [style, vet], on_success: done}",
+		"style: {type: agent, provider: claude, prompt: go}", "vet: {type: step, command: 'true'}")
+	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
+		l.Permission(ctx, domain.ToolRequest{ID: "e", Title: "Edit", Options: []domain.Option{{ID: "y", Label: "Yes", Kind: domain.AllowOnce}}})
+		return nil
+	}}
+	e := s.open(plain)
+	e.choices = []string{selected("y")}
+	assert.Equal(t, []string{"style: Edit"}, e.prompt("/main").all("params.toolCall.title"))
+}
+
+func TestARejectedScriptKeepsItsLinesAndNeedsNoFix(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", `clean: {type: step, command: "echo a\nrm b", approve: true, on_success: done}`)
+	e := s.open(plain)
+	e.choices = []string{selected("reject")}
+	turn := e.prompt("/main")
+	assert.Equal(t, []string{"clean: `echo a ↵ rm b` (failed)"}, turn.titles())
+	assert.Equal(t, "**main failed** at step `clean`: it was not approved\n\nSend `/resume "+domain.ShortID(turn.result("_meta.awf.runId"))+"` to try again.\n\n", turn.text())
+}
+
 func TestAConversationSaysHowToEndIt(t *testing.T) {
 	s := newServer(t)
 	s.workflow("talk", "", "chat: {type: agent, provider: claude, prompt: hello, mode: conversation, on_success: done}")
 	e := s.open(plain)
 	turn := e.prompt("/talk")
 	assert.Contains(t, turn.text(), "send `exit` to end")
-	assert.Equal(t, []string{"chat: `claude` (waiting)"}, turn.titles())
+	assert.Equal(t, []string{"chat: agent `claude` (waiting)"}, turn.titles())
 	assert.Equal(t, "completed", e.prompt("exit").status())
 }
 
@@ -230,6 +253,7 @@ func TestChatShowsOnlyTheAgentAndItsErrors(t *testing.T) {
 	e.choices = []string{selected("approve")}
 	first := e.prompt("hello")
 	assert.Contains(t, first.all("params.toolCall.title")[0], "my-agent")
+	assert.Contains(t, first.all("params.toolCall.content.0.content.text")[0], "my-agent", "a narrow panel cuts the title")
 	assert.Equal(t, "Hi!", first.text())
 	again := e.prompt("hello")
 	assert.Equal(t, "Hi!", again.text())

@@ -145,6 +145,9 @@ func (p *projection) toolSubject(question *domain.Question) subject {
 	id := cmp.Or(request.ID, string(question.Path))
 	known := p.track(c, id, request.Title, false)
 	about := subject{id: c.voice.prefix + id, title: cmp.Or(request.Title, "Tool call"), kind: request.Kind, raw: request.Raw}
+	if c.step.Concurrent {
+		about.title = markdown.Text(c.name()) + ": " + about.title
+	}
 	known.finished, known.hasContent = false, known.hasContent || gjson.GetBytes(request.Raw, "content.0").Exists()
 	if !known.hasContent && request.Detail != "" {
 		about.text = markdown.Fence("", request.Detail)

@@ -39,9 +39,9 @@ func (p *projection) ask(question *domain.Question) {
 	c.note = renderQuestion(question)
 	p.mark(c, domain.Running)
 	p.present(c, pending)
-	// The request's title takes the place of the card's, so its text need not repeat it.
+	// The request's title takes the place of the card's, so its text repeats only what may be cut off there.
 	title, rest := domain.OneLine(question.Title, maxTitle), *question
-	if title == question.Title {
+	if title == question.Title && len(title) <= narrowTitle {
 		rest.Title = ""
 	}
 	p.asked = &openQuestion{path: question.Path, card: c, subject: subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest)}}

@@ -17,6 +17,8 @@ import (
 
 const (
 	maxTitle = 120
+	// narrowTitle is how much of a title a narrow panel shows. Editors do not wrap the rest.
+	narrowTitle = 50
 	// A card's text keeps this much of the start and of the end of its output.
 	clipHead = 4 << 10
 	clipTail = 8 << 10
@@ -100,7 +102,8 @@ func (c *card) name() string {
 
 // title is Markdown, but for a terminal, whose title editors show as it is.
 func (c *card) title() string {
-	detail := domain.OneLine(c.step.Detail, maxTitle)
+	// Without a mark for its line breaks, a script would read as another command.
+	detail := domain.OneLine(strings.ReplaceAll(c.step.Detail, "\n", " ↵ "), maxTitle)
 	switch {
 	case c.terminal:
 		return domain.OneLine(c.name(), 2*maxTitle) + ": " + detail
@@ -116,6 +119,8 @@ func (c *card) title() string {
 		detail = markdown.Text(detail) + " in parallel"
 	case c.step.Type == domain.CallType:
 		detail = "workflow " + markdown.Code(detail)
+	case c.step.Type == domain.AgentType:
+		detail = "agent " + markdown.Code(detail)
 	default:
 		detail = markdown.Code(detail)
 	}
@@ -219,7 +224,11 @@ func renderQuestion(question *domain.Question) string {
 		problem = "**That did not work:** " + markdown.Lines(domain.Head(question.Problem, clipHead))
 	}
 	if in := question.Input; in != nil {
-		return paragraphs(problem, markdown.Code(in.Name)+" ("+markdown.Text(domain.DescribeInput(*in))+")", markdown.Lines(in.Description))
+		about := markdown.Code(in.Name) + " (" + markdown.Text(domain.DescribeInput(*in)) + ")"
+		if in.Description != "" {
+			about += ": " + markdown.Lines(in.Description)
+		}
+		return paragraphs(problem, about)
 	}
 	return paragraphs(problem, markdown.Lines(question.Title), fenced(question.Detail))
 }

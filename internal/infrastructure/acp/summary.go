@@ -60,7 +60,7 @@ func (t *trail) String() string {
 	for _, step := range t.steps {
 		names = append(names, planEntry{name: markdown.Text(step.state), result: step.status}.label())
 	}
-	return strings.Join(names, " → ")
+	return "Steps: " + strings.Join(names, " → ")
 }
 
 // renderOutcome returns the message that closes a life.
@@ -89,8 +89,11 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 	if outcome.Error != nil && strings.HasSuffix(outcome.Error.Message, culprit.Reason) {
 		reason = ""
 	}
-	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(culprit.Tail), reason,
-		p.trail.String(), "Fix the cause and send `/resume "+id+"` to retry from there. `awf logs "+id+"` prints all output.")
+	advice := "Fix the cause and send `/resume " + id + "` to retry from there, with `--reload` if you edit the workflow. `awf logs " + id + "` prints all output."
+	if outcome.Error != nil && outcome.Error.Kind == domain.Denied {
+		advice = "Send `/resume " + id + "` to try again."
+	}
+	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(culprit.Tail), reason, p.trail.String(), advice)
 }
 
 func renderError(failure *domain.Error) string {
