@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -214,6 +216,35 @@ func TestTheEndOfOneSideEndsTheOther(t *testing.T) {
 	_, agent, done = connect(t)
 	agent.Close()
 	assert.Equal(t, domain.AgentExited, domain.KindOf(<-done))
+}
+
+func TestOpenRequestsGetAnErrorWhenTheAgentDies(t *testing.T) {
+	client, agent, done := connect(t)
+	requests := []string{`{"jsonrpc":"2.0","id":"<","method":"x"}`, request(2, "x", "{}")}
+	client.say(requests...)
+	agent.hears(requests...)
+	respelled := `{"jsonrpc":"2.0","id":"\u003c","result":{}}`
+	agent.say(respelled)
+	agent.Close()
+	client.hears(respelled, failure(2, -32603, "the agent has ended"))
+	assert.Equal(t, domain.AgentExited, domain.KindOf(<-done))
+}
+
+func TestWithAnAgentAtAURLTheLastAnswerEndsTheProxy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		near, far := net.Pipe()
+		defer near.Close()
+		go func() {
+			_, _ = bufio.NewReader(far).ReadString('\n')
+			time.Sleep(time.Second)
+			fmt.Fprintln(far, result)
+		}()
+		var out bytes.Buffer
+		start := time.Now() // of a clock that only the test moves
+		require.NoError(t, Run(t.Context(), strings.NewReader(request(1, "x", "{}")), &out, near, nil, nil))
+		assert.Equal(t, result+"\n", out.String())
+		assert.Equal(t, time.Second, time.Since(start))
+	})
 }
 
 func BenchmarkFrame(b *testing.B) {

@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/trace"
+)
+
+// Trace shows each frame to the tap of a client.
+func Trace(tap func(outgoing bool, frame []byte)) Interceptor {
+	return func(m Message) ([]Message, error) {
+		if m.Frame != nil {
+			tap(!m.FromAgent, m.Frame)
+		}
+		return []Message{m}, nil
+	}
+}
+
+// Mask hides secrets from the client. The agent still gets them, and so do the files and commands
+// that it asks the client to write and run, which a mask would damage.
+func Mask(masker *trace.Masker) Interceptor {
+	var mu sync.Mutex
+	return func(m Message) (next []Message, _ error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if !m.FromAgent {
+			masker.FromClient(m.Frame)
+			return []Message{m}, nil
+		}
+		frames := masker.FromAgent
+		if m.Frame == nil || strings.HasPrefix(m.Method, "fs/") || strings.HasPrefix(m.Method, "terminal/") {
+			frames = func(untouched []byte) [][]byte { return append(masker.Flush(), untouched) }
+		}
+		for _, frame := range frames(m.Frame) {
+			next = append(next, NewMessage(true, frame))
+		}
+		return next, nil
+	}
+}
+
+// guard makes an interceptor that decides, one message at a time. What it cannot read does not pass.
+func guard(decide Interceptor) Interceptor {
+	var mu sync.Mutex
+	return func(m Message) ([]Message, error) {
+		if m.Frame == nil {
+			return []Message{m}, nil
+		} else if m.Bad != nil {
+			return m.drop(m.Bad.Code, m.Bad.Error()), nil
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		return decide(m)
+	}
+}
+
+// Deny drops the methods that match a list such as "fs/*,terminal/create".
+func Deny(list string) Interceptor {
+	denied := regexp.MustCompile("(?s)^(" + strings.NewReplacer(`\*`, ".*", ",", "|", " ", "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(list, ""))) + ")$")
+	return guard(func(m Message) ([]Message, error) {
+		if !m.IsResponse() && denied.MatchString(m.Method) {
+			return m.drop(-32601, "the proxy denies "+m.Method), nil
+		}
+		return []Message{m}, nil
+	})
+}
+
+// Permissions answers the permission requests that a policy decides, and passes the others on.
+func Permissions(policy domain.Policy) Interceptor {
+	kinds := map[string]string{} // of the open tool calls, as a request need not repeat it
+	return guard(func(m Message) ([]Message, error) {
+		params := gjson.ParseBytes(m.Params)
+		call := params.Get("toolCall")
+		if m.Method == "session/update" {
+			call = params.Get("update")
+		}
+		id := params.Get("sessionId").Raw + call.Get("toolCallId").Raw
+		kind, status := cmp.Or(call.Get("kind").Str, kinds[id]), call.Get("status").Str
+		if kinds[id] = kind; !call.Get("toolCallId").Exists() || status == "completed" || status == "failed" {
+			delete(kinds, id)
+		}
+		allow, decided := policy.Decide(kind, false)
+		switch option := choose(params, policy, allow); {
+		case !decided || !m.IsRequest() || m.Method != "session/request_permission":
+		case option != "":
+			return m.answer([]byte(`{"outcome":{"outcome":"selected","optionId":`+option+`}}`), nil), nil
+		case !allow:
+			return m.answer([]byte(`{"outcome":{"outcome":"cancelled"}}`), nil), nil
+		}
+		return []Message{m}, nil
+	})
+}
+
+// choose picks an option by its kind. Only the policy that allows everything may give a standing grant.
+func choose(params gjson.Result, policy domain.Policy, allow bool) (id string) {
+	kind := map[bool]domain.OptionKind{true: domain.AllowOnce, false: domain.RejectOnce}[allow]
+	if id = params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw; id == "" && policy == domain.AllowAll {
+		return params.Get(`options.#(kind=="allow_always").optionId`).Raw
+	}
+	return id
+}
