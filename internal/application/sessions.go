@@ -88,10 +88,25 @@ func (s *Sessions) HandleSessionLoad(request SessionRequest, replay bool) (Sessi
 		if err != nil {
 			return SessionState{}, err
 		}
+		// The editor that has the session may be asleep, with the turn waiting to write to it.
+		if previous, _ := found.currentView(); previous != nil && previous.editor != request.Editor {
+			previous.editor.Unblock()
+		}
 		if state, err := found.load(request, replay); err != errRetired { //nolint:errorlint // It is never wrapped.
 			return state, err
 		}
 	}
+}
+
+// IsRunning reports whether an open session has a turn that has not ended.
+func (s *Sessions) IsRunning(id string) bool {
+	found := s.lookup(id)
+	if found == nil {
+		return false
+	}
+	found.mu.Lock()
+	defer found.mu.Unlock()
+	return found.turn.running()
 }
 
 // Announce sends the session's commands, keeps them up to date from now on, and lets a waiting question through.

@@ -42,6 +42,8 @@ type Editor interface {
 	// Settle finishes all that a life left open, and sends what is pending. It ends every turn, and every replayed
 	// life that is no longer running.
 	Settle(sessionID string)
+	// Unblock lets the calls that wait for this editor to read return, since a session is moving to another.
+	Unblock()
 	// Commands replaces the menu.
 	Commands(sessionID string, commands []domain.SlashCommand)
 }

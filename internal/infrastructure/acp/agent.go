@@ -93,7 +93,11 @@ func (a *Agent) LoadSession(_ context.Context, params sdk.LoadSessionRequest) (s
 	state, err := a.open(params.SessionId, params.Cwd, func(request application.SessionRequest) (application.SessionState, error) {
 		return a.sessions.HandleSessionLoad(request, true)
 	})
-	return sdk.LoadSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
+	response := sdk.LoadSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}
+	if a.sessions.IsRunning(state.ID) {
+		response.Meta = map[string]any{"awf": map[string]bool{"running": true}}
+	}
+	return response, err
 }
 
 // ResumeSession opens a stored session without a replay.

@@ -69,16 +69,17 @@ func (a *Agent) Say(sessionID, markdown string) {
 
 // Echo implements ports.Editor.
 func (a *Agent) Echo(sessionID, text string) {
-	a.within(sessionID, func(p *projection) {
-		p.prose = prose{}
-		p.emit(userText(domain.Head(text, maxEcho)))
-	})
+	// The prose stays as it is, as after a live message: a bridge tells old text from new by their being alike.
+	a.within(sessionID, func(p *projection) { p.emit(userText(domain.Head(text, maxEcho))) })
 }
 
 // Settle implements ports.Editor.
 func (a *Agent) Settle(sessionID string) {
 	a.within(sessionID, func(p *projection) { p.settle(domain.Interrupted) })
 }
+
+// Unblock implements ports.Editor.
+func (a *Agent) Unblock() { a.gate.Unblock() }
 
 // Commands implements ports.Editor.
 func (a *Agent) Commands(sessionID string, commands []domain.SlashCommand) {

@@ -116,6 +116,9 @@ func (g *Gate) Send(frame []byte) error {
 	return g.out.push(frame)
 }
 
+// Unblock makes room for the senders that wait for the peer to read, and for a good many more.
+func (g *Gate) Unblock() { g.out.unblock() }
+
 // Read is for the SDK.
 func (g *Gate) Read(p []byte) (int, error) {
 	// The SDK first offers its whole buffer of 1 MiB, of which it will use little: the system may have those pages back.

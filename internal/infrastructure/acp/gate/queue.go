@@ -7,8 +7,12 @@ import (
 	"time"
 )
 
-// queueLimit is how many bytes may wait before senders block.
-const queueLimit = 256 << 10
+const (
+	// queueLimit is how many bytes may wait before senders block.
+	queueLimit = 256 << 10
+	// headroom is how many more may follow an Unblock.
+	headroom = 16 << 20
+)
 
 // Reasons for which a gate takes no more frames.
 var (
@@ -25,6 +29,8 @@ type queue struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	waiting []byte
+	// extra raises the limit.
+	extra   int
 	writing bool
 	err     error
 }
@@ -32,7 +38,7 @@ type queue struct {
 func (q *queue) push(frame []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.err == nil && len(q.waiting) >= queueLimit {
+	for q.err == nil && len(q.waiting) >= queueLimit+q.extra {
 		q.changed.Wait()
 	}
 	if q.err != nil {
@@ -44,6 +50,13 @@ func (q *queue) push(frame []byte) error {
 		go q.drain()
 	}
 	return nil
+}
+
+func (q *queue) unblock() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.extra = len(q.waiting) + headroom
+	q.changed.Broadcast()
 }
 
 func (q *queue) drain() {
