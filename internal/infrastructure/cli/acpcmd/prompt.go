@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +49,7 @@ func newPrompt(env Env) *cobra.Command {
 	cmd.Flags().StringVar(&flags.model, "model", "", "the agent's `model`")
 	cmd.Flags().StringVar(&flags.system, "system-prompt", "", "add this `text` to the agent's instructions")
 	cmd.Flags().StringVar(&flags.trace, "trace", "", traceUsage)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		request, err := flags.request(cmd, target, args)
 		if err != nil {
 			return err
@@ -60,7 +59,7 @@ func newPrompt(env Env) *cobra.Command {
 			return err
 		}
 		if pool, ok := env.Engine().Agents.(*client.Pool); ok && recorder != nil {
-			defer recorder.Close()
+			defer func() { err = errors.Join(err, recorder.Close()) }()
 			defer pool.Close()
 			pool.Tap = recorder.Tap(false)
 		}
@@ -70,8 +69,9 @@ func newPrompt(env Env) *cobra.Command {
 }
 
 func (f *promptFlags) request(cmd *cobra.Command, target *target, args []string) (request application.ChatRequest, err error) {
-	if request.Permissions = domain.Policy(f.permissions); f.permissions != "" && !slices.Contains(domain.Policies(), f.permissions) {
-		return request, domain.Errorf(domain.BadUsage, "--permissions must be one of %s", strings.Join(domain.Policies(), ", "))
+	request.Permissions = domain.Policy(f.permissions)
+	if err := checkPolicy(cmp.Or(f.permissions, "ask")); err != nil {
+		return request, err
 	}
 	if request.Timeout, err = domain.ParseDuration(f.timeout, time.Second); err != nil {
 		return request, domain.Errorf(domain.BadUsage, "--timeout: %v", err)
