@@ -11,6 +11,7 @@ vendors:
   libraries:
     in:
       - charm.land/**
+      - deps.dev/util/semver
       - github.com/charmbracelet/**
       - github.com/clipperhouse/displaywidth
       - github.com/coder/websocket
@@ -19,7 +20,6 @@ vendors:
       - github.com/fsnotify/fsnotify
       - github.com/gofrs/flock
       - github.com/google/**
-      - github.com/Masterminds/semver/v3
       - github.com/openai/**
       - github.com/rogpeppe/go-internal/diff
       - github.com/santhosh-tekuri/**

@@ -12,8 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace"
 )
@@ -93,7 +91,7 @@ func explain(action string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return domain.Errorf(domain.KindOf(err), "%s", domain.Plain(fmt.Sprintf("cannot %s: %v", action, err)))
+	return fmt.Errorf("cannot %s: %w", action, err)
 }
 
 type job struct {
@@ -121,7 +119,7 @@ func (m Manager) install(ctx context.Context, j job) (Installed, error) {
 	defer os.RemoveAll(scratch)
 	staged, version, err := j.stage(ctx, scratch)
 	if err != nil {
-		return Installed{}, err
+		return Installed{}, cmp.Or(ctx.Err(), err)
 	}
 	manifest, err := m.check(staged, j.name)
 	if err != nil {
@@ -163,12 +161,7 @@ func (m Manager) check(dir, name string) (workspace.Manifest, error) {
 	if name != "" && manifest.Name != name {
 		return manifest, domain.Errorf(domain.InvalidWorkflow, "its manifest must name the pack %q, not %q", name, manifest.Name)
 	}
-	allowed, err := semver.NewConstraint(manifest.AWFVersion)
-	if err != nil {
-		return manifest, err
-	}
-	// A build between releases counts as its release; one without a version takes any pack.
-	if own, err := semver.NewVersion(m.Version); err == nil && !allowed.Check(semver.New(own.Major(), own.Minor(), own.Patch(), "", "")) {
+	if !manifest.Allows(m.Version) {
 		return manifest, refuse("it needs awf %s, and this is %s", manifest.AWFVersion, m.Version)
 	}
 	return manifest, nil

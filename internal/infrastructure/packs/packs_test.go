@@ -182,3 +182,18 @@ func TestAGitSourceIsUpdatedAndKeepsNoPassword(t *testing.T) {
 	require.ErrorContains(t, err, "cannot install "+server.URL+"/p.git#main: git clone")
 	assert.NotContains(t, err.Error(), "hunter2")
 }
+
+func TestAWFVersionTakesTheUsualConstraints(t *testing.T) {
+	for constraint, allowed := range map[string]bool{
+		">= 0.6": true, ">=v0.5.0": true, "^0.11.0": true, "~0.11": true, "*": true, "0.x": true, "0.5 - 0.12": true,
+		">=0.5.0 <1.0.0": true, ">=0.5.0, <1.0.0": true, ">=9 || 0.11.0": true,
+		"^0.5.0": false, ">0.11.0": false, ">=0.5.0, <0.11.0": false,
+	} {
+		_, err := installArchive(t, newManager(t), pack(t, tools("", "1.0.0", file("manifest.yaml", manifest("tools", "v1.0", constraint), 0o644))))
+		if allowed {
+			assert.NoError(t, err, constraint)
+		} else {
+			assert.ErrorContains(t, err, "it needs awf "+constraint)
+		}
+	}
+}

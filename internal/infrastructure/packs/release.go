@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
+	"deps.dev/util/semver"
 
 	"awf/internal/domain"
 )
@@ -28,9 +28,9 @@ type asset struct {
 
 // newer reports whether both are versions, and a is the higher one.
 func newer(a, b string) bool {
-	first, _ := semver.NewVersion(a)
-	second, _ := semver.NewVersion(b)
-	return first != nil && second != nil && first.GreaterThan(second)
+	first, badFirst := semver.NPM.Parse(a)
+	second, badSecond := semver.NPM.Parse(b)
+	return badFirst == nil && badSecond == nil && first.Compare(second) > 0
 }
 
 // release returns the release of a version, or else the highest stable one.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
+	"deps.dev/util/semver"
 	"go.yaml.in/yaml/v4"
 
 	"awf/internal/domain"
@@ -22,6 +22,18 @@ type Manifest struct {
 	License     string
 	// Plugins maps the plugins that the pack asks for to their constraints.
 	Plugins map[string]string
+}
+
+// parseConstraint reads a range as npm writes them, in which a comma may stand for a space.
+func parseConstraint(text string) (*semver.Constraint, error) {
+	return semver.NPM.ParseConstraint(strings.ReplaceAll(text, ",", " "))
+}
+
+// Allows reports whether the pack works with a version of awf. A build between releases counts as its release.
+func (m Manifest) Allows(version string) bool {
+	release, _, _ := strings.Cut(version, "-")
+	constraint, err := parseConstraint(m.AWFVersion)
+	return err == nil && constraint.Match(release)
 }
 
 // IsPackName reports whether a pack can have this name.
@@ -51,12 +63,12 @@ func manifestKeys() keys[Manifest] {
 	type M = Manifest
 	const slug = "lower-case letters, digits and hyphens, starting with a letter"
 	version := satisfying("a version such as 1.2.0", func(text string) bool {
-		_, err := semver.NewVersion(text)
-		return err == nil
+		parsed, err := semver.NPM.Parse(text)
+		return err == nil && !parsed.IsWildcard()
 	})
 	constraint := satisfying("a constraint such as >=0.6.0", func(text string) bool {
-		_, err := semver.NewConstraint(text)
-		return err == nil
+		_, err := parseConstraint(text)
+		return err == nil && text != ""
 	})
 	workflows := converted(listOf(satisfying("a name of "+slug, isSlug)), func(d *decoder, n *yaml.Node, names []string) []string {
 		if n.Kind == yaml.SequenceNode && len(names) == 0 {
