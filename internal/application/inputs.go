@@ -56,6 +56,8 @@ func (r *run) bindInputs(workflow *domain.Workflow, given domain.Values, exists 
 	maps.Copy(bound, given)
 	var open []domain.Input
 	var faults []string
+	declared := domain.InputsByName(workflow.Inputs)
+	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
 	for _, in := range workflow.Inputs {
 		value := given[in.Name]
 		if fromEnv := r.environment()[domain.SecretVariable(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
@@ -67,7 +69,7 @@ func (r *run) bindInputs(workflow *domain.Workflow, given domain.Values, exists 
 		delete(bound, in.Name)
 		switch {
 		case value != nil:
-			r.learnSecrets(workflow.Inputs, domain.Values{in.Name: value})
+			r.learnSecrets([]domain.Input{in}, domain.Values{in.Name: value})
 			accepted, err := in.Accept(value, exists)
 			if err != nil {
 				faults = append(faults, fmt.Sprintf("input %s: %v", in.Name, err))
@@ -79,7 +81,7 @@ func (r *run) bindInputs(workflow *domain.Workflow, given domain.Values, exists 
 		case in.IsSecret():
 			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, domain.SecretVariable(in.Name)))
 		default:
-			faults = append(faults, missingInput(in, workflow, given))
+			faults = append(faults, missingInput(in, undeclared))
 		}
 	}
 	if len(faults) > 0 {
@@ -88,15 +90,11 @@ func (r *run) bindInputs(workflow *domain.Workflow, given domain.Values, exists 
 	return bound, open, nil
 }
 
-func missingInput(in domain.Input, workflow *domain.Workflow, given domain.Values) string {
+func missingInput(in domain.Input, undeclared []string) string {
 	message := "input " + in.Name + " is required"
 	if in.Description != "" {
 		message += " (" + domain.OneLine(in.Description, 200) + ")"
 	}
-	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool {
-		_, declared := domain.FindInput(workflow.Inputs, name)
-		return declared
-	})
 	if near := domain.Nearest(in.Name, undeclared); near != "" {
 		message += fmt.Sprintf("; is %q a misspelling of it?", near)
 	}

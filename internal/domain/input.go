@@ -167,6 +167,15 @@ func FindInput(inputs []Input, name string) (Input, bool) {
 	return Input{Name: name}, false
 }
 
+// InputsByName is FindInput for many names. Of two declarations with one name, the first counts.
+func InputsByName(inputs []Input) map[string]*Input {
+	byName := make(map[string]*Input, len(inputs))
+	for i := range slices.Backward(inputs) {
+		byName[inputs[i].Name] = &inputs[i]
+	}
+	return byName
+}
+
 // InputNames returns the names of the inputs, in order.
 func InputNames(inputs []Input) []string {
 	names := make([]string, len(inputs))

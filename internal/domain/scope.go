@@ -2,6 +2,7 @@ package domain
 
 import (
 	"maps"
+	"sync"
 	"time"
 )
 
@@ -36,6 +37,15 @@ type RunScope struct {
 	ReadStream func(Stream) (string, error)
 	// StreamPath returns a file that holds the whole stream. It may write one: call it on demand.
 	StreamPath func(Stream) (string, error)
+
+	indexing sync.Once
+	declared map[string]*Input
+}
+
+// Declaration returns how the workflow declares an input, or nil.
+func (s *RunScope) Declaration(name string) *Input {
+	s.indexing.Do(func() { s.declared = InputsByName(s.Workflow.Inputs) })
+	return s.declared[name]
 }
 
 // LoopScope describes the current iteration.

@@ -65,12 +65,13 @@ func (s Secrets) WithEnvironment(environ []string) Secrets {
 
 // WithInputs returns the secrets and those among the values, each under "inputs." and its name.
 func (s Secrets) WithInputs(declared []Input, values Values) Secrets {
+	byName := InputsByName(declared)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		in, _ := FindInput(declared, name)
-		if !in.Secret && !IsSecretName(name) {
+		marked := byName[name] != nil && byName[name].Secret
+		if !marked && !IsSecretName(name) {
 			continue
 		}
-		if text := Format(values[name]); in.Secret || LooksSecret(name, text) {
+		if text := Format(values[name]); marked || LooksSecret(name, text) {
 			s = s.With(InputSecretPrefix+name, text)
 		}
 	}

@@ -14,9 +14,9 @@ import (
 // key=value binds a declared key, and --input key=value any key. The free text between the leading and the trailing
 // bindings fills, exactly as typed, the first required input without a value, else the only input.
 func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain.Values, error) {
-	names := domain.InputNames(inputs)
+	declared := domain.InputsByName(inputs)
 	_, from := cutCommand(m.Text)
-	words, err := m.words(from, func(key string) bool { return slices.Contains(names, key) })
+	words, err := m.words(from, func(key string) bool { return declared[key] != nil })
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain
 	}
 	switch {
 	case len(readings) == 0:
-		return nil, nowhereToGo(text, names)
+		return nil, nowhereToGo(text, domain.InputNames(inputs))
 	case !sure && len(readings) == 1:
 		// A guess is offered beside leaving the text out.
 		readings = append(readings, outer)
@@ -163,9 +163,9 @@ func (m Message) Arguments() (values domain.Values, others []string, err error) 
 
 // Redacted returns the text with a marker in place of each value that is given to a secret's key, however faulty the rest is.
 func (m Message) Redacted(inputs []domain.Input) string {
+	declared := domain.InputsByName(inputs)
 	isSecret := func(key, value string) bool {
-		in, _ := domain.FindInput(inputs, key)
-		return in.Secret || domain.LooksSecret(key, value)
+		return declared[key] != nil && declared[key].Secret || domain.LooksSecret(key, value)
 	}
 	var redacted strings.Builder
 	done := 0

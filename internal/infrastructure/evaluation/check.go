@@ -26,6 +26,13 @@ func (c *checker) report(at domain.Position, err error) {
 	}
 }
 
+// reportIn works out a position only for a fault, since that reads the text from its start.
+func (c *checker) reportIn(text domain.Text, offset int, err error) {
+	if err != nil {
+		c.report(text.At(offset), err)
+	}
+}
+
 func statesOf(workflow *domain.Workflow) []*domain.State {
 	var states []*domain.State
 	for _, name := range workflow.Order {
@@ -70,7 +77,7 @@ func (c *checker) condition(text domain.Text) {
 			c.report(positionOf(text, f), f)
 		}
 		for _, ref := range outline.references {
-			c.report(text.At(ref.offset), c.path(ref.path))
+			c.reportIn(text, ref.offset, c.path(ref.path))
 		}
 		if outline.open {
 			return
@@ -87,7 +94,7 @@ func (c *checker) condition(text domain.Text) {
 		if source != text.Source {
 			ref.offset = 0
 		}
-		c.report(text.At(ref.offset), c.path(ref.path))
+		c.reportIn(text, ref.offset, c.path(ref.path))
 	}
 }
 

@@ -15,16 +15,17 @@ import (
 // linter is a checker at one place in a workflow.
 type linter struct {
 	*checker
-	files ports.WorkflowFiles
+	files  ports.WorkflowFiles
+	inputs map[string]*domain.Input
 	// inLoop and inErrorHook say which namespaces exist here; tolerant, that a run survives a fault here.
 	inLoop, inErrorHook, tolerant bool
 }
 
 // Lint implements ports.Evaluator. It does not repeat what Check finds.
 func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
-	l := linter{checker: &checker{Evaluator: e, workflow: workflow}, files: files}
+	l := linter{checker: &checker{Evaluator: e, workflow: workflow}, files: files, inputs: domain.InputsByName(workflow.Inputs)}
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
-	linter{checker: l.checker, inErrorHook: true}.hooks(workflow.Hooks.Error)
+	linter{checker: l.checker, inputs: l.inputs, inErrorHook: true}.hooks(workflow.Hooks.Error)
 	for _, output := range workflow.Outputs {
 		l.templates(output.From)
 	}
@@ -75,7 +76,7 @@ func (l linter) state(state *domain.State) {
 			references = compiled.references
 		}
 		for _, ref := range references {
-			l.report(text.At(ref.offset), l.availability(ref.path))
+			l.reportIn(text, ref.offset, l.availability(ref.path))
 		}
 	}
 	switch action := state.Action.(type) {
@@ -197,7 +198,7 @@ func (l linter) template(text domain.Text) *outline {
 		if err := l.path(ref.path); err != nil {
 			report(faultAt(ref.offset, err))
 		} else {
-			l.report(text.At(ref.offset), l.availability(ref.path))
+			l.reportIn(text, ref.offset, l.availability(ref.path))
 		}
 	}
 	return o
@@ -211,10 +212,8 @@ func (l linter) availability(path []string) error {
 		return doubt{errors.New("loop exists only inside a loop")}
 	case path[0] == "error" && !l.inErrorHook:
 		return doubt{errors.New("error exists only in the workflow_error hook")}
-	case path[0] == "inputs" && len(path) > 1:
-		if names := domain.InputNames(l.workflow.Inputs); !slices.Contains(names, path[1]) {
-			return doubt{fmt.Errorf("input %q is not declared%s", path[1], domain.Suggest(path[1], names))}
-		}
+	case path[0] == "inputs" && len(path) > 1 && l.inputs[path[1]] == nil:
+		return doubt{fmt.Errorf("input %q is not declared%s", path[1], domain.Suggest(path[1], domain.InputNames(l.workflow.Inputs)))}
 	}
 	return nil
 }

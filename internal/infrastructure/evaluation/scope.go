@@ -163,15 +163,15 @@ func unknownState(workflow *domain.Workflow, name string) error {
 }
 
 func (r record) input(name string) (Value, error) {
-	declaration, declared := domain.FindInput(r.scope.Workflow.Inputs, name)
+	declared := r.scope.Declaration(name)
 	value, given := r.scope.Inputs[name]
 	if text, ok := value.(string); ok {
-		return input{text, declaration.Type == domain.StringInput}, nil
+		return input{text, declared != nil && declared.Type == domain.StringInput}, nil
 	}
 	switch {
 	case given:
 		return value, nil
-	case declared:
+	case declared != nil:
 		return unset{}, nil
 	}
 	known := append(domain.InputNames(r.scope.Workflow.Inputs), r.names()...)
