@@ -21,66 +21,57 @@ import (
 // stopGrace is how long an agent may take to exit.
 const stopGrace = time.Second
 
-// launch says how to reach an agent: by argv or by url.
+// launch says how to reach an agent: by its Command, which starts in Dir, or by its URL.
 type launch struct {
-	row              provider
-	argv, flags, env []string
-	url, tokenEnv    string
-	// workDir is the state's directory, and home that of the config file's command.
-	workDir, home string
-	defined       bool
+	provider
+	domain.AgentDefinition
+	flags []string
+	// workDir is the state's directory.
+	workDir string
 }
 
 func newLaunch(row provider, spec domain.AgentSpec) launch {
-	l := launch{row: row, argv: row.argv(), workDir: spec.Dir}
-	for _, entry := range row.env {
-		if name, _, _ := strings.Cut(entry, "="); os.Getenv(name) == "" {
-			l.env = append(l.env, entry)
-		}
+	if spec.Definition != nil {
+		row.npx, row.install, row.self = "", "", false
 	}
-	if definition := spec.Definition; definition != nil {
-		l.argv, l.url, l.tokenEnv, l.home, l.defined = definition.Command, definition.URL, definition.TokenEnv, definition.Dir, true
-		for _, name := range slices.Sorted(maps.Keys(definition.Env)) {
-			l.env = append(l.env, name+"="+definition.Env[name])
-		}
-	}
-	return l
+	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &domain.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir}
 }
 
 // key is equal for launches that can share a process.
-func (l launch) key() string {
-	dir := l.home
-	if dir == "" && !l.row.anyDir && l.url == "" {
+func (l *launch) key() string {
+	dir := l.Dir
+	if dir == "" && !l.anyDir && l.URL == "" {
 		dir = l.workDir
 	}
-	return fmt.Sprintf("%q %q %q %q", []string{l.row.name, l.url, l.tokenEnv, dir}, l.argv, l.flags, l.env)
+	return fmt.Sprintf("%q %q %q %q", []string{l.name, l.URL, l.TokenEnv, dir}, l.Command, l.flags, l.Env)
 }
 
 // program returns the path of the agent's executable.
-func (l launch) program() (string, error) {
-	switch name := l.argv[0]; {
-	case l.row.name == mockProvider && !l.defined:
+func (l *launch) program() (string, error) {
+	switch name := l.Command[0]; {
+	case l.self:
 		return os.Executable()
 	case strings.Contains(name, "/") && !filepath.IsAbs(name):
-		return exec.LookPath(filepath.Join(cmp.Or(l.home, l.workDir), name))
+		return exec.LookPath(filepath.Join(cmp.Or(l.Dir, l.workDir), name))
 	default:
 		return exec.LookPath(name)
 	}
 }
 
-func (l launch) installed() bool {
-	if l.url != "" {
+func (l *launch) installed() bool {
+	if l.URL != "" {
 		return true
 	}
 	_, err := l.program()
 	return err == nil
 }
 
-func (l launch) installHint() string {
-	if l.defined || l.row.install == "" {
-		return ""
+// notInstalled adds the command that installs the agent to a message.
+func (l *launch) notInstalled(message string) error {
+	if l.install != "" {
+		message += "; install it with: " + l.install
 	}
-	return "; install it with: " + l.row.install
+	return domain.Errorf(domain.NotInstalled, "%s", message)
 }
 
 // Stream carries newline-delimited frames to and from an agent.
@@ -107,38 +98,44 @@ func Open(ctx context.Context, supervisor *process.Supervisor, spec domain.Agent
 	if err != nil {
 		return nil, err
 	}
-	return s.launch.open(ctx, supervisor, stderr, notice)
+	return s.open(ctx, supervisor, stderr, notice)
 }
 
-func (l launch) open(ctx context.Context, supervisor *process.Supervisor, stderr io.Writer, notice func(string)) (*Stream, error) {
-	if l.url != "" {
+func (l *launch) open(ctx context.Context, supervisor *process.Supervisor, stderr io.Writer, notice func(string)) (*Stream, error) {
+	if l.URL != "" {
 		return l.dial(ctx)
 	}
-	argv, dir := slices.Concat(l.argv, l.flags), cmp.Or(l.home, l.workDir)
-	if program, err := l.program(); err == nil {
-		argv[0] = program
-	} else if npx, err := exec.LookPath("npx"); err == nil && l.row.npx != "" && !l.defined {
-		notice(fmt.Sprintf("%s is not on PATH, so npx starts %s. To start sooner, run: %s", argv[0], l.row.npx, l.row.install))
-		// In a project, npx would prefer the packages and the registry that the project names.
-		argv, dir = slices.Concat([]string{npx, "--yes", l.row.npx}, argv[1:]), "/"
-	} else {
-		return nil, domain.Errorf(domain.NotInstalled, "%s is not installed: there is no command %s%s", l.row.name, argv[0], l.installHint())
+	spec := process.Spec{Argv: slices.Concat(l.Command, l.flags), Dir: cmp.Or(l.Dir, l.workDir), Stderr: stderr}
+	for name, value := range l.Env {
+		spec.Env = append(spec.Env, name+"="+value)
 	}
-	child, err := supervisor.Start(process.Spec{Argv: argv, Dir: dir, Env: l.env, Stderr: stderr})
+	if program, err := l.program(); err == nil {
+		spec.Argv[0] = program
+	} else if npx, err := exec.LookPath("npx"); err == nil && l.npx != "" {
+		notice(fmt.Sprintf("%s is not on PATH, so npx starts %s. To start sooner, run: %s", l.Command[0], l.npx, l.install))
+		// In a project, npx would prefer the packages and the registry that the project names.
+		spec.Argv, spec.Dir = slices.Concat([]string{npx, "--yes", l.npx}, spec.Argv[1:]), "/"
+	} else {
+		return nil, l.notInstalled(l.name + " is not installed: there is no command " + l.Command[0])
+	}
+	if l.name == "opencode" {
+		spec.Env = append(spec.Env, l.askInOpenCode(ctx, supervisor, spec, notice))
+	}
+	child, err := supervisor.Start(spec)
 	if err != nil {
 		return nil, err
 	}
 	return &Stream{Reader: child.Stdout, Writer: child.Stdin, Child: child}, nil
 }
 
-func (l launch) dial(ctx context.Context) (*Stream, error) {
-	token := os.Getenv(l.tokenEnv)
-	if l.tokenEnv != "" && token == "" {
-		return nil, domain.Errorf(domain.NotSignedIn, "%s needs a token; set %s", l.row.name, l.tokenEnv)
+func (l *launch) dial(ctx context.Context) (*Stream, error) {
+	token := os.Getenv(l.TokenEnv)
+	if l.TokenEnv != "" && token == "" {
+		return nil, domain.Errorf(domain.NotSignedIn, "%s needs a token; set %s", l.name, l.TokenEnv)
 	}
-	remote, err := transport.Dial(ctx, l.url, token)
+	remote, err := transport.Dial(ctx, l.URL, token)
 	if err != nil {
-		return nil, domain.Classify(fmt.Errorf("%s: %w", l.row.name, err), domain.AgentExited)
+		return nil, domain.Classify(fmt.Errorf("%s: %w", l.name, err), domain.AgentExited)
 	}
 	return &Stream{Reader: remote, Writer: remote, remote: remote}, nil
 }
@@ -159,7 +156,7 @@ type Installation struct {
 
 // List describes the ACP agents that awf knows, and then those that only the config defines. It starts nothing.
 func List(defined map[string]domain.AgentDefinition) []Installation {
-	rows := providers()
+	rows := slices.Clone(providers())
 	for _, name := range slices.Sorted(maps.Keys(defined)) {
 		if row, known := lookUp(name); !known {
 			rows = append(rows, row)
@@ -173,10 +170,10 @@ func List(defined map[string]domain.AgentDefinition) []Installation {
 			spec.Definition = &definition
 		}
 		l := newLaunch(row, spec)
-		listed[i] = Installation{Name: row.name, Command: cmp.Or(l.url, strings.Join(l.argv, " ")), Installed: l.installed(), Configured: l.defined}
-		if !listed[i].Installed && !l.defined {
-			if listed[i].Install = row.install; noNpx == nil {
-				listed[i].Npx = row.npx
+		listed[i] = Installation{Name: l.name, Command: cmp.Or(l.URL, strings.Join(l.Command, " ")), Installed: l.installed(), Configured: spec.Definition != nil}
+		if !listed[i].Installed {
+			if listed[i].Install = l.install; noNpx == nil {
+				listed[i].Npx = l.npx
 			}
 		}
 	}

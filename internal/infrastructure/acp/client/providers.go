@@ -1,6 +1,6 @@
 package client
 
-import "strings"
+import "sync"
 
 // provider is what awf knows of one agent. Only name and command are needed.
 type provider struct {
@@ -9,15 +9,15 @@ type provider struct {
 	npx string
 	// install and signIn are the commands that errors suggest.
 	install, signIn string
-	// env holds NAME=value entries, for the variables that the user has not set.
-	env []string
+	// self is set if the command is awf's own executable.
+	self bool
 	// ask is the mode in which the agent asks for permission, and plan that in which it changes nothing.
 	ask, plan string
 	// planExit is the tool with which it would leave plan.
 	planExit string
-	// meta and flags name the options that the agent takes as session settings or on its command line.
-	meta  map[string]string
-	flags map[string][]string
+	// meta and flagsFor name the options that the agent takes as session settings or on its command line.
+	meta     map[string]string
+	flagsFor map[string][]string
 	// profile is the option that names one of the agent's own modes, and asksInstead the values for which it is asked anyway.
 	profile     string
 	asksInstead []string
@@ -29,10 +29,7 @@ type provider struct {
 	leavesCommands bool
 }
 
-// mockProvider is awf's own scripted agent.
-const mockProvider = "mock"
-
-func providers() []provider {
+var providers = sync.OnceValue(func() []provider {
 	return []provider{
 		{
 			name: "claude", command: "claude-agent-acp", npx: "@agentclientprotocol/claude-agent-acp@0.117.1",
@@ -51,19 +48,18 @@ func providers() []provider {
 		},
 		{
 			name: "opencode", command: "opencode acp", install: "npm install -g opencode-ai", signIn: "opencode auth login",
-			env: []string{`OPENCODE_PERMISSION={"edit":"ask","bash":"ask","webfetch":"ask"}`},
-			ask: "build", plan: "plan", anyDir: true,
+			ask: "build", plan: "plan",
 		},
 		{
 			name: "github_copilot", command: "copilot --acp --stdio", install: "npm install -g @github/copilot", signIn: "copilot login",
-			plan:  "plan",
-			flags: map[string][]string{"allowed_tools": {"--available-tools"}, "denied_tools": {"--excluded-tools", "--deny-tool"}, "effort": {"--effort"}},
+			plan:     "plan",
+			flagsFor: map[string][]string{"allowed_tools": {"--available-tools"}, "denied_tools": {"--excluded-tools", "--deny-tool"}, "effort": {"--effort"}},
 		},
 		{
 			name: "mistral_vibe", command: "vibe-acp", install: "uv tool install mistral-vibe", signIn: "vibe --setup",
 			ask: "default", plan: "plan", profile: "agent_profile", asksInstead: []string{"auto-approve", "accept-edits"},
 		},
-		{name: "cursor", command: "cursor-agent acp", signIn: "cursor-agent login"},
+		{name: "cursor", command: "cursor-agent acp"},
 		{name: "devin", command: "devin acp"},
 		{name: "droid", command: "droid exec --output-format acp"},
 		{name: "goose", command: "goose acp", signIn: "goose configure", ask: "approve"},
@@ -76,14 +72,14 @@ func providers() []provider {
 		{name: "openclaw", command: "openclaw acp"},
 		{name: "pi", command: "pi-acp", install: "npm install -g pi-acp"},
 		{name: "qoder", command: "qodercli --acp"},
-		{name: "qwen", command: "qwen --acp", install: "npm install -g @qwen-code/qwen-code", signIn: "qwen", ask: "default", plan: "plan"},
+		{name: "qwen", command: "qwen --acp", install: "npm install -g @qwen-code/qwen-code", ask: "default", plan: "plan"},
 		{name: "trae", command: "traecli acp serve"},
 		{
-			name: mockProvider, command: "awf acp mock", ask: "default", plan: "plan", anyDir: true,
-			meta: map[string]string{"allowed_tools": "tools"}, flags: map[string][]string{"script": {"--script"}},
+			name: "mock", command: "awf acp mock", self: true, ask: "default", plan: "plan", anyDir: true,
+			meta: map[string]string{"allowed_tools": "tools"}, flagsFor: map[string][]string{"script": {"--script"}, "memory": {"--memory"}},
 		},
 	}
-}
+})
 
 // lookUp returns a provider's row, or an empty one that has only the name.
 func lookUp(name string) (row provider, known bool) {
@@ -94,5 +90,3 @@ func lookUp(name string) (row provider, known bool) {
 	}
 	return provider{name: name}, false
 }
-
-func (p provider) argv() []string { return strings.Fields(p.command) }

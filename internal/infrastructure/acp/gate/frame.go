@@ -129,6 +129,11 @@ func (h *Header) IsResponse() bool { return h.Method == "" }
 
 // ParseHeader reads a frame as the SDK would. Its error is a *BadFrame. The result shares no memory with frame.
 func ParseHeader(frame []byte) (Header, error) {
+	// Nearly all frames are updates that start alike, and checking one takes a third of the time of decoding it.
+	params, isUpdate := bytes.CutPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"session/update","params":`))
+	if params, closed := bytes.CutSuffix(params, []byte("}")); isUpdate && closed && json.Valid(params) {
+		return Header{JSONRPC: "2.0", Method: "session/update", Params: bytes.Clone(bytes.TrimSpace(params))}, nil
+	}
 	var h Header
 	err := json.Unmarshal(frame, &h)
 	if string(h.ID) == "null" {
