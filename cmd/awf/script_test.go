@@ -29,7 +29,7 @@ var programs = map[string]func(){"awf": main, "exits": exits}
 
 // systemTools are all that a script can find of the machine's programs, so that it can never start one of its agents.
 const systemTools = `sh bash dash awk basename cat chmod cmp cp cut date dd diff dirname echo env expr false find git grep gzip head id
-	kill ln ls mkdir mkfifo mktemp mv od printenv printf ps pwd readlink rm rmdir sed seq sleep sort stat tail tar tee test touch tr true
+	kill ln ls mkdir mkfifo mktemp mv od printenv printf ps pwd readlink rm rmdir sed seq sha256sum shasum sleep sort stat tail tar tee test touch tr true
 	uname uniq wc xargs yes`
 
 func TestMain(m *testing.M) { testscript.Main(m, programs) }

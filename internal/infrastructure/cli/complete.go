@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/workspace"
 )
 
 const (
@@ -18,8 +19,8 @@ func completion(word, description string) cobra.Completion {
 	return cobra.CompletionWithDesc(domain.Plain(word), domain.OneLine(description, maxCell))
 }
 
-func (a *app) completeWorkflow(_ *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	if len(args) > 0 {
+func (a *app) completeWorkflow(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 && command.Name() != "validate" {
 		return nil, noFiles
 	}
 	var found []cobra.Completion
@@ -57,7 +58,7 @@ func (a *app) completeInput(command *cobra.Command, args []string, typed string)
 		return found, noFiles
 	}
 	for _, in := range inputs {
-		found = append(found, completion(in.Name+"=", in.Description+" ("+domain.DescribeInput(in)+")"))
+		found = append(found, completion(in.Name+"=", describeInput(in)))
 	}
 	return found, noFiles | cobra.ShellCompDirectiveNoSpace
 }
@@ -67,6 +68,16 @@ func (a *app) completeState(command *cobra.Command, args []string, _ string) ([]
 	var found []cobra.Completion
 	for _, name := range workflow.Order {
 		found = append(found, completion(name, workflow.States[name].Description))
+	}
+	return found, noFiles
+}
+
+func (a *app) completePack(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var found []cobra.Completion
+	for _, pack := range a.project().Packs() {
+		if len(args) == 0 && workspace.IsPackName(pack.Name) && !slices.Contains(found, pack.Name) {
+			found = append(found, pack.Name)
+		}
 	}
 	return found, noFiles
 }

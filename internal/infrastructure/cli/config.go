@@ -46,23 +46,21 @@ func (a *app) showConfig() error {
 			shown.Inputs[name] = domain.Marker(domain.InputSecretPrefix + name)
 		}
 	}
-	if printJSON(a, shown) {
-		return nil
-	}
+	text := "Config file: " + shown.Path
 	if !config.Exists {
-		shown.Path += " (not there)"
+		text += " (not there)"
 	}
-	a.printf("Config file: %s\n", shown.Path)
-	for _, name := range slices.Sorted(maps.Keys(shown.Inputs)) {
-		a.printf("inputs.%s: %s\n", name, domain.Format(shown.Inputs[name]))
+	settings := map[string]string{"default_agent": config.DefaultAgent, "notify.default_backend": config.NotifyBackend}
+	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
+	for name, value := range shown.Inputs {
+		settings["inputs."+name] = domain.Format(value)
 	}
-	for _, name := range shown.Agents {
-		a.printf("agents.%s: defined\n", name)
+	for name := range config.Agents {
+		settings["agents."+name] = "defined"
 	}
-	for _, setting := range [][2]string{{"default_agent", config.DefaultAgent}, {"notify.default_backend", config.NotifyBackend}} {
-		if setting[1] != "" {
-			a.printf("%s: %s\n", setting[0], setting[1])
-		}
+	for _, key := range slices.Sorted(maps.Keys(settings)) {
+		text += "\n" + key + ": " + settings[key]
 	}
+	printResult(a, shown, text, text)
 	return nil
 }

@@ -1,11 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"awf/internal/application"
 	"awf/internal/domain"
@@ -36,15 +36,18 @@ func (a *app) describeWorkflow(ref string) {
 		warn(err)
 		return
 	}
-	var inputs strings.Builder
-	table := tabwriter.NewWriter(&inputs, 0, 0, 2, ' ', 0)
+	var inputs []field
 	for _, in := range workflow.Inputs {
-		fmt.Fprintf(table, "  -i %s=…\t%s\n", in.Name, strings.TrimSpace(domain.OneLine(in.Description, maxCell)+" ("+domain.DescribeInput(in)+")"))
+		inputs = append(inputs, field{"  -i " + in.Name + "=… ", describeInput(in)})
 	}
-	if _ = table.Flush(); len(workflow.Inputs) == 0 {
-		inputs.WriteString("  none\n")
+	a.printf("%s\n\nInputs:\n%s\n", titled(workflow.Source.Ref, workflow.Description), cmp.Or(aligned(inputs), "  none\n"))
+}
+
+func describeInput(in domain.Input) string {
+	if in.Description == "" {
+		return domain.DescribeInput(in)
 	}
-	a.printf("%s\n\nInputs:\n%s\n", titled(workflow.Source.Ref, workflow.Description), &inputs)
+	return domain.OneLine(in.Description, maxCell) + " (" + domain.DescribeInput(in) + ")"
 }
 
 func titled(name, description string) string {
@@ -55,7 +58,7 @@ func titled(name, description string) string {
 func (a *app) dryRun(request application.RunRequest) error {
 	request.AskInputs, request.AskSecrets = terminal.CanAsk(), terminal.CanAsk()
 	preview, err := a.engine().Preview(request)
-	if err != nil || printJSON(a, preview) {
+	if err != nil {
 		return err
 	}
 	var text strings.Builder
@@ -78,6 +81,7 @@ func (a *app) dryRun(request application.RunRequest) error {
 		list("hook ", step.Hooks...)
 		list("→ ", step.Routes...)
 	}
-	a.printf("%s\nNothing was run.\n", domain.Literal(text.String()))
+	plan := domain.Literal(text.String())
+	printResult(a, preview, plan, plan+"\nNothing was run.")
 	return nil
 }

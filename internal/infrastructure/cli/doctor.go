@@ -38,18 +38,24 @@ func (a *app) doctorCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			findings := slices.Concat([]finding{a.checkShell(), a.checkStore()}, a.checkProject(), checkEditors())
-			marks := map[string]string{fine: "✓", note: "-", problem: "✗"}
-			for _, found := range findings {
-				if a.printf("%s %s: %s\n", marks[found.Status], found.Check, found.Detail); found.Fix != "" {
-					a.printf("    → %s\n", found.Fix)
-				}
-			}
-			if printJSON(a, findings); slices.ContainsFunc(findings, func(f finding) bool { return f.Status == problem }) {
+			problems := slices.DeleteFunc(slices.Clone(findings), func(f finding) bool { return f.Status != problem })
+			if printResult(a, findings, describeFindings(problems), describeFindings(findings)); len(problems) > 0 {
 				return exitWith(domain.ExitUsage)
 			}
 			return nil
 		},
 	}
+}
+
+func describeFindings(findings []finding) string {
+	marks := map[string]string{fine: "✓", note: "-", problem: "✗"}
+	var text strings.Builder
+	for _, found := range findings {
+		if fmt.Fprintf(&text, "%s %s: %s\n", marks[found.Status], found.Check, found.Detail); found.Fix != "" {
+			fmt.Fprintf(&text, "    → %s\n", found.Fix)
+		}
+	}
+	return text.String()
 }
 
 func (a *app) checkShell() finding {

@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -13,10 +12,10 @@ import (
 
 // explain says why a run did not complete, and how to go on with it.
 func (a *app) explain(id string, outcome *domain.Outcome) string {
-	var text, advice strings.Builder
-	hints := tabwriter.NewWriter(&advice, 0, 0, 1, ' ', 0)
+	var text strings.Builder
+	var hints []field
 	hint := func(purpose, verb string, args ...string) {
-		fmt.Fprintf(hints, "%s:\t%s\n", purpose, a.commandLine(verb, id, args...))
+		hints = append(hints, field{purpose + ":", a.commandLine(verb, id, args...)})
 	}
 	switch question := outcome.Question; {
 	case outcome.Error != nil:
@@ -47,10 +46,10 @@ func (a *app) explain(id string, outcome *domain.Outcome) string {
 	default:
 		hint("Go on", "resume")
 	}
-	if _ = hints.Flush(); a.noHints {
+	if a.noHints {
 		return text.String()
 	}
-	return text.String() + advice.String()
+	return text.String() + aligned(hints)
 }
 
 // commandLine returns a command about a run, ready to paste into a shell.

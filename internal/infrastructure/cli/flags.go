@@ -3,7 +3,9 @@ package cli
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -79,4 +81,22 @@ func oneWorkflow(_ *cobra.Command, args []string) error {
 		return domain.Errorf(domain.BadUsage, "name one workflow, not %d", len(args))
 	}
 	return nil
+}
+
+// parseMoment reads a local date, or an age. An age needs its unit: a bare 30 must not pass for seconds when days were meant.
+func parseMoment(flag, text string) (time.Time, error) {
+	if date, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return date, nil
+	}
+	for unit, days := range map[string]int{"d": 1, "w": 7} {
+		if count, found := strings.CutSuffix(text, unit); found {
+			if n, err := strconv.ParseUint(count, 10, 16); err == nil {
+				return time.Now().AddDate(0, 0, -days*int(n)), nil
+			}
+		}
+	}
+	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
+		return time.Now().Add(-age), nil
+	}
+	return time.Time{}, domain.Errorf(domain.BadUsage, "%s: %q is neither an age such as 30d, 2w or 12h, nor a date such as 2026-01-31", flag, text)
 }

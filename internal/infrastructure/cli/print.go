@@ -3,7 +3,6 @@ package cli
 import (
 	"bufio"
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,9 +12,9 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
+	"time"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/cli/acpcmd"
 	"awf/internal/infrastructure/cli/terminal"
 )
 
@@ -40,7 +39,7 @@ func (o *output) fault() error {
 	return o.err
 }
 
-// printf prints text for people. What it quotes cannot drive the terminal.
+// printf prints a remark for people, which -q and JSON leave out. What it quotes cannot drive the terminal.
 func (a *app) printf(format string, args ...any) {
 	if a.format != "quiet" && a.format != "json" {
 		fmt.Fprint(a.stdout, domain.Plain(fmt.Sprintf(format, args...)))
@@ -69,6 +68,32 @@ func writeJSON[T any](to io.Writer, value T) {
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	_ = encoder.Encode(value) // Standard output keeps its error.
+}
+
+// printResult prints what a command came to: value as JSON, a brief text for -q, or else text.
+func printResult[T any](a *app, value T, brief, text string) {
+	if a.format == "quiet" {
+		text = brief
+	}
+	if !printJSON(a, value) && text != "" {
+		fmt.Fprintln(a.stdout, strings.TrimSuffix(domain.Plain(text), "\n"))
+	}
+}
+
+// field is a line of text with a label.
+type field struct{ label, value string }
+
+// aligned returns the fields that have a value, with the values in one column.
+func aligned(fields []field) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 1, ' ', 0)
+	for _, f := range fields {
+		if f.value != "" {
+			fmt.Fprintf(table, "%s\t%s\n", f.label, f.value)
+		}
+	}
+	_ = table.Flush() // A strings.Builder cannot fail.
+	return text.String()
 }
 
 // printList prints items as JSON, as a table under a tab-separated header, or by their first cell alone.
@@ -105,59 +130,12 @@ func (a *app) relative(path string) string {
 	return strings.TrimPrefix(path, a.dir+string(filepath.Separator))
 }
 
+func formatTime(moment time.Time) string { return moment.Local().Format(time.DateTime) }
+
 // printDiagnostics prints each problem with its line, and a caret under its column.
 func (a *app) printDiagnostics(to io.Writer, problems domain.Diagnostics) {
 	for _, problem := range problems {
 		problem.File = a.relative(problem.File)
 		fmt.Fprint(to, domain.Plain(problem.String()+"\n"+terminal.Excerpt(problem)))
 	}
-}
-
-// errorJSON is an error as -f json prints it.
-type errorJSON struct {
-	Error       string             `json:"error"`
-	Code        int                `json:"code"`
-	ErrorCode   string             `json:"error_code"`
-	Diagnostics domain.Diagnostics `json:"diagnostics,omitempty"`
-}
-
-// report prints an error, and returns the exit status for it. Only its type decides that, and never its words.
-func (a *app) report(err error) int {
-	if err == nil {
-		return 0
-	}
-	failure := domain.Classify(err, domain.SystemFault)
-	status := failure.Kind.ExitStatus()
-	if exit, ok := errors.AsType[*acpcmd.ExitError](err); ok {
-		if status = exit.Status; exit.Err == nil {
-			return status
-		}
-		failure = domain.Classify(exit.Err, domain.ExecutionFailed)
-	} else if errors.Is(err, context.Canceled) {
-		return domain.ExitInterrupted
-	}
-	switch {
-	case a.format == "json":
-		writeJSON(os.Stderr, errorJSON{failure.Message, status, errorCode(failure.Kind), failure.Diagnostics})
-	case len(failure.Diagnostics) > 0:
-		a.printDiagnostics(os.Stderr, failure.Diagnostics)
-	default:
-		fmt.Fprintln(os.Stderr, "awf:", domain.Plain(failure.Message))
-	}
-	return status
-}
-
-func errorCode(kind domain.ErrorKind) string {
-	if kind == domain.NotFound {
-		return "USER.INPUT.MISSING_FILE"
-	}
-	return strings.ToUpper(kind.Category() + "." + string(kind))
-}
-
-// exitWith ends awf with a status, after a command has said all there is to say.
-func exitWith(status int) error {
-	if status == 0 {
-		return nil
-	}
-	return &acpcmd.ExitError{Status: status}
 }

@@ -2,11 +2,14 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"awf/internal/domain"
 )
+
+func resumable() []string { return []string{"failed", "cancelled", "interrupted", "parked"} }
 
 func (a *app) pruneCommand() *cobra.Command {
 	var age string
@@ -20,8 +23,9 @@ func (a *app) pruneCommand() *cobra.Command {
 		RunE:    func(*cobra.Command, []string) error { return a.prune(age, also, dryRun) },
 	}
 	command.Flags().StringVar(&age, "older-than", "", "an `age` such as 30d, 2w or 12h, or a date")
-	command.Flags().StringSliceVar(&also, "also", nil, "delete runs with these `statuses` too: failed, cancelled, interrupted, parked")
+	command.Flags().StringSliceVar(&also, "also", nil, "delete runs with these `statuses` too: "+strings.Join(resumable(), ", "))
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "count, and delete nothing")
+	completeFlag(command, "also", cobra.FixedCompletions(resumable(), noFiles))
 	cobra.CheckErr(command.MarkFlagRequired("older-than"))
 	return command
 }
@@ -33,8 +37,8 @@ func (a *app) prune(age string, also []string, dryRun bool) error {
 	}
 	var statuses []domain.Status
 	for _, word := range also {
-		if !slices.Contains([]domain.Status{domain.Failed, domain.Cancelled, domain.Interrupted, domain.Parked}, domain.Status(word)) {
-			return domain.Errorf(domain.BadUsage, "--also: %q is not one of failed, cancelled, interrupted, parked", word)
+		if !slices.Contains(resumable(), word) {
+			return domain.Errorf(domain.BadUsage, "--also: %q is not one of %s", word, strings.Join(resumable(), ", "))
 		}
 		statuses = append(statuses, domain.Status(word))
 	}

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"awf/internal/application"
@@ -22,7 +20,8 @@ func (a *app) resumeCommand() *cobra.Command {
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) (err error) {
 			if list {
-				return a.listUnfinished()
+				a.listUnfinished()
+				return nil
 			}
 			if request.Inputs, err = parseInputs(life.inputs); err != nil {
 				return err
@@ -57,37 +56,10 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) resumeListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "resume-list", Short: "List the runs that did not complete", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return a.listUnfinished() },
+		Run: func(*cobra.Command, []string) { a.listUnfinished() },
 	}
 }
 
-func (a *app) listUnfinished() error {
+func (a *app) listUnfinished() {
 	a.printRuns(domain.RunFilter{Unfinished: true}, 0, "Every run has completed.")
-	return nil
 }
-
-func (a *app) cancelCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "cancel [ID]",
-		Short: "Stop a run, wherever it was started",
-		Long:  "Stop a run that is running or waiting. Its workflow_cancel hooks run, and it can be resumed." + idHelp + "such run.",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			id, err := a.engine().FindRun(a.dir, argument(args), domain.RunFilter{Unfinished: true, Cancellable: true})
-			if err == nil {
-				err = a.engine().Cancel(command.Context(), id)
-			}
-			if err != nil {
-				return err
-			}
-			run, err := a.engine().Journal.Summary(id)
-			if err == nil && !printJSON(a, summarize(run)) {
-				a.printf("Run %s of %s is %s.\n", domain.ShortID(id), run.Ref, run.Status)
-			}
-			return err
-		},
-		ValidArgsFunction: a.completeRun(domain.Running, domain.Interrupted, domain.Parked),
-	}
-}
-
-func formatTime(moment time.Time) string { return moment.Local().Format(time.DateTime) }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -15,7 +13,6 @@ import (
 	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/cli/acpcmd"
-	"awf/internal/infrastructure/cli/packcmd"
 	"awf/internal/infrastructure/cli/terminal"
 	"awf/internal/infrastructure/process"
 	"awf/internal/infrastructure/store"
@@ -97,8 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.Storage, "storage", "", "`directory` that holds the records of runs")
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
-	packs := packcmd.New(packcmd.Env{Project: a.project, Format: func() string { return a.format }, Version: a.version})
-	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), packs)
+	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
 	addGroup(root, "Runs", a.resumeCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
 	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
 	acp, _, _ := root.Find([]string{"acp"})
@@ -143,18 +139,6 @@ func (a *app) accept(command *cobra.Command, _ []string) error {
 	err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups())
 	a.started = err == nil
 	return err
-}
-
-func (a *app) usageError(command *cobra.Command, args []string, err error) error {
-	// Parsing stops at a bad flag, which may stand before the format.
-	line := " " + strings.Join(args, " ") + " "
-	if slices.ContainsFunc([]string{" -f json ", " -fjson ", " --format json ", " --format=json "}, func(form string) bool { return strings.Contains(line, form) }) {
-		a.format = "json"
-	}
-	if a.format == "json" || a.noHints {
-		return domain.Errorf(domain.BadUsage, "%v", err)
-	}
-	return domain.Errorf(domain.BadUsage, "%v\nUsage: %s\nSee %s --help", err, command.UseLine(), command.CommandPath())
 }
 
 func (a *app) newLogger() *slog.Logger {

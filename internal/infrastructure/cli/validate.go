@@ -49,6 +49,7 @@ func (a *app) validateCommand() *cobra.Command {
 	command.Flags().StringVar(&dir, "dir", "", "check the YAML files in this `directory`")
 	command.Flags().StringVar(&pack, "pack", "", "check the workflows of this `pack`")
 	command.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
+	completeFlag(command, "pack", a.completePack)
 	return command
 }
 
@@ -84,19 +85,16 @@ func (a *app) selectWorkflows(named []string, dir, pack string) ([]string, error
 }
 
 func (a *app) checkPack(name string) error {
-	var names []string
-	for _, pack := range a.project().Packs() {
-		switch names = append(names, pack.Name); {
-		case pack.Name != name:
-		case pack.Problem != "":
-			return domain.Errorf(domain.InvalidWorkflow, "%s", pack.Problem)
-		case !pack.Enabled:
-			return domain.Errorf(domain.BadUsage, "pack %q is disabled", name)
-		default:
-			return nil
-		}
+	pack, err := a.packs().Find(name)
+	switch {
+	case err != nil:
+		return err
+	case pack.Problem != "":
+		return domain.Errorf(domain.InvalidWorkflow, "%s", pack.Problem)
+	case !pack.Enabled:
+		return domain.Errorf(domain.BadUsage, "pack %q is disabled", name)
 	}
-	return domain.Errorf(domain.NotFound, "pack %q not found%s", name, domain.Suggest(name, names))
+	return nil
 }
 
 // validate checks workflows. Among several, one that cannot be read is only invalid, and does not hide the others.

@@ -1,6 +1,7 @@
 package diagram
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -142,5 +143,6 @@ func mermaidText(text string) string {
 			fmt.Fprintf(&quoted, "#%d;", r)
 		}
 	}
-	return `"` + quoted.String() + `"`
+	// Mermaid refuses an empty label, and reads any line with "direction LR" in it as that statement.
+	return `"` + strings.ReplaceAll(cmp.Or(quoted.String(), " "), "direction ", "direction#32;") + `"`
 }
