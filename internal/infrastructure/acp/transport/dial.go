@@ -22,8 +22,6 @@ const (
 	// maxReceived bounds a frame from a server.
 	maxReceived = 32 << 20
 	dialTimeout = 15 * time.Second
-	// farewellTimeout bounds the goodbye to a peer that may be gone.
-	farewellTimeout = time.Second
 )
 
 // Dial connects to an agent at an http, https, ws or wss URL, whose path defaults to /acp. Frames are read and written
@@ -40,8 +38,7 @@ type client struct {
 	header http.Header
 	http   *http.Client
 
-	writing sync.Mutex
-	out     lineWriter
+	out     frameWriter
 	goodbye func()
 	closing sync.Once
 }
@@ -52,7 +49,7 @@ func dial(ctx context.Context, address, token string, patience time.Duration) (i
 		return nil, err
 	}
 	jar, _ := cookiejar.New(nil) // It never fails.
-	c := &client{link: newLink(context.Background(), patience), url: target, header: http.Header{}, goodbye: func() {}}
+	c := &client{link: newLink(patience), url: target, header: http.Header{}, goodbye: func() {}}
 	c.http = &http.Client{
 		Jar:           jar,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -111,7 +108,7 @@ func (c *client) openSocket(ctx context.Context) error {
 	}
 	socket.SetReadLimit(maxReceived)
 	context.AfterFunc(c.ctx, func() { _ = socket.CloseNow() })
-	c.out.send = func(frame []byte) error {
+	c.out = func(frame []byte) error {
 		return c.unreachable(socket.Write(context.Background(), websocket.MessageText, frame))
 	}
 	c.goodbye = func() {
@@ -126,8 +123,6 @@ func (c *client) openSocket(ctx context.Context) error {
 func (c *client) Read(into []byte) (int, error) { return c.inbox.Read(into) }
 
 func (c *client) Write(data []byte) (int, error) {
-	c.writing.Lock()
-	defer c.writing.Unlock()
 	if c.ctx.Err() != nil {
 		return 0, context.Cause(c.ctx)
 	}

@@ -16,27 +16,26 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// replayQuiet is how long the sessions' streams must rest before a load's response, which may overtake its replay, is passed on.
+// replayQuiet is how long the sessions' streams must rest for a replay to count as whole.
 const replayQuiet = 50 * time.Millisecond
 
 // streams is the client's side of Streamable HTTP.
 type streams struct {
 	*client
-	ordered bool
-	// lastEvent is when a session's stream last delivered a frame, and delivering counts those that wait for the reader.
-	lastEvent, delivering atomic.Int64
-
-	mu         sync.Mutex
-	connection string
-	listening  map[string]func() error
+	// connection is nil, and ordered unset, until initialize is answered.
+	connection atomic.Pointer[string]
+	ordered    bool
+	listening  table[func() error]
 	// asked holds the session of each request from the server, and loads the ids of our session/load requests.
-	asked map[string]string
-	loads map[string]bool
+	asked table[string]
+	loads table[bool]
+	// arrived and delivered count the frames of the sessions' streams.
+	arrived, delivered atomic.Int64
 }
 
 // openStreams checks the address and the token with a request that opens nothing. The connection begins with initialize.
 func (c *client) openStreams(ctx context.Context) error {
-	s := &streams{client: c, listening: map[string]func() error{}, asked: map[string]string{}, loads: map[string]bool{}}
+	s := &streams{client: c}
 	response, err := s.request(ctx, http.MethodGet, "", nil)
 	if err != nil {
 		return err
@@ -45,14 +44,8 @@ func (c *client) openStreams(ctx context.Context) error {
 	if status := response.StatusCode; status >= 300 && status != http.StatusBadRequest && status != http.StatusMethodNotAllowed {
 		return c.refusal(response)
 	}
-	c.out.send, c.goodbye = s.post, s.delete
+	c.out, c.goodbye = s.post, s.delete
 	return nil
-}
-
-func (s *streams) connectionID() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.connection
 }
 
 func (s *streams) request(ctx context.Context, method, session string, frame []byte) (*http.Response, error) {
@@ -61,8 +54,8 @@ func (s *streams) request(ctx context.Context, method, session string, frame []b
 		return nil, err
 	}
 	request.Header = s.header.Clone()
-	if id := s.connectionID(); id != "" {
-		request.Header.Set(connectionHeader, id)
+	if id := s.connection.Load(); id != nil {
+		request.Header.Set(connectionHeader, *id)
 	} else {
 		request.Header.Set(orderedHeader, "1")
 	}
@@ -82,39 +75,33 @@ func (s *streams) request(ctx context.Context, method, session string, frame []b
 }
 
 func (s *streams) post(frame []byte) error {
-	head := gjson.GetManyBytes(frame, "id", "method", "params.sessionId")
-	id, method, session := head[0].Raw, head[1].Str, head[2].Str
-	s.mu.Lock()
-	if method == "" {
-		session = s.asked[id]
-		delete(s.asked, id)
-	} else if method == "session/load" && !s.ordered {
-		s.loads[id] = true
+	e := readEnvelope(frame)
+	if e.isResponse() {
+		e.session = s.asked.take(e.id)
+	} else if e.method == "session/load" && !s.ordered {
+		s.loads.add(e.id, true)
 	}
-	s.mu.Unlock()
-	if session != "" && !s.ordered {
-		if err := s.listen(session); err != nil {
-			return err
-		}
+	if err := s.listenTo(e.session); err != nil {
+		return err
 	}
-	response, err := s.request(s.ctx, http.MethodPost, session, frame)
+	response, err := s.request(s.ctx, http.MethodPost, e.session, frame)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
-	case status == http.StatusOK && s.connectionID() == "":
+	case status == http.StatusOK && s.connection.Load() == nil:
 		return s.opened(response)
 	case status/100 == 2:
 		return nil
 	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge && status != http.StatusNotImplemented:
 		return s.refusal(response)
-	case id != "" && method == "":
+	case e.id != "" && e.isResponse():
 		return s.refusal(response) // The server would wait for this answer for ever.
 	}
 	// The server refuses this frame alone, as an agent on stdio would with an error.
 	message, _ := json.Marshal(s.refusal(response).Error())
-	return s.inbox.put(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32600,"message":%s}}`, cmp.Or(id, "null"), message))
+	return s.inbox.put(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32600,"message":%s}}`, cmp.Or(e.id, "null"), message))
 }
 
 // opened takes the response to initialize.
@@ -123,17 +110,16 @@ func (s *streams) opened(response *http.Response) error {
 	if err != nil {
 		return s.unreachable(err)
 	}
-	s.mu.Lock()
-	s.connection, s.ordered = response.Header.Get(connectionHeader), response.Header.Get(orderedHeader) != ""
-	s.mu.Unlock()
+	s.connection.Store(new(response.Header.Get(connectionHeader)))
+	s.ordered = response.Header.Get(orderedHeader) != ""
 	if err := s.inbox.put(flatten(body)); err != nil {
 		return err
 	}
-	return s.listen("")
+	return s.openStream("")
 }
 
 func (s *streams) delete() {
-	if s.connectionID() == "" {
+	if s.connection.Load() == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
@@ -143,18 +129,16 @@ func (s *streams) delete() {
 	}
 }
 
-// listen returns once the stream of a session, or for "" that of the connection, is open.
-func (s *streams) listen(session string) error {
-	s.mu.Lock()
-	open := s.listening[session]
-	if open == nil {
-		open = sync.OnceValue(func() error { return s.openStream(session) })
-		s.listening[session] = open
+// listenTo returns once a session's stream is open, if it needs one.
+func (s *streams) listenTo(session string) error {
+	if session == "" || s.ordered {
+		return nil
 	}
-	s.mu.Unlock()
-	return open()
+	open := func() error { return s.openStream(session) }
+	return s.listening.obtain(session, func() func() error { return sync.OnceValue(open) })()
 }
 
+// openStream starts to read the stream of a session, or for "" that of the connection.
 func (s *streams) openStream(session string) error {
 	response, err := s.request(s.ctx, http.MethodGet, session, nil) //nolint:bodyclose // Its reader closes it.
 	if err != nil {
@@ -165,7 +149,7 @@ func (s *streams) openStream(session string) error {
 		if session == "" || response.StatusCode != http.StatusNotFound {
 			return s.refusal(response)
 		}
-		s.forget(session) // The server will know the session once it has loaded it.
+		_ = s.listening.take(session) // The server will know the session once it has loaded it.
 		return nil
 	}
 	go func() {
@@ -176,7 +160,7 @@ func (s *streams) openStream(session string) error {
 		}
 		err := readEvents(body, func(frame []byte) error { return s.receive(session, frame) })
 		if err == nil && session != "" {
-			s.forget(session)
+			_ = s.listening.take(session)
 			return
 		}
 		s.end(s.unreachable(cmp.Or(err, io.EOF)))
@@ -184,43 +168,28 @@ func (s *streams) openStream(session string) error {
 	return nil
 }
 
-func (s *streams) forget(session string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	delete(s.listening, session)
-}
-
 func (s *streams) receive(stream string, frame []byte) error {
 	if stream != "" {
-		s.delivering.Add(1)
-		defer s.delivering.Add(-1)
-		defer func() { s.lastEvent.Store(time.Now().UnixNano()) }()
+		s.arrived.Add(1)
+		defer s.delivered.Add(1)
 	}
-	id := gjson.GetBytes(frame, "id").Raw
-	switch {
-	case id == "":
-	case gjson.GetBytes(frame, "method").Exists():
-		s.mu.Lock()
-		s.asked[id] = cmp.Or(gjson.GetBytes(frame, "params.sessionId").Str, stream)
-		s.mu.Unlock()
-	case !s.ordered:
-		s.mu.Lock()
-		load := s.loads[id]
-		delete(s.loads, id)
-		s.mu.Unlock()
-		for seen := int64(-1); load && stream == "" && s.ctx.Err() == nil && (seen != s.lastEvent.Load() || s.delivering.Load() > 0); {
-			seen = s.lastEvent.Load()
-			time.Sleep(replayQuiet)
-		}
-		if err := s.inbox.put(frame); err != nil {
-			return err
-		}
-		if session := gjson.GetBytes(frame, "result.sessionId").Str; session != "" {
-			return s.listen(session)
-		}
-		return nil
+	e := readEnvelope(frame)
+	if e.isRequest() {
+		s.asked.add(e.id, cmp.Or(e.session, stream))
+	} else if e.isResponse() && s.loads.take(e.id) && stream == "" {
+		s.awaitReplay()
 	}
-	return s.inbox.put(frame)
+	if err := s.inbox.put(frame); err != nil || !e.isResponse() {
+		return err
+	}
+	return s.listenTo(gjson.GetBytes(frame, "result.sessionId").Str)
+}
+
+// awaitReplay returns once the sessions' streams have rested, as a load's response may overtake its replay.
+func (s *streams) awaitReplay() {
+	for before := int64(-1); before != s.arrived.Load() && s.ctx.Err() == nil; time.Sleep(replayQuiet) {
+		before = s.delivered.Load()
+	}
 }
 
 // readEvents calls receive with the data of each server-sent event, as one line.

@@ -5,97 +5,63 @@ import (
 	"sync"
 )
 
-// queueLimit is the number of waiting bytes at which a queue holds up its writers.
-const queueLimit = 128 << 10
+// batchLimit is the number of waiting bytes at which a queue holds up its writers.
+const batchLimit = 128 << 10
 
 // queue passes frames from any number of writers to one reader, who takes all that wait at once.
 type queue struct {
-	ctx             context.Context
-	filled, drained chan struct{}
-
-	mu    sync.Mutex
-	lines []byte
-	used  bool
-
-	// batch was last taken, and unread is the part of it that Read has yet to return.
-	batch, unread []byte
+	ctx context.Context
+	// batch holds the waiting lines. A writer takes them back to add its own.
+	batch   chan []byte
+	writing sync.Mutex
+	unread  []byte
 }
 
-func newQueue(ctx context.Context) *queue {
-	return &queue{ctx: ctx, filled: make(chan struct{}, 1), drained: make(chan struct{}, 1)}
-}
-
-func signal(waiter chan struct{}) {
-	select {
-	case waiter <- struct{}{}:
-	default:
-	}
-}
-
-// offer adds a copy of frame, unless the queue is full.
-func (q *queue) offer(frame []byte) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if len(q.lines) >= queueLimit {
-		return false
-	}
-	q.lines, q.used = append(append(q.lines, frame...), '\n'), true
-	signal(q.filled)
-	return true
-}
+func newQueue(ctx context.Context) *queue { return &queue{ctx: ctx, batch: make(chan []byte, 1)} }
 
 // put adds a copy of frame, as soon as there is room.
 func (q *queue) put(frame []byte) error {
-	for waited := false; q.ctx.Err() == nil; waited = true {
-		if q.offer(frame) {
-			if waited {
-				signal(q.drained) // Another writer may be waiting too.
-			}
-			return nil
-		}
-		select {
-		case <-q.drained:
-		case <-q.ctx.Done():
-		}
+	q.writing.Lock()
+	defer q.writing.Unlock()
+	if q.ctx.Err() != nil {
+		return context.Cause(q.ctx)
+	}
+	lines := q.take()
+	if len(lines) >= batchLimit {
+		q.batch <- lines
+		lines = nil
+	}
+	select {
+	case q.batch <- append(append(lines, frame...), '\n'):
+	case <-q.ctx.Done():
 	}
 	return context.Cause(q.ctx)
 }
 
-// take returns the waiting lines, which are valid until the next call.
+// take returns the waiting lines, if there are any.
 func (q *queue) take() []byte {
-	if cap(q.batch) > 2*queueLimit {
-		q.batch = nil
+	select {
+	case lines := <-q.batch:
+		return lines
+	default:
+		return nil
 	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	q.batch, q.lines = q.lines, q.batch[:0]
-	signal(q.drained)
-	return q.batch
 }
 
-// unused reports whether no frame has ever been put.
-func (q *queue) unused() bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	return !q.used
-}
-
-// Read returns the reason for the queue's end only after all of its lines.
+// Read returns the reason for the queue's end only after its lines.
 func (q *queue) Read(into []byte) (int, error) {
-	for len(q.unread) == 0 {
-		ended := context.Cause(q.ctx)
-		if q.unread = q.take(); len(q.unread) > 0 {
-			break
-		}
-		if ended != nil {
-			return 0, ended
-		}
+	if len(q.unread) == 0 {
 		select {
-		case <-q.filled:
+		case q.unread = <-q.batch:
 		case <-q.ctx.Done():
+			if q.unread = q.take(); q.unread == nil {
+				return 0, context.Cause(q.ctx)
+			}
 		}
 	}
 	n := copy(into, q.unread)
-	q.unread = q.unread[n:]
+	if q.unread = q.unread[n:]; len(q.unread) == 0 {
+		q.unread = nil
+	}
 	return n, nil
 }

@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,8 +16,7 @@ import (
 )
 
 const (
-	// tokenCookie carries the token for browsers, which cannot set a WebSocket's headers.
-	tokenCookie = "awf_token"
+	methods = "GET, POST, DELETE"
 
 	maxBody        = 16 << 20
 	maxConnections = 512
@@ -30,7 +26,7 @@ const (
 	shutdownGrace = 3 * time.Second
 )
 
-// Server is the http.Handler of an agent. Set its fields before the first request.
+// Server puts an agent on the network. Set its fields before Run.
 type Server struct {
 	// Token is what every client must show. If it is empty, nobody gets in.
 	Token string
@@ -60,9 +56,10 @@ type connection struct {
 
 // Run serves HTTP/1.1 and HTTP/2, over TLS if there is a certificate, until ctx ends. Then it lets each agent finish.
 func (s *Server) Run(ctx context.Context, listener net.Listener, certificates []tls.Certificate, log *slog.Logger) error {
+	s.connections = map[string]*connection{}
 	var sockets atomic.Int64
 	server := &http.Server{
-		Handler:           s,
+		Handler:           http.HandlerFunc(s.handle),
 		Protocols:         new(http.Protocols),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       2 * time.Minute,
@@ -108,136 +105,97 @@ func (s *Server) Run(ctx context.Context, listener net.Listener, certificates []
 	return cmp.Or(err, server.Close())
 }
 
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// refusal is the answer to a request that is not served.
+type refusal struct {
+	status int
+	reason string
+}
+
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(cmp.Or(s.patience, patience)))
 	}
-	if !s.admit(w, r) {
-		return
+	if refused := s.serve(w, r); refused != nil {
+		http.Error(w, refused.reason, refused.status)
 	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) *refusal {
+	fromPage := r.Header.Values("Origin") != nil
 	switch {
+	case fromPage && !s.admitOrigin(w, r):
+		return &refusal{http.StatusForbidden, "this origin is not listed with --allow-origin"}
+	case fromPage && r.Method == http.MethodOptions: // A browser sends no credentials with its preflight.
+		answerPreflight(w, r)
+		return nil
+	case !s.showsToken(r):
+		w.Header().Set("WWW-Authenticate", `Bearer realm="awf"`)
+		w.Header().Set("Connection", "close")
+		return &refusal{http.StatusUnauthorized, "the bearer token is missing or wrong"}
 	case r.URL.Path != Path:
-		http.Error(w, "the agent is at "+Path, http.StatusNotFound)
+		return &refusal{http.StatusNotFound, "the agent is at " + Path}
 	case r.Method == http.MethodGet && strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
-		s.upgrade(w, r)
+		return s.upgrade(w, r)
 	case r.Method == http.MethodGet:
-		s.stream(w, r)
+		return s.events(w, r)
 	case r.Method == http.MethodPost:
-		s.post(w, r)
+		return s.post(w, r)
 	case r.Method == http.MethodDelete:
-		if c := s.find(w, r); c != nil {
-			s.remove(c)
-			c.hangUp(io.EOF)
-			time.AfterFunc(farewellTimeout, func() { c.end(io.EOF) })
-			w.WriteHeader(http.StatusAccepted)
-		}
-	default:
-		w.Header().Set("Allow", "GET, POST, DELETE")
-		http.Error(w, "use GET, POST or DELETE", http.StatusMethodNotAllowed)
+		return s.delete(w, r)
 	}
+	w.Header().Set("Allow", methods)
+	return &refusal{http.StatusMethodNotAllowed, "use one of " + methods}
 }
 
-// admit checks the origin and the token. If it returns false, it has answered.
-func (s *Server) admit(w http.ResponseWriter, r *http.Request) bool {
-	header := w.Header()
-	if origins := r.Header.Values("Origin"); origins != nil {
-		if !slices.ContainsFunc(s.Origins, func(listed string) bool { return strings.EqualFold(listed, origins[0]) }) {
-			http.Error(w, "this origin is not listed with --allow-origin", http.StatusForbidden)
-			return false
-		}
-		header.Set("Vary", "Origin")
-		header.Set("Access-Control-Allow-Origin", origins[0])
-		header.Set("Access-Control-Allow-Credentials", "true")
-		header.Set("Access-Control-Expose-Headers", connectionHeader+", "+orderedHeader)
-		if r.Method == http.MethodOptions { // A browser sends no credentials with its preflight.
-			header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
-			header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-			header.Set("Access-Control-Max-Age", "600")
-			w.WriteHeader(http.StatusNoContent)
-			return false
-		}
-	}
-	var shown string
-	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		shown = strings.TrimSpace(token)
-	} else if cookie, err := r.Cookie(tokenCookie); err == nil {
-		shown = cookie.Value
-	}
-	// Digests are compared, so that the time taken does not tell the token's length either.
-	got, want := sha256.Sum256([]byte(shown)), sha256.Sum256([]byte(s.Token))
-	if shown == "" || subtle.ConstantTimeCompare(got[:], want[:]) != 1 {
-		header.Set("WWW-Authenticate", `Bearer realm="awf"`)
-		header.Set("Connection", "close")
-		http.Error(w, "the bearer token is missing or wrong", http.StatusUnauthorized)
-		return false
-	}
-	return true
+func (s *Server) newConnection() *connection {
+	c := &connection{link: newLink(cmp.Or(s.patience, patience)), id: rand.Text()}
+	c.inbox.ctx, c.hangUp = context.WithCancelCause(c.ctx)
+	return c
 }
 
-// open registers a connection, which must be passed to finish. If it returns nil, it has answered.
-func (s *Server) open(w http.ResponseWriter, prepare func(*connection)) *connection {
+// register admits a connection, which must then be passed to finish.
+func (s *Server) register(w http.ResponseWriter, c *connection) *refusal {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed || len(s.connections) >= cmp.Or(s.limit, maxConnections) {
 		w.Header().Set("Retry-After", "5")
-		http.Error(w, "the server is shutting down, or has as many connections as it takes", http.StatusServiceUnavailable)
-		return nil
-	}
-	c := &connection{link: newLink(context.Background(), cmp.Or(s.patience, patience)), id: rand.Text()}
-	c.inbox.ctx, c.hangUp = context.WithCancelCause(c.ctx)
-	prepare(c)
-	if s.connections == nil {
-		s.connections = map[string]*connection{}
+		return &refusal{http.StatusServiceUnavailable, "the server is shutting down, or has as many connections as it takes"}
 	}
 	s.connections[c.id] = c
 	s.agents.Add(1)
 	w.Header().Set(connectionHeader, c.id)
-	return c
+	return nil
 }
 
 func (s *Server) finish(c *connection) {
 	c.end(io.EOF)
-	s.remove(c)
-	s.agents.Done()
-}
-
-func (s *Server) remove(c *connection) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.connections, c.id)
+	s.agents.Done()
 }
 
-// find returns the request's HTTP connection. If it returns nil, it has answered.
-func (s *Server) find(w http.ResponseWriter, r *http.Request) *connection {
+// find returns the request's HTTP connection.
+func (s *Server) find(r *http.Request) (*connection, *refusal) {
 	id := r.Header.Get(connectionHeader)
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	c := s.connections[id]
-	s.mu.Unlock()
 	switch {
 	case id == "":
-		http.Error(w, connectionHeader+" is missing; POST initialize to get one", http.StatusBadRequest)
-	case c == nil || c.routes == nil || c.ctx.Err() != nil:
-		http.Error(w, "no such connection; initialize again, then load the session", http.StatusNotFound)
-	default:
-		return c
+		return nil, &refusal{http.StatusBadRequest, connectionHeader + " is missing; POST initialize to get one"}
+	case c == nil || c.routes == nil || c.inbox.ctx.Err() != nil:
+		return nil, &refusal{http.StatusNotFound, "no such connection; initialize again, then load the session"}
 	}
-	return nil
+	return c, nil
 }
 
-// pacedWriter fails if the peer takes no piece of a write for a while. A slow peer may take any time over the whole.
-type pacedWriter struct {
-	out      io.Writer
-	deadline func(time.Time) error
-	patience time.Duration
-}
-
-func (w pacedWriter) Write(data []byte) (written int, err error) {
-	for piece := range slices.Chunk(data, queueLimit) {
-		_ = w.deadline(time.Now().Add(w.patience)) // If this fails, so does the write.
-		n, err := w.out.Write(piece)
-		if written += n; err != nil {
-			return written, err
-		}
+func (s *Server) delete(w http.ResponseWriter, r *http.Request) *refusal {
+	c, refused := s.find(r)
+	if refused == nil {
+		c.hangUp(io.EOF)
+		time.AfterFunc(farewellTimeout, func() { c.end(io.EOF) })
+		w.WriteHeader(http.StatusAccepted)
 	}
-	return written, nil
+	return refused
 }

@@ -11,26 +11,25 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
-	"github.com/tidwall/gjson"
 )
 
 var errNotInitialize = errors.New("the first message must be initialize")
 
-func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
-	c := s.open(w, func(*connection) {})
-	if c == nil {
-		return
+func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) *refusal {
+	c := s.newConnection()
+	if refused := s.register(w, c); refused != nil {
+		return refused
 	}
 	defer s.finish(c)
 	silence := c.watchdog()
 	defer silence.Stop()
-	wire := &cork{ResponseWriter: w, patience: c.patience}
+	wire := &cork{ResponseWriter: w}
 	socket, err := websocket.Accept(wire, r, &websocket.AcceptOptions{
-		InsecureSkipVerify: true, // admit has checked the origin.
+		InsecureSkipVerify: true, // The origin has been checked.
 		OnPingReceived:     silence.pinged, OnPongReceived: silence.ponged,
 	})
 	if err != nil {
-		return // Accept has answered.
+		return nil // Accept has answered.
 	}
 	socket.SetReadLimit(maxBody)
 	context.AfterFunc(c.ctx, func() { _ = wire.socket.Close() })
@@ -39,7 +38,7 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
 		defer func() { _ = socket.CloseNow() }()
 		defer unused.Stop()
 		err := c.readSocket(socket, silence, func(frame []byte) error {
-			if unused.Stop() && gjson.GetBytes(frame, "method").Str != "initialize" {
+			if unused.Stop() && readEnvelope(frame).method != "initialize" {
 				return errNotInitialize
 			}
 			return c.inbox.put(frame)
@@ -49,9 +48,10 @@ func (s *Server) upgrade(w http.ResponseWriter, r *http.Request) {
 		}
 		c.end(io.EOF)
 	}()
-	wire.frames.send = func(frame []byte) error { return socket.Write(context.Background(), websocket.MessageText, frame) }
+	wire.frames = func(frame []byte) error { return socket.Write(context.Background(), websocket.MessageText, frame) }
 	s.Agent(c.ctx, c.inbox, writerFunc(wire.writeFrames))
 	_ = socket.Close(websocket.StatusGoingAway, "")
+	return nil
 }
 
 type writerFunc func(data []byte) (int, error)
@@ -61,9 +61,8 @@ func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
 // cork stands between the WebSocket library, which flushes each message, and the socket, so that a batch is one system call.
 type cork struct {
 	http.ResponseWriter
-	patience time.Duration
-	socket   net.Conn
-	frames   lineWriter
+	socket net.Conn
+	frames frameWriter
 
 	mu      sync.Mutex
 	out     *bufio.Writer
@@ -74,7 +73,7 @@ type cork struct {
 func (c *cork) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	socket, buffers, err := http.NewResponseController(c.ResponseWriter).Hijack()
 	if err == nil {
-		c.socket, c.out = socket, bufio.NewWriterSize(pacedWriter{socket, socket.SetWriteDeadline, c.patience}, 32<<10)
+		c.socket, c.out = socket, bufio.NewWriterSize(socket, 32<<10)
 		buffers.Writer.Reset(writerFunc(c.writeWire))
 	}
 	return socket, buffers, err

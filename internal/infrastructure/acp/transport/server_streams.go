@@ -10,16 +10,12 @@ import (
 	"mime"
 	"net/http"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/tidwall/gjson"
 )
 
 // maxStreams bounds the event streams that one connection has open.
 const maxStreams = 256
-
-var errUnread = errors.New("the client does not read its stream")
 
 // routes sorts an agent's frames into the streams of an HTTP connection.
 type routes struct {
@@ -27,83 +23,77 @@ type routes struct {
 	ordered bool
 	// first takes the response to initialize. It is nil afterwards, and belongs to the agent's writer.
 	first chan []byte
-
-	mu sync.Mutex
-	// streams has one for each session, and the connection's under "". Frames wait in them for a reader.
-	streams map[string]*queue
-	reading map[string]bool
+	// streams has one for each session, and the connection's under "".
+	streams table[*stream]
+	readers atomic.Int64
 	// replies holds the stream for the response to each of the client's requests, and asked the session of each of ours.
-	replies, asked map[string]string
+	replies, asked table[string]
 }
 
-func (s *Server) post(w http.ResponseWriter, r *http.Request) {
-	frame, status, reason := readFrame(w, r)
-	if frame == nil {
-		http.Error(w, reason, status)
-		return
+// stream is where frames wait for their one reader.
+type stream struct {
+	*queue
+	claimed atomic.Bool
+}
+
+func (s *Server) post(w http.ResponseWriter, r *http.Request) *refusal {
+	frame, refused := readFrame(w, r)
+	if refused != nil {
+		return refused
 	}
-	id, method := gjson.GetBytes(frame, "id"), gjson.GetBytes(frame, "method").Str
-	if method == "initialize" {
-		if r.Header.Get(connectionHeader) != "" || id.Type == gjson.Null {
-			http.Error(w, "initialize needs an id, and opens a new connection", http.StatusBadRequest)
-		} else {
-			s.initialize(w, r, frame)
+	e := readEnvelope(frame)
+	if e.method == "initialize" {
+		if r.Header.Get(connectionHeader) != "" || e.id == "" {
+			return &refusal{http.StatusBadRequest, "initialize needs an id, and opens a new connection"}
 		}
-		return
+		return s.initialize(w, r, frame)
 	}
-	c := s.find(w, r)
-	if c == nil {
-		return
-	}
-	switch {
-	case !c.routes.expect(id, method, gjson.GetBytes(frame, "params.sessionId").Str, r.Header.Get(sessionHeader)):
-		http.Error(w, sessionHeader+" must name the message's session", http.StatusBadRequest)
+	switch c, refused := s.find(r); {
+	case refused != nil:
+		return refused
+	case !c.routes.expect(e, r.Header.Get(sessionHeader)):
+		return &refusal{http.StatusBadRequest, sessionHeader + " must name the message's session"}
 	case c.inbox.put(frame) != nil:
-		http.Error(w, "the connection has ended", http.StatusNotFound)
-	default:
-		w.WriteHeader(http.StatusAccepted)
+		return &refusal{http.StatusNotFound, "the connection has ended"}
 	}
+	w.WriteHeader(http.StatusAccepted)
+	return nil
 }
 
-// readFrame returns a request's body as one line, or why it is refused.
-func readFrame(w http.ResponseWriter, r *http.Request) (frame []byte, status int, reason string) {
+// readFrame returns a request's body as one line.
+func readFrame(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != jsonType {
-		return nil, http.StatusUnsupportedMediaType, "Content-Type must be " + jsonType
+		return nil, &refusal{http.StatusUnsupportedMediaType, "Content-Type must be " + jsonType}
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	body = bytes.TrimSpace(body)
 	switch _, tooLarge := errors.AsType[*http.MaxBytesError](err); {
 	case tooLarge:
-		return nil, http.StatusRequestEntityTooLarge, "the body is past the limit of 16 MiB"
+		return nil, &refusal{http.StatusRequestEntityTooLarge, "the body is past the limit of 16 MiB"}
 	case err != nil:
-		return nil, http.StatusRequestTimeout, "the body did not arrive"
+		return nil, &refusal{http.StatusRequestTimeout, "the body did not arrive"}
 	case !json.Valid(body):
-		return nil, http.StatusBadRequest, "the body is not JSON"
+		return nil, &refusal{http.StatusBadRequest, "the body is not JSON"}
 	case body[0] == '[':
-		return nil, http.StatusNotImplemented, "ACP does not use batches"
+		return nil, &refusal{http.StatusNotImplemented, "ACP does not use batches"}
 	case body[0] != '{':
-		return nil, http.StatusBadRequest, "the body is not a JSON-RPC message"
+		return nil, &refusal{http.StatusBadRequest, "the body is not a JSON-RPC message"}
 	}
-	return flatten(body), 0, ""
+	return flatten(body), nil
 }
 
-func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte) {
-	first := make(chan []byte, 1)
-	c := s.open(w, func(c *connection) {
-		c.routes = &routes{
-			link: c.link, ordered: r.Header.Get(orderedHeader) != "", first: first,
-			streams: map[string]*queue{}, reading: map[string]bool{}, replies: map[string]string{}, asked: map[string]string{},
-		}
-	})
-	if c == nil {
-		return
+func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte) *refusal {
+	c, first := s.newConnection(), make(chan []byte, 1)
+	c.routes = &routes{link: c.link, ordered: r.Header.Get(orderedHeader) != "", first: first}
+	if refused := s.register(w, c); refused != nil {
+		return refused
 	}
-	c.inbox.offer(frame)
+	_ = c.inbox.put(frame) // The end of the link is answered below.
 	go func() {
 		defer s.finish(c)
-		defer time.AfterFunc(c.patience, func() { c.routes.requireReader("") }).Stop()
-		s.Agent(c.ctx, c.inbox, &lineWriter{send: c.routes.send})
+		defer time.AfterFunc(c.patience, c.routes.requireReader).Stop()
+		s.Agent(c.ctx, c.inbox, frameWriter(c.routes.send))
 	}()
 	select {
 	case response := <-first:
@@ -113,132 +103,75 @@ func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte
 		w.Header().Set("Content-Type", jsonType)
 		_, _ = w.Write(response)
 	case <-c.ctx.Done():
-		http.Error(w, "the agent did not answer initialize", http.StatusServiceUnavailable)
+		return &refusal{http.StatusServiceUnavailable, "the agent did not answer initialize"}
 	case <-r.Context().Done():
 		c.end(io.EOF)
 	}
-}
-
-// idKey is the same for all the ways to spell an id.
-func idKey(id gjson.Result) string {
-	if id.Type == gjson.String {
-		return `"` + id.Str
-	}
-	return id.Raw
+	return nil
 }
 
 // expect notes where the response to a client's frame goes, and reports whether its session header fits.
-func (r *routes) expect(id gjson.Result, method, session, header string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if method == "" {
-		session = r.asked[idKey(id)]
+func (r *routes) expect(e envelope, header string) bool {
+	if e.isResponse() {
+		e.session = r.asked.take(e.id)
 	}
-	if session != "" && session != header {
-		return false
+	fits := e.session == "" || e.session == header
+	switch {
+	case !fits && e.isResponse():
+		r.asked.add(e.id, e.session)
+	case fits && e.isRequest() && e.method != "session/load" && !r.ordered:
+		r.replies.add(e.id, header)
 	}
-	if method == "" {
-		delete(r.asked, idKey(id))
-	} else if id.Type != gjson.Null && header != "" && method != "session/load" && !r.ordered {
-		r.replies[idKey(id)] = header
-	}
-	return true
+	return fits
 }
 
 func (r *routes) send(frame []byte) error {
-	if r.first != nil && !gjson.GetBytes(frame, "method").Exists() {
+	if r.first != nil && readEnvelope(frame).isResponse() {
 		r.first <- bytes.Clone(frame)
 		r.first = nil
 		return nil
 	}
-	session := ""
-	if !r.ordered {
-		session = r.streamOf(frame)
+	if r.ordered {
+		return r.stream("").put(frame)
 	}
-	r.mu.Lock()
-	stream := r.stream(session)
-	taken := stream.offer(frame)
-	r.mu.Unlock()
-	if taken {
-		return context.Cause(r.ctx)
+	e := readEnvelope(frame)
+	if e.isResponse() {
+		e.session = r.replies.take(e.id)
+	} else if e.isRequest() {
+		r.asked.add(e.id, e.session)
 	}
-	defer time.AfterFunc(r.patience, func() { r.requireReader(session) }).Stop()
-	return stream.put(frame)
+	return r.stream(e.session).put(frame)
 }
 
-func (r *routes) streamOf(frame []byte) string {
-	session := gjson.GetBytes(frame, "params.sessionId").Str
-	if bytes.HasPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"session/update"`)) {
-		return session // This spares the most common frame a search to its end.
-	}
-	id := idKey(gjson.GetBytes(frame, "id"))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !gjson.GetBytes(frame, "method").Exists() {
-		defer delete(r.replies, id)
-		return r.replies[id]
-	}
-	if id != "" && session != "" {
-		r.asked[id] = session
-	}
-	return session
+// stream takes any session, since a client listens before it loads one.
+func (r *routes) stream(session string) *stream {
+	return r.streams.obtain(session, func() *stream { return &stream{queue: newQueue(r.ctx)} })
 }
 
-// stream needs mu.
-func (r *routes) stream(session string) *queue {
-	if r.streams[session] == nil {
-		r.streams[session] = newQueue(r.ctx)
-	}
-	return r.streams[session]
-}
-
-func (r *routes) requireReader(session string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.reading[session] {
-		r.end(errUnread)
+func (r *routes) requireReader() {
+	if !r.stream("").claimed.Load() {
+		r.end(errors.New("the client does not read its stream"))
 	}
 }
 
-// claim gives a stream to its one reader. A session need not be known, since a client listens before it loads one.
-func (r *routes) claim(session string) (stream *queue, status int, reason string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.reading[session] {
-		return nil, http.StatusConflict, "this stream has a reader already"
-	}
-	if len(r.reading) >= maxStreams {
-		return nil, http.StatusTooManyRequests, "this connection has as many streams open as it may"
-	}
-	r.reading[session] = true
-	return r.stream(session), 0, ""
-}
-
-func (r *routes) release(session string, stream *queue) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	delete(r.reading, session)
-	if stream.unused() {
-		delete(r.streams, session)
-	}
-}
-
-func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
+func (s *Server) events(w http.ResponseWriter, r *http.Request) *refusal {
 	if !strings.Contains(strings.ToLower(strings.Join(r.Header.Values("Accept"), ",")), eventsType) {
-		http.Error(w, "Accept must list "+eventsType, http.StatusNotAcceptable)
-		return
+		return &refusal{http.StatusNotAcceptable, "Accept must list " + eventsType}
 	}
-	c := s.find(w, r)
-	if c == nil {
-		return
+	c, refused := s.find(r)
+	if refused != nil {
+		return refused
+	}
+	defer c.routes.readers.Add(-1)
+	if c.routes.readers.Add(1) > maxStreams {
+		return &refusal{http.StatusTooManyRequests, "this connection has as many streams open as it may"}
 	}
 	session := r.Header.Get(sessionHeader)
-	stream, status, reason := c.routes.claim(session)
-	if stream == nil {
-		http.Error(w, reason, status)
-		return
+	stream := c.routes.stream(session)
+	if stream.claimed.Swap(true) {
+		return &refusal{http.StatusConflict, "this stream has a reader already"}
 	}
-	defer c.routes.release(session, stream)
+	defer stream.claimed.Store(false)
 	w.Header().Set("Content-Type", eventsType)
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no")
@@ -246,34 +179,37 @@ func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
 	if err := c.writeEvents(r.Context(), w, stream); err != nil || session == "" {
 		c.end(io.EOF)
 	}
+	return nil
 }
 
 // writeEvents sends a stream's frames until the reader leaves or the connection ends.
-func (c *connection) writeEvents(reader context.Context, w http.ResponseWriter, stream *queue) error {
+func (c *connection) writeEvents(reader context.Context, w http.ResponseWriter, stream *stream) error {
 	control := http.NewResponseController(w)
-	out := pacedWriter{w, control.SetWriteDeadline, c.patience}
-	keepAlive := time.NewTicker(c.patience / 3)
-	defer keepAlive.Stop()
-	var events []byte
-	for {
-		ended := c.ctx.Err() != nil
-		for line := range bytes.Lines(stream.take()) {
-			events = append(append(append(events, "data: "...), line...), '\n')
-		}
-		_, err := out.Write(events)
-		if err = cmp.Or(err, control.Flush()); err != nil || ended {
-			return err
-		}
-		if events = events[:0]; cap(events) > 4*queueLimit {
-			events = nil
-		}
+	write := func(events []byte) error {
+		_ = control.SetWriteDeadline(time.Now().Add(c.patience)) // If this fails, so does the write.
+		_, err := w.Write(events)
+		return cmp.Or(err, control.Flush())
+	}
+	err := write(nil)
+	for keepAlive := time.Tick(c.patience / 3); err == nil; {
 		select {
-		case <-stream.filled:
+		case lines := <-stream.batch:
+			err = write(asEvents(lines))
+		case <-keepAlive:
+			err = write([]byte(":\n\n"))
 		case <-c.ctx.Done():
-		case <-keepAlive.C:
-			events = []byte(":\n\n")
+			return write(asEvents(stream.take()))
 		case <-reader.Done():
 			return nil
 		}
 	}
+	return err
+}
+
+func asEvents(lines []byte) []byte {
+	events := make([]byte, 0, len(lines)+len(lines)/8)
+	for line := range bytes.Lines(lines) {
+		events = append(append(append(events, "data: "...), line...), '\n')
+	}
+	return events
 }

@@ -119,8 +119,7 @@ func TestAReplayComesWholeAndBeforeItsResponse(t *testing.T) {
 	eachScheme(t, func(t *testing.T, scheme string) {
 		address, ended := start(t, &Server{})
 		p := greet(t, scheme+address, patience)
-		fmt.Fprint(p, `{"jsonrpc":"2.0","id":1,"method":"session/load",`)
-		fmt.Fprintln(p, `"params":{"sessionId":"s","n":20000}}`)
+		fmt.Fprintln(p, `{"jsonrpc":"2.0","id":1,"method":"session/load","params":{"sessionId":"s","n":20000}}`)
 		for i := range 20000 {
 			require.Equal(t, update(i), p.next())
 		}
