@@ -163,3 +163,18 @@ func TestWithAnotherAgentADropFailsWhatIsPendingAndTheSessionGoesOn(t *testing.T
 	agent.answer(agent.expect("session/prompt"), `{}`)
 	editor.expect(`"id":4`)
 }
+
+func TestAResumeShowsOnlyATurnThatStillRuns(t *testing.T) {
+	for result, shown := range map[string][]string{`{"_meta":{"awf":{"running":true}}}`: {"tool_call", "new"}, `{}`: nil} {
+		editor, agent, _ := prompting(t, awf)
+		agent.send(`"id":3,"result":{}`)
+		editor.expect(`"id":3`)
+		editor.send(`"id":4,"method":"session/resume","params":{"sessionId":"s"}`)
+		load := agent.expect("session/load")
+		agent.update(chunk("user", "one"), chunk("agent", "old"), chunk("user", "two"), `"tool_call","toolCallId":"t"`, chunk("agent", "new"))
+		agent.answer(load, result)
+		for _, text := range append(shown, `"id":4`) {
+			editor.expect(text)
+		}
+	}
+}

@@ -28,9 +28,10 @@ type ledger struct {
 type field struct{ thing, name string }
 
 type replay struct {
-	// muted is set if the editor wants none of it.
-	muted bool
-	turn  int
+	// muted is set if the editor wants none of it, but for a turn that still runs. unshown has the latest turn's frames then.
+	muted   bool
+	unshown [][]byte
+	turn    int
 	// hidden counts down ledger.added.
 	hidden map[uint64]int
 	// held has the merged replacements that came since the last news, in order of their things.
@@ -44,10 +45,28 @@ func (l *ledger) beginReplay(muted bool) {
 	l.replay = &replay{muted: muted, hidden: maps.Clone(l.added), held: map[string][]byte{}}
 }
 
-func (l *ledger) endReplay(show func(frame []byte)) {
-	if l.replay != nil {
-		l.flush(show)
-		l.replay = nil
+func (l *ledger) endReplay(show func(frame []byte), running bool) {
+	r := l.replay
+	if r == nil {
+		return
+	}
+	l.flush(show)
+	if l.replay = nil; running {
+		for _, frame := range r.unshown {
+			show(frame)
+		}
+	}
+}
+
+// pass shows a frame that is news, unless a muted replay is under way.
+func (l *ledger) pass(frame []byte, kind string, show func(frame []byte)) {
+	switch r := l.replay; {
+	case r == nil || !r.muted:
+		show(frame)
+	case kind == "user_message_chunk":
+		r.unshown = nil
+	default:
+		r.unshown = append(r.unshown, frame)
 	}
 }
 
@@ -83,16 +102,14 @@ func (l *ledger) sift(frame []byte, show func(frame []byte)) {
 		l.flush(show)
 	}
 	l.note(thing, addition, update)
-	if l.replay == nil || !l.replay.muted {
-		show(frame)
-	}
+	l.pass(frame, kind, show)
 }
 
 // classify names the thing whose fields an update sets, if any, and gives a digest of what it adds, or 0.
 func classify(kind string, update gjson.Result) (thing string, addition uint64) {
 	switch kind {
 	case "agent_message_chunk", "agent_thought_chunk":
-		// The blank line between paragraphs depends on what came before, which in a replay includes the user's message.
+		// A connection that loads a session twice may start the second replay with a blank line.
 		if text := update.Get("content.text"); text.Exists() {
 			return "", digest(kind, strings.TrimLeft(text.Str, "\n"))
 		}
@@ -153,8 +170,8 @@ func (r *replay) hold(thing string, frame []byte, update gjson.Result) {
 func (l *ledger) flush(show func(frame []byte)) {
 	r := l.replay
 	for _, thing := range r.things {
-		if frame := r.held[thing]; l.note(thing, 0, get(frame, "params.update")) && !r.muted {
-			show(frame)
+		if frame := r.held[thing]; l.note(thing, 0, get(frame, "params.update")) {
+			l.pass(frame, thing, show)
 		}
 	}
 	clear(r.held)

@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/tidwall/sjson"
-
 	"awf/internal/infrastructure/acp/gate"
 )
 
@@ -76,7 +74,7 @@ func (b *bridge) dispatch() {
 		case r.sent:
 		case r.cancelled && (s == nil || s.turn == nil):
 			b.reply(r, []byte(`{"jsonrpc":"2.0","id":0,"result":{"stopReason":"cancelled"}}`))
-		case !held && b.link != nil && b.link.ready:
+		case !held && b.link.ready:
 			b.send(r, s)
 		}
 	}
@@ -113,7 +111,7 @@ func (b *bridge) finish(r *request, s *session, response []byte) {
 		response = b.localize(response)
 	case s == nil:
 	case r.method == "session/load" || r.method == "session/resume":
-		s.ledger.endReplay(b.toEditor)
+		s.ledger.endReplay(b.toEditor, get(response, "result._meta.awf.running").Bool())
 		if s.opened = s.opened || ok; !s.opened {
 			delete(b.sessions, s.id)
 		}
@@ -137,23 +135,6 @@ func (b *bridge) endTurn(s *session, response []byte) {
 	if s.cancelled {
 		b.confirmCancel(s)
 	}
-}
-
-// recount asks whether a prompt that ended in an error has become a turn. One that found the session busy has not.
-func (b *bridge) recount(s *session, response []byte) {
-	s.turn = nil
-	s.ledger.turns--
-	if get(response, "error.code").Int() == gate.CodeInvalidRequest {
-		return
-	}
-	s.busy = true
-	b.call(s.message(followMethod), func(response []byte) {
-		if turns := int(get(response, "result.turns").Int()); turns > s.ledger.turns {
-			s.ledger.turns = turns
-			s.ledger.settle()
-		}
-		b.catchUp(s)
-	})
 }
 
 func (b *bridge) reply(r *request, response []byte) {
@@ -180,14 +161,14 @@ func (b *bridge) cancel(id string) {
 		r.cancelled = r.cancelled || r.isTurn() && r.sessionID == id
 	}
 	s := b.sessions[id]
-	tracked, linked := s != nil && b.follows, b.link != nil && b.link.ready
+	tracked := s != nil && b.follows
 	if tracked {
 		s.cancelled = true
 	}
-	if linked && tracked && !s.busy && s.turn == nil {
+	if b.link.ready && tracked && !s.busy && s.turn == nil {
 		b.confirmCancel(s)
-	} else if linked {
-		b.toAgent((&session{id: id}).message("session/cancel"))
+	} else if b.link.ready {
+		b.link.send((&session{id: id}).message("session/cancel"))
 	}
 	b.dispatch()
 }
@@ -195,57 +176,6 @@ func (b *bridge) cancel(id string) {
 // confirmCancel cancels what runs or is parked without a prompt of ours, and holds the next prompt until that has arrived.
 func (b *bridge) confirmCancel(s *session) {
 	s.cancelled, s.busy = true, true
-	b.toAgent(s.message("session/cancel"))
+	b.link.send(s.message("session/cancel"))
 	b.call(s.message(followMethod), func([]byte) { s.cancelled, s.busy = false, false })
-}
-
-// reopen loads a session on a new link.
-func (b *bridge) reopen(s *session) {
-	load, unused := s.load, b.follows && s.ledger.settled == 0 && s.ledger.turns <= 1
-	if unused { // awf stores no session before its first prompt.
-		load = setRaw(load, "params._meta.awf.create", "true")
-	}
-	s.ledger.beginReplay(!b.follows)
-	b.call(load, func(response []byte) {
-		s.ledger.endReplay(b.toEditor)
-		switch problem := get(response, "error"); {
-		case problem.Exists():
-			b.forget(s, "the link was lost, and the session could not be loaded again: "+problem.Get("message").Str)
-		case s.mode != nil && get(response, "result.modes.currentModeId").Str != get(s.mode, "params.modeId").Str+get(s.mode, "params.value").Str:
-			b.call(s.mode, func([]byte) { b.catchUp(s) })
-		default:
-			b.catchUp(s)
-		}
-	})
-}
-
-// catchUp gives the agent the cancel that it may have missed, and finds out what became of the pending prompt.
-func (b *bridge) catchUp(s *session) {
-	s.busy = false
-	r := s.turn
-	if r == nil {
-		if s.cancelled {
-			b.confirmCancel(s)
-		}
-		return
-	}
-	if s.cancelled {
-		b.toAgent(s.message("session/cancel"))
-	}
-	r.remoteID = b.call(s.message(followMethod), func(response []byte) {
-		switch turns := get(response, "result.turns"); {
-		case !turns.Exists():
-			s.turn = nil
-			b.reply(r, response)
-		case int(turns.Int()) >= s.ledger.turns:
-			response, _ = sjson.DeleteBytes(response, "result.turns")
-			b.finish(r, s, response)
-		default: // It never arrived.
-			s.turn, r.sent = nil, false
-			s.ledger.turns--
-			if s.cancelled {
-				b.confirmCancel(s)
-			}
-		}
-	})
 }
