@@ -139,7 +139,7 @@ func (w *window) prompt(session, text, status string) string {
 const (
 	hanging = `first: {type: step, command: "echo first >> ran", on_success: wait}
   wait: {type: step, command: "test -e go || { echo $$ >> pids; sleep 600; }; echo wait >> ran", on_success: done}`
-	talking = `first: {type: agent, provider: mock, mode: conversation, prompt: "@say hello", on_success: done}`
+	talking = `first: {type: agent, provider: mock, options: {memory: memory}, mode: conversation, prompt: "@say hello", on_success: done}`
 )
 
 func TestARunMovesBetweenEditorAndTerminal(t *testing.T) {

@@ -114,7 +114,7 @@ func TestAnAllowedEditIsMade(t *testing.T) {
 	bothWays(t, func(p project) {
 		p.define(`
   first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: done}`)
-		p.succeed(false, "allow-edits")
+		assert.NotContains(p, p.succeed(false, "allow-edits"), "Preparing file")
 		assert.Equal(p, "written by the model\n", p.read("made.txt"))
 	})
 }
@@ -151,7 +151,8 @@ func TestASessionIsContinuedAlsoAfterARestart(t *testing.T) {
   second: {ASK, prompt: "Remember basalt. [[dump $DIR/second.json]]", conversation: {continue_from: first}, on_success: fresh}
   fresh: {ASK, prompt: "[[dump $DIR/fresh.json]]", on_success: gap}
   gap: {type: step, command: "test -e again || { touch again; exit 1; }", on_success: third}
-  third: {ASK, prompt: "[[dump $DIR/third.json]]", conversation: {continue_from: second}, on_success: keep}
+  third: {ASK, prompt: "[[dump $DIR/third.json]]", conversation: {continue_from: second}, on_success: edit}
+  edit: {ASK, prompt: "[[write $DIR/made.txt]]", conversation: {continue_from: third}, on_success: keep, on_failure: keep}
   keep: {type: step, command: 'printf %s "{{.states.third.Output}}" > out', on_success: done}`)
 		status, _ := p.finish(p.start(false, "deny"))
 		require.Equal(p, 3, status)
@@ -161,6 +162,7 @@ func TestASessionIsContinuedAlsoAfterARestart(t *testing.T) {
 		p.succeed(true, "deny")
 		assert.True(p, p.holds("third.json", "aubergine.*basalt"))
 		assert.Equal(p, "dumped", p.read("out"), "no replay is in the output")
+		assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"), "a session that is brought back still asks")
 	})
 }
 
@@ -198,12 +200,12 @@ func TestTheModelAndALargePromptArrive(t *testing.T) {
 	p := project{T: t, dir: t.TempDir()}
 	model := map[string][2]string{
 		"claude": {"haiku", `"model":"claude-haiku`}, "codex": {"gpt-5.5", `"model":"gpt-5.5"`},
-		"gemini": {"gemini-2.5-flash", `"contents"`}, "opencode": {"mock/m2", `"model":"m2"`},
+		"gemini": {"gemini-2.5-pro", "/gemini-2.5-pro:"}, "opencode": {"mock/m2", `"model":"m2"`},
 	}[agent]
 	p.define(`
   first: {ASK, prompt: "` + strings.Repeat("word ", 80_000) + `lastword [[dump $DIR/seen.json]]", options: {model: ` + model[0] + `}, on_success: done}`)
 	p.succeed(false, "deny")
-	assert.True(p, p.holds("seen.json", model[1]))
+	assert.Contains(p, p.read("seen.json.path")+p.read("seen.json"), model[1])
 	assert.GreaterOrEqual(p, strings.Count(p.read("seen.json"), "word "), 80_000)
 }
 
@@ -230,6 +232,42 @@ func TestAToolListIsEnforcedOrRefused(t *testing.T) {
 	assert.NoFileExists(p, filepath.Join(p.dir, "later"))
 	assert.FileExists(p, filepath.Join(p.dir, "listed"))
 	assert.NoDirExists(p, filepath.Join(p.dir, "unlisted"))
+}
+
+func TestClaudeLosesDeniedToolsAndKeepsToItsLimits(t *testing.T) {
+	if agent != "claude" {
+		t.Skip("only Claude takes these options")
+	}
+	p := project{T: t, dir: t.TempDir()}
+	p.define(`
+  first: {ASK, prompt: "[[dump $DIR/seen.json]]", options: {denied_tools: "Write, Bash"}, on_success: turns}
+  turns: {ASK, prompt: "[[run touch a]]", options: {max_turns: 1}, on_success: done, on_failure: price}
+  price: {ASK, prompt: "[[run touch b]]", options: {max_price: 0.000001}, on_success: done, on_failure: enough}
+  enough: {ASK, prompt: "[[run touch c]]", options: {max_turns: 2, max_price: 5}, on_success: done}`)
+	output := p.succeed(false, "allow")
+	assert.True(p, p.holds("seen.json", `"name":"Read"`))
+	assert.False(p, p.holds("seen.json", `"name":"(Write|Bash)"`))
+	assert.Regexp(p, "(?s)turns failed: [^\n]*turns.*price failed: .*✓ enough", output)
+}
+
+func TestOpenCodeKeepsWhatItsUserDenied(t *testing.T) {
+	if agent != "opencode" {
+		t.Skip("awf adds to the rules of no other agent")
+	}
+	p := project{T: t, dir: t.TempDir()}
+	rules := `{"permission": {"*": "deny", "read": "allow", "bash": {"*": "allow", "touch no*": "deny"}}}`
+	require.NoError(p, os.WriteFile(filepath.Join(p.dir, "opencode.json"), []byte(rules), 0o644))
+	p.define(`
+  first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: never, on_failure: never}
+  never: {ASK, prompt: "[[run touch no]]", on_success: fine, on_failure: fine}
+  fine: {ASK, prompt: "[[run touch yes]]", on_success: done}`)
+	status, _ := p.finish(p.start(false, "deny"))
+	assert.Equal(p, 3, status)
+	assert.NoFileExists(p, filepath.Join(p.dir, "yes"), "what its rules allow is asked for")
+	p.succeed(false, "allow")
+	assert.FileExists(p, filepath.Join(p.dir, "yes"))
+	assert.NoFileExists(p, filepath.Join(p.dir, "no"))
+	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
 }
 
 func TestPlanModeChangesNothingUnderAnyPolicy(t *testing.T) {

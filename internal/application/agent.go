@@ -174,7 +174,7 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 		turn.Tokens = domain.Tokens{Input: len(message) / 4, Output: len(reply.Text) / 4, Estimated: true}
 	}
 	if reply.Session != nil && reply.Session.Stateless && err == nil {
-		turn.Exchanges = []domain.Exchange{{Prompt: message, Reply: reply.Text}}
+		turn.Exchanges = []domain.Exchange{{System: t.request.SystemPrompt, Prompt: message, Reply: reply.Text}}
 	}
 	return turn, err
 }

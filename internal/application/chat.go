@@ -130,7 +130,9 @@ func (t *turn) rememberChat(r *run, report *Report) {
 		t.chat.last, t.chat.told = nil, false
 		t.say("The conversation cannot be continued. Your next message starts a new one, without what was said so far.")
 	}
-	t.chat.failed = report.Status == domain.Failed
+	if t.chat.failed = report.Status == domain.Failed; t.chat.failed {
+		t.failure = report.Error.Kind
+	}
 }
 
 // briefing tells the agent what the session's last run did.

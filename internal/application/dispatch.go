@@ -45,6 +45,7 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 		return t.answer(message)
 	case name != "" && !strings.Contains(name, "/"):
 		t.say(t.menu.describeUnknown(t.project, name))
+		t.failure = domain.NotFound
 		return nil, nil
 	}
 	return t.chatWithAgent(message)

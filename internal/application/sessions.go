@@ -64,6 +64,8 @@ type TurnResult struct {
 	Cancelled bool
 	// Run is nil if the turn ran nothing.
 	Run *Report
+	// Error is set if the prompt failed other than in a run.
+	Error domain.ErrorKind
 }
 
 // HandleSessionNew opens a session. It stores nothing and starts no program. Call Announce once the editor knows the id.

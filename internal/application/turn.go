@@ -28,6 +28,8 @@ type turn struct {
 	// mark is the life that the turn shows, and shown counts its events so far. showing guards them.
 	mark  *domain.RunMark
 	shown int
+	// failure is why the prompt failed, if no run tells.
+	failure domain.ErrorKind
 	// unstored is why the thread could not be written.
 	unstored error
 }
@@ -74,6 +76,7 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 	result.Run, err = t.respond(request)
 	if _, crashed := errors.AsType[crash](err); err != nil && !crashed {
 		t.say(describeError(err))
+		t.failure = domain.KindOf(err)
 		// A person reads the reason in the chat; a program needs it as an error.
 		if request.Workflow == "" {
 			err = nil
@@ -109,6 +112,7 @@ func (t *turn) end(result *TurnResult) {
 	}
 	defer t.mu.Unlock()
 	result.Cancelled = t.ctx.Err() != nil || result.Run != nil && result.Run.Status == domain.Cancelled
+	result.Error = t.failure
 	t.last = *result
 	close(t.done)
 	t.retireIfIdle()

@@ -74,8 +74,9 @@ type AgentSession struct {
 	Stateless bool `json:"stateless,omitempty"`
 }
 
-// Exchange is a prompt and its reply.
+// Exchange is a prompt and its reply, under a system prompt.
 type Exchange struct {
+	System string `json:"system,omitempty"`
 	Prompt string `json:"prompt"`
 	Reply  string `json:"reply"`
 }

@@ -171,7 +171,7 @@ func (f Rewriter) result(r *Result) {
 	r.JSON, r.Error = string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
 	r.Culprit, r.Exchanges = edited(r.Culprit, f.culprit), slices.Clone(r.Exchanges)
 	for i := range r.Exchanges {
-		f.each(&r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)
+		f.each(&r.Exchanges[i].System, &r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)
 	}
 }
 

@@ -7,7 +7,7 @@
 //	[[say TEXT]]    answers TEXT
 //	[[write FILE]]  calls the tool that creates FILE, then answers "finished"
 //	[[run COMMAND]] calls the shell tool, then answers "finished"
-//	[[dump FILE]]   saves the request that it got in FILE, and answers "dumped"
+//	[[dump FILE]]   saves the request that it got in FILE and its path in FILE.path, and answers "dumped"
 //	[[hang FILE]]   creates FILE, and never answers
 //	[[fail]]        answers with status 400
 //

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -69,7 +70,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, `{"type":"error","error":{"type":"invalid_request_error","code":400,"message":"the model is out of order"}}`)
 		return
 	case next.verb == "dump" || next.verb == "hang":
-		if err := os.WriteFile(next.argument, body, 0o600); err != nil {
+		if err := errors.Join(os.WriteFile(next.argument+".path", []byte(path), 0o600), os.WriteFile(next.argument, body, 0o600)); err != nil {
 			log.Print(err)
 		}
 		if next.verb == "hang" {

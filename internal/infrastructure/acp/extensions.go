@@ -173,7 +173,7 @@ type runParams struct {
 // turnReply is the response to a prompt, and what a program wants to know beside it.
 type turnReply struct {
 	StopReason sdk.StopReason `json:"stopReason"`
-	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow"`
+	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow and did not fail"`
 	Outputs    domain.Values  `json:"outputs,omitempty"`
 	Error      string         `json:"error,omitempty" jsonschema:"why the run failed"`
 	Question   string         `json:"question,omitempty" jsonschema:"what a parked run waits for; the next prompt answers it"`
@@ -184,8 +184,9 @@ type turnMeta struct {
 }
 
 type runMeta struct {
-	RunID  string        `json:"runId"`
-	Status domain.Status `json:"status" jsonschema:"completed, failed, parked or cancelled"`
+	RunID  string           `json:"runId,omitempty"`
+	Status domain.Status    `json:"status,omitempty" jsonschema:"completed, failed, parked or cancelled"`
+	Error  domain.ErrorKind `json:"error,omitempty" jsonschema:"why the prompt failed, if no run tells"`
 }
 
 func replyTo(result application.TurnResult) turnReply {
@@ -193,8 +194,11 @@ func replyTo(result application.TurnResult) turnReply {
 	if result.Cancelled {
 		reply.StopReason = sdk.StopReasonCancelled
 	}
+	if result.Error != "" {
+		reply.Meta = &turnMeta{runMeta{Error: result.Error}}
+	}
 	if run := result.Run; run != nil {
-		reply.Meta, reply.Outputs = &turnMeta{runMeta{run.ID, run.Status}}, run.Outputs
+		reply.Meta, reply.Outputs = &turnMeta{runMeta{RunID: run.ID, Status: run.Status}}, run.Outputs
 		reply.Error, reply.Question = cmp.Or(run.Error, &domain.Error{}).Message, cmp.Or(run.Question, &domain.Question{}).Title
 	}
 	return reply
@@ -254,7 +258,7 @@ type followParams struct {
 
 type followReply struct {
 	StopReason sdk.StopReason `json:"stopReason"`
-	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow"`
+	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow and did not fail"`
 	Turns      int            `json:"turns" jsonschema:"how many prompts the session's thread has had"`
 }
 

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -23,25 +24,19 @@ import (
 // Provider is the one provider that this package serves.
 const Provider = "openai_compatible"
 
-// Agents implements ports.Agents. It keeps no state: each request carries its history.
+// Agents keeps no state: each request carries its history.
 type Agents struct{}
 
 // New returns the agents.
 func New() Agents { return Agents{} }
 
-// Check implements ports.Agents.
+// Check reports options that are invalid or missing.
 func (Agents) Check(spec domain.AgentSpec) error {
 	_, err := readOptions(spec)
 	return err
 }
 
-// Warm does nothing, as there is no process.
-func (Agents) Warm(domain.AgentSpec) {}
-
-// Release does nothing, as the server holds no session.
-func (Agents) Release(domain.AgentSession, bool) {}
-
-// Prompt implements ports.Agents.
+// Prompt runs one turn.
 func (Agents) Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error) {
 	options, err := readOptions(request.AgentSpec)
 	if err != nil {
@@ -69,9 +64,13 @@ type message struct {
 	Content string `json:"content"`
 }
 
+// conversation starts with the latest system prompt that any of its turns had.
 func conversation(request domain.AgentRequest) (messages []message) {
-	fromOptions, _ := request.Options["system_prompt"].(string)
-	if system := cmp.Or(request.SystemPrompt, fromOptions); system != "" {
+	system := request.SystemPrompt
+	for _, exchange := range slices.Backward(request.History) {
+		system = cmp.Or(system, exchange.System)
+	}
+	if system != "" {
 		messages = append(messages, message{"system", system})
 	}
 	for _, exchange := range request.History {

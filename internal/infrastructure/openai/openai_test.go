@@ -17,8 +17,6 @@ import (
 	"awf/internal/ports"
 )
 
-var _ ports.Agents = openai.New()
-
 type listener struct {
 	ports.AgentListener
 	updates []domain.AgentUpdate
@@ -74,7 +72,7 @@ func TestAReplyStreamsAfterTheWholeHistoryIsSent(t *testing.T) {
 			finish("stop"), `{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":3}}`, "[DONE]")(w, r)
 	})
 	r.Options["temperature"], r.Options["top_p"], r.Options["max_tokens"] = "0", 0.5, "64\n"
-	r.SystemPrompt, r.History = "be brief", []domain.Exchange{{Prompt: "q", Reply: "a"}}
+	r.History = []domain.Exchange{{System: "be brief", Prompt: "q", Reply: "a"}}
 	r.Session = &domain.AgentSession{Provider: openai.Provider, ID: "earlier"}
 	var heard listener
 	reply, err := openai.New().Prompt(t.Context(), r, &heard)
@@ -155,5 +153,4 @@ func TestCheckNamesEveryBadOption(t *testing.T) {
 	err = openai.New().Check(domain.AgentSpec{Provider: openai.Provider})
 	assert.Regexp(t, "OPENAI_MODEL.*OPENAI_BASE_URL", err)
 	assert.Equal(t, domain.BadUsage, domain.KindOf(err))
-	assert.Equal(t, domain.NotFound, domain.KindOf(openai.New().Check(domain.AgentSpec{Provider: "claude"})))
 }

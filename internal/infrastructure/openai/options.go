@@ -28,9 +28,6 @@ type options struct {
 }
 
 func readOptions(spec domain.AgentSpec) (options, error) {
-	if spec.Provider != Provider {
-		return options{}, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider, domain.Suggest(spec.Provider, []string{Provider}))
-	}
 	var problems []string
 	text := func(name string) string {
 		if spec.Options[name] == nil {

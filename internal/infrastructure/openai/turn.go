@@ -14,8 +14,6 @@ import (
 	"awf/internal/ports"
 )
 
-const maxReply = 16 << 20
-
 // chunk is one event of a stream, or the whole answer of a server that does not stream.
 type chunk struct {
 	Choices []struct {
@@ -44,7 +42,7 @@ type turn struct {
 
 func (t *turn) read(response *http.Response) error {
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
-		data, err := io.ReadAll(io.LimitReader(response.Body, 2*maxReply))
+		data, err := io.ReadAll(io.LimitReader(response.Body, 2*domain.MaxOutput))
 		if err == nil {
 			err = t.add(data)
 		}
@@ -85,8 +83,8 @@ func (t *turn) add(data []byte) error {
 		t.refusal.WriteString(part.Refusal)
 		t.finish = cmp.Or(choice.FinishReason, t.finish)
 	}
-	if t.text.Len()+t.refusal.Len() > maxReply {
-		return domain.Errorf(domain.ExecutionFailed, "the reply is longer than %d MiB", maxReply>>20)
+	if t.text.Len()+t.refusal.Len() > domain.MaxOutput {
+		return domain.Errorf(domain.ExecutionFailed, "the reply is longer than %d MiB", domain.MaxOutput>>20)
 	}
 	return nil
 }

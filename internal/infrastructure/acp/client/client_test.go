@@ -24,7 +24,7 @@ import (
 // The provider mock starts this binary.
 func TestMain(m *testing.M) {
 	if os.Args[len(os.Args)-1] == "mock" {
-		(&mock.Agent{Memory: os.Getenv("MOCK_MEMORY")}).Serve(context.Background(), os.Stdin, os.Stdout)
+		(&mock.Agent{Memory: os.Getenv("MOCK_MEMORY"), Forgets: os.Getenv("MOCK_MEMORY") == ""}).Serve(context.Background(), os.Stdin, os.Stdout)
 		syscall.Exit(0)
 	}
 	os.Exit(m.Run())
@@ -281,7 +281,7 @@ func TestARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
 	assert.ErrorContains(t, pool.Check(domain.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
 	s, err := readSpec(domain.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"--available-tools=bash,view"}, s.launch.flags)
+	assert.Equal(t, []string{"--available-tools=bash,view"}, s.flags)
 }
 
 func TestAnAgentGetsOnlyTheContextThatItTakes(t *testing.T) {
@@ -299,7 +299,8 @@ func TestAnAgentGetsOnlyTheContextThatItTakes(t *testing.T) {
 func BenchmarkUpdate(b *testing.B) {
 	l := &listener{}
 	t := &turn{setup: &setup{}, listener: l}
-	c := &connection{turns: map[string]*turn{"s": t}}
+	c := &connection{}
+	c.turns.Store("s", t)
 	params := []byte(`{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"forty bytes of text, as a model streams."}}}`)
 	for b.Loop() {
 		c.notified("session/update", params)

@@ -25,8 +25,8 @@ type object = map[string]domain.Value
 
 // connection is one agent's process or link, from its start to its end.
 type connection struct {
-	pool   *Pool
-	launch launch
+	launch
+	pool *Pool
 	// life ends when the connection is to end.
 	life context.Context
 	stop context.CancelCauseFunc
@@ -47,20 +47,17 @@ type connection struct {
 	rpc          *acp.Connection
 	capabilities gjson.Result
 
-	mu sync.Mutex
-	// turns holds the open turns, by the agent's id for their session.
-	turns map[string]*turn
-	// stray is the start of the latest line that was no frame.
-	stray string
+	// turns holds each open *turn, by the agent's id for its session.
+	turns sync.Map
+	// stray is the latest line that was no frame.
+	stray atomic.Value
 }
 
 func newConnection(pool *Pool, l launch) *connection {
-	c := &connection{pool: pool, launch: l, notices: make(chan string, 1), ready: make(chan struct{}), turns: map[string]*turn{}}
+	c := &connection{pool: pool, launch: l, notices: make(chan string, 1), ready: make(chan struct{})}
 	c.life, c.stop = context.WithCancelCause(context.Background())
 	return c
 }
-
-func (c *connection) name() string { return c.launch.row.name }
 
 // live starts the agent, and returns when it is gone.
 func (c *connection) live() {
@@ -86,10 +83,10 @@ func (c *connection) live() {
 func (c *connection) start() (err error) {
 	ctx, cancel := c.deadline(c.life, "start")
 	defer cancel()
-	if c.stream, err = c.launch.open(c.life, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text }); err != nil {
+	if c.stream, err = c.open(ctx, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text }); err != nil {
 		return err
 	}
-	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace})
+	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace, Client: true})
 	c.rpc = acp.NewConnection(c.requested, c.gate, c.gate)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	c.gate.Start()
@@ -99,7 +96,7 @@ func (c *connection) start() (err error) {
 		"clientCapabilities": object{"session": object{"notices": object{}}},
 	})
 	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
-		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name(), cmp.Or(version.Raw, "0"))
+		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, cmp.Or(version.Raw, "0"))
 	}
 	c.capabilities = result.Get("agentCapabilities")
 	return err
@@ -117,7 +114,7 @@ func (c *connection) Write(frames []byte) (int, error) {
 
 func (c *connection) deadline(ctx context.Context, task string) (context.Context, context.CancelFunc) {
 	limit := c.pool.settings.Handshake
-	return context.WithTimeoutCause(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name(), task, limit))
+	return context.WithTimeoutCause(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name, task, limit))
 }
 
 // await waits until the agent has started.
@@ -183,23 +180,22 @@ func (c *connection) call(ctx context.Context, method string, params object) (gj
 func (c *connection) obituary() error {
 	child := c.stream.Child
 	if child == nil {
-		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name(), c.gate.Err()), domain.AgentExited)
+		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name, c.gate.Err()), domain.AgentExited)
 	}
 	select {
 	case <-child.Done():
 	case <-time.After(2 * stopGrace):
 	}
-	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name(), cmp.Or(child.ExitStatus(), "it closed its output"))
+	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name, cmp.Or(child.ExitStatus(), "it closed its output"))
 	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
 		text += ", because " + cause.Error()
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), c.stray); said != "" {
+	stray, _ := c.stray.Load().(string)
+	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), stray); said != "" {
 		text += ":\n" + said
 	}
-	if !c.launch.installed() {
-		return domain.Errorf(domain.NotInstalled, "%s%s", text, c.launch.installHint())
+	if !c.installed() {
+		return c.notInstalled(text)
 	}
 	return domain.Errorf(domain.AgentExited, "%s", text)
 }
@@ -213,20 +209,20 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 	switch answer.Code {
 	case -32000, 401: // Gemini passes on the status of its model's server.
 		fix := "start it once by itself, and sign in"
-		if command := c.launch.row.signIn; command != "" {
+		if command := c.signIn; command != "" {
 			fix = "sign in with: " + command
 		}
-		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name(), text, fix)
+		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
 	case -32700, -32600, -32601:
-		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name(), method, text)
+		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name, method, text)
 	}
-	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name(), text)
+	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name, text)
 }
 
 func (c *connection) turn(sessionID string) *turn {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.turns[sessionID]
+	found, _ := c.turns.Load(sessionID)
+	t, _ := found.(*turn)
+	return t
 }
 
 // notified drops what comes outside a turn, such as the replay of a loaded session.
@@ -254,15 +250,9 @@ func (c *connection) requested(ctx context.Context, method string, params json.R
 }
 
 func (c *connection) skipped(bad *gate.BadFrame) {
-	if !bad.Oversized {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if len(bad.Head) == bad.Size { // A line that was cut could end inside a secret.
-			c.stray = domain.Plain(string(bad.Head))
-		}
-		return
-	}
-	if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil {
+	if len(bad.Head) == bad.Size { // A line that was cut could end inside a secret.
+		c.stray.Store(domain.Plain(string(bad.Head)))
+	} else if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil && bad.Oversized {
 		t.lose(bad)
 	}
 }

@@ -55,13 +55,17 @@ func splitPattern(pattern string) (words []string, open bool) {
 
 // judge says whether a call is approved in advance, or names the option that forbids it.
 func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
+	name := call.name
+	if name == "" && call.kind == "execute" && len(l.commands) > 0 {
+		name = shellTool
+	}
 	switch {
 	case l.readOnly && !slices.Contains([]string{"read", "search", "think", "fetch"}, call.kind):
 		return false, "mode: plan"
-	case !l.listed || call.name == "":
-		return false, ""
-	case slices.ContainsFunc(l.tools, func(tool string) bool { return covers(tool, call.name) }),
-		call.name == shellTool && l.allowsScript(call.command()):
+	case !l.listed || name == "":
+		return call.kind != "execute" && slices.Contains(l.tools, call.title), ""
+	case slices.ContainsFunc(l.tools, func(tool string) bool { return covers(tool, name) }),
+		name == shellTool && l.allowsScript(call.command()):
 		return true, ""
 	}
 	return false, "allowed_tools"

@@ -18,16 +18,21 @@ type toolCall struct {
 	name, kind, title string
 	// input and content are JSON.
 	input, content string
+	// untitled is set while its title is kept from the listener.
+	untitled bool
 }
 
-// call lays an update over what is known of its call. The caller holds mu.
-func (t *turn) call(fields gjson.Result) *toolCall {
+// call lays an update over what is known of its call. A call that begins owes nothing to an earlier one with its id,
+// and what the agent said before it is not its reply. The caller holds mu.
+func (t *turn) call(fields gjson.Result, begins bool) *toolCall {
 	id := fields.Get("toolCallId").Str
-	call := t.calls[id]
-	if call == nil {
-		call = &toolCall{}
-		t.calls[id] = call
+	if begins {
+		t.earlier, t.text = cmp.Or(t.text.String(), t.earlier), replyText{}
 	}
+	if begins || t.calls[id] == nil {
+		t.calls[id] = &toolCall{}
+	}
+	call := t.calls[id]
 	call.name = cmp.Or(fields.Get("_meta.claudeCode.toolName").Str, fields.Get("name").Str, call.name)
 	call.kind, call.title = cmp.Or(fields.Get("kind").Str, call.kind), cmp.Or(fields.Get("title").Str, call.title)
 	if input := fields.Get("rawInput"); input.Type != gjson.Null {
@@ -71,7 +76,7 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 		t.mu.Unlock()
 		return ""
 	}
-	call := *t.call(fields)
+	call := *t.call(fields, t.calls[fields.Get("toolCallId").Str] == nil)
 	t.asking.Add(1)
 	t.mu.Unlock()
 	defer t.asking.Done()
@@ -92,13 +97,13 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	defer context.AfterFunc(t.ongoing, cancel)()
 	offer := domain.Question{Options: request.Options}
 	chosen := offer.Option(t.listener.Permission(ctx, request))
+	if t.ongoing.Err() != nil {
+		return ""
+	}
 	if !chosen.Allows() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.denied = request.Title
-	}
-	if t.ongoing.Err() != nil {
-		return ""
+		t.denied, t.earlier, t.text = request.Title, "", replyText{}
 	}
 	return chosen.ID
 }

@@ -20,13 +20,19 @@ type Settings struct {
 	Supervisor *process.Supervisor
 	Version    string
 	// Others serves the providers that do not speak ACP.
-	Others map[string]ports.Agents
+	Others map[string]Stateless
 	// Idle is how long an unused agent stays: five minutes by default.
 	Idle time.Duration
 	// Handshake is how long an agent may take to start, or to open a session: two minutes by default.
 	Handshake time.Duration
 	// Grace is how long an agent may take to obey a cancel: five seconds by default.
 	Grace time.Duration
+}
+
+// Stateless is a provider that has neither a process nor sessions.
+type Stateless interface {
+	Check(spec domain.AgentSpec) error
+	Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error)
 }
 
 // Pool implements ports.Agents with one connection for each agent and configuration.
@@ -54,7 +60,7 @@ func New(settings Settings) *Pool {
 }
 
 // other returns who serves a provider that is not an ACP agent, or nil.
-func (p *Pool) other(spec domain.AgentSpec) ports.Agents {
+func (p *Pool) other(spec domain.AgentSpec) Stateless {
 	if spec.Definition != nil {
 		return nil
 	}
@@ -76,9 +82,7 @@ func (p *Pool) Check(spec domain.AgentSpec) error {
 
 // Warm implements ports.Agents.
 func (p *Pool) Warm(spec domain.AgentSpec) {
-	if other := p.other(spec); other != nil {
-		other.Warm(spec)
-	} else if s, err := p.read(spec); err == nil && s.launch.installed() {
+	if s, err := p.read(spec); err == nil && s.installed() {
 		if c, _, err := p.acquire(s.launch); err == nil {
 			p.release(c)
 		}
@@ -118,9 +122,6 @@ func (p *Pool) Release(id domain.AgentSession, keep bool) {
 	p.mu.Lock()
 	s := p.sessions[id]
 	p.mu.Unlock()
-	if other := p.settings.Others[id.Provider]; s == nil && other != nil {
-		other.Release(id, keep)
-	}
 	if s == nil || keep {
 		return
 	}

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -62,7 +61,7 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 		s, fresh := c.claim(t.request.Session)
 		if fresh {
 			s.terms = terms
-			if err := t.open(ctx, s, system); err != nil {
+			if err := t.openSession(ctx, s, system); err != nil {
 				s.closed = true
 				s.close()
 				s.unlock()
@@ -79,7 +78,7 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 			return s, nil
 		case !s.closed && !s.connection.isOver() && c.restoreMethod() == "":
 			s.unlock()
-			return nil, domain.Errorf(domain.ExecutionFailed, "%s cannot continue a session in another directory or with other options", c.name())
+			return nil, domain.Errorf(domain.ExecutionFailed, "%s cannot continue a session in another directory or with other options", c.name)
 		}
 		s.close()
 		s.unlock()
@@ -102,10 +101,10 @@ func (c *connection) claim(id *domain.AgentSession) (s *session, fresh bool) {
 	return s, true
 }
 
-// open makes a new session, or brings back the one that the request names.
-func (t *turn) open(ctx context.Context, s *session, system string) (err error) {
+// openSession makes a new session, or brings back the one that the request names.
+func (t *turn) openSession(ctx context.Context, s *session, system string) (err error) {
 	c := s.connection
-	if info, err := os.Stat(t.dir); t.launch.url == "" && (err != nil || !info.IsDir()) {
+	if info, err := os.Stat(t.dir); t.URL == "" && (err != nil || !info.IsDir()) {
 		return domain.Errorf(domain.ExecutionFailed, "the directory %s does not exist", t.dir)
 	}
 	params := object{"cwd": t.dir, "mcpServers": t.servers(c)}
@@ -126,9 +125,9 @@ func (t *turn) open(ctx context.Context, s *session, system string) (err error) 
 	if s.offer, err = c.call(ctx, "session/new", params); err != nil {
 		return err
 	}
-	s.id = domain.AgentSession{Provider: c.name(), ID: s.offer.Get("sessionId").Str, Nonce: rand.Text()[:8]}
+	s.id = domain.AgentSession{Provider: c.name, ID: s.offer.Get("sessionId").Str, Nonce: rand.Text()[:8]}
 	if s.id.ID == "" {
-		return domain.Errorf(domain.ProtocolFault, "%s answered session/new without a sessionId", c.name())
+		return domain.Errorf(domain.ProtocolFault, "%s answered session/new without a sessionId", c.name)
 	}
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
@@ -140,7 +139,7 @@ func (s *session) restore(ctx context.Context, params object) (err error) {
 	c := s.connection
 	method := c.restoreMethod()
 	if method == "" {
-		return domain.Errorf(domain.ProtocolFault, "the conversation with %s is lost: its session is no longer open, and it can neither resume nor load one", c.name())
+		return domain.Errorf(domain.ProtocolFault, "the conversation with %s is lost: its session is no longer open, and it can neither resume nor load one", c.name)
 	}
 	params["sessionId"] = s.id.ID
 	if s.offer, err = c.call(ctx, method, params); err == nil {
@@ -158,57 +157,11 @@ func (t *turn) servers(c *connection) []json.RawMessage {
 	servers := []json.RawMessage{}
 	for _, server := range t.request.MCPServers {
 		kind := cmp.Or(gjson.GetBytes(server, "type").Str, "stdio")
-		if t.launch.url == "" && (kind == "stdio" || (kind == "http" || kind == "sse") && c.can("mcpCapabilities."+kind)) {
+		if t.URL == "" && (kind == "stdio" || (kind == "http" || kind == "sse") && c.can("mcpCapabilities."+kind)) {
 			servers = append(servers, server)
 		}
 	}
 	return servers
-}
-
-// tune sets the mode, the model and the effort, where they differ from what the session was last told.
-func (t *turn) tune(ctx context.Context, s *session) error {
-	ctx, cancel := s.connection.deadline(ctx, "take its settings")
-	defer cancel()
-	mode := t.mode
-	if s.mode != "" && mode == "" {
-		mode = s.offer.Get("modes.currentModeId").Str
-	}
-	for _, setting := range []struct {
-		name, category, value string
-		told                  *string
-	}{{"model", "model", t.model, &s.model}, {"effort", "thought_level", t.effort, &s.effort}, {"mode", "mode", mode, &s.mode}} {
-		if setting.value == "" || setting.value == *setting.told {
-			continue
-		}
-		if err := s.set(ctx, setting.category, setting.value); err != nil {
-			return fmt.Errorf("cannot set the %s to %q: %w", setting.name, setting.value, err)
-		}
-		*setting.told = setting.value
-	}
-	return nil
-}
-
-// set uses the config option of a category, or else the older method for it.
-func (s *session) set(ctx context.Context, category, value string) error {
-	method, params := "session/set_config_option", object{"sessionId": s.id.ID}
-	option := s.offer.Get(`configOptions.#(category=="` + category + `").id`)
-	switch {
-	case category == "mode" && (s.offer.Get("modes").IsObject() || !option.Exists()):
-		method, params["modeId"] = "session/set_mode", value
-		for _, id := range s.offer.Get("modes.availableModes.#.id").Array() {
-			if strings.HasSuffix(id.Str, "#"+value) { // Some agents name their modes by URL.
-				params["modeId"] = id.Str
-			}
-		}
-	case option.Exists():
-		params["configId"], params["value"] = option.Str, value
-	case category == "model":
-		method, params["modelId"] = "session/set_model", value
-	default:
-		return nil
-	}
-	_, err := s.connection.call(ctx, method, params)
-	return err
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }

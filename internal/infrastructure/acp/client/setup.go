@@ -14,9 +14,8 @@ import (
 
 // setup is an AgentSpec in the terms of its provider.
 type setup struct {
-	provider
-	launch launch
-	dir    string
+	launch
+	dir string
 	// settings holds the options that the agent takes when a session opens.
 	settings            domain.Values
 	model, effort, mode string
@@ -42,7 +41,7 @@ func readSpec(spec domain.AgentSpec, others []string) (*setup, error) {
 		return nil, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider,
 			cmp.Or(domain.Suggest(spec.Provider, others), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
 	}
-	s := &setup{provider: row, launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
+	s := &setup{launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
 	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
 		if value := spec.Options[name]; value != nil && value != "" {
 			if err := s.take(name, value, known); err != nil {
@@ -60,7 +59,7 @@ func readSpec(spec domain.AgentSpec, others []string) (*setup, error) {
 func (s *setup) take(option string, value domain.Value, known bool) error {
 	text := strings.TrimSpace(domain.Format(value))
 	switch {
-	case s.meta[option] != "" || s.flags[option] != nil && s.launch.url == "":
+	case s.meta[option] != "" || s.flagsFor[option] != nil && s.URL == "":
 		return s.pass(option, value)
 	case option == s.profile:
 		if !slices.Contains(s.asksInstead, text) {
@@ -88,7 +87,7 @@ func (s *setup) resolve(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(s.launch.workDir, path)
+	return filepath.Join(s.workDir, path)
 }
 
 // takeMode leaves a known agent no mode in which it would not ask.
@@ -124,17 +123,17 @@ func (s *setup) pass(option string, value domain.Value) error {
 			return fmt.Errorf("%q is not a usable number above 0", text)
 		}
 		value = number
-	case "script":
+	case "script", "memory":
 		text = s.resolve(text)
 	}
 	if key := s.meta[option]; key != "" {
 		s.settings[key] = value
 	}
-	for _, flag := range s.flags[option] {
+	for _, flag := range s.flagsFor[option] {
 		if text == "" && option == "allowed_tools" {
 			return fmt.Errorf("%s takes no empty list", s.name)
 		} else if text != "" {
-			s.launch.flags = append(s.launch.flags, flag+"="+text)
+			s.flags = append(s.flags, flag+"="+text)
 		}
 	}
 	return nil

@@ -29,10 +29,12 @@ type turn struct {
 	asking  sync.WaitGroup
 
 	// mu is held while the listener gets an update, and guards the fields below.
-	mu    sync.Mutex
-	over  bool
-	text  replyText
-	calls map[string]*toolCall
+	mu   sync.Mutex
+	over bool
+	text replyText
+	// earlier is what the agent last said before a tool call. It is the reply if nothing follows.
+	earlier string
+	calls   map[string]*toolCall
 	// denied is the title of the latest call that was not allowed.
 	denied string
 	// broken is set when the agent says that its model failed, whatever its stop reason.
@@ -50,8 +52,7 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 		return err
 	}
 	defer s.unlock()
-	t.reply.Session = &domain.AgentSession{}
-	*t.reply.Session = s.id
+	t.reply.Session = new(s.id)
 	if err := cmp.Or(t.tune(ctx, s), ctx.Err()); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 	if t.leavesCommands && (ctx.Err() != nil || t.fault != nil) && c.restoreMethod() != "" {
 		s.close()
 	}
-	t.reply.Text = t.text.String()
+	t.reply.Text = cmp.Or(t.text.String(), t.earlier)
 	usage := result.Get("usage")
 	t.reply.Tokens = domain.Tokens{Input: int(usage.Get("inputTokens").Int()), Output: int(usage.Get("outputTokens").Int())}
 	if !t.cachedInInput {
@@ -73,31 +74,15 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 	return t.verdict(result)
 }
 
-// exchange sends the prompt, and returns the agent's answer once nothing more can reach the listener.
+// exchange sends the prompt, and returns the agent's answer.
 func (t *turn) exchange(s *session) (gjson.Result, error) {
 	c, id := s.connection, s.id.ID
 	params := object{"sessionId": id, "prompt": t.blocks(s)}
-	c.mu.Lock()
-	taken := c.turns[id] != nil
-	if !taken {
-		c.turns[id] = t
-	}
-	c.mu.Unlock()
-	defer func() {
-		t.abort(nil)
-		t.mu.Lock()
-		t.over = true
-		t.mu.Unlock()
-		t.asking.Wait()
-	}()
-	if taken {
+	defer t.end()
+	if _, taken := c.turns.LoadOrStore(id, t); taken {
 		return gjson.Result{}, domain.Errorf(domain.ProtocolFault, "%s gave the id %q to two sessions", t.name, id)
 	}
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.turns, id)
-	}()
+	defer c.turns.Delete(id)
 
 	waiting, giveUp := context.WithCancel(context.Background())
 	defer giveUp()
@@ -115,6 +100,15 @@ func (t *turn) exchange(s *session) (gjson.Result, error) {
 		<-cancelled // A late cancel would hit the session's next turn.
 	}
 	return result, err
+}
+
+// end returns once nothing more can reach the listener.
+func (t *turn) end() {
+	t.abort(nil)
+	t.mu.Lock()
+	t.over = true
+	t.mu.Unlock()
+	t.asking.Wait()
 }
 
 // cancel tells the agent to stop until it has answered, and ends one that does not.
@@ -163,8 +157,14 @@ func (t *turn) verdict(result gjson.Result) error {
 	switch status := domain.Status(run.Get("status").Str); {
 	case t.broken:
 		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(t.reply.Text))
-	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
+	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.text.String()) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
+	case run.Get("error").Str != "":
+		kind := domain.ErrorKind(run.Get("error").Str)
+		if kind.ExitStatus() == domain.ExitFailed {
+			kind = domain.ExecutionFailed
+		}
+		return domain.Errorf(kind, "%s could not do what the prompt asks", t.name)
 	case status == domain.Failed:
 		return domain.Errorf(domain.ExecutionFailed, "the workflow failed")
 	case status == domain.Parked:

@@ -52,11 +52,15 @@ func (t *turn) update(fields gjson.Result) {
 	case domain.ToolCall, domain.ToolCallUpdate:
 		update.ToolID, update.Title, update.Status = fields.Get("toolCallId").Str, fields.Get("title").Str, fields.Get("status").Str
 		update.Text = cmp.Or(fields.Get("_meta.terminal_output_delta.data").Str, fields.Get("_meta.terminal_output.data").Str)
-		if t.call(fields); update.Status == "completed" || update.Status == "failed" {
-			delete(t.calls, update.ToolID)
+		call := t.call(fields, update.Kind == domain.ToolCall)
+		// While its input is on the way, a call has a stand-in for a title.
+		if call.input == "{}" && cmp.Or(update.Status, "pending") == "pending" {
+			update.Title, call.untitled = "", true
+		} else if call.untitled {
+			update.Title, call.untitled = call.title, false
 		}
-		if update.Kind == domain.ToolCall {
-			t.text = replyText{}
+		if update.Status == "completed" || update.Status == "failed" {
+			delete(t.calls, update.ToolID)
 		}
 	case "notice":
 		t.listener.Notice(strings.TrimSuffix(fields.Get("title").Str+": "+fields.Get("description").Str, ": "))

@@ -35,6 +35,8 @@ type Options struct {
 	Skipped func(*BadFrame)
 	// Tap sees each line that is read or sent, without its newline, from any goroutine. It must not keep it.
 	Tap func(outgoing bool, frame []byte)
+	// Client leaves lines without an id unanswered: an agent that logs what it reads would log the answer too.
+	Client bool
 	// Stall is how long one write may block before the connection ends. The default is a minute.
 	Stall time.Duration
 	// Grace is how long Close waits for replies to get out. The default is ten seconds.
@@ -301,5 +303,7 @@ func (g *Gate) skip(bad *BadFrame) {
 	if gjson.GetBytes(bad.Head, "result").Exists() || gjson.GetBytes(bad.Head, "error").Exists() {
 		id = nil // It is one of ours, and the peer may have a call of its own under the same id.
 	}
-	_ = g.Send(ErrorFrame(id, bad.Code, bad.Error())) // a failed queue ends the gate by itself
+	if id != nil || !g.options.Client {
+		_ = g.Send(ErrorFrame(id, bad.Code, bad.Error())) // a failed queue ends the gate by itself
+	}
 }

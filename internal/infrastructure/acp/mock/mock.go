@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/coder/acp-go-sdk"
@@ -21,12 +22,17 @@ import (
 
 type object = map[string]domain.Value
 
+// idPrefix lets the mock know its own sessions with nothing stored.
+const idPrefix = "mock-"
+
 // Agent plays a script.
 type Agent struct {
 	Script  Script
 	Version string
-	// Memory is the directory in which sessions outlive the process. Without one the agent can neither load nor resume.
+	// Memory, if set, is the directory that stores prompts and replies. Without it a session comes back with no history.
 	Memory string
+	// Forgets takes away session/load and session/resume.
+	Forgets bool
 
 	gate *gate.Gate
 	rpc  *acp.Connection
@@ -116,13 +122,13 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 
 func (a *Agent) introduce() object {
 	sessions := object{"close": object{}}
-	if a.Memory != "" {
+	if !a.Forgets {
 		sessions["resume"] = object{}
 	}
 	return object{
 		"protocolVersion": acp.ProtocolVersionNumber, "authMethods": []object{}, "agentInfo": object{"name": "awf-mock", "version": a.Version},
 		"agentCapabilities": object{
-			"loadSession": a.Memory != "", "sessionCapabilities": sessions,
+			"loadSession": !a.Forgets, "sessionCapabilities": sessions,
 			"promptCapabilities": object{"embeddedContext": true}, "mcpCapabilities": object{"http": true},
 		},
 	}
@@ -132,7 +138,7 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 	if !filepath.IsAbs(params.Get("cwd").Str) {
 		return nil, acp.NewInvalidParams("cwd must be an absolute path")
 	}
-	s := &session{id: rand.Text(), mode: "default", model: "mock", opened: params}
+	s := &session{id: idPrefix + rand.Text(), mode: "default", model: "mock", opened: params}
 	result := object{"configOptions": s.options(), "modes": object{
 		"currentModeId": s.mode, "availableModes": []object{{"id": "default", "name": "Default"}, {"id": "plan", "name": "Plan"}},
 	}}
@@ -143,8 +149,12 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 	s.id = params.Get("sessionId").Str
 	if open := a.sessions[s.id]; open != nil {
 		open.mode, open.model, open.opened, s = s.mode, s.model, s.opened, open
-	} else if stored, err := os.ReadFile(a.file(s.id)); a.Memory == "" || err != nil || json.Unmarshal(stored, &s.history) != nil {
+	} else if a.Forgets || !strings.HasPrefix(s.id, idPrefix) {
 		return nil, unknownSession()
+	} else if a.Memory != "" {
+		if stored, err := os.ReadFile(a.file(s.id)); err != nil || json.Unmarshal(stored, &s.history) != nil {
+			return nil, unknownSession()
+		}
 	}
 	if a.sessions[s.id] = s; method == "session/load" {
 		for _, exchange := range s.history {

@@ -2,7 +2,6 @@ package acpcmd
 
 import (
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -12,7 +11,7 @@ import (
 
 func newMock(env Env) *cobra.Command {
 	var script string
-	var forget bool
+	agent := &mock.Agent{Version: env.Version}
 	cmd := &cobra.Command{
 		Use:   "mock",
 		Short: "Be a scripted agent that needs no model",
@@ -21,10 +20,6 @@ func newMock(env Env) *cobra.Command {
 		Example: `  awf acp prompt --agent mock '@write note.txt hello'`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			agent := &mock.Agent{Version: env.Version}
-			if cache, err := os.UserCacheDir(); err == nil && !forget {
-				agent.Memory = filepath.Join(cache, "awf", "mock")
-			}
 			if script != "" {
 				text, err := os.ReadFile(script)
 				if err != nil {
@@ -39,6 +34,7 @@ func newMock(env Env) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&script, "script", "", "read directives from this `file`")
-	cmd.Flags().BoolVar(&forget, "forget", false, "store no session, and offer neither to load nor to resume one")
+	cmd.Flags().StringVar(&agent.Memory, "memory", "", "store prompts and replies, unmasked, in this `directory`")
+	cmd.Flags().BoolVar(&agent.Forgets, "forget", false, "offer neither to load nor to resume a session")
 	return cmd
 }

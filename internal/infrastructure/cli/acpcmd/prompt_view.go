@@ -82,10 +82,10 @@ func (v *promptView) tool(update *domain.AgentUpdate) {
 	tool.output = cmp.Or(strings.Join(texts, "\n"), tool.output[max(len(tool.output)-64<<10, 0):]+update.Text)
 	mark := map[string]string{"completed": "✓", "failed": "✗"}[update.Status]
 	if mark == "" {
-		if !tool.started {
+		if !tool.started && tool.title != "" {
 			v.line("▸", tool.title)
+			tool.started = true
 		}
-		tool.started = true
 		return
 	}
 	for line := range strings.Lines(domain.Tail(tool.output, 20, 8<<10)) {

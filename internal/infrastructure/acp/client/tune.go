@@ -1,0 +1,79 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// errNoChoice says that an agent does not have a setting at all.
+var errNoChoice = errors.New("it offers no choice")
+
+// tune sets the model, the effort and the mode, where they differ from what the session was last told.
+// Only a mode that the state asks for restricts the agent, so one that lacks anything else is still prompted.
+func (t *turn) tune(ctx context.Context, s *session) error {
+	ctx, cancel := s.connection.deadline(ctx, "take its settings")
+	defer cancel()
+	mode, offered := t.mode, s.modes()
+	if mode == t.ask && !t.limits.readOnly && !slices.Contains(offered, mode) {
+		if mode != "" && len(offered) > 0 {
+			t.listener.Notice(fmt.Sprintf("%s has no mode %q, so it may act without asking", t.name, mode))
+		}
+		if mode = ""; s.mode != "" {
+			mode = s.offer.Get("modes.currentModeId").Str
+		}
+	}
+	for _, setting := range []struct {
+		name, category, value string
+		told                  *string
+	}{{"model", "model", t.model, &s.model}, {"effort", "thought_level", t.effort, &s.effort}, {"mode", "mode", mode, &s.mode}} {
+		if setting.value == "" || setting.value == *setting.told {
+			continue
+		}
+		if err := s.set(ctx, setting.category, setting.value); errors.Is(err, errNoChoice) {
+			t.listener.Notice(fmt.Sprintf("%s offers no choice of %s, so %q was left out", t.name, setting.name, setting.value))
+		} else if err != nil {
+			return fmt.Errorf("cannot set the %s to %q: %w", setting.name, setting.value, err)
+		}
+		*setting.told = setting.value
+	}
+	return nil
+}
+
+// modes returns the ids of the modes on offer, in either of their forms.
+func (s *session) modes() (ids []string) {
+	for _, id := range s.offer.Get(`[modes.availableModes.#.id,configOptions.#(category=="mode").options.#.value].@flatten`).Array() {
+		ids = append(ids, id.Str)
+	}
+	return ids
+}
+
+// set uses the config option of a category, or else the older method for it.
+func (s *session) set(ctx context.Context, category, value string) error {
+	method, params := "session/set_config_option", object{"sessionId": s.id.ID}
+	option := s.offer.Get(`configOptions.#(category=="` + category + `").id`)
+	switch {
+	case category == "mode" && (s.offer.Get("modes").IsObject() || !option.Exists()):
+		method, params["modeId"] = "session/set_mode", value
+		for _, id := range s.modes() {
+			if strings.HasSuffix(id, "#"+value) { // Some agents name their modes by URL.
+				params["modeId"] = id
+			}
+		}
+	case option.Exists():
+		params["configId"], params["value"] = option.Str, value
+	case category == "model":
+		method, params["modelId"] = "session/set_model", value
+	default:
+		return errNoChoice
+	}
+	_, err := s.connection.call(ctx, method, params)
+	if err != nil && method == "session/set_model" && !s.offer.Get("models").IsObject() && domain.KindOf(err) == domain.ProtocolFault {
+		return errNoChoice
+	}
+	return err
+}
