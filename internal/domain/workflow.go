@@ -75,15 +75,15 @@ type Hook struct {
 
 // Listing is what a menu shows of a workflow.
 type Listing struct {
-	Ref  string
-	Path string
+	Ref string `json:"name"`
 	// Origin is "env", "local", "global" or "pack".
-	Origin      string
-	Version     string
-	Description string
-	Inputs      []Input
+	Origin      string  `json:"source"`
+	Path        string  `json:"path"`
+	Version     string  `json:"version,omitempty"`
+	Description string  `json:"description,omitempty"`
+	Inputs      []Input `json:"inputs,omitempty"`
 	// Problem is set if the file could not be read this far.
-	Problem string
+	Problem string `json:"problem,omitempty"`
 }
 
 // Config is the project's config file laid over the user's.

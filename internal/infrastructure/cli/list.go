@@ -9,29 +9,15 @@ import (
 	"awf/internal/infrastructure/workspace"
 )
 
-type listingJSON struct {
-	Name        string         `json:"name"`
-	Source      string         `json:"source"`
-	Path        string         `json:"path"`
-	Version     string         `json:"version,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Inputs      []domain.Input `json:"inputs,omitempty"`
-	Problem     string         `json:"problem,omitempty"`
-}
-
 func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the workflows", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			var workflows []listingJSON
-			for _, found := range a.project().List() {
-				workflows = append(workflows, listingJSON{found.Ref, found.Origin, found.Path, found.Version, found.Description, found.Inputs, found.Problem})
-			}
-			printList(a, workflows, "No workflows found. awf init writes an example.", "NAME\tSOURCE\tVERSION\tDESCRIPTION", func(w listingJSON) []string {
+			printList(a, a.project().List(), "No workflows found. awf init writes an example.", "NAME\tSOURCE\tVERSION\tDESCRIPTION", func(w domain.Listing) []string {
 				if w.Problem != "" {
 					w.Description = "broken: " + a.relative(w.Problem)
 				}
-				return []string{w.Name, w.Source, w.Version, w.Description}
+				return []string{w.Ref, w.Origin, w.Version, w.Description}
 			})
 		},
 	}

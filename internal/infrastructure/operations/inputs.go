@@ -20,10 +20,9 @@ type readers map[string]reader
 // read reports every problem at once. An empty input counts as absent.
 // An unknown one is passed over, unless it misspells an input that is then missing.
 func (op operation) read(given domain.Values) (inputs domain.Values, problems []string) {
-	known := op.inputs()
-	names := slices.Sorted(maps.Keys(known))
+	names := slices.Sorted(maps.Keys(op.inputs))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if near := domain.Nearest(name, names); known[name] == nil && near != "" && given[near] == nil {
+		if near := domain.Nearest(name, names); op.inputs[name] == nil && near != "" && given[near] == nil {
 			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s", name, strings.Join(names, ", "), domain.Suggest(name, names)))
 		}
 	}
@@ -31,8 +30,8 @@ func (op operation) read(given domain.Values) (inputs domain.Values, problems []
 	for _, name := range names {
 		var err error
 		if value := given[name]; value != nil && value != "" {
-			inputs[name], err = known[name](value)
-		} else if op.required[name] != nil {
+			inputs[name], err = op.inputs[name](value)
+		} else if slices.Contains(op.required, name) {
 			err = errors.New("is required")
 		}
 		if err != nil {

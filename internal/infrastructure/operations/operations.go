@@ -21,28 +21,31 @@ type Operations struct {
 func New(shell ports.Shell) *Operations { return &Operations{shell: shell} }
 
 type operation struct {
-	run                func(call, context.Context) (domain.Values, error)
-	required, optional readers
+	run      func(call, context.Context) (domain.Values, error)
+	required []string
+	inputs   readers
 }
 
 func catalog() map[string]operation {
-	view := readers{"repo": word, "fields": words}
+	github := func(run func(call, context.Context) (domain.Values, error), inputs readers, required ...string) operation {
+		inputs["repo"] = word
+		return operation{run, required, inputs}
+	}
+	method := oneOf("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
+	strategy := oneOf(string(domain.AllSucceed), string(domain.AnySucceed), string(domain.BestEffort))
 	return map[string]operation{
-		"http.request": {call.httpRequest, readers{"url": word, "method": oneOf("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")},
-			readers{"headers": object, "body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
-		"notify.send": {call.notify, readers{"message": text},
-			readers{"backend": oneOf("desktop", "webhook"), "title": text, "priority": oneOf("low", "default", "high"), "webhook_url": word}},
-		"github.get_issue":     {call.getIssue, readers{"number": number}, view},
-		"github.get_pr":        {call.getPullRequest, readers{"number": number}, view},
-		"github.list_comments": {call.listComments, readers{"number": number}, readers{"repo": word, "limit": number}},
-		"github.add_labels":    {call.addLabels, readers{"number": number, "labels": words}, readers{"repo": word}},
-		"github.add_comment":   {call.addComment, readers{"number": number, "body": text}, readers{"repo": word}},
-		"github.create_issue": {call.createIssue, readers{"title": word},
-			readers{"repo": word, "body": text, "labels": words, "assignees": words}},
-		"github.create_pr": {call.createPullRequest, readers{"title": word, "head": word, "base": word},
-			readers{"repo": word, "body": text, "draft": boolean}},
-		"github.batch": {call.batch, readers{"operations": list}, readers{"repo": word, "concurrency": number,
-			"strategy": oneOf(string(domain.AllSucceed), string(domain.AnySucceed), string(domain.BestEffort))}},
+		"http.request": {call.httpRequest, []string{"url", "method"},
+			readers{"url": word, "method": method, "headers": object, "body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
+		"notify.send": {call.notify, []string{"message"},
+			readers{"message": text, "title": text, "backend": oneOf("desktop", "webhook"), "priority": oneOf("low", "default", "high"), "webhook_url": word}},
+		"github.get_issue":     github(call.getIssue, readers{"number": number, "fields": words}, "number"),
+		"github.get_pr":        github(call.getPullRequest, readers{"number": number, "fields": words}, "number"),
+		"github.list_comments": github(call.listComments, readers{"number": number, "limit": number}, "number"),
+		"github.add_labels":    github(call.addLabels, readers{"number": number, "labels": words}, "number", "labels"),
+		"github.add_comment":   github(call.addComment, readers{"number": number, "body": text}, "number", "body"),
+		"github.create_issue":  github(call.createIssue, readers{"title": word, "body": text, "labels": words, "assignees": words}, "title"),
+		"github.create_pr":     github(call.createPullRequest, readers{"title": word, "head": word, "base": word, "body": text, "draft": boolean}, "title", "head", "base"),
+		"github.batch":         github(call.batch, readers{"operations": list, "strategy": strategy, "concurrency": number}, "operations"),
 	}
 }
 
@@ -51,14 +54,7 @@ func (*Operations) Names() []string { return slices.Sorted(maps.Keys(catalog()))
 
 // Inputs implements ports.Operations.
 func (*Operations) Inputs(name string) []string {
-	return slices.Sorted(maps.Keys(catalog()[name].inputs()))
-}
-
-func (op operation) inputs() readers {
-	all := readers{}
-	maps.Copy(all, op.optional)
-	maps.Copy(all, op.required)
-	return all
+	return slices.Sorted(maps.Keys(catalog()[name].inputs))
 }
 
 // Run implements ports.Operations. Bad inputs are an ordinary failure, which on_failure can route.

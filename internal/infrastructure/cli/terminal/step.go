@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/clipperhouse/displaywidth"
-
 	"awf/internal/domain"
 )
 
@@ -19,15 +17,6 @@ const (
 	tailBytes   = 2 << 10
 	barWidth    = 16
 	maxLabel    = 200
-)
-
-// The parameters of the escape sequences that colour text.
-const (
-	dim    = "2"
-	red    = "31"
-	green  = "32"
-	yellow = "33"
-	cyan   = "36"
 )
 
 // step is a running or lately finished step. The run itself is the step without info.
@@ -45,6 +34,8 @@ type step struct {
 	tail              string
 	// activity is what an agent is doing.
 	activity string
+	// listed holds the ids of its tool calls that have a line.
+	listed map[string]bool
 	// muted is set if plain lines leave the step out, and announced is when they last told of a loop's progress.
 	muted     bool
 	announced time.Time
@@ -72,48 +63,12 @@ func (s *step) finish(event domain.Event) {
 	}
 }
 
-// row is one line of the view.
-type row struct {
-	depth                   int
-	mark, color, text, note string
-	// minor is set for a row that gives way in a short window.
-	minor bool
-}
-
-// render returns the row within a width, or whole if that is 0.
-func (r row) render(width int, colored bool) string {
-	parts := [3]string{strings.Repeat("  ", r.depth) + r.mark, " " + r.text, ""}
-	if r.note != "" {
-		parts[2] = "  " + r.note
+// label names a step on a line of its own: by its path, which `awf logs` takes too.
+func (s *step) label() string {
+	if s.info.Type == domain.HookType || s.path.Depth() == 0 {
+		return s.info.State
 	}
-	room := width
-	for i, color := range [3]string{r.color, "", dim} {
-		if width > 0 && room <= 0 {
-			parts[i] = ""
-		} else if width > 0 {
-			parts[i] = displaywidth.TruncateString(parts[i], room, "…")
-			room -= displaywidth.String(parts[i])
-		}
-		if r.minor && r.mark == "│" {
-			color = dim
-		}
-		if colored && color != "" && parts[i] != "" {
-			parts[i] = "\x1b[" + color + "m" + parts[i] + "\x1b[m"
-		}
-	}
-	return parts[0] + parts[1] + parts[2] + "\n"
-}
-
-func statusRow(status domain.Status, text string) row {
-	switch status {
-	case domain.Completed:
-		return row{mark: "✓", color: green, text: text}
-	case domain.Failed:
-		return row{mark: "✗", color: red, text: text + " failed"}
-	case domain.Parked:
-		return row{mark: "?", color: yellow, text: text + " waits for an answer"}
-	}
-	return row{mark: "-", color: yellow, text: text + " " + string(status)}
+	return string(s.path.Visit())
 }
 
 // row describes the step under a name.
@@ -186,22 +141,6 @@ func (s *step) tree(rows []row, depth int, now time.Time, withTail bool) []row {
 	}
 	for _, child := range s.children {
 		rows = child.tree(rows, depth+1, now, withTail)
-	}
-	return rows
-}
-
-// fit leaves rows out until height holds them: first finished steps and output, from the top.
-func fit(rows []row, height int) []row {
-	surplus := len(rows) - height
-	rows = slices.DeleteFunc(rows, func(r row) bool {
-		if surplus > 0 && r.minor {
-			surplus--
-			return true
-		}
-		return false
-	})
-	if len(rows) > height {
-		rows = append(rows[:height-1], row{mark: "…", color: dim, text: fmt.Sprintf("%d more running", len(rows)-height+1)})
 	}
 	return rows
 }

@@ -153,14 +153,6 @@ func (v *View) startStep(event domain.Event) {
 	}
 }
 
-// label names a step on a line of its own: by its path, which `awf logs` takes too.
-func (s *step) label() string {
-	if s.info.Type == domain.HookType || s.path.Depth() == 0 {
-		return s.info.State
-	}
-	return string(s.path.Visit())
-}
-
 // owner returns the running step to which a hook or a turn belongs, or nil.
 func (v *View) owner(part domain.Path) *step {
 	path, _, _ := strings.Cut(string(part), ":")
@@ -197,7 +189,11 @@ func (v *View) showAgent(s *step, update *domain.AgentUpdate) {
 		if update.Title != "" {
 			s.activity = domain.OneLine(update.Title, maxLabel)
 		}
-		if update.Kind == domain.ToolCall {
+		if update.Title != "" && (update.Kind == domain.ToolCall || !s.listed[update.ToolID]) {
+			if s.listed == nil {
+				s.listed = map[string]bool{}
+			}
+			s.listed[update.ToolID] = true
 			v.endStreams(s)
 			s.tail = strings.TrimLeft(strings.TrimRight(s.tail, "\n")+"\n", "\n")
 			if s.addOutput("• " + s.activity + "\n"); !v.live && !s.muted {
