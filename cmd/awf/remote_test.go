@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -74,8 +75,8 @@ func (m *buildMachine) awf(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (m *buildMachine) start() {
-	m.server = m.awf("acp", "serve", "--listen", "127.0.0.1:0")
+func (m *buildMachine) start(flags ...string) {
+	m.server = m.awf(append([]string{"acp", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	stderr, _ := m.server.StderrPipe()
 	require.NoError(m, m.server.Start())
 	var path, address string
@@ -327,6 +328,20 @@ func TestRemoteSessionsStayUnderTheRoot(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(out), map[bool]string{true: `"sessionId"`, false: "under the server's root"}[admitted], dir)
 	}
+}
+
+func TestARootInsideAProjectRunsNothingAboveIt(t *testing.T) {
+	t.Parallel()
+	m := newBuildMachine(t, never)
+	require.NoError(t, errors.Join(os.Mkdir(m.dir+"/.git", 0o700), os.Mkdir(m.dir+"/sub", 0o700)))
+	m.stop(syscall.SIGTERM)
+	m.start("--root", "sub")
+	cmd := m.awf("acp", "prompt", "--cwd", m.dir+"/sub", "ws://"+m.address, "/long")
+	cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
+	out, err := cmd.CombinedOutput()
+	assert.Error(t, err)
+	assert.Contains(t, string(out), "outside the server's root")
+	assert.NoFileExists(t, m.dir+"/ran")
 }
 
 func TestUnsafeListenersAreRefused(t *testing.T) {

@@ -3,12 +3,10 @@ package acpcmd
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -22,6 +20,7 @@ import (
 	"awf/internal/infrastructure/acp"
 	"awf/internal/infrastructure/acp/trace"
 	"awf/internal/infrastructure/acp/transport"
+	"awf/internal/ports"
 )
 
 const (
@@ -87,39 +86,9 @@ func (l *listener) prepare(env Env, stderr io.Writer) error {
 	return nil
 }
 
-// savedToken returns the token in a file, which it makes if there is none.
-func savedToken(path string) (string, error) {
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = makeToken(path)
-	} else if err == nil && info.Mode().Perm()&0o077 != 0 {
-		return "", domain.Errorf(domain.BadUsage, "others have access to the token in %s; delete the file to get a new one", path)
-	}
-	text, unread := os.ReadFile(path)
-	token := strings.TrimSpace(string(text))
-	if err = cmp.Or(err, unread); err == nil && token == "" {
-		err = domain.Errorf(domain.BadUsage, "%s is empty; delete it to get a new token", path)
-	}
-	return token, err
-}
-
-// makeToken links a finished file into place, so that servers which start together agree on one token.
-func makeToken(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft := path + "." + rand.Text()
-	defer os.Remove(draft)
-	err := cmp.Or(os.WriteFile(draft, []byte(rand.Text()+rand.Text()+"\n"), 0o600), os.Link(draft, path))
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
-}
-
 // serve runs until ctx ends, and then cancels every run, which leaves it resumable.
 func (l *listener) serve(ctx context.Context, options acp.Options, recorder *trace.Recorder, stderr io.Writer) error {
-	confine, err := confineTo(l.root)
+	confine, err := confineTo(l.root, options.Sessions.Engine.Projects)
 	if err != nil {
 		return err
 	}
@@ -156,8 +125,8 @@ func (l *listener) serve(ctx context.Context, options acp.Options, recorder *tra
 	return server.Run(serving, port, certificates, options.Logger)
 }
 
-// confineTo admits the directories under root, and returns them with their symbolic links resolved.
-func confineTo(root string) (func(dir string) (string, error), error) {
+// confineTo admits the directories that are under root with their project, and returns them with their symbolic links resolved.
+func confineTo(root string, projects func(dir string) ports.Project) (func(dir string) (string, error), error) {
 	root, err := filepath.Abs(root)
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
@@ -165,11 +134,18 @@ func confineTo(root string) (func(dir string) (string, error), error) {
 	if info, _ := os.Stat(root); err != nil || info == nil || !info.IsDir() {
 		return nil, domain.Errorf(domain.BadUsage, "--root must be a directory: %v", cmp.Or(err, errors.New(root+" is a file")))
 	}
+	holds := func(dir string) bool {
+		inside, _ := filepath.Rel(root, dir)
+		return filepath.IsLocal(inside)
+	}
 	return func(dir string) (string, error) {
 		resolved, err := filepath.EvalSymlinks(dir)
 		// One message serves for all, so that it tells nothing about the rest of the machine.
-		if inside, _ := filepath.Rel(root, resolved); err != nil || !filepath.IsLocal(inside) {
+		if err != nil || !holds(resolved) {
 			return "", domain.Errorf(domain.BadUsage, "cwd %q is not a directory under the server's root, %s", domain.Head(dir, 200), root)
+		}
+		if project := projects(resolved).Root(); !holds(project) {
+			return "", domain.Errorf(domain.BadUsage, "the workflows of %s would run in %s, which is outside the server's root; give that as --root", resolved, project)
 		}
 		return acp.AnyDirectory(resolved)
 	}, nil

@@ -2,9 +2,6 @@ package acpcmd
 
 import (
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -29,8 +26,6 @@ func newServe(env Env) *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, recorder.Close()) }()
-			// Without a listener, a write to an editor that has gone would end awf before its runs are recorded.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			sessions := &application.Sessions{Engine: env.Engine(), Threads: env.Threads(), Confine: acp.AnyDirectory}
 			options := acp.Options{Sessions: sessions, Version: env.Version, Logger: env.Logger()}
 			if remote.address != "" {

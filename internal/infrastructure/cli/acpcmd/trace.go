@@ -1,7 +1,9 @@
 package acpcmd
 
 import (
+	"errors"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -34,7 +36,10 @@ func newTrace() *cobra.Command {
 		if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 			return trace.NewLog(args[0], file).View(cmd.Context(), os.Stdin, os.Stdout, *filter, *follow)
 		}
-		return trace.NewLog(args[0], file).Print(cmd.Context(), os.Stdout, *filter, *follow)
+		if err := trace.NewLog(args[0], file).Print(cmd.Context(), os.Stdout, *filter, *follow); !errors.Is(err, syscall.EPIPE) {
+			return err
+		}
+		return nil // The reader has had enough.
 	}
 	return cmd
 }
