@@ -105,6 +105,7 @@ func (p *projection) show(event domain.Event) {
 	case domain.RunResumed:
 		p.begin(event.Resume.RunID, event.Resume.Ref, "."+strconv.FormatInt(event.Time.UnixMicro(), 36))
 		p.openPlan(event.Resume.Plan, event.Resume.Done)
+		p.trail.cut = len(event.Resume.Done) > 0
 	case domain.StepStarted:
 		p.start(event)
 	case domain.Asked:

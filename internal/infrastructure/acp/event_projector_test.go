@@ -36,6 +36,8 @@ func TestAFailureNamesTheStepItsCodeItsOutputAndWhatToDo(t *testing.T) {
 		"Fix the cause and send `/resume "+id+"` to retry from there, with `--reload` if you edit the workflow. `awf logs "+id+"` prints all output.\n\n", turn.text())
 	assert.Equal(t, shownCard{"test, attempt 2 of 2: `sh t.sh` (exit code 3)", "other", failed, output + "\n\nFailed: exit code 3", ""}, turn.cards()[2])
 	assert.Equal(t, []string{"build: completed", "test (failed): pending", "ship: pending"}, turn.plan())
+	s.write("t.sh", "true")
+	assert.Contains(t, s.open(plain).prompt("/resume").text(), "Steps: … → test → ship")
 }
 
 func TestThePlanTakesInDetoursAndDropsWhatWasNotNeeded(t *testing.T) {
