@@ -83,7 +83,7 @@ type Exchange struct {
 
 // AgentReply is the end of a turn.
 type AgentReply struct {
-	// Text is the final reply: no notices, no thoughts, and not what was said before the last tool call.
+	// Text is the final reply: no notices, no thoughts, and of the text between tool calls only the last.
 	Text string
 	// Tokens is zero if the agent reported none.
 	Tokens Tokens

@@ -31,7 +31,8 @@ type voice struct {
 	heldKind string
 }
 
-type tool struct{ finished, refused, hasContent bool }
+// tool is a call of an agent. It is early from when awf has announced it until the agent does.
+type tool struct{ finished, refused, hasContent, early bool }
 
 func (c *card) speaker() *voice {
 	if c.voice == nil {
@@ -43,6 +44,7 @@ func (c *card) speaker() *voice {
 
 // forward passes an agent's update on, unless it would take over the session.
 func (p *projection) forward(c *card, update *domain.AgentUpdate) {
+	raw := update.Raw
 	switch update.Kind {
 	case domain.MessageChunk, domain.ThoughtChunk:
 		if c.step.Concurrent && update.Text != "" {
@@ -60,6 +62,11 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 			return
 		}
 		known := p.track(c, update.ToolID, update.Title, update.Kind == domain.ToolCall)
+		if kind := gjson.GetBytes(update.Raw, "sessionUpdate"); known.early && update.Kind == domain.ToolCall {
+			known.early, raw = false, slices.Concat(raw[:kind.Index], []byte(`"`+domain.ToolCallUpdate+`"`), raw[kind.Index+len(kind.Raw):])
+		} else if update.Kind == domain.ToolCall {
+			*known = tool{} // Its id may have served an earlier call.
+		}
 		known.hasContent = known.hasContent || gjson.GetBytes(update.Raw, "content.0").Exists()
 		if update.Status != "" {
 			known.finished = update.Status == completed || update.Status == failed
@@ -82,7 +89,7 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 		"plan_update", "plan_removed", "compaction_update", "compaction_summary_chunk", "subagent_update", "session_message", "session_message_chunk":
 		return
 	}
-	p.sendRaw(c, update.Raw)
+	p.sendRaw(c, raw)
 }
 
 func (p *projection) sendRaw(c *card, raw json.RawMessage) {
@@ -120,7 +127,7 @@ func prefixIDs(raw json.RawMessage, prefix string) []byte {
 func (p *projection) track(c *card, id, title string, announcing bool) *tool {
 	v := c.speaker()
 	if v.tools[v.prefix+id] == nil {
-		v.tools[v.prefix+id] = &tool{}
+		v.tools[v.prefix+id] = &tool{early: !announcing}
 		p.release(c)
 		if p.closeFence(); !announcing {
 			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: v.prefix + id, Title: cmp.Or(title, "Tool call"), Status: pending})

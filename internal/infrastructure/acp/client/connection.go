@@ -53,12 +53,6 @@ type connection struct {
 	stray atomic.Value
 }
 
-func newConnection(pool *Pool, l launch) *connection {
-	c := &connection{pool: pool, launch: l, notices: make(chan string, 1), ready: make(chan struct{})}
-	c.life, c.stop = context.WithCancelCause(context.Background())
-	return c
-}
-
 // live starts the agent, and returns when it is gone.
 func (c *connection) live() {
 	if c.failed = c.start(); c.failed != nil {
@@ -209,8 +203,8 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 	switch answer.Code {
 	case -32000, 401: // Gemini passes on the status of its model's server.
 		fix := "start it once by itself, and sign in"
-		if command := c.signIn; command != "" {
-			fix = "sign in with: " + command
+		if c.signIn != "" {
+			fix = "sign in with: " + c.signIn
 		}
 		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
 	case -32700, -32600, -32601:

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -67,22 +66,18 @@ func (p *Pool) other(spec domain.AgentSpec) Stateless {
 	return p.settings.Others[spec.Provider]
 }
 
-func (p *Pool) read(spec domain.AgentSpec) (*setup, error) {
-	return readSpec(spec, slices.Collect(maps.Keys(p.settings.Others)))
-}
-
 // Check implements ports.Agents.
 func (p *Pool) Check(spec domain.AgentSpec) error {
 	if other := p.other(spec); other != nil {
 		return other.Check(spec)
 	}
-	_, err := p.read(spec)
+	_, err := readSpec(spec, p.settings.Others)
 	return err
 }
 
 // Warm implements ports.Agents.
 func (p *Pool) Warm(spec domain.AgentSpec) {
-	if s, err := p.read(spec); err == nil && s.installed() {
+	if s, err := readSpec(spec, p.settings.Others); err == nil && s.installed() {
 		if c, _, err := p.acquire(s.launch); err == nil {
 			p.release(c)
 		}
@@ -94,7 +89,7 @@ func (p *Pool) Prompt(ctx context.Context, request domain.AgentRequest, listener
 	if other := p.other(request.AgentSpec); other != nil {
 		return other.Prompt(ctx, request, listener)
 	}
-	s, err := p.read(request.AgentSpec)
+	s, err := readSpec(request.AgentSpec, p.settings.Others)
 	if err != nil {
 		return domain.AgentReply{}, err
 	}
@@ -125,20 +120,14 @@ func (p *Pool) Release(id domain.AgentSession, keep bool) {
 	if s == nil || keep {
 		return
 	}
-	end := func() {
-		defer s.unlock()
-		s.close()
-	}
 	// Taking a free session at once makes a prompt that follows wait until it is closed.
-	select {
-	case s.busy <- struct{}{}:
-		go end()
-	default:
-		go func() {
-			_ = s.lock(context.Background()) // That context never ends.
-			end()
-		}()
-	}
+	held := s.busy.TryAcquire(1)
+	go func() {
+		if held || s.busy.Acquire(context.Background(), 1) == nil {
+			defer s.busy.Release(1)
+			s.close()
+		}
+	}()
 }
 
 // Close ends all agents, side by side, and returns when they are gone.
@@ -164,7 +153,8 @@ func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
 	}
 	c = p.connections[key]
 	if warm = c != nil && !c.isOver(); !warm {
-		c = newConnection(p, l)
+		c = &connection{pool: p, launch: l, notices: make(chan string, 1), ready: make(chan struct{})}
+		c.life, c.stop = context.WithCancelCause(context.Background())
 		c.idle = time.AfterFunc(p.settings.Idle, func() { p.expire(c) })
 		p.connections[key] = c
 		p.living.Go(func() {

@@ -18,9 +18,8 @@ type provider struct {
 	// meta and flagsFor name the options that the agent takes as session settings or on its command line.
 	meta     map[string]string
 	flagsFor map[string][]string
-	// profile is the option that names one of the agent's own modes, and asksInstead the values for which it is asked anyway.
-	profile     string
-	asksInstead []string
+	// profile is the option that names one of the agent's own modes.
+	profile string
 	// anyDir is set if a process serves sessions outside the directory in which it started.
 	anyDir bool
 	// cachedInInput is set if its count of input tokens includes the cached ones.
@@ -57,7 +56,7 @@ var providers = sync.OnceValue(func() []provider {
 		},
 		{
 			name: "mistral_vibe", command: "vibe-acp", install: "uv tool install mistral-vibe", signIn: "vibe --setup",
-			ask: "default", plan: "plan", profile: "agent_profile", asksInstead: []string{"auto-approve", "accept-edits"},
+			ask: "default", plan: "plan", profile: "agent_profile",
 		},
 		{name: "cursor", command: "cursor-agent acp"},
 		{name: "devin", command: "devin acp"},

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/sync/semaphore"
 
 	"awf/internal/domain"
 )
@@ -17,7 +18,7 @@ import (
 type session struct {
 	connection *connection
 	id         domain.AgentSession
-	busy       chan struct{}
+	busy       *semaphore.Weighted
 	closed     bool
 	// terms is what it was opened with and cannot change, and offer what the agent answered.
 	terms string
@@ -25,17 +26,6 @@ type session struct {
 	// system, model, effort and mode are what the agent has been told.
 	system, model, effort, mode string
 }
-
-func (s *session) lock(ctx context.Context) error {
-	select {
-	case s.busy <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func (s *session) unlock() { <-s.busy }
 
 // close lets the agent free the session. An agent that cannot do so keeps it.
 func (s *session) close() {
@@ -64,12 +54,12 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 			if err := t.openSession(ctx, s, system); err != nil {
 				s.closed = true
 				s.close()
-				s.unlock()
+				s.busy.Release(1)
 				return nil, err
 			}
 			return s, nil
 		}
-		if err := s.lock(ctx); err != nil {
+		if err := s.busy.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
 		system = cmp.Or(system, s.system)
@@ -77,18 +67,18 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 		case fits && !s.closed && (system == s.system || !c.can("sessionCapabilities.systemPrompt")):
 			return s, nil
 		case !s.closed && !s.connection.isOver() && c.restoreMethod() == "":
-			s.unlock()
+			s.busy.Release(1)
 			return nil, domain.Errorf(domain.ExecutionFailed, "%s cannot continue a session in another directory or with other options", c.name)
 		}
 		s.close()
-		s.unlock()
+		s.busy.Release(1)
 	}
 }
 
 // claim returns the open session with this id, or else a fresh one, which is locked.
 func (c *connection) claim(id *domain.AgentSession) (s *session, fresh bool) {
-	s = &session{connection: c, busy: make(chan struct{}, 1)}
-	s.busy <- struct{}{}
+	s = &session{connection: c, busy: semaphore.NewWeighted(1)}
+	s.busy.TryAcquire(1)
 	if id == nil {
 		return s, true
 	}

@@ -32,14 +32,15 @@ func restricts(option string) bool {
 }
 
 // readSpec starts nothing and reads no file.
-func readSpec(spec domain.AgentSpec, others []string) (*setup, error) {
+func readSpec(spec domain.AgentSpec, others map[string]Stateless) (*setup, error) {
 	row, known := lookUp(spec.Provider)
 	if !known && spec.Definition == nil {
+		names := slices.Collect(maps.Keys(others))
 		for _, row := range providers() {
-			others = append(others, row.name)
+			names = append(names, row.name)
 		}
 		return nil, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider,
-			cmp.Or(domain.Suggest(spec.Provider, others), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
+			cmp.Or(domain.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
 	}
 	s := &setup{launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
 	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
@@ -62,7 +63,7 @@ func (s *setup) take(option string, value domain.Value, known bool) error {
 	case s.meta[option] != "" || s.flagsFor[option] != nil && s.URL == "":
 		return s.pass(option, value)
 	case option == s.profile:
-		if !slices.Contains(s.asksInstead, text) {
+		if text != "auto-approve" && text != "accept-edits" { // These stand for policies, so the agent must ask.
 			s.mode = text
 		}
 	case restricts(option):

@@ -51,7 +51,7 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 	if err != nil {
 		return err
 	}
-	defer s.unlock()
+	defer s.busy.Release(1)
 	t.reply.Session = new(s.id)
 	if err := cmp.Or(t.tune(ctx, s), ctx.Err()); err != nil {
 		return err
@@ -157,7 +157,7 @@ func (t *turn) verdict(result gjson.Result) error {
 	switch status := domain.Status(run.Get("status").Str); {
 	case t.broken:
 		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(t.reply.Text))
-	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.text.String()) == ""):
+	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
 	case run.Get("error").Str != "":
 		kind := domain.ErrorKind(run.Get("error").Str)

@@ -102,8 +102,14 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		for number > 0 && ctx.Err() == nil && t.gate.Send(frame) == nil {
 			number--
 		}
-	case "history", "settings":
-		t.report(d.verb)
+	case "history":
+		prompts := []string{}
+		for _, exchange := range t.session.history {
+			prompts = append(prompts, exchange.Prompt)
+		}
+		t.say(domain.Format(prompts))
+	case "settings":
+		t.say(domain.Format(t.settings()))
 	case "sleep":
 		delay, _ := time.ParseDuration(first)
 		t.wait(ctx.Done(), time.After(delay))
@@ -141,22 +147,13 @@ func (t *turn) wait(cancelled <-chan struct{}, over <-chan time.Time) {
 	}
 }
 
-// report says the session's earlier prompts, or how it was set up.
-func (t *turn) report(subject string) {
+func (t *turn) settings() object {
 	s := t.session
-	prompts := []string{}
-	for _, exchange := range s.history {
-		prompts = append(prompts, exchange.Prompt)
-	}
-	if subject == "history" {
-		t.say(domain.Format(prompts))
-		return
-	}
-	t.say(domain.Format(object{
+	return object{
 		"pid": os.Getpid(), "session": s.id, "mode": s.mode, "model": s.model, "cwd": s.opened.Get("cwd").Str,
 		"mcpServers": s.opened.Get("mcpServers.#.name").Value(), "tools": s.opened.Get("_meta.claudeCode.options.tools").Value(),
 		"blocks": t.params.Get("prompt.#.type").Value(),
-	}))
+	}
 }
 
 // useTool announces a call, asks for it unless it is a plain @tool, and finishes it. A denial ends the turn.

@@ -37,8 +37,8 @@ func newPrompt(env Env) *cobra.Command {
 		Short: "Send one prompt to an agent, and stream its answer",
 		Long: "Send one prompt to an agent. Its words go to standard output, and its activity to standard error.\n" +
 			"Without TEXT, the prompt is read from standard input.\n\n" +
-			"Exit status: 3 failed, 5 a run waits for an answer, 6 denied, 7 not installed, 8 not signed in,\n" +
-			"9 protocol fault, 10 the agent exited, 11 refused, 124 timed out, 130 interrupted.",
+			"Exit status: 1 usage, 2 invalid workflow, 3 failed, 5 a run waits for an answer, 6 denied,\n" +
+			"7 not installed, 8 not signed in, 9 protocol fault, 10 the agent exited, 11 refused, 124 timed out, 130 interrupted.",
 		Example: "  awf acp prompt --agent claude 'What does this project do?'\n  awf acp prompt '/build' -- awf acp serve",
 	}
 	target := addTarget(cmd, env)
