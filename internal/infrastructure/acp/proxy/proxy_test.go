@@ -242,7 +242,7 @@ func TestWithAnAgentAtAURLTheLastAnswerEndsTheProxy(t *testing.T) {
 		var out bytes.Buffer
 		start := time.Now() // of a clock that only the test moves
 		require.NoError(t, Run(t.Context(), strings.NewReader(request(1, "x", "{}")), &out, near, nil, nil))
-		assert.Equal(t, result+"\n", out.String())
+		assert.JSONEq(t, result, out.String())
 		assert.Equal(t, time.Second, time.Since(start))
 	})
 }

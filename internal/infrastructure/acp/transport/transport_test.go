@@ -199,6 +199,19 @@ func TestEachWrongRequestGetsItsStatus(t *testing.T) {
 	}
 }
 
+func TestAConnectionHasABoundedNumberOfStreams(t *testing.T) {
+	t.Parallel()
+	address, _ := start(t, &Server{})
+	h2c := &http.Transport{Protocols: new(http.Protocols)}
+	h2c.Protocols.SetUnencryptedHTTP2(true)
+	url, client := "http://"+address, &http.Client{Transport: h2c}
+	id := ask(t, client, "POST", url, hello).header.Get(connectionHeader)
+	for i := range maxStreams {
+		require.Equal(t, 200, ask(t, client, "GET", url, "", connectionHeader, id, sessionHeader, fmt.Sprint(i)).status)
+	}
+	assert.Equal(t, 429, ask(t, client, "GET", url, "", connectionHeader, id, sessionHeader, "more").status)
+}
+
 func TestASocketHasAnIDAndMustBeginWithInitialize(t *testing.T) {
 	t.Parallel()
 	address, _ := start(t, &Server{})
