@@ -93,7 +93,7 @@ func (c *connection) read() {
 	defer close(c.ended)
 	for in := bufio.NewReader(c.stream); ; {
 		c.deaf.Lock()
-		c.deaf.Unlock() //nolint:gocritic,staticcheck // It only waits.
+		c.deaf.Unlock() //nolint:staticcheck // It only waits.
 		line, err := in.ReadString('\n')
 		if err != nil {
 			return

@@ -95,11 +95,13 @@ func (s *site) start() *server {
 	running.Store(process.Process, nil)
 	if s.transport == "stdio" {
 		started.stdio = open(s, pipes)
-	} else if !eventually(func() bool { return len(started.find(`Listening on http://(.+)/`)) > 0 }) {
-		fail("%s does not listen", started.log)
-	} else {
-		started.address = started.find(`Listening on http://(.+)/`)[0][1]
+		return started
 	}
+	const listening = `Listening on http://(.+)/`
+	if !eventually(func() bool { return len(started.find(listening)) > 0 }) {
+		fail("%s does not listen", started.log)
+	}
+	started.address = started.find(listening)[0][1]
 	return started
 }
 

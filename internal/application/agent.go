@@ -133,6 +133,8 @@ func (t *talk) converse(ctx context.Context, message string) error {
 		} else {
 			turn, err := t.prompt(ctx, message)
 			if t.absorb(turn); err != nil {
+				// A resume keeps the turns before this one.
+				t.result.Causes = []domain.Path{path}
 				return err
 			}
 			t.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: &domain.Decision{Turn: turn}})

@@ -59,7 +59,7 @@ const (
 )
 
 // reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
-// those of the states around any edit, and what the conditions of unfinished states decided.
+// those of the states around any edit, and what was decided or approved in unfinished states.
 func (r *run) reload(resume *domain.Resume) error {
 	workflow, err := r.currentWorkflow(r.info.Source)
 	if err != nil {
@@ -90,7 +90,7 @@ func (r *run) reload(resume *domain.Resume) error {
 	r.forget(resume, slices.DeleteFunc(slices.Sorted(maps.Keys(r.past.records)), func(path domain.Path) bool {
 		return !around[path] && !withinAny(redone, path)
 	}))
-	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break"))
+	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break", "approve"))
 	r.workflow, r.info.Source, resume.Source = workflow, workflow.Source, &workflow.Source
 	r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
 	return nil

@@ -90,14 +90,14 @@ func (p *replay) setItems(loop domain.Path, decided domain.Values) {
 	})
 }
 
-// openDecisions returns the decisions with these names, such as "route", that were made in a state which has no result.
+// openDecisions returns the decisions and answers with these names, such as "route", in the states that have no result.
 func (p *replay) openDecisions(names ...string) (paths []domain.Path) {
 	for path, record := range p.records {
 		name, owner := string(path[strings.LastIndexByte(string(path), ':')+1:]), path.Visit()
 		if name == "route" {
 			owner = path.Parent()
 		}
-		if record.Kind == domain.Decided && slices.Contains(names, name) && p.result(owner) == nil {
+		if record.Kind != domain.StepFinished && slices.Contains(names, name) && p.result(owner) == nil {
 			paths = append(paths, path)
 		}
 	}

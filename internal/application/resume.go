@@ -169,14 +169,15 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 	return "", domain.Errorf(domain.BadUsage, "the run has no state before the one at which it stands")
 }
 
-// changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items again.
+// changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items
+// again, and approvals lapse: an input also reaches a command as a variable, which its text does not show.
 func (r *run) changeInputs(resume *domain.Resume, given domain.Values) error {
 	before := domain.Format(r.info.Inputs)
 	if err := r.addInputs(given); err != nil {
 		return err
 	}
 	if domain.Format(r.info.Inputs) != before {
-		r.forget(resume, r.past.openDecisions("items", "limit"))
+		r.forget(resume, r.past.openDecisions("items", "limit", "approve"))
 	}
 	changed := domain.Values{}
 	for name := range given {
