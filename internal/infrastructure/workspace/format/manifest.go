@@ -24,16 +24,34 @@ type Manifest struct {
 	Plugins map[string]string
 }
 
-// parseConstraint reads a range as npm writes them, in which a comma may stand for a space.
-func parseConstraint(text string) (*semver.Constraint, error) {
-	return semver.NPM.ParseConstraint(strings.ReplaceAll(text, ",", " "))
+// satisfies tests a version against a range as npm writes them, in which a comma may stand for a space and != excludes.
+func satisfies(constraint, version string) (bool, error) {
+	allowed := false
+	for alternative := range strings.SplitSeq(strings.ReplaceAll(constraint, ",", " "), "||") {
+		terms := strings.Split(alternative, "!=")
+		excluded := false
+		for _, term := range terms[1:] {
+			exception, rest, _ := strings.Cut(strings.TrimSpace(term), " ")
+			matches, err := satisfies(exception, version)
+			if err != nil {
+				return false, err
+			}
+			excluded, terms[0] = excluded || matches, terms[0]+" "+rest
+		}
+		parsed, err := semver.NPM.ParseConstraint(terms[0])
+		if err != nil {
+			return false, err
+		}
+		allowed = allowed || parsed.Match(version) && !excluded
+	}
+	return allowed, nil
 }
 
 // Allows reports whether the pack works with a version of awf. A build between releases counts as its release.
 func (m Manifest) Allows(version string) bool {
 	release, _, _ := strings.Cut(version, "-")
-	constraint, err := parseConstraint(m.AWFVersion)
-	return err == nil && constraint.Match(release)
+	allowed, _ := satisfies(m.AWFVersion, release) // ReadManifest has checked the constraint.
+	return allowed
 }
 
 // IsPackName reports whether a pack can have this name.
@@ -67,7 +85,7 @@ func manifestKeys() keys[Manifest] {
 		return err == nil && !parsed.IsWildcard()
 	})
 	constraint := satisfying("a constraint such as >=0.6.0", func(text string) bool {
-		_, err := parseConstraint(text)
+		_, err := satisfies(text, "1.0.0")
 		return err == nil && text != ""
 	})
 	workflows := converted(listOf(satisfying("a name of "+slug, isSlug)), func(d *decoder, n *yaml.Node, names []string) []string {
