@@ -127,11 +127,13 @@ func timeStates(l *lab) {
 		}
 		n := large()
 		small, smallPeak := takeTurns(5, perItem(10))[0], l.peak()
-		tenth, whole := perItem(n/10)(), perItem(n)()
+		tenth, tenthPeak := perItem(n/10)(), l.peak()
+		whole := perItem(n)()
 		job := fmt.Sprintf("`%s`, %s, ", kind.name, count(n, "item"))
 		ratioRow(job+"time for each", whole, "at 10", small, 1)
 		ratioRow(job+"time for each", whole, "at a tenth", tenth, 1.5)
 		ratioRow(job+"memory for each", l.peak()/size(n), "at 10", smallPeak/10, 1)
+		ratioRow(job+"memory for each", l.peak()/size(n), "at a tenth", tenthPeak/size(n/10), 1)
 	}
 }
 
