@@ -8,29 +8,77 @@ import (
 	"awf/internal/domain"
 )
 
-// checker collects the faults of one workflow.
+// checker finds faults by reading a rehearsal's scope, in which every state has run and has given nothing.
 type checker struct {
 	*Evaluator
-	workflow *domain.Workflow
-	found    domain.Diagnostics
+	scope domain.Scope
+	found *domain.Diagnostics
+}
+
+func (e *Evaluator) checker(workflow *domain.Workflow) checker {
+	states, nothing := domain.NewStates(), &domain.Result{}
+	for name := range workflow.States {
+		states.Set(name, nothing)
+	}
+	stream := func(domain.Stream) (string, error) { return "", nil }
+	run := &domain.RunScope{Workflow: workflow, ReadStream: stream, StreamPath: stream, Resolve: func(_, _ string) string { return "" }}
+	return checker{e, domain.Scope{RunScope: run, States: states}, &domain.Diagnostics{}}
+}
+
+// anyLoop is inside as many loops as a text asks for.
+func anyLoop() *domain.LoopScope {
+	loop := &domain.LoopScope{}
+	loop.Parent = loop
+	return loop
 }
 
 // doubt is a fault that a file can run with.
 type doubt struct{ error }
 
-func (c *checker) report(at domain.Position, err error) {
-	if _, ok := errors.AsType[doubt](err); ok {
-		c.found.Warnf(at, "%s", err)
+func (d doubt) Unwrap() error { return d.error }
+
+func isDoubt(err error) bool {
+	_, ok := errors.AsType[doubt](err)
+	return ok
+}
+
+func (c checker) report(text domain.Text, err error) {
+	if isDoubt(err) {
+		c.found.Warnf(positionOf(text, err), "%s", err)
 	} else if err != nil {
-		c.found.Errorf(at, "%s", err)
+		c.found.Errorf(positionOf(text, err), "%s", err)
 	}
 }
 
-// reportIn works out a position only for a fault, since that reads the text from its start.
-func (c *checker) reportIn(text domain.Text, offset int, err error) {
-	if err != nil {
-		c.report(text.At(offset), err)
+// streamText is Output or Stderr in a rehearsal.
+type streamText struct{ name string }
+
+// foresee is member for a rehearsal. It fails on a name that no run can have, and doubts one that may have no value here.
+func foresee(s *domain.Scope, from Value, name string) (Value, error) {
+	if stream, ok := from.(streamText); ok {
+		return nil, fmt.Errorf("%s is text, and has no field %q", stream.name, name)
 	}
+	r, ok := from.(record)
+	if !ok || r.kind == "env" {
+		return unknown{}, nil
+	}
+	value, err := r.get(name)
+	switch {
+	case err != nil && r.kind == "inputs":
+		return nil, doubt{fmt.Errorf("input %q is not declared%s", name, domain.Suggest(name, domain.InputNames(s.Workflow.Inputs)))}
+	case err != nil && r.kind == topLevel && isNamespace(name):
+		return nil, doubt{err}
+	case err != nil || r.kind == "awf" || isRecord(value):
+		return value, err
+	case value == output(""):
+		return streamText{name}, nil
+	}
+	return unknown{}, nil
+}
+
+func isRecord(value Value) bool {
+	_, ok := value.(record)
+	return ok
 }
 
 func statesOf(workflow *domain.Workflow) []*domain.State {
@@ -43,7 +91,22 @@ func statesOf(workflow *domain.Workflow) []*domain.State {
 	return states
 }
 
-func conditionsOf(state *domain.State) []domain.Text {
+// Check implements ports.Evaluator.
+func (e *Evaluator) Check(workflow *domain.Workflow) domain.Diagnostics {
+	c := e.checker(workflow)
+	c.scope.Loop, c.scope.Error = anyLoop(), &domain.ErrorScope{}
+	for _, state := range statesOf(workflow) {
+		c.conditionsOf(state, false)
+		if agent, ok := state.Action.(*domain.Agent); ok && agent.OutputSchema.IsSet() {
+			_, err := compileSchema(agent.OutputSchema.Source)
+			c.report(agent.OutputSchema, err)
+		}
+	}
+	return *c.found
+}
+
+// conditionsOf reports either the doubts about a state's conditions, or their other faults.
+func (c checker) conditionsOf(state *domain.State, doubts bool) {
 	var conditions []domain.Text
 	for _, transition := range state.Transitions {
 		conditions = append(conditions, transition.When)
@@ -51,72 +114,38 @@ func conditionsOf(state *domain.State) []domain.Text {
 	if loop, ok := state.Action.(*domain.Loop); ok {
 		conditions = append(conditions, loop.While, loop.BreakWhen)
 	}
-	return slices.DeleteFunc(conditions, func(text domain.Text) bool { return !text.IsSet() })
-}
-
-// Check implements ports.Evaluator.
-func (e *Evaluator) Check(workflow *domain.Workflow) domain.Diagnostics {
-	c := &checker{Evaluator: e, workflow: workflow}
-	for _, state := range statesOf(workflow) {
-		for _, text := range conditionsOf(state) {
-			c.condition(text)
-		}
-		if agent, ok := state.Action.(*domain.Agent); ok && agent.OutputSchema.IsSet() {
-			_, err := compileSchema(agent.OutputSchema.Source)
-			c.report(agent.OutputSchema.Pos, err)
+	for _, text := range slices.DeleteFunc(conditions, func(text domain.Text) bool { return !text.IsSet() }) {
+		for _, err := range c.condition(text.Source) {
+			if isDoubt(err) == doubts {
+				c.report(text, err)
+			}
 		}
 	}
-	return c.found
 }
 
-func (c *checker) condition(text domain.Text) {
-	source := text.Source
-	if t := c.conditionTemplate(source); t != nil {
-		outline := outlineOf(t)
-		for _, f := range outline.faults {
-			c.report(positionOf(text, f), f)
+func (c checker) condition(written string) (faults []error) {
+	source, scope := written, c.scope
+	if c.isInterpolated(written) {
+		r := c.render(written, &scope, survey)
+		if faults = r.faults; r.open {
+			return faults
 		}
-		for _, ref := range outline.references {
-			c.reportIn(text, ref.offset, c.path(ref.path))
-		}
-		if outline.open {
-			return
-		}
-		source, _ = parameterize(sketch(t, t.root, true))
+		source, _ = parameterize(r.pieces)
 	}
 	compiled, err := c.conditions.Get(source, compileCondition)
 	if err != nil {
-		err = conditionFault(text.Source, source, err)
-		c.report(positionOf(text, err), err)
-		return
+		return append(faults, conditionFault(written, source, err))
 	}
 	for _, ref := range compiled.references {
-		if source != text.Source {
+		if source != written {
 			ref.offset = 0
 		}
-		c.reportIn(text, ref.offset, c.path(ref.path))
-	}
-}
-
-// path finds the first name in a chain that no run can have.
-func (c *checker) path(path []string) error {
-	kind := rootKind
-	for i, name := range path {
-		name, err := fieldName(kind, name)
-		switch {
-		case err != nil:
-			return err
-		case kind == rootKind:
-			kind = name
-		case kind == "states" && c.workflow.States[name] == nil:
-			return unknownState(c.workflow, name)
-		case kind == "states":
-			kind = "state"
-		case kind == "state" && (name == "Output" || name == "Stderr") && i+1 < len(path):
-			return fmt.Errorf("%s is text, and has no field %q", name, path[i+1])
-		case kind != "loop" || name != "Parent":
-			return nil
+		var value Value = rootOf(&scope)
+		for _, name := range ref.path {
+			if value, err = foresee(&scope, value, name); err != nil {
+				faults = append(faults, fault{err, ref.offset})
+			}
 		}
 	}
-	return nil
+	return faults
 }

@@ -25,18 +25,16 @@ var _ ports.Evaluator = (*Evaluator)(nil)
 func New() *Evaluator { return &Evaluator{} }
 
 // fault is an error at an offset of a text.
-type fault = shell.Error
-
-func faultAt(offset int, err error) error {
-	if _, placed := errors.AsType[*fault](err); placed || err == nil {
-		return err
-	}
-	return &fault{Offset: offset, Message: err.Error()}
+type fault struct {
+	error
+	offset int
 }
 
+func (f fault) Unwrap() error { return f.error }
+
 func positionOf(text domain.Text, err error) domain.Position {
-	if f, ok := errors.AsType[*fault](err); ok {
-		return text.At(f.Offset)
+	if f, ok := errors.AsType[fault](err); ok {
+		return text.At(f.offset)
 	}
 	return text.Pos
 }
@@ -50,24 +48,30 @@ func located(text domain.Text, err error) error {
 
 func isTemplate(source string) bool { return strings.Contains(source, "{{") }
 
-func (e *Evaluator) render(source string, r *renderer) ([]shell.Piece, error) {
+func (e *Evaluator) render(source string, scope *domain.Scope, m mode) *renderer {
+	r := &renderer{scope: scope, mode: m}
 	if !isTemplate(source) {
-		return []shell.Piece{{Text: source}}, nil
+		r.pieces = []shell.Piece{{Text: source}}
+	} else if t, err := e.parsed.Get(source, parseTemplate); err != nil {
+		r.faults, r.guessed, r.open = []error{err}, true, true
+	} else {
+		r.run(t)
 	}
-	t, err := e.parsed.Get(source, parseTemplate)
-	if err != nil {
-		return nil, err
+	return r
+}
+
+func (e *Evaluator) interpolate(text domain.Text, scope *domain.Scope, m mode) ([]shell.Piece, error) {
+	r := e.render(text.Source, scope, m)
+	if len(r.faults) > 0 {
+		return nil, located(text, r.faults[0])
 	}
-	return r.render(t)
+	return r.pieces, nil
 }
 
 // Text implements ports.Evaluator.
 func (e *Evaluator) Text(text domain.Text, scope *domain.Scope) (string, error) {
-	if !isTemplate(text.Source) {
-		return text.Source, nil
-	}
-	pieces, err := e.render(text.Source, &renderer{scope: scope})
-	return shell.Join(pieces), located(text, err)
+	pieces, err := e.interpolate(text, scope, strict)
+	return shell.Join(pieces), err
 }
 
 // Value implements ports.Evaluator.
@@ -102,20 +106,20 @@ func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (d
 	if !isTemplate(text.Source) {
 		return domain.Script{Code: text.Source, Shown: text.Source}, nil
 	}
-	pieces, err := e.render(text.Source, &renderer{scope: scope})
+	pieces, err := e.interpolate(text, scope, strict)
 	if err != nil {
-		return domain.Script{}, located(text, err)
+		return domain.Script{}, err
 	}
-	script, err := e.binder.Bind(pieces, dir)
-	if err != nil {
-		return script, domain.Classify(located(text, err), domain.Refused)
+	script, refusal := e.binder.Bind(pieces, dir)
+	if refusal != nil {
+		return script, domain.Classify(located(text, fault{refusal, refusal.Offset}), domain.Refused)
 	}
 	return script, nil
 }
 
 // Preview implements ports.Evaluator.
 func (e *Evaluator) Preview(text domain.Text, scope *domain.Scope) string {
-	pieces, err := e.render(text.Source, &renderer{scope: scope, preview: true})
+	pieces, err := e.interpolate(text, scope, preview)
 	if err != nil {
 		return text.Source
 	}

@@ -5,20 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	gotemplate "text/template"
-	"time"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/evaluation/shell"
 )
-
-// marked is the result of raw, words or escape, which says how a command is to take it.
-type marked shell.Piece
 
 type function struct {
 	least, most int
@@ -45,7 +40,7 @@ func lazy(f function) function {
 func printer(join func(...Value) string) function {
 	return pure(0, many, func(args []Value) Value {
 		for i, arg := range args {
-			if !isNumber(arg) && describe(arg) != "a boolean" {
+			if !isNumber(arg) && describe(arg) != aBool {
 				args[i] = format(arg)
 			}
 		}
@@ -63,7 +58,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		}),
 		"ne": pure(2, 2, func(a []Value) Value { return !alike(a[0], a[1]) }),
 		"lt": ordering("<"), "le": ordering("<="), "gt": ordering(">"), "ge": ordering(">="),
-		"len": pure(1, 1, length), "index": lazy(fallible(1, many, index)), "slice": fallible(1, 3, slice),
+		"len": lazy(pure(1, 1, length)), "index": lazy(fallible(1, many, index)), "slice": fallible(1, 3, slice),
 		"print": printer(fmt.Sprint), "println": printer(fmt.Sprintln), "printf": fallible(1, many, printf),
 		"html": printer(gotemplate.HTMLEscaper), "js": printer(gotemplate.JSEscaper), "urlquery": printer(gotemplate.URLQueryEscaper),
 		"trimSpace": pure(1, 1, func(a []Value) Value { return strings.TrimSpace(format(a[0])) }),
@@ -75,7 +70,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		}),
 		"readFile": {least: 1, most: 1, run: func(s *domain.Scope, a []Value) (Value, error) { return s.ReadFile(format(a[0])) }},
 		"raw":      pure(1, 1, func(a []Value) Value { return marked{Text: format(a[0])} }),
-		"escape":   pure(1, 1, func(a []Value) Value { return marked{Text: format(a[0]), Kind: shell.Word} }),
+		"escape":   pure(1, 1, func(a []Value) Value { return escaped(format(a[0])) }),
 		"words": pure(1, 1, func(a []Value) Value {
 			if list := texts(a[0]); list != nil {
 				return marked{Text: strings.Join(list, " "), List: list, Kind: shell.Words}
@@ -89,7 +84,7 @@ func findFunction(name string, count int) (function, error) {
 	f, ok := functions()[name]
 	switch {
 	case !ok:
-		known := append(slices.Sorted(maps.Keys(functions())), fieldsOf(rootKind)...)
+		known := append(slices.Sorted(maps.Keys(functions())), namespaces...)
 		return f, fmt.Errorf("there is no function %q%s", name, domain.Suggest(name, known))
 	case count < f.least:
 		return f, fmt.Errorf("%s needs %s, and got %d", name, domain.Count(f.least, "argument"), count)
@@ -99,24 +94,40 @@ func findFunction(name string, count int) (function, error) {
 	return f, nil
 }
 
-func (r *renderer) call(name string, args []Value) (Value, error) {
-	f, err := findFunction(name, len(args))
-	size := 0
-	for i := 0; i < len(args) && err == nil && !f.lazy; i++ {
-		args[i], err = plain(args[i])
-		text, _ := args[i].(string)
-		size += len(text)
+func (f function) call(scope *domain.Scope, args []Value) (Value, error) {
+	if f.lazy {
+		return f.run(scope, args)
 	}
-	if err != nil {
-		return nil, err
-	} else if size > maxHandled {
-		return nil, errTooMuch
+	data, bare, size := make([]Value, len(args)), slices.Clone(args), 0
+	quoted := false
+	for i, arg := range args {
+		var err error
+		if data[i], err = plain(arg); err != nil {
+			return nil, err
+		}
+		text, _ := data[i].(string)
+		if size += len(text); size > maxHandled {
+			return nil, errTooMuch
+		}
+		if word, ok := arg.(marked); ok && word.Prose != "" {
+			bare[i], quoted = word.Text, true
+		}
 	}
-	value, err := f.run(r.scope, args)
-	if text, ok := value.(string); ok && err == nil {
-		err = r.step(len(text) >> 10)
+	value, err := f.run(scope, data)
+	if word, ok := value.(marked); err != nil || !quoted || !isText(value) || ok && word.Kind != shell.Word {
+		return value, err
 	}
-	return value, err
+	// A command is not to get the quotes that escape wrote.
+	prose := format(value)
+	value, err = f.call(scope, bare)
+	if word, ok := value.(marked); ok {
+		value = word.Text
+	}
+	return marked{Text: format(value), Prose: prose, Kind: shell.Word}, err
+}
+
+func escaped(text string) marked {
+	return marked{Text: text, Prose: shell.Escape(text), Kind: shell.Word}
 }
 
 func truth(value Value) bool {
@@ -138,7 +149,7 @@ func alike(a, b Value) bool {
 	switch {
 	case isText(a) && isNumber(b):
 		return same(number(a), b)
-	case isText(a) && describe(b) == "a boolean":
+	case isText(a) && describe(b) == aBool:
 		return guess(input{text: format(a)}) == b
 	}
 	return same(a, b)
@@ -152,8 +163,7 @@ func ordering(operator string) function {
 		} else if isNumber(a) != isNumber(b) && number(a) != nil && number(b) != nil {
 			a, b = number(a), number(b)
 		}
-		sign, err := order(a, b)
-		return holds(operator, sign), err
+		return apply(operator, a, b)
 	})
 }
 
@@ -176,27 +186,39 @@ func length(args []Value) Value {
 		return 0
 	case []Value:
 		return len(value)
-	case map[string]Value:
+	case object:
 		return len(value)
+	case record:
+		return len(value.names())
 	}
 	return len(format(args[0]))
 }
 
 // index reads a missing key as empty, which makes it the way to test for one.
-func index(args []Value) (value Value, err error) {
-	value = args[0]
+func index(args []Value) (Value, error) {
+	from := args[0]
 	for _, key := range args[1:] {
-		from := value
-		if value, err = member(from, key); isAbsent(err) && describe(from) == "an object" {
-			if r, ok := from.(record); ok && r.kind == "states" {
-				return unset{err}, nil
-			}
+		value, err := member(from, key)
+		switch {
+		case isAbsent(err) && isStates(from):
+			return unset{err}, nil
+		case isAbsent(err) && describe(from) == aMap:
 			return unset{}, nil
-		} else if err != nil {
+		case isText(from):
+			if i, ok := key.(int); ok && i >= 0 && i < len(format(from)) {
+				value, err = int(format(from)[i]), nil
+			}
+		}
+		if from = value; err != nil {
 			return nil, err
 		}
 	}
-	return value, nil
+	return from, nil
+}
+
+func isStates(value Value) bool {
+	r, _ := value.(record)
+	return r.kind == "states"
 }
 
 func slice(args []Value) (Value, error) {
@@ -210,7 +232,7 @@ func slice(args []Value) (Value, error) {
 	}
 	if list, ok := args[0].([]Value); ok {
 		return list[bounds[0]:bounds[1]], nil
-	} else if describe(args[0]) == "an object" {
+	} else if describe(args[0]) == aMap {
 		return nil, errors.New("slice needs a list or text, and got an object")
 	}
 	return format(args[0])[bounds[0]:bounds[1]], nil
@@ -261,15 +283,12 @@ func (p printable) Format(state fmt.State, verb rune) {
 	}
 }
 
+var hugeWidth = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+# 0]*(\d*\.)?[1-9]\d{7}`) })
+
 func printf(args []Value) (Value, error) {
 	layout, size := format(args[0]), 0
-	for _, verb := range strings.Split(strings.ReplaceAll(layout, "%%", ""), "%")[1:] {
-		digits := verb[:len(verb)-len(strings.TrimLeft(verb, "+-#0123456789."))]
-		for part := range strings.SplitSeq(strings.Trim(digits, "+-#"), ".") {
-			if width, _ := strconv.Atoi(part); width > 1e6 { // The most that fmt accepts.
-				return nil, errors.New("printf: a width or precision is above 1000000")
-			}
-		}
+	if hugeWidth().MatchString(strings.ReplaceAll(layout, "%%", "")) {
+		return nil, errors.New("printf: a width or precision is above 1000000")
 	}
 	for i, arg := range args {
 		if _, whole := arg.(int); !whole || !strings.Contains(layout, "*") || len(layout) > 100 { // * takes only a true int.
@@ -280,33 +299,4 @@ func printf(args []Value) (Value, error) {
 		return strings.ReplaceAll(text, fmt.Sprintf("%T=", printable{}), ""), nil // fmt names the type of a spare argument.
 	}
 	return nil, errTooMuch
-}
-
-// timeMethod serves forms such as .workflow.StartedAt.Format "2006-01-02".
-func timeMethod(value Value, name string) (reflect.Value, bool) {
-	moment, ok := value.(time.Time)
-	if !ok {
-		return reflect.Value{}, false
-	}
-	method, ok := map[string]Value{
-		"Format": moment.Format, "UTC": moment.UTC, "Local": moment.Local, "String": moment.String, "Unix": moment.Unix,
-		"UnixMilli": moment.UnixMilli, "UnixNano": moment.UnixNano, "Year": moment.Year, "Month": moment.Month, "Day": moment.Day,
-		"Weekday": moment.Weekday, "Hour": moment.Hour, "Minute": moment.Minute, "Second": moment.Second, "IsZero": moment.IsZero,
-	}[name]
-	return reflect.ValueOf(method), ok
-}
-
-func callMethod(method reflect.Value, args []Value) (Value, error) {
-	if method.Type().NumIn() != len(args) {
-		return nil, fmt.Errorf("this method takes %s", domain.Count(method.Type().NumIn(), "argument"))
-	}
-	var in []reflect.Value
-	for _, arg := range args {
-		in = append(in, reflect.ValueOf(format(arg)))
-	}
-	result := method.Call(in)[0].Interface()
-	if wide, ok := result.(int64); ok {
-		return int(wide), nil
-	}
-	return result, nil
 }

@@ -26,19 +26,18 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 			return run(args)
 		})(config)
 	}
-	var patterns memo.Cache[*regexp.Regexp]
 	for name, operator := range map[string]string{"has_prefix": "startsWith", "has_suffix": "endsWith", "$contain": "contains"} {
 		define(name, 2, func(a []Value) (Value, error) {
 			if text, ok := a[0].(string); ok {
-				return search(operator, output(text), a[1], &patterns)
+				a[0] = output(text)
 			}
-			return search(operator, a[0], a[1], &patterns)
+			return search(operator, a[0], a[1])
 		})
 	}
-	define("$operate", 3, func(a []Value) (Value, error) { return operate(a[0].(string), a[1], a[2], &patterns) })
-	define("$member", 2, optionalMember)
+	define("$operate", 3, func(a []Value) (Value, error) { return operate(a[0].(string), a[1], a[2]) })
+	define("$member", 2, func(a []Value) (Value, error) { return optionalMember(a[0], a[1]) })
 	define("$plain", 2, func(a []Value) (Value, error) {
-		value, err := optionalMember(a)
+		value, err := optionalMember(a[0], a[1])
 		if err != nil {
 			return nil, err
 		}
@@ -59,26 +58,24 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 		}
 		return nil, fmt.Errorf("true or false is needed here, and this is %s", describe(guess(a[0])))
 	})
-	define("$int", 1, func(a []Value) (Value, error) { return convert(a[0], func(n Value) Value { return runtime.ToInt(n) }) })
-	define("$float", 1, func(a []Value) (Value, error) { return convert(a[0], func(n Value) Value { return toFloat(n) }) })
+	define("$int", 1, func(a []Value) (Value, error) { return convert(a[0], runtime.ToInt) })
+	define("$float", 1, func(a []Value) (Value, error) { return convert(a[0], runtime.ToFloat64) })
 	return config
 })
 
-func optionalMember(args []Value) (Value, error) {
-	switch from := args[0].(type) {
-	case nil:
-		return nil, nil
-	case []string, []int: // Built-in functions make these.
-		return runtime.Fetch(from, args[1]), nil
+func optionalMember(from, key Value) (Value, error) {
+	switch from.(type) {
+	case map[Value][]Value, map[Value]Value: // groupBy and fromPairs make these.
+		return runtime.Fetch(from, key), nil
 	}
-	value, err := member(args[0], args[1])
+	value, err := member(from, key)
 	if _, missing := value.(unset); missing || isAbsent(err) {
 		return nil, nil
 	}
 	return value, err
 }
 
-func convert(value Value, to func(Value) Value) (Value, error) {
+func convert[T int | float64](value Value, to func(Value) T) (Value, error) {
 	if n := number(value); n != nil {
 		return to(n), nil
 	} else if value == nil {
@@ -87,53 +84,26 @@ func convert(value Value, to func(Value) Value) (Value, error) {
 	return nil, fmt.Errorf("%s that is not a number cannot be made into one", describe(value))
 }
 
-func operate(operator string, a, b Value, patterns *memo.Cache[*regexp.Regexp]) (Value, error) {
-	switch operator {
-	case "==":
-		return equal(a, b), nil
-	case "!=":
-		return !equal(a, b), nil
-	case "in":
+// operate is Expr's operator, but for nil, streams, and inputs that spell numbers.
+func operate(operator string, a, b Value) (Value, error) {
+	switch {
+	case operator == "==" || operator == "!=":
+		return equal(a, b) == (operator == "=="), nil
+	case operator == "in":
 		return within(a, b)
-	case "contains", "startsWith", "endsWith", "matches":
-		return search(operator, a, b, patterns)
-	case "<", "<=", ">", ">=":
-		if a == nil || b == nil {
-			return false, nil
-		}
-		if x, y := guess(a), guess(b); isNumber(x) && isNumber(y) {
-			a, b = x, y
-		}
-		sign, err := order(a, b)
-		return holds(operator, sign), err
-	}
-	return arithmetic(operator, a, b)
-}
-
-func isTyped(value Value) bool {
-	in, ok := value.(input)
-	return ok && in.typed
-}
-
-func arithmetic(operator string, a, b Value) (Value, error) {
-	x, y := guess(a), guess(b)
-	_, inputA := a.(input)
-	_, inputB := b.(input)
-	switch numbers := isNumber(x) && isNumber(y); {
-	case a == nil || b == nil:
+	case (a == nil || b == nil) && strings.Contains(signs, operator):
 		return nil, nil
-	case operator == "+" && isText(a) && isText(b) && (!numbers || isTyped(a) && isTyped(b)):
-		return format(a) + format(b), nil
-	case numbers && operator == "/":
-		return calculate(operator, toFloat(x), y)
-	case numbers:
-		return calculate(operator, x, y)
-	case describe(a) == "a time" && operator == "+" && !inputB:
-		return runtime.Add(a, b), nil
-	case describe(b) == "a time" && operator == "-" && !inputA:
-		return runtime.Subtract(a, b), nil
+	case a == nil || b == nil:
+		return false, nil
+	case len(operator) > 2:
+		return search(operator, a, b)
 	}
-	return nil, fmt.Errorf("cannot apply %s to %s and %s; int() and string() convert", operator, describe(x), describe(y))
+	first, _ := a.(input)
+	second, _ := b.(input)
+	if x, y := guess(a), guess(b); isNumber(x) && isNumber(y) && (operator != "+" || !first.typed || !second.typed) {
+		a, b = x, y
+	}
+	return apply(operator, a, b)
 }
 
 // forms returns the texts that a value counts as: for a stream, also itself without its final line ends.
@@ -148,39 +118,35 @@ func forms(value Value) []string {
 func equal(a, b Value) bool {
 	if isText(a) && isText(b) {
 		return slices.ContainsFunc(forms(a), func(text string) bool { return slices.Contains(forms(b), text) })
+	} else if x, y := itemsOf(a), itemsOf(b); x != nil && y != nil {
+		return slices.EqualFunc(x, y, same)
 	}
 	return same(guess(a), guess(b))
 }
 
 func within(item, collection Value) (Value, error) {
-	switch collection := collection.(type) {
-	case nil:
-		return false, nil
-	case []Value:
-		return slices.ContainsFunc(collection, func(other Value) bool { return equal(item, other) }), nil
-	case []string:
-		return slices.ContainsFunc(collection, func(other string) bool { return equal(item, other) }), nil
-	case []int:
-		return slices.ContainsFunc(collection, func(other int) bool { return equal(item, other) }), nil
-	case map[string]Value:
-		return slices.ContainsFunc(forms(item), func(key string) bool { _, ok := collection[key]; return ok }), nil
-	case record:
-		value, err := optionalMember([]Value{collection, item})
-		return value != nil && err == nil, nil
+	switch fields, isObject := collection.(object); {
+	case isObject:
+		return slices.ContainsFunc(forms(item), func(key string) bool { _, ok := fields[key]; return ok }), nil
+	case describe(collection) == aMap:
+		value, err := optionalMember(collection, item)
+		return !runtime.IsNil(value) && err == nil, nil
+	case collection == nil || describe(collection) == aList:
+		return slices.ContainsFunc(itemsOf(collection), func(other Value) bool { return equal(item, other) }), nil
 	}
 	return nil, fmt.Errorf("in needs a list or an object, and got %s; contains searches text", describe(collection))
 }
 
-func search(operator string, subject, part Value, patterns *memo.Cache[*regexp.Regexp]) (Value, error) {
-	if subject == nil || part == nil {
+var patterns memo.Cache[*regexp.Regexp]
+
+func search(operator string, subject, part Value) (Value, error) {
+	switch {
+	case subject == nil || part == nil:
 		return false, nil
-	} else if describe(subject) == "a list" && operator == "contains" {
+	case describe(subject) == aList && operator == "contains":
 		return within(part, subject)
-	}
-	subject, err := plainUnlessStream(subject)
-	part, partErr := plainUnlessStream(part)
-	if err = cmp.Or(err, partErr); err != nil {
-		return nil, err
+	case isRecord(subject) || isRecord(part):
+		return nil, fmt.Errorf("cannot apply %s to %s and %s", operator, describe(subject), describe(part))
 	}
 	parts := forms(part)
 	sought := cmp.Or(parts[len(parts)-1], parts[0])
@@ -198,11 +164,4 @@ func search(operator string, subject, part Value, patterns *memo.Cache[*regexp.R
 		test = pattern.MatchString
 	}
 	return slices.ContainsFunc(forms(subject), test), nil
-}
-
-func plainUnlessStream(value Value) (Value, error) {
-	if _, ok := value.(output); ok {
-		return value, nil
-	}
-	return plain(value)
 }

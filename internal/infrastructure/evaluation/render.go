@@ -1,12 +1,9 @@
 package evaluation
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"text/template/parse"
 
 	"awf/internal/domain"
@@ -24,9 +21,23 @@ const (
 var (
 	errTooLarge = errors.New("the template makes more than 40 MiB of text")
 	errTooMuch  = errors.New("a function is given, or makes, more than 24 MiB of text")
-	errBreak    = errors.New("break")
-	errContinue = errors.New("continue")
+	errTooLong  = errors.New("the template takes more than 1000000 steps")
 )
+
+// mode says what a renderer does with what it cannot know.
+type mode uint8
+
+const (
+	strict  mode = iota // stop at the first fault
+	lenient             // read what is absent as empty
+	preview             // leave what fails as it is written
+	// A survey knows only names. It finds all faults in all branches, and prints the first branches, or the others.
+	survey
+	surveyElse
+)
+
+// unknown is the value of what has failed, and of what a survey cannot know.
+type unknown struct{}
 
 type variable struct {
 	name  string
@@ -35,196 +46,208 @@ type variable struct {
 
 // renderer runs a template once. Unlike text/template, it reads the scope on demand, and keeps values apart from text.
 type renderer struct {
-	scope *domain.Scope
-	// preview leaves what fails as it is written; lenient reads what is absent as empty.
-	preview, lenient bool
+	scope    *domain.Scope
+	mode     mode
+	template *template
 
-	template  *template
+	pieces []shell.Piece
+	faults []error
+	// A survey sets guessed if the pieces depend on the run, and open if code in them does.
+	guessed, open bool
+
 	variables []variable
-	pieces    []shell.Piece
-	// directories maps the indices of pieces to the kind of directory that they stand for.
-	directories        map[int]string
+	// jump is the break or continue that is on its way to a range.
+	jump               parse.Node
 	size, steps, depth int
 }
 
-func (r *renderer) root() record { return record{kind: rootKind, scope: r.scope} }
-
-func (r *renderer) render(t *template) ([]shell.Piece, error) {
-	r.template, r.variables = t, []variable{{"$", r.root()}}
+func (r *renderer) run(t *template) {
+	var root Value = rootOf(r.scope)
+	r.template, r.variables = t, []variable{{"$", root}}
 	r.pieces = make([]shell.Piece, 0, len(t.root.Nodes))
 	for i, node := range t.root.Nodes {
 		done := len(r.pieces)
-		if err := r.node(node, r.variables[0].value); err != nil && r.preview {
-			r.pieces = append(r.pieces[:done], shell.Piece{Text: t.source[t.start(i):t.start(i+1)]})
-			maps.DeleteFunc(r.directories, func(at int, _ string) bool { return at >= done })
-		} else if err != nil {
-			return nil, err
+		if r.node(node, root); r.mode == preview && r.halted() {
+			r.pieces, r.faults = append(r.pieces[:done], shell.Piece{Text: t.source[t.start(i):t.start(i+1)]}), nil
 		}
 	}
-	for at, kind := range r.directories {
-		r.pieces[at].Text = resolveDirectory(r.scope, kind, r.pieces[at+1:])
-	}
-	return r.pieces, nil
-}
-
-func (r *renderer) step(cost int) error {
-	if r.steps += cost; r.steps > maxSteps {
-		return fmt.Errorf("the template takes more than %d steps", maxSteps)
-	}
-	return nil
-}
-
-func (r *renderer) list(list *parse.ListNode, dot Value) error {
-	if list == nil {
-		return nil
-	}
-	for _, node := range list.Nodes {
-		if err := r.node(node, dot); err != nil {
-			return err
+	for i, piece := range r.pieces {
+		if piece.Kind == shell.Path {
+			r.pieces[i].Text = resolveDirectory(r.scope, piece.Text, r.pieces[i+1:])
 		}
 	}
-	return nil
 }
 
-func (r *renderer) node(node parse.Node, dot Value) (err error) {
-	offset := r.template.offset(node)
-	if err := r.step(1); err != nil {
-		return faultAt(offset, err)
+func (r *renderer) surveying() bool { return r.mode >= survey }
+
+func (r *renderer) halted() bool { return len(r.faults) > 0 && !r.surveying() || r.jump != nil }
+
+func (r *renderer) fail(at parse.Node, err error) {
+	if err != nil {
+		r.faults = append(r.faults, fault{err, r.template.offset(at)})
+	}
+}
+
+func (r *renderer) step(at parse.Node, cost int) {
+	if r.steps += cost; r.steps > maxSteps && !r.surveying() {
+		r.fail(at, errTooLong)
+	}
+}
+
+func (r *renderer) list(list *parse.ListNode, dot Value) {
+	for i := 0; list != nil && i < len(list.Nodes) && !r.halted(); i++ {
+		r.node(list.Nodes[i], dot)
+	}
+}
+
+func (r *renderer) node(node parse.Node, dot Value) {
+	if r.step(node, 1); r.halted() {
+		return
 	}
 	switch node := node.(type) {
 	case *parse.TextNode:
-		err = r.print(marked{Text: r.template.source[offset:][:len(node.Text)]}, offset)
+		r.print(node, marked{Text: r.template.source[node.Pos:][:len(node.Text)]})
 	case *parse.ActionNode:
-		var value Value
-		if value, err = r.pipeline(node.Pipe, dot); err == nil && len(node.Pipe.Decl) == 0 {
-			if isConstant(node.Pipe) {
-				value = marked{Text: format(value)}
-			}
-			err = r.print(value, offset)
+		value, first := r.pipeline(node.Pipe, dot), node.Pipe.Cmds[0].Args[0]
+		if first.Type() == parse.NodeString && len(node.Pipe.Cmds) == 1 && len(node.Pipe.Cmds[0].Args) == 1 {
+			value = marked{Text: format(value)} // {{"{{"}} is the author's own text.
+		}
+		if len(node.Pipe.Decl) == 0 {
+			r.print(node, value)
 		}
 	case *parse.IfNode:
-		return r.branch(&node.BranchNode, dot)
+		r.branch(&node.BranchNode, dot)
 	case *parse.WithNode:
-		return r.branch(&node.BranchNode, dot)
+		r.branch(&node.BranchNode, dot)
 	case *parse.RangeNode:
-		return r.branch(&node.BranchNode, dot)
+		r.branch(&node.BranchNode, dot)
 	case *parse.TemplateNode:
-		err = r.include(node, dot)
-	case *parse.BreakNode:
-		return errBreak
-	case *parse.ContinueNode:
-		return errContinue
+		r.include(node, dot)
+	case *parse.BreakNode, *parse.ContinueNode:
+		if !r.surveying() {
+			r.jump = node
+		}
 	}
-	return faultAt(offset, err)
 }
 
-// isConstant recognises {{"{{"}}, which is the author's own text.
-func isConstant(pipe *parse.PipeNode) bool {
-	return len(pipe.Cmds) == 1 && len(pipe.Cmds[0].Args) == 1 && pipe.Cmds[0].Args[0].Type() == parse.NodeString
-}
-
-func (r *renderer) print(value Value, offset int) error {
+func (r *renderer) print(at parse.Node, value Value) {
 	piece := shell.Piece{Kind: shell.Data}
 	switch value := value.(type) {
 	case marked:
 		piece = shell.Piece(value)
 	case directory:
-		if r.directories == nil {
-			r.directories = map[int]string{}
-		}
-		r.directories[len(r.pieces)], piece.Kind = value.kind, shell.Path
+		piece = shell.Piece{Text: value.kind, Kind: shell.Path} // run resolves it.
+	case string:
+		piece.Text = value
 	default:
-		data, err := plain(value)
-		if err != nil {
-			return err
+		if r.guessed = true; r.surveying() {
+			break
 		}
+		data, err := plain(value)
+		r.fail(at, err)
 		piece.Text, piece.List = format(data), texts(data)
 	}
 	if r.size += len(piece.Text); r.size > maxText {
-		return errTooLarge
+		r.fail(at, errTooLarge)
 	}
-	piece.Offset = int32(offset)
+	piece.Offset = int32(r.template.offset(at))
 	r.pieces = append(r.pieces, piece)
-	return nil
 }
 
-func (r *renderer) branch(node *parse.BranchNode, dot Value) error {
+func (r *renderer) branch(node *parse.BranchNode, dot Value) {
 	defer func(outer int) { r.variables = r.variables[:outer] }(len(r.variables))
-	value, err := r.pipeline(node.Pipe, dot)
+	value, inside := r.pipeline(node.Pipe, dot), dot
+	if node.NodeType == parse.NodeWith {
+		inside = value
+	}
 	switch {
-	case err != nil:
-		return err
+	case r.surveying():
+		r.both(node, inside, dot)
+	case r.halted():
 	case !truth(value):
-		return r.list(node.ElseList, dot)
-	case node.NodeType == parse.NodeIf:
-		return r.list(node.List, dot)
-	case node.NodeType == parse.NodeWith:
-		return r.list(node.List, value)
+		r.list(node.ElseList, dot)
+	case node.NodeType == parse.NodeRange:
+		r.repeat(node, value)
+	default:
+		r.list(node.List, inside)
 	}
-	count, item, err := sequence(value)
-	if err == nil {
-		err = r.step(max(count, 0))
-	}
-	if err != nil {
-		return faultAt(r.template.offset(node), err)
-	}
-	for i, outer := 0, len(r.variables); i < count; i++ {
-		key, element := item(i)
-		for j, name := range node.Pipe.Decl {
-			if *r.variable(name.Ident[0]) = element; j+1 < len(node.Pipe.Decl) {
-				*r.variable(name.Ident[0]) = key
-			}
-		}
-		if err := r.list(node.List, element); errors.Is(err, errBreak) {
-			break
-		} else if err != nil && !errors.Is(err, errContinue) {
-			return err
-		}
-		r.variables = r.variables[:outer]
-	}
-	return nil
 }
 
-func sequence(value Value) (count int, item func(i int) (key, element Value), err error) {
-	if r, ok := value.(record); ok && r.kind == "states" { // Their streams stay unread.
-		states := map[string]Value{}
-		for _, name := range r.names() {
-			states[name], _ = r.get(name)
-		}
-		value = states
+// both surveys a branch and its else, and keeps the text of one.
+func (r *renderer) both(node *parse.BranchNode, inside, dot Value) {
+	if r.guessed = true; node.NodeType == parse.NodeRange {
+		inside = unknown{}
+		r.assign(node, inside, inside)
 	}
-	value, err = plain(guess(value))
-	switch value := value.(type) {
+	start := len(r.pieces)
+	r.list(node.List, inside)
+	middle := len(r.pieces)
+	if r.list(node.ElseList, dot); r.mode == surveyElse {
+		r.pieces = slices.Delete(r.pieces, start, middle)
+	} else {
+		r.pieces = r.pieces[:middle]
+	}
+}
+
+func (r *renderer) repeat(node *parse.BranchNode, value Value) {
+	count, entry, err := sequence(value)
+	r.fail(node, err)
+	r.step(node, max(count, 0))
+	for i, outer := 0, len(r.variables); i < count && !r.halted(); i++ {
+		key, item := entry(i)
+		r.assign(node, key, item)
+		r.list(node.List, item)
+		_, stop := r.jump.(*parse.BreakNode)
+		if r.variables, r.jump = r.variables[:outer], nil; stop {
+			return
+		}
+	}
+}
+
+// assign sets the variables of a range.
+func (r *renderer) assign(node *parse.BranchNode, key, item Value) {
+	for i, name := range node.Pipe.Decl {
+		if *r.variable(name.Ident[0]) = item; i+1 < len(node.Pipe.Decl) {
+			*r.variable(name.Ident[0]) = key
+		}
+	}
+}
+
+func sequence(value Value) (count int, entry func(i int) (key, item Value), err error) {
+	if r, ok := value.(record); ok { // The streams of states stay unread.
+		if value, err = r.read(func(field Value) (Value, error) { return field, nil }); err != nil {
+			return 0, nil, err
+		}
+	}
+	switch value := guess(value).(type) {
 	case int:
 		return min(value, maxSteps+1), func(i int) (Value, Value) { return i, i }, nil
 	case []Value:
 		return len(value), func(i int) (Value, Value) { return i, value[i] }, nil
-	case map[string]Value:
-		keys := slices.Sorted(maps.Keys(value))
+	case object:
+		keys := keysOf(value)()
 		return len(keys), func(i int) (Value, Value) { return keys[i], value[keys[i]] }, nil
 	}
-	if err == nil {
-		err = fmt.Errorf("range needs a list, an object or a count, and got %s; split makes a list of text", describe(value))
-	}
-	return 0, nil, err
+	return 0, nil, fmt.Errorf("range needs a list, an object or a count, and got %s; split makes a list of text", describe(value))
 }
 
-func (r *renderer) include(node *parse.TemplateNode, dot Value) (err error) {
-	tree := r.template.defined[node.Name]
-	if tree == nil {
-		return fmt.Errorf("no template %q is defined", node.Name)
-	}
+func (r *renderer) include(node *parse.TemplateNode, dot Value) {
 	var argument Value
 	if node.Pipe != nil {
-		if argument, err = r.pipeline(node.Pipe, dot); err != nil {
-			return err
-		}
+		argument = r.pipeline(node.Pipe, dot)
 	}
-	defer func(outer []variable) { r.variables, r.depth = outer, r.depth-1 }(r.variables)
-	if r.variables, r.depth = []variable{{"$", argument}}, r.depth+1; r.depth > maxDepth {
-		return fmt.Errorf("templates call each other more than %d deep", maxDepth)
+	switch tree, outer := r.template.defined[node.Name], r.variables; {
+	case tree == nil:
+		r.fail(node, fmt.Errorf("no template %q is defined", node.Name))
+	case r.surveying():
+		r.guessed, r.open = true, true
+	case r.depth == maxDepth:
+		r.fail(node, fmt.Errorf("templates call each other more than %d deep", maxDepth))
+	default:
+		r.variables, r.depth = []variable{{"$", argument}}, r.depth+1
+		r.list(tree.Root, argument)
+		r.variables, r.depth = outer, r.depth-1
 	}
-	return r.list(tree.Root, argument)
 }
 
 // variable returns nil if the declaration has not run.
@@ -235,118 +258,4 @@ func (r *renderer) variable(name string) *Value {
 		}
 	}
 	return nil
-}
-
-func (r *renderer) pipeline(pipe *parse.PipeNode, dot Value) (Value, error) {
-	var piped []Value
-	for _, command := range pipe.Cmds {
-		value, err := r.command(command.Args, piped, dot)
-		if err != nil {
-			return nil, err
-		}
-		piped = []Value{value}
-	}
-	for _, name := range pipe.Decl {
-		if target := r.variable(name.Ident[0]); pipe.IsAssign && target != nil {
-			*target = piped[0]
-		} else {
-			r.variables = append(r.variables, variable{name.Ident[0], piped[0]})
-		}
-	}
-	return piped[0], nil
-}
-
-// command evaluates nodes[0], with the other nodes and what is piped in as its arguments.
-func (r *renderer) command(nodes []parse.Node, piped []Value, dot Value) (Value, error) {
-	value, err := r.evaluate(nodes, piped, dot)
-	if err == nil {
-		return value, nil
-	} else if r.lenient && isAbsent(err) {
-		return unset{}, nil
-	}
-	return nil, faultAt(r.template.offset(nodes[0]), err)
-}
-
-func (r *renderer) evaluate(nodes []parse.Node, piped []Value, dot Value) (Value, error) {
-	if at := lastOperator(nodes); at > 0 {
-		left, err := r.command(nodes[:at], nil, dot)
-		right, rightErr := r.command(nodes[at+1:], piped, dot)
-		if err = cmp.Or(err, rightErr); err != nil {
-			return nil, err
-		}
-		return calculate(signOf(nodes[at]), left, right)
-	}
-	name := ""
-	if identifier, ok := nodes[0].(*parse.IdentifierNode); ok && !isNamespace(identifier.Ident) {
-		name = identifier.Ident
-	}
-	var args []Value
-	for i := 1; i < len(nodes); i++ {
-		arg, err := r.command(nodes[i:i+1], nil, dot)
-		if err != nil || name == "and" && !truth(arg) || name == "or" && truth(arg) {
-			return arg, err
-		}
-		args = append(args, arg)
-	}
-	if args = append(args, piped...); name != "" {
-		return r.call(name, args)
-	}
-	value, fields, err := r.term(nodes[0], dot)
-	for i := 0; i < len(fields) && err == nil; i++ {
-		if method, ok := timeMethod(value, fields[i]); ok && i+1 == len(fields) {
-			return callMethod(method, args)
-		} else if ok {
-			value, err = callMethod(method, nil)
-		} else {
-			value, err = member(value, hyphenated(fields[i]))
-		}
-	}
-	if err == nil && len(args) > 0 {
-		err = fmt.Errorf("%s is not a function, and takes no arguments", hyphenated(nodes[0].String()))
-	}
-	return value, err
-}
-
-// lastOperator returns the index of the arithmetic operator that applies last, or 0.
-func lastOperator(nodes []parse.Node) (at int) {
-	for i := len(nodes) - 2; i > 0; i-- {
-		if sign := signOf(nodes[i]); sign == "+" || sign == "-" {
-			return i
-		} else if sign != "" && at == 0 {
-			at = i
-		}
-	}
-	return at
-}
-
-// term returns a value and the fields to be read from it.
-func (r *renderer) term(node parse.Node, dot Value) (value Value, fields []string, err error) {
-	switch node := node.(type) {
-	case *parse.DotNode:
-		value = dot
-	case *parse.FieldNode:
-		value, fields = dot, node.Ident
-	case *parse.IdentifierNode:
-		value, fields = r.root(), []string{node.Ident}
-	case *parse.VariableNode:
-		variable := r.variable(node.Ident[0])
-		if variable == nil {
-			return nil, nil, fmt.Errorf("%s has no value", node.Ident[0])
-		}
-		value, fields = *variable, node.Ident[1:]
-	case *parse.ChainNode:
-		value, err = r.command([]parse.Node{node.Node}, nil, dot)
-		fields = node.Field
-	case *parse.PipeNode:
-		value, err = r.pipeline(node, dot)
-	case *parse.StringNode:
-		value = node.Text
-	case *parse.BoolNode:
-		value = node.True
-	case *parse.NumberNode:
-		if value = node.Float64; node.IsInt && !strings.Contains(node.Text, ".") {
-			value = int(node.Int64)
-		}
-	}
-	return value, fields, err
 }

@@ -12,305 +12,220 @@ import (
 	"awf/internal/domain"
 )
 
-// Value is a domain.Value, or one of the types below on its way to becoming one.
-type Value = domain.Value
-
-// record is a part of the scope whose fields are read on demand.
+// record is a part of the scope. Its fields are read on demand, so the cost of a text is that of what it reads.
 type record struct {
-	// kind is a namespace, "state" or rootKind.
-	kind   string
-	scope  *domain.Scope
-	result *domain.Result
-	loop   *domain.LoopScope
-}
-
-const rootKind = "the top level"
-
-// input is a string input, which may be read as the number or boolean that it spells.
-type input struct {
-	text string
-	// typed is set by type: string.
-	typed bool
-}
-
-// output is a step's stream, which compares equal with and without its final newline.
-type output string
-
-// unset is a declared input without a value, or a key that index did not find.
-type unset struct {
-	// reason is set if reading a field of it is an error.
-	reason error
-}
-
-// directory is .awf.scripts_dir or .awf.prompts_dir, which depends on the path that follows it.
-type directory struct {
+	// kind names it in errors.
 	kind  string
-	scope *domain.Scope
+	names func() []string
+	get   func(name string) (Value, error)
 }
+
+const topLevel = "the top level"
+
+var namespaces = []string{"inputs", "states", "loop", "workflow", "env", "context", "error", "awf"}
+
+func isNamespace(name string) bool { return slices.Contains(namespaces, name) }
 
 // absent is the error for what may exist in another run. Conditions read it as nil.
 type absent struct{ error }
 
-// fieldsOf lists the fields of a kind of record, or nothing if they are the user's own.
-func fieldsOf(kind string) []string {
-	switch kind {
-	case rootKind:
-		return []string{"inputs", "states", "loop", "workflow", "env", "context", "error", "awf"}
-	case "state":
-		return []string{
-			"Output", "Stderr", "ExitCode", "Status", "Response", "JSON", "TokensUsed", "TokensInput", "TokensOutput",
-			"TokensEstimated", "Data", "OutputPath", "StderrPath",
-		}
-	case "loop":
-		return []string{"Item", "Index", "Index1", "First", "Last", "Length", "Parent"}
-	case "workflow":
-		return []string{"ID", "Name", "CurrentState", "StartedAt", "Duration"}
-	case "context":
-		return []string{"WorkingDir", "User", "Hostname"}
-	case "error":
-		return []string{"Message", "State", "Type", "ExitCode"}
-	case "awf":
-		return []string{
-			"config_dir", "data_dir", "cache_dir", "workflows_dir", "prompts_dir", "scripts_dir", "skills_dir", "roles_dir",
-			"plugins_dir", "pack_name",
-		}
-	}
-	return nil
+func isAbsent(err error) bool {
+	_, ok := errors.AsType[absent](err)
+	return ok
 }
 
-func isNamespace(name string) bool { return slices.Contains(fieldsOf(rootKind), name) }
-
-// fieldName returns the proper name of a field, which may also be written in lower snake case.
-func fieldName(kind, name string) (string, error) {
-	fields := fieldsOf(kind)
-	if fields == nil || slices.Contains(fields, name) {
-		return name, nil
+func rootOf(s *domain.Scope) record {
+	return record{
+		topLevel,
+		func() []string {
+			return slices.DeleteFunc(slices.Clone(namespaces), func(name string) bool { return name == "loop" && s.Loop == nil })
+		},
+		func(name string) (Value, error) { return namespace(s, name) },
 	}
-	for _, field := range fields {
-		if strings.ToLower(field) == strings.ReplaceAll(name, "_", "") {
-			return field, nil
-		}
-	}
-	hint := domain.Suggest(name, fields)
-	if hint == "" {
-		hint = "; it has " + strings.Join(fields, ", ")
-	}
-	if kind == "state" {
-		kind = "a state"
-	}
-	return "", fmt.Errorf("%s has no field %q%s", kind, name, hint)
 }
 
-// names lists the fields that have a value. It leaves out those that would write a file.
-func (r record) names() []string {
-	switch r.kind {
+func namespace(s *domain.Scope, name string) (Value, error) {
+	switch name {
 	case "inputs":
-		return slices.Sorted(maps.Keys(r.scope.Inputs))
-	case "env":
-		return slices.Sorted(maps.Keys(r.scope.Env))
+		return record{name, keysOf(s.Inputs), func(name string) (Value, error) { return inputOf(s, name) }}, nil
 	case "states":
-		return slices.DeleteFunc(slices.Clone(r.scope.Workflow.Order), func(name string) bool { return r.scope.States.Get(name) == nil })
-	}
-	return slices.DeleteFunc(fieldsOf(r.kind), func(name string) bool {
-		return strings.HasSuffix(name, "Path") || name == "loop" && r.scope.Loop == nil
-	})
-}
-
-func (r record) get(name string) (Value, error) {
-	name, err := fieldName(r.kind, name)
-	if err != nil {
-		return nil, err
-	}
-	switch r.kind {
-	case rootKind:
-		if name == "loop" && r.scope.Loop == nil {
+		ran := func() []string {
+			return slices.DeleteFunc(slices.Clone(s.Workflow.Order), func(name string) bool { return s.States.Get(name) == nil })
+		}
+		return record{name, ran, func(name string) (Value, error) { return stateOf(s, name) }}, nil
+	case "env":
+		return record{name, keysOf(s.Env), func(name string) (Value, error) {
+			if text, ok := s.Env[name]; ok {
+				return text, nil
+			}
+			return nil, absent{fmt.Errorf("the environment variable %s is not set", name)}
+		}}, nil
+	case "loop":
+		if s.Loop == nil {
 			return nil, errors.New("loop exists only inside a loop")
 		}
-		if name == "error" && r.scope.Error == nil {
-			return nil, absent{errors.New("error exists only in the workflow_error hook")}
+		return iterationOf(s.Loop), nil
+	case "error":
+		if e := s.Error; e != nil {
+			return fields{"Message": e.Message, "State": e.State, "Type": e.Type, "ExitCode": e.ExitCode}.of(name), nil
 		}
-		return record{kind: name, scope: r.scope, loop: r.scope.Loop}, nil
-	case "inputs":
-		return r.input(name)
-	case "states":
-		if result := r.scope.States.Get(name); result != nil {
-			return record{kind: "state", scope: r.scope, result: result}, nil
-		}
-		if r.scope.Workflow.States[name] == nil {
-			return nil, absent{unknownState(r.scope.Workflow, name)}
-		}
-		return nil, absent{fmt.Errorf("state %q has not run", name)}
-	case "env":
-		if text, ok := r.scope.Env[name]; ok {
-			return text, nil
-		}
-		return nil, absent{fmt.Errorf("the environment variable %s is not set", name)}
+		return nil, absent{errors.New("error exists only in the workflow_error hook")}
+	case "workflow":
+		return fields{
+			"ID": s.ID, "Name": s.Workflow.Name, "CurrentState": s.CurrentState,
+			"StartedAt": s.StartedAt, "Duration": domain.FormatDuration(time.Since(s.StartedAt)),
+		}.of(name), nil
+	case "context":
+		hostname := func() (Value, error) { return os.Hostname() }
+		return fields{"WorkingDir": s.Workflow.Source.Dir, "User": s.Env["USER"], "Hostname": hostname}.of(name), nil
 	case "awf":
-		if kind := strings.TrimSuffix(name, "_dir"); kind == "scripts" || kind == "prompts" {
-			return directory{kind, r.scope}, nil
+		dirs := fields{"scripts_dir": directory{"scripts", s}, "prompts_dir": directory{"prompts", s}}
+		for key := range strings.FieldsSeq("config_dir data_dir cache_dir workflows_dir skills_dir roles_dir plugins_dir pack_name") {
+			dirs[key] = s.Dirs[key]
 		}
-		return r.scope.Dirs[name], nil
-	case "state":
-		return r.state(name)
-	case "loop":
-		return r.iteration(name), nil
+		return dirs.of(name), nil
 	}
-	return r.run(name)
+	return nil, noField(topLevel, name, namespaces)
 }
 
-func unknownState(workflow *domain.Workflow, name string) error {
-	return fmt.Errorf("there is no state %q%s", name, domain.Suggest(name, workflow.Order))
-}
-
-func (r record) input(name string) (Value, error) {
-	declared := r.scope.Declaration(name)
-	value, given := r.scope.Inputs[name]
-	if text, ok := value.(string); ok {
+func inputOf(s *domain.Scope, name string) (Value, error) {
+	declared := s.Declaration(name)
+	value, given := s.Inputs[name]
+	switch text, isString := value.(string); {
+	case isString:
 		return input{text, declared != nil && declared.Type == domain.StringInput}, nil
-	}
-	switch {
 	case given:
 		return value, nil
 	case declared != nil:
 		return unset{}, nil
 	}
-	known := append(domain.InputNames(r.scope.Workflow.Inputs), r.names()...)
+	known := append(domain.InputNames(s.Workflow.Inputs), keysOf(s.Inputs)()...)
 	return nil, absent{fmt.Errorf("there is no input %q%s", name, domain.Suggest(name, known))}
 }
 
-func (r record) state(name string) (Value, error) {
-	result, stream := r.result, r.result.Output
-	if strings.HasPrefix(name, "Stderr") {
-		stream = result.Stderr
+func stateOf(s *domain.Scope, name string) (Value, error) {
+	result := s.States.Get(name)
+	if result == nil && s.Workflow.States[name] == nil {
+		return nil, absent{fmt.Errorf("there is no state %q%s", name, domain.Suggest(name, s.Workflow.Order))}
+	} else if result == nil {
+		return nil, absent{fmt.Errorf("state %q has not run", name)}
 	}
-	switch name {
-	case "Output", "Stderr":
-		text, err := r.scope.ReadStream(stream)
-		return output(text), err
-	case "OutputPath", "StderrPath":
-		return r.scope.StreamPath(stream)
-	case "ExitCode":
-		return result.ExitCode, nil
-	case "Status":
-		return string(result.Status), nil
-	case "Response":
-		if result.Response != nil {
-			return map[string]Value(result.Response), nil
+	text := func(stream domain.Stream) deferred {
+		return func() (Value, error) {
+			text, err := s.ReadStream(stream)
+			return output(text), err
 		}
-	case "JSON":
-		if result.JSON == "" {
-			return nil, nil
-		}
-		return domain.ParseJSON(result.JSON)
-	case "TokensUsed":
-		return result.Tokens.Input + result.Tokens.Output, nil
-	case "TokensInput":
-		return result.Tokens.Input, nil
-	case "TokensOutput":
-		return result.Tokens.Output, nil
-	case "TokensEstimated":
-		return result.Tokens.Estimated, nil
 	}
-	return map[string]Value{}, nil
+	path := func(stream domain.Stream) deferred { return func() (Value, error) { return s.StreamPath(stream) } }
+	state := fields{
+		"Output": text(result.Output), "OutputPath": path(result.Output),
+		"Stderr": text(result.Stderr), "StderrPath": path(result.Stderr),
+		"ExitCode": result.ExitCode, "Status": string(result.Status),
+		"TokensInput": result.Tokens.Input, "TokensOutput": result.Tokens.Output,
+		"TokensUsed": result.Tokens.Input + result.Tokens.Output, "TokensEstimated": result.Tokens.Estimated,
+		"Response": object{}, "Data": object{}, "JSON": nil,
+	}
+	if result.Response != nil {
+		state["Response"] = object(result.Response)
+	}
+	if result.JSON != "" {
+		state["JSON"] = func() (Value, error) { return domain.ParseJSON(result.JSON) }
+	}
+	return state.of("a state"), nil
 }
 
-func (r record) iteration(name string) Value {
-	switch loop := r.loop; name {
-	case "Item":
-		return loop.Item
-	case "Index":
-		return loop.Index
-	case "Index1":
-		return loop.Index + 1
-	case "First":
-		return loop.Index == 0
-	case "Last":
-		return loop.Index == loop.Length-1
-	case "Length":
-		return loop.Length
-	}
-	if r.loop = r.loop.Parent; r.loop == nil {
+func iterationOf(loop *domain.LoopScope) Value {
+	if loop == nil {
 		return nil
 	}
-	return r
+	return fields{
+		"Item": loop.Item, "Index": loop.Index, "Index1": loop.Index + 1, "Length": loop.Length,
+		"First": loop.Index == 0, "Last": loop.Index == loop.Length-1,
+		"Parent": func() (Value, error) { return iterationOf(loop.Parent), nil },
+	}.of("loop")
 }
 
-// run serves workflow, context and error, whose fields all have different names.
-func (r record) run(name string) (Value, error) {
-	switch s := r.scope; name {
-	case "ID":
-		return s.ID, nil
-	case "Name":
-		return s.Workflow.Name, nil
-	case "CurrentState":
-		return s.CurrentState, nil
-	case "StartedAt":
-		return s.StartedAt, nil
-	case "Duration":
-		return domain.FormatDuration(time.Since(s.StartedAt)), nil
-	case "WorkingDir":
-		return s.Workflow.Source.Dir, nil
-	case "User":
-		return s.Env["USER"], nil
-	case "Hostname":
-		return os.Hostname()
-	case "Message":
-		return s.Error.Message, nil
-	case "State":
-		return s.Error.State, nil
-	case "Type":
-		return s.Error.Type, nil
-	default:
-		return s.Error.ExitCode, nil
+// fields holds values, and deferred ones, under names that awf chose.
+type fields map[string]Value
+
+type deferred = func() (Value, error)
+
+// of makes a record, whose names may also be written in lower snake case. It lists no path, since to read one writes a file.
+func (f fields) of(kind string) record {
+	listed := func() []string {
+		return slices.DeleteFunc(keysOf(f)(), func(name string) bool { return strings.HasSuffix(name, "Path") })
 	}
+	return record{kind, listed, func(name string) (Value, error) {
+		value, ok := f[name]
+		if !ok {
+			value, ok = f.lowerCase(name)
+		}
+		if read, later := value.(deferred); later {
+			return read()
+		} else if !ok {
+			return nil, noField(kind, name, keysOf(f)())
+		}
+		return value, nil
+	}}
+}
+
+func (f fields) lowerCase(name string) (Value, bool) {
+	for proper, value := range f {
+		if strings.ToLower(proper) == strings.ReplaceAll(name, "_", "") {
+			return value, true
+		}
+	}
+	return nil, false
+}
+
+func keysOf[T any](m map[string]T) func() []string {
+	return func() []string { return slices.Sorted(maps.Keys(m)) }
+}
+
+func noField(kind, name string, known []string) error {
+	hint := domain.Suggest(name, known)
+	if hint == "" {
+		hint = "; it has " + strings.Join(known, ", ")
+	}
+	return fmt.Errorf("%s has no field %q%s", kind, name, hint)
 }
 
 // member returns a field of an object or an item of a list.
 func member(from, key Value) (Value, error) {
+	name := format(key)
 	switch from := from.(type) {
 	case record:
-		return from.get(format(key))
+		return from.get(name)
 	case unset:
 		return from, from.reason
-	case map[string]Value:
-		name := format(key)
+	case object:
 		if value, ok := from[name]; ok {
 			return value, nil
 		}
-		return nil, absent{fmt.Errorf("the object has no field %q%s", name, domain.Suggest(name, slices.Sorted(maps.Keys(from))))}
-	case []Value:
-		if i, ok := number(key).(int); ok {
-			if i < -len(from) || i >= len(from) {
-				return nil, absent{fmt.Errorf("there is no item %d in a list of %d", i, len(from))}
-			}
-			return from[(i+len(from))%len(from)], nil
-		}
+		return nil, absent{fmt.Errorf("the object has no field %q%s", name, domain.Suggest(name, keysOf(from)()))}
 	}
-	return nil, absent{fmt.Errorf("%s has no field %q", describe(from), format(key))}
+	i, whole := number(key).(int)
+	switch items := itemsOf(from); {
+	case items == nil || !whole:
+		return nil, absent{fmt.Errorf("%s has no field %q", describe(from), name)}
+	case i < -len(items) || i >= len(items):
+		return nil, absent{fmt.Errorf("there is no item %d in a list of %d", i, len(items))}
+	default:
+		return items[(i+len(items))%len(items)], nil
+	}
 }
 
-// plain returns a value as ordinary data.
-func plain(value Value) (Value, error) {
-	switch value := value.(type) {
-	case record:
-		object := map[string]Value{}
-		for _, name := range value.names() {
-			field, err := value.get(name)
-			if err == nil {
-				object[name], err = plain(field)
-			}
-			if err != nil && !isAbsent(err) {
-				return nil, err
-			}
+// read returns the fields of a record that have a value, each passed through convert.
+func (r record) read(convert func(Value) (Value, error)) (object, error) {
+	result := object{}
+	for _, name := range r.names() {
+		field, err := r.get(name)
+		if err == nil {
+			result[name], err = convert(field)
 		}
-		return object, nil
-	case input, output, unset, directory, marked:
-		return format(value), nil
+		if err != nil && !isAbsent(err) {
+			return nil, err
+		}
 	}
-	return value, nil
-}
-
-func isAbsent(err error) bool {
-	_, ok := errors.AsType[absent](err)
-	return ok
+	return result, nil
 }

@@ -61,6 +61,12 @@ func contexts() []context {
 		{source: "ssh() { shift 3; env -i sh -c \"$*\"; }; ssh host -p 22 'cd . && sh -s' <<EOF\nprintf '%s\\n' '§'\nEOF"},
 		{source: "sh <<EOF\nprintf '%s\\n' '§'\nEOF"},
 		{source: "cat <<'EOF' | env -i sh -s\nprintf '%s\\n' \"§\"\nEOF"},
+		{source: `retry() { "$@"; }; retry sh -c "printf '%s\n' '§'"`, small: true},
+		{source: `R="sh -c"; $R "printf '%s\n' '§'"`},
+		{source: `run() { c=$1; eval "$c"; }; run "printf '%s\n' '§'"`},
+		{source: `say() { printf '%s\n' "$1"; eval "$2"; }; say "§" true`},
+		{source: "su() { env -i sh; }; su - app <<EOF\nprintf '%s\\n' '§'\nEOF"},
+		{source: `printf '%s\n' {{printf "a%s" (escape .inputs.v)}}`, prefix: "a"},
 		{source: `printf '%s\n' $'\t§'`, prefix: "\t", bash: true},
 		{source: `cat <<< "§"`, bash: true},
 		{source: `[[ "§" == "§" ]] && a=("§") && printf '%s\n' "${a[0]}"`, bash: true},
@@ -145,6 +151,17 @@ func TestCommandsDoWhatTheirAuthorsMean(t *testing.T) {
 		{`export X=§; f() { local y=§; echo "$X$y"; }; f`, "(a b)", "(a b)(a b)\n"},
 		{`awk -v x="§" 'BEGIN { print x }'`, "it's (so)", "it's (so)\n"},
 		{`awk 'BEGIN { print "§" }'`, "a b\n", "a b\n"},
+		{`echo x | sed -e s/a/b/i -e "1s|x|§|"`, "a/b; c", "a/b; c\n"},
+		{`echo x | sed "/x/a §"`, "a/b; c", "x\na/b; c\n"},
+		{`n=1; v="§"; echo x | sed "${n}s|x|$v|"`, "a/b", "a/b\n"},
+		{`sudo() { cat; }; echo "§" | sudo -S -v`, "a;b", "a;b\n"},
+		{`SHELL=sh; $SHELL -c "echo '§'"; $BASH -c "echo '§'"`, "it's", "it's\nit's\n"},
+		{`sh -c "echo "{{escape (escape .inputs.v)}}`, "it's", "it's\n"},
+		{`seq 3 | sed -n "§p"`, "2,3", "2\n3\n"},
+		{`v="§"; echo x | sed "s|x|$v|"`, "a/b", "a/b\n"},
+		{`ln -s /usr/bin/env wrap; ./wrap sh -c "echo '§'"`, "it's $(a)", "it's $(a)\n"},
+		{`c=(sh -c "echo '§'"); "${c[@]}"`, "it's $(a)", "it's $(a)\n"},
+		{`echo sh -c "§"; echo ssh host "§"`, "it's", "sh -c it's\nssh host it's\n"},
 		{`echo x | sed "s|x|§|"`, "a/(b)", "a/(b)\n"},
 		{"env -i sh -c 'cat <<END\n§\nEND'", "it's $(a)\nb\n", "it's $(a)\nb\n\n"},
 		{"sh -c \"cat <<'END'\n§\nEND\"", "it's $(a)\nb", "it's $(a)\nb\n"},
@@ -166,13 +183,23 @@ func TestAValueThatCouldBecomeCodeIsRefused(t *testing.T) {
 		`echo $((§))`, `((x = "§"))`, `let x=§`, `[[ § -eq 1 ]]`, `declare -i x=§`, `a[§]=1`, `echo ${a[§]}`, `echo ${a:§}`,
 		`n="§"; echo $((n + 1))`, `declare -i n; n=§`, `[[ -v § ]]`, `read §`, `printf -v § a`, `declare §`,
 		`python3 -c "print('§')"`, `sudo -u a python3.12 -uc '§'`, `node -e '§'`, `perl -ne 'print "§"'`, `awk -F, '{print "§"}'`,
-		"python3 - <<'EOF'\nprint('§')\nEOF", "cat <<EOF | node\n§\nEOF", `echo "§" | sh`, `jq '.a = "§"'`, `sed 's/a/§/'`,
+		"python3 - <<'EOF'\nprint('§')\nEOF", "cat <<EOF | node\n§\nEOF", `echo "§" | sh`, `jq '.a = "§"'`, `sed -n '§p'`,
+		`P=perl; $P -e '§'`, `${PYTHON:-python3} -c '§'`, `"$NODE" -e '§'`, `$SHELL -c §`, `bundle exec ruby -e '§'`, `flock f python3 -c '§'`, `deno eval '§'`,
+		`a="§"; b="echo $a"; eval "$b"`, `f() { echo $(($1)); }; f "§"`, `f() { python3 -c "$1"; }; f "print('§')"`,
+		"x=\"§\"; python3 <<EOF\nprint('$x')\nEOF",
 		`x="§"; eval "echo $x"`, `sh -c 'echo $((§))'`, `docker exec c sh -c "python -c '§'"`,
 		"#!/usr/bin/env python3\nprint('§')", `echo "§`, `§`, `eval "§"`, `bash -c §`,
 	} {
 		_, err := bind(source, `a[$(echo "run")]; b`, t.TempDir())
 		assert.ErrorContains(t, err, "raw", source)
 		assert.ErrorContains(t, err, "w.yaml:1", source)
+	}
+	for source, value := range map[string]string{
+		`sed 's/a/§/'`: "b/e", `sed '1s|a|§|'`: "b|e #", `sed 's/a/b/; s,a,§,'`: "b,e", `sed ':a;N;$!ba;s/x/§/'`: "b/e", `sed -e '1i x' -e 's/a/§/'`: "b/e",
+		`sed '1i §'`: "a\ne b",
+	} {
+		_, err := bind(source, value, "")
+		assert.ErrorContains(t, err, "code for sed", source)
 	}
 	_, err := bind("ssh host 'cat <<END\n§\nEND'", "END\necho run", "")
 	assert.ErrorContains(t, err, "no line like END")

@@ -1,29 +1,26 @@
 package evaluation
 
 import (
+	"errors"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"text/template/parse"
-	"unicode/utf8"
 )
 
 // template is Go's template syntax, with hyphens in field names and infix arithmetic.
-// Go's parser knows neither, so it is given a letter in place of each such sign.
+// Go's parser knows neither, so it is given an underscore for each such sign, and the source tells which it was.
 type template struct {
 	source string
 	root   *parse.ListNode
 	// defined holds what define and block name.
 	defined map[string]*parse.Tree
-	// standIns lists where those letters stand in the parsed text. Each is one byte longer than its sign.
-	standIns []int
 }
 
 const (
-	signs     = "+-*/%"
-	firstSign = '\u02b0'
-	quoted    = `"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|'(?:\\.|[^'\\])*'|/\*.*?\*/`
+	signs  = "+-*/%"
+	quoted = `"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|'(?:\\.|[^'\\])*'|/\*.*?\*/`
 )
 
 var (
@@ -33,21 +30,21 @@ var (
 	})
 )
 
-func standIn(sign byte) string { return string(firstSign + rune(strings.IndexByte(signs, sign))) }
-
-// signOf returns the operator that an argument stands for, or "".
-func signOf(node parse.Node) string {
-	if name, ok := node.(*parse.IdentifierNode); ok {
-		if r, size := utf8.DecodeRuneInString(name.Ident); size == len(name.Ident) && isStandIn(r) {
-			return signs[r-firstSign:][:1]
-		}
+// sign returns the operator that an argument stands for, or "".
+func (t *template) sign(node parse.Node) string {
+	if sign := t.source[node.Position():][:1]; node.Type() == parse.NodeIdentifier && strings.Contains(signs, sign) {
+		return sign
 	}
 	return ""
 }
 
-func isStandIn(r rune) bool { return r >= firstSign && r < firstSign+rune(len(signs)) }
-
-func hyphenated(name string) string { return strings.ReplaceAll(name, "\u02b1", "-") }
+// written returns the names of a chain, whose first dot is at an offset, with their hyphens.
+func (t *template) written(names []string, offset int) []string {
+	if len(names) == 0 {
+		return nil
+	}
+	return strings.Split(t.source[offset+1:][:len(strings.Join(names, "."))], ".")
+}
 
 func parseTemplate(source string) (*template, error) {
 	t := &template{source: source}
@@ -60,16 +57,11 @@ func parseTemplate(source string) (*template, error) {
 			case '"', '`', '\'', '/':
 				return match
 			case '.':
-				return strings.ReplaceAll(match, "-", standIn('-'))
+				return strings.ReplaceAll(match, "-", "_")
 			}
-			return match[:1] + standIn(match[1]) + match[2:]
+			return match[:1] + "_" + match[2:]
 		})
 	})
-	for at, r := range text {
-		if isStandIn(r) {
-			t.standIns = append(t.standIns, at)
-		}
-	}
 	if err := t.parse(text); err != nil {
 		return nil, syntaxFault(source, err)
 	}
@@ -104,27 +96,20 @@ func syntaxFault(source string, err error) error {
 	} else {
 		offset = strings.LastIndex(source[:offset], "{{")
 	}
-	return &fault{Offset: offset, Message: "template syntax: " + hyphenated(message)}
+	return fault{errors.New("template syntax: " + message), offset}
 }
 
 // offset returns where a node starts in the source.
 func (t *template) offset(node parse.Node) int {
-	at := int(node.Position())
 	switch node := node.(type) { // The parser places a chain at its second name.
 	case *parse.FieldNode:
 		if len(node.Ident) > 1 {
-			at -= len(node.Ident[0]) + 1
+			return int(node.Pos) - len(node.Ident[0]) - 1
 		}
 	case *parse.ChainNode:
 		return t.offset(node.Node)
 	}
-	offset := at
-	for _, standIn := range t.standIns {
-		if standIn < at {
-			offset--
-		}
-	}
-	return offset
+	return int(node.Position())
 }
 
 // start returns where the text or the opening braces of a top-level node stand, or the end for one past the last.

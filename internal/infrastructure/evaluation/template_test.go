@@ -14,29 +14,32 @@ import (
 
 func TestTemplatesGiveTheirValues(t *testing.T) {
 	for source, want := range map[string]string{
-		`{{.inputs.name}} {{inputs.n}} {{ .inputs.ratio }} {{.inputs.list}}`:                         `Ann 3 1.5 ["a b","c"]`,
-		`[{{.inputs.note}}]{{if .inputs.note}}a{{else}}b{{end}}{{with .inputs.note}}c{{end}}`:        "[]b",
-		`{{eq .inputs.note ""}} {{gt .inputs.note 1}} {{or .inputs.note "none"}}`:                    "true false none",
-		`{{eq .inputs.n "3"}} {{eq .inputs.n 3}} {{eq .inputs.n 3.0}} {{eq .inputs.dry "false"}}`:    "true true true true",
-		`{{eq .inputs.id "7"}} {{lt .inputs.n 3.5}} {{ge .inputs.five 5}} {{eq .inputs.n 1 2 3}}`:    "false true true true",
-		`{{if .inputs.dry}}a{{end}}{{if .inputs.off}}b{{end}}{{trimSpace .inputs.n}}`:                "3",
-		`{{.loop.Item}} {{.loop.Item.id}} {{.loop.Parent.Item}} {{loop.index1}} {{.loop.Last}}`:      `{"id":1,"size":5} 1 row 2 true`,
-		`{{.workflow.id}} {{.workflow.name}} {{.error.message}} {{error.exit_code}}`:                 "run-1 demo boom 4",
-		`{{.awf.cache_dir}} {{context.working_dir}} {{.context.User}} {{.env.USER}}`:                 "/cache /project ann ann",
-		`{{.states.up.Response.headers.X-Id}} {{.states.my-step.ExitCode}} a-b {{"x.a-b - c"}}`:      "7 4 a-b x.a-b - c",
-		`{{(index .states "my-step").Status}} {{.states.skip.Status}} [{{index .env "NO"}}]`:         "failed skipped []",
-		`{{.inputs.n * .inputs.five}} {{1 + .inputs.n * 2 - 3}} {{(1 + .inputs.n) / 2}}`:             "15 4 2",
-		`{{.states.up.Output}}{{.states.up.JSON.big}} {{.states.up.TokensUsed}}`:                     "up\n12345678901234567890 5",
-		`{{.states.huge.Status}} {{.states.huge.OutputPath}}`:                                        "completed /logs/huge.log",
-		`{{range $i, $x := split "a, b,c" ","}}{{if eq $i 2}}{{break}}{{end}}{{$i}}{{$x}}{{end}}`:    "0a1b",
-		`{{range $k, $v := .loop.Item}}{{$k}}={{$v}} {{end}}{{range .inputs.note}}a{{else}}b{{end}}`: "id=1 size=5 b",
-		`{{$n := 0}}{{range 3}}{{$n = .}}{{end}}{{$n}} {{- /* c */ -}} !`:                            "2!",
-		`{{range $name, $s := .states}}{{if $s.ExitCode}}{{$name}}{{end}}{{end}}`:                    "my-step",
-		`{{define "t"}}<{{.}}>{{end}}{{template "t" .inputs.n}}`:                                     "<3>",
-		`{{printf "%s %03d %.2f %q %v" .inputs.n .inputs.five .inputs.n "a" .inputs.list}}`:          `3 005 3.00 "a" ["a b","c"]`,
-		`{{join .inputs.list "+"}} {{len .inputs.list}} {{slice .inputs.name 1}} {{json "<"}}`:       `a b+c 2 nn "\u003c"`,
-		`{{readFile "f" | trimSpace}} {{escape "#1"}} {{escape ""}} {{escape "a"}} {{"{{"}}`:         "text of f '#1' '' a {{",
-		`{{.workflow.StartedAt.Format "2006-01"}} {{urlquery "a b"}} {{and false .inputs.no}}`:       "2026-06 a+b false",
+		`{{.inputs.name}} {{inputs.n}} {{ .inputs.ratio }} {{.inputs.list}}`:                                   `Ann 3 1.5 ["a b","c"]`,
+		`[{{.inputs.note}}]{{if .inputs.note}}a{{else}}b{{end}}{{with .inputs.note}}c{{end}}`:                  "[]b",
+		`{{eq .inputs.note ""}} {{gt .inputs.note 1}} {{or .inputs.note "none"}}`:                              "true false none",
+		`{{eq .inputs.n "3"}} {{eq .inputs.n 3}} {{eq .inputs.n 3.0}} {{eq .inputs.dry "false"}}`:              "true true true true",
+		`{{eq .inputs.id "7"}} {{lt .inputs.n 3.5}} {{ge .inputs.five 5}} {{eq .inputs.n 1 2 3}}`:              "false true true true",
+		`{{if .inputs.dry}}a{{end}}{{if .inputs.off}}b{{end}}{{trimSpace .inputs.n}}`:                          "3",
+		`{{.loop.Item}} {{.loop.Item.id}} {{.loop.Parent.Item}} {{loop.index1}} {{.loop.Last}}`:                `{"id":1,"size":5} 1 row 2 true`,
+		`{{.workflow.id}} {{.workflow.name}} {{.error.message}} {{error.exit_code}}`:                           "run-1 demo boom 4",
+		`{{.awf.cache_dir}} {{context.working_dir}} {{.context.User}} {{.env.USER}}`:                           "/cache /project ann ann",
+		`{{.states.up.Response.headers.X-Id}} {{.states.my-step.ExitCode}} a-b {{"x.a-b - c"}}`:                "7 4 a-b x.a-b - c",
+		`{{(index .states "my-step").Status}} {{.states.skip.Status}} [{{index .env "NO"}}]`:                   "failed skipped []",
+		`{{.inputs.n * .inputs.five}} {{1 + .inputs.n * 2 - 3}} {{(1 + .inputs.n) / 2}}`:                       "15 4 2",
+		`{{.states.up.Output}}{{.states.up.JSON.big}} {{.states.up.TokensUsed}}`:                               "up\n12345678901234567890 5",
+		`{{.states.huge.Status}} {{.states.huge.OutputPath}}`:                                                  "completed /logs/huge.log",
+		`{{range $i, $x := split "a, b,c" ","}}{{if eq $i 2}}{{break}}{{end}}{{$i}}{{$x}}{{end}}`:              "0a1b",
+		`{{range $k, $v := .loop.Item}}{{$k}}={{$v}} {{end}}{{range .inputs.note}}a{{else}}b{{end}}`:           "id=1 size=5 b",
+		`{{$n := 0}}{{range 3}}{{$n = .}}{{end}}{{$n}} {{- /* c */ -}} !`:                                      "2!",
+		`{{range $name, $s := .states}}{{if $s.ExitCode}}{{$name}}{{end}}{{end}}`:                              "my-step",
+		`{{(.workflow.StartedAt.AddDate 0 0 -1).YearDay}} {{index .inputs.name 0}} {{len .states}}`:            "151 65 5",
+		`ʰ {{$s := .states}}{{$s.my-step.ExitCode}} {{(.states).my-step.Status}} {{states.my-step.exit_code}}`: "ʰ 4 failed 4",
+		`{{printf "-m %s" (escape "a b")}} {{9223372036854775807 * 2}} {{7.0 / 2}} {{7 % 4}}`:                  "-m 'a b' 18446744073709552000 3.5 3",
+		`{{define "t"}}<{{.}}>{{end}}{{template "t" .inputs.n}}`:                                               "<3>",
+		`{{printf "%s %03d %.2f %q %v" .inputs.n .inputs.five .inputs.n "a" .inputs.list}}`:                    `3 005 3.00 "a" ["a b","c"]`,
+		`{{join .inputs.list "+"}} {{len .inputs.list}} {{slice .inputs.name 1}} {{json "<"}}`:                 `a b+c 2 nn "\u003c"`,
+		`{{readFile "f" | trimSpace}} {{escape "#1"}} {{escape ""}} {{escape "a"}} {{"{{"}}`:                   "text of f '#1' '' a {{",
+		`{{.workflow.StartedAt.Format "2006-01"}} {{urlquery "a b"}} {{and false .inputs.no}}`:                 "2026-06 a+b false",
 	} {
 		got, err := evaluation.New().Text(text(source), newScope(nil))
 		assert.NoError(t, err, source)
@@ -70,6 +73,8 @@ func TestTemplateErrorsSayWhereAndWhy(t *testing.T) {
 func TestPreviewKeepsWhatOnlyARunKnows(t *testing.T) {
 	got := evaluation.New().Preview(text("{{.inputs.n}} {{ .states.later.Output }}, {{if .env.NO}}a{{end}}{{.inputs.name}}"), newScope(nil))
 	assert.Equal(t, "3 {{ .states.later.Output }}, {{if .env.NO}}a{{end}}Ann", got)
+	source := "{{$x := .states.later.Output}}{{$x}}"
+	assert.Equal(t, source, evaluation.New().Preview(text(source), newScope(nil)))
 }
 
 func TestValueInterpolatesAtAnyDepth(t *testing.T) {

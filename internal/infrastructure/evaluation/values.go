@@ -11,9 +11,45 @@ import (
 	"strings"
 	"time"
 
+	"github.com/expr-lang/expr/vm/runtime"
+
 	"awf/internal/domain"
 	"awf/internal/infrastructure/evaluation/shell"
 )
+
+// Value is a domain.Value, or one of the types below on its way to becoming one.
+type Value = domain.Value
+
+type (
+	object = map[string]Value
+	// input is a string input, which may be read as the number or boolean that it spells. typed is set by type: string.
+	input struct {
+		text  string
+		typed bool
+	}
+	// output is a step's stream, which compares equal with and without its final newline.
+	output string
+	// unset is a declared input without a value, or a key that index did not find. With a reason, it has no fields.
+	unset struct{ reason error }
+	// directory is .awf.scripts_dir or .awf.prompts_dir, which depends on the path that follows it.
+	directory struct {
+		kind  string
+		scope *domain.Scope
+	}
+	// marked is the result of raw, words or escape, which says how a command is to take it.
+	marked shell.Piece
+)
+
+// plain returns a value as ordinary data.
+func plain(value Value) (Value, error) {
+	switch value := value.(type) {
+	case record:
+		return value.read(plain)
+	case input, output, unset, directory, marked:
+		return format(value), nil
+	}
+	return value, nil
+}
 
 // format returns a value as a template prints it. A record must be made plain first.
 func format(value Value) string {
@@ -27,7 +63,7 @@ func format(value Value) string {
 	case directory:
 		return value.scope.Resolve(value.kind, "")
 	case marked:
-		return shell.Join([]shell.Piece{shell.Piece(value)})
+		return shell.Piece(value).String()
 	case int:
 		return strconv.Itoa(value)
 	case time.Time:
@@ -38,34 +74,56 @@ func format(value Value) string {
 	return domain.Format(value)
 }
 
+// The kinds of value, as errors name them.
+const (
+	aText   = "text"
+	aNumber = "a number"
+	aBool   = "a boolean"
+	aList   = "a list"
+	aMap    = "an object"
+)
+
 func describe(value Value) string {
 	switch value.(type) {
 	case nil, unset:
 		return "an empty value"
 	case bool:
-		return "a boolean"
-	case int, float64, json.Number:
-		return "a number"
-	case []Value, []int, []string:
-		return "a list"
-	case map[string]Value, record:
-		return "an object"
+		return aBool
+	case int, int64, float64, json.Number:
+		return aNumber
+	case object, record, map[Value][]Value, map[Value]Value:
+		return aMap
 	case time.Time, time.Duration:
 		return "a time"
 	}
-	return "text"
+	if reflect.TypeOf(value).Kind() == reflect.Slice {
+		return aList
+	}
+	return aText
 }
 
-func isText(value Value) bool { return describe(value) == "text" }
+func isText(value Value) bool { return describe(value) == aText }
 
-func isNumber(value Value) bool { return describe(value) == "a number" }
+func isNumber(value Value) bool { return describe(value) == aNumber }
+
+// itemsOf returns the items of any kind of list, or nil for another value.
+func itemsOf(value Value) []Value {
+	if items, ok := value.([]Value); ok && items != nil || describe(value) != aList {
+		return items
+	}
+	items := []Value{}
+	for _, item := range reflect.ValueOf(value).Seq2() {
+		items = append(items, item.Interface())
+	}
+	return items
+}
 
 // number returns the int or float64 that a value is or spells, or nil.
 func number(value Value) Value {
 	switch value.(type) {
 	case int, float64:
 		return value
-	case string, input, output, json.Number:
+	case int64, string, input, output, json.Number:
 		text := strings.TrimSpace(format(value))
 		if integer, err := strconv.Atoi(text); err == nil {
 			return integer
@@ -76,6 +134,9 @@ func number(value Value) Value {
 	}
 	return nil
 }
+
+// toFloat returns the number that a value is or spells, or 0.
+func toFloat(value Value) float64 { return runtime.ToFloat64(cmp.Or(number(value), 0)) }
 
 // guess returns the number or boolean that a string input spells, else the value as it is.
 func guess(value Value) Value {
@@ -92,55 +153,63 @@ func guess(value Value) Value {
 	return cmp.Or(number(in), Value(in.text))
 }
 
-func toFloat(value Value) float64 {
-	if integer, ok := value.(int); ok {
-		return float64(integer)
+// operand returns a value in a form that Expr's operators know.
+func operand(value Value) Value {
+	switch describe(value) {
+	case aText:
+		return format(value)
+	case aNumber:
+		return number(value)
 	}
-	float, _ := number(value).(float64)
-	return float
+	return value
 }
 
-// order compares two numbers, two texts or two times.
-func order(a, b Value) (int, error) {
-	switch x := a.(type) {
-	case int:
-		if y, ok := b.(int); ok {
-			return cmp.Compare(x, y), nil
-		}
-	case time.Time:
-		if y, ok := b.(time.Time); ok {
-			return x.Compare(y), nil
-		}
-	case time.Duration:
-		if y, ok := b.(time.Duration); ok {
-			return cmp.Compare(x, y), nil
-		}
-	}
-	switch {
-	case isNumber(a) && isNumber(b):
-		return cmp.Compare(toFloat(a), toFloat(b)), nil
-	case isText(a) && isText(b):
-		return strings.Compare(format(a), format(b)), nil
-	}
-	return 0, fmt.Errorf("cannot order %s against %s", describe(a), describe(b))
-}
-
-// holds applies <, <=, > or >= to the result of order.
-func holds(operator string, sign int) bool {
-	return sign == 0 && len(operator) == 2 || sign < 0 && operator[0] == '<' || sign > 0 && operator[0] == '>'
-}
-
-// same reports whether two plain values are equal. Values of different kinds are not.
+// same reports whether two values are equal. Values of different kinds are not.
 func same(a, b Value) bool {
 	_, largeA := a.(json.Number)
-	_, largeB := b.(json.Number)
-	if sign, err := order(a, b); err == nil && (!largeA || !largeB) {
-		return sign == 0
+	if _, largeB := b.(json.Number); largeA && largeB {
+		return a == b
 	}
-	return reflect.DeepEqual(a, b)
+	return runtime.Equal(operand(a), operand(b))
 }
 
-// calculate applies + - * / or % to what two values spell. Integers give an integer.
+// apply applies one of Expr's operators of ordering or arithmetic.
+func apply(operator string, a, b Value) (result Value, err error) {
+	defer func() {
+		switch { // They panic on operands that do not suit them.
+		case recover() == nil:
+		case strings.Contains(signs, operator):
+			err = fmt.Errorf("cannot apply %s to %s and %s; int() and string() convert", operator, describe(a), describe(b))
+		default:
+			err = fmt.Errorf("cannot order %s against %s", describe(a), describe(b))
+		}
+	}()
+	x, y := operand(a), operand(b)
+	switch operator {
+	case "<":
+		return runtime.Less(x, y), nil
+	case "<=":
+		return runtime.LessOrEqual(x, y), nil
+	case ">":
+		return runtime.More(x, y), nil
+	case ">=":
+		return runtime.MoreOrEqual(x, y), nil
+	case "+":
+		return runtime.Add(x, y), nil
+	case "-":
+		return runtime.Subtract(x, y), nil
+	case "*":
+		return runtime.Multiply(x, y), nil
+	}
+	if isNumber(b) && toFloat(b) == 0 {
+		return nil, errors.New("division by zero")
+	} else if operator == "%" {
+		return runtime.Modulo(x, y), nil
+	}
+	return runtime.Divide(x, y), nil
+}
+
+// calculate applies + - * / or % to what two values spell. Integers give an integer, if it fits.
 func calculate(operator string, a, b Value) (Value, error) {
 	x, y := number(a), number(b)
 	if x == nil || y == nil {
@@ -148,24 +217,11 @@ func calculate(operator string, a, b Value) (Value, error) {
 	}
 	i, wholeX := x.(int)
 	j, wholeY := y.(int)
-	f, g := toFloat(x), toFloat(y)
-	if g == 0 && (operator == "/" || operator == "%") {
-		return nil, errors.New("division by zero")
+	if wholeX && wholeY && j != 0 && operator == "/" {
+		return i / j, nil
 	}
-	switch operator {
-	case "+":
-		i, f = i+j, f+g
-	case "-":
-		i, f = i-j, f-g
-	case "*":
-		i, f = i*j, f*g
-	case "/":
-		i, f = i/cmp.Or(j, 1), f/g
-	default:
-		i, f = i%cmp.Or(j, 1), math.Mod(f, g)
+	if rough, err := apply(operator, toFloat(x), y); err == nil && math.Abs(toFloat(rough)) >= math.MaxInt64 {
+		return rough, nil
 	}
-	if wholeX && wholeY && math.Abs(f) < math.MaxInt64 {
-		return i, nil
-	}
-	return f, nil
+	return apply(operator, x, y)
 }

@@ -37,6 +37,8 @@ const (
 // Piece is a part of an interpolated text.
 type Piece struct {
 	Text string
+	// Prose is how the piece is written outside a command, if that differs.
+	Prose string
 	// List holds the items if the value is a list.
 	List []string
 	// Offset is where the piece stands in its template.
@@ -44,13 +46,13 @@ type Piece struct {
 	Kind   Kind
 }
 
+func (p Piece) String() string { return cmp.Or(p.Prose, p.Text) }
+
 // Join returns the pieces as plain text.
 func Join(pieces []Piece) string {
 	texts := make([]string, len(pieces))
 	for i, piece := range pieces {
-		if texts[i] = piece.Text; piece.Kind == Word {
-			texts[i] = Escape(piece.Text)
-		}
+		texts[i] = piece.String()
 	}
 	return strings.Join(texts, "")
 }
@@ -115,16 +117,17 @@ type binding struct {
 	edits  []edit
 	// later holds the work that must wait until the text around it has been walked.
 	later []func()
-	// assigned holds the words that the script gives to each of its own variables.
-	assigned map[string][]*syntax.Word
-	exported int
-	script   domain.Script
-	err      error
+	// assigned holds what the script gives to each of its own variables, and functions the names that it defines.
+	assigned  map[string][]source
+	functions map[string]bool
+	exported  int
+	script    domain.Script
+	err       *Error
 }
 
-// Bind makes a script of pieces. dir is where it will run. An error is an *Error.
-func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, error) {
-	work := &binding{Binder: b, dir: dir, assigned: map[string][]*syntax.Word{}}
+// Bind makes a script of pieces. dir is where it will run.
+func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, *Error) {
+	work := &binding{Binder: b, dir: dir, assigned: map[string][]source{}, functions: map[string]bool{}}
 	work.script.Shown = Join(pieces)
 	masked := work.mask(pieces)
 	if len(pieces) > 1 {
@@ -234,8 +237,13 @@ func parse(text string) (file *syntax.File, first error) {
 	return nil, first
 }
 
-// Check returns the first syntax error in a script, or nil.
+// Check returns the first syntax error in a script, or nil. It puts a letter in place of each value.
 func Check(pieces []Piece) *Error {
+	for i, piece := range pieces {
+		if piece.Kind != Code {
+			pieces[i] = Piece{Text: "x", Offset: piece.Offset}
+		}
+	}
 	text := Join(pieces)
 	if Foreign(text) != "" {
 		return nil

@@ -27,8 +27,8 @@ func FuzzBind(f *testing.F) {
 		for code := range strings.SplitSeq(source, "@") {
 			pieces = append(pieces, Piece{Text: code}, Piece{Text: value, Kind: Data + Kind(kind%3)})
 		}
-		script, err := new(Binder).Bind(pieces[:len(pieces)-1], "")
-		if err != nil {
+		script, refusal := new(Binder).Bind(pieces[:len(pieces)-1], "")
+		if refusal != nil {
 			return
 		}
 		require.NotContains(t, script.Code, maskStart)

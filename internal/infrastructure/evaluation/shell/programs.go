@@ -2,16 +2,17 @@ package shell
 
 import (
 	"encoding/json"
-	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
 func oneOf(name, names string) bool {
-	return name != "" && !strings.Contains(name, " ") && strings.Contains(" "+names+" ", " "+name+" ")
+	return name != "" && len(name) <= len(names) && !strings.Contains(name, " ") && strings.Contains(" "+names+" ", " "+name+" ")
 }
 
 func isShell(name string) bool { return oneOf(name, "sh bash dash ash ksh mksh zsh") }
@@ -19,7 +20,7 @@ func isShell(name string) bool { return oneOf(name, "sh bash dash ash ksh mksh z
 // Programs that run the command in their arguments, with the environment and without it.
 const (
 	localWrappers  = "env exec command builtin time timeout nohup nice ionice setsid stdbuf flock xargs find busybox uv poetry npx"
-	remoteWrappers = "sudo doas chroot nsenter docker podman docker-compose kubectl sshpass"
+	remoteWrappers = "sudo doas runuser chroot nsenter docker podman docker-compose kubectl sshpass"
 )
 
 // program is the code that a command is given to run.
@@ -32,267 +33,85 @@ type program struct {
 	shell, local, same bool
 }
 
-// spelled returns a word's text with its values in place.
-func (w walker) spelled(word *syntax.Word) string {
-	return substitute(textOf(word), func(id int, before string) string {
-		return before + strings.TrimRight(w.values[id].Text, "\n")
-	})
-}
-
-func (w walker) call(call *syntax.CallExpr) {
-	for _, assign := range call.Assigns {
-		w.walk(assign)
-	}
-	if len(call.Args) == 0 {
-		return
-	}
-	if name, _, assigns := strings.Cut(textOf(call.Args[0]), "="); assigns && strings.Contains(name, maskStart) && !strings.Contains(name, "/") {
-		w.paste(name, identifier("a variable's name"))
-	} else {
-		w.commandWord(call.Args[0])
-	}
-	name, previous := w.spelled(call.Args[0]), ""
-	for _, arg := range call.Args {
-		w.parts(arg.Parts, argument)
-		if oneOf(name, "read unset mapfile readarray") && !strings.HasSuffix(previous, "p") || oneOf(name, "printf test [") && previous == "-v" {
-			w.restrict(textOf(arg), variableName())
-		}
-		previous = arg.Lit()
-	}
-}
-
-// commandWord refuses a bare value with spaces that names no file: its author meant a whole command line.
-func (w walker) commandWord(word *syntax.Word) {
-	for _, part := range word.Parts {
-		literal, ok := part.(*syntax.Lit)
-		if !ok {
-			continue
-		}
-		masks(literal.Value, func(id int, _, _ string) {
-			v, file := w.values[id], w.spelled(word)
-			if v.Kind != Data || !strings.ContainsAny(strings.TrimRight(v.Text, "\n"), " \t\n") || strings.Contains(file, unknown) {
-				return
-			}
-			if !path.IsAbs(file) {
-				file = path.Join(w.dir, file)
-			}
-			// A path that the author completes may be made by the script itself.
-			if _, err := os.Stat(file); err != nil && strings.HasSuffix(textOf(word), maskEnd) {
-				w.fail(v.Piece, "this value stands as the command, but has spaces and names no file; "+
-					"write {{words …}} to split it into arguments, or {{raw …}} to run it as shell code")
-			}
-		})
-	}
-}
-
-// statement follows the values in a command into the code that it is given: as arguments, as input, or through a pipe.
-func (w walker) statement(stmt *syntax.Stmt) {
-	reader, feeder := stmt, stmt
-	if pipe, ok := stmt.Cmd.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
-		reader, feeder = pipe.Y, pipe.X
-	}
-	call, ok := reader.Cmd.(*syntax.CallExpr)
-	if !ok {
-		return
-	}
-	p := w.programOf(call.Args)
-	if len(p.words) > 0 {
-		if reader == feeder {
-			w.run(p, p.words...)
-		}
-		p = w.within(p)
-	}
-	switch {
-	case p.name == "" || len(p.words) > 0:
-	case reader == feeder:
-		w.feed(p, feeder)
-	default:
-		if source, ok := feeder.Cmd.(*syntax.CallExpr); ok && len(source.Args) > 0 {
-			switch source.Args[0].Lit() {
-			case "cat":
-				w.feed(p, feeder)
-			case "echo", "printf": // They may read backslashes, so no quoting is sure to arrive.
-				w.run(program{name: p.name}, source.Args[1:]...)
-			}
-		}
-	}
-}
-
-// within returns the program that shell code ends in, and that gets its input, as in ssh host 'cd app && bash -s'.
-func (w walker) within(p program) program {
-	var args []*syntax.Word
-	for _, word := range p.words {
-		for field := range strings.FieldsSeq(textOf(word)) {
-			if args = append(args, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: field}}}); field == "&&" || strings.HasSuffix(field, ";") {
-				args = nil
-			}
-		}
-	}
-	if !p.shell {
-		return program{}
-	}
-	inner := w.programOf(args)
-	inner.local = inner.local && p.local
-	return inner
-}
-
-func (w walker) feed(p program, stmt *syntax.Stmt) {
-	for _, r := range stmt.Redirs {
-		switch {
-		case r.Op == syntax.WordHdoc:
-			w.run(p, r.Word)
-		case r.Hdoc != nil && isQuoted(r.Word):
-			w.enter(p, r.Hdoc.Lit())
-		case r.Hdoc != nil:
-			w.enter(p, unquote(r.Hdoc.Parts, "$`\\"))
-		}
-	}
-}
-
-// run follows words into a program, and with them what the script assigns to the variables in them.
-func (w walker) run(p program, words ...*syntax.Word) {
-	texts := make([]string, len(words))
-	for i, word := range words {
-		texts[i] = textOf(word)
-	}
-	code := strings.Join(texts, " ")
-	w.enter(p, code)
-	for _, word := range words {
-		syntax.Walk(word, func(node syntax.Node) bool {
-			if e, ok := node.(*syntax.ParamExp); ok && e.Param != nil {
-				w.later = append(w.later, func() { w.runVariable(p, e.Param.Value, code == unknown) })
-			}
-			_, nested := node.(*syntax.CmdSubst)
-			return !nested
-		})
-	}
-}
-
-func (w walker) runVariable(p program, name string, whole bool) {
-	for _, word := range w.assigned[name] {
-		if text := textOf(word); whole && p.shell && !strings.HasPrefix(text, maskStart) {
-			w.enter(program{name: p.name, shell: true}, text)
-		} else {
-			w.restrict(text, p.limit(""))
-		}
-	}
-}
-
-func (w walker) enter(p program, code string) {
-	if p.name == "jq" && !strings.Contains(code, `\(`) && !strings.ContainsAny(code, "#"+unknown) {
-		w.filter(p, code)
-		return
-	}
-	if !p.shell {
-		w.restrict(code, p.limit(code))
-		return
-	}
-	inner := walker{binding: w.binding, level: w.level + 1, reach: w.reach && p.local, export: w.export || !p.same}
-	w.later = append(w.later, func() { inner.read(code) })
-}
-
-// filter lets a whole JSON value stand outside the strings of a jq filter, where it is a constant.
-func (w walker) filter(p program, code string) {
-	quotes, strict := 0, p.limit(code)
-	masks(code, func(id int, before, _ string) {
-		l := strict
-		if quotes += strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(before), `"`); quotes%2 == 0 {
-			l.allows = func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }
-		}
-		w.values[id].limits = append(w.values[id].limits, l)
-	})
-}
-
-func (p program) limit(code string) limit {
-	where := "code for " + p.name
-	switch p.name {
-	case "jq":
-		return without(where, `"\`)
-	case "sed":
-		delimiter := "/"
-		if len(code) > 1 && code[0] == 's' {
-			delimiter = code[1:2]
-		}
-		return without(where, "\n\\;"+delimiter)
-	}
-	return plain(where)
-}
-
+// programOf finds the interpreter in a command. Behind a program that it does not know, it needs an option such as -c.
 func (w walker) programOf(args []*syntax.Word) program {
-	texts := make([]string, len(args))
-	for i, arg := range args {
-		texts[i] = w.spelled(arg)
-	}
-	local, wrapped := true, false
-	for i, text := range texts {
-		name := path.Base(text)
-		if text == unknown && len(texts) > i+1 && texts[i+1] == "-c" && usesShellVariable(args[i]) {
-			name = "sh"
+	local, known := true, true
+	texts := w.spell(args...)
+	for i := 0; i < len(args); i++ {
+		if (i == 0 || i+1 < len(args) && hasOption(texts[i+1], "-c -e")) && strings.HasPrefix(texts[i], unknown) {
+			args = slices.Concat(args[:i], w.commandIn(args[i]), args[i+1:])
+			texts = w.spell(args...)
 		}
-		if p := interpreter(name, texts[i+1:], args[i+1:]); p.name != "" && (!p.same || i < 2) {
+		name := path.Base(texts[i])
+		p := interpreter(name, texts[i+1:], args[i+1:])
+		explicit := len(p.words) > 0 && slices.ContainsFunc(texts[i+1:], func(text string) bool { return hasOption(text, "-c -e") })
+		if p.name != "" && (known || explicit) && (!p.same || i < 2) {
 			p.local = p.local && local
 			return p
 		}
-		local = local && !oneOf(name, remoteWrappers+" -i - --ignore-environment")
-		if wrapped = wrapped || text == "" || oneOf(name, localWrappers+" "+remoteWrappers); !wrapped {
+		if i == 0 && oneOf(name, "echo printf grep rg") {
 			break
+		} else if i == 0 {
+			local = texts[i] == "" || oneOf(name, localWrappers)
+			known = local || oneOf(name, remoteWrappers) || w.functions[name]
 		}
+		local = local && !oneOf(name, remoteWrappers+" -i - --ignore-environment")
 	}
 	return program{}
 }
 
-func usesShellVariable(word *syntax.Word) bool {
-	for node := range syntax.Preorder(word) {
-		if name, ok := node.(*syntax.Lit); ok && oneOf(name.Value, "SHELL BASH") {
-			return true
-		}
-	}
-	return false
-}
-
-// syntaxOf tells how an interpreter is given code.
-type syntaxOf struct {
+// dialect tells how some interpreters are given code.
+type dialect struct {
 	// code lists the options that are followed by code, and valued the others that are followed by a value.
-	code, valued string
+	names, code, valued string
 	// positional is set if the first operand is code, and not a file of code.
 	positional bool
 }
 
+var dialects = []dialect{
+	{"python py pypy fish", "-c", "-W -X", false},
+	{"pwsh", "-c -Command", "", false},
+	{"node nodejs bun tsx deno", "-e -p --eval --print eval", "-r --require --import", false},
+	{"perl ruby lua Rscript osascript", "-e -E", "-I -r", false},
+	{"php", "-r", "-d", false},
+	{"awk gawk mawk nawk", "-e --source", "-v -F", true},
+	{"sed gsed", "-e --expression", "", true},
+	{"jq", "", "--indent -L", true},
+}
+
 func interpreter(name string, texts []string, args []*syntax.Word) program {
-	p := program{name: name}
-	var s syntaxOf
-	switch family := strings.TrimRight(name, "0123456789."); {
-	case oneOf(name, "eval trap") && len(args) > 0:
-		if name == "trap" {
-			args = args[min(slices.Index(texts, "--")+1, len(args)-1):][:1]
-		}
+	shell := program{name: name, shell: true}
+	switch {
+	case name == "eval" && len(args) > 0:
 		return program{name, args, true, true, true}
+	case name == "trap" && len(args) > 0:
+		return program{name, args[min(slices.Index(texts, "--")+1, len(args)-1):][:1], true, true, true}
 	case name == "ssh":
 		const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w"
 		afterHost := min(firstOperand(texts, valued)+1, len(args))
-		return program{name: name, words: args[afterHost+firstOperand(texts[afterHost:], valued):], shell: true}
-	case oneOf(name, "su runuser flock") && slices.Contains(texts[:max(len(texts)-1, 0)], "-c"):
-		return program{name: name, words: args[slices.Index(texts, "-c")+1:][:1], shell: true}
+		shell.words = args[afterHost+firstOperand(texts[afterHost:], valued):]
+		return shell
+	case oneOf(name, "su runuser flock"):
+		at := slices.IndexFunc(texts[:max(len(texts)-1, 0)], func(text string) bool { return hasOption(text, "-c --command") })
+		if at >= 0 && (name == "su" || texts[0] == "-" || at <= firstOperand(texts, "-w")+1) { // A later one is the command's.
+			shell.words = args[at+1:][:1]
+		}
+		if name == "su" || shell.words != nil {
+			return shell
+		}
+	case name == "sudo" && firstOperand(texts, "-u -g") == len(texts):
+		if slices.ContainsFunc(texts, func(text string) bool { return oneOf(text, "-i -s -iu -su --login --shell") }) {
+			return shell
+		}
 	case isShell(name):
 		return shellProgram(name, texts, args)
-	case oneOf(family, "python pypy fish"):
-		s = syntaxOf{code: "-c", valued: "-W -X"}
-	case oneOf(family, "node nodejs bun"):
-		s = syntaxOf{code: "-e -p --eval --print", valued: "-r --require --import"}
-	case oneOf(family, "perl ruby lua Rscript osascript"):
-		s = syntaxOf{code: "-e -E", valued: "-I -r"}
-	case family == "php":
-		s = syntaxOf{code: "-r", valued: "-d"}
-	case oneOf(name, "awk gawk mawk nawk"):
-		s = syntaxOf{"-e --source", "-v -F", true}
-	case name == "sed":
-		s = syntaxOf{"-e --expression", "", true}
-	case name == "jq":
-		s = syntaxOf{"", "--indent -L", true}
-	default:
-		return program{}
 	}
-	return s.find(p, texts, args)
+	for _, d := range dialects {
+		if oneOf(strings.TrimRight(name, "0123456789."), d.names) {
+			return d.find(program{name: name}, texts, args)
+		}
+	}
+	return program{}
 }
 
 func firstOperand(texts []string, valued string) int {
@@ -327,27 +146,27 @@ func shellProgram(name string, texts []string, args []*syntax.Word) program {
 	return p
 }
 
-func (s syntaxOf) find(p program, texts []string, args []*syntax.Word) program {
+func (d dialect) find(p program, texts []string, args []*syntax.Word) program {
 	for i := 0; i < len(texts); i++ {
 		option, _, joined := strings.Cut(texts[i], "=")
 		switch text := texts[i]; {
-		case hasOption(text, s.code) && i+1 < len(args):
+		case hasOption(text, d.code) && i+1 < len(args):
 			i++
 			p.words = append(p.words, args[i])
-		case joined && oneOf(option, s.code), len(text) > 2 && oneOf(text[:2], s.code):
+		case joined && oneOf(option, d.code), len(text) > 2 && oneOf(text[:2], d.code):
 			p.words = append(p.words, args[i])
-		case oneOf(text, s.valued):
+		case oneOf(text, d.valued):
 			i++
 		case oneOf(text, "--arg --argjson --rawfile --slurpfile"):
 			i += 2
 		case text == "-":
 			return p
-		case text == "-f" && s.positional, text == "-m":
+		case text == "-f" && d.positional, text == "-m":
 			return program{}
 		case strings.HasPrefix(text, "-"), text == "":
 		case len(p.words) > 0:
 			return p
-		case s.positional && (p.name != "jq" || !isOneMask(textOf(args[i]))):
+		case d.positional && (p.name != "jq" || !isOneMask(textOf(args[i]))):
 			p.words = args[i:][:1]
 			return p
 		default:
@@ -360,4 +179,64 @@ func (s syntaxOf) find(p program, texts []string, args []*syntax.Word) program {
 // isOneMask recognises a jq filter that is given whole: a query, which can run nothing.
 func isOneMask(text string) bool {
 	return strings.LastIndex(text, maskStart) == 0 && strings.HasSuffix(text, maskEnd)
+}
+
+// limits calls found with what a value must satisfy after each of the texts, which together are code for p.
+func (p program) limits(texts []string, found func(i int, l limit)) {
+	// unfinished is what the earlier texts leave open.
+	where, unfinished := "code for "+p.name, ""
+	for i, text := range texts {
+		l := plain(where)
+		if p.name == "jq" {
+			l, unfinished = jqLimit(where, unfinished+text)
+		} else if oneOf(p.name, "sed gsed") {
+			l, unfinished = sedLimit(where, unfinished+text)
+		}
+		found(i, l)
+	}
+}
+
+// jqLimit lets a whole JSON value stand outside the strings of a filter, where it is a constant.
+func jqLimit(where, filter string) (l limit, unfinished string) {
+	strict := without(where, `"\`)
+	switch {
+	case strings.Contains(filter, `\(`) || strings.ContainsAny(filter, "#"+unknown): // Its quotes cannot be counted.
+		return strict, unknown
+	case strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(filter), `"`)%2 == 1:
+		return strict, `"`
+	}
+	return limit{where, strict.need, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
+}
+
+// sedOpening matches what starts a pattern, a substitution, text up to the end of the line, or a label.
+var sedOpening = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/|[sy\\][[:punct:]]|[aicrRwW#:btT]`) })
+
+// sedLimit keeps a value inside the pattern, replacement or text where it stands. Elsewhere it must be an address or a flag.
+func sedLimit(where, script string) (l limit, unfinished string) {
+	for at := sedOpening().FindStringIndex(script); at != nil; at = sedOpening().FindStringIndex(script) {
+		unfinished, script = script[at[0]:], script[at[1]:]
+		ends, count := unfinished[at[1]-at[0]-1:][:1], 1
+		switch first := unfinished[:1]; {
+		case oneOf(first, "s y"):
+			count = 2
+		case oneOf(first, ": b t T"):
+			ends = ";\n"
+		case !oneOf(first, `/ \`):
+			ends = "\n"
+		}
+		for left := count; left > 0; script = script[1:] {
+			switch {
+			case script == "":
+				return without(where, "\n\\"+strings.TrimSpace(ends)), unfinished
+			case script[0] == '\\' && len(script) > 1:
+				script = script[1:]
+			case strings.Contains(ends, script[:1]):
+				left--
+			}
+		}
+		if count == 2 {
+			script = strings.TrimLeft(script, "giIp0123456789")
+		}
+	}
+	return limit{where, "be a line number, a range or a flag", func(text string) bool { return strings.Trim(text, "0123456789,$~+ gpdI") == "" }}, ""
 }

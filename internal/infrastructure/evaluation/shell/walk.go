@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -10,6 +11,8 @@ import (
 type walker struct {
 	*binding
 	source string
+	// function is the one whose body this is.
+	function string
 	// level counts the shells around this one.
 	level         int
 	reach, export bool
@@ -25,6 +28,13 @@ func (w walker) read(source string) {
 	if err != nil {
 		w.paste(source, plain("shell text that does not parse ("+err.Error()+")"))
 		return
+	}
+	if strings.Contains(source, "(") || strings.Contains(source, "function") { // One function may call a later one.
+		for node := range syntax.Preorder(file) {
+			if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
+				w.functions[function.Name.Value] = true
+			}
+		}
 	}
 	w.walk(file)
 	w.paste(source, identifier("a name or a pattern list"))
@@ -57,9 +67,16 @@ func (w walker) visit(node syntax.Node) bool {
 		w.statement(node)
 	case *syntax.CallExpr:
 		w.call(node)
+		return false
+	case *syntax.FuncDecl:
+		if node.Name != nil {
+			w.function = node.Name.Value
+		}
+		w.walk(node.Body)
+		return false
 	case *syntax.WordIter:
 		for _, item := range node.Items {
-			w.assigned[node.Name.Value] = append(w.assigned[node.Name.Value], item)
+			w.assign(node.Name.Value, item)
 			w.parts(item.Parts, listed)
 		}
 		return false
@@ -71,8 +88,8 @@ func (w walker) visit(node syntax.Node) bool {
 		}
 	case *syntax.Assign:
 		w.index(node.Index)
-		if node.Name != nil && node.Value != nil {
-			w.assigned[node.Name.Value] = append(w.assigned[node.Name.Value], node.Value)
+		if node.Name != nil {
+			w.assign(node.Name.Value, assignedWords(node)...)
 		}
 	case *syntax.DeclClause:
 		w.declaration(node)
@@ -90,8 +107,17 @@ func (w walker) visit(node syntax.Node) bool {
 		w.parts(node.Parts, operand)
 		return false
 	}
-	_, isCall := node.(*syntax.CallExpr)
-	return !isCall
+	return true
+}
+
+func assignedWords(assign *syntax.Assign) []*syntax.Word {
+	words := []*syntax.Word{assign.Value}
+	if assign.Array != nil {
+		for _, element := range assign.Array.Elems {
+			words = append(words, element.Value)
+		}
+	}
+	return slices.DeleteFunc(words, func(word *syntax.Word) bool { return word == nil })
 }
 
 func (w walker) parts(parts []syntax.WordPart, q quoting) {
@@ -218,10 +244,11 @@ func (w walker) arithmetic(node syntax.Node) {
 		switch node := node.(type) {
 		case *syntax.Lit:
 			w.paste(node.Value, integer())
-			w.restrictVariable(node.Value, without("a variable that arithmetic reads", "["))
+			w.readByArithmetic(node.Value)
 		case *syntax.SglQuoted:
 			w.paste(node.Value, integer())
 		case *syntax.ParamExp:
+			w.readByArithmetic(w.variable(node))
 			return !node.Length
 		case *syntax.CmdSubst:
 			w.substitution(node)
@@ -231,11 +258,9 @@ func (w walker) arithmetic(node syntax.Node) {
 	})
 }
 
-func (w walker) restrictVariable(name string, l limit) {
-	w.later = append(w.later, func() {
-		for _, word := range w.assigned[name] {
-			w.restrict(textOf(word), l)
-		}
+func (w walker) readByArithmetic(variable string) {
+	w.follow(variable, func(text string, _ bool) {
+		w.restrict(text, without("a variable that arithmetic reads", "["))
 	})
 }
 
