@@ -103,7 +103,9 @@ func TestTheReplyIsTheOutput(t *testing.T) {
 		p.define(`
   first: {ASK, prompt: "[[say the answer]]", on_success: keep}
   keep: {type: step, command: 'printf %s "{{.states.first.Output}}|{{.states.first.TokensUsed}}" > out', on_success: done}`)
-		if output := p.succeed(false, "deny"); p.served {
+		output := p.succeed(false, "deny")
+		assert.NotRegexp(p, "has no mode|did not show", output)
+		if p.served {
 			assert.Contains(p, output, "the answer")
 		}
 		assert.Equal(p, "the answer|107", p.read("out"))
