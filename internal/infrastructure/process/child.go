@@ -57,7 +57,7 @@ func (s *Supervisor) Start(spec Spec) (*Child, error) {
 		closeAll(stdin, stdout, stderr)
 		return nil, systemFault(err)
 	}
-	pid, err := s.spawn(spec.Argv, spec.Dir, spec.Env, []uintptr{uintptr(childIn), uintptr(childOut), uintptr(childErr)})
+	pid, err := s.spawn(invocation{argv: spec.Argv}, spec.Dir, spec.Env, [4]uintptr{uintptr(childIn), uintptr(childOut), uintptr(childErr), closedDescriptor})
 	if err != nil {
 		closeAll(stdin, stdout, stderr)
 		return nil, err

@@ -31,6 +31,8 @@ type invocation struct {
 	argv []string
 	// hidden is what the interpreter reads from descriptor 3, if anything.
 	hidden []byte
+	// held is set if the code begins with startLine.
+	held bool
 	// copyDir is to be removed afterwards, if set.
 	copyDir string
 }
@@ -95,11 +97,11 @@ func shellInvocation(shell []string, script domain.Script, assignments []byte, h
 		code = prelude + code
 	}
 	argv := slices.DeleteFunc(shell, func(word string) bool { return word == "-" || word == "--" })
-	argv = append(argv, "-c", "--", code)
+	argv = append(argv, "-c", "--", startLine+code)
 	if script.File != "" {
 		argv = append(argv, script.File)
 	}
-	return invocation{argv: argv, hidden: assignments}
+	return invocation{argv: argv, hidden: assignments, held: true}
 }
 
 // copyInvocation runs a copy that is kept in memory. A real path is preferred, since some interpreters resolve

@@ -70,20 +70,20 @@ func (s *Supervisor) startStep(call invocation, command domain.Command) (int, [2
 	stdout, childOut, outErr := pipe()
 	stderr, childErr, errErr := pipe()
 	defer closeAll(childOut, childErr)
-	files := []uintptr{null.Fd(), uintptr(childOut), uintptr(childErr)}
+	files := [4]uintptr{null.Fd(), uintptr(childOut), uintptr(childErr), closedDescriptor}
 	err := errors.Join(nullErr, outErr, errErr)
 	if err == nil && call.hidden != nil {
 		var hidden *os.File
 		if hidden, err = hiddenInput(call.hidden); err == nil {
 			defer hidden.Close()
-			files = append(files, hidden.Fd())
+			files[3] = hidden.Fd()
 		}
 	}
 	if err != nil {
 		closeAll(stdout, stderr)
 		return 0, [2]int{}, systemFault(err)
 	}
-	pid, err := s.spawn(call.argv, command.Dir, command.Env, files)
+	pid, err := s.spawn(call, command.Dir, command.Env, files)
 	if err != nil {
 		closeAll(stdout, stderr)
 		return 0, [2]int{}, err

@@ -4,7 +4,6 @@ package process
 import (
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,70 +66,6 @@ func chooseShell() string {
 func isPOSIXShell(path string) bool {
 	name := strings.TrimRight(filepath.Base(path), "-.0123456789")
 	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "oksh", "pdksh", "yash", "posh"}, name)
-}
-
-// spawn starts a program as the leader of a new group, which stays guarded until watcher.release.
-// files become its descriptors from 0 up.
-func (s *Supervisor) spawn(argv []string, dir string, overlay []string, files []uintptr) (int, error) {
-	program := argv[0]
-	if !strings.Contains(program, "/") {
-		var err error
-		if program, err = exec.LookPath(program); err != nil {
-			return 0, domain.Errorf(domain.NotInstalled, "cannot start %s: %v", argv[0], errors.Unwrap(err))
-		}
-	}
-	if err := s.watcher.prepare(); err != nil {
-		return 0, err
-	}
-	pid, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{Dir: dir, Env: s.environ(dir, overlay), Files: files, Sys: isolation()})
-	if err != nil {
-		return 0, startError(argv[0], dir, err)
-	}
-	if err := s.watcher.guard(pid); err != nil {
-		_ = syscall.Kill(-pid, syscall.SIGKILL)
-		reap(pid)
-		return 0, err
-	}
-	return pid, nil
-}
-
-// environ lays entries over awf's environment. Of two with one name, the later counts.
-func (s *Supervisor) environ(dir string, overlay []string) []string {
-	entries := slices.Concat(s.environment(), overlay)
-	if filepath.IsAbs(dir) {
-		entries = append(entries, "PWD="+filepath.Clean(dir))
-	}
-	seen := make(map[string]bool, len(entries)+1)
-	seen[tokenVariable] = true
-	first := len(entries)
-	for _, entry := range slices.Backward(entries) {
-		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
-			seen[name] = true
-			first--
-			entries[first] = entry
-		}
-	}
-	return entries[first:]
-}
-
-// startError tells a bad directory from a bad program, for which the system gives the same errors.
-func startError(program, dir string, err error) error {
-	if dir != "" {
-		_, dirErr := os.Stat(dir + "/.")
-		if errors.Is(dirErr, fs.ErrNotExist) {
-			return domain.Errorf(domain.ExecutionFailed, "the directory %s does not exist", dir)
-		} else if dirErr != nil {
-			return domain.Errorf(domain.ExecutionFailed, "cannot enter the directory %s: %v", dir, errors.Unwrap(dirErr))
-		}
-	}
-	kind := domain.ExecutionFailed
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		kind = domain.NotInstalled
-	case errors.Is(err, syscall.EINVAL):
-		return domain.Errorf(kind, "cannot start %s: its command or environment holds a NUL byte", program)
-	}
-	return domain.Errorf(kind, "cannot start %s: %v", program, err)
 }
 
 // reap waits for a child to exit.

@@ -22,7 +22,7 @@ var hasTerminal = sync.OnceValue(func() bool {
 
 // isolation gives a child its own group. Under a terminal it gets a session too, so that opening /dev/tty fails
 // where a read would stop it for ever; elsewhere the scheduler is spared the cost of one.
-// The death signal covers the instant between the fork and the entry in the watcher's list.
+// The death signal ends a child that startLine does not hold, if awf dies before the watcher knows of it.
 func isolation() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setsid: hasTerminal(), Setpgid: !hasTerminal(), Pdeathsig: syscall.SIGTERM}
 }
