@@ -58,11 +58,13 @@ func (m *menu) refresh(project ports.Project) {
 	}
 }
 
-// list returns the entries as the files are now.
+// list returns the entries, which the project's watch keeps up to date.
 func (m *menu) list(project ports.Project) []menuEntry {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.refresh(project)
+	if m.entries == nil {
+		m.refresh(project)
+	}
 	return m.entries
 }
 

@@ -43,7 +43,7 @@ type RunLog interface {
 	CreateLog() (string, io.WriteCloser, error)
 	// OnCancel sets what to call when RequestCancel names this run.
 	OnCancel(cancel func())
-	// Close makes all events durable, and lets go of the run.
+	// Close writes what is left, and lets go of the run.
 	Close() error
 }
 

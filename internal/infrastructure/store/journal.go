@@ -24,6 +24,7 @@ const (
 type journal struct {
 	shelf
 	index index
+	later *later
 }
 
 func (j *journal) Read(id string) ([]domain.Event, error) {

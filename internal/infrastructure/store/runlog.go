@@ -195,27 +195,29 @@ func (l *runLog) OnCancel(cancel func()) {
 	l.cancel = cancel
 }
 
+// Close leaves the last sync of the run's own file to the store.
 func (l *runLog) Close() error {
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
 	l.mu.Lock()
-	again := l.closed
+	defer l.mu.Unlock()
+	if l.closed {
+		return l.err
+	}
 	l.closed = true
 	l.timer.Stop()
+	l.fail(l.unsyncedLogs.sync())
 	l.flush()
-	l.mu.Unlock()
-	if !again {
-		l.sync()
+	later := l.journal.later
+	if l.completed && l.err == nil {
+		l.hint.flags |= completedFlag
+		later.note(&l.journal.index, l.hint)
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !again {
-		if l.completed && l.err == nil {
-			l.hint.flags |= completedFlag
-			_ = l.journal.index.note(l.hint)
-		}
-		l.fail(release(l.file))
+	l.unsynced.add(l.file.Name())
+	for path := range l.unsynced.take() {
+		later.unsynced.add(path)
 	}
+	l.fail(cmp.Or(release(l.file), later.schedule()))
 	return l.err
 }
 

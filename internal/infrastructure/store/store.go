@@ -22,8 +22,8 @@ func New(dir string) *Store {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	j := &journal{shelf: shelf{dir: filepath.Join(dir, "runs"), noun: "run"}}
-	t := &threads{shelf: shelf{dir: filepath.Join(dir, "threads"), noun: "thread"}}
+	j := &journal{shelf: shelf{dir: filepath.Join(dir, "runs"), noun: "run"}, later: &later{}}
+	t := &threads{shelf: shelf{dir: filepath.Join(dir, "threads"), noun: "thread"}, later: j.later}
 	j.index, t.index = index{j.shelf, j.describe}, index{t.shelf, t.describe}
 	return &Store{dir: dir, journal: j, threads: t}
 }
@@ -34,8 +34,8 @@ func (s *Store) Journal() ports.Journal { return s.journal }
 // Threads returns the editor sessions.
 func (s *Store) Threads() ports.Threads { return s.threads }
 
-// Close makes the latest entries of threads durable without the usual delay. The store stays usable.
-func (s *Store) Close() error { return s.threads.sync() }
+// Close makes the latest records durable without the usual delay. The store stays usable.
+func (s *Store) Close() error { return s.journal.later.finish() }
 
 // Check reports whether a file can be written, locked and synced where runs are kept, or would be. It leaves nothing behind.
 func (s *Store) Check() error {

@@ -30,15 +30,19 @@ func (s *syncSet) add(path string) {
 	s.paths[path] = true
 }
 
-// sync empties the set. The syncs run side by side, so that the file system can serve them with one commit.
-func (s *syncSet) sync() error {
+func (s *syncSet) take() map[string]bool {
 	s.mu.Lock()
+	defer s.mu.Unlock()
 	paths := s.paths
 	s.paths = nil
-	s.mu.Unlock()
+	return paths
+}
+
+// sync empties the set. The syncs run side by side, so that the file system can serve them with one commit.
+func (s *syncSet) sync() error {
 	var group errgroup.Group
 	group.SetLimit(8)
-	for path := range paths {
+	for path := range s.take() {
 		group.Go(func() error { return syncPath(path) })
 	}
 	return group.Wait()

@@ -8,9 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"awf/internal/domain"
 )
@@ -33,14 +32,19 @@ type threadRecord struct {
 // threads implements ports.Threads.
 type threads struct {
 	shelf
-	index    index
-	unsynced syncSet
+	index index
+	later *later
+	// latest spares the next entry of the same thread from reading the file's ends.
+	latest atomic.Pointer[threadEnd]
+}
 
-	mu sync.Mutex
-	// timer is set while a sync is due, and syncErr from a failed sync until it is reported.
-	timer   *time.Timer
-	syncErr error
-	syncing sync.Mutex
+// threadEnd is a thread as this process's last entry left it.
+type threadEnd struct {
+	id, dir string
+	size    int64
+	// title is what each entry repeats of a thread that began without one.
+	title  string
+	titled bool
 }
 
 func (t *threads) Append(info domain.ThreadInfo, entry domain.ThreadEntry) error {
@@ -49,38 +53,52 @@ func (t *threads) Append(info domain.ThreadInfo, entry domain.ThreadEntry) error
 		return err
 	}
 	defer func() { _ = release(file) }()
-	lines, err := readEnds(file)
-	if err != nil {
-		return fault("store the thread", err)
-	}
 	var text bytes.Buffer
-	encoder, record := newEncoder(&text), threadRecord{ThreadEntry: entry}
-	if lines.first == nil {
+	encoder := newEncoder(&text)
+	end, err := t.findEnd(file, info)
+	if err == nil && end.size == 0 {
 		err = encoder.Encode(threadHeader{formatVersion, info})
-		t.unsynced.add(filepath.Dir(file.Name()))
-	} else {
-		header, last := decodeEnds(lines)
-		if header.Title == "" {
-			record.Title = cmp.Or(last.Title, info.Title)
-		}
-		info.Dir = header.Dir
+		t.later.unsynced.add(filepath.Dir(file.Name()))
 	}
-	if err = cmp.Or(err, encoder.Encode(record), cutTorn(file, lines.end)); err == nil {
+	if !end.titled {
+		end.title = cmp.Or(end.title, info.Title)
+	}
+	if err = cmp.Or(err, encoder.Encode(threadRecord{entry, end.title})); err == nil {
 		_, err = file.Write(text.Bytes())
 	}
 	if err != nil {
 		return fault("store the thread", err)
 	}
-	_ = t.index.note(hint{id: info.ID, time: entry.Time.UnixNano(), scope: scopeOf(info.Dir)}) // Without its hint a thread is still found.
-	t.unsynced.add(file.Name())
-	t.unsynced.add(t.index.path())
-	return t.syncSoon()
+	t.later.note(&t.index, hint{id: info.ID, time: entry.Time.UnixNano(), scope: scopeOf(end.dir)})
+	if end.size += int64(text.Len()); t.latest.Load() == nil || t.latest.Load().id != info.ID {
+		t.later.recordHints()
+	}
+	t.latest.Store(&end)
+	t.later.unsynced.add(file.Name())
+	return t.later.schedule()
+}
+
+// findEnd returns where the next entry goes, and cuts off a torn line there.
+func (t *threads) findEnd(file *os.File, info domain.ThreadInfo) (threadEnd, error) {
+	size, err := sizeOf(file)
+	if latest := t.latest.Load(); latest != nil && latest.id == info.ID && latest.size == size && err == nil {
+		return *latest, nil
+	}
+	lines, err := readEnds(file)
+	if err != nil {
+		return threadEnd{}, err
+	}
+	header, last := threadHeader{ThreadInfo: info}, threadRecord{}
+	if lines.first != nil {
+		header, last = decodeEnds(lines)
+	}
+	return threadEnd{id: info.ID, dir: header.Dir, size: lines.end, title: last.Title, titled: header.Title != ""}, cutTorn(file, lines.end)
 }
 
 // lock opens or makes a thread's file, and waits for other writers.
 func (t *threads) lock(id string) (*os.File, error) {
 	for {
-		file, err := t.create(id, 0, &t.unsynced)
+		file, err := t.create(id, 0, &t.later.unsynced)
 		if err != nil {
 			return nil, err
 		}
@@ -91,35 +109,6 @@ func (t *threads) lock(id string) (*os.File, error) {
 			return nil, fault("lock the thread", err)
 		}
 	}
-}
-
-// syncSoon returns the error of an earlier sync.
-func (t *threads) syncSoon() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.timer == nil {
-		t.timer = time.AfterFunc(syncInterval, func() {
-			err := t.sync()
-			t.mu.Lock()
-			defer t.mu.Unlock()
-			t.syncErr = cmp.Or(t.syncErr, err)
-		})
-	}
-	err := t.syncErr
-	t.syncErr = nil
-	return err
-}
-
-func (t *threads) sync() error {
-	t.syncing.Lock()
-	defer t.syncing.Unlock()
-	t.mu.Lock()
-	if t.timer != nil {
-		t.timer.Stop()
-		t.timer = nil
-	}
-	t.mu.Unlock()
-	return fault("store the thread", t.unsynced.sync())
 }
 
 // decodeEnds leaves a damaged line zero, for Read to report.
@@ -193,6 +182,7 @@ func (t *threads) List(dir, cursor string) ([]domain.ThreadInfo, string, error) 
 	if err != nil {
 		return nil, "", domain.Errorf(domain.BadUsage, "%q is not a cursor that awf gave out", domain.Head(cursor, 100))
 	}
+	t.later.recordHints()
 	var page []domain.ThreadInfo
 	var last hint
 	scope := scopeOf(dir)
