@@ -3,7 +3,6 @@
 package acp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -93,7 +92,7 @@ func (a *Agent) tap(outgoing bool, frame []byte) {
 	if a.options.Tap != nil {
 		a.options.Tap(outgoing, frame)
 	}
-	if outgoing && bytes.HasPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"$/cancel_request"`)) {
+	if outgoing && gate.IsWithdrawal(frame) {
 		select {
 		case a.withdrawn <- struct{}{}:
 		default:

@@ -143,7 +143,9 @@ func (g *Gate) Read(p []byte) (int, error) {
 // Write is for the SDK, which writes one frame a call, with the id right after the version.
 func (g *Gate) Write(frame []byte) (int, error) {
 	rest, hasID := bytes.CutPrefix(frame, []byte(`{"jsonrpc":"2.0","id":`))
-	if !hasID {
+	if IsWithdrawal(frame) && g.Err() != nil {
+		return len(frame), nil // The call has failed already, and this could follow the last response.
+	} else if !hasID {
 		return len(frame), g.Send(frame)
 	}
 	id := gjson.GetBytes(frame, "id").Raw
@@ -164,6 +166,11 @@ func (g *Gate) Write(frame []byte) (int, error) {
 		go g.answered(call, bytes.HasPrefix(rest, []byte(`,"result"`)))
 	}
 	return len(frame), err
+}
+
+// IsWithdrawal reports whether a frame of the SDK takes back one of its requests.
+func IsWithdrawal(frame []byte) bool {
+	return bytes.HasPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"$/cancel_request"`))
 }
 
 func (g *Gate) expect(id string) error {
