@@ -48,10 +48,11 @@ asks() {
 	zed_wait "the buttons to be drawn" last_button_is_drawn
 }
 
+# shows_colour COLOUR X Y checks the screen within 6 pixels above and below a point.
+shows_colour() { [[ $(zed_run import -window root -crop "1x12+$2+$(($3 - 6))" -depth 8 txt:-) == *"$1"* ]]; }
+
 # The last button has a red cross.
-last_button_is_drawn() {
-	[[ $(zed_run import -window root -crop "1x12+$button_x+$((last_button_y - 6))" -depth 8 txt:-) == *'#D77062'* ]]
-}
+last_button_is_drawn() { shows_colour '#D77062' "$button_x" "$last_button_y"; }
 
 # press LABEL marks, clicks a button of the open question, and checks that Zed answers with it.
 press() {
@@ -224,6 +225,7 @@ asks_with_the_diff_of_an_agent() {
 	same "the diff" "$(seen from-agent '.params.update.content[0].type == "diff"' '.params.update.content[0] | [.path, (.newText | contains("Hello"))]')" \
 		"[\"$project/greet.sh\",true]"
 	holds greet.sh "$(cat examples/demo/greet.sh)"
+	zed_wait "the diff's added line to be drawn" shows_colour '#D8EDE0' 1000 682
 	shot diff
 	press Allow
 	asks 'Release 1.2?' Approve Reject

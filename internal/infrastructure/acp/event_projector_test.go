@@ -256,6 +256,7 @@ func TestChatShowsOnlyTheAgentAndItsErrors(t *testing.T) {
 	first := e.prompt("hello")
 	assert.Contains(t, first.all("params.toolCall.title")[0], "my-agent")
 	assert.Contains(t, first.all("params.toolCall.content.0.content.text")[0], "my-agent", "a narrow panel cuts the title")
+	assert.Equal(t, []string{"Start mine"}, first.titles())
 	assert.Equal(t, "Hi!", first.text())
 	again := e.prompt("hello")
 	assert.Equal(t, "Hi!", again.text())

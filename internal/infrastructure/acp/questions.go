@@ -73,6 +73,7 @@ func (p *projection) answer(event domain.Event) {
 		c.step.Detail += " = " + answer.Text
 		p.finish(c, &domain.Result{Status: domain.Completed}, event.Time)
 	case p.chat && answer.Allowed:
+		c.step, c.note = domain.StepInfo{Detail: "Start " + p.ref}, ""
 		p.finish(c, &domain.Result{Status: domain.Completed}, event.Time)
 	default:
 		c.declined = !answer.Allowed
