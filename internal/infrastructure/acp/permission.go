@@ -37,15 +37,17 @@ func (a *Agent) RequestPermission(ctx context.Context, sessionID string, questio
 		return "", ctx.Err()
 	}
 	response, err := a.conn.RequestPermission(ctx, request)
-	switch outcome := response.Outcome; {
-	case err != nil && a.gate.Err() != nil:
-		return "", ports.ErrEditorGone
-	case err != nil && ctx.Err() != nil:
+	if err != nil && ctx.Err() != nil {
 		// The withdrawal belongs to the turn, and must not follow its response.
 		select {
 		case <-a.withdrawn:
 		case <-time.After(withdrawalDelay):
 		}
+	}
+	switch outcome := response.Outcome; {
+	case err != nil && a.gate.Err() != nil:
+		return "", ports.ErrEditorGone
+	case err != nil && ctx.Err() != nil:
 		return "", ctx.Err()
 	case err != nil:
 		if refusal, ok := errors.AsType[*sdk.RequestError](err); ok && refusal.Code == codeCancelled {
