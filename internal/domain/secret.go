@@ -95,12 +95,13 @@ func (s Secrets) With(name, value string) Secrets {
 	}
 	all := append(slices.Clone(s.known), secret{name, []byte(value)})
 	strict, _ := json.Marshal(value)
-	relaxed := Format([]Value{value})
+	relaxed, trimmed := Format([]Value{value}), strings.TrimSpace(value)
 	for _, form := range []secret{
 		{name + ":json", []byte(relaxed[2 : len(relaxed)-2])},
 		{name + ":json-html", strict[1 : len(strict)-1]},
-		{name + ":sh", []byte(strings.ReplaceAll(value, "'", `'\''`))},
-		{name + ":trimmed", []byte(strings.TrimSpace(value))},
+		{name + ":trimmed", []byte(trimmed)},
+		{name + ":sh", []byte(strings.ReplaceAll(trimmed, "'", `'\''`))},
+		{name + ":sh-double", []byte(strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`").Replace(trimmed))},
 	} {
 		if len(form.value) > 0 && !slices.ContainsFunc(all[len(s.known):], func(other secret) bool { return bytes.Equal(other.value, form.value) }) {
 			all = append(all, form)

@@ -223,8 +223,17 @@ func TestABareValueWithSpaces(t *testing.T) {
 
 	script, err = bind("ls §", "-l -a", dir)
 	require.NoError(t, err)
-	assert.Equal(t, "ls -l -a", script.Shown)
+	assert.Equal(t, "ls '-l -a'", script.Shown)
 	assert.Contains(t, script.FailureHint, "words")
+}
+
+func TestTheShownCommandWouldDoWhatTheBoundOneDoes(t *testing.T) {
+	dir := t.TempDir()
+	for _, value := range []string{"plain", "two words\n", `it's "$(id)"; \ *`, ""} {
+		script, err := bind(`printf '<%s>' § "a§" 'b§'`, value, dir)
+		require.NoError(t, err)
+		assert.Equal(t, run(t, "sh", dir, script), run(t, "sh", dir, domain.Script{Code: script.Shown}))
+	}
 }
 
 func BenchmarkScript(b *testing.B) {

@@ -128,13 +128,13 @@ type binding struct {
 // Bind makes a script of pieces. dir is where it will run.
 func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, *Error) {
 	work := &binding{Binder: b, dir: dir, assigned: map[string][]source{}, functions: map[string]bool{}}
-	work.script.Shown = Join(pieces)
 	masked := work.mask(pieces)
+	original := masked
 	if len(pieces) > 1 {
 		masked = keepOwnPath(masked)
 	}
 	if work.err != nil || len(work.values) == 0 {
-		work.script.Code = masked
+		work.script.Code, work.script.Shown = masked, original
 		return work.script, work.err
 	}
 	if interpreter := Foreign(masked); interpreter != "" {
@@ -146,6 +146,7 @@ func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, *Error) {
 		work.later[i]()
 	}
 	work.script.Code = substitute(applyEdits(masked, work.edits), work.write)
+	work.script.Shown = substitute(original, work.show)
 	return work.script, work.err
 }
 

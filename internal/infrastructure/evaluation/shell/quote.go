@@ -136,6 +136,24 @@ func (b *binding) write(id int, before string) string {
 	return before + text
 }
 
+// show returns a value as a person would have quoted it in its place, so that what is approved reads as what runs.
+func (b *binding) show(id int, before string) string {
+	v := &b.values[id]
+	switch quoting := v.places[0].quoting; {
+	case quoting == single:
+		return before + strings.ReplaceAll(v.Text, "'", `'\''`)
+	case quoting == double || quoting == fallback:
+		return before + backslash(v.Text, "\"$`")
+	case quoting > operand || quoting == listed && v.Kind == Data || v.Kind == Words:
+		return before + v.Text
+	case v.Kind == Word:
+		return before + Escape(v.Text)
+	case strings.TrimRight(v.Text, "\n") == "":
+		return before
+	}
+	return before + Escape(strings.TrimRight(v.Text, "\n"))
+}
+
 // words checks a value against its limits, and returns the words that it makes.
 func (b *binding) words(v *value, q quoting) []string {
 	text := v.Text
