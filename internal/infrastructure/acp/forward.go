@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"maps"
@@ -62,12 +63,13 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 			return
 		}
 		known := p.track(c, update.ToolID, update.Title, update.Kind == domain.ToolCall)
-		if kind := gjson.GetBytes(update.Raw, "sessionUpdate"); known.early && update.Kind == domain.ToolCall {
+		if known.early && update.Kind == domain.ToolCall {
+			kind := gjson.GetBytes(update.Raw, "sessionUpdate")
 			known.early, raw = false, slices.Concat(raw[:kind.Index], []byte(`"`+domain.ToolCallUpdate+`"`), raw[kind.Index+len(kind.Raw):])
 		} else if update.Kind == domain.ToolCall {
 			*known = tool{} // Its id may have served an earlier call.
 		}
-		known.hasContent = known.hasContent || gjson.GetBytes(update.Raw, "content.0").Exists()
+		known.hasContent = known.hasContent || bytes.Contains(raw, []byte(`"content"`)) && gjson.GetBytes(raw, "content.0").Exists()
 		if update.Status != "" {
 			known.finished = update.Status == completed || update.Status == failed
 		}
@@ -126,14 +128,17 @@ func prefixIDs(raw json.RawMessage, prefix string) []byte {
 // track returns an agent's tool call, and announces it if the agent has not and is not about to.
 func (p *projection) track(c *card, id, title string, announcing bool) *tool {
 	v := c.speaker()
-	if v.tools[v.prefix+id] == nil {
-		v.tools[v.prefix+id] = &tool{early: !announcing}
+	id = v.prefix + id
+	known := v.tools[id]
+	if known == nil {
+		known = &tool{early: !announcing}
+		v.tools[id] = known
 		p.release(c)
 		if p.closeFence(); !announcing {
-			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: v.prefix + id, Title: cmp.Or(title, "Tool call"), Status: pending})
+			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: id, Title: cmp.Or(title, "Tool call"), Status: pending})
 		}
 	}
-	return v.tools[v.prefix+id]
+	return known
 }
 
 // asker returns the card of the agent step to which a request belongs.
@@ -208,13 +213,12 @@ func (p *projection) silence(c *card, result *domain.Result) {
 		return
 	}
 	p.release(c)
+	maps.DeleteFunc(c.voice.tools, func(_ string, call *tool) bool { return call.finished })
 	for _, id := range slices.Sorted(maps.Keys(c.voice.tools)) {
 		call, left := toolCall{Update: domain.ToolCallUpdate, ID: id, Status: failed}, c.voice.tools[id]
 		if !left.refused && (result.Succeeded() || result.Status == domain.Parked) {
 			call.Status = completed
 		}
-		if !left.finished {
-			p.sendToolCall(call)
-		}
+		p.sendToolCall(call)
 	}
 }

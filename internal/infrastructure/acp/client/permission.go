@@ -24,22 +24,22 @@ type toolCall struct {
 
 // call lays an update over what is known of its call. A call that begins owes nothing to an earlier one with its id,
 // and what the agent said before it is not its reply. The caller holds mu.
-func (t *turn) call(fields gjson.Result, begins bool) *toolCall {
-	id := fields.Get("toolCallId").Str
+func (t *turn) call(fields *members, begins bool) *toolCall {
 	if begins {
 		t.earlier, t.text = cmp.Or(t.text.String(), t.earlier), replyText{}
 	}
-	if begins || t.calls[id] == nil {
-		t.calls[id] = &toolCall{}
+	call := t.calls[fields.toolID]
+	if begins || call == nil {
+		call = &toolCall{}
+		t.calls[fields.toolID] = call
 	}
-	call := t.calls[id]
-	call.name = cmp.Or(fields.Get("_meta.claudeCode.toolName").Str, fields.Get("name").Str, call.name)
-	call.kind, call.title = cmp.Or(fields.Get("kind").Str, call.kind), cmp.Or(fields.Get("title").Str, call.title)
-	if input := fields.Get("rawInput"); input.Type != gjson.Null {
-		call.input = input.Raw
+	call.name = cmp.Or(fields.meta.Get("claudeCode.toolName").Str, fields.name, call.name)
+	call.kind, call.title = cmp.Or(fields.kind, call.kind), cmp.Or(fields.title, call.title)
+	if fields.input.Type != gjson.Null {
+		call.input = fields.input.Raw
 	}
-	if content := fields.Get("content"); content.IsArray() {
-		call.content = content.Raw
+	if fields.content.IsArray() {
+		call.content = fields.content.Raw
 	}
 	return call
 }
@@ -76,7 +76,7 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 		t.mu.Unlock()
 		return ""
 	}
-	call := *t.call(fields, t.calls[fields.Get("toolCallId").Str] == nil)
+	call := *t.call(new(readMembers(fields)), t.calls[fields.Get("toolCallId").Str] == nil)
 	t.asking.Add(1)
 	t.mu.Unlock()
 	defer t.asking.Done()

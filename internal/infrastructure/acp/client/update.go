@@ -31,9 +31,45 @@ func (r *replyText) add(messageID, text string) {
 
 func (r *replyText) String() string { return cmp.Or(r.numbered.String(), r.unnumbered.String()) }
 
-// update reads the few fields that awf needs, and passes the update on as it came.
-func (t *turn) update(fields gjson.Result) {
-	update := domain.AgentUpdate{Kind: fields.Get("sessionUpdate").Str}
+// members are the parts of an update, or of a request's tool call, that awf reads.
+type members struct {
+	update, messageID, toolID, name, kind, title, status string
+	content, input, meta                                 gjson.Result
+}
+
+// readMembers goes over an object once, which costs a third of looking each member up.
+func readMembers(object gjson.Result) (m members) {
+	for key, value := range object.ForEach {
+		switch key.Str {
+		case "sessionUpdate":
+			m.update = value.Str
+		case "messageId":
+			m.messageID = value.Str
+		case "toolCallId":
+			m.toolID = value.Str
+		case "name":
+			m.name = value.Str
+		case "kind":
+			m.kind = value.Str
+		case "title":
+			m.title = value.Str
+		case "status":
+			m.status = value.Str
+		case "content":
+			m.content = value
+		case "rawInput":
+			m.input = value
+		case "_meta":
+			m.meta = value
+		}
+	}
+	return m
+}
+
+// update passes an update on as it came, with the few fields that awf needs beside it.
+func (t *turn) update(object gjson.Result) {
+	fields := readMembers(object)
+	update := domain.AgentUpdate{Kind: fields.update}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.over || t.fault != nil {
@@ -41,18 +77,18 @@ func (t *turn) update(fields gjson.Result) {
 	}
 	switch update.Kind {
 	case domain.MessageChunk:
-		update.Text = fields.Get("content.text").Str
+		update.Text = fields.content.Get("text").Str
 		if t.text.numbered.Len()+t.text.unnumbered.Len()+len(update.Text) > domain.MaxOutput {
 			t.fail(domain.Errorf(domain.ExecutionFailed, "the reply of %s is past the limit of %d MiB", t.name, domain.MaxOutput>>20))
 			return
 		}
-		t.text.add(fields.Get("messageId").Str, update.Text)
+		t.text.add(fields.messageID, update.Text)
 	case domain.ThoughtChunk:
-		update.Text = fields.Get("content.text").Str
+		update.Text = fields.content.Get("text").Str
 	case domain.ToolCall, domain.ToolCallUpdate:
-		update.ToolID, update.Title, update.Status = fields.Get("toolCallId").Str, fields.Get("title").Str, fields.Get("status").Str
-		update.Text = cmp.Or(fields.Get("_meta.terminal_output_delta.data").Str, fields.Get("_meta.terminal_output.data").Str)
-		call := t.call(fields, update.Kind == domain.ToolCall)
+		update.ToolID, update.Title, update.Status = fields.toolID, fields.title, fields.status
+		update.Text = cmp.Or(fields.meta.Get("terminal_output_delta.data").Str, fields.meta.Get("terminal_output.data").Str)
+		call := t.call(&fields, update.Kind == domain.ToolCall)
 		// While its input is on the way, a call has a stand-in for a title.
 		if call.input == "{}" && cmp.Or(update.Status, "pending") == "pending" {
 			update.Title, call.untitled = "", true
@@ -63,14 +99,14 @@ func (t *turn) update(fields gjson.Result) {
 			delete(t.calls, update.ToolID)
 		}
 	case "notice":
-		t.listener.Notice(strings.TrimSuffix(fields.Get("title").Str+": "+fields.Get("description").Str, ": "))
+		t.listener.Notice(strings.TrimSuffix(fields.title+": "+object.Get("description").Str, ": "))
 		return
 	case "session_info_update":
-		t.broken = t.broken || fields.Get("_meta.codex.threadStatus.type").Str == "systemError"
+		t.broken = t.broken || fields.meta.Get("codex.threadStatus.type").Str == "systemError"
 		return
 	case "", "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update":
 		return // These are about the agent's session, which is not the user's.
 	}
-	update.Raw = json.RawMessage(fields.Raw)
+	update.Raw = json.RawMessage(object.Raw)
 	t.listener.Update(update)
 }
