@@ -101,6 +101,7 @@ func (a *app) rootCommand() *cobra.Command {
 	acp.AddCommand(a.setupCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
+	refuseUnknownTopics(root)
 	return root
 }
 
@@ -128,6 +129,19 @@ func refuseUnknownCommands(group *cobra.Command) {
 			return domain.Errorf(domain.BadUsage, "unknown command %q%s", args[0], domain.Suggest(args[0], names))
 		}
 		return nil
+	}
+}
+
+// refuseUnknownTopics does the same for a wrong word after help.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, args []string) error {
+		topic, rest, err := root.Find(args)
+		if err != nil || !topic.HasSubCommands() {
+			return err
+		}
+		return topic.ValidateArgs(rest)
 	}
 }
 
