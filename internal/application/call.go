@@ -91,7 +91,7 @@ func (f *frame) callee(ref string) (*domain.Workflow, error) {
 	}
 	workflow, problems := f.parse(f.project, f.config, source)
 	if workflow != nil {
-		f.learnSecrets(workflow.Inputs, defaultsOf(workflow))
+		f.learnDefaults(workflow)
 	}
 	if err := problems.Err(); err != nil {
 		return nil, err

@@ -23,11 +23,7 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 	message := slash.Read(request.Blocks, func(name string) bool { return t.menu.find(t.project, name) != nil })
 	name := message.Command()
 	entry := t.menu.find(t.project, name)
-	var inputs []domain.Input
-	if entry != nil {
-		inputs = entry.listing.Inputs
-	}
-	t.hear(message.Redacted(inputs))
+	t.hear(t.redacted(message, entry))
 	choices := t.choices
 	t.choices = nil
 	picked, _ := strconv.Atoi(strings.Trim(message.Text, " .\n"))
@@ -49,6 +45,22 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 		return nil, nil
 	}
 	return t.chatWithAgent(message)
+}
+
+// redacted returns a message without the secrets that it gives. Unless it names a workflow, they may be those of any:
+// it may resume a run, or misspell a name.
+func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
+	switch {
+	case entry != nil && entry.builtin == nil:
+		return message.Redacted(entry.listing.Inputs)
+	case entry == nil && t.waiting != nil && t.waiting.Question.IsSecret():
+		return domain.Marker(domain.InputSecretPrefix + t.waiting.Question.Input.Name)
+	}
+	var inputs []domain.Input
+	for _, other := range t.menu.list(t.project) {
+		inputs = append(inputs, secretInputs(other.listing)...)
+	}
+	return message.Redacted(inputs)
 }
 
 // hear stores the user's message.

@@ -32,17 +32,23 @@ func (r *run) addInputs(given domain.Values) error {
 		r.info.Inputs[name] = value
 	}
 	r.learnSecrets(r.workflow.Inputs, r.info.Inputs)
+	// The config file's inputs go to every workflow, and another one may be the one that declares them secret.
+	foreign := maps.Clone(r.config.Inputs)
+	for _, in := range r.workflow.Inputs {
+		delete(foreign, in.Name)
+	}
+	if len(foreign) > 0 {
+		r.learnSecrets(secretInputs(r.project.List()...), foreign)
+	}
 	return nil
 }
 
-func defaultsOf(workflow *domain.Workflow) domain.Values {
-	defaults := domain.Values{}
-	for _, in := range workflow.Inputs {
-		if in.Default != nil {
-			defaults[in.Name] = in.Default
-		}
+// secretInputs returns the inputs that any of the workflows declares secret.
+func secretInputs(listings ...domain.Listing) (secret []domain.Input) {
+	for _, listing := range listings {
+		secret = append(secret, listing.Inputs...)
 	}
-	return defaults
+	return slices.DeleteFunc(secret, func(in domain.Input) bool { return !in.Secret })
 }
 
 func (r *run) canAsk(in domain.Input) bool {

@@ -38,7 +38,7 @@ func (e *Engine) Validate(dir, ref string) (*domain.Workflow, domain.Diagnostics
 			}
 		}
 	}
-	masked := domain.Rewriter(e.Secrets(workflow.Inputs, defaultsOf(workflow)).Mask)
+	masked := domain.Rewriter(e.Secrets(nil, nil).WithDefaults(workflow).Mask)
 	return workflow, masked.Error(&domain.Error{Diagnostics: problems.Arrange(workflow.Source)}).Diagnostics, nil
 }
 
@@ -118,7 +118,7 @@ func isTemplate(text domain.Text) bool { return strings.Contains(text.Source, "{
 func (r *run) load(source domain.Source) error {
 	workflow, problems := r.parse(r.project, r.config, source)
 	if workflow != nil {
-		r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
+		r.learnDefaults(workflow)
 	}
 	r.workflow = workflow
 	r.warnings = slices.DeleteFunc(slices.Concat(r.config.Warnings, problems), func(d domain.Diagnostic) bool { return d.Remark })

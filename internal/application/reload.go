@@ -92,7 +92,7 @@ func (r *run) reload(resume *domain.Resume) error {
 	}))
 	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break", "approve"))
 	r.workflow, r.info.Source, resume.Source = workflow, workflow.Source, &workflow.Source
-	r.learnSecrets(workflow.Inputs, defaultsOf(workflow))
+	r.learnDefaults(workflow)
 	return nil
 }
 

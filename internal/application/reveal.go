@@ -32,8 +32,7 @@ func (r *run) revealSecrets(ctx context.Context, given domain.Values) error {
 		if err != nil {
 			return err
 		}
-		secrets := r.secrets.Load().With(name, value)
-		r.secrets.Store(&secrets)
+		r.learn(func(known domain.Secrets) domain.Secrets { return known.With(name, value) })
 	}
 	clear(missing)
 	r.rewriteStored(func(text string) string { return r.secrets.Load().Reveal(text, note) })
@@ -52,28 +51,41 @@ func (r *run) rewriteStored(rewrite domain.Rewriter) {
 	}
 }
 
-// findSecret returns a stored marker's value: from the inputs, the environment, the config file, the workflow's default or the user.
+// currentDefaults returns the secrets among the defaults of the run's workflows, as their files are now.
+func (r *run) currentDefaults() (defaults domain.Secrets) {
+	for _, source := range r.storedSources() {
+		if workflow, _ := r.currentWorkflow(source); workflow != nil {
+			defaults = defaults.WithDefaults(workflow)
+		}
+	}
+	return defaults
+}
+
+// findSecret returns a stored marker's value: from the workflow whose default it is, the inputs, the environment,
+// the config file or the user.
 func (r *run) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
 	input, isInput := strings.CutPrefix(name, domain.InputSecretPrefix)
+	input, _, isDefault := strings.Cut(input, domain.DefaultSecretInfix)
+	if isDefault {
+		if value, found := r.currentDefaults().Value(name); found {
+			return value, nil
+		}
+	}
 	variable, advice := name, ""
 	if isInput {
 		variable, advice = domain.SecretVariable(input), " or give the input "+input
-		if value := given[input]; value != nil {
-			return domain.Format(value), nil
+	}
+	// A value that an input shares with a variable is stored under the variable's name.
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		if given[key] != nil && (key == input || !isInput && (domain.SecretVariable(key) == name || r.info.Inputs[key] == domain.Marker(name))) {
+			return domain.Format(given[key]), nil
 		}
 	}
 	if value := r.environment()[variable]; value != "" {
 		return value, nil
 	}
-	if isInput {
-		if value := r.config.Inputs[input]; value != nil {
-			return domain.Format(value), nil
-		}
-		if workflow, _ := r.currentWorkflow(r.info.Source); workflow != nil && r.info.Inputs[input] == nil && r.past.answer(inputPath(input)) == nil {
-			if value := defaultsOf(workflow)[input]; value != nil {
-				return domain.Format(value), nil
-			}
-		}
+	if value := r.config.Inputs[input]; isInput && value != nil {
+		return domain.Format(value), nil
 	}
 	if r.options.AskSecrets {
 		question := &domain.Question{

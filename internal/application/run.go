@@ -84,7 +84,7 @@ func formatID(id []byte) string {
 // start stores a new run and lives its first life.
 func (r *run) start(ctx context.Context) (*Report, error) {
 	r.info.ID = newID()
-	first := r.mask().Event(domain.Event{Kind: domain.RunStarted, Time: time.Now(), Run: &r.info})
+	first := r.secrets.Load().MaskEvent(domain.Event{Kind: domain.RunStarted, Time: time.Now(), Run: &r.info})
 	var err error
 	if r.log, err = r.Journal.Create(first); err != nil {
 		return nil, err
@@ -145,12 +145,12 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
 		outcome.State = outcome.Question.State
 	}
-	return r.mask().Event(domain.Event{Kind: domain.RunFinished, Time: now, Outcome: &outcome})
+	return r.secrets.Load().MaskEvent(domain.Event{Kind: domain.RunFinished, Time: now, Outcome: &outcome})
 }
 
 // emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
 func (r *run) emit(event domain.Event) {
-	event = r.mask().Event(event)
+	event = r.secrets.Load().MaskEvent(event)
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
 	event.Time = time.Now()
@@ -211,9 +211,17 @@ func (r *run) head(text string, limit int) string {
 }
 
 func (r *run) learnSecrets(declared []domain.Input, values domain.Values) {
+	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithInputs(declared, values) })
+}
+
+func (r *run) learnDefaults(workflow *domain.Workflow) {
+	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithDefaults(workflow) })
+}
+
+func (r *run) learn(more func(domain.Secrets) domain.Secrets) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	secrets := r.secrets.Load().WithInputs(declared, values)
+	secrets := more(*r.secrets.Load())
 	r.secrets.Store(&secrets)
 }
 

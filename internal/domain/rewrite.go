@@ -11,25 +11,33 @@ import (
 // Rewriter changes text, such as Secrets.Mask.
 type Rewriter func(string) string
 
-// Event returns a copy of e with all that can hold a user's data rewritten. Paths, kinds and the names of states stay.
-func (f Rewriter) Event(e Event) Event {
+// Event returns a copy of e with all that can hold a user's data rewritten. Paths, kinds and the names of states
+// and options stay.
+func (f Rewriter) Event(e Event) Event { return f.event(e, f) }
+
+// event takes a rewriter of its own for the text of workflow files.
+func (f Rewriter) event(e Event, files Rewriter) Event {
 	e.Run = edited(e.Run, func(run *RunInfo) {
-		run.Source, run.Inputs = *f.source(&run.Source), f.Values(run.Inputs)
+		run.Source, run.Inputs = *files.source(&run.Source), f.Values(run.Inputs)
 		run.Mocks = maps.Clone(run.Mocks)
 		for key, value := range run.Mocks {
 			run.Mocks[key] = f(value)
 		}
 	})
-	e.Resume = edited(e.Resume, func(r *Resume) { r.Source, r.Inputs = f.source(r.Source), f.Values(r.Inputs) })
+	e.Resume = edited(e.Resume, func(r *Resume) { r.Source, r.Inputs = files.source(r.Source), f.Values(r.Inputs) })
 	e.Step = edited(e.Step, func(s *StepInfo) { f.each(&s.Detail, &s.Dir, &s.Description) })
 	e.Progress = edited(e.Progress, func(p *Progress) { f.each(&p.Item) })
 	e.Result = edited(e.Result, f.result)
 	e.Decision = edited(e.Decision, func(d *Decision) {
-		d.Values, d.Source, d.Error = f.Values(d.Values), f.source(d.Source), f.Error(d.Error)
-		d.Turn = edited(d.Turn, f.result)
+		d.Source, d.Error, d.Turn = files.source(d.Source), f.Error(d.Error), edited(d.Turn, f.result)
+		if !strings.HasSuffix(string(e.Path), string(Path("").Part("route"))) {
+			d.Values = f.Values(d.Values)
+		}
 	})
 	e.Question = f.Question(e.Question)
-	e.Answer = edited(e.Answer, func(a *Answer) { f.each(&a.Text) })
+	if e.Answer != nil && e.Answer.Shown == "" { // Else it is an option of an approval or a breakpoint.
+		e.Answer = edited(e.Answer, func(a *Answer) { f.each(&a.Text) })
+	}
 	e.Notice = edited(e.Notice, func(n *Notice) { f.each(&n.Text) })
 	e.Outcome = edited(e.Outcome, func(o *Outcome) {
 		o.Message, o.Error, o.Question, o.Outputs = f(o.Message), f.Error(o.Error), f.Question(o.Question), f.Values(o.Outputs)
@@ -65,7 +73,8 @@ func (f Rewriter) Error(err *Error) *Error {
 	})
 }
 
-// Values returns a copy of values with each string and inner key rewritten. A number that changes becomes a string.
+// Values returns a copy of values with each string and inner key rewritten. A number that is a secret becomes
+// a marker, and that marker a number again.
 func (f Rewriter) Values(values Values) Values {
 	if values == nil {
 		return nil
@@ -80,6 +89,11 @@ func (f Rewriter) Values(values Values) Values {
 func (f Rewriter) value(value Value) Value {
 	switch value := value.(type) {
 	case string:
+		if strings.HasSuffix(value, numberForm+markerEnd) {
+			if number, err := ParseJSON(f(value)); err == nil {
+				return number
+			}
+		}
 		return f(value)
 	case []Value:
 		list := make([]Value, len(value))
@@ -93,9 +107,9 @@ func (f Rewriter) value(value Value) Value {
 			object[f(key)] = f.value(item)
 		}
 		return object
-	case int, json.Number:
-		if text := Format(value); f(text) != text {
-			return f(text)
+	case int, float64, json.Number:
+		if start, rest, found := strings.Cut(f(Format(value)), markerEnd); found && rest == "" && strings.HasPrefix(start, markerStart) {
+			return start + numberForm + markerEnd
 		}
 	}
 	return value
@@ -168,7 +182,7 @@ func (f Rewriter) result(r *Result) {
 	if r.Response != nil {
 		r.Response = f.value(map[string]Value(r.Response)).(map[string]Value)
 	}
-	r.JSON, r.Error = string(f.JSON([]byte(r.JSON))), f.Error(r.Error)
+	r.JSON, r.Error = f(r.JSON), f.Error(r.Error)
 	r.Culprit, r.Exchanges = edited(r.Culprit, f.culprit), slices.Clone(r.Exchanges)
 	for i := range r.Exchanges {
 		f.each(&r.Exchanges[i].System, &r.Exchanges[i].Prompt, &r.Exchanges[i].Reply)

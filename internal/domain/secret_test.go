@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"flag"
 	"io"
+	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -65,6 +67,36 @@ func TestASecretIsMaskedInsideJSONAndCutText(t *testing.T) {
 	assert.Equal(t, "xx***…", secrets.Cut("xxcompleted", func(text string) string { return Head(text, 5) }))
 	assert.JSONEq(t, `{"status": "completed", "n": 12345678901234567890, "t": ["is ***{WORD}", "***{KEY}"]}`,
 		string(Rewriter(secrets.Mask).JSON([]byte(`{"status": "completed", "n": 12345678901234567890, "t": ["is completed", "\u0061\"b<c\nd"]}`))))
+}
+
+func TestASecretIsMaskedWhenEscapedCutOrTakenLineByLine(t *testing.T) {
+	for _, value := range []string{
+		strings.Repeat("Zq7", 40),
+		"Zq7\"a\\b'%d*_`é Zq7&<\x01Zq7",
+		"-----BEGIN KEY-----\r\n" + strings.Repeat("Zq7", 15) + "\r\n" + strings.Repeat("Zq7+", 15) + "\r\n-----END KEY-----\r\n",
+	} {
+		secrets := Secrets{}.With("K", value)
+		for _, text := range []string{
+			strconv.Quote(value), url.QueryEscape(value), (&url.URL{Path: "/" + value}).String(),
+			Format(Values{"body": Format(Values{"k": value})}), strings.ReplaceAll(value, "\n", "\n+ "),
+			strconv.Quote(Head(value, 80)), strconv.Quote(OneLine("not "+value, 60)), Head(value, 7) + " and " + Head(value, 40),
+		} {
+			masked := secrets.Mask(text)
+			assert.NotContains(t, masked, "Zq7")
+			assert.Equal(t, text, secrets.Reveal(masked, nil))
+		}
+		assert.Equal(t, "-----BEGIN KEY-----\nZq7…", secrets.Mask("-----BEGIN KEY-----\n")+secrets.Mask("Zq7…"))
+	}
+	assert.Equal(t, "***{K:json-ascii}", Secrets{}.With("K", "café-😀").Mask(`caf\u00e9-\ud83d\ude00`))
+}
+
+func TestANumberThatIsASecretIsMaskedAndComesBackANumber(t *testing.T) {
+	secrets := Secrets{}.With("pin", "20")
+	event := Event{Result: &Result{Response: Values{"pin": 20, "code": 200, "text": "20"}, JSON: `{"pin": 20, "é": "<20>"}`}}
+	masked := secrets.MaskEvent(event)
+	assert.Equal(t, Values{"pin": "***{pin:number}", "code": 200, "text": "***{pin}"}, masked.Result.Response)
+	assert.NotContains(t, masked.Result.JSON, "20")
+	assert.Equal(t, event, Rewriter(func(text string) string { return secrets.Reveal(text, nil) }).Event(masked))
 }
 
 func TestNoTextOfAnEventKeepsASecret(t *testing.T) {

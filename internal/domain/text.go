@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 )
 
+const ellipsis = "…"
+
 var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)?|[ -/]*[0-~])`)
 })
@@ -56,7 +58,7 @@ func Head(text string, limit int) string {
 	for limit > 0 && !utf8.RuneStart(text[limit]) {
 		limit--
 	}
-	return text[:limit] + "…"
+	return text[:limit] + ellipsis
 }
 
 // Tail returns the last lines of text, within limit bytes, without the final line break.

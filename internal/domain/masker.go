@@ -1,0 +1,102 @@
+package domain
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"slices"
+)
+
+// Masker masks a stream, however it is cut into pieces.
+type Masker struct {
+	patterns []secret
+	held     []byte
+	// Found names the secrets that were masked, and has "" if a marker was escaped.
+	Found []string
+}
+
+// Masker returns a Masker for one stream.
+func (s Secrets) Masker() *Masker {
+	return &Masker{patterns: append(slices.Clip(s.known), secret{"", []byte(markerStart)})}
+}
+
+// Next returns the masked form of the stream's next piece, less an end that may be the start of a secret.
+// The result may share memory with piece.
+func (m *Masker) Next(piece []byte) []byte {
+	if len(m.held) > 0 {
+		piece = append(m.held, piece...)
+	}
+	return m.scan(piece, false)
+}
+
+// Flush returns what is still held back.
+func (m *Masker) Flush() []byte { return m.scan(m.held, true) }
+
+func (m *Masker) scan(text []byte, final bool) []byte {
+	var masked []byte
+	done := 0
+	next := make([]int, len(m.patterns))
+	for i := range next {
+		next[i] = -1
+	}
+	for {
+		first := 0
+		for i, pattern := range m.patterns {
+			if next[i] < done {
+				next[i] = done + firstMatch(text[done:], pattern.value, final)
+			}
+			if next[i] < next[first] {
+				first = i
+			}
+		}
+		start, pattern := next[first], m.patterns[first]
+		if start+len(pattern.value) > len(text) {
+			m.held = bytes.Clone(text[start:])
+			if masked == nil {
+				return text[:start]
+			}
+			return append(masked, text[done:start]...)
+		}
+		masked = append(append(masked, text[done:start]...), Marker(pattern.name)...)
+		done = start + len(pattern.value)
+		if !slices.Contains(m.Found, pattern.name) {
+			m.Found = append(m.Found, pattern.name)
+		}
+	}
+}
+
+// firstMatch returns where pattern starts in text or, unless final, where the end of text starts to spell it; else len(text).
+func firstMatch(text, pattern []byte, final bool) int {
+	if at := bytes.Index(text, pattern); at >= 0 {
+		return at
+	}
+	for at := max(len(text)-len(pattern)+1, 0); !final && at < len(text); at++ {
+		if bytes.HasPrefix(pattern, text[at:]) {
+			return at
+		}
+	}
+	return len(text)
+}
+
+// Unescaped undoes the masking of a stream in which no secret was found.
+func Unescaped(masked io.Reader) io.Reader { return &unescaper{masked: bufio.NewReader(masked)} }
+
+type unescaper struct {
+	masked *bufio.Reader
+	// recent holds the last bytes that were passed on.
+	recent [len(markerStart)]byte
+}
+
+func (u *unescaper) Read(into []byte) (n int, err error) {
+	for n < len(into) {
+		if into[n], err = u.masked.ReadByte(); err != nil {
+			return n, err
+		}
+		closesMarker := string(u.recent[:]) == markerStart
+		u.recent[copy(u.recent[:], u.recent[1:])] = into[n]
+		if !closesMarker {
+			n++
+		}
+	}
+	return n, nil
+}
