@@ -36,18 +36,15 @@ func fatal(err error) *domain.Result {
 // perform looks a step's result up, or else runs the step and records it. Replay never prepares a finished step.
 // expiry is the cause with which ctx ends when the step's own time is up; any other end of ctx cancels the step.
 func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInfo, expiry *domain.Error, prepare func() job) (*domain.Result, error) {
+	if result := r.past.result(path); result != nil {
+		recallInside(ctx, path, info.Type, prepare)
+		return result, nil
+	}
 	expired := func() bool { return expiry != nil && errors.Is(context.Cause(ctx), expiry) }
-	result := r.past.result(path)
-	if result != nil || ctx.Err() != nil && !expired() {
-		if info.Type.IsLoop() || info.Type == domain.ParallelType {
-			// The results of the states inside are needed too. Under an ended context, they can only be looked up.
-			ended, end := context.WithCancel(ctx)
-			end()
-			_, _ = prepare().do(ended, path)
-		}
-		if result != nil {
-			return result, nil
-		}
+	cancelled := ctx.Err() != nil && !expired()
+	// A call that an earlier life left open is entered all the same, for the sake of its cancel hooks.
+	if cancelled && !r.past.openCalls[path] {
+		recallInside(ctx, path, info.Type, prepare)
 		return nil, context.Cause(ctx)
 	}
 
@@ -74,6 +71,16 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 		return nil, err
 	}
 	return result, nil
+}
+
+// recallInside brings back the results of the states in a loop or a parallel state that is not to run.
+// Under an ended context, they can only be looked up.
+func recallInside(ctx context.Context, path domain.Path, kind domain.StateType, prepare func() job) {
+	if kind.IsLoop() || kind == domain.ParallelType {
+		ended, end := context.WithCancel(ctx)
+		end()
+		_, _ = prepare().do(ended, path)
+	}
 }
 
 // decide looks a decision up, or else makes and records it.

@@ -81,7 +81,8 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	if f.info.Only != "" && f.path == "" {
 		return f.runAlone(ctx, workflow.States[f.info.Only])
 	}
-	live := ctx.Err() == nil || f.path == ""
+	// A called workflow that is cancelled before it has begun has nothing to tidy up.
+	begun := ctx.Err() == nil || f.path == "" || f.past.openCalls[f.path]
 	f.warmAgents(ctx)
 	refusal, err := f.startHooks(ctx)
 	if refusal != nil {
@@ -100,7 +101,7 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	case err == nil:
 		f.scope.Error = errorScope(end)
 		err = f.hooks(ctx, workflow.Hooks.Error, f.path, "workflow_error")
-	case !isParked(err) && live && !f.faulted():
+	case !isParked(err) && begun && !f.faulted():
 		_ = f.hooks(context.WithoutCancel(ctx), workflow.Hooks.Cancel, f.path, cancelHook)
 	}
 	return end, err

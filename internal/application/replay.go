@@ -22,7 +22,9 @@ type replay struct {
 	begun   map[domain.Path]int
 	// items holds, masked, the latest items of each loop. No rewind takes them back.
 	items map[domain.Path]domain.Values
-	count int
+	// openCalls holds the calls that were parked or interrupted, and so have not run their workflow's last hooks.
+	openCalls map[domain.Path]bool
+	count     int
 }
 
 type record struct {
@@ -33,7 +35,7 @@ type record struct {
 func newReplay() *replay {
 	return &replay{
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
-		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{},
+		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{}, openCalls: map[domain.Path]bool{},
 	}
 }
 
@@ -45,7 +47,13 @@ func (p *replay) apply(event *domain.Event) {
 		p.forget(event.Resume.Rewind)
 	case domain.StepStarted:
 		p.started[event.Path], p.begun[event.Path] = event.Step, p.count
+		if event.Step.Type == domain.CallType {
+			p.openCalls[event.Path] = true
+		}
 	case domain.StepFinished:
+		if event.Result.Status != domain.Parked {
+			maps.DeleteFunc(p.openCalls, func(call domain.Path, _ bool) bool { return event.Path.Holds(call) })
+		}
 		settles = event.Result.Status != domain.Cancelled && event.Result.Status != domain.Parked
 	case domain.Decided, domain.Answered:
 		settles = true

@@ -171,6 +171,54 @@ func TestCancellingAParkedRunTidiesUp(t *testing.T) {
 	assert.Equal(t, "cancel one\n", b.out())
 }
 
+// nestedCalls writes workflows that stop at a question two calls deep, after a call that has finished.
+func nestedCalls(b *bench) {
+	tidy := func(name string) string {
+		return "hooks: {workflow_cancel: [{command: 'echo " + name + " {{.states.first.Output}} >> out'}]}"
+	}
+	b.workflow("main", tidy("main"),
+		"first: {type: step, command: echo 1, on_success: each}",
+		"each: {type: for_each, items: [pass, ask], body: [sub], on_complete: done}",
+		"sub: {type: call_workflow, workflow: child, inputs: {mode: '{{.loop.Item}}'}}")
+	b.workflow("child", "inputs: [{name: mode}]\n"+tidy("child"),
+		`first: {type: step, command: echo 2, transitions: [{when: "inputs.mode == 'ask'", goto: fan}], on_success: done}`,
+		"fan: {type: parallel, parallel: [sub], on_success: done}",
+		"sub: {type: call_workflow, workflow: grandchild}")
+	b.workflow("grandchild", tidy("grandchild"),
+		"first: {type: step, command: echo 3, on_success: gated}",
+		"gated: {type: step, approve: true, command: echo ran >> out, on_success: done}")
+}
+
+func TestCancellingTidiesUpTheCalledWorkflowsInnermostFirst(t *testing.T) {
+	for _, status := range []domain.Status{domain.Parked, domain.Interrupted} {
+		b := newBench(t)
+		nestedCalls(b)
+		id := b.run(answering(), nil).ID
+		if status == domain.Interrupted {
+			file := filepath.Join(b.storage, "runs", id[:2], id+".jsonl")
+			journal, err := os.ReadFile(file)
+			require.NoError(t, err)
+			require.NoError(t, os.Truncate(file, int64(strings.Index(string(journal), `{"kind":"asked"`))))
+		}
+		summary, err := b.Journal.Summary(id)
+		require.NoError(t, err)
+		require.Equal(t, status, summary.Status)
+
+		require.NoError(t, b.Cancel(t.Context(), id))
+		assert.Equal(t, "grandchild 3\nchild 2\nmain 1\n", b.out(), status)
+		assert.Equal(t, domain.Completed, b.resume(answering("approve"), ResumeRequest{ID: id}).Status)
+		assert.Equal(t, "grandchild 3\nchild 2\nmain 1\nran\n", b.out(), status)
+	}
+}
+
+func TestCancellingLeavesACallThatHasNotBegunAlone(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "", "sub: {type: call_workflow, workflow: child, approve: true, on_success: done}")
+	b.workflow("child", "hooks: {workflow_cancel: [{command: echo child >> out}]}", "a: {type: step, command: echo ran >> out, on_success: done}")
+	require.NoError(t, b.Cancel(t.Context(), b.run(answering(), nil).ID))
+	assert.Empty(t, b.out())
+}
+
 func TestParkingWaitsForTheOtherBranches(t *testing.T) {
 	b := newBench(t)
 	b.workflow("main", "",
