@@ -123,6 +123,22 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestAFileWithTooManyEntriesIsRefusedUnparsed(t *testing.T) {
+	const dir, entries = "repo/.awf/workflows/", 400_001
+	for _, dense := range []string{
+		"[" + strings.Repeat("1,", entries) + "]", strings.Repeat("-\n", entries), strings.Repeat("?\n", entries),
+		strings.Repeat("a:\n", entries), "[" + strings.Repeat("[[{{}}]],", entries/5) + "]",
+	} {
+		_, err := newTree(t, dir+"dense.yaml", dense).open("repo").Find("dense", nil)
+		require.ErrorContains(t, err, "dense.yaml: too many entries: the limit is 400000")
+		assert.Equal(t, domain.InvalidWorkflow, domain.KindOf(err))
+	}
+
+	state := `  s: {type: step, command: "go test --run {{.inputs.x}} -v", retry: {max_attempts: 3}, transitions: [{when: a, goto: b}], on_success: c}` + "\n"
+	_, err := newTree(t, dir+"long.yaml", strings.Repeat(state, 10_000)).open("repo").Find("long", nil)
+	assert.NoError(t, err)
+}
+
 func TestABrokenFileHidesNoOther(t *testing.T) {
 	const dir = "repo/.awf/workflows/"
 	tr := newTree(t, dir+"big.yaml", strings.Repeat("#", 4<<20+1), dir+"good.yaml", flow, dir+"latin.yaml", "name: w\nauthor: Ren\xe9\n",

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
@@ -20,6 +21,9 @@ import (
 const (
 	maxYAMLFile  = 4 << 20
 	maxOtherFile = 1 << 20
+	// Each entry of a list or a map needs one of yamlMarks, and costs the parser some 200 bytes however short it is.
+	yamlMarks    = ",:-?[{"
+	maxYAMLMarks = 400_000
 )
 
 // readFile returns the content of a regular file. It never blocks on a pipe or a device.
@@ -71,18 +75,27 @@ func readYAML(path string) (domain.File, error) {
 		return domain.File{}, err
 	}
 	text := decode(content)
-	if utf8.ValidString(text) {
-		return domain.File{Path: path, Text: text}, nil
+	if !utf8.ValidString(text) {
+		var problems domain.Diagnostics
+		problems.Errorf(domain.Position{File: path, Line: firstInvalidLine(text), Column: 1}, "this line is not UTF-8: save the file as UTF-8")
+		return domain.File{}, problems.Err()
 	}
-	var valid int
-	for line := range strings.Lines(text) {
-		if valid++; !utf8.ValidString(line) {
-			break
-		}
+	if countMarks(text) > maxYAMLMarks {
+		return domain.File{}, domain.Errorf(domain.InvalidWorkflow,
+			"%s: too many entries: the limit is %d of the characters %s together; keep bulk data in a file of its own", path, maxYAMLMarks, yamlMarks)
 	}
-	var problems domain.Diagnostics
-	problems.Errorf(domain.Position{File: path, Line: valid, Column: 1}, "this line is not UTF-8: save the file as UTF-8")
-	return domain.File{}, problems.Err()
+	return domain.File{Path: path, Text: text}, nil
+}
+
+func firstInvalidLine(text string) int {
+	return 1 + slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+}
+
+func countMarks(text string) (count int) {
+	for _, mark := range yamlMarks {
+		count += strings.Count(text, string(mark))
+	}
+	return count
 }
 
 // absolute returns a path that, if it is relative, starts in dir.
