@@ -12,8 +12,12 @@ import (
 	"awf/internal/domain"
 )
 
-// schemaRetries is how often an agent is asked again for a reply that matches output_schema.
-const schemaRetries = 2
+const (
+	// schemaRetries is how often an agent is asked again for a reply that matches output_schema.
+	schemaRetries = 2
+	// bytesPerToken gives an estimate for an agent that does not count.
+	bytesPerToken = 4
+)
 
 // EditorContext is what an editor gives to agent steps.
 type EditorContext struct {
@@ -51,7 +55,7 @@ func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		t := &talk{visit: v, agent: agent, path: path, policy: policy}
 		t.request = domain.AgentRequest{AgentSpec: spec, Context: v.editorBlocks, MCPServers: v.options.Editor.MCPServers}
-		err := t.hold(ctx, prompt)
+		err := t.takeTurns(ctx, prompt)
 		t.leave()
 		switch {
 		case err == nil:
@@ -78,8 +82,8 @@ func impliedPolicy(options domain.Values) domain.Policy {
 	return ""
 }
 
-// hold takes all the turns of the state.
-func (t *talk) hold(ctx context.Context, prompt string) error {
+// takeTurns takes all the turns of the state.
+func (t *talk) takeTurns(ctx context.Context, prompt string) error {
 	if strings.TrimSpace(prompt) == "" {
 		return fmt.Errorf("%s: the prompt is blank", t.state.Pos)
 	}
@@ -104,8 +108,11 @@ func (t *talk) hold(ctx context.Context, prompt string) error {
 func (t *talk) continueSession() error {
 	from := t.agent.ContinueFrom
 	earlier := t.scope.States.Get(from.Source)
+	hasSession := earlier != nil && earlier.Session != nil
 	switch {
-	case !from.IsSet() || from.Source == t.state.Name && (earlier == nil || earlier.Session == nil):
+	case !from.IsSet():
+		return nil
+	case from.Source == t.state.Name && !hasSession: // A state that continues itself has to begin somewhere.
 		return nil
 	case earlier == nil:
 		return fmt.Errorf("%s: continue_from names %q, which has not run", from.Pos, from.Source)
@@ -128,11 +135,13 @@ func (t *talk) converse(ctx context.Context, message string) error {
 		next := &domain.Question{Kind: domain.MessageQuestion, Path: path + ".next", State: t.state.Name, Title: t.request.Provider}
 		if recorded := t.past.decision(path); recorded != nil {
 			t.absorb(recorded.Turn)
+			t.request.Context = t.options.Editor.Blocks
 			// This life has not shown the reply that the user is to answer.
-			t.request.Context, next.Detail = t.options.Editor.Blocks, t.head(string(recorded.Turn.Output.Text), maxReview)
+			next.Detail = t.head(string(recorded.Turn.Output.Text), maxReview)
 		} else {
 			turn, err := t.prompt(ctx, message)
-			if t.absorb(turn); err != nil {
+			t.absorb(turn)
+			if err != nil {
 				// A resume keeps the turns before this one.
 				t.result.Causes = []domain.Path{path}
 				return err
@@ -173,7 +182,7 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 	}
 	turn := &domain.Result{Status: domain.Completed, Output: domain.Stream{Text: domain.Bytes(reply.Text)}, Tokens: reply.Tokens, Session: reply.Session}
 	if turn.Tokens == (domain.Tokens{}) && err == nil {
-		turn.Tokens = domain.Tokens{Input: len(message) / 4, Output: len(reply.Text) / 4, Estimated: true}
+		turn.Tokens = domain.Tokens{Input: len(message) / bytesPerToken, Output: len(reply.Text) / bytesPerToken, Estimated: true}
 	}
 	if reply.Session != nil && reply.Session.Stateless && err == nil {
 		turn.Exchanges = []domain.Exchange{{System: t.request.SystemPrompt, Prompt: message, Reply: reply.Text}}
@@ -186,10 +195,9 @@ func (t *talk) absorb(turn *domain.Result) {
 	total := &t.result
 	total.Output, total.Session = turn.Output, cmp.Or(turn.Session, total.Session)
 	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
-	total.Tokens = domain.Tokens{
-		Input: total.Tokens.Input + turn.Tokens.Input, Output: total.Tokens.Output + turn.Tokens.Output,
-		Estimated: total.Tokens.Estimated || turn.Tokens.Estimated,
-	}
+	total.Tokens.Input += turn.Tokens.Input
+	total.Tokens.Output += turn.Tokens.Output
+	total.Tokens.Estimated = total.Tokens.Estimated || turn.Tokens.Estimated
 }
 
 // leave closes the session, unless another state or a later life may continue it.

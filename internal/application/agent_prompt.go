@@ -21,11 +21,14 @@ func (f *frame) agentSpec(agent *domain.Agent) (spec domain.AgentSpec, err error
 	if spec.Options, err = f.arguments(agent.Options); err != nil {
 		return spec, err
 	}
-	if spec.SystemPrompt, err = f.systemPrompt(agent); spec.SystemPrompt == "" {
+	if spec.SystemPrompt, err = f.systemPrompt(agent); err != nil {
+		return spec, err
+	}
+	if spec.SystemPrompt == "" {
 		spec.SystemPrompt, _ = spec.Options["system_prompt"].(string)
 	}
 	delete(spec.Options, "system_prompt")
-	return spec, err
+	return spec, nil
 }
 
 func (f *frame) systemPrompt(agent *domain.Agent) (string, error) {
@@ -34,7 +37,8 @@ func (f *frame) systemPrompt(agent *domain.Agent) (string, error) {
 		return "", err
 	}
 	name, err := f.Evaluator.Text(agent.Role, &f.scope)
-	if name = strings.TrimSpace(name); name == "" || err != nil {
+	name = strings.TrimSpace(name)
+	if name == "" || err != nil {
 		return own, err
 	}
 	role, err := f.files.Role(name)

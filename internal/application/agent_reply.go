@@ -32,7 +32,8 @@ func (t *talk) shape() error {
 			return fmt.Errorf("the reply does not match output_schema: %w", err)
 		}
 	}
-	if t.result.Response, _ = value.(map[string]domain.Value); wantsJSON || t.result.Response != nil {
+	t.result.Response, _ = value.(map[string]domain.Value)
+	if wantsJSON || t.result.Response != nil {
 		t.result.JSON = inner
 	}
 	return nil

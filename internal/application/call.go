@@ -55,13 +55,12 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 
 func checkCallStack(call *domain.Call, callers []domain.Source, callee domain.Source) error {
 	var chain []string
-	circular := false
 	for _, caller := range callers {
-		chain, circular = append(chain, caller.Ref), circular || caller.Path == callee.Path
+		chain = append(chain, caller.Ref)
 	}
 	way := strings.Join(append(chain, callee.Ref), " → ")
 	switch {
-	case circular:
+	case slices.ContainsFunc(callers, func(caller domain.Source) bool { return caller.Path == callee.Path }):
 		return domain.Errorf(domain.InvalidWorkflow, "%s: circular call: %s", call.Workflow.Pos, way)
 	case len(callers) > maxCallDepth:
 		return domain.Errorf(domain.InvalidWorkflow, "%s: calls nest at most %d deep: %s", call.Workflow.Pos, maxCallDepth, way)
@@ -126,9 +125,13 @@ func (v *visit) callResult(call *domain.Call, outputs domain.Values) *domain.Res
 	if len(wanted) == 0 {
 		wanted = outputs
 	}
-	result.JSON, result.Output.Text = domain.Format(result.Response), domain.Bytes(domain.Format(wanted))
+	result.JSON = domain.Format(result.Response)
+	var output domain.Value = wanted
 	if len(wanted) == 1 {
-		result.Output.Text = domain.Bytes(domain.Format(slices.Collect(maps.Values(wanted))[0]))
+		for _, only := range wanted {
+			output = only
+		}
 	}
+	result.Output.Text = domain.Bytes(domain.Format(output))
 	return result
 }

@@ -125,14 +125,19 @@ func (t *turn) rememberChat(r *run, report *Report) {
 		t.say("The agent was not started, because this editor gave no answer.")
 	case report.Status == domain.Completed:
 		t.chat.last, t.chat.told = result, true
-	case t.chat.last != nil && (report.Error.Kind == domain.ProtocolFault || report.Error.Kind == domain.AgentExited) && t.chat.failed:
+	case t.chat.last != nil && t.chat.failed && isAgentFault(report.Error):
 		t.Engine.Agents.Release(*t.chat.last.Session, false)
 		t.chat.last, t.chat.told = nil, false
 		t.say("The conversation cannot be continued. Your next message starts a new one, without what was said so far.")
 	}
-	if t.chat.failed = report.Status == domain.Failed; t.chat.failed {
+	t.chat.failed = report.Status == domain.Failed
+	if t.chat.failed {
 		t.failure = report.Error.Kind
 	}
+}
+
+func isAgentFault(failure *domain.Error) bool {
+	return failure.Kind == domain.ProtocolFault || failure.Kind == domain.AgentExited
 }
 
 // briefing tells the agent what the session's last run did.

@@ -8,8 +8,12 @@ import (
 	"awf/internal/domain"
 )
 
-// maxDetail is how much of a command a StepStarted event holds.
-const maxDetail = 4 << 10
+const (
+	// maxDetail is how much of a command a StepStarted event holds.
+	maxDetail = 4 << 10
+	// cutShort is the exit code of a step that was timed out, cancelled or killed.
+	cutShort = -1
+)
 
 // job is a step with its templates interpolated.
 type job struct {
@@ -18,12 +22,13 @@ type job struct {
 	dir            string
 	// do returns an error only if the run is unwinding: it is parked, or ctx has ended.
 	do func(ctx context.Context, path domain.Path) (*domain.Result, error)
-	// broken is set if the step could not be prepared, so that do only fails.
-	broken bool
+	// fixed is set if do runs nothing, as when the step could not be prepared.
+	fixed bool
 }
 
+// fixedJob returns a job that runs nothing and gives this result.
 func fixedJob(result *domain.Result) job {
-	return job{broken: true, do: func(context.Context, domain.Path) (*domain.Result, error) { return result, nil }}
+	return job{fixed: true, do: func(context.Context, domain.Path) (*domain.Result, error) { return result, nil }}
 }
 
 // fatal returns the result of a step that ends the workflow without taking a route.
@@ -57,14 +62,16 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 	}
 	switch {
 	case expired():
-		result.Status, result.ExitCode, result.Error, err = domain.Failed, -1, expiry, nil
+		result.Status, result.ExitCode, result.Error = domain.Failed, cutShort, expiry
+		err = nil
 		if info.Type.HasChildren() {
 			result.Causes = []domain.Path{path.Part("timeout")}
 		}
 	case isParked(err):
 		result.Status, result.Error = domain.Parked, nil
 	case ctx.Err() != nil || err != nil:
-		result.Status, result.ExitCode, result.Error, err = domain.Cancelled, -1, nil, cmp.Or(context.Cause(ctx), err)
+		result.Status, result.ExitCode, result.Error = domain.Cancelled, cutShort, nil
+		err = cmp.Or(context.Cause(ctx), err)
 	}
 	r.emit(domain.Event{Kind: domain.StepFinished, Path: path, Result: result})
 	if err != nil {
@@ -76,14 +83,15 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 // recallInside brings back the results of the states in a loop or a parallel state that is not to run.
 // Under an ended context, they can only be looked up.
 func recallInside(ctx context.Context, path domain.Path, kind domain.StateType, prepare func() job) {
-	if kind.IsLoop() || kind == domain.ParallelType {
+	if kind.IsGroup() {
 		ended, end := context.WithCancel(ctx)
 		end()
 		_, _ = prepare().do(ended, path)
 	}
 }
 
-// decide looks a decision up, or else makes and records it.
+// decide looks a decision up, or else makes and records it. It returns the value or why learn failed,
+// and an error only if ctx has ended.
 func (r *run) decide(ctx context.Context, path domain.Path, learn func() (domain.Value, error)) (domain.Value, *domain.Error, error) {
 	decision := r.past.decision(path)
 	if decision == nil {

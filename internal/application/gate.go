@@ -66,28 +66,36 @@ func (r *run) ask(ctx context.Context, question *domain.Question, accept func(st
 	if question.Kind == domain.ApprovalQuestion && r.options.Yes {
 		return r.settle(question, approveOption, byYes, false), nil
 	}
-	text, typed := r.takeReply(question)
-	for asked := false; ; typed = false {
-		if !typed {
-			asked = true
-			var err error
-			if text, err = r.askFrontend(ctx, question); err != nil {
-				return nil, err
-			}
-		}
-		if accept != nil {
-			if err := accept(text); err != nil {
-				question.Problem = err.Error()
-				continue
-			}
-		}
-		return r.settle(question, text, byUser, asked), nil
+	if text, typed := r.takeReply(question); typed && accepts(accept, question, text) {
+		return r.settle(question, text, byUser, false), nil
 	}
+	for {
+		text, err := r.askFrontend(ctx, question)
+		if err != nil {
+			return nil, err
+		}
+		if accepts(accept, question, text) {
+			return r.settle(question, text, byUser, true), nil
+		}
+	}
+}
+
+// accepts reports whether an answer will do. If not, the question says why when it is asked again.
+func accepts(accept func(string) error, question *domain.Question, text string) bool {
+	if accept == nil {
+		return true
+	}
+	err := accept(text)
+	if err != nil {
+		question.Problem = err.Error()
+	}
+	return err == nil
 }
 
 // isReplayed reports whether an answer still holds in a later life. An agent asks anew, and a stop is over once resumed.
 func isReplayed(question *domain.Question, answer *domain.Answer) bool {
-	return question.Kind != domain.PermissionQuestion && (question.Kind != domain.BreakpointQuestion || answer.Text != stopOption)
+	stopped := question.Kind == domain.BreakpointQuestion && answer.Text == stopOption
+	return question.Kind != domain.PermissionQuestion && !stopped
 }
 
 func (r *run) askFrontend(ctx context.Context, question *domain.Question) (string, error) {
@@ -142,14 +150,19 @@ func (r *run) settle(question *domain.Question, text, by string, asked bool) *do
 
 // admit asks the questions that come before a state. It returns a result if the state is not to run.
 func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
-	stops := v.stepping.Load() && (len(v.options.Breakpoints) == 0 || slices.Contains(v.options.Breakpoints, v.state.Name))
 	if first := v.past.result(v.path); first != nil {
-		if approval := v.past.answer(v.path.Part("approve")); first.Status == domain.Skipped || approval != nil && !approval.Allowed {
+		approval := v.past.answer(v.path.Part("approve"))
+		rejected := approval != nil && !approval.Allowed
+		if rejected || first.Status == domain.Skipped {
 			return first, nil
 		}
 	}
-	if !stops && !v.state.Approve.IsSet() || v.settled() || ctx.Err() != nil || v.job().broken {
+	stops := v.stepping.Load() && (len(v.options.Breakpoints) == 0 || slices.Contains(v.options.Breakpoints, v.state.Name))
+	if !stops && !v.state.Approve.IsSet() {
 		return nil, nil
+	}
+	if v.settled() || ctx.Err() != nil || v.job().fixed {
+		return nil, nil // Nothing will run, so there is nothing to ask about.
 	}
 	if stops {
 		if result, err := v.breakpoint(ctx); result != nil || err != nil {
@@ -159,6 +172,10 @@ func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
 	if !v.state.Approve.IsSet() {
 		return nil, nil
 	}
+	return v.approval(ctx)
+}
+
+func (v *visit) approval(ctx context.Context) (*domain.Result, error) {
 	title, err := v.Evaluator.Text(v.state.Approve, &v.scope)
 	if err != nil {
 		return v.conclude(ctx, fatal(err))
@@ -209,7 +226,7 @@ func (v *visit) question(kind domain.QuestionKind, part, title string, options [
 		review = "# in " + work.dir + "\n" + review
 	}
 	return &domain.Question{
-		Kind: kind, Path: v.path.Part(part), State: v.state.Name, Title: v.head(title, maxDetail), Options: options,
+		Kind: kind, Path: v.path.Part(part), State: v.state.Name, Title: v.head(title, maxDetail), Dir: work.dir, Options: options,
 		Detail: domain.Literal(v.head(review, maxReview)), Digest: digest(v.mask()(title + "\x00" + review)),
 	}
 }

@@ -10,45 +10,50 @@ import (
 
 const (
 	startHook  = "workflow_start"
+	endHook    = "workflow_end"
+	errorHook  = "workflow_error"
 	cancelHook = "workflow_cancel"
 )
 
-func hookPath(owner domain.Path, name string, index int) domain.Path {
-	return owner.Part(name + "." + strconv.Itoa(index+1))
+// actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
+func actionPath(hook domain.Path, index int) domain.Path {
+	return hook + "." + domain.Path(strconv.Itoa(index+1))
 }
 
 // startHooks runs workflow_start, and returns the failure of the first action that fails.
 func (f *frame) startHooks(ctx context.Context) (*domain.Error, error) {
 	for i, hook := range f.scope.Workflow.Hooks.Start {
-		if failure, err := f.hook(ctx, hook, hookPath(f.path, startHook, i), startHook, nil); failure != "" {
-			return domain.Errorf(domain.ExecutionFailed, "%s", failure), nil
-		} else if err != nil {
+		failure, err := f.hook(ctx, hook, actionPath(f.path.Part(startHook), i), startHook, nil)
+		if err != nil {
 			return nil, err
+		}
+		if failure != "" {
+			return domain.Errorf(domain.ExecutionFailed, "%s", failure), nil
 		}
 	}
 	return nil, nil
 }
 
-// hooks runs the actions of a workflow's hook. One that fails is only a warning.
-func (f *frame) hooks(ctx context.Context, hooks []domain.Hook, owner domain.Path, name string) error {
-	return f.tolerantHooks(ctx, hooks, func(i int) domain.Path { return hookPath(owner, name, i) }, name, nil)
+// closingHooks runs workflow_end, workflow_error or workflow_cancel.
+func (f *frame) closingHooks(ctx context.Context, hooks []domain.Hook, name string) error {
+	return f.tolerantHooks(ctx, hooks, f.path.Part(name), name, nil)
 }
 
+// stateHooks runs a state's pre or post hook.
 func (v *visit) stateHooks(ctx context.Context, hooks []domain.Hook, when string) error {
-	if len(hooks) == 0 {
-		return nil
-	}
-	return v.tolerantHooks(ctx, hooks, func(i int) domain.Path { return hookPath(v.path, when, i) }, v.state.Name+" "+when+" hook", v.expiry)
+	return v.tolerantHooks(ctx, hooks, v.path.Part(when), v.state.Name+" "+when+" hook", v.expiry)
 }
 
-func (f *frame) tolerantHooks(ctx context.Context, hooks []domain.Hook, pathOf func(int) domain.Path, name string, expiry *domain.Error) error {
+// tolerantHooks runs the actions of a hook. One that fails is only a warning.
+func (f *frame) tolerantHooks(ctx context.Context, hooks []domain.Hook, hookPath domain.Path, name string, expiry *domain.Error) error {
 	for i, hook := range hooks {
-		failure, err := f.hook(ctx, hook, pathOf(i), name, expiry)
+		path := actionPath(hookPath, i)
+		failure, err := f.hook(ctx, hook, path, name, expiry)
 		if err != nil {
 			return err
 		}
 		if failure != "" {
-			f.noticeOnce(ctx, pathOf(i)+".failed", func() domain.Notice { return domain.Notice{Warning: true, Text: failure} })
+			f.noticeOnce(ctx, path+".failed", func() domain.Notice { return domain.Notice{Warning: true, Text: failure} })
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,10 +42,11 @@ type ending struct {
 
 func (r *run) newFrame(workflow *domain.Workflow, id string, states *domain.States) *frame {
 	files := r.project.Files(workflow.Source)
-	return &frame{run: r, files: files, visits: map[string]int{}, scope: domain.Scope{States: states, RunScope: &domain.RunScope{
+	scope := domain.Scope{States: states, RunScope: &domain.RunScope{
 		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: r.environment(), Dirs: files.Dirs(),
 		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: r.readStream, StreamPath: r.streamPath,
-	}}}
+	}}
+	return &frame{run: r, scope: scope, files: files, visits: map[string]int{}}
 }
 
 // enter returns a frame for the inside of a state.
@@ -75,8 +77,12 @@ func (r *run) interpret(ctx context.Context) domain.Outcome {
 // runWorkflow takes a workflow from its inputs to its last hook.
 func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, error) {
 	workflow := f.scope.Workflow
-	if refusal, err := f.takeInputs(ctx, given); refusal != nil || err != nil {
-		return failedEnding(refusal), err
+	refusal, err := f.takeInputs(ctx, given)
+	if err != nil {
+		return ending{}, err
+	}
+	if refusal != nil {
+		return failedEnding(refusal), nil
 	}
 	if f.info.Only != "" && f.path == "" {
 		return f.runAlone(ctx, workflow.States[f.info.Only])
@@ -84,7 +90,7 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	// A called workflow that is cancelled before it has begun has nothing to tidy up.
 	begun := ctx.Err() == nil || f.path == "" || f.past.openCalls[f.path]
 	f.warmAgents(ctx)
-	refusal, err := f.startHooks(ctx)
+	refusal, err = f.startHooks(ctx)
 	if refusal != nil {
 		return ending{failure: refusal, exitStatus: domain.ExitFailed}, nil
 	}
@@ -97,20 +103,17 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	}
 	switch {
 	case err == nil && end.failure == nil:
-		err = f.hooks(ctx, workflow.Hooks.End, f.path, "workflow_end")
+		err = f.closingHooks(ctx, workflow.Hooks.End, endHook)
 	case err == nil:
 		f.scope.Error = errorScope(end)
-		err = f.hooks(ctx, workflow.Hooks.Error, f.path, "workflow_error")
+		err = f.closingHooks(ctx, workflow.Hooks.Error, errorHook)
 	case !isParked(err) && begun && !f.faulted():
-		_ = f.hooks(context.WithoutCancel(ctx), workflow.Hooks.Cancel, f.path, cancelHook)
+		_ = f.closingHooks(context.WithoutCancel(ctx), workflow.Hooks.Cancel, cancelHook)
 	}
 	return end, err
 }
 
 func failedEnding(failure *domain.Error) ending {
-	if failure == nil {
-		return ending{}
-	}
 	return ending{failure: failure, exitStatus: failure.Kind.ExitStatus()}
 }
 
@@ -163,9 +166,8 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		case next.ending != nil:
 			return *next.ending, nil
 		case next.state == "" && v.result.Succeeded():
-			end := failedEnding(domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success", state.Pos, name))
-			end.state, end.exitStatus, end.retry = name, domain.ExitFailed, []domain.Path{v.path}
-			return end, nil
+			failure := domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success", state.Pos, name)
+			return ending{failure: failure, exitStatus: domain.ExitFailed, state: name, retry: []domain.Path{v.path}}, nil
 		case next.state == "":
 			return v.failedEnding(), nil
 		}
@@ -186,10 +188,8 @@ func (f *frame) arrive(name string, terminal *domain.Terminal, deciding *visit) 
 	if end.message == "" {
 		end.message = fmt.Sprintf("reached the failure state %q", name)
 	}
-	end.failure, end.exitStatus = domain.Errorf(domain.ExecutionFailed, "%s", end.message), domain.ExitFailed
-	if terminal.ExitStatus != 0 {
-		end.exitStatus = terminal.ExitStatus
-	}
+	end.failure = domain.Errorf(domain.ExecutionFailed, "%s", end.message)
+	end.exitStatus = cmp.Or(terminal.ExitStatus, domain.ExitFailed)
 	if deciding != nil {
 		end.culprit, end.retry = deciding.culprit(), deciding.causes()
 	}
@@ -229,7 +229,8 @@ func errorScope(end ending) *domain.ErrorScope {
 	if end.culprit != nil {
 		scope.ExitCode = end.culprit.ExitCode
 		if end.message == "" && end.culprit.Tail != "" {
-			scope.Message += ": " + end.culprit.Tail[strings.LastIndexByte(end.culprit.Tail, '\n')+1:]
+			lines := strings.Split(end.culprit.Tail, "\n")
+			scope.Message += ": " + lines[len(lines)-1]
 		}
 	}
 	return scope

@@ -26,33 +26,42 @@ type loopRun struct {
 
 func (v *visit) prepareLoop(loop *domain.Loop) job {
 	return job{detail: joinNames(loop.Body), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
-		l := &loopRun{visit: v, loop: loop, path: path}
-		if result, err := l.begin(ctx); result != nil || err != nil {
-			return result, err
+		l := &loopRun{visit: v, loop: loop, path: path, limit: defaultWhileLimit}
+		if v.state.Type == domain.ForEachType {
+			if failure, err := l.fixItems(ctx); failure != nil || err != nil {
+				return failure, err
+			}
+		}
+		if loop.MaxIterations.IsSet() {
+			if failure, err := l.fixLimit(ctx); failure != nil || err != nil {
+				return failure, err
+			}
 		}
 		return l.iterate(ctx)
 	}}
 }
 
-// begin fixes the items and the limit, or returns why it cannot.
-func (l *loopRun) begin(ctx context.Context) (*domain.Result, error) {
-	l.limit = defaultWhileLimit
-	if l.state.Type == domain.ForEachType {
-		items, failure, err := l.decide(ctx, l.path.Part("items"), l.readItems)
-		if failure != nil {
-			return &domain.Result{Status: domain.Failed, Error: failure, Fatal: failure.Kind != domain.Refused}, nil
-		} else if err != nil {
-			return nil, err
-		}
-		l.items, _ = items.([]domain.Value)
-		l.limit = len(l.items)
-		if l.past.items[l.path] != nil && l.past.decision(l.path.Part("items")) == nil {
-			l.past.setItems(l.path, l.mask().Values(domain.Values{"value": items}))
-		}
+// fixItems decides the items once for all lives, or returns the loop's failure.
+func (l *loopRun) fixItems(ctx context.Context) (*domain.Result, error) {
+	path := l.path.Part("items")
+	items, failure, err := l.decide(ctx, path, l.readItems)
+	if err != nil {
+		return nil, err
 	}
-	if !l.loop.MaxIterations.IsSet() {
-		return nil, nil
+	if failure != nil {
+		return &domain.Result{Status: domain.Failed, Error: failure, Fatal: failure.Kind != domain.Refused}, nil
 	}
+	l.items, _ = items.([]domain.Value)
+	l.limit = len(l.items)
+	readAgain := l.past.items[l.path] != nil && l.past.decision(path) == nil
+	if readAgain {
+		l.past.forgetChangedItems(l.path, l.mask().Values(domain.Values{"value": items}))
+	}
+	return nil, nil
+}
+
+// fixLimit decides max_iterations once for all lives, or returns the loop's failure.
+func (l *loopRun) fixLimit(ctx context.Context) (*domain.Result, error) {
 	limit, failure, err := l.decide(ctx, l.path.Part("limit"), func() (domain.Value, error) {
 		limit, err := l.Evaluator.Integer(l.loop.MaxIterations, &l.scope)
 		if err == nil && (limit < 1 || limit > maxIterationLimit) {
@@ -101,8 +110,14 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 				return completedLoop(index, false), nil
 			}
 			inner.scope.Loop.Item, inner.scope.Loop.Length = l.items[index], min(len(l.items), l.limit)
-		} else if holds, result, err := inner.check(ctx, "while", l.loop.While); !holds {
-			return orCompleted(result, err, index)
+		} else {
+			holds, failure, err := inner.loopCondition(ctx, "while", l.loop.While)
+			if failure != nil || err != nil {
+				return failure, err
+			}
+			if !holds {
+				return completedLoop(index, false), nil
+			}
 		}
 		if index == l.limit {
 			l.noticeOnce(ctx, l.path.Part("exhausted"), l.exhaustedNotice)
@@ -113,28 +128,25 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 			return result, err
 		}
 		if l.loop.BreakWhen.IsSet() {
-			if holds, result, err := inner.check(ctx, "break", l.loop.BreakWhen); holds || result != nil || err != nil {
-				return orCompleted(result, err, index+1)
+			holds, failure, err := inner.loopCondition(ctx, "break", l.loop.BreakWhen)
+			if failure != nil || err != nil {
+				return failure, err
+			}
+			if holds {
+				return completedLoop(index+1, false), nil
 			}
 		}
 	}
 }
 
-// check evaluates a loop's condition for an iteration. The result is set if the condition is faulty.
-func (f *frame) check(ctx context.Context, part string, condition domain.Text) (bool, *domain.Result, error) {
+// loopCondition evaluates a loop's condition for an iteration. The result is set if the condition is faulty.
+func (f *frame) loopCondition(ctx context.Context, part string, condition domain.Text) (bool, *domain.Result, error) {
 	path := f.path.Part(part)
 	holds, failure, err := f.decide(ctx, path, func() (domain.Value, error) { return f.Evaluator.Condition(condition, &f.scope) })
 	if failure != nil {
 		return false, &domain.Result{Status: domain.Failed, Error: failure, Fatal: true, Causes: []domain.Path{path}}, nil
 	}
 	return holds == true, nil, err
-}
-
-func orCompleted(result *domain.Result, err error, iterations int) (*domain.Result, error) {
-	if result != nil || err != nil {
-		return result, err
-	}
-	return completedLoop(iterations, false), nil
 }
 
 func completedLoop(iterations int, exhausted bool) *domain.Result {
@@ -156,7 +168,8 @@ func (l *loopRun) exhaustedNotice() domain.Notice {
 // announce reports an iteration, unless an earlier life has got past it.
 func (l *loopRun) announce(ctx context.Context, inner *frame) {
 	loop, first := inner.scope.Loop, l.loop.Body[0].Source
-	if ctx.Err() != nil || l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.path.Iteration(loop.Index+1).Child(first, 1)] != nil {
+	passed := l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.path.Iteration(loop.Index+1).Child(first, 1)] != nil
+	if passed || ctx.Err() != nil {
 		return
 	}
 	progress := &domain.Progress{Index: loop.Index, Total: loop.Length}
@@ -183,11 +196,12 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, er
 		if err != nil {
 			return nil, err
 		}
+		unrouted := next == route{}
 		jump := slices.IndexFunc(l.loop.Body, func(name domain.Text) bool { return name.Source == next.state })
 		switch {
-		case next == route{} && v.stumbled():
+		case unrouted && v.stumbled():
 			return failedInside(v), nil
-		case next == route{} || next.state == l.state.Name:
+		case unrouted || next.state == l.state.Name:
 			at++
 		case jump >= 0:
 			at = jump
@@ -198,7 +212,8 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, er
 			l.exit = &next
 			return &domain.Result{Status: domain.Failed, Error: next.ending.failure, Fatal: true, Causes: next.ending.retry}, nil
 		default:
-			l.exit, left.Causes = &next, v.causes()
+			l.exit = &next
+			left.Causes = v.causes()
 			return left, nil
 		}
 	}

@@ -51,9 +51,10 @@ func mockField(result *domain.Result, field, text string) (err error) {
 		}
 	case "json", "response":
 		value, err := domain.ParseJSON(text)
-		if err != nil && !nested {
-			return err
-		} else if err != nil {
+		if err != nil {
+			if !nested {
+				return err
+			}
 			value = text
 		}
 		if nested {

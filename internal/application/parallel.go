@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"sync"
 
@@ -42,7 +43,7 @@ func (v *visit) prepareParallel(parallel *domain.Parallel) job {
 		for _, b := range branches {
 			v.scope.States.Merge(b.frame.scope.States)
 			if b.visit == nil {
-				v.scope.States.Set(b.state.Name, &domain.Result{Status: domain.Failed, ExitCode: -1, Error: domain.Classify(errRaceOver, domain.ExecutionFailed)})
+				v.scope.States.Set(b.state.Name, &domain.Result{Status: domain.Failed, ExitCode: cutShort, Error: domain.Classify(errRaceOver, domain.ExecutionFailed)})
 			}
 		}
 		return judge(parallel.Strategy, branches)
@@ -54,17 +55,17 @@ func (v *visit) prepareParallel(parallel *domain.Parallel) job {
 func (v *visit) race(ctx context.Context, parallel *domain.Parallel, branches []*branch) {
 	ctx, decided := context.WithCancelCause(ctx)
 	defer decided(nil)
-	slots := make(chan struct{}, cmp.Or(min(parallel.MaxConcurrent, len(branches)), len(branches)))
+	slots := make(chan struct{}, cmp.Or(parallel.MaxConcurrent, len(branches)))
 	var running sync.WaitGroup
 	for _, b := range branches {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			b.err = context.Canceled
+			b.err = context.Canceled // It stays so after a panic.
 			v.guard(func() { b.visit, b.err = b.frame.visit(ctx, b.state) })
 			if b.err != nil {
 				b.visit = nil
-			} else if decides(parallel.Strategy, b.visit.result) {
+			} else if endsRace(parallel.Strategy, b.visit.result) {
 				decided(errRaceOver)
 			}
 		})
@@ -72,7 +73,8 @@ func (v *visit) race(ctx context.Context, parallel *domain.Parallel, branches []
 	running.Wait()
 }
 
-func decides(strategy domain.Strategy, result *domain.Result) bool {
+// endsRace reports whether one branch's result decides the outcome.
+func endsRace(strategy domain.Strategy, result *domain.Result) bool {
 	switch strategy {
 	case domain.AnySucceed:
 		return result.Succeeded() || result.Fatal
@@ -89,11 +91,13 @@ func judge(strategy domain.Strategy, branches []*branch) (*domain.Result, error)
 	succeeded := false
 	for _, b := range branches {
 		switch {
-		case b.visit == nil && (unfinished == nil || isParked(unfinished) && !isParked(b.err)):
-			unfinished = b.err
 		case b.visit == nil:
+			// The first error counts, but a cancel outweighs a question.
+			if unfinished == nil || isParked(unfinished) && !isParked(b.err) {
+				unfinished = b.err
+			}
 		case b.visit.result.Fatal:
-			failed = append([]*visit{b.visit}, failed...)
+			failed = slices.Insert(failed, 0, b.visit)
 		case !b.visit.result.Succeeded():
 			failed = append(failed, b.visit)
 		default:
@@ -101,18 +105,17 @@ func judge(strategy domain.Strategy, branches []*branch) (*domain.Result, error)
 		}
 	}
 	switch {
-	case len(failed) > 0 && strategy != domain.AnySucceed && decides(strategy, failed[0].result), len(failed) > 0 && failed[0].result.Fatal:
+	case len(failed) > 0 && endsRace(strategy, failed[0].result):
 		return failedInside(failed...), nil
 	case strategy == domain.AnySucceed && succeeded:
+		return &domain.Result{Status: domain.Completed}, nil
 	case unfinished != nil:
 		return nil, unfinished
 	case strategy == domain.AnySucceed && len(failed) > 0:
 		return failedInside(failed...), nil
+	case len(failed) > 0:
+		// If a transition ends the run for the failures that best_effort let pass, they alone are retried.
+		return &domain.Result{Status: domain.Completed, Causes: failedInside(failed...).Causes}, nil
 	}
-	result := &domain.Result{Status: domain.Completed}
-	if strategy == domain.BestEffort && len(failed) > 0 {
-		// If a transition then ends the run for these failures, they alone are retried.
-		result.Causes = failedInside(failed...).Causes
-	}
-	return result, nil
+	return &domain.Result{Status: domain.Completed}, nil
 }

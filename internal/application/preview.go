@@ -27,8 +27,8 @@ func (e *Engine) Preview(request RunRequest) (*domain.Preview, error) {
 	preview := &domain.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description, Inputs: r.mask().Values(f.scope.Inputs)}
 	hooks := r.workflow.Hooks
 	preview.Hooks = f.previewHooks(preview.Hooks, startHook, hooks.Start)
-	preview.Hooks = f.previewHooks(preview.Hooks, "workflow_end", hooks.End)
-	preview.Hooks = f.previewHooks(preview.Hooks, "workflow_error", hooks.Error)
+	preview.Hooks = f.previewHooks(preview.Hooks, endHook, hooks.End)
+	preview.Hooks = f.previewHooks(preview.Hooks, errorHook, hooks.Error)
 	preview.Hooks = f.previewHooks(preview.Hooks, cancelHook, hooks.Cancel)
 	for _, state := range r.workflow.Reachable() {
 		if request.Only == "" || request.Only == state.Name {

@@ -65,8 +65,10 @@ func (r *run) reload(resume *domain.Resume) error {
 	if err != nil {
 		return err
 	}
+	// edits goes by the workflow, as StepInfo names it, and then by the state.
 	edits := map[string]map[string]edit{"": compareStates(r.workflow, workflow)}
-	around, redone := map[domain.Path]bool{}, map[domain.Path]bool{}
+	// stale holds single records to forget, and redone the visits to forget with all that is inside them.
+	stale, redone := map[domain.Path]bool{}, map[domain.Path]bool{}
 	for path, source := range r.storedSources() {
 		if path == "" {
 			continue
@@ -74,21 +76,27 @@ func (r *run) reload(resume *domain.Resume) error {
 		after, err := r.currentWorkflow(source)
 		if err == nil {
 			before, _ := r.project.Parse(source)
-			edits[source.Ref], around[path] = compareStates(before, after), true
+			edits[source.Ref] = compareStates(before, after)
+			stale[path] = true
 		} else if domain.KindOf(err) != domain.NotFound {
 			return err
 		}
 	}
 	for path, info := range r.past.started {
-		if change := edits[info.Workflow][info.State]; change != unedited && info.Type != domain.HookType {
-			redone[path.Visit()], around[path] = change == rewritten, around[path] || change == regrouped
-			for outer := path.Parent(); outer != ""; outer = outer.Parent() {
-				around[outer] = true
-			}
+		change := edits[info.Workflow][info.State]
+		if change == unedited || info.Type == domain.HookType {
+			continue
+		}
+		redone[path.Visit()] = change == rewritten
+		if change == regrouped {
+			stale[path] = true
+		}
+		for outer := path.Parent(); outer != ""; outer = outer.Parent() {
+			stale[outer] = true
 		}
 	}
 	r.forget(resume, slices.DeleteFunc(slices.Sorted(maps.Keys(r.past.records)), func(path domain.Path) bool {
-		return !around[path] && !withinAny(redone, path)
+		return !stale[path] && !withinAny(redone, path)
 	}))
 	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break", "approve"))
 	r.workflow, r.info.Source, resume.Source = workflow, workflow.Source, &workflow.Source
@@ -113,10 +121,11 @@ func compareStates(before, after *domain.Workflow) map[string]edit {
 			edits[name] = rewritten
 		case sameJSON(old.Action, now.Action):
 			moved := *now
-			if moved.Pos, moved.Description = old.Pos, old.Description; !sameJSON(old, &moved) {
+			moved.Pos, moved.Description = old.Pos, old.Description
+			if !sameJSON(old, &moved) {
 				edits[name] = rerouted
 			}
-		case old.Type.IsLoop() || old.Type == domain.ParallelType:
+		case old.Type.IsGroup():
 			edits[name] = regrouped
 		default:
 			edits[name] = rewritten

@@ -13,7 +13,7 @@ import (
 
 // replay holds what earlier lives of a run recorded and no rewind has taken back.
 type replay struct {
-	// mu guards records while a life runs, in which only setItems changes them.
+	// mu guards records while a life runs, in which only forgetChangedItems changes them.
 	mu sync.RWMutex
 	// records holds the event that settles each path: a result, a decision, an answer or a notice.
 	records map[domain.Path]record
@@ -57,11 +57,13 @@ func (p *replay) apply(event *domain.Event) {
 		settles = event.Result.Status != domain.Cancelled && event.Result.Status != domain.Parked
 	case domain.Decided, domain.Answered:
 		settles = true
-		if loop, ok := strings.CutSuffix(string(event.Path), ":items"); ok && event.Decision != nil && event.Decision.Error == nil {
-			p.setItems(domain.Path(loop), event.Decision.Values)
+		loop, isItems := strings.CutSuffix(string(event.Path), ":items")
+		if isItems && event.Decision != nil && event.Decision.Error == nil {
+			p.forgetChangedItems(domain.Path(loop), event.Decision.Values)
 			p.items[domain.Path(loop)] = event.Decision.Values
 		}
 	case domain.Noticed:
+		// Only a notice that is a part of its state, such as a log hook's, is said once for all lives.
 		settles = event.Path != event.Path.Visit() && strings.Contains(string(event.Path), ":")
 	}
 	if settles {
@@ -76,8 +78,8 @@ func (p *replay) forget(paths []domain.Path) {
 	}
 }
 
-// setItems forgets the iterations of a loop that ran with another item than the one that is now in their place.
-func (p *replay) setItems(loop domain.Path, decided domain.Values) {
+// forgetChangedItems forgets the iterations of a loop that ran with another item than the one that is now in their place.
+func (p *replay) forgetChangedItems(loop domain.Path, decided domain.Values) {
 	earlier, _ := p.items[loop]["value"].([]domain.Value)
 	items, _ := decided["value"].([]domain.Value)
 	stale := map[string]bool{}
@@ -101,8 +103,9 @@ func (p *replay) setItems(loop domain.Path, decided domain.Values) {
 // openDecisions returns the decisions and answers with these names, such as "route", in the states that have no result.
 func (p *replay) openDecisions(names ...string) (paths []domain.Path) {
 	for path, record := range p.records {
-		name, owner := string(path[strings.LastIndexByte(string(path), ':')+1:]), path.Visit()
-		if name == "route" {
+		name := string(path[strings.LastIndexByte(string(path), ':')+1:])
+		owner := path.Visit()
+		if name == "route" { // A route follows its state's result, so it is open while the state around that is.
 			owner = path.Parent()
 		}
 		if record.Kind != domain.StepFinished && slices.Contains(names, name) && p.result(owner) == nil {
@@ -154,8 +157,13 @@ func (p *replay) since(visits []domain.Path) []domain.Path {
 	for _, record := range p.inOrder() {
 		forget := false
 		for i, visit := range visits {
-			reached[i] = reached[i] || visit.Holds(record.Path) || record.Kind == domain.StepFinished && encloses(record.Path, visit)
-			forget = forget || reached[i] && !p.concurrent(visit, record.Path)
+			closesOuter := record.Kind == domain.StepFinished && encloses(record.Path, visit)
+			if visit.Holds(record.Path) || closesOuter {
+				reached[i] = true
+			}
+			if reached[i] && !p.concurrent(visit, record.Path) {
+				forget = true
+			}
 		}
 		if forget && !isSourcePath(record.Path) {
 			paths = append(paths, record.Path)
@@ -173,8 +181,11 @@ func encloses(outer, inner domain.Path) bool {
 func (p *replay) concurrent(a, b domain.Path) bool {
 	for branch := a.Visit(); branch.Parent() != ""; branch = branch.Parent().Visit() {
 		around := branch.Parent()
-		if info := p.started[around]; info != nil && info.Type == domain.ParallelType &&
-			strings.HasPrefix(string(b), string(around)+"/") && !branch.Holds(b) {
+		info := p.started[around]
+		if info == nil || info.Type != domain.ParallelType {
+			continue
+		}
+		if strings.HasPrefix(string(b), string(around)+"/") && !branch.Holds(b) {
 			return true
 		}
 	}

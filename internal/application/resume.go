@@ -49,8 +49,11 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	warns := request.Answer == nil && ctx.Err() == nil && !request.Reload
 	return r.live(ctx, func() {
 		r.emit(domain.Event{Kind: domain.RunResumed, Resume: resume})
+		if !warns {
+			return
+		}
 		for _, source := range r.storedSources() {
-			if warns && r.hasChanged(source) {
+			if r.hasChanged(source) {
 				r.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
 			}
 		}
@@ -124,38 +127,49 @@ func (r *run) rewind(ctx context.Context, last *domain.Outcome, from string) ([]
 		}
 		visits = append(slices.Clip(visits), visit)
 	}
-	paths := r.past.since(visits)
-	// An answer runs no hook again, nor does a life that only cancels. Any other starts the workflow anew, and may end it anew.
-	again := []string{":" + cancelHook + "."}
-	if ctx.Err() == nil && (last == nil || last.Status != domain.Parked) {
-		again = append(again, ":"+startHook+".")
-	}
-	if last != nil && last.Status == domain.Failed {
-		again = append(again, ":workflow_error.")
-	}
+	paths := append(r.past.since(visits), r.repeatedHooks(ctx, last)...)
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// repeatedHooks returns the records of the hooks that the next life may run again.
+// An answer does not start the workflow anew, nor does a life that only cancels.
+func (r *run) repeatedHooks(ctx context.Context, last *domain.Outcome) (paths []domain.Path) {
+	wasParked := last != nil && last.Status == domain.Parked
+	hadFailed := last != nil && last.Status == domain.Failed
+	startsAnew := !wasParked && ctx.Err() == nil
 	for path := range r.past.records {
-		if strings.Contains(string(path), again[0]) || slices.ContainsFunc(again, func(prefix string) bool { return strings.HasPrefix(string(path), prefix) }) {
+		switch text := string(path); {
+		case strings.Contains(text, ":"+cancelHook+"."), // Those of called workflows too.
+			startsAnew && strings.HasPrefix(text, ":"+startHook+"."),
+			hadFailed && strings.HasPrefix(text, ":"+errorHook+"."):
 			paths = append(paths, path)
 		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	return paths
 }
 
 // findVisit returns the latest visit to a state or, for "previous", the top-level one before the run's place.
 // A state of the run's own workflow comes before one of the same name in a workflow that it calls.
 func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) {
-	latest, names := map[bool]domain.Path{}, []string{}
+	var own, called domain.Path
+	var names []string
 	for path, order := range r.past.begun {
-		if info := r.past.started[path]; path == path.Visit() {
-			names = append(names, info.State)
-			if own := info.Workflow == ""; info.State == name && order > r.past.begun[latest[own]] {
-				latest[own] = path
-			}
+		if path != path.Visit() {
+			continue
+		}
+		info := r.past.started[path]
+		names = append(names, info.State)
+		switch {
+		case info.State != name:
+		case info.Workflow == "" && order > r.past.begun[own]:
+			own = path
+		case info.Workflow != "" && order > r.past.begun[called]:
+			called = path
 		}
 	}
-	if len(latest) > 0 {
-		return cmp.Or(latest[true], latest[false]), nil
+	if latest := cmp.Or(own, called); latest != "" {
+		return latest, nil
 	}
 	if name != "previous" {
 		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
@@ -184,9 +198,12 @@ func (r *run) changeInputs(resume *domain.Resume, given domain.Values) error {
 		changed[name] = r.info.Inputs[name]
 	}
 	resume.Inputs = changed
-	_, _, err := r.bindInputs(r.workflow, changed, func(path string) bool {
-		return r.project.Files(r.info.Source).Exists(path) || !slices.Contains(slices.Collect(maps.Values(changed)), domain.Value(path))
-	}, func(domain.Input) bool { return true })
+	// Only the files that are named now must exist: the run's own steps may have moved the others.
+	named := slices.Collect(maps.Values(changed))
+	exists := func(path string) bool {
+		return !slices.Contains(named, domain.Value(path)) || r.project.Files(r.info.Source).Exists(path)
+	}
+	_, _, err := r.bindInputs(r.workflow, changed, exists, func(domain.Input) bool { return true })
 	return err
 }
 

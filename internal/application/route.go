@@ -26,7 +26,7 @@ func (v *visit) route(ctx context.Context) (route, error) {
 	case v.result.Fatal:
 		end := v.failedEnding()
 		return route{ending: &end}, nil
-	case v.exit != nil && v.result.ExitCode != -1:
+	case v.exit != nil && v.result.ExitCode != cutShort:
 		return *v.exit, nil
 	}
 	if len(state.Transitions) > 0 && !state.Type.IsLoop() {
@@ -37,12 +37,17 @@ func (v *visit) route(ctx context.Context) (route, error) {
 			end.state, end.retry = state.Name, []domain.Path{path}
 			return route{ending: &end}, nil
 		}
-		if name, _ := target.(string); name != "" || err != nil {
-			return route{state: name}, err
+		if err != nil {
+			return route{}, err
+		}
+		if name, _ := target.(string); name != "" {
+			return route{state: name}, nil
 		}
 	}
+	// A tolerated failure goes the way of a success, if there is one. In a loop's body there always is.
+	hasWayOn := state.OnSuccess.IsSet() || v.scope.Loop != nil
 	switch {
-	case v.result.Succeeded() || !v.stumbled() && (state.OnSuccess.IsSet() || v.scope.Loop != nil):
+	case v.result.Succeeded(), !v.stumbled() && hasWayOn:
 		return route{state: state.OnSuccess.Source}, nil
 	case state.InlineFailure != nil:
 		end := v.arrive(state.Name, state.InlineFailure, v)
@@ -65,7 +70,7 @@ func (v *visit) firstTransition() (domain.Value, error) {
 
 // stumbled reports whether the visit failed, and its author did not say to go on regardless.
 func (v *visit) stumbled() bool {
-	tolerated := v.state.ContinueOnError && !v.state.Type.IsLoop() && v.state.Type != domain.ParallelType
+	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
 	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
 }
 

@@ -41,7 +41,7 @@ type run struct {
 	// asking lets one question through at a time.
 	asking chan struct{}
 
-	// emitting guards the journal, the front end's Show and the two fields below.
+	// emitting guards the journal, the front end's Show and the three fields below.
 	emitting sync.Mutex
 	log      ports.RunLog
 	summary  domain.RunSummary
@@ -141,7 +141,8 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 		outcome = domain.Outcome{Status: domain.Failed, ExitStatus: domain.ExitSystem, Error: domain.Errorf(domain.SystemFault, "%v", r.fault)}
 	}
 	now := time.Now()
-	outcome.State, outcome.Steps, outcome.Duration = r.summary.State, r.summary.Steps, r.summary.Duration+now.Sub(r.summary.Updated)
+	outcome.State, outcome.Steps = r.summary.State, r.summary.Steps
+	outcome.Duration = r.summary.Duration + now.Sub(r.summary.Updated)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
 		outcome.State = outcome.Question.State
 	}

@@ -28,8 +28,10 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 	}
 	work := job{detail: strings.TrimSpace(script.Shown), dir: dir}
 	if step.ScriptFile.IsSet() {
-		script.File, script.Verbatim = template.Pos.File, verbatim && script.Code == template.Source
-		work.detail, work.review = script.File, "# "+script.File+"\n"+work.detail
+		script.File = template.Pos.File
+		script.Verbatim = verbatim && script.Code == template.Source
+		work.review = "# " + script.File + "\n" + work.detail
+		work.detail = script.File
 	}
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported}, &liveOutput{run: v.run, path: path}), nil

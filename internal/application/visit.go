@@ -91,7 +91,8 @@ func (v *visit) attempts(ctx context.Context) (*domain.Result, error) {
 		if err != nil || !v.retries(result, attempt) {
 			return result, err
 		}
-		if v.past.started[v.path.Attempt(attempt+1)] == nil || v.past.result(v.path.Attempt(attempt)) == nil {
+		waitedBefore := v.past.result(v.path.Attempt(attempt)) != nil && v.past.started[v.path.Attempt(attempt+1)] != nil
+		if !waitedBefore {
 			// If ctx ends meanwhile, the next attempt tells a timeout from a cancel.
 			_ = pause(ctx, v.state.Retry.Delay(attempt, rand.Float64()))
 		}
@@ -108,7 +109,7 @@ func (v *visit) retries(result *domain.Result, attempt int) bool {
 	case domain.Denied, domain.NotInstalled, domain.NotSignedIn:
 		return false
 	case domain.TimedOut:
-		return result.ExitCode != -1
+		return result.ExitCode != cutShort
 	}
 	return v.state.Type != domain.StepType || len(retry.ExitCodes) == 0 || slices.Contains(retry.ExitCodes, result.ExitCode)
 }
@@ -116,8 +117,12 @@ func (v *visit) retries(result *domain.Result, attempt int) bool {
 // settled reports whether an earlier life recorded the last attempt.
 func (v *visit) settled() bool {
 	for attempt := 1; ; attempt++ {
-		if result := v.past.result(v.path.Attempt(attempt)); result == nil || !v.retries(result, attempt) {
-			return result != nil
+		result := v.past.result(v.path.Attempt(attempt))
+		if result == nil {
+			return false
+		}
+		if !v.retries(result, attempt) {
+			return true
 		}
 	}
 }

@@ -21,8 +21,11 @@ const (
 // IsLoop reports whether states of this type repeat a body.
 func (t StateType) IsLoop() bool { return t == ForEachType || t == WhileType }
 
+// IsGroup reports whether states of this type run other states of the same workflow.
+func (t StateType) IsGroup() bool { return t.IsLoop() || t == ParallelType }
+
 // HasChildren reports whether states of this type run other states.
-func (t StateType) HasChildren() bool { return t.IsLoop() || t == ParallelType || t == CallType }
+func (t StateType) HasChildren() bool { return t.IsGroup() || t == CallType }
 
 // State is one node of a workflow.
 type State struct {
