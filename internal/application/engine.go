@@ -1,4 +1,3 @@
-// Package application holds the one interpreter of workflows, and the editor sessions that drive it.
 package application
 
 import (
@@ -124,21 +123,6 @@ func (r *run) unfit() error {
 		}
 	}
 	return cmp.Or(r.applyMocks(), r.missingEnvironment(r.workflow))
-}
-
-// Cancel stops a run that a process holds, or closes one that is parked or interrupted. Either way its
-// workflow_cancel hooks run, and it can still be resumed.
-func (e *Engine) Cancel(ctx context.Context, id string) error {
-	summary, err := e.Journal.Summary(id)
-	switch {
-	case err != nil:
-		return err
-	case summary.Status == domain.Running:
-		return e.Journal.RequestCancel(ctx, id)
-	case summary.Status != domain.Parked && summary.Status != domain.Interrupted:
-		return domain.Errorf(domain.BadUsage, "run %s has already ended: it is %s", domain.ShortID(id), summary.Status)
-	}
-	return e.abandon(id)
 }
 
 // FindRun returns the id that starts with prefix or, without one, that of the latest run which the filter selects in dir's project.

@@ -1,7 +1,6 @@
 package application
 
 import (
-	"cmp"
 	"strings"
 
 	"awf/internal/domain"
@@ -46,30 +45,7 @@ func (f *frame) previewState(state *domain.State) domain.PreviewStep {
 	f.scope.CurrentState = state.Name
 	step := domain.PreviewStep{Name: state.Name, Type: state.Type, Description: state.Description, Approve: f.preview(state.Approve)}
 	step.Hooks = f.previewHooks(f.previewHooks(nil, "pre", state.Pre), "post", state.Post)
-	switch action := state.Action.(type) {
-	case *domain.Step:
-		step.Command, step.Dir = f.previewOrFile(action.Command, action.ScriptFile), f.preview(action.Dir)
-	case *domain.Agent:
-		step.Command, step.Dir = f.preview(action.Provider)+": "+f.previewOrFile(action.Prompt, action.PromptFile), f.preview(action.Dir)
-	case *domain.Operation:
-		step.Command = f.previewCall(action.Name, action.Inputs)
-	case *domain.Call:
-		step.Command = f.previewCall(action.Workflow, action.Inputs)
-	case *domain.Parallel:
-		step.Command = string(cmp.Or(action.Strategy, domain.AllSucceed)) + ": " + joinNames(action.Branches)
-	case *domain.Loop:
-		step.Command = "while " + f.preview(action.While)
-		if state.Type == domain.ForEachType {
-			step.Command = "for each of " + f.previewValue(action.Items)
-		}
-		step.Command += ": " + joinNames(action.Body)
-	case *domain.Terminal:
-		step.Command = "success"
-		if action.Failure {
-			step.Command = "failure"
-		}
-		step.Command = strings.TrimSuffix(step.Command+": "+f.preview(action.Message), ": ")
-	}
+	step.Command, step.Dir = f.previewAction(state)
 	for _, transition := range state.Transitions {
 		condition := "otherwise"
 		if transition.When.IsSet() {

@@ -7,10 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"awf/internal/domain"
-	"awf/internal/ports"
 )
 
 // ResumeRequest continues a stored run.
@@ -108,81 +106,6 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 	return resume, nil
 }
 
-// forget takes records back, in this life and for all later ones.
-func (r *run) forget(resume *domain.Resume, paths []domain.Path) {
-	r.past.forget(paths)
-	resume.Rewind = append(resume.Rewind, paths...)
-}
-
-// rewind returns the records that the next life must not replay.
-func (r *run) rewind(ctx context.Context, last *domain.Outcome, from string) ([]domain.Path, error) {
-	var visits []domain.Path
-	if last != nil {
-		visits = last.Retry
-	}
-	if from != "" && from != "current" {
-		visit, err := r.findVisit(from, visits)
-		if err != nil {
-			return nil, err
-		}
-		visits = append(slices.Clip(visits), visit)
-	}
-	paths := append(r.past.since(visits), r.repeatedHooks(ctx, last)...)
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
-}
-
-// repeatedHooks returns the records of the hooks that the next life may run again.
-// An answer does not start the workflow anew, nor does a life that only cancels.
-func (r *run) repeatedHooks(ctx context.Context, last *domain.Outcome) (paths []domain.Path) {
-	wasParked := last != nil && last.Status == domain.Parked
-	hadFailed := last != nil && last.Status == domain.Failed
-	startsAnew := !wasParked && ctx.Err() == nil
-	for path := range r.past.records {
-		switch text := string(path); {
-		case strings.Contains(text, ":"+cancelHook+"."), // Those of called workflows too.
-			startsAnew && strings.HasPrefix(text, ":"+startHook+"."),
-			hadFailed && strings.HasPrefix(text, ":"+errorHook+"."):
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-// findVisit returns the latest visit to a state or, for "previous", the top-level one before the run's place.
-// A state of the run's own workflow comes before one of the same name in a workflow that it calls.
-func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) {
-	var own, called domain.Path
-	var names []string
-	for path, order := range r.past.begun {
-		if path != path.Visit() {
-			continue
-		}
-		info := r.past.started[path]
-		names = append(names, info.State)
-		switch {
-		case info.State != name:
-		case info.Workflow == "" && order > r.past.begun[own]:
-			own = path
-		case info.Workflow != "" && order > r.past.begun[called]:
-			called = path
-		}
-	}
-	if latest := cmp.Or(own, called); latest != "" {
-		return latest, nil
-	}
-	if name != "previous" {
-		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
-	}
-	retried := r.past.since(failed)
-	for _, record := range slices.Backward(r.past.finishedStates()) {
-		if record.Path.Depth() == 0 && !slices.Contains(retried, record.Path) {
-			return record.Path, nil
-		}
-	}
-	return "", domain.Errorf(domain.BadUsage, "the run has no state before the one at which it stands")
-}
-
 // changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items
 // again, and approvals lapse: an input also reaches a command as a variable, which its text does not show.
 func (r *run) changeInputs(resume *domain.Resume, given domain.Values) error {
@@ -220,28 +143,3 @@ func (r *run) describeProgress(resume *domain.Resume) {
 		}
 	}
 }
-
-// abandon closes a run that no process holds, by a life that is cancelled from its start.
-func (e *Engine) abandon(id string) error {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	_, err := e.Resume(ctx, ResumeRequest{ID: id, Options: Options{Frontend: unwatched{}}})
-	if err == nil || domain.KindOf(err) == domain.Busy {
-		return err
-	}
-	// The run cannot be replayed here, as when a secret is missing. It is closed without its hooks.
-	log, events, err := e.Journal.Open(id)
-	if err != nil {
-		return err
-	}
-	summary := domain.Summarize(events)
-	outcome := &domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted, State: summary.State, Steps: summary.Steps, Duration: summary.Duration}
-	return errors.Join(log.Append(domain.Event{Kind: domain.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
-}
-
-// unwatched is the front end of a life that nobody sees.
-type unwatched struct{}
-
-func (unwatched) Show(domain.Event) {}
-
-func (unwatched) Ask(context.Context, *domain.Question) (string, error) { return "", ports.ErrNoAnswer }

@@ -155,22 +155,3 @@ func (v *visit) job() job {
 	}
 	return *v.prepared
 }
-
-// prepare is where each type of state gets its meaning. An error ends the workflow.
-func (v *visit) prepare() (job, error) {
-	switch action := v.state.Action.(type) {
-	case *domain.Step:
-		return v.prepareStep(action)
-	case *domain.Agent:
-		return v.prepareAgent(action)
-	case *domain.Operation:
-		return v.prepareOperation(action)
-	case *domain.Call:
-		return v.prepareCall(action)
-	case *domain.Parallel:
-		return v.prepareParallel(action), nil
-	case *domain.Loop:
-		return v.prepareLoop(action), nil
-	}
-	return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: a %s state cannot run here", v.state.Pos, v.state.Type)
-}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"awf/internal/domain"
@@ -21,14 +20,6 @@ type branch struct {
 	// visit is nil if the branch did not finish.
 	visit *visit
 	err   error
-}
-
-func joinNames(names []domain.Text) string {
-	sources := make([]string, len(names))
-	for i, name := range names {
-		sources[i] = name.Source
-	}
-	return strings.Join(sources, ", ")
 }
 
 func (v *visit) prepareParallel(parallel *domain.Parallel) job {

@@ -10,11 +10,8 @@ import (
 	"awf/internal/domain"
 )
 
-const (
-	chatState = "chat"
-	// briefedSteps is how many of a run's last steps the default agent is told about.
-	briefedSteps = 30
-)
+// briefedSteps is how many of a run's last steps the default agent is told about.
+const briefedSteps = 30
 
 // chatMemory is a session's conversation with the default agent.
 type chatMemory struct {
@@ -70,22 +67,6 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 		state.Approve = domain.Text{Source: "Start {{.inputs.agent}}? This project's config says to run: {{.inputs.program}}"}
 	}
 	return r
-}
-
-// beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.
-func (r *run) beChat(agent, dir, text string, last *domain.Result) *domain.State {
-	state := &domain.State{Name: chatState, Type: domain.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: &domain.Agent{
-		Provider: domain.Text{Source: "{{.inputs.agent}}"}, Prompt: domain.Text{Source: "{{.inputs.message}}"}, ContinueFrom: domain.Text{Source: chatState},
-	}}
-	r.workflow = &domain.Workflow{
-		Source: domain.Source{Ref: agent, Dir: dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
-		States: map[string]*domain.State{chatState: state, "done": {Name: "done", Type: domain.TerminalType, Action: &domain.Terminal{}}},
-	}
-	r.info = domain.RunInfo{Name: agent, Project: r.project.Root(), Source: r.workflow.Source, Inputs: domain.Values{"agent": agent, "message": text}, Chat: true}
-	if last != nil {
-		r.states.Set(chatState, last)
-	}
-	return state
 }
 
 // projectProgram returns what starting the default agent runs or reaches, if it is the project that says so.

@@ -1,0 +1,100 @@
+package application
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// admit asks the questions that come before a state. It returns a result if the state is not to run.
+func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
+	if first := v.past.result(v.path); first != nil {
+		approval := v.past.answer(v.path.Part("approve"))
+		rejected := approval != nil && !approval.Allowed
+		if rejected || first.Status == domain.Skipped {
+			return first, nil
+		}
+	}
+	stops := v.stepping.Load() && (len(v.options.Breakpoints) == 0 || slices.Contains(v.options.Breakpoints, v.state.Name))
+	if !stops && !v.state.Approve.IsSet() {
+		return nil, nil
+	}
+	if v.settled() || ctx.Err() != nil || v.job().fixed {
+		return nil, nil // Nothing will run, so there is nothing to ask about.
+	}
+	if stops {
+		if result, err := v.breakpoint(ctx); result != nil || err != nil {
+			return result, err
+		}
+	}
+	if !v.state.Approve.IsSet() {
+		return nil, nil
+	}
+	return v.approval(ctx)
+}
+
+func (v *visit) approval(ctx context.Context) (*domain.Result, error) {
+	title, err := v.Evaluator.Text(v.state.Approve, &v.scope)
+	if err != nil {
+		return v.conclude(ctx, fatal(err))
+	}
+	answer, err := v.ask(ctx, v.question(domain.ApprovalQuestion, "approve", strings.TrimSpace(title), []domain.Option{
+		{ID: approveOption, Label: "Approve", Kind: domain.AllowOnce},
+		{ID: rejectOption, Label: "Reject", Kind: domain.RejectOnce},
+	}), nil)
+	if err != nil || answer.Allowed {
+		return nil, err
+	}
+	return v.conclude(ctx, domain.Failure(domain.Errorf(domain.Denied, "it was not approved")))
+}
+
+func (v *visit) breakpoint(ctx context.Context) (*domain.Result, error) {
+	answer, err := v.ask(ctx, v.question(domain.BreakpointQuestion, "breakpoint", "Run "+v.state.Name+"?", []domain.Option{
+		{ID: runOption, Label: "Run", Kind: domain.AllowOnce},
+		{ID: continueOption, Label: "Run to the end", Kind: domain.AllowAlways},
+		{ID: skipOption, Label: "Skip", Kind: domain.RejectOnce},
+		{ID: stopOption, Label: "Stop", Kind: domain.RejectAlways},
+	}), nil)
+	switch {
+	case err != nil:
+		return nil, err
+	case answer.Text == skipOption:
+		return v.conclude(ctx, &domain.Result{Status: domain.Skipped})
+	case !answer.Allowed:
+		v.stop(context.Canceled)
+		return nil, context.Canceled
+	case answer.Text == continueOption:
+		v.stepping.Store(false)
+	}
+	return nil, nil
+}
+
+// conclude records a result for a state that did not run.
+func (v *visit) conclude(ctx context.Context, result *domain.Result) (*domain.Result, error) {
+	work := fixedJob(result)
+	work.detail = v.job().detail
+	return v.perform(ctx, v.path, v.stepInfo(v.state.Name, v.state.Type), nil, func() job { return work })
+}
+
+// question returns a question about running this visit as it is prepared.
+func (v *visit) question(kind domain.QuestionKind, part, title string, options []domain.Option) *domain.Question {
+	work := v.job()
+	review := cmp.Or(work.review, work.detail)
+	if work.dir != "" && work.dir != v.scope.Workflow.Source.Dir {
+		review = "# in " + work.dir + "\n" + review
+	}
+	return &domain.Question{
+		Kind: kind, Path: v.path.Part(part), State: v.state.Name, Title: v.head(title, maxDetail), Dir: work.dir, Options: options,
+		Detail: domain.Literal(v.head(review, maxReview)), Digest: digest(v.mask()(title + "\x00" + review)),
+	}
+}
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:16])
+}

@@ -1,0 +1,40 @@
+package application
+
+import (
+	"cmp"
+	"context"
+
+	"awf/internal/domain"
+)
+
+// permit answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
+func (v *visit) permit(ctx context.Context, path domain.Path, request domain.ToolRequest, policy domain.Policy) (option, by string) {
+	request.Detail = domain.Literal(v.head(request.Detail, maxReview))
+	question := &domain.Question{
+		Kind: domain.PermissionQuestion, Path: path, State: v.state.Name,
+		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: &request,
+	}
+	refusal := question.FirstOption(domain.RejectOnce)
+	// A standing grant outlives the run, so only the policy that allows everything may give one.
+	grant := question.FirstOption(domain.AllowOnce)
+	if policy == domain.AllowAll {
+		grant = cmp.Or(grant, question.FirstOption(domain.AllowAlways))
+	}
+	switch allow, decided := policy.Decide(request.Kind, request.Preapproved); {
+	case request.ForbiddenBy != "":
+		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))
+		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+	case allow && grant != "":
+		return v.settle(question, grant, byPolicy, false).Text, byPolicy
+	case decided && !allow:
+		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+	}
+	answer, err := v.ask(ctx, question, nil)
+	switch {
+	case isParked(err):
+		return v.settle(question, refusal, byNobody, true).Text, byNobody
+	case err != nil:
+		return "", byUser
+	}
+	return cmp.Or(question.Option(answer.Text).ID, refusal), byUser
+}

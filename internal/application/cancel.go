@@ -1,0 +1,50 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// Cancel stops a run that a process holds, or closes one that is parked or interrupted. Either way its
+// workflow_cancel hooks run, and it can still be resumed.
+func (e *Engine) Cancel(ctx context.Context, id string) error {
+	summary, err := e.Journal.Summary(id)
+	switch {
+	case err != nil:
+		return err
+	case summary.Status == domain.Running:
+		return e.Journal.RequestCancel(ctx, id)
+	case summary.Status != domain.Parked && summary.Status != domain.Interrupted:
+		return domain.Errorf(domain.BadUsage, "run %s has already ended: it is %s", domain.ShortID(id), summary.Status)
+	}
+	return e.abandon(id)
+}
+
+// abandon closes a run that no process holds, by a life that is cancelled from its start.
+func (e *Engine) abandon(id string) error {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	_, err := e.Resume(ctx, ResumeRequest{ID: id, Options: Options{Frontend: unwatched{}}})
+	if err == nil || domain.KindOf(err) == domain.Busy {
+		return err
+	}
+	// The run cannot be replayed here, as when a secret is missing. It is closed without its hooks.
+	log, events, err := e.Journal.Open(id)
+	if err != nil {
+		return err
+	}
+	summary := domain.Summarize(events)
+	outcome := &domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted, State: summary.State, Steps: summary.Steps, Duration: summary.Duration}
+	return errors.Join(log.Append(domain.Event{Kind: domain.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
+}
+
+// unwatched is the front end of a life that nobody sees.
+type unwatched struct{}
+
+func (unwatched) Show(domain.Event) {}
+
+func (unwatched) Ask(context.Context, *domain.Question) (string, error) { return "", ports.ErrNoAnswer }

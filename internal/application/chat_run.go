@@ -1,0 +1,65 @@
+package application
+
+import (
+	"context"
+	"time"
+
+	"awf/internal/application/slash"
+	"awf/internal/domain"
+)
+
+// chatState names the one agent state of a chat's run.
+const chatState = "chat"
+
+// ChatRequest is one message for an agent, outside any workflow.
+type ChatRequest struct {
+	Agent domain.AgentSpec
+	Text  string
+	// Timeout is 0 for none.
+	Timeout time.Duration
+	// Previous is the result of the turn to continue, or nil.
+	Previous *domain.Result
+	Options
+}
+
+// Chat sends a message as a run of one agent state, which no list of runs shows. The session stays open.
+func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error) {
+	agent := request.Agent
+	r := e.newRun(e.Projects(agent.Dir), request.Options)
+	if err := e.Agents.Check(agent); err != nil {
+		return nil, r.maskError(domain.Errorf(domain.BadUsage, "%v", err))
+	}
+	if agent.Definition != nil {
+		r.config.Agents = map[string]domain.AgentDefinition{agent.Provider: *agent.Definition}
+	}
+	// The agent may be awf, and the text a command that gives secrets.
+	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
+		if values, _, _ := command.Arguments(); len(values) > 0 {
+			r.learnSecrets(secretInputs(r.project.List()...), values)
+		}
+	}
+	state := r.beChat(agent.Provider, agent.Dir, request.Text, request.Previous)
+	action := state.Action.(*domain.Agent)
+	action.Options, action.SystemPrompt = domain.Arguments(agent.Options), domain.Text{Source: "{{.inputs.system}}"}
+	r.info.Inputs["system"] = agent.SystemPrompt
+	if request.Timeout > 0 {
+		state.Timeout = domain.Text{Source: request.Timeout.String()}
+	}
+	return r.start(ctx)
+}
+
+// beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.
+func (r *run) beChat(agent, dir, text string, last *domain.Result) *domain.State {
+	state := &domain.State{Name: chatState, Type: domain.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: &domain.Agent{
+		Provider: domain.Text{Source: "{{.inputs.agent}}"}, Prompt: domain.Text{Source: "{{.inputs.message}}"}, ContinueFrom: domain.Text{Source: chatState},
+	}}
+	r.workflow = &domain.Workflow{
+		Source: domain.Source{Ref: agent, Dir: dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
+		States: map[string]*domain.State{chatState: state, "done": {Name: "done", Type: domain.TerminalType, Action: &domain.Terminal{}}},
+	}
+	r.info = domain.RunInfo{Name: agent, Project: r.project.Root(), Source: r.workflow.Source, Inputs: domain.Values{"agent": agent, "message": text}, Chat: true}
+	if last != nil {
+		r.states.Set(chatState, last)
+	}
+	return state
+}
