@@ -47,6 +47,8 @@ type Question struct {
 	Title string `json:"title"`
 	// Detail is the command, prompt or diff that the answer is about.
 	Detail string `json:"detail,omitempty"`
+	// Dir is where the state that asks will run.
+	Dir string `json:"dir,omitempty"`
 	// Digest stands for all of an approval's text, of which Detail may be the start.
 	Digest string `json:"digest,omitempty"`
 	// Problem says what was wrong with the last answer.

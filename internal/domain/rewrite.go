@@ -49,7 +49,7 @@ func (f Rewriter) event(e Event, files Rewriter) Event {
 // Question returns a rewritten copy of q. The IDs of options stay.
 func (f Rewriter) Question(q *Question) *Question {
 	return edited(q, func(q *Question) {
-		f.each(&q.Title, &q.Detail, &q.Problem)
+		f.each(&q.Title, &q.Detail, &q.Dir, &q.Problem)
 		q.Options = slices.Clone(q.Options)
 		for i := range q.Options {
 			f.each(&q.Options[i].Label)
@@ -163,12 +163,12 @@ func (f Rewriter) literal(literal, key []byte) []byte {
 // isProtocolWord reports whether text, which is the key or its value, belongs to ACP and not to the user.
 func isProtocolWord(key, text string) bool {
 	switch key {
-	case `"sessionUpdate"`, `"method"`, `"jsonrpc"`:
+	case `"sessionUpdate"`, `"method"`, `"jsonrpc"`, `"stopReason"`:
 		return true
 	case `"type"`, `"kind"`, `"status"`, `"` + text + `"`:
 		return slices.Contains(strings.Fields(`id type kind status params result error code message update content text title
 			sessionId toolCall toolCallId messageId options optionId name path oldText newText locations rawInput rawOutput
-			diff terminal resource resource_link delete search execute pending in_progress completed failed`), text)
+			diff terminal resource resource_link delete search execute pending in_progress completed failed cancelled parked`), text)
 	}
 	return false
 }
