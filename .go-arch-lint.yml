@@ -8,6 +8,7 @@ excludeFiles: ['^.*_test\.go$']
 
 vendors:
   acp-sdk: {in: github.com/coder/acp-go-sdk}
+  uuid: {in: github.com/google/uuid}
   libraries:
     in:
       - charm.land/**
@@ -53,7 +54,7 @@ commonComponents: [domain]
 
 deps:
   ports: {mayDependOn: [ports]}
-  application: {mayDependOn: [application, ports]}
+  application: {mayDependOn: [application, ports], canUse: [uuid]}
   process: {mayDependOn: [ports], canUse: [libraries]}
   workspace: {mayDependOn: [workspace, ports], canUse: [libraries]}
   adapters: {mayDependOn: [adapters, ports, process, workspace], canUse: [libraries]}

@@ -1,8 +1,8 @@
 package application
 
 import (
+	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/google/uuid"
 
 	"awf/internal/domain"
 	"awf/internal/ports"
@@ -69,16 +71,11 @@ func (e *Engine) newRun(project ports.Project, options Options) *run {
 	return r
 }
 
-// newID returns a random UUID.
-func newID() string {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	return formatID(id[:])
-}
+func newID() string { return uuid.NewString() }
 
-func formatID(id []byte) string {
-	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:16])
+// formatID returns the UUID that has these 16 bytes, or the first 16 of more, in place of random ones.
+func formatID(seed []byte) string {
+	return uuid.Must(uuid.NewRandomFromReader(bytes.NewReader(seed))).String()
 }
 
 // start stores a new run and lives its first life.
