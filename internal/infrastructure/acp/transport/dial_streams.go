@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -14,6 +12,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"awf/internal/infrastructure/acp/gate"
 )
 
 // replayQuiet is how long the sessions' streams must rest for a replay to count as whole.
@@ -100,8 +100,8 @@ func (s *streams) post(frame []byte) error {
 		return s.refusal(response) // The server would wait for this answer for ever.
 	}
 	// The server refuses this frame alone, as an agent on stdio would with an error.
-	message, _ := json.Marshal(s.refusal(response).Error())
-	return s.inbox.put(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32600,"message":%s}}`, cmp.Or(e.id, "null"), message))
+	refusal := gate.ErrorFrame([]byte(cmp.Or(e.id, "null")), gate.CodeInvalidRequest, s.refusal(response).Error())
+	return s.inbox.put(bytes.TrimSpace(refusal))
 }
 
 // opened takes the response to initialize.

@@ -9,7 +9,7 @@ import (
 
 // envelope is what decides a frame's way on Streamable HTTP.
 type envelope struct {
-	// id is JSON, alike for all the ways to spell it, and empty for a notification. method is empty for a response.
+	// id is JSON, alike for all the ways to spell it, and empty if there is no valid one. method is empty for a response.
 	id, method, session string
 }
 
@@ -20,7 +20,7 @@ func readEnvelope(frame []byte) envelope {
 	}
 	if id := gjson.GetBytes(frame, "id"); id.Type == gjson.String {
 		e.id = string(gjson.AppendJSONString(nil, id.Str))
-	} else if id.Type != gjson.Null {
+	} else if id.Type == gjson.Number && gjson.Valid(id.Raw) {
 		e.id = id.Raw
 	}
 	return e

@@ -199,6 +199,17 @@ func TestEachWrongRequestGetsItsStatus(t *testing.T) {
 	}
 }
 
+func TestARefusedFrameGetsAnErrorWithAValidID(t *testing.T) {
+	address, _ := start(t, &Server{})
+	p := greet(t, "http://"+address, patience)
+	for id, want := range map[string]string{`7`: `7`, `"a"`: `"a"`, `7x`: `null`, `{"a":1}`: `null`, `true`: `null`} {
+		fmt.Fprintf(p, `{"method":"m","id":%s,torn`+"\n", id)
+		refusal := p.next()
+		assert.True(t, gjson.Valid(refusal), refusal)
+		assert.Equal(t, want, gjson.Get(refusal, "id").Raw)
+	}
+}
+
 func TestAConnectionHasABoundedNumberOfStreams(t *testing.T) {
 	t.Parallel()
 	address, _ := start(t, &Server{})
