@@ -29,12 +29,13 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 	picked, _ := strconv.Atoi(strings.Trim(message.Text, " .\n"))
 
 	switch {
+	case entry != nil && entry.builtin == nil:
+		// However early a cancel comes, the response names a run.
+		return t.runCommand(entry, message)
 	case t.ctx.Err() != nil:
 		return nil, nil
-	case entry != nil && entry.builtin != nil:
-		return entry.builtin.run(t, message)
 	case entry != nil:
-		return t.runCommand(entry, message)
+		return entry.builtin.run(t, message)
 	case choices != nil && picked >= 1 && picked <= len(choices.readings):
 		return t.run(choices.ref, choices.readings[picked-1], choices.message)
 	case t.waiting != nil:
@@ -50,17 +51,22 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 // redacted returns a message without the secrets that it gives. Unless it names a workflow, they may be those of any:
 // it may resume a run, or misspell a name.
 func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
+	var inputs []domain.Input
 	switch {
 	case entry != nil && entry.builtin == nil:
-		return message.Redacted(entry.listing.Inputs)
+		inputs = entry.listing.Inputs
 	case entry == nil && t.waiting != nil && t.waiting.Question.IsSecret():
 		return domain.Marker(domain.InputSecretPrefix + t.waiting.Question.Input.Name)
+	default:
+		for _, other := range t.menu.list(t.project) {
+			inputs = append(inputs, secretInputs(other.listing)...)
+		}
 	}
-	var inputs []domain.Input
-	for _, other := range t.menu.list(t.project) {
-		inputs = append(inputs, secretInputs(other.listing)...)
+	if entry == nil {
+		return message.Redacted(inputs)
 	}
-	return message.Redacted(inputs)
+	values, _, _ := message.Arguments()
+	return domain.Secrets{}.WithInputs(inputs, values).Redact(message.Redacted(inputs))
 }
 
 // hear stores the user's message.
@@ -121,7 +127,7 @@ func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*Re
 	if t.mode == domain.DryRunMode {
 		preview, err := t.Engine.Preview(request)
 		if err == nil {
-			t.say(describePreview(preview))
+			t.say(describePreview(ref, preview))
 		}
 		return nil, err
 	}

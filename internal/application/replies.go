@@ -90,8 +90,8 @@ func describeReadings(entry *menuEntry, readings []domain.Values) string {
 	return strings.Join(lines, "\n")
 }
 
-func describePreview(preview *domain.Preview) string {
-	parts := []string{"**Dry run of " + markdown.Text(preview.WorkflowName) + ".** Nothing was run."}
+func describePreview(ref string, preview *domain.Preview) string {
+	parts := []string{"**Dry run of " + markdown.Text(ref) + ".** Nothing was run."}
 	if len(preview.Hooks) > 0 {
 		parts = append(parts, "**Hooks**", markdown.Fence("", strings.Join(preview.Hooks, "\n")))
 	}

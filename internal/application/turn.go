@@ -207,9 +207,15 @@ func (t *turn) Show(event domain.Event) {
 	}
 }
 
-// Ask implements ports.Frontend. A question with options is put to whichever editor shows the session; any other parks.
+// HasButtons reports whether an editor gets a question's options. After a wrong answer it is asked in the chat,
+// where that answer came from, so that no button's value takes the place of what the user meant to type.
+func HasButtons(question *domain.Question) bool {
+	return len(question.Options) > 0 && question.Problem == ""
+}
+
+// Ask implements ports.Frontend. A question with buttons is put to whichever editor shows the session; any other parks.
 func (t *turn) Ask(ctx context.Context, question *domain.Question) (string, error) {
-	if len(question.Options) == 0 {
+	if !HasButtons(question) {
 		return "", ports.ErrNoAnswer
 	}
 	offered := *question

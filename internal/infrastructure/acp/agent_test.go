@@ -122,7 +122,8 @@ func TestACancelInTheSameWriteHitsItsPromptAndNotTheNext(t *testing.T) {
 	e := newServer(t).basics().open(plain)
 	for range 25 {
 		e.send(e.promptFrame("/wait"), e.cancelFrame(), e.promptFrame("/quick"))
-		require.Equal(t, "cancelled", e.response().result("stopReason"))
+		first := e.response()
+		require.Equal(t, []string{"cancelled", "cancelled"}, []string{first.result("stopReason"), first.status()})
 		next := e.response()
 		require.Equal(t, "end_turn", next.result("stopReason"))
 		require.Equal(t, "completed", next.status())

@@ -139,6 +139,40 @@ func TestInputsAreAskedForWithButtonsOrInTheChat(t *testing.T) {
 	assert.Equal(t, "prod 2\n", e.prompt("2").cards()[0].terminal)
 }
 
+func TestAWrongAnswerInTheChatIsAskedForAgainThere(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "inputs: [{name: force, type: boolean, required: true}]", "say: {type: step, command: 'echo {{.inputs.force}}', on_success: done}")
+	e := s.open(zed)
+	e.choices = []string{selected("awf:later"), selected("true")}
+	e.prompt("/main")
+	wrong := e.prompt("perhaps")
+	assert.Equal(t, "parked", wrong.status())
+	assert.Contains(t, wrong.text(), `"perhaps" is not true or false`)
+	assert.Empty(t, wrong.cards())
+	assert.Equal(t, "false\n", e.prompt("no").cards()[0].terminal)
+}
+
+func TestAnApprovedStepsTerminalIsInItsDirectory(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", "list: {type: step, command: pwd, dir: .awf, approve: true, on_success: done}")
+	e := s.open(zed)
+	e.choices = []string{selected("approve")}
+	turn := e.prompt("/main")
+	assert.Equal(t, []string{"list: pwd"}, turn.updates("tool_call").all("params.update.title"))
+	assert.Regexp(t, `/\.awf$`, strings.Join(turn.all("params.update._meta.terminal_info.cwd"), " "))
+}
+
+func TestAFailureInALoopCountsIterationsAsTheCardDoes(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "",
+		"each: {type: for_each, items: [1, 2], body: [a/b%], on_complete: done}",
+		"a/b%: {type: parallel, parallel: [check], on_success: each}",
+		"check: {type: step, command: 'test {{.loop.Item}} = 1'}")
+	turn := s.open(plain).prompt("/main")
+	assert.Equal(t, "each: 2 of 2 (2) (failed)", turn.titles()[0])
+	assert.Contains(t, turn.text(), "at step `check` (in iteration 2 of `each` › `a/b%`): exit code 1")
+}
+
 func TestAnAgentsUpdatesChangeOnlyInTheirIDs(t *testing.T) {
 	const call = `{"sessionUpdate":"tool_call","toolCallId":"@t","title":"ls","rawInput":{"toolCallId":"kept","n":9007199254740993},` +
 		`"content":[{"type":"terminal","terminalId":"@x"}],"locations":[], "_meta":{"terminal_info":{"terminal_id":"@x"}}}`
@@ -183,7 +217,7 @@ func TestConcurrentAgentsNeverMixTheirWordsOrIDs(t *testing.T) {
 	assert.Contains(t, turn.text(), "**a**\n\nAAA\n\n")
 	assert.Contains(t, turn.text(), "**b**\n\nBBB\n\n")
 	assert.Len(t, turn.updates("agent_thought_chunk"), 2)
-	assert.Len(t, turn.cards(), 5)
+	assert.ElementsMatch(t, []string{"both: a, b in parallel", "a: agent `claude`", "b: agent `claude`", "a: t", "b: t"}, turn.titles())
 }
 
 func TestAnAgentsRequestShowsItsDiffOrCommand(t *testing.T) {

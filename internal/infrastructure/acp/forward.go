@@ -64,8 +64,7 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 		}
 		known := p.track(c, update.ToolID, update.Title, update.Kind == domain.ToolCall)
 		if known.early && update.Kind == domain.ToolCall {
-			kind := gjson.GetBytes(update.Raw, "sessionUpdate")
-			known.early, raw = false, slices.Concat(raw[:kind.Index], []byte(`"`+domain.ToolCallUpdate+`"`), raw[kind.Index+len(kind.Raw):])
+			known.early, raw = false, replaced(raw, gjson.GetBytes(raw, "sessionUpdate"), domain.ToolCallUpdate)
 		} else if update.Kind == domain.ToolCall {
 			*known = tool{} // Its id may have served an earlier call.
 		}
@@ -94,7 +93,25 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 	p.sendRaw(c, raw)
 }
 
+// replaced returns an object with text in place of one of its values.
+func replaced(object json.RawMessage, value gjson.Result, text string) json.RawMessage {
+	return slices.Concat(object[:value.Index], gjson.AppendJSONString(nil, text), object[value.Index+len(value.Raw):])
+}
+
+// toolTitle says whose tool call it is, if other agents may be at work.
+func (c *card) toolTitle(title string) string {
+	if title = cmp.Or(title, "Tool call"); c.step.Concurrent {
+		return markdown.Text(c.name()) + ": " + title
+	}
+	return title
+}
+
 func (p *projection) sendRaw(c *card, raw json.RawMessage) {
+	if c.step.Concurrent && gjson.GetBytes(raw, "toolCallId").Exists() {
+		if title := gjson.GetBytes(raw, "title"); title.Type == gjson.String {
+			raw = replaced(raw, title, c.toolTitle(title.Str))
+		}
+	}
 	if object := prefixIDs(raw, c.speaker().escaped); len(object) <= maxForwarded {
 		p.agent.emitter.emitRaw(p.id, object)
 	} else {
@@ -135,7 +152,7 @@ func (p *projection) track(c *card, id, title string, announcing bool) *tool {
 		v.tools[id] = known
 		p.release(c)
 		if p.closeFence(); !announcing {
-			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: id, Title: cmp.Or(title, "Tool call"), Status: pending})
+			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: id, Title: c.toolTitle(title), Status: pending})
 		}
 	}
 	return known
@@ -156,10 +173,7 @@ func (p *projection) toolSubject(question *domain.Question) subject {
 	p.release(c)
 	id := cmp.Or(request.ID, string(question.Path))
 	known := p.track(c, id, request.Title, false)
-	about := subject{id: c.voice.prefix + id, title: cmp.Or(request.Title, "Tool call"), kind: request.Kind, raw: request.Raw}
-	if c.step.Concurrent {
-		about.title = markdown.Text(c.name()) + ": " + about.title
-	}
+	about := subject{id: c.voice.prefix + id, title: c.toolTitle(request.Title), kind: request.Kind, raw: request.Raw}
 	known.finished, known.hasContent = false, known.hasContent || gjson.GetBytes(request.Raw, "content.0").Exists()
 	if !known.hasContent && request.Detail != "" {
 		about.text = markdown.Fence("", request.Detail)

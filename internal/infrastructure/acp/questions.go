@@ -1,6 +1,9 @@
 package acp
 
 import (
+	"strings"
+
+	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/domain/markdown"
 )
@@ -13,16 +16,17 @@ type openQuestion struct {
 	card *card
 }
 
-// ask announces what a question with options is about. Any other parks the run, and is put in its summary.
+// ask announces what a question with buttons is about. Any other parks the run, and is put in its summary.
 func (p *projection) ask(question *domain.Question) {
-	if len(question.Options) == 0 {
+	if !application.HasButtons(question) {
 		return
 	}
 	if question.Tool != nil {
 		p.asked = &openQuestion{path: question.Path, subject: p.toolSubject(question)}
 		return
 	}
-	path, step := question.Path.Visit(), domain.StepInfo{State: question.State, Detail: question.Detail}
+	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
+	path, step := question.Path.Visit(), domain.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
 	if question.Kind == domain.InputQuestion {
 		path, step = question.Path, domain.StepInfo{Detail: question.Title}
 	}

@@ -3,7 +3,9 @@ package acp
 import (
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"awf/internal/domain"
@@ -82,10 +84,7 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 	if culprit == nil {
 		return paragraphs(name+" failed.**", p.trail.String(), reason, "Send `/resume "+id+"` to try again.")
 	}
-	step := markdown.Code(culprit.State)
-	if culprit.Path.Depth() > 0 {
-		step += " (" + markdown.Code(string(culprit.Path)) + ")"
-	}
+	step := markdown.Code(culprit.State) + renderPlace(culprit.Path)
 	if outcome.Error != nil && strings.HasSuffix(outcome.Error.Message, culprit.Reason) {
 		reason = ""
 	}
@@ -94,6 +93,25 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 		advice = "Send `/resume " + id + "` to try again."
 	}
 	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(culprit.Tail), reason, p.trail.String(), advice)
+}
+
+// renderPlace names the states around a step. It counts iterations from 1, as the cards do.
+func renderPlace(path domain.Path) string {
+	var around []string
+	for parts := strings.Split(string(path), "/"); len(parts) > 1; parts = parts[1:] {
+		escaped, _, _ := strings.Cut(string(domain.Path(parts[0]).Visit()), "#")
+		state, _ := url.PathUnescape(escaped) // A path escapes every % of a name.
+		place := markdown.Code(state)
+		if _, iteration, inLoop := strings.Cut(parts[0], "["); inLoop {
+			index, _ := strconv.Atoi(strings.TrimSuffix(iteration, "]"))
+			place = fmt.Sprintf("iteration %d of %s", index+1, place)
+		}
+		around = append(around, place)
+	}
+	if around == nil {
+		return ""
+	}
+	return " (in " + strings.Join(around, " › ") + ")"
 }
 
 func renderError(failure *domain.Error) string {
