@@ -16,7 +16,11 @@ func ReadConfig(file domain.File, fromProject bool, config *domain.Config) domai
 	if root := d.parse(d.main); root != nil {
 		configKeys(fromProject).read(d, root, config, "the config file")
 	}
-	return d.arranged()
+	problems := d.arranged()
+	for i := range problems {
+		problems[i].SourceLine = "" // Any line may hold a secret, and a broken file does not tell which.
+	}
+	return problems
 }
 
 func configKeys(fromProject bool) keys[domain.Config] {
