@@ -64,7 +64,7 @@ func (e *Engine) parse(project ports.Project, config domain.Config, source domai
 
 func (e *Engine) checkOperation(operation *domain.Operation, problems *domain.Diagnostics) {
 	name, known := operation.Name, e.Operations.Names()
-	if !name.IsSet() || isTemplate(name) {
+	if !name.IsSet() || domain.IsTemplate(name.Source) {
 		return
 	}
 	if slices.Contains(known, name.Source) {
@@ -85,7 +85,7 @@ func (e *Engine) checkOperation(operation *domain.Operation, problems *domain.Di
 
 // checkAgent checks a state's provider and options, as far as they are written without placeholders.
 func (e *Engine) checkAgent(agent *domain.Agent, config domain.Config) error {
-	if !agent.Provider.IsSet() || isTemplate(agent.Provider) {
+	if !agent.Provider.IsSet() || domain.IsTemplate(agent.Provider.Source) {
 		return nil
 	}
 	spec := domain.AgentSpec{Provider: agent.Provider.Source, Definition: definitionOf(config, agent.Provider.Source), Options: domain.Values{}}
@@ -93,7 +93,7 @@ func (e *Engine) checkAgent(agent *domain.Agent, config domain.Config) error {
 		literal := true
 		value = domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
 			if text, ok := leaf.(domain.Text); ok {
-				literal = literal && !isTemplate(text)
+				literal = literal && !domain.IsTemplate(text.Source)
 				return text.Source
 			}
 			return leaf
@@ -111,8 +111,6 @@ func definitionOf(config domain.Config, provider string) *domain.AgentDefinition
 	}
 	return nil
 }
-
-func isTemplate(text domain.Text) bool { return strings.Contains(text.Source, "{{") }
 
 // load makes a source the run's workflow.
 func (r *run) load(source domain.Source) error {

@@ -32,6 +32,9 @@ type Text struct {
 // IsSet reports whether the author wrote anything.
 func (t Text) IsSet() bool { return t.Source != "" }
 
+// IsTemplate reports whether text has a placeholder, so that only a run can know its value.
+func IsTemplate(text string) bool { return strings.Contains(text, "{{") }
+
 // At returns the position of a byte of Source, or of its start where the two cannot be matched.
 func (t Text) At(offset int) Position {
 	before := t.Source[:min(max(offset, 0), len(t.Source))]

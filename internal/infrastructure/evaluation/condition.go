@@ -50,7 +50,7 @@ func (e *Evaluator) Condition(text domain.Text, scope *domain.Scope) (bool, erro
 
 // isInterpolated is false for a condition that only looks for "{{".
 func (e *Evaluator) isInterpolated(condition string) bool {
-	if !isTemplate(condition) {
+	if !domain.IsTemplate(condition) {
 		return false
 	}
 	_, err := e.parsed.Get(condition, parseTemplate)

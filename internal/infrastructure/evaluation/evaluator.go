@@ -4,7 +4,6 @@ package evaluation
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/evaluation/memo"
@@ -46,11 +45,9 @@ func located(text domain.Text, err error) error {
 	return fmt.Errorf("%s: %w", positionOf(text, err), err)
 }
 
-func isTemplate(source string) bool { return strings.Contains(source, "{{") }
-
 func (e *Evaluator) render(source string, scope *domain.Scope, m mode) *renderer {
 	r := &renderer{scope: scope, mode: m}
-	if !isTemplate(source) {
+	if !domain.IsTemplate(source) {
 		r.pieces = []shell.Piece{{Text: source}}
 	} else if t, err := e.parsed.Get(source, parseTemplate); err != nil {
 		r.faults, r.guessed, r.open = []error{err}, true, true
@@ -103,7 +100,7 @@ func mapTexts(value domain.Value, f func(domain.Text) string) domain.Value {
 
 // Script implements ports.Evaluator.
 func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (domain.Script, error) {
-	if !isTemplate(text.Source) {
+	if !domain.IsTemplate(text.Source) {
 		return domain.Script{Code: text.Source, Shown: text.Source}, nil
 	}
 	pieces, err := e.interpolate(text, scope, strict)

@@ -102,7 +102,7 @@ func (l linter) terminal(terminal *domain.Terminal) {
 func (l linter) agent(agent *domain.Agent) {
 	l.templates(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
 	l.values(agent.Options)
-	if agent.Role.IsSet() && !isTemplate(agent.Role.Source) {
+	if agent.Role.IsSet() && !domain.IsTemplate(agent.Role.Source) {
 		_, err := l.files.Role(agent.Role.Source)
 		l.report(agent.Role, err)
 	}
@@ -111,7 +111,7 @@ func (l linter) agent(agent *domain.Agent) {
 		if !text.IsSet() {
 			text = skill.Path
 		}
-		if !isTemplate(text.Source) {
+		if !domain.IsTemplate(text.Source) {
 			_, err := l.files.Skill(skill)
 			l.report(text, err)
 		}

@@ -37,8 +37,6 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!
 
 func isQuoted(n *yaml.Node) bool { return n.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 }
 
-func isTemplate(text string) bool { return strings.Contains(text, "{{") }
-
 // asBool reads a boolean in any of YAML's spellings.
 func asBool(n *yaml.Node) (value, ok bool) {
 	switch strings.ToLower(n.Value) {

@@ -199,7 +199,7 @@ func attemptKeys() keys[domain.State] {
 func timeoutKey() key[domain.State] {
 	literal := duration(time.Second)
 	read := func(d *decoder, n *yaml.Node, s *domain.State) {
-		if s.Timeout = d.text(n); !isTemplate(n.Value) {
+		if s.Timeout = d.text(n); !domain.IsTemplate(n.Value) {
 			literal.read(d, n)
 		}
 	}

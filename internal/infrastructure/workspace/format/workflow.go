@@ -126,7 +126,7 @@ func refusePlugins(d *decoder, n *yaml.Node, _ *domain.Workflow) {
 func output() shape[domain.Output] {
 	type O = domain.Output
 	from := converted(text(), func(_ *decoder, _ *yaml.Node, t domain.Text) domain.Text {
-		if isTemplate(t.Source) {
+		if domain.IsTemplate(t.Source) {
 			return t
 		}
 		t.Source = strings.TrimPrefix(strings.TrimSpace(t.Source), ".")
