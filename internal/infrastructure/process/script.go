@@ -55,7 +55,7 @@ func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
 		return invocation{}, domain.Errorf(domain.ExecutionFailed, "the script's #! line names no interpreter")
 	case script.Verbatim && script.File != "":
 		return invocation{argv: append(interpreter, script.File)}, nil
-	case runsShell(interpreter) && !strings.Contains(body, "BASH_SOURCE"): // bash sets that only for a file.
+	case domain.IsPOSIXShell(domain.InterpreterOf(firstLine)) && !strings.Contains(body, "BASH_SOURCE"): // bash sets that only for a file.
 		return shellInvocation(interpreter, script, assignments, true), nil
 	}
 	return s.copyInvocation(interpreter, filepath.Base(cmp.Or(script.File, "script")), firstLine, body, assignments), nil
@@ -131,13 +131,4 @@ func parseInterpreter(line string) []string {
 		return []string{words[0], strings.TrimSpace(argument)}
 	}
 	return words
-}
-
-func runsShell(interpreter []string) bool {
-	for word := range strings.FieldsSeq(strings.Join(interpreter, " ")) {
-		if name := filepath.Base(word); name != "env" && name != "busybox" && word[0] != '-' && !strings.Contains(word, "=") {
-			return isPOSIXShell(word)
-		}
-	}
-	return false
 }

@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -52,7 +50,7 @@ func (s *Supervisor) ShellPath() string { return s.shell() }
 func (s *Supervisor) Close() { s.watcher.close() }
 
 func chooseShell() string {
-	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) && isPOSIXShell(shell) {
+	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) && domain.IsPOSIXShell(shell) {
 		if _, err := exec.LookPath(shell); err == nil {
 			return shell
 		}
@@ -61,11 +59,6 @@ func chooseShell() string {
 		return bash
 	}
 	return "/bin/sh"
-}
-
-func isPOSIXShell(path string) bool {
-	name := strings.TrimRight(filepath.Base(path), "-.0123456789")
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "oksh", "pdksh", "yash", "posh"}, name)
 }
 
 // reap waits for a child to exit.

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -210,20 +209,11 @@ func keepOwnPath(script string) string {
 
 // Foreign returns the interpreter that a script's #! line names, or "" if the script is for a POSIX shell.
 func Foreign(script string) string {
-	line, _, _ := strings.Cut(script, "\n")
-	line, ok := strings.CutPrefix(line, "#!")
-	if !ok {
+	interpreter := domain.InterpreterOf(script)
+	if !strings.HasPrefix(script, "#!") || domain.IsPOSIXShell(interpreter) {
 		return ""
 	}
-	for _, word := range strings.Fields(line) {
-		switch name := path.Base(word); {
-		case isShell(name):
-			return ""
-		case name != "env" && name != "busybox" && word[0] != '-' && !strings.Contains(word, "="):
-			return name
-		}
-	}
-	return "an unknown interpreter"
+	return cmp.Or(interpreter, "an unknown interpreter")
 }
 
 // parse accepts the syntax of any shell that may run the text.

@@ -9,13 +9,13 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"awf/internal/domain"
 )
 
 func oneOf(name, names string) bool {
 	return name != "" && len(name) <= len(names) && !strings.Contains(name, " ") && strings.Contains(" "+names+" ", " "+name+" ")
 }
-
-func isShell(name string) bool { return oneOf(name, "sh bash dash ash ksh mksh zsh") }
 
 // Programs that run the command in their arguments, with the environment and without it.
 const (
@@ -103,7 +103,7 @@ func interpreter(name string, texts []string, args []*syntax.Word) program {
 		if slices.ContainsFunc(texts, func(text string) bool { return oneOf(text, "-i -s -iu -su --login --shell") }) {
 			return shell
 		}
-	case isShell(name):
+	case domain.IsPOSIXShell(name):
 		return shellProgram(name, texts, args)
 	}
 	for _, d := range dialects {
