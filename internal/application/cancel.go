@@ -18,7 +18,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) error {
 		return err
 	case summary.Status == domain.Running:
 		return e.Journal.RequestCancel(ctx, id)
-	case summary.Status != domain.Parked && summary.Status != domain.Interrupted:
+	case !summary.Status.IsCancellable():
 		return domain.Errorf(domain.BadUsage, "run %s has already ended: it is %s", domain.ShortID(id), summary.Status)
 	}
 	return e.abandon(id)

@@ -54,7 +54,7 @@ func (p *replay) apply(event *domain.Event) {
 		if event.Result.Status != domain.Parked {
 			maps.DeleteFunc(p.openCalls, func(call domain.Path, _ bool) bool { return event.Path.Holds(call) })
 		}
-		settles = event.Result.Status != domain.Cancelled && event.Result.Status != domain.Parked
+		settles = event.RecordsResult()
 	case domain.Decided, domain.Answered:
 		settles = true
 		loop, isItems := strings.CutSuffix(string(event.Path), ":items")

@@ -45,10 +45,12 @@ func (w *Workflow) Check() Diagnostics {
 // checkName returns the state that a name stands for, or nil.
 func (c *checker) checkName(name Text) *State {
 	state := c.States[name.Source]
-	if c.named[name.Source] = true; state == nil && name.IsSet() {
+	c.named[name.Source] = true
+	if state == nil && name.IsSet() {
 		var suggestion string
 		if len(c.problems) < maxSuggestions {
-			c.named[Nearest(name.Source, c.Order)], suggestion = true, Suggest(name.Source, c.Order)
+			c.named[Nearest(name.Source, c.Order)] = true
+			suggestion = Suggest(name.Source, c.Order)
 		}
 		c.problems.Errorf(name.Pos, "there is no state %q%s", name.Source, suggestion)
 	}
@@ -60,7 +62,8 @@ func (c *checker) checkNames(state *State) {
 		c.checkName(route)
 	}
 	if agent, ok := state.Action.(*Agent); ok && agent.ContinueFrom.IsSet() {
-		if earlier := c.checkName(agent.ContinueFrom); earlier != nil && earlier.Action != nil && earlier.Type != AgentType {
+		earlier := c.checkName(agent.ContinueFrom)
+		if earlier != nil && earlier.Action != nil && earlier.Type != AgentType {
 			c.problems.Errorf(agent.ContinueFrom.Pos, "%q is not an agent state, so it has no session to continue", earlier.Name)
 		}
 	}

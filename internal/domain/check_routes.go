@@ -21,7 +21,8 @@ func (c *checker) checkRoutes() {
 		c.checkSuccessRoute(state)
 		for _, next := range c.destinations(state) {
 			if !entered[next] {
-				entered[next], queue = true, append(queue, next)
+				entered[next] = true
+				queue = append(queue, next)
 			}
 		}
 	}
@@ -71,7 +72,8 @@ func (c *checker) bodyExits(loop *State) []string {
 		if child := c.States[name.Source]; child != nil {
 			for _, next := range c.destinations(child) {
 				if !seen[next] {
-					seen[next], exits = true, append(exits, next)
+					seen[next] = true
+					exits = append(exits, next)
 				}
 			}
 		}

@@ -41,7 +41,17 @@ type Input struct {
 
 // IsSecret reports whether the input is expected to hold a secret.
 func (in Input) IsSecret() bool {
-	return in.Secret || IsSecretName(in.Name) && in.Type != IntegerInput && in.Type != BooleanInput && len(in.Enum) == 0
+	return in.Secret || IsSecretName(in.Name) && in.isText() && len(in.Enum) == 0
+}
+
+func (in Input) isText() bool { return in.Type != IntegerInput && in.Type != BooleanInput }
+
+// mayBeEmpty reports whether an optional input takes "" unchecked.
+func (in Input) mayBeEmpty() bool {
+	if in.Default != nil {
+		return in.Default == ""
+	}
+	return in.isText() && !in.hasRules()
 }
 
 // IsOpen reports whether a run needs a value from its user.
@@ -65,7 +75,7 @@ func (in Input) Accept(value Value, exists func(path string) bool) (Value, error
 	if text == "" && in.Required {
 		return nil, Errorf(BadUsage, "it must not be empty")
 	}
-	if text == "" && (in.Default == "" || in.Default == nil && in.Type != IntegerInput && in.Type != BooleanInput && !in.hasRules()) {
+	if text == "" && in.mayBeEmpty() {
 		return value, nil
 	}
 	value, problem := in.convert(value, text)
@@ -145,10 +155,10 @@ func DescribeInput(in Input) string {
 	add(in.IsSecret(), "secret, read from $"+SecretVariable(in.Name))
 	add(len(in.Enum) > 0, "one of "+strings.Join(in.Enum, ", "))
 	if in.Min != nil {
-		add(true, "at least "+strconv.Itoa(*in.Min))
+		facts = append(facts, "at least "+strconv.Itoa(*in.Min))
 	}
 	if in.Max != nil {
-		add(true, "at most "+strconv.Itoa(*in.Max))
+		facts = append(facts, "at most "+strconv.Itoa(*in.Max))
 	}
 	add(in.Pattern != "", "matching "+in.Pattern)
 	add(in.FileExists, "an existing path")

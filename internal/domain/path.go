@@ -6,7 +6,7 @@ import (
 )
 
 // Path names one place in a run by nesting, iteration, visit and attempt: each[2]/fan/review#2~3 is the third attempt
-// of the second visit to review. A colon adds a part of a state, such as build:pre1 for a hook.
+// of the second visit to review. A colon adds a part of a state, such as build:pre.1 for a hook.
 // The same run always gives the same paths. The empty path is the run itself.
 type Path string
 

@@ -19,6 +19,9 @@ const (
 	Interrupted Status = "interrupted"
 )
 
+// IsCancellable reports whether a run with this status has yet to end.
+func (s Status) IsCancellable() bool { return s == Running || s == Parked || s == Interrupted }
+
 // MaxOutput is the most that templates and conditions read of one stream.
 const MaxOutput = 16 << 20
 

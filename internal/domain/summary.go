@@ -49,8 +49,12 @@ func (s *RunSummary) Apply(e Event) {
 
 // FinishesState reports whether the event records the result of a state's first attempt.
 func (e Event) FinishesState() bool {
-	return e.Kind == StepFinished && e.Result.Status != Cancelled && e.Result.Status != Parked &&
-		e.Path != "" && e.Path == e.Path.Visit()
+	return e.RecordsResult() && e.Path != "" && e.Path == e.Path.Visit()
+}
+
+// RecordsResult reports whether the event holds a result that counts, and does not only close a step for viewers.
+func (e Event) RecordsResult() bool {
+	return e.Kind == StepFinished && e.Result.Status != Cancelled && e.Result.Status != Parked
 }
 
 // Summarize folds all events of a run.
@@ -84,6 +88,6 @@ func (f RunFilter) Matches(run RunSummary) bool {
 		(f.Workflow == "" || f.Workflow == run.Ref || f.Workflow == run.Name) &&
 		(f.Status == "" || f.Status == run.Status) &&
 		(!f.Unfinished || run.Status != Completed) &&
-		(!f.Cancellable || run.Status == Running || run.Status == Parked || run.Status == Interrupted) &&
+		(!f.Cancellable || run.Status.IsCancellable()) &&
 		!run.Started.Before(f.Since)
 }

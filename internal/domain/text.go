@@ -25,18 +25,20 @@ func Plain(text string) string {
 		switch {
 		case r == '\r':
 			return '\n'
-		case unicode.IsControl(r) && r != '\n' && r != '\t':
+		case isHiddenControl(r):
 			return -1
 		}
 		return r
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
 }
 
+func isHiddenControl(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }
+
 // Literal returns text with each character that could hide another written out, for showing a command before it is approved.
 func Literal(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
+		if isHiddenControl(r) || unicode.Is(unicode.Bidi_Control, r) {
 			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			shown.WriteRune(r)
@@ -66,10 +68,13 @@ func Tail(text string, lines, limit int) string {
 	text = strings.TrimRight(text, "\r\n")
 	start := max(len(text)-limit, 0)
 	for at := len(text) - 1; at > start; at-- {
-		if text[at] == '\n' {
-			if lines--; lines == 0 {
-				start = at + 1
-			}
+		if text[at] != '\n' {
+			continue
+		}
+		lines--
+		if lines == 0 {
+			start = at + 1
+			break
 		}
 	}
 	return strings.ToValidUTF8(text[start:], "")
