@@ -218,7 +218,8 @@ func (x index) blocks() iter.Seq2[[]hint, int64] {
 					hints, bound = append(hints, h), min(bound, ceiling)
 				}
 			}
-			if end = start; end == 0 {
+			end = start
+			if end == 0 {
 				bound = math.MinInt64
 			}
 			if !yield(hints, bound) {

@@ -168,7 +168,8 @@ func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, err
 			if isKind(err, domain.NotFound) || err == nil && !filter.Matches(run) {
 				continue
 			}
-			if run.ID = h.id; !yield(run, err) {
+			run.ID = h.id
+			if !yield(run, err) {
 				return
 			}
 		}

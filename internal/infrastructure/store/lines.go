@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 
 	"awf/internal/domain"
 )
@@ -62,9 +63,9 @@ func readLines(file *os.File, offset int64) (lines [][]byte, end int64, err erro
 		return nil, offset, err
 	}
 	data, err := readAt(file, offset, size-offset)
-	data = data[:bytes.LastIndexByte(data, '\n')+1]
-	lines = bytes.SplitAfter(data, []byte("\n"))
-	if lines = lines[:len(lines)-1]; err == nil && offset == 0 && len(lines) > 0 {
+	data = wholeLines(data)
+	lines = slices.Collect(bytes.Lines(data))
+	if err == nil && offset == 0 && len(lines) > 0 {
 		err = checkVersion(file, lines[0])
 	}
 	return lines, offset + int64(len(data)), err
@@ -78,32 +79,51 @@ type ends struct {
 }
 
 func readEnds(file *os.File) (ends, error) {
-	size, err := sizeOf(file)
-	var e ends
-	for length := int64(peekSize); err == nil && e.last == nil; length *= 4 {
-		offset := max(size-length, 0)
-		var data []byte
-		data, err = readAt(file, offset, size-offset)
-		data = data[:bytes.LastIndexByte(data, '\n')+1]
-		if start := bytes.LastIndexByte(data[:max(len(data)-1, 0)], '\n') + 1; start > 0 || offset == 0 {
-			if len(data) == 0 {
-				return ends{}, err
-			}
-			e.last, e.end = data[start:], offset+int64(len(data))
-		}
-		if offset == 0 {
-			e.first = data[:bytes.IndexByte(data, '\n')+1]
-		}
+	tail, offset, err := readTail(file)
+	if err != nil || len(tail) == 0 {
+		return ends{}, err
 	}
-	for length := int64(peekSize); err == nil && len(e.first) == 0 && length < 4*e.end+peekSize; length *= 4 {
-		var data []byte
-		data, err = readAt(file, 0, min(length, e.end))
-		e.first = data[:bytes.IndexByte(data, '\n')+1]
-	}
-	if err != nil {
+	e := ends{last: lastLine(tail), end: offset + int64(len(tail))}
+	if offset == 0 {
+		e.first = firstLine(tail)
+	} else if e.first, err = readFirstLine(file, e.end); err != nil {
 		return ends{}, err
 	}
 	return e, checkVersion(file, e.first)
+}
+
+// readTail reads back until it has the last whole line, and returns where it began. A torn last line is left out.
+func readTail(file *os.File) (tail []byte, offset int64, err error) {
+	size, err := sizeOf(file)
+	if err != nil {
+		return nil, 0, err
+	}
+	for length := int64(peekSize); ; length *= 4 {
+		offset = max(size-length, 0)
+		tail, err = readAt(file, offset, size-offset)
+		tail = wholeLines(tail)
+		if err != nil || offset == 0 || len(lastLine(tail)) < len(tail) {
+			return tail, offset, err
+		}
+	}
+}
+
+func readFirstLine(file *os.File, end int64) ([]byte, error) {
+	for length := int64(peekSize); ; length *= 4 {
+		head, err := readAt(file, 0, min(length, end))
+		if line := firstLine(head); err != nil || len(line) > 0 || length >= end {
+			return line, err
+		}
+	}
+}
+
+func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n')+1] }
+
+func firstLine(data []byte) []byte { return data[:bytes.IndexByte(data, '\n')+1] }
+
+func lastLine(lines []byte) []byte {
+	earlier := wholeLines(bytes.TrimSuffix(lines, []byte("\n")))
+	return lines[len(earlier):]
 }
 
 // cutTorn removes what follows the last whole line. The caller holds the file.

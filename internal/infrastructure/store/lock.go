@@ -9,6 +9,8 @@ import (
 
 var errHeld = errors.New("the file is locked")
 
+// flock locks the very descriptor that is read or written. A lock by path, as gofrs/flock takes, could land on
+// another file once this one is pruned.
 func flock(file *os.File, how int) error {
 	for {
 		if err := syscall.Flock(int(file.Fd()), how); !errors.Is(err, syscall.EINTR) {

@@ -88,14 +88,14 @@ func (p *pruner) remove(s shelf, id string, size int64) (bool, error) {
 		return false, err
 	}
 	defer func() { _ = release(file) }()
-	if p.dryRun && held(file) {
-		return false, nil
-	} else if !p.dryRun {
-		if err := hold(file); errors.Is(err, errHeld) {
+	if p.dryRun {
+		if held(file) {
 			return false, nil
-		} else if err != nil {
-			return false, err
 		}
+	} else if err := hold(file); errors.Is(err, errHeld) {
+		return false, nil
+	} else if err != nil {
+		return false, err
 	}
 	if now, err := sizeOf(file); err != nil || now != size || removed(file) {
 		return false, err

@@ -49,8 +49,10 @@ func (j *journal) Create(first domain.Event) (ports.RunLog, error) {
 	log.file, log.encoder = file, newEncoder(&log.buffer)
 	log.fail(flock(file, syscall.LOCK_EX))
 	log.fail(appendRecord(&log.buffer, log.encoder, &record{Format: formatVersion, Event: first}))
-	if log.flush(); log.err != nil {
-		_, _ = os.Remove(file.Name()), release(file)
+	log.flush()
+	if log.err != nil {
+		_ = os.Remove(file.Name())
+		_ = release(file)
 		return nil, log.err
 	}
 	_ = j.index.note(log.hint) // Without its hint a run is still found.
@@ -69,12 +71,14 @@ func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
 	if err == nil {
 		log.hint = runHint(domain.Summarize(events))
 		log.completed = log.hint.flags&completedFlag != 0
-		log.hint.id, log.hint.flags = id, log.hint.flags&^completedFlag
+		log.hint.id = id
+		log.hint.flags &^= completedFlag
 		err = cutTorn(file, end)
 	}
 	if err == nil {
 		// A hint that still said "completed" would hide the run from a list of unfinished ones.
-		if noteErr := j.index.note(log.hint); log.completed {
+		noteErr := j.index.note(log.hint)
+		if log.completed {
 			err = noteErr
 		}
 	}
@@ -124,7 +128,8 @@ func (l *runLog) Append(event domain.Event) error {
 	l.fail(appendRecord(&l.buffer, l.encoder, &record{Event: event}))
 	switch event.Kind {
 	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
-		if l.buffer.Len() >= maxBuffered || event.Decision != nil && event.Decision.Turn != nil {
+		holdsTurn := event.Decision != nil && event.Decision.Turn != nil
+		if holdsTurn || l.buffer.Len() >= maxBuffered {
 			l.flush()
 		}
 	default:
@@ -149,7 +154,8 @@ func (l *runLog) flush() {
 	_, err := l.file.Write(l.buffer.Bytes())
 	l.fail(err)
 	l.written = true
-	if l.buffer.Reset(); l.buffer.Cap() > 4*maxBuffered {
+	l.buffer.Reset()
+	if l.buffer.Cap() > 4*maxBuffered {
 		l.buffer = bytes.Buffer{}
 	}
 }

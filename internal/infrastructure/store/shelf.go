@@ -28,8 +28,8 @@ type shelf struct {
 
 // validID admits UUIDs, and nothing that could lead out of a directory.
 func validID(id string) bool {
-	return len(id) >= shardLength && len(id) <= maxIDLength &&
-		!strings.ContainsFunc(id, func(r rune) bool { return (r < '0' || r > '9') && (r < 'a' || r > 'z') && r != '-' })
+	const allowed = "0123456789abcdefghijklmnopqrstuvwxyz-"
+	return len(id) >= shardLength && len(id) <= maxIDLength && strings.Trim(id, allowed) == ""
 }
 
 // path returns the name of the file of a valid id, or of something beside it.

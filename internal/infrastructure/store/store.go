@@ -39,11 +39,7 @@ func (s *Store) Close() error { return s.journal.later.finish() }
 
 // Check reports whether a file can be written, locked and synced where runs are kept, or would be. It leaves nothing behind.
 func (s *Store) Check() error {
-	dir := s.journal.dir
-	for _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) && dir != filepath.Dir(dir); _, err = os.Stat(dir) {
-		dir = filepath.Dir(dir)
-	}
-	file, err := os.CreateTemp(dir, ".awf-check-")
+	file, err := os.CreateTemp(nearestExisting(s.journal.dir), ".awf-check-")
 	if err == nil {
 		_, err = file.WriteString("check\n")
 		err = errors.Join(err, hold(file), file.Sync(), os.Remove(file.Name()), release(file))
@@ -52,6 +48,13 @@ func (s *Store) Check() error {
 		return domain.Errorf(domain.SystemFault, "cannot store runs in %s: %v", s.dir, err)
 	}
 	return nil
+}
+
+func nearestExisting(dir string) string {
+	if _, err := os.Stat(dir); errors.Is(err, os.ErrNotExist) && dir != filepath.Dir(dir) {
+		return nearestExisting(filepath.Dir(dir))
+	}
+	return dir
 }
 
 // fault classifies an error of the system, which names its own file. Others pass as they are.

@@ -70,10 +70,10 @@ func (t *threads) Append(info domain.ThreadInfo, entry domain.ThreadEntry) error
 		return fault("store the thread", err)
 	}
 	t.later.note(&t.index, hint{id: info.ID, time: entry.Time.UnixNano(), scope: scopeOf(end.dir)})
-	if end.size += int64(text.Len()); t.latest.Load() == nil || t.latest.Load().id != info.ID {
+	end.size += int64(text.Len())
+	if previous := t.latest.Swap(&end); previous == nil || previous.id != info.ID {
 		t.later.recordHints()
 	}
-	t.latest.Store(&end)
 	t.later.unsynced.add(file.Name())
 	return t.later.schedule()
 }
@@ -105,7 +105,8 @@ func (t *threads) lock(id string) (*os.File, error) {
 		if err = flock(file, syscall.LOCK_EX); err == nil && !removed(file) {
 			return file, nil
 		}
-		if _ = release(file); err != nil {
+		_ = release(file)
+		if err != nil {
 			return nil, fault("lock the thread", err)
 		}
 	}
@@ -113,7 +114,8 @@ func (t *threads) lock(id string) (*os.File, error) {
 
 // decodeEnds leaves a damaged line zero, for Read to report.
 func decodeEnds(lines ends) (header threadHeader, last threadRecord) {
-	_, _ = json.Unmarshal(lines.first, &header), json.Unmarshal(lines.last, &last)
+	_ = json.Unmarshal(lines.first, &header)
+	_ = json.Unmarshal(lines.last, &last)
 	return header, last
 }
 
@@ -186,7 +188,8 @@ func (t *threads) List(dir, cursor string) ([]domain.ThreadInfo, string, error) 
 	var page []domain.ThreadInfo
 	var last hint
 	scope := scopeOf(dir)
-	for h, err := range t.index.list(func(h hint) bool { return h.mayBeIn(scope) && (cursor == "" || listOrder(after, h) < 0) }) {
+	wanted := func(h hint) bool { return h.mayBeIn(scope) && (cursor == "" || listOrder(after, h) < 0) }
+	for h, err := range t.index.list(wanted) {
 		if err != nil {
 			return nil, "", err
 		}
@@ -195,11 +198,15 @@ func (t *threads) List(dir, cursor string) ([]domain.ThreadInfo, string, error) 
 			continue
 		}
 		if len(page) == pageSize {
-			return page, base64.RawURLEncoding.EncodeToString(fmt.Appendln(nil, last.stray, last.time, last.id)), nil
+			return page, formatCursor(last), nil
 		}
 		page, last = append(page, info), h
 	}
 	return page, "", nil
+}
+
+func formatCursor(last hint) string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendln(nil, last.stray, last.time, last.id))
 }
 
 // parseCursor returns the place in the list at which the last page ended.
