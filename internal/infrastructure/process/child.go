@@ -152,12 +152,14 @@ func (o *outlet) Read(buffer []byte) (int, error) {
 		if raw, err := o.file.SyscallConn(); err == nil && o.late < pipeCapacity {
 			_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) })
 		}
-		if o.late += n; n > 0 {
+		if n > 0 {
+			o.late += n
 			return n, nil
 		}
 		n, err = 0, io.EOF
 	}
-	if o.eof = errors.Is(err, io.EOF); o.eof {
+	if errors.Is(err, io.EOF) {
+		o.eof = true
 		_ = o.file.Close()
 	}
 	return n, err

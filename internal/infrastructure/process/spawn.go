@@ -17,6 +17,8 @@ const (
 	// startLine holds a shell until descriptor 4 says that its group is guarded, and ends it if awf has died before.
 	// Without it, a child could start others in the instant between the fork and its entry in the watcher's list.
 	startLine = "read __awf_go <&4 || exit; exec 4<&-; "
+	// nameCharacters make up the name of a shell variable.
+	nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 	// closedDescriptor tells ForkExec to leave a child's descriptor closed.
 	closedDescriptor = ^uintptr(0)
 )
@@ -66,9 +68,7 @@ func (s *Supervisor) spawn(call invocation, dir string, overlay []string, files 
 // shellMayDrop reports whether a variable's name is one that dash does not pass on. Keeping it matters more than startLine.
 func shellMayDrop(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
-	return strings.ContainsFunc(name, func(r rune) bool {
-		return r != '_' && (r < '0' || r > '9') && (r|0x20 < 'a' || r|0x20 > 'z')
-	})
+	return strings.Trim(name, nameCharacters) != ""
 }
 
 // environ lays entries over awf's environment. Of two with one name, the later counts.
@@ -79,15 +79,15 @@ func (s *Supervisor) environ(dir string, overlay []string) []string {
 	}
 	seen := make(map[string]bool, len(entries)+1)
 	seen[tokenVariable] = true
-	first := len(entries)
+	kept := make([]string, 0, len(entries))
 	for _, entry := range slices.Backward(entries) {
 		if name, _, _ := strings.Cut(entry, "="); !seen[name] {
 			seen[name] = true
-			first--
-			entries[first] = entry
+			kept = append(kept, entry)
 		}
 	}
-	return entries[first:]
+	slices.Reverse(kept)
+	return kept
 }
 
 // startError tells a bad directory from a bad program, for which the system gives the same errors.

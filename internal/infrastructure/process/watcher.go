@@ -105,7 +105,8 @@ func (w *watcher) guard(group int) error {
 	}
 	slot := slices.Index(w.groups, 0)
 	if slot < 0 {
-		slot, w.groups = len(w.groups), append(w.groups, 0)
+		slot = len(w.groups)
+		w.groups = append(w.groups, 0)
 	}
 	if _, err := w.list.WriteAt(fmt.Appendf(nil, "%*d\n", slotWidth-1, group), int64(slot*slotWidth)); err != nil {
 		return systemFault(err)
@@ -142,6 +143,7 @@ func (w *watcher) close() {
 		}
 	}
 	ending.Wait()
-	_, _ = w.list.Close(), w.lifeline.Close()
+	_ = w.list.Close()
+	_ = w.lifeline.Close()
 	go reap(w.pid)
 }
