@@ -130,12 +130,14 @@ func (f *files) folders(kind, override string, shared ...string) (dirs []string)
 		}
 		return dirs
 	}
-	for _, owner := range [][2]string{{filepath.Join(f.root, projectDir), f.root}, {f.config, f.home}} {
-		dirs = append(dirs, filepath.Join(owner[0], kind))
+	add := func(ownDir, sharedParent string) {
+		dirs = append(dirs, filepath.Join(ownDir, kind))
 		for _, tool := range shared {
-			dirs = append(dirs, filepath.Join(owner[1], tool, kind))
+			dirs = append(dirs, filepath.Join(sharedParent, tool, kind))
 		}
 	}
+	add(filepath.Join(f.root, projectDir), f.root)
+	add(f.config, f.home)
 	return dirs
 }
 

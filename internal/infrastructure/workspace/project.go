@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace/format"
@@ -96,18 +96,17 @@ func (p *Project) catalog() []domain.Listing {
 func (p *Project) List() []domain.Listing {
 	const filesPerWorker = 16
 	listings := p.catalog()
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1) - 1; i < int64(len(listings)); i = next.Add(1) - 1 {
-			describe(&listings[i])
-		}
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for batch := range slices.Chunk(listings, filesPerWorker) {
+		workers.Go(func() error {
+			for i := range batch {
+				describe(&batch[i])
+			}
+			return nil
+		})
 	}
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0)-1, len(listings)/filesPerWorker) {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
+	_ = workers.Wait() // A problem stays with its listing.
 	return listings
 }
 
@@ -119,7 +118,8 @@ func describe(listing *domain.Listing) {
 	}
 	read := format.Describe(file)
 	listing.Description, listing.Inputs = read.Description, read.Inputs
-	listing.Version, listing.Problem = cmp.Or(read.Version, listing.Version), cmp.Or(listing.Problem, read.Problem)
+	listing.Version = cmp.Or(read.Version, listing.Version)
+	listing.Problem = cmp.Or(listing.Problem, read.Problem)
 }
 
 // Find implements ports.Project.
@@ -130,7 +130,8 @@ func (p *Project) Find(ref string, caller *domain.Source) (domain.Source, error)
 	}
 	file, err := readYAML(source.Path)
 	source.Text = file.Text
-	if source.Ref, _ = yamlName(filepath.Base(source.Path)); source.Pack != "" {
+	source.Ref, _ = yamlName(filepath.Base(source.Path))
+	if source.Pack != "" {
 		source.Ref = source.Pack + "/" + source.Ref
 	}
 	return source, err
@@ -140,10 +141,12 @@ func (p *Project) Find(ref string, caller *domain.Source) (domain.Source, error)
 // a file, so that a program called build does not hide the workflow of that name.
 func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, error) {
 	root, here := p.Root(), p.dir
+	var besideCaller string
 	if caller != nil {
 		here = caller.Dir
-		if path := findYAML(filepath.Dir(caller.Path), ref); path != "" && caller.Pack != "" && filepath.Base(ref) == ref {
-			return domain.Source{Path: path, Pack: caller.Pack, Dir: here}, nil
+		besideCaller = findYAML(filepath.Dir(caller.Path), ref)
+		if besideCaller != "" && caller.Pack != "" && filepath.Base(ref) == ref {
+			return domain.Source{Path: besideCaller, Pack: caller.Pack, Dir: here}, nil
 		}
 	}
 	file := absolute(here, ref)
@@ -161,10 +164,8 @@ func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, erro
 	if isFile(file) {
 		return sourceAt(file, here), nil
 	}
-	if caller != nil {
-		if path := findYAML(filepath.Dir(caller.Path), ref); path != "" {
-			return sourceAt(path, here), nil
-		}
+	if besideCaller != "" {
+		return sourceAt(besideCaller, here), nil
 	}
 	var refs []string
 	for _, listing := range p.catalog() {

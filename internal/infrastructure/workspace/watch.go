@@ -48,7 +48,8 @@ func (p *Project) Watch(ctx context.Context, changed func()) {
 	w, s := &p.workspace.watcher, &subscription{wake: make(chan struct{}, 1)}
 	go func() {
 		defer w.unsubscribe(s)
-		if p.follow(s); s.touchedSince(since) {
+		p.follow(s)
+		if s.touchedSince(since) {
 			s.poke()
 		}
 		for receive(ctx, s.wake) && receive(ctx, time.After(settleTime)) {
@@ -72,9 +73,11 @@ func receive[T any](ctx context.Context, from <-chan T) bool {
 
 // follow sets the watches again until no directory has appeared in between.
 func (p *Project) follow(s *subscription) {
-	for wanted := p.interest(); ; {
+	wanted := p.interest()
+	for {
 		p.workspace.watcher.subscribe(s, wanted)
-		if wanted = p.interest(); maps.Equal(wanted.watched, s.watched) {
+		wanted = p.interest()
+		if maps.Equal(wanted.watched, s.watched) {
 			return
 		}
 	}
@@ -110,7 +113,8 @@ func (p *Project) interest() interest {
 func (in interest) addPath(path string) {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if parent, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			if in.paths[filepath.Join(parent, filepath.Base(path))] = true; !in.watched[parent] {
+			in.paths[filepath.Join(parent, filepath.Base(path))] = true
+			if _, isWatched := in.watched[parent]; !isWatched {
 				in.watched[parent] = false
 			}
 			return
@@ -178,7 +182,8 @@ func (w *watcher) subscribe(s *subscription, wanted interest) {
 
 func (w *watcher) release(dirs map[string]bool) {
 	for dir := range dirs {
-		if w.users[dir]--; w.users[dir] == 0 {
+		w.users[dir]--
+		if w.users[dir] == 0 {
 			delete(w.users, dir)
 			_ = w.notifier.Remove(dir) // A deleted directory has no watch left.
 		}
@@ -192,7 +197,8 @@ func (w *watcher) unsubscribe(s *subscription) {
 		return
 	}
 	delete(w.subscriptions, s)
-	if w.release(s.watched); len(w.subscriptions) == 0 {
+	w.release(s.watched)
+	if len(w.subscriptions) == 0 {
 		_ = w.notifier.Close()
 		w.notifier = nil
 	}

@@ -5,7 +5,6 @@ package format
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -119,14 +118,16 @@ func (d *decoder) flatten(n *yaml.Node) {
 		case repeated:
 			d.errorf(name, "key %q is repeated; it also stands on line %d", name.Value, line)
 		default:
-			lines[name.Value], own = name.Line, append(own, name, value)
+			lines[name.Value] = name.Line
+			own = append(own, name, value)
 		}
 	}
 	for _, other := range merged {
 		d.expect(other, yaml.MappingNode, "a map to merge")
 		for name, value := range entries(other) {
 			if _, present := lines[name.Value]; !present {
-				lines[name.Value], own = name.Line, append(own, name, value)
+				lines[name.Value] = name.Line
+				own = append(own, name, value)
 			}
 		}
 	}
@@ -135,7 +136,8 @@ func (d *decoder) flatten(n *yaml.Node) {
 
 // spend charges an expansion, and reports whether it is within the limit.
 func (d *decoder) spend(at *yaml.Node, cost int) bool {
-	if d.spent += cost; d.spent > maxExpansion {
+	d.spent += cost
+	if d.spent > maxExpansion {
 		d.refuse(at, "aliases and templates expand to more than the limit of %d MiB", maxExpansion>>20)
 	}
 	return !d.refused
@@ -146,8 +148,15 @@ func (d *decoder) spendTree(at, n *yaml.Node, depth int) bool {
 		d.refuse(at, "this value contains itself, or nests deeper than the limit of %d", maxNesting)
 	}
 	n = cmp.Or(n.Alias, n)
-	return d.spend(at, nodeCost+len(n.Value)) &&
-		!slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !d.spendTree(at, child, depth+1) })
+	if !d.spend(at, nodeCost+len(n.Value)) {
+		return false
+	}
+	for _, child := range n.Content {
+		if !d.spendTree(at, child, depth+1) {
+			return false
+		}
+	}
+	return true
 }
 
 // refuse reports the first limit that is passed, and ends all expansion.

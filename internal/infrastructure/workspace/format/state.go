@@ -190,7 +190,9 @@ func attemptKeys() keys[domain.State] {
 	return keys[S]{
 		field("continue_on_error", boolean(), func(s *S) *bool { return &s.ContinueOnError }, "Follow on_success after a failure too."),
 		effect("retry", retry, func(s *S, r R) {
-			r.MaxAttempts, r.Backoff, r.Multiplier = max(r.MaxAttempts, 1), cmp.Or(r.Backoff, domain.Constant), cmp.Or(r.Multiplier, 2)
+			r.MaxAttempts = max(r.MaxAttempts, 1)
+			r.Backoff = cmp.Or(r.Backoff, domain.Constant)
+			r.Multiplier = cmp.Or(r.Multiplier, 2)
 			s.Retry = &r
 		}, "Try again after a failure."),
 	}
@@ -199,7 +201,8 @@ func attemptKeys() keys[domain.State] {
 func timeoutKey() key[domain.State] {
 	literal := duration(time.Second)
 	read := func(d *decoder, n *yaml.Node, s *domain.State) {
-		if s.Timeout = d.text(n); !domain.IsTemplate(n.Value) {
+		s.Timeout = d.text(n)
+		if !domain.IsTemplate(n.Value) {
 			literal.read(d, n)
 		}
 	}
@@ -233,11 +236,13 @@ func onFailure() key[domain.State] {
 func readApproval(d *decoder, n *yaml.Node, s *domain.State) {
 	if ask, isBool := asBool(n); isBool {
 		askByName(s, ask)
-	} else if s.Approve = text().read(d, n); !s.Approve.IsSet() {
-		askByName(s, true)
+		return
 	}
+	s.Approve = text().read(d, n)
+	askByName(s, true)
 }
 
+// askByName gives a state that asks, and has no question of its own, one with its name.
 func askByName(s *domain.State, ask bool) {
 	if ask && !s.Approve.IsSet() {
 		s.Approve = domain.Text{Source: "Run " + strings.ReplaceAll(s.Name, "{{", `{{"{{"}}`) + "?", Pos: s.Pos}

@@ -133,7 +133,8 @@ func (d *decoder) arguments(t *template, use, given *yaml.Node) map[string]*yaml
 	values := map[string]*yaml.Node{}
 	for _, p := range t.parameters {
 		d.spend(use, nodeCost)
-		if values[p.name] = p.fallback; p.fallback == nil {
+		values[p.name] = p.fallback
+		if p.fallback == nil {
 			values[p.name] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 			if p.required && lookup(given, p.name) == nil && !d.refused {
 				d.errorf(use, "template %q needs the parameter %q", use.Value, p.name)
@@ -228,7 +229,8 @@ func overlay(state, template *yaml.Node) (content []*yaml.Node) {
 			taken["prompt"], taken["prompt_file"] = true, true
 		}
 		if !isNull(value) {
-			taken[name.Value], content = true, append(content, name, value)
+			taken[name.Value] = true
+			content = append(content, name, value)
 		}
 	}
 	for name, value := range entries(template) {

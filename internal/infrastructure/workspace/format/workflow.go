@@ -142,7 +142,9 @@ func output() shape[domain.Output] {
 
 // enclose puts text around a Text, whose first line keeps its positions.
 func enclose(before string, t domain.Text, after string) domain.Text {
-	t.Source, t.Pos.Column, t.Block = before+t.Source+after, max(t.Pos.Column-len(before), 1), false
+	t.Source = before + t.Source + after
+	t.Pos.Column = max(t.Pos.Column-len(before), 1)
+	t.Block = false
 	return t
 }
 
