@@ -11,10 +11,7 @@ vendors:
   uuid: {in: github.com/google/uuid}
   libraries:
     in:
-      - charm.land/**
       - deps.dev/util/semver
-      - github.com/charmbracelet/**
-      - github.com/clipperhouse/displaywidth
       - github.com/coder/websocket
       - github.com/expr-lang/expr
       - github.com/expr-lang/expr/**
@@ -23,7 +20,6 @@ vendors:
       - github.com/google/**
       - github.com/openai/**
       - github.com/rogpeppe/go-internal/diff
-      - github.com/santhosh-tekuri/**
       - github.com/spf13/**
       - github.com/tailscale/hujson
       - github.com/tidwall/**

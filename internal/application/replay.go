@@ -24,18 +24,26 @@ type replay struct {
 	items map[domain.Path]domain.Values
 	// openCalls holds the calls that were parked or interrupted, and so have not run their workflow's last hooks.
 	openCalls map[domain.Path]bool
-	count     int
+	// vacated holds the places of the records that a reload took from amid others.
+	vacated map[domain.Path]int
+	count   int
 }
 
 type record struct {
 	*domain.Event
-	order int
+	// order is when it was made, and place where it stands in the run. They differ for a step that a reload ran again.
+	order, place int
 }
+
+func byOrder(a, b record) int { return cmp.Compare(a.order, b.order) }
+
+func byPlace(a, b record) int { return cmp.Compare(a.place, b.place) }
 
 func newReplay() *replay {
 	return &replay{
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
 		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{}, openCalls: map[domain.Path]bool{},
+		vacated: map[domain.Path]int{},
 	}
 }
 
@@ -44,6 +52,9 @@ func (p *replay) apply(event *domain.Event) {
 	p.count++
 	switch event.Kind {
 	case domain.RunResumed:
+		if event.Resume.Source != nil {
+			p.vacate(event.Resume.Rewind)
+		}
 		p.forget(event.Resume.Rewind)
 	case domain.StepStarted:
 		p.started[event.Path], p.begun[event.Path] = event.Step, p.count
@@ -67,7 +78,26 @@ func (p *replay) apply(event *domain.Event) {
 		settles = event.Path != event.Path.Visit() && strings.Contains(string(event.Path), ":")
 	}
 	if settles {
-		p.records[event.Path] = record{event, p.count}
+		p.records[event.Path] = record{event, p.count, cmp.Or(p.vacated[event.Path], p.count)}
+		delete(p.vacated, event.Path)
+	}
+}
+
+// vacate keeps the places of those records that are about to be forgotten while a later one stays.
+func (p *replay) vacate(paths []domain.Path) {
+	leaving, last := map[domain.Path]bool{}, 0
+	for _, path := range paths {
+		leaving[path] = true
+	}
+	for path, record := range p.records {
+		if !leaving[path] {
+			last = max(last, record.place)
+		}
+	}
+	for path, record := range p.records {
+		if leaving[path] && record.place < last {
+			p.vacated[path] = record.place
+		}
 	}
 }
 
@@ -139,12 +169,7 @@ func (p *replay) answer(path domain.Path) *domain.Answer { return p.find(path, d
 
 func (p *replay) noticed(path domain.Path) bool { return p.find(path, domain.Noticed).Notice != nil }
 
-// inOrder returns the records as they were made.
-func (p *replay) inOrder() []record {
-	return slices.SortedFunc(maps.Values(p.records), func(a, b record) int { return cmp.Compare(a.order, b.order) })
-}
-
-// finishedStates returns the records of the visits that have a result, oldest first.
+// finishedStates returns the records of the visits that have a result, as they stand in the run.
 func (p *replay) finishedStates() []record {
-	return slices.DeleteFunc(p.inOrder(), func(r record) bool { return !r.FinishesState() || p.started[r.Path] == nil })
+	return slices.DeleteFunc(slices.SortedFunc(maps.Values(p.records), byPlace), func(r record) bool { return !r.FinishesState() || p.started[r.Path] == nil })
 }

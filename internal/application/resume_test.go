@@ -98,6 +98,24 @@ func TestReloadKeepsTheResultsOfUnchangedSteps(t *testing.T) {
 	assert.Equal(t, "kept new\n", b.out())
 }
 
+func TestFromFollowsTheWorkflowAfterAReloadRanAnEarlyStepAgain(t *testing.T) {
+	for from, want := range map[string][]string{"a": {"a", "b", "c"}, "previous": {"b", "c"}, "": {"c"}} {
+		b := newBench(t)
+		write := func(first string) {
+			b.workflow("main", "",
+				"a: {type: step, command: "+first+", on_success: b}",
+				"b: {type: step, command: 'echo {{.states.a.Output}}', on_success: c}",
+				"c: {type: step, command: 'false', on_success: done}")
+		}
+		write("echo one")
+		report, again := b.run(answering(), nil), answering()
+		write("echo two")
+		b.resume(answering(), ResumeRequest{ID: report.ID, Reload: true})
+		b.resume(again, ResumeRequest{ID: report.ID, From: from})
+		assert.Equal(t, want, again.started(), from)
+	}
+}
+
 func TestAnApprovalHoldsOnlyForTheCommandThatWasShown(t *testing.T) {
 	b := newBench(t)
 	b.workflow("main", "hooks: {workflow_start: [{command: echo start >> out}]}",

@@ -3,6 +3,7 @@ package application
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,14 +22,14 @@ func (r *run) rewind(ctx context.Context, last *domain.Outcome, from string) ([]
 	if last != nil {
 		visits = last.Retry
 	}
+	paths := append(r.past.since(visits, byOrder), r.repeatedHooks(ctx, last)...)
 	if from != "" && from != "current" {
 		visit, err := r.findVisit(from, visits)
 		if err != nil {
 			return nil, err
 		}
-		visits = append(slices.Clip(visits), visit)
+		paths = append(paths, r.past.since([]domain.Path{visit}, byPlace)...)
 	}
-	paths := append(r.past.since(visits), r.repeatedHooks(ctx, last)...)
 	slices.Sort(paths)
 	return slices.Compact(paths), nil
 }
@@ -75,7 +76,7 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 	if name != "previous" {
 		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
-	retried := r.past.since(failed)
+	retried := r.past.since(failed, byOrder)
 	for _, record := range slices.Backward(r.past.finishedStates()) {
 		if record.Path.Depth() == 0 && !slices.Contains(retried, record.Path) {
 			return record.Path, nil
@@ -86,10 +87,10 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 
 // since returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
 // the states around them, and all that came later. The other branches of a parallel state keep theirs.
-func (p *replay) since(visits []domain.Path) []domain.Path {
+func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) []domain.Path {
 	var paths []domain.Path
 	reached := make([]bool, len(visits))
-	for _, record := range p.inOrder() {
+	for _, record := range slices.SortedFunc(maps.Values(p.records), sequence) {
 		forget := false
 		for i, visit := range visits {
 			closesOuter := record.Kind == domain.StepFinished && encloses(record.Path, visit)
