@@ -197,7 +197,8 @@ func (c *connection) obituary() error {
 // rejection classifies an error that the agent answered with.
 func (c *connection) rejection(method string, answer *acp.RequestError) error {
 	text := answer.Message
-	if answer.Data != nil {
+	// Another awf's data is only the kind of the error, which its message says better.
+	if data, _ := answer.Data.(map[string]domain.Value); answer.Data != nil && (len(data) != 1 || data["kind"] == nil) {
 		text += ": " + domain.Format(answer.Data)
 	}
 	switch answer.Code {

@@ -29,7 +29,9 @@ type shownTool struct {
 }
 
 func (v *promptView) Ask(ctx context.Context, question *domain.Question) (string, error) {
-	return v.env.Ask(ctx, question)
+	unnamed := *question
+	unnamed.State = "" // There is only one agent, and no state that the user knows.
+	return v.env.Ask(ctx, &unnamed)
 }
 
 func (v *promptView) Show(event domain.Event) {
