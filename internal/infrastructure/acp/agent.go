@@ -34,8 +34,8 @@ type Agent struct {
 
 	mu          sync.Mutex
 	projections map[string]*projection
-	// repeats guards, by session, the second sending of its commands.
-	repeats map[string]*sync.Once
+	// announcements holds those of the sessions that have had no turn on this connection.
+	announcements map[string]*announcement
 }
 
 var (
@@ -111,41 +111,16 @@ func (a *Agent) ResumeSession(_ context.Context, params sdk.ResumeSessionRequest
 func (a *Agent) open(id sdk.SessionId, dir string, opener func(application.SessionRequest) (application.SessionState, error)) (application.SessionState, error) {
 	return handle(a, func() (application.SessionState, error) {
 		call := a.held.Load()
-		a.swapRepeat(string(id), nil).Do(func() {})
+		a.takeAnnouncement(string(id)).stop(false)
 		state, err := opener(application.SessionRequest{
 			Editor: a, ID: string(id), Dir: dir, MCPServers: mcpServers(call.Params, a.options.Remote),
 			Create: gjson.GetBytes(call.Params, "_meta.awf.create").Bool(),
 		})
 		if err == nil {
-			call.After(func(bool) { a.announce(state.ID) })
+			call.After(func(bool) { a.announce(state.ID, id != "") })
 		}
 		return state, err
 	})
-}
-
-// announce sends a session's commands, and again after a moment or as its first turn begins: never after a turn's response.
-func (a *Agent) announce(id string) {
-	a.sendCommands(id)
-	repeat := new(sync.Once)
-	a.swapRepeat(id, repeat)
-	time.AfterFunc(cmp.Or(a.options.delay, repeatDelay), func() { repeat.Do(func() { a.sendCommands(id) }) })
-}
-
-func (a *Agent) sendCommands(id string) { a.guard(func() { a.sessions.Announce(a, id) }) }
-
-// swapRepeat replaces a session's repeat. It returns the earlier one, which is spent if there was none.
-func (a *Agent) swapRepeat(id string, next *sync.Once) *sync.Once {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	earlier := a.repeats[id]
-	if delete(a.repeats, id); next != nil {
-		a.repeats[id] = next
-	}
-	if earlier == nil {
-		earlier = new(sync.Once)
-		earlier.Do(func() {})
-	}
-	return earlier
 }
 
 // ListSessions returns a page of the stored sessions.
@@ -169,10 +144,10 @@ func (a *Agent) ListSessions(_ context.Context, params sdk.ListSessionsRequest) 
 func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
 	return handle(a, func() (sdk.CloseSessionResponse, error) {
 		id := string(params.SessionId)
+		a.takeAnnouncement(id).stop(false)
 		err := a.sessions.HandleSessionClose(a, id)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		delete(a.repeats, id)
 		delete(a.projections, id)
 		return sdk.CloseSessionResponse{}, err
 	})
@@ -196,7 +171,7 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 
 // turn holds back the editor's next frame until a cancel would reach this turn.
 func (a *Agent) turn(request application.PromptRequest) (turnReply, error) {
-	a.swapRepeat(request.SessionID, nil).Do(func() { a.sendCommands(request.SessionID) })
+	a.takeAnnouncement(request.SessionID).stop(true)
 	call, answered := a.held.Load(), make(chan struct{})
 	call.After(func(bool) { close(answered) })
 	request.Editor, request.Admitted, request.Answered = a, call.Release, answered

@@ -50,6 +50,18 @@ func TestCommandsGoOutAgainAndFollowTheFiles(t *testing.T) {
 	assert.Contains(t, e.await(`"added"`).last().Raw, "Uses ***{API_KEY}")
 }
 
+func TestALoadedSessionGetsItsCommandsUntilASlowEditorListens(t *testing.T) {
+	s := newServer(t).basics()
+	first := s.open(plain)
+	first.prompt("/quick")
+	s.delay = time.Millisecond
+	e := s.dial()
+	e.call("session/load", fmt.Sprintf(`{"sessionId":%q,"cwd":%q,"mcpServers":[]}`, first.session, s.dir))
+	for range 1 + loadRepeats {
+		assert.Equal(t, "ask", e.await("available_commands_update").last().Get("params.update.availableCommands.0.name").Str)
+	}
+}
+
 func TestInitializeTakesWhatItCanUnderstand(t *testing.T) {
 	e := newServer(t).dial()
 	reply := e.call("initialize", `{"protocolVersion":2,"clientInfo":7,"clientCapabilities":{"terminal":"yes","_meta":{"terminal_output":true}}}`)

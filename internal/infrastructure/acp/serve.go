@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -23,8 +22,6 @@ import (
 const (
 	// windDown is how long cancelled runs may take before the gate's own grace period starts.
 	windDown = 10 * time.Second
-	// repeatDelay is how long after a session's response its commands go out again, for clients that listen late.
-	repeatDelay = 150 * time.Millisecond
 	// refreshDelay is how long changes to a plan or a card are gathered.
 	refreshDelay = 80 * time.Millisecond
 )
@@ -54,7 +51,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1)}
-	a.projections, a.repeats = map[string]*projection{}, map[string]*sync.Once{}
+	a.projections, a.announcements = map[string]*projection{}, map[string]*announcement{}
 	guarded := gate.Options{Request: a.admit, Notification: a.notified, Tap: a.tap, Skipped: func(bad *gate.BadFrame) {
 		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
 	}}
