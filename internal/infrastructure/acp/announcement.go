@@ -2,6 +2,8 @@ package acp
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -20,6 +22,7 @@ type announcement struct {
 	send func()
 
 	mu                sync.Mutex
+	timer             *time.Timer
 	repeated, stopped bool
 }
 
@@ -27,14 +30,26 @@ type announcement struct {
 func (a *Agent) announce(id string, loaded bool) {
 	next := &announcement{send: func() { a.guard(func() { a.sessions.Announce(a, id) }) }}
 	next.send()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.announcements[id] = next
 	repeats := 1
 	if loaded {
 		repeats = loadRepeats
 	}
+	next.mu.Lock()
 	next.repeatAfter(cmp.Or(a.options.delay, repeatDelay), repeats)
+	next.mu.Unlock()
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.announcements[id] = next
+}
+
+// stopAnnouncing lets go of the timers of a connection that has ended.
+func (a *Agent) stopAnnouncing() {
+	a.mu.Lock()
+	ids := slices.Collect(maps.Keys(a.announcements))
+	a.mu.Unlock()
+	for _, id := range ids {
+		a.takeAnnouncement(id).stop(false)
+	}
 }
 
 // takeAnnouncement returns a session's announcement once, or nil.
@@ -46,8 +61,9 @@ func (a *Agent) takeAnnouncement(id string) *announcement {
 	return taken
 }
 
+// repeatAfter needs mu.
 func (n *announcement) repeatAfter(wait time.Duration, times int) {
-	time.AfterFunc(wait, func() {
+	n.timer = time.AfterFunc(wait, func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.stopped {
@@ -72,4 +88,5 @@ func (n *announcement) stop(catchUp bool) {
 		n.send()
 	}
 	n.stopped = true
+	n.timer.Stop()
 }

@@ -79,6 +79,7 @@ func (a *Agent) serve(ctx context.Context) error {
 	a.gate.Close()
 	<-a.conn.Done()
 	a.sessions.Disconnect(a) // for a session that was opened meanwhile
+	a.stopAnnouncing()
 	if err := a.gate.Err(); !errors.Is(err, io.EOF) && !errors.Is(err, gate.ErrClosed) {
 		return err
 	}
