@@ -190,6 +190,7 @@ takes_a_mention_as_its_path() {
 	zed_type '/count @release'
 	sleep "$ZED_PAUSE"
 	zed_key Return
+	sleep "$ZED_PAUSE" # Zed reads the file before it can send the message.
 	zed_key Return
 	same "the mention" "$(seen to-agent .params.prompt '.params.prompt[1].resource.uri')" "file://$project/release%20notes.txt"
 	ends end_turn completed
