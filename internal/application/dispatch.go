@@ -74,7 +74,7 @@ func (t *turn) hear(text string) {
 	if strings.TrimSpace(text) == "" {
 		text = "(no text)"
 	}
-	t.record(domain.ThreadEntry{User: t.Engine.Secrets(nil, nil).Redact(text)}, nil)
+	t.record(domain.ThreadEntry{User: t.Engine.EnvironmentSecrets().Redact(text)}, nil)
 }
 
 // runNamed serves a program, which gives typed inputs.

@@ -28,6 +28,7 @@ type Engine struct {
 	env          map[string]string
 	// secretEnviron holds the entries of Environ that are secrets.
 	secretEnviron []string
+	envSecrets    domain.Secrets
 }
 
 // Options hold for one life of a run.
@@ -145,7 +146,13 @@ func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, e
 	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
 }
 
-// Secrets returns the secrets of the environment and of some inputs' values.
+// EnvironmentSecrets returns the secrets of the environment, which every run and message needs.
+func (e *Engine) EnvironmentSecrets() domain.Secrets {
+	e.environment()
+	return e.envSecrets
+}
+
+// Secrets returns the secrets of the environment and of some inputs' values. A value that is both gets the input's name.
 func (e *Engine) Secrets(declared []domain.Input, values domain.Values) domain.Secrets {
 	e.environment()
 	return domain.Secrets{}.WithInputs(declared, values).WithEnvironment(e.secretEnviron)
@@ -163,6 +170,7 @@ func (e *Engine) environment() map[string]string {
 			e.env[name] = value
 		}
 		slices.Sort(e.secretEnviron)
+		e.envSecrets = domain.Secrets{}.WithEnvironment(e.secretEnviron)
 		delete(e.env, "AWF_TOKEN")
 	})
 	return e.env

@@ -38,7 +38,7 @@ func (e *Engine) Validate(dir, ref string) (*domain.Workflow, domain.Diagnostics
 			}
 		}
 	}
-	masked := domain.Rewriter(e.Secrets(nil, nil).WithDefaults(workflow).Mask)
+	masked := domain.Rewriter(e.EnvironmentSecrets().WithDefaults(workflow).Mask)
 	return workflow, masked.Error(&domain.Error{Diagnostics: problems.Arrange(workflow.Source)}).Diagnostics, nil
 }
 

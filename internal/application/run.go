@@ -65,7 +65,7 @@ func (e *Engine) newRun(project ports.Project, options Options) *run {
 		Engine: e, options: options, project: project, states: domain.NewStates(), past: newReplay(),
 		asking: make(chan struct{}, 1), callees: map[domain.Path]*domain.Workflow{},
 	}
-	secrets := e.Secrets(nil, nil)
+	secrets := e.EnvironmentSecrets()
 	r.secrets.Store(&secrets)
 	r.stepping.Store(options.Stepping || len(options.Breakpoints) > 0)
 	return r

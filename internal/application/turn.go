@@ -184,7 +184,7 @@ func (t *turn) record(entry domain.ThreadEntry, show func(ports.Editor)) {
 
 // say adds a paragraph of Markdown.
 func (t *turn) say(text string) {
-	text = t.Engine.Secrets(nil, nil).Redact(text)
+	text = t.Engine.EnvironmentSecrets().Redact(text)
 	t.record(domain.ThreadEntry{Reply: text}, func(editor ports.Editor) { editor.Say(t.info.ID, text) })
 }
 

@@ -48,7 +48,7 @@ func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
 	return answer
 }
 
-func (a *Agent) mask() domain.Rewriter { return a.sessions.Engine.Secrets(nil, nil).Redact }
+func (a *Agent) mask() domain.Rewriter { return a.sessions.Engine.EnvironmentSecrets().Redact }
 
 // handle runs a request's handler so that neither a panic nor a secret gets out.
 func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) {

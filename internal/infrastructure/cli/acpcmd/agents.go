@@ -26,7 +26,7 @@ func newAgents(env Env) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			agents, mask := client.List(config.Agents), env.Engine().Secrets(nil, nil).Mask
+			agents, mask := client.List(config.Agents), env.Engine().EnvironmentSecrets().Mask
 			for i := range agents {
 				agents[i].Command = mask(agents[i].Command)
 			}

@@ -20,7 +20,7 @@ func openTrace(env Env, path string) (*trace.Recorder, error) {
 		return nil, nil
 	}
 	workflows := func(dir string) []domain.Listing { return env.Engine().Projects(dir).List() }
-	return trace.Open(path, &trace.Masker{Secrets: env.Engine().Secrets(nil, nil), Workflows: workflows})
+	return trace.Open(path, &trace.Masker{Secrets: env.Engine().EnvironmentSecrets(), Workflows: workflows})
 }
 
 func newTrace() *cobra.Command {
