@@ -48,7 +48,7 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 	expired := func() bool { return expiry != nil && errors.Is(context.Cause(ctx), expiry) }
 	cancelled := ctx.Err() != nil && !expired()
 	// A call that an earlier life left open is entered all the same, for the sake of its cancel hooks.
-	if cancelled && !r.past.openCalls[path] {
+	if cancelled && !r.past.isOpenCall(path) {
 		recallInside(ctx, path, info.Type, prepare)
 		return nil, context.Cause(ctx)
 	}

@@ -88,7 +88,7 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 		return f.runAlone(ctx, workflow.States[f.info.Only])
 	}
 	// A called workflow that is cancelled before it has begun has nothing to tidy up.
-	begun := ctx.Err() == nil || f.path == "" || f.past.openCalls[f.path]
+	begun := ctx.Err() == nil || f.path == "" || f.past.isOpenCall(f.path)
 	f.warmAgents(ctx)
 	refusal, err = f.startHooks(ctx)
 	if refusal != nil {

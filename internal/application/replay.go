@@ -22,8 +22,8 @@ type replay struct {
 	begun   map[domain.Path]int
 	// items holds, masked, the latest items of each loop. No rewind takes them back.
 	items map[domain.Path]domain.Values
-	// openCalls holds the calls that were parked or interrupted, and so have not run their workflow's last hooks.
-	openCalls map[domain.Path]bool
+	// called holds the order of each call's latest start, and closed that of the latest end of each state that holds others.
+	called, closed map[domain.Path]int
 	// vacated holds the places of the records that a reload took from amid others.
 	vacated map[domain.Path]int
 	count   int
@@ -42,7 +42,8 @@ func byPlace(a, b record) int { return cmp.Compare(a.place, b.place) }
 func newReplay() *replay {
 	return &replay{
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
-		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{}, openCalls: map[domain.Path]bool{},
+		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{},
+		called: map[domain.Path]int{}, closed: map[domain.Path]int{},
 		vacated: map[domain.Path]int{},
 	}
 }
@@ -59,11 +60,11 @@ func (p *replay) apply(event *domain.Event) {
 	case domain.StepStarted:
 		p.started[event.Path], p.begun[event.Path] = event.Step, p.count
 		if event.Step.Type == domain.CallType {
-			p.openCalls[event.Path] = true
+			p.called[event.Path] = p.count
 		}
 	case domain.StepFinished:
-		if event.Result.Status != domain.Parked {
-			maps.DeleteFunc(p.openCalls, func(call domain.Path, _ bool) bool { return event.Path.Holds(call) })
+		if step := p.started[event.Path]; step != nil && step.Type.HasChildren() && event.Result.Status != domain.Parked {
+			p.closed[event.Path] = p.count
 		}
 		settles = event.RecordsResult()
 	case domain.Decided, domain.Answered:
@@ -81,6 +82,17 @@ func (p *replay) apply(event *domain.Event) {
 		p.records[event.Path] = record{event, p.count, cmp.Or(p.vacated[event.Path], p.count)}
 		delete(p.vacated, event.Path)
 	}
+}
+
+// isOpenCall reports whether a call was parked or interrupted, and so has not run its workflow's last hooks.
+func (p *replay) isOpenCall(call domain.Path) bool {
+	start := p.called[call]
+	for path := call; start > 0 && path != ""; path = path.Parent() {
+		if max(p.closed[path], p.closed[path.Visit()]) > start {
+			return false
+		}
+	}
+	return start > 0
 }
 
 // vacate keeps the places of those records that are about to be forgotten while a later one stays.
