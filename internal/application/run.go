@@ -1,8 +1,8 @@
 package application
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,9 +73,15 @@ func (e *Engine) newRun(project ports.Project, options Options) *run {
 
 func newID() string { return uuid.NewString() }
 
-// formatID returns the UUID that has these 16 bytes, or the first 16 of more, in place of random ones.
-func formatID(seed []byte) string {
-	return uuid.Must(uuid.NewRandomFromReader(bytes.NewReader(seed))).String()
+// isID reports whether newID could have made text.
+func isID(text string) bool {
+	id, err := uuid.Parse(text)
+	return err == nil && id.String() == text && id.Version() == 4 && id.Variant() == uuid.RFC4122
+}
+
+// calleeID returns the id of a called workflow, which is the same in every life of the run.
+func calleeID(runID string, call domain.Path) string {
+	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(runID+string(call)), 4).String()
 }
 
 // start stores a new run and lives its first life.

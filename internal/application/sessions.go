@@ -2,11 +2,9 @@ package application
 
 import (
 	"context"
-	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"awf/internal/domain"
@@ -251,12 +249,6 @@ func (s *Sessions) find(request SessionRequest) (*session, error) {
 	stored := s.newSession(info)
 	stored.stored = true
 	return s.register(stored)
-}
-
-// isID reports whether newID could have made text.
-func isID(text string) bool {
-	id, err := hex.DecodeString(strings.ReplaceAll(text, "-", ""))
-	return err == nil && len(id) == 16 && formatID(id) == text
 }
 
 func (s *Sessions) attached(editor ports.Editor, id string) (*session, error) {

@@ -2,7 +2,6 @@ package application
 
 import (
 	"context"
-	"crypto/sha256"
 	"maps"
 	"slices"
 	"strings"
@@ -39,8 +38,7 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 		if err := v.missingEnvironment(callee); err != nil {
 			return domain.Failure(err), nil
 		}
-		id := sha256.Sum256([]byte(v.info.ID + string(path)))
-		inner := v.newFrame(callee, formatID(id[:]), domain.NewStates())
+		inner := v.newFrame(callee, calleeID(v.info.ID, path), domain.NewStates())
 		inner.path, inner.callers, inner.concurrent = path, callers, v.concurrent
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {
