@@ -23,8 +23,9 @@ func (l *lab) fill(storage string, n int) string {
 	var copying errgroup.Group
 	copying.SetLimit(32) // Each copy waits for the disk.
 	for range n {
-		thread := domain.ThreadInfo{ID: uuid.NewString(), Dir: l.dir, Title: "/one"}
-		check(records.Threads().Append(thread, domain.ThreadEntry{Time: time.Now(), User: "/one"}))
+		thread := records.Threads().Writer(domain.ThreadInfo{ID: uuid.NewString(), Dir: l.dir, Title: "/one"})
+		check(thread.Append(domain.ThreadEntry{Time: time.Now(), User: "/one"}))
+		thread.Close()
 		copying.Go(func() error {
 			first, info := events[0], *events[0].Run
 			info.ID, first.Time, first.Run = uuid.NewString(), time.Now(), &info

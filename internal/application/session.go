@@ -34,8 +34,9 @@ type session struct {
 	mode        domain.Mode
 	// turn is the latest, and may have ended.
 	turn    *turn
-	stored  bool
 	retired bool
+	// log is nil until the thread is stored.
+	log ports.ThreadLog
 	// memory belongs to the running turn. Between turns, mu guards it.
 	memory
 }
@@ -125,7 +126,9 @@ func (s *session) retireIfIdle() {
 	if s.view != nil || s.turn.running() || s.retired {
 		return
 	}
-	s.retired = true
+	if s.retired = true; s.log != nil {
+		s.log.Close()
+	}
 	if s.chat.last != nil {
 		s.Engine.Agents.Release(*s.chat.last.Session, false)
 	}
@@ -155,7 +158,7 @@ func (s *session) setMode(mode domain.Mode) error {
 	defer s.showing.Unlock()
 	s.mu.Lock()
 	s.mode = mode
-	stored := s.stored
+	stored := s.log != nil
 	s.mu.Unlock()
 	if !stored {
 		return nil
@@ -166,17 +169,19 @@ func (s *session) setMode(mode domain.Mode) error {
 // store appends to the thread, which comes to exist with its first message. It needs showing.
 func (s *session) store(entry domain.ThreadEntry) error {
 	s.mu.Lock()
-	mode, first := s.mode, !s.stored
+	mode, log, first := s.mode, s.log, s.log == nil
 	s.mu.Unlock()
 	if first {
 		s.info.Title = domain.OneLine(entry.User, maxTitle)
+		log = s.Threads.Writer(s.info)
 	}
 	entry.Time = time.Now()
-	if err := s.Threads.Append(s.info, entry); err != nil {
+	if err := log.Append(entry); err != nil {
+		log.Close() // The next entry opens it again.
 		return err
 	}
 	s.mu.Lock()
-	s.stored = true
+	s.log = log
 	s.mu.Unlock()
 	if first && mode != domain.AutoMode {
 		return s.store(domain.ThreadEntry{Mode: mode})

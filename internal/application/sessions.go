@@ -247,7 +247,7 @@ func (s *Sessions) find(request SessionRequest) (*session, error) {
 		return nil, err
 	}
 	stored := s.newSession(info)
-	stored.stored = true
+	stored.log = s.Threads.Writer(info)
 	return s.register(stored)
 }
 

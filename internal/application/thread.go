@@ -15,7 +15,7 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 	s.showing.Lock()
 	defer s.showing.Unlock()
 	s.mu.Lock()
-	stored, previous, live := s.stored, s.view, s.turn
+	stored, previous, live := s.log != nil, s.view, s.turn
 	if !live.running() {
 		live = nil
 	}

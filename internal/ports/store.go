@@ -49,11 +49,17 @@ type RunLog interface {
 
 // Threads stores editor sessions. Any id is safe to pass, and an unknown one is NotFound.
 type Threads interface {
-	// Append adds an entry. The first one creates the thread from info. Several processes may append to one thread.
-	Append(info domain.ThreadInfo, entry domain.ThreadEntry) error
+	// Writer touches no file. The first entry of a thread creates it from info.
+	Writer(info domain.ThreadInfo) ThreadLog
 	// Read returns a thread.
 	Read(id string) (domain.ThreadInfo, []domain.ThreadEntry, error)
 	// List returns a page of the threads that match, the latest used first, and the next page's cursor or "".
 	// dir selects one directory, or all if it is empty. A bad cursor is BadUsage.
 	List(dir, cursor string) (page []domain.ThreadInfo, next string, err error)
+}
+
+// ThreadLog adds to one thread. Several, in any processes, may add to the same.
+type ThreadLog interface {
+	Append(entry domain.ThreadEntry) error
+	Close()
 }

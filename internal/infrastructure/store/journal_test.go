@@ -92,13 +92,14 @@ func TestMain(m *testing.M) {
 	if mode == "full" {
 		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2000, Max: 2000})
 	}
+	thread := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p"})
 	log, err := s.Journal().Create(started(id, "/p", 0))
 	for i := 0; err == nil && (mode != "shared" || i < 10); i++ {
 		if err = log.Append(stepDone(fmt.Sprint("s", i))); err == nil {
 			fmt.Println(i)
 		}
 		if mode == "shared" && err == nil {
-			err = s.Threads().Append(domain.ThreadInfo{ID: sharedThread, Dir: "/p"}, domain.ThreadEntry{Time: at(i), User: id})
+			err = thread.Append(domain.ThreadEntry{Time: at(i), User: id})
 		}
 	}
 	if err != nil {

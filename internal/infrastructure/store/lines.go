@@ -22,6 +22,13 @@ func newEncoder(buffer *bytes.Buffer) *json.Encoder {
 	return encoder
 }
 
+// empty resets a buffer, and lets go of the memory that a large record has taken.
+func empty(buffer *bytes.Buffer) {
+	if buffer.Reset(); buffer.Cap() > 4*maxBuffered {
+		*buffer = bytes.Buffer{}
+	}
+}
+
 func damaged(file *os.File, line int, cause error) error {
 	return domain.Errorf(domain.SystemFault, "%s:%d: the record is damaged: %v", file.Name(), line, cause)
 }

@@ -59,7 +59,9 @@ func TestACompletedRunThatGoesOnIsUnfinishedAgain(t *testing.T) {
 }
 
 func say(t testing.TB, s *Store, id, dir string, second int) {
-	require.NoError(t, s.Threads().Append(domain.ThreadInfo{ID: id, Dir: dir, Title: "Title"}, domain.ThreadEntry{Time: at(second), User: "hello"}))
+	log := s.Threads().Writer(domain.ThreadInfo{ID: id, Dir: dir, Title: "Title"})
+	defer log.Close()
+	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(second), User: "hello"}))
 }
 
 func pages(t *testing.T, s *Store, dir string) (ids []string) {
@@ -101,10 +103,12 @@ func TestThreadsArePagedByLastUse(t *testing.T) {
 func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
 	s := newStore(t)
 	mode := domain.ThreadEntry{Time: at(0), Mode: domain.StepMode}
-	require.NoError(t, s.Threads().Append(domain.ThreadInfo{ID: sharedThread, Dir: "/p"}, mode))
+	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
+	defer log.Close()
+	require.NoError(t, log.Append(mode))
 	path := s.threads.path(sharedThread, fileEnding)
 	editFile(t, path, func(text string) string { return text + `{"time":"20` })
-	say(t, s, sharedThread, "/p", 1)
+	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(1), User: "hello"}))
 	info, entries, err := s.Threads().Read(sharedThread)
 	require.NoError(t, err)
 	assert.Equal(t, domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title", Updated: at(1)}, info)
@@ -114,7 +118,23 @@ func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
 	_, _, err = s.Threads().Read(sharedThread)
 	assert.ErrorContains(t, err, path+":2:")
 	editFile(t, path, func(text string) string { return strings.Replace(text, `"format":1`, `"format":2`, 1) })
-	assert.ErrorContains(t, s.Threads().Append(info, mode), "upgrade awf")
+	assert.ErrorContains(t, log.Append(mode), "upgrade awf")
+}
+
+func TestAThreadThatIsPrunedWhileOpenBeginsAgain(t *testing.T) {
+	s := newStore(t)
+	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
+	defer log.Close()
+	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(0), User: "old"}))
+	pruned, err := s.Prune(at(1), false)
+	require.NoError(t, err)
+	require.Equal(t, 1, pruned.Threads)
+	later := domain.ThreadEntry{Time: at(2), User: "new"}
+	require.NoError(t, log.Append(later))
+	info, entries, err := s.Threads().Read(sharedThread)
+	require.NoError(t, err)
+	assert.Equal(t, "Title", info.Title)
+	assert.Equal(t, []domain.ThreadEntry{later}, entries)
 }
 
 func TestPruneSparesWhatCanGoOn(t *testing.T) {

@@ -47,8 +47,11 @@ func release(file *os.File) error {
 	return file.Close()
 }
 
-// removed reports whether a file was pruned after it was opened.
-func removed(file *os.File) bool {
+// standing returns a file's size, or -1, and whether the file was pruned after it was opened.
+func standing(file *os.File) (size int64, removed bool) {
 	var stat syscall.Stat_t
-	return syscall.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink == 0
+	if syscall.Fstat(int(file.Fd()), &stat) != nil {
+		return -1, false
+	}
+	return stat.Size, stat.Nlink == 0
 }

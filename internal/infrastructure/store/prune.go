@@ -97,8 +97,8 @@ func (p *pruner) remove(s shelf, id string, size int64) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if now, err := sizeOf(file); err != nil || now != size || removed(file) {
-		return false, err
+	if now, removed := standing(file); now != size || removed {
+		return false, nil
 	}
 	logs := s.path(id, logsEnding)
 	size += treeSize(logs)

@@ -96,10 +96,11 @@ func (j *journal) take(id string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch err = hold(file); {
+	err = hold(file)
+	switch _, removed := standing(file); {
 	case errors.Is(err, errHeld):
 		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", domain.ShortID(id))
-	case err == nil && removed(file):
+	case err == nil && removed:
 		err = j.notFound(id)
 	case err == nil:
 		return file, nil
@@ -154,10 +155,7 @@ func (l *runLog) flush() {
 	_, err := l.file.Write(l.buffer.Bytes())
 	l.fail(err)
 	l.written = true
-	l.buffer.Reset()
-	if l.buffer.Cap() > 4*maxBuffered {
-		l.buffer = bytes.Buffer{}
-	}
+	empty(&l.buffer)
 }
 
 func (l *runLog) tick() {
