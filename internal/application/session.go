@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"awf/internal/domain"
@@ -46,7 +47,7 @@ type view struct {
 	editor     ports.Editor
 	mcpServers []json.RawMessage
 	// ready is set once the editor knows the session.
-	ready bool
+	ready atomic.Bool
 	// gone ends when the editor lets go.
 	gone  context.Context
 	letGo context.CancelFunc
@@ -77,11 +78,7 @@ func (s *session) state() SessionState {
 func (s *session) currentView() (*view, <-chan struct{}) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.view == nil {
-		return nil, s.viewChanged
-	}
-	current := *s.view
-	return &current, s.viewChanged
+	return s.view, s.viewChanged
 }
 
 func (s *session) shownIn(editor ports.Editor) bool {
@@ -140,9 +137,8 @@ func (s *session) retireIfIdle() {
 func (s *session) announce(editor ports.Editor) {
 	s.mu.Lock()
 	current := s.view
-	first := current != nil && !current.ready
+	first := current != nil && !current.ready.Swap(true)
 	if first {
-		current.ready = true
 		s.setView(current)
 	}
 	s.mu.Unlock()

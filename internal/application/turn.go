@@ -224,7 +224,7 @@ func (t *turn) Ask(ctx context.Context, question *domain.Question) (string, erro
 	}
 	for {
 		current, changed := t.currentView()
-		if current != nil && current.ready {
+		if current != nil && current.ready.Load() {
 			choice, err := t.askIn(ctx, current, &offered)
 			switch {
 			case err != nil && t.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):

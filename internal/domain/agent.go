@@ -107,7 +107,7 @@ type AgentUpdate struct {
 	ToolID string `json:"tool,omitempty"`
 	Title  string `json:"title,omitempty"`
 	Status string `json:"status,omitempty"`
-	// Raw is the whole update object.
+	// Raw is the whole update object, as valid JSON on one line.
 	Raw json.RawMessage `json:"raw"`
 }
 

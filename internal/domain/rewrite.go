@@ -1,7 +1,6 @@
 package domain
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -118,24 +117,24 @@ func (f Rewriter) value(value Value) Value {
 // JSON rewrites the strings of a valid JSON document, and leaves every other byte as it is.
 // The words that give ACP objects their shape stay too.
 func (f Rewriter) JSON(document json.RawMessage) json.RawMessage {
-	var rewritten, key []byte
-	done := 0
-	for start := 0; start < len(document); start++ {
-		if document[start] != '"' {
+	var rewritten []byte
+	text, key, done := string(document), "", 0
+	for start := 0; start < len(text); start++ {
+		if text[start] != '"' {
 			continue
 		}
-		end := start + 1
-		for ; end < len(document)-1 && document[end] != '"'; end++ {
-			if document[end] == '\\' {
-				end++
+		end, escaped := start+1, false
+		for ; end < len(text)-1 && text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end, escaped = end+1, true
 			}
 		}
-		literal := document[start:min(end+1, len(document))]
-		if after := bytes.TrimLeft(document[start+len(literal):], " \t\r\n"); len(after) > 0 && after[0] == ':' {
+		literal := text[start:min(end+1, len(text))]
+		if isKey(text[start+len(literal):]) {
 			key = literal
 		}
-		if changed := f.literal(literal, key); changed != nil {
-			rewritten = append(append(rewritten, document[done:start]...), changed...)
+		if changed := f.literal(literal, key, escaped); changed != nil {
+			rewritten = append(append(rewritten, text[done:start]...), changed...)
 			done = start + len(literal)
 		}
 		start = end
@@ -143,17 +142,31 @@ func (f Rewriter) JSON(document json.RawMessage) json.RawMessage {
 	if rewritten == nil {
 		return document
 	}
-	return append(rewritten, document[done:]...)
+	return append(rewritten, text[done:]...)
+}
+
+// isKey reports whether the text that follows a string makes it a key.
+func isKey(after string) bool {
+	for i := range len(after) {
+		if after[i] > ' ' {
+			return after[i] == ':'
+		}
+	}
+	return false
 }
 
 // literal returns the rewritten form of a JSON string, or nil if it does not change.
-func (f Rewriter) literal(literal, key []byte) []byte {
-	text := string(bytes.Trim(literal, `"`))
-	if bytes.IndexByte(literal, '\\') >= 0 && json.Unmarshal(literal, &text) != nil {
-		return nil
+func (f Rewriter) literal(literal, key string, escaped bool) []byte {
+	text := strings.TrimSuffix(literal[1:], `"`)
+	if escaped {
+		var decoded string
+		if json.Unmarshal([]byte(literal), &decoded) != nil {
+			return nil
+		}
+		text = decoded
 	}
 	changed := f(text)
-	if changed == text || isProtocolWord(string(key), text) {
+	if changed == text || isProtocolWord(key, text) {
 		return nil
 	}
 	encoded, _ := json.Marshal(changed)

@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,7 @@ type Agent struct {
 	sessions *application.Sessions
 	gate     *gate.Gate
 	conn     *sdk.AgentSideConnection
-	emitter  *SessionUpdateEmitter
+	emitter  SessionUpdateEmitter
 
 	// held is the request that the gate holds. It is a handler's own until that handler releases it.
 	held atomic.Pointer[gate.Call]
@@ -51,9 +50,9 @@ func (a *Agent) admit(call *gate.Call) {
 	a.held.Store(call)
 }
 
-func (a *Agent) notified(method string, params json.RawMessage) {
+func (a *Agent) notified(method string, params gjson.Result) {
 	if method == sdk.AgentMethodSessionCancel {
-		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(gjson.GetBytes(params, "sessionId").Str)})
+		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(params.Get("sessionId").Str)})
 	}
 }
 

@@ -104,7 +104,7 @@ func (p *projection) sendToolCall(call toolCall) {
 	if call.Update == domain.ToolCall {
 		p.closeFence()
 	}
-	p.agent.emitter.emitToolCall(p.id, call)
+	p.emit(call)
 }
 
 // touch has a changed card sent soon.

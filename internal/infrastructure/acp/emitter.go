@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"context"
 	"encoding/json"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -12,74 +11,66 @@ import (
 
 // SessionUpdateEmitter sends session updates, in the order of its calls. It reports no failure,
 // because a write that fails ends the connection.
-type SessionUpdateEmitter struct {
-	conn *sdk.AgentSideConnection
-	gate *gate.Gate
-}
+//
+// Updates are the plain types below: the SDK's unions encode each one three times over.
+type SessionUpdateEmitter struct{ gate *gate.Gate }
 
 // update is one of the types below.
 type update interface{ isUpdate() }
 
-type (
-	agentText      string
-	userText       string
-	thoughtText    string
-	planUpdate     []planEntry
-	commandsUpdate []domain.SlashCommand
-	modeUpdate     domain.Mode
-	configUpdate   domain.Mode
-)
-
-func (agentText) isUpdate()      {}
-func (userText) isUpdate()       {}
-func (thoughtText) isUpdate()    {}
+func (textChunk) isUpdate()      {}
+func (toolCall) isUpdate()       {}
 func (planUpdate) isUpdate()     {}
 func (commandsUpdate) isUpdate() {}
 func (modeUpdate) isUpdate()     {}
-func (configUpdate) isUpdate()   {}
 
-// toSDKUpdate leaves no list nil, which the SDK would write as null.
-func toSDKUpdate(u update) (converted sdk.SessionUpdate) {
-	switch u := u.(type) {
-	case agentText:
-		converted = sdk.UpdateAgentMessageText(string(u))
-	case userText:
-		converted = sdk.UpdateUserMessageText(string(u))
-	case thoughtText:
-		converted = sdk.UpdateAgentThoughtText(string(u))
-	case planUpdate:
-		entries := make([]sdk.PlanEntry, len(u))
-		for i, entry := range u {
-			entries[i] = sdk.PlanEntry{Content: entry.label(), Status: sdk.PlanEntryStatus(entry.status), Priority: sdk.PlanEntryPriorityMedium}
-		}
-		converted = sdk.UpdatePlan(entries...)
-	case commandsUpdate:
-		commands := make([]sdk.AvailableCommand, len(u))
-		for i, command := range u {
-			commands[i] = sdk.AvailableCommand{Name: command.Name, Description: command.Description}
-			if command.Hint != "" {
-				commands[i].Input = &sdk.AvailableCommandInput{Unstructured: &sdk.UnstructuredCommandInput{Hint: command.Hint}}
-			}
-		}
-		converted.AvailableCommandsUpdate = &sdk.SessionAvailableCommandsUpdate{AvailableCommands: commands}
-	case modeUpdate:
-		converted.CurrentModeUpdate = &sdk.SessionCurrentModeUpdate{CurrentModeId: sdk.SessionModeId(u)}
-	case configUpdate:
-		converted.ConfigOptionUpdate = &sdk.SessionConfigOptionUpdate{ConfigOptions: modeOptions(domain.Mode(u))}
-	}
-	return converted
-}
-
-func (e *SessionUpdateEmitter) emit(sessionID string, u update) {
-	_ = e.conn.SessionUpdate(context.Background(), sdk.SessionNotification{SessionId: sdk.SessionId(sessionID), Update: toSDKUpdate(u)})
+func (e SessionUpdateEmitter) emit(sessionID string, u update) {
+	object, _ := json.Marshal(u) // It holds only strings and numbers.
+	e.emitRaw(sessionID, object)
 }
 
 // emitRaw sends an update object as it is. Session ids are awf's own, and need no escapes.
-func (e *SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
+func (e SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
 	frame := make([]byte, 0, len(object)+128)
 	frame = append(frame, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`...)
 	frame = append(append(frame, sessionID...), `","update":`...)
-	_ = e.gate.Send(append(append(frame, object...), "}}\n"...))
+	_ = e.gate.SendSoon(append(append(frame, object...), "}}\n"...))
+}
+
+type textChunk struct {
+	Update  string    `json:"sessionUpdate"`
+	Content textBlock `json:"content"`
+}
+
+func agentText(text string) textChunk { return textChunk{domain.MessageChunk, textBlock{"text", text}} }
+func thoughtText(text string) textChunk {
+	return textChunk{domain.ThoughtChunk, textBlock{"text", text}}
+}
+func userText(text string) textChunk { return textChunk{"user_message_chunk", textBlock{"text", text}} }
+
+type planUpdate struct {
+	Update  string          `json:"sessionUpdate"`
+	Entries []sdk.PlanEntry `json:"entries"`
+}
+
+type commandsUpdate struct {
+	Update   string    `json:"sessionUpdate"`
+	Commands []command `json:"availableCommands"`
+}
+
+type command struct {
+	Name        string `json:"name"`
+	Description string `json:"description"`
+	Input       struct {
+		Hint string `json:"hint"`
+	} `json:"input,omitzero"`
+}
+
+// modeUpdate reports a session's mode, as such or as its config option.
+type modeUpdate struct {
+	Update  string                    `json:"sessionUpdate"`
+	Mode    domain.Mode               `json:"currentModeId,omitempty"`
+	Options []sdk.SessionConfigOption `json:"configOptions,omitempty"`
 }
 
 // Statuses of tool calls and of a plan's entries.
@@ -90,7 +81,7 @@ const (
 	failed     = "failed"
 )
 
-// toolCall announces or updates a tool call. Every step sends several, so it is spared the SDK's costly unions.
+// toolCall announces or updates a tool call.
 type toolCall struct {
 	Update  string        `json:"sessionUpdate"`
 	ID      string        `json:"toolCallId"`
@@ -131,9 +122,4 @@ func textContent(markdown string) []toolContent {
 		return []toolContent{}
 	}
 	return []toolContent{{Type: "content", Content: textBlock{"text", markdown}}}
-}
-
-func (e *SessionUpdateEmitter) emitToolCall(sessionID string, call toolCall) {
-	object, _ := json.Marshal(call) // It holds only strings and numbers.
-	e.emitRaw(sessionID, object)
 }

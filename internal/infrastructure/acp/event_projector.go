@@ -83,11 +83,11 @@ func (a *Agent) Unblock() { a.gate.Unblock() }
 
 // Commands implements ports.Editor.
 func (a *Agent) Commands(sessionID string, commands []domain.SlashCommand) {
-	mask, masked := a.mask(), slices.Clone(commands)
-	for i, command := range commands {
-		masked[i].Description, masked[i].Hint = mask(command.Description), mask(command.Hint)
+	mask, masked := a.mask(), make([]command, len(commands))
+	for i, c := range commands {
+		masked[i].Name, masked[i].Description, masked[i].Input.Hint = c.Name, mask(c.Description), mask(c.Hint)
 	}
-	a.emitter.emit(sessionID, commandsUpdate(masked))
+	a.emitter.emit(sessionID, commandsUpdate{"available_commands_update", masked})
 }
 
 func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }

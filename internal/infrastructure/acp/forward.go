@@ -145,14 +145,13 @@ func prefixIDs(raw json.RawMessage, prefix string) []byte {
 // track returns an agent's tool call, and announces it if the agent has not and is not about to.
 func (p *projection) track(c *card, id, title string, announcing bool) *tool {
 	v := c.speaker()
-	id = v.prefix + id
 	known := v.tools[id]
 	if known == nil {
 		known = &tool{early: !announcing}
-		v.tools[id] = known
+		v.tools[strings.Clone(id)] = known // id is a part of its frame, and would keep all of that in memory.
 		p.release(c)
 		if p.closeFence(); !announcing {
-			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: id, Title: c.toolTitle(title), Status: pending})
+			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: v.prefix + id, Title: c.toolTitle(title), Status: pending})
 		}
 	}
 	return known
@@ -188,7 +187,8 @@ func (p *projection) toolSubject(question *domain.Question) subject {
 }
 
 func (p *projection) refuse(id string, request domain.Path) {
-	if known := p.asker(request).speaker().tools[id]; known != nil {
+	v := p.asker(request).speaker()
+	if known := v.tools[strings.TrimPrefix(id, v.prefix)]; known != nil {
 		known.refused = true
 	}
 }
@@ -229,7 +229,7 @@ func (p *projection) silence(c *card, result *domain.Result) {
 	p.release(c)
 	maps.DeleteFunc(c.voice.tools, func(_ string, call *tool) bool { return call.finished })
 	for _, id := range slices.Sorted(maps.Keys(c.voice.tools)) {
-		call, left := toolCall{Update: domain.ToolCallUpdate, ID: id, Status: failed}, c.voice.tools[id]
+		call, left := toolCall{Update: domain.ToolCallUpdate, ID: c.voice.prefix + id, Status: failed}, c.voice.tools[id]
 		if !left.refused && (result.Succeeded() || result.Status == domain.Parked) {
 			call.Status = completed
 		}

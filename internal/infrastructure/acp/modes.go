@@ -36,7 +36,7 @@ func (a *Agent) SetSessionMode(_ context.Context, params sdk.SetSessionModeReque
 		id, mode := string(params.SessionId), domain.Mode(params.ModeId)
 		err := a.sessions.HandleSetMode(a, id, mode)
 		if err == nil {
-			a.emitter.emit(id, configUpdate(mode))
+			a.emitter.emit(id, modeUpdate{Update: "config_option_update", Options: modeOptions(mode)})
 		}
 		return sdk.SetSessionModeResponse{}, err
 	})
@@ -51,7 +51,7 @@ func (a *Agent) SetSessionConfigOption(_ context.Context, params sdk.SetSessionC
 		id, mode := string(params.ValueId.SessionId), domain.Mode(params.ValueId.Value)
 		err := a.sessions.HandleSetMode(a, id, mode)
 		if err == nil {
-			a.emitter.emit(id, modeUpdate(mode))
+			a.emitter.emit(id, modeUpdate{Update: "current_mode_update", Mode: mode})
 		}
 		return sdk.SetSessionConfigOptionResponse{ConfigOptions: modeOptions(mode)}, err
 	})

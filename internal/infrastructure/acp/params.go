@@ -14,29 +14,19 @@ import (
 
 // repair returns params for the SDK without the members that are read here, or nil to leave them as they are.
 func repair(method string, params json.RawMessage) json.RawMessage {
-	var list string
 	switch method {
 	case sdk.AgentMethodInitialize:
 		return json.RawMessage(`{}`)
 	case sdk.AgentMethodSessionNew, sdk.AgentMethodSessionLoad, sdk.AgentMethodSessionResume:
-		list = "mcpServers"
+		return json.RawMessage(gjson.GetBytes(params, `{sessionId,cwd,"mcpServers":![]}`).Raw)
 	case sdk.AgentMethodSessionPrompt:
-		list = "prompt"
+		return json.RawMessage(gjson.GetBytes(params, `{sessionId,"prompt":![]}`).Raw)
 	case sdk.AgentMethodSessionList, sdk.AgentMethodLogout:
 		if params == nil {
 			return json.RawMessage(`{}`)
 		}
-		return nil
-	default:
-		return nil
 	}
-	var members map[string]json.RawMessage
-	if json.Unmarshal(params, &members) != nil || members == nil {
-		return nil
-	}
-	members[list] = json.RawMessage(`[]`)
-	repaired, _ := json.Marshal(members) // Each member was valid a moment ago.
-	return repaired
+	return nil
 }
 
 // remoteServer is all that is kept of a remote client's MCP server, so that no agent can read a command into it.

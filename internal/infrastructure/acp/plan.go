@@ -3,6 +3,8 @@ package acp
 import (
 	"time"
 
+	sdk "github.com/coder/acp-go-sdk"
+
 	"awf/internal/domain"
 	"awf/internal/domain/markdown"
 )
@@ -46,12 +48,12 @@ func (l *plan) entry(state string) *planEntry {
 }
 
 func (l *plan) snapshot() planUpdate {
-	entries := make(planUpdate, 0, len(l.entries))
+	entries := make([]sdk.PlanEntry, 0, len(l.entries))
 	for entry := l.first; entry != nil; entry = entry.next {
-		entries = append(entries, *entry)
+		entries = append(entries, sdk.PlanEntry{Content: entry.label(), Status: sdk.PlanEntryStatus(entry.status), Priority: sdk.PlanEntryPriorityMedium})
 	}
 	l.changed = false
-	return entries
+	return planUpdate{"plan", entries}
 }
 
 // conclude reports whether a last version is due. That of a completed run leaves out the states that were not needed.

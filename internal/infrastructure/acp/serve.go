@@ -62,7 +62,7 @@ func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	a.gate = gate.New(in, out, guarded)
 	a.conn = sdk.NewAgentSideConnection(a, a.gate, a.gate)
 	a.conn.SetLogger(options.Logger)
-	a.emitter = &SessionUpdateEmitter{conn: a.conn, gate: a.gate}
+	a.emitter = SessionUpdateEmitter{a.gate}
 	a.gate.Start()
 	return a
 }

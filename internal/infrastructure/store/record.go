@@ -9,7 +9,10 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 )
@@ -22,9 +25,13 @@ type record struct {
 	Escaped bool `json:"escaped,omitempty"`
 }
 
-// appendRecord adds a line to the buffer that encoder writes to.
-func appendRecord(buffer *bytes.Buffer, encoder *json.Encoder, r *record) error {
-	start := buffer.Len()
+// appendRecord adds a line to the buffer.
+func appendRecord(buffer *bytes.Buffer, r record) error {
+	if r.Kind == domain.AgentUpdated && len(r.Update.Raw) > 0 {
+		buffer.Write(appendUpdate(buffer.AvailableBuffer(), &r.Event))
+		return nil
+	}
+	start, encoder := buffer.Len(), newEncoder(buffer)
 	err := encoder.Encode(r)
 	// The encoder writes this escape only in place of a byte that is not UTF-8.
 	if err != nil || !bytes.Contains(buffer.Bytes()[start:], []byte(`\ufffd`)) {
@@ -32,6 +39,24 @@ func appendRecord(buffer *bytes.Buffer, encoder *json.Encoder, r *record) error 
 	}
 	buffer.Truncate(start)
 	return encoder.Encode(record{Format: r.Format, Event: domain.Rewriter(escapeBytes).Event(r.Event), Escaped: true})
+}
+
+// appendUpdate takes a sixth of the encoder's time, which would scan Raw once more. An agent sends thousands.
+func appendUpdate(line []byte, e *domain.Event) []byte {
+	member := func(key, text string) {
+		if text != "" {
+			line = append(gjson.AppendJSONString(append(line, key...), text), ',')
+		}
+	}
+	line = append(e.Time.AppendFormat(append(line, `{"kind":"agent_update","time":"`...), time.RFC3339Nano), `",`...)
+	member(`"path":`, string(e.Path))
+	line = append(line, `"update":{`...)
+	member(`"kind":`, e.Update.Kind)
+	member(`"text":`, e.Update.Text)
+	member(`"tool":`, e.Update.ToolID)
+	member(`"title":`, e.Update.Title)
+	member(`"status":`, e.Update.Status)
+	return append(append(append(line, `"raw":`...), e.Update.Raw...), "}}\n"...)
 }
 
 const escapeMark = string(utf8.RuneError)

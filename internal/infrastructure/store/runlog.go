@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -29,10 +28,9 @@ type runLog struct {
 	// syncing is held for a whole round of syncs, which Append never waits for.
 	syncing sync.Mutex
 
-	mu      sync.Mutex
-	timer   *time.Timer
-	buffer  bytes.Buffer
-	encoder *json.Encoder
+	mu     sync.Mutex
+	timer  *time.Timer
+	buffer bytes.Buffer
 	// written is set while the file has records that are not synced.
 	written, closed bool
 	completed       bool
@@ -46,9 +44,9 @@ func (j *journal) Create(first domain.Event) (ports.RunLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	log.file, log.encoder = file, newEncoder(&log.buffer)
+	log.file = file
 	log.fail(flock(file, syscall.LOCK_EX))
-	log.fail(appendRecord(&log.buffer, log.encoder, &record{Format: formatVersion, Event: first}))
+	log.fail(appendRecord(&log.buffer, record{Format: formatVersion, Event: first}))
 	log.flush()
 	if log.err != nil {
 		_ = os.Remove(file.Name())
@@ -66,7 +64,6 @@ func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
 		return nil, nil, err
 	}
 	log := &runLog{journal: j, file: file}
-	log.encoder = newEncoder(&log.buffer)
 	events, end, err := j.readEvents(id, file, 0, 0)
 	if err == nil {
 		log.hint = runHint(domain.Summarize(events))
@@ -126,7 +123,7 @@ func (l *runLog) Append(event domain.Event) error {
 	if l.err != nil {
 		return l.err
 	}
-	l.fail(appendRecord(&l.buffer, l.encoder, &record{Event: event}))
+	l.fail(appendRecord(&l.buffer, record{Event: event}))
 	switch event.Kind {
 	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
 		holdsTurn := event.Decision != nil && event.Decision.Turn != nil

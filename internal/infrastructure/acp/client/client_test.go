@@ -303,7 +303,7 @@ func BenchmarkUpdate(b *testing.B) {
 	c.turns.Store("s", t)
 	params := []byte(`{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"forty bytes of text, as a model streams."}}}`)
 	for b.Loop() {
-		c.notified("session/update", params)
+		c.notified("session/update", gjson.ParseBytes(params))
 		l.updates, t.text = l.updates[:0], replyText{}
 	}
 }

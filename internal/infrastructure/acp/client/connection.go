@@ -221,13 +221,12 @@ func (c *connection) turn(sessionID string) *turn {
 }
 
 // notified drops what comes outside a turn, such as the replay of a loaded session.
-func (c *connection) notified(method string, params json.RawMessage) {
+func (c *connection) notified(method string, params gjson.Result) {
 	if method != "session/update" {
 		return
 	}
-	fields := gjson.ParseBytes(params)
-	if t := c.turn(fields.Get("sessionId").Str); t != nil {
-		t.update(fields.Get("update"))
+	if t := c.turn(params.Get("sessionId").Str); t != nil {
+		t.update(params.Get("update"))
 	}
 }
 

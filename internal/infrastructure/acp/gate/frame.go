@@ -127,12 +127,12 @@ func (h *Header) IsNotification() bool { return h.Method != "" && h.ID == nil }
 // IsResponse reports whether the frame is a result or an error.
 func (h *Header) IsResponse() bool { return h.Method == "" }
 
-// ParseHeader reads a frame as the SDK would. Its error is a *BadFrame. The result shares no memory with frame.
+// ParseHeader reads a frame as the SDK would. Its error is a *BadFrame. An update's Params share memory with frame.
 func ParseHeader(frame []byte) (Header, error) {
 	// Nearly all frames are updates that start alike, and checking one takes a third of the time of decoding it.
 	params, isUpdate := bytes.CutPrefix(frame, []byte(`{"jsonrpc":"2.0","method":"session/update","params":`))
-	if params, closed := bytes.CutSuffix(params, []byte("}")); isUpdate && closed && json.Valid(params) {
-		return Header{JSONRPC: "2.0", Method: "session/update", Params: bytes.Clone(bytes.TrimSpace(params))}, nil
+	if params, closed := bytes.CutSuffix(params, []byte("}")); isUpdate && closed && isJSON(params) {
+		return Header{JSONRPC: "2.0", Method: "session/update", Params: bytes.TrimSpace(params)}, nil
 	}
 	var h Header
 	err := json.Unmarshal(frame, &h)
@@ -154,6 +154,14 @@ func ParseHeader(frame []byte) (Header, error) {
 		return h, nil
 	}
 	return Header{}, badFrame(code, reason, frame, len(frame))
+}
+
+// isJSON uses the quicker check, which has no limit on depth, only where the length is such a limit.
+func isJSON(text []byte) bool {
+	if len(text) < readBuffer {
+		return gjson.ValidBytes(text)
+	}
+	return json.Valid(text)
 }
 
 // ErrorFrame is an error response, with its newline. A nil id is written as null.

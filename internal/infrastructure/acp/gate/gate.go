@@ -27,8 +27,8 @@ import (
 // Options are all optional. Notification, Request and Skipped run on the reading goroutine, in wire order:
 // they must never wait for the peer's next frame.
 type Options struct {
-	// Notification takes every notification but $/cancel_request in place of the SDK. It may keep params.
-	Notification func(method string, params json.RawMessage)
+	// Notification takes every notification but $/cancel_request in place of the SDK.
+	Notification func(method string, params gjson.Result)
 	// Request sees each request before the SDK does.
 	Request func(*Call)
 	// Skipped learns of each line that was not passed on.
@@ -72,7 +72,7 @@ func New(in io.Reader, out io.Writer, options Options) *Gate {
 		incoming: map[string]*Call{}, outgoing: map[string]bool{},
 	}
 	g.out.out, g.out.stall, g.out.changed.L = out, cmp.Or(options.Stall, time.Minute), &g.out.mu
-	g.out.failed = g.end
+	g.out.failed, g.out.due = g.end, make(chan struct{}, 1)
 	return g
 }
 
@@ -111,11 +111,16 @@ func (g *Gate) Close() {
 }
 
 // Send queues one frame, which ends in a newline, beside those of the SDK. It blocks while the queue is full.
-func (g *Gate) Send(frame []byte) error {
+func (g *Gate) Send(frame []byte) error { return g.send(frame, true) }
+
+// SendSoon is Send for a frame that nobody waits for. In a burst it may stay for a millisecond, to share a write with others.
+func (g *Gate) SendSoon(frame []byte) error { return g.send(frame, false) }
+
+func (g *Gate) send(frame []byte, urgent bool) error {
 	if g.options.Tap != nil {
 		g.options.Tap(true, frame[:len(frame)-1])
 	}
-	return g.out.push(frame)
+	return g.out.push(frame, urgent)
 }
 
 // Unblock makes room for the senders that wait for the peer to read, and for a good many more.
@@ -242,7 +247,7 @@ func (g *Gate) route(frame []byte) error {
 	case g.options.Notification == nil || header.Method == "$/cancel_request":
 		g.pass(terminated(frame))
 	default:
-		g.options.Notification(header.Method, header.Params)
+		g.options.Notification(header.Method, gjson.ParseBytes(header.Params))
 	}
 	return nil
 }

@@ -76,10 +76,10 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	}
 }
 
-func (a *Agent) notified(method string, params json.RawMessage) {
+func (a *Agent) notified(method string, params gjson.Result) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if s := a.sessions[gjson.GetBytes(params, "sessionId").Str]; method == "session/cancel" && s != nil && s.cancel != nil {
+	if s := a.sessions[params.Get("sessionId").Str]; method == "session/cancel" && s != nil && s.cancel != nil {
 		s.cancel()
 	}
 }

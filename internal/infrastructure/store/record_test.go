@@ -1,0 +1,28 @@
+package store
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"awf/internal/domain"
+)
+
+func TestAnUpdateComesBackWithAllItsFields(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		update := rapid.Make[domain.AgentUpdate]().Draw(t, "update")
+		update.Raw = []byte(domain.Format([]domain.Value{rapid.String().Draw(t, "raw")}))
+		event := domain.Event{
+			Kind: domain.AgentUpdated, Time: time.Unix(0, rapid.Int64().Draw(t, "time")).UTC(), Path: domain.Path(rapid.String().Draw(t, "path")), Update: &update,
+		}
+		var line bytes.Buffer
+		require.NoError(t, appendRecord(&line, record{Event: event}))
+		require.Equal(t, line.Len()-1, bytes.IndexByte(line.Bytes(), '\n'))
+		read, err := decodeEvent(line.Bytes(), false)
+		require.NoError(t, err)
+		require.Equal(t, event, read)
+	})
+}
