@@ -93,7 +93,7 @@ func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte
 	go func() {
 		defer s.finish(c)
 		defer time.AfterFunc(c.patience, c.routes.requireReader).Stop()
-		s.Agent(c.ctx, c.inbox, frameWriter(c.routes.send))
+		s.Agent(c.ctx, c.inbox, c.routes)
 	}()
 	select {
 	case response := <-first:
@@ -123,6 +123,14 @@ func (r *routes) expect(e envelope, header string) bool {
 		r.replies.add(e.id, header)
 	}
 	return fits
+}
+
+// Write takes the agent's frames.
+func (r *routes) Write(lines []byte) (int, error) {
+	if r.ordered && r.first == nil {
+		return len(lines), r.stream("").put(bytes.TrimSpace(lines))
+	}
+	return frameWriter(r.send).Write(lines)
 }
 
 func (r *routes) send(frame []byte) error {
