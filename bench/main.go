@@ -23,6 +23,8 @@ var groups = []group{
 	{"prompt", timePrompts},
 	{"cancel", timeCancel},
 	{"states", timeStates},
+	{"editors", timeStatesInEditors},
+	{"growth", timeGrowth},
 	{"replay", timeReplay},
 	{"store", timeStore},
 	{"agent", timeAgentSteps},

@@ -2,11 +2,8 @@ package main
 
 import (
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -69,72 +66,6 @@ func timeOutput(l *lab) {
 		copies("copy", l.runs("", shell, "-c", "cat text | cat > copy")))
 	ratioRow("A step that prints 50 MB", times[0], "`cat` into a file", times[1], 3)
 	limitRow("The same, peak memory", l.peak(), "the output", size(len(text)), 40*megabyte)
-}
-
-// loop returns a for_each over n items, whose body is one state.
-func loop(n int, body, after string) string {
-	return fmt.Sprintf("states:\n  initial: each\n  each: {type: for_each, items: [%s], body: [body], on_complete: after}\n  body: {%s}\n  after: {%s}\n",
-		numbers(n, ""), body, after)
-}
-
-func numbers(n int, prefix string) string {
-	return strings.Join(strings.Fields(lines(n, func(i int) string { return fmt.Sprint(prefix, i) })), ",")
-}
-
-const (
-	echoItem = `type: step, command: 'echo "step {{.loop.Item}}"'`
-	showBody = "type: terminal, message: 'last: {{.states.body.Output}}'"
-)
-
-// timeStates runs each type of state at three sizes. Every workflow ends with the message lastStep(n).
-func timeStates(l *lab) {
-	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, "step ", r.URL.RawQuery) }))
-	l.later(web.Close)
-	l.workflow("callee", "inputs: [{name: n}]\noutputs: [{name: said, from: states.s1.Output}]\n"+
-		chain(1, func(int) string { return "type: step\ncommand: echo step {{.inputs.n}}" }))
-	for _, kind := range []struct {
-		name   string
-		states func(n int) string
-	}{
-		{"step", func(n int) string { return chain(n, echoStep) }},
-		{"for_each", func(n int) string { return loop(n, echoItem, showBody) }},
-		{"while", func(n int) string {
-			return fmt.Sprintf(`states:
-  initial: spin
-  spin: {type: while, while: 'loop.Index < %d', max_iterations: %[1]d, body: [body], on_complete: after}
-  body: {type: step, command: 'echo "step {{.loop.Index1}}"'}
-  after: {%s}`, n, showBody)
-		}},
-		{"parallel", func(n int) string {
-			return fmt.Sprintf("states:\n  initial: fan\n  fan: {type: parallel, parallel: [%s], on_success: after}\n%s  after: {type: terminal, message: 'last: {{.states.s%d.Output}}'}",
-				numbers(n, "s"), lines(n, func(i int) string { return fmt.Sprintf("  s%d: {type: step, command: %s}", i, echo(i)) }), n)
-		}},
-		{"call_workflow", func(n int) string {
-			return loop(n, "type: call_workflow, workflow: callee, inputs: {n: '{{.loop.Item}}'}, outputs: {said: said}", "type: terminal, message: 'last: {{.states.body.Response.said}}'")
-		}},
-		{"operation", func(n int) string {
-			return loop(n, "type: operation, operation: http.request, inputs: {method: GET, url: '"+web.URL+"/?{{.loop.Item}}'}",
-				"type: terminal, message: 'last: {{.states.body.Response.body}}'")
-		}},
-		{"agent", func(n int) string {
-			return loop(n, "type: agent, provider: bare, prompt: 'step {{.loop.Item}}'", showBody)
-		}},
-	} {
-		perItem := func(n int) side {
-			name := fmt.Sprint(kind.name, n)
-			l.workflow(name, notePeak+kind.states(n))
-			return func() time.Duration { return l.runs(lastStep(n), "awf", "run", name)() / time.Duration(n) }
-		}
-		n := large()
-		small, smallPeak := takeTurns(5, perItem(10))[0], l.peak()
-		tenth, tenthPeak := perItem(n/10)(), l.peak()
-		whole := perItem(n)()
-		job := fmt.Sprintf("`%s`, %s, ", kind.name, count(n, "item"))
-		ratioRow(job+"time for each", whole, "at 10", small, 1)
-		ratioRow(job+"time for each", whole, "at a tenth", tenth, 1.5)
-		ratioRow(job+"memory for each", l.peak()/size(n), "at 10", smallPeak/10, 1)
-		ratioRow(job+"memory for each", l.peak()/size(n), "at a tenth", tenthPeak/size(n/10), 1)
-	}
 }
 
 func timeReplay(l *lab) {
