@@ -36,6 +36,7 @@ components:
   application: {in: internal/application/**}
   acp: {in: internal/infrastructure/acp/**}
   cli: {in: internal/infrastructure/cli/**}
+  memo: {in: internal/infrastructure/memo}
   process: {in: internal/infrastructure/process}
   workspace: {in: internal/infrastructure/workspace/**}
   adapters:
@@ -52,8 +53,8 @@ deps:
   ports: {mayDependOn: [ports]}
   application: {mayDependOn: [application, ports], canUse: [uuid]}
   process: {mayDependOn: [ports], canUse: [libraries]}
-  workspace: {mayDependOn: [workspace, ports], canUse: [libraries]}
-  adapters: {mayDependOn: [adapters, ports, process, workspace], canUse: [libraries]}
+  workspace: {mayDependOn: [workspace, memo, ports], canUse: [libraries]}
+  adapters: {mayDependOn: [adapters, memo, ports, process, workspace], canUse: [libraries]}
   acp: {mayDependOn: [acp, application, ports, process], canUse: [acp-sdk, libraries]}
   cli: {mayDependOn: [cli, application, ports, acp, adapters, process, workspace], canUse: [libraries]}
   main: {anyProjectDeps: true}

@@ -35,7 +35,7 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 	// The agent may be awf, and the text a command that gives secrets.
 	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
 		if values, _, _ := command.Arguments(); len(values) > 0 {
-			r.learnSecrets(secretInputs(r.project.List()...), values)
+			r.learnSecrets(domain.SecretInputs(r.project.List()), values)
 		}
 	}
 	state := r.beChat(agent.Provider, agent.Dir, request.Text, request.Previous)

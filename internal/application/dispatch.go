@@ -59,7 +59,7 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 		return domain.Marker(domain.InputSecretPrefix + t.waiting.Question.Input.Name)
 	default:
 		for _, other := range t.menu.list(t.project) {
-			inputs = append(inputs, secretInputs(other.listing)...)
+			inputs = append(inputs, domain.SecretInputs([]domain.Listing{other.listing})...)
 		}
 	}
 	if entry == nil {

@@ -38,17 +38,9 @@ func (r *run) addInputs(given domain.Values) error {
 		delete(foreign, in.Name)
 	}
 	if len(foreign) > 0 {
-		r.learnSecrets(secretInputs(r.project.List()...), foreign)
+		r.learnSecrets(domain.SecretInputs(r.project.List()), foreign)
 	}
 	return nil
-}
-
-// secretInputs returns the inputs that any of the workflows declares secret.
-func secretInputs(listings ...domain.Listing) (secret []domain.Input) {
-	for _, listing := range listings {
-		secret = append(secret, listing.Inputs...)
-	}
-	return slices.DeleteFunc(secret, func(in domain.Input) bool { return !in.Secret })
 }
 
 func (r *run) canAsk(in domain.Input) bool {

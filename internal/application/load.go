@@ -11,13 +11,8 @@ import (
 
 // Validate returns every problem that can be found in a workflow without running it. It starts no program.
 // The workflow may be incomplete, or nil, if the problems include errors.
-func (e *Engine) Validate(dir, ref string) (*domain.Workflow, domain.Diagnostics, error) {
-	project := e.Projects(dir)
+func (e *Engine) Validate(project ports.Project, config domain.Config, ref string) (*domain.Workflow, domain.Diagnostics, error) {
 	source, err := project.Find(ref, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	config, err := project.Config()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -76,9 +76,9 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 	if name != "previous" {
 		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
-	retried := r.past.since(failed, byOrder)
+	retried := slices.Sorted(slices.Values(r.past.since(failed, byOrder)))
 	for _, record := range slices.Backward(r.past.finishedStates()) {
-		if record.Path.Depth() == 0 && !slices.Contains(retried, record.Path) {
+		if _, found := slices.BinarySearch(retried, record.Path); record.Path.Depth() == 0 && !found {
 			return record.Path, nil
 		}
 	}
@@ -87,43 +87,51 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 
 // since returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
 // the states around them, and all that came later. The other branches of a parallel state keep theirs.
-func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) []domain.Path {
-	var paths []domain.Path
-	reached := make([]bool, len(visits))
-	for _, record := range slices.SortedFunc(maps.Values(p.records), sequence) {
-		forget := false
-		for i, visit := range visits {
-			closesOuter := record.Kind == domain.StepFinished && encloses(record.Path, visit)
-			if visit.Holds(record.Path) || closesOuter {
-				reached[i] = true
-			}
-			if reached[i] && !p.concurrent(visit, record.Path) {
-				forget = true
+func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) (paths []domain.Path) {
+	// ahead holds the visits that the records have not reached, and inside lists them under each attempt around them.
+	ahead, inside := map[domain.Path]bool{}, map[domain.Path][]domain.Path{}
+	for _, visit := range visits {
+		ahead[visit] = true
+		for outer := range visit.Holders() {
+			if outer != visit && visit[len(outer)] != '~' {
+				inside[outer] = append(inside[outer], visit)
 			}
 		}
-		if forget && !isSourcePath(record.Path) {
+	}
+	// reached counts the others: in all, in each parallel state, and in each branch of one.
+	var reached int
+	inParallel, inBranch := map[domain.Path]int{}, map[domain.Path]int{}
+	for _, record := range slices.SortedFunc(maps.Values(p.records), sequence) {
+		met := slices.Collect(record.Path.Holders())
+		if record.Kind == domain.StepFinished {
+			met = append(met, inside[record.Path]...)
+		}
+		for _, visit := range met {
+			if ahead[visit] {
+				ahead[visit], reached = false, reached+1
+				for _, branch := range p.branches(visit) {
+					inParallel[branch.Parent()]++
+					inBranch[branch]++
+				}
+			}
+		}
+		concurrent := 0
+		for _, branch := range p.branches(record.Path) {
+			concurrent += inParallel[branch.Parent()] - inBranch[branch]
+		}
+		if reached > concurrent && !isSourcePath(record.Path) {
 			paths = append(paths, record.Path)
 		}
 	}
 	return paths
 }
 
-// encloses reports whether inner lies within the very attempt outer.
-func encloses(outer, inner domain.Path) bool {
-	return len(inner) > len(outer) && outer.Holds(inner) && inner[len(outer)] != '~'
-}
-
-// concurrent reports whether two paths lie in different branches of one parallel state.
-func (p *replay) concurrent(a, b domain.Path) bool {
-	for branch := a.Visit(); branch.Parent() != ""; branch = branch.Parent().Visit() {
-		around := branch.Parent()
-		info := p.started[around]
-		if info == nil || info.Type != domain.ParallelType {
-			continue
-		}
-		if strings.HasPrefix(string(b), string(around)+"/") && !branch.Holds(b) {
-			return true
+// branches returns the branches of parallel states in which a path lies.
+func (p *replay) branches(path domain.Path) (branches []domain.Path) {
+	for branch := path.Visit(); branch.Parent() != ""; branch = branch.Parent().Visit() {
+		if around := p.started[branch.Parent()]; around != nil && around.Type == domain.ParallelType {
+			branches = append(branches, branch)
 		}
 	}
-	return false
+	return branches
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -54,7 +53,7 @@ type run struct {
 
 	// mu guards sessions, and changes to secrets.
 	mu       sync.Mutex
-	sessions []domain.AgentSession
+	sessions map[domain.AgentSession]bool
 }
 
 // crash is a panic of awf's own code during a run.
@@ -63,7 +62,7 @@ type crash struct{ error }
 func (e *Engine) newRun(project ports.Project, options Options) *run {
 	r := &run{
 		Engine: e, options: options, project: project, states: domain.NewStates(), past: newReplay(),
-		asking: make(chan struct{}, 1), callees: map[domain.Path]*domain.Workflow{},
+		asking: make(chan struct{}, 1), callees: map[domain.Path]*domain.Workflow{}, sessions: map[domain.AgentSession]bool{},
 	}
 	secrets := e.EnvironmentSecrets()
 	r.secrets.Store(&secrets)
@@ -116,7 +115,7 @@ func (r *run) live(ctx context.Context, open func()) (*Report, error) {
 		open()
 		outcome = r.interpret(ctx)
 	})
-	for _, session := range r.sessions {
+	for session := range r.sessions {
 		r.Agents.Release(session, outcome.Status == domain.Parked || r.info.Chat)
 	}
 	r.guard(func() { outcome = r.finish(outcome) })
@@ -233,7 +232,5 @@ func (r *run) learn(more func(domain.Secrets) domain.Secrets) {
 func (r *run) holdSession(session domain.AgentSession) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !slices.Contains(r.sessions, session) {
-		r.sessions = append(r.sessions, session)
-	}
+	r.sessions[session] = true
 }

@@ -99,7 +99,7 @@ func (t *turn) rememberChat(r *run, report *Report) {
 	}
 	switch {
 	case report.Status == domain.Cancelled && t.chat.last == nil && len(r.sessions) > 0:
-		t.chat.last = &domain.Result{Session: &r.sessions[0]}
+		t.chat.last = &domain.Result{Session: &slices.Collect(maps.Keys(r.sessions))[0]}
 	case report.Status == domain.Cancelled:
 		t.cancel()
 	case report.Status == domain.Parked:

@@ -3,7 +3,6 @@ package application
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"awf/internal/domain"
@@ -22,11 +21,16 @@ type loopRun struct {
 	path  domain.Path
 	items []domain.Value
 	limit int
+	// places holds where each state stands in the body.
+	places map[string]int
 }
 
 func (v *visit) prepareLoop(loop *domain.Loop) job {
 	return job{detail: joinNames(loop.Body), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
-		l := &loopRun{visit: v, loop: loop, path: path, limit: defaultWhileLimit}
+		l := &loopRun{visit: v, loop: loop, path: path, limit: defaultWhileLimit, places: map[string]int{}}
+		for at, name := range loop.Body {
+			l.places[name.Source] = at
+		}
 		if v.state.Type == domain.ForEachType {
 			if failure, err := l.fixItems(ctx); failure != nil || err != nil {
 				return failure, err
@@ -197,13 +201,13 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, er
 			return nil, err
 		}
 		unrouted := next == route{}
-		jump := slices.IndexFunc(l.loop.Body, func(name domain.Text) bool { return name.Source == next.state })
+		jump, inBody := l.places[next.state]
 		switch {
 		case unrouted && v.stumbled():
 			return failedInside(v), nil
 		case unrouted || next.state == l.state.Name:
 			at++
-		case jump >= 0:
+		case inBody:
 			at = jump
 		case v.stumbled():
 			l.exit = &next

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"time"
 
 	"awf/internal/domain"
@@ -41,7 +42,7 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 		s.replayThread(request.Editor, entries, live)
 	} else if live != nil && live.mark != nil {
 		// The rest of the life makes sense only after its start.
-		s.replayLife(request.Editor, *live.mark, live.mark.From+live.shown, true)
+		s.replayLive(request.Editor, live)
 	}
 	return s.state(), nil
 }
@@ -102,6 +103,8 @@ func (s *session) replayThread(editor ports.Editor, entries []domain.ThreadEntry
 			ends[i], next[mark.ID] = next[mark.ID], mark.From
 		}
 	}
+	// read holds the events of the runs that have more lives to show.
+	read := map[string][]domain.Event{}
 	for i, entry := range entries {
 		switch mark := entry.Run; {
 		case entry.User != "":
@@ -109,45 +112,61 @@ func (s *session) replayThread(editor ports.Editor, entries []domain.ThreadEntry
 		case entry.Reply != "":
 			editor.Say(s.info.ID, entry.Reply)
 		case mark != nil && live != nil && live.mark != nil && *mark == *live.mark:
-			s.replayLife(editor, *mark, mark.From+live.shown, true)
+			s.replayLive(editor, live)
 		case mark != nil:
-			s.replayLife(editor, *mark, ends[i], false)
+			if read[mark.ID] == nil {
+				read[mark.ID] = s.readRun(editor, mark.ID)
+			}
+			if s.replayEnded(editor, *mark, ends[i], read[mark.ID]); ends[i] == 0 {
+				delete(read, mark.ID)
+			}
 		}
 	}
 }
 
-// replayLife shows a run's events from a mark up to end, or all of them if end is 0.
-func (s *session) replayLife(editor ports.Editor, mark domain.RunMark, end int, live bool) {
-	id := s.info.ID
-	if live && end == mark.From {
-		return
-	}
-	events, err := s.Engine.Journal.Read(mark.ID)
-	for deadline := time.Now().Add(journalLag); live && err == nil && len(events) < end && time.Now().Before(deadline); {
-		time.Sleep(journalLag / 200)
-		events, err = s.Engine.Journal.Read(mark.ID)
-	}
+// readRun returns a run's events, or tells the editor why it cannot and returns nil.
+func (s *session) readRun(editor ports.Editor, id string) []domain.Event {
+	events, err := s.Engine.Journal.Read(id)
 	if err != nil {
-		editor.Say(id, describeMissingRun(mark.ID, err))
+		editor.Say(s.info.ID, describeMissingRun(id, err))
+	}
+	return events
+}
+
+// replayLive shows as much of a turn's life as the turn has shown.
+func (s *session) replayLive(editor ports.Editor, live *turn) {
+	if live.shown == 0 {
 		return
 	}
-	whole := end == 0
-	if !whole {
-		events = events[:min(end, len(events))]
+	mark, end := *live.mark, live.mark.From+live.shown
+	events := s.readRun(editor, mark.ID)
+	for deadline := time.Now().Add(journalLag); events != nil && len(events) < end && time.Now().Before(deadline); {
+		time.Sleep(journalLag / 200)
+		events = s.readRun(editor, mark.ID)
 	}
-	for i, event := range events[min(mark.From, len(events)):] {
-		if i > 0 && event.Kind == domain.RunResumed {
-			editor.Settle(id)
-		}
-		editor.Show(id, event)
-	}
-	if live {
+	s.replay(editor, events[:min(end, len(events))], mark.From)
+}
+
+// replayEnded shows a run's events from a mark up to end, or all of them if end is 0.
+func (s *session) replayEnded(editor ports.Editor, mark domain.RunMark, end int, events []domain.Event) {
+	if events == nil {
 		return
 	}
+	id := s.info.ID
+	s.replay(editor, events[:min(cmp.Or(end, len(events)), len(events))], mark.From)
 	editor.Settle(id)
-	if whole && !mark.Chat && events[len(events)-1].Kind != domain.RunFinished {
+	if end == 0 && !mark.Chat && events[len(events)-1].Kind != domain.RunFinished {
 		if summary, err := s.Engine.Journal.Summary(mark.ID); err == nil {
 			editor.Say(id, describeRun(summary))
 		}
+	}
+}
+
+func (s *session) replay(editor ports.Editor, events []domain.Event, from int) {
+	for i, event := range events[min(from, len(events)):] {
+		if i > 0 && event.Kind == domain.RunResumed {
+			editor.Settle(s.info.ID)
+		}
+		editor.Show(s.info.ID, event)
 	}
 }

@@ -169,15 +169,7 @@ func DescribeInput(in Input) string {
 // SecretVariable returns the variable from which a secret input without a value is read.
 func SecretVariable(input string) string { return strings.ToUpper(strings.ReplaceAll(input, "-", "_")) }
 
-// FindInput returns the declaration of an input.
-func FindInput(inputs []Input, name string) (Input, bool) {
-	if i := slices.IndexFunc(inputs, func(in Input) bool { return in.Name == name }); i >= 0 {
-		return inputs[i], true
-	}
-	return Input{Name: name}, false
-}
-
-// InputsByName is FindInput for many names. Of two declarations with one name, the first counts.
+// InputsByName returns the declaration of each input. Of two with one name, the first counts.
 func InputsByName(inputs []Input) map[string]*Input {
 	byName := make(map[string]*Input, len(inputs))
 	for i := range slices.Backward(inputs) {
@@ -193,4 +185,16 @@ func InputNames(inputs []Input) []string {
 		names[i] = in.Name
 	}
 	return names
+}
+
+// SecretInputs returns the inputs that any of the workflows declares secret.
+func SecretInputs(listings []Listing) (secret []Input) {
+	for _, listing := range listings {
+		for _, in := range listing.Inputs {
+			if in.Secret {
+				secret = append(secret, in)
+			}
+		}
+	}
+	return secret
 }

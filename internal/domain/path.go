@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"iter"
 	"strconv"
 	"strings"
 )
@@ -65,6 +66,17 @@ func (p Path) Visit() Path {
 func (p Path) Holds(other Path) bool {
 	rest, found := strings.CutPrefix(string(other), string(p))
 	return found && (p == "" || rest == "" || strings.IndexByte("/[~:", rest[0]) >= 0)
+}
+
+// Holders yields each path but the empty one that Holds p, the outermost first.
+func (p Path) Holders() iter.Seq[Path] {
+	return func(yield func(Path) bool) {
+		for end := 1; end <= len(p); end++ {
+			if (end == len(p) || strings.IndexByte("/[~:", p[end]) >= 0) && !yield(p[:end]) {
+				return
+			}
+		}
+	}
 }
 
 // Depth returns how many states enclose p.

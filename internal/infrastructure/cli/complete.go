@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -51,7 +52,7 @@ func (a *app) completeInput(command *cobra.Command, args []string, typed string)
 	inputs := a.workflowOf(command, args).Inputs
 	var found []cobra.Completion
 	if name, _, hasValue := strings.Cut(typed, "="); hasValue {
-		in, _ := domain.FindInput(inputs, name)
+		in := cmp.Or(domain.InputsByName(inputs)[name], &domain.Input{})
 		for _, value := range in.Choices() {
 			found = append(found, completion(name+"="+value, ""))
 		}

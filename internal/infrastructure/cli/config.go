@@ -3,6 +3,7 @@ package cli
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +25,7 @@ func (a *app) showConfig() error {
 		return err
 	}
 	// Only a workflow can say that an input with an ordinary name is a secret.
-	var secret []domain.Input
-	for _, listing := range a.project().List() {
-		secret = append(secret, slices.DeleteFunc(slices.Clone(listing.Inputs), func(in domain.Input) bool { return !in.Secret })...)
-	}
+	secret := domain.SecretInputs(a.project().List())
 	shown := struct {
 		Path          string        `json:"path"`
 		Exists        bool          `json:"exists"`
@@ -39,16 +37,16 @@ func (a *app) showConfig() error {
 		config.Path, config.Exists, domain.Rewriter(a.engine().Secrets(secret, config.Inputs).Mask).Values(config.Inputs),
 		config.DefaultAgent, slices.Sorted(maps.Keys(config.Agents)), config.NotifyBackend,
 	}
+	declared := domain.InputsByName(secret)
 	for name, value := range config.Inputs {
 		// Here even a secret too short to be masked in other text can be hidden.
-		_, isText := value.(string)
-		if _, declared := domain.FindInput(secret, name); declared || isText && domain.IsSecretName(name) {
+		if _, isText := value.(string); declared[name] != nil || isText && domain.IsSecretName(name) {
 			shown.Inputs[name] = domain.Marker(domain.InputSecretPrefix + name)
 		}
 	}
-	text := "Config file: " + shown.Path
+	lines := []string{"Config file: " + shown.Path}
 	if !config.Exists {
-		text += " (not there)"
+		lines[0] += " (not there)"
 	}
 	settings := map[string]string{"default_agent": config.DefaultAgent, "notify.default_backend": config.NotifyBackend}
 	maps.DeleteFunc(settings, func(_, value string) bool { return value == "" })
@@ -59,8 +57,9 @@ func (a *app) showConfig() error {
 		settings["agents."+name] = "defined"
 	}
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		text += "\n" + key + ": " + settings[key]
+		lines = append(lines, key+": "+settings[key])
 	}
+	text := strings.Join(lines, "\n")
 	printResult(a, shown, text, text)
 	return nil
 }

@@ -96,18 +96,19 @@ func (a *app) checkProject() []finding {
 	}
 	// users names, for each provider, something that needs it.
 	users := map[string]string{config.DefaultAgent: "default_agent"}
-	valid := 0
+	var refs []string
 	for _, listing := range a.project().List() {
-		workflow, problems, err := a.engine().Validate(a.dir, listing.Ref)
-		if err = cmp.Or(err, problems.Err()); err != nil {
-			findings = append(findings, finding{"workflow " + listing.Ref, problem, a.relative(err.Error()), "awf validate " + listing.Ref + " shows all its faults"})
+		refs = append(refs, listing.Ref)
+	}
+	valid := 0
+	for i, found := range a.checkAll(config, refs) {
+		if err := cmp.Or(found.err, found.problems.Err()); err != nil {
+			findings = append(findings, finding{"workflow " + refs[i], problem, a.relative(err.Error()), "awf validate " + refs[i] + " shows all its faults"})
 			continue
 		}
 		valid++
-		for _, state := range workflow.States {
-			if agent, ok := state.Action.(*domain.Agent); ok {
-				users[agent.Provider.Source] = "the workflow " + listing.Ref
-			}
+		for _, provider := range found.providers {
+			users[provider] = "the workflow " + refs[i]
 		}
 	}
 	if valid > 0 {

@@ -30,7 +30,7 @@ type logPrinter struct {
 	out                  *bufio.Writer
 	lines                terminal.Lines
 	open                 map[domain.Path]*loggedStep
-	states               []string
+	states               map[string]bool
 	heading              domain.Path
 	matched, isFollowing bool
 }
@@ -58,7 +58,7 @@ func (a *app) logsCommand() *cobra.Command {
 			p := &logPrinter{
 				journal: a.engine().Journal, runID: events[0].Run.ID, selector: argument(args[min(len(args), 1):]),
 				raw: raw, bare: raw || a.format == "quiet", asJSON: a.format == "json",
-				out: bufio.NewWriter(a.stdout), open: map[domain.Path]*loggedStep{},
+				out: bufio.NewWriter(a.stdout), open: map[domain.Path]*loggedStep{}, states: map[string]bool{},
 			}
 			p.lines.To = p.out
 			if err = p.print(command.Context(), events, follow); a.stdout.err != nil {
@@ -101,7 +101,7 @@ func (p *logPrinter) print(ctx context.Context, stored []domain.Event, follow bo
 		}
 	}
 	if !p.matched && p.selector != "" {
-		return domain.Errorf(domain.NotFound, "no step %q has run in run %s%s", p.selector, domain.ShortID(p.runID), domain.Suggest(p.selector, p.states))
+		return domain.Errorf(domain.NotFound, "no step %q has run in run %s%s", p.selector, domain.ShortID(p.runID), domain.Suggest(p.selector, slices.Sorted(maps.Keys(p.states))))
 	}
 	return cmp.Or(p.lines.Close(), p.out.Flush(), ctx.Err())
 }
@@ -110,10 +110,9 @@ func (p *logPrinter) apply(event domain.Event) error {
 	if event.Kind == domain.StepStarted {
 		p.start(event)
 	}
-	step := p.open[event.Path]
-	if owner, _, inConversation := strings.Cut(string(event.Path), ":turn."); inConversation {
-		step = p.open[domain.Path(owner)]
-	}
+	owner, _, _ := strings.Cut(string(event.Path), ":turn.") // A conversation's turns belong to its step.
+	path := domain.Path(owner)
+	step := p.open[path]
 	switch {
 	case p.asJSON && (step != nil || p.selector == ""):
 		return json.NewEncoder(p.out).Encode(event)
@@ -129,8 +128,8 @@ func (p *logPrinter) apply(event domain.Event) error {
 	case event.Kind == domain.StepFinished:
 		return p.finish(event.Path, step, event.Result)
 	}
-	if p.isFollowing {
-		p.showWaiting()
+	if p.isFollowing && step != nil {
+		p.show(path, step)
 	}
 	return nil
 }
@@ -150,9 +149,7 @@ func transcript(event domain.Event) string {
 }
 
 func (p *logPrinter) start(event domain.Event) {
-	if !slices.Contains(p.states, event.Step.State) {
-		p.states = append(p.states, event.Step.State)
-	}
+	p.states[event.Step.State] = true
 	if p.selector == event.Step.State || domain.Path(p.selector).Holds(event.Path) || p.open[event.Path.Parent()] != nil {
 		p.open[event.Path], p.matched = &loggedStep{shown: event.Step.Type.HasChildren()}, true
 	}

@@ -69,8 +69,9 @@ func (r *results) apply(event domain.Event) {
 	case domain.RunStarted:
 		r.run = event.Run
 	case domain.RunResumed:
+		rewound := slices.Sorted(slices.Values(event.Resume.Rewind))
 		for _, step := range r.steps {
-			if slices.Contains(event.Resume.Rewind, step.Path) {
+			if _, found := slices.BinarySearch(rewound, step.Path); found {
 				step.Status = ""
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/cli/acpcmd"
-	"awf/internal/infrastructure/cli/terminal"
 	"awf/internal/infrastructure/process"
 	"awf/internal/infrastructure/store"
 	"awf/internal/infrastructure/workspace"
@@ -96,7 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
 	addGroup(root, "Runs", a.resumeCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
-	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
+	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
 	acp, _, _ := root.Find([]string{"acp"})
 	acp.AddCommand(a.setupCommand())
 	root.InitDefaultCompletionCmd()
@@ -173,10 +172,6 @@ func (a *app) acpEnv() acpcmd.Env {
 		Engine:     a.engine,
 		Threads:    func() ports.Threads { return a.services().Store.Threads() },
 		Supervisor: func() *process.Supervisor { return a.services().Supervisor },
-		ConfigDir:  func() string { return a.services().Workspace.ConfigDir() },
 		StorageDir: func() string { return a.services().Workspace.StorageDir() },
-		Ask: func(ctx context.Context, question *domain.Question) (string, error) {
-			return terminal.Ask(ctx, os.Stderr, question)
-		},
 	}
 }

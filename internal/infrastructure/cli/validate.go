@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/spf13/cobra"
 
@@ -97,6 +101,35 @@ func (a *app) checkPack(name string) error {
 	return nil
 }
 
+// checked is what a workflow's check has found.
+type checked struct {
+	problems domain.Diagnostics
+	err      error
+	// providers names the agents that it uses.
+	providers []string
+}
+
+// checkAll checks workflows on all cores.
+func (a *app) checkAll(config domain.Config, refs []string) []checked {
+	found, engine, project := make([]checked, len(refs)), a.engine(), a.project()
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for i, ref := range refs {
+		workers.Go(func() error {
+			workflow, problems, err := engine.Validate(project, config, ref)
+			found[i] = checked{problems: problems, err: err}
+			for _, state := range cmp.Or(workflow, &domain.Workflow{}).States {
+				if agent, ok := state.Action.(*domain.Agent); ok {
+					found[i].providers = append(found[i].providers, agent.Provider.Source)
+				}
+			}
+			return nil
+		})
+	}
+	_ = workers.Wait() // An error stays with its workflow.
+	return found
+}
+
 // validate checks workflows. Among several, one that cannot be read is only invalid, and does not hide the others.
 func (a *app) validate(refs []string, strict bool) ([]verdict, error) {
 	config, err := a.project().Config()
@@ -104,8 +137,8 @@ func (a *app) validate(refs []string, strict bool) ([]verdict, error) {
 		return nil, err
 	}
 	verdicts := []verdict{}
-	for i, ref := range refs {
-		_, problems, err := a.engine().Validate(a.dir, ref)
+	for i, checked := range a.checkAll(config, refs) {
+		ref, problems, err := refs[i], checked.problems, checked.err
 		if err != nil && len(refs) == 1 && domain.KindOf(err) != domain.InvalidWorkflow {
 			return nil, err
 		} else if err != nil {

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/memo"
 	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/infrastructure/memo"
 	"awf/internal/ports"
 )
 

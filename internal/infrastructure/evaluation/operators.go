@@ -12,7 +12,7 @@ import (
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/vm/runtime"
 
-	"awf/internal/infrastructure/evaluation/memo"
+	"awf/internal/infrastructure/memo"
 )
 
 // conditionConfig holds the functions of conditions. Those with a $ are called by rewritten expressions.

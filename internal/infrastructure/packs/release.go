@@ -12,6 +12,7 @@ import (
 	"deps.dev/util/semver"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/workspace"
 )
 
 type release struct {
@@ -108,7 +109,7 @@ func (g github) download(ctx context.Context, r release, file *os.File) error {
 
 // checksumOf reads the output of sha256sum, in which a name may follow a star or a directory.
 func checksumOf(name, listing string) string {
-	for line := range strings.Lines(strings.TrimPrefix(listing, "\uFEFF")) {
+	for line := range strings.Lines(workspace.Decode(listing)) {
 		sum, file, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if strings.HasSuffix("/"+strings.TrimLeft(file, " *"), "/"+name) {
 			return sum

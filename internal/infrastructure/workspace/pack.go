@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/memo"
 	"awf/internal/infrastructure/workspace/format"
 )
 
@@ -63,13 +64,18 @@ func ReadManifest(dir string) (Manifest, error) {
 	return manifest, checkWorkflowFiles(dir, manifest)
 }
 
+// manifests spares each workflow of a pack the parsing of all their names.
+var manifests memo.Cache[Manifest]
+
 func parseManifest(dir string) (Manifest, error) {
 	file, err := readYAML(filepath.Join(dir, ManifestFile))
 	if err != nil {
 		return Manifest{}, err
 	}
-	manifest, problems := format.ReadManifest(file)
-	return manifest, problems.Err()
+	return manifests.Get(file.Text, func(string) (Manifest, error) {
+		manifest, problems := format.ReadManifest(file)
+		return manifest, problems.Err()
+	})
 }
 
 func checkWorkflowFiles(dir string, manifest Manifest) error {

@@ -52,8 +52,8 @@ func readFile(path string, limit int64) (string, error) {
 	return content.String(), nil
 }
 
-// decode drops a byte order mark, and reads UTF-16 after one.
-func decode(content string) string {
+// Decode drops a byte order mark, and reads UTF-16 after one.
+func Decode(content string) string {
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), content) // Neither decoder rejects any input.
 	return text
 }
@@ -61,7 +61,7 @@ func decode(content string) string {
 // readProse reads a script, a prompt or the like, as text with plain line feeds. verbatim is set if that changed nothing.
 func readProse(path string) (text string, verbatim bool, err error) {
 	content, err := readFile(path, maxOtherFile)
-	text = strings.ReplaceAll(decode(content), "\r\n", "\n")
+	text = strings.ReplaceAll(Decode(content), "\r\n", "\n")
 	return text, text == content, err
 }
 
@@ -74,7 +74,7 @@ func readYAML(path string) (domain.File, error) {
 		}
 		return domain.File{}, err
 	}
-	text := decode(content)
+	text := Decode(content)
 	if !utf8.ValidString(text) {
 		var problems domain.Diagnostics
 		problems.Errorf(domain.Position{File: path, Line: firstInvalidLine(text), Column: 1}, "this line is not UTF-8: save the file as UTF-8")

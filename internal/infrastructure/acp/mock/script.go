@@ -33,7 +33,7 @@ type Script []directive
 // ParseScript reads a script file's text. Blank lines and those that start with # are skipped.
 func ParseScript(path, text string) (Script, error) {
 	var script Script
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 			continue
 		}

@@ -77,11 +77,9 @@ func (m *Masker) learnServers(params gjson.Result) map[string]string {
 // declared returns the secret inputs of every workflow that a session could run, as the files are now.
 func (m *Masker) declared() (secret []domain.Input) {
 	for _, dir := range m.dirs {
-		for _, listing := range m.Workflows(dir) {
-			secret = append(secret, listing.Inputs...)
-		}
+		secret = append(secret, domain.SecretInputs(m.Workflows(dir))...)
 	}
-	return slices.DeleteFunc(secret, func(in domain.Input) bool { return !in.Secret })
+	return secret
 }
 
 // FromAgent takes a line, and returns those that are ready, masked and in order. A chunk whose end may be

@@ -2,13 +2,11 @@
 package acpcmd
 
 import (
-	"context"
 	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"awf/internal/application"
-	"awf/internal/domain"
 	"awf/internal/infrastructure/process"
 	"awf/internal/ports"
 )
@@ -23,10 +21,7 @@ type Env struct {
 	Engine     func() *application.Engine
 	Threads    func() ports.Threads
 	Supervisor func() *process.Supervisor
-	ConfigDir  func() string
 	StorageDir func() string
-	// Ask puts a question on the terminal, or returns ports.ErrNoAnswer if there is none.
-	Ask func(ctx context.Context, question *domain.Question) (string, error)
 }
 
 // ExitError ends awf with a status of the command's choice. Err is printed unless it is nil.
@@ -48,5 +43,5 @@ func New(env Env) []*cobra.Command {
 	acp.AddCommand(newServe(env), newConnect(env))
 	acp.AddCommand(newProxy(env), newTrace(), newCheck(env))
 	acp.AddCommand(newPrompt(env), newMock(env))
-	return []*cobra.Command{newServeAlias(env), newAgents(env), acp}
+	return []*cobra.Command{newServeAlias(env), acp}
 }

@@ -7,6 +7,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/mock"
+	"awf/internal/infrastructure/workspace"
 )
 
 func newMock(env Env) *cobra.Command {
@@ -25,7 +26,7 @@ func newMock(env Env) *cobra.Command {
 				if err != nil {
 					return domain.Classify(err, domain.BadUsage)
 				}
-				if agent.Script, err = mock.ParseScript(script, string(text)); err != nil {
+				if agent.Script, err = mock.ParseScript(script, workspace.Decode(string(text))); err != nil {
 					return err
 				}
 			}

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/cli/terminal"
 )
 
 // promptView shows one turn of an agent: its words on out and all else on activity, or every event as JSON.
@@ -31,7 +33,7 @@ type shownTool struct {
 func (v *promptView) Ask(ctx context.Context, question *domain.Question) (string, error) {
 	unnamed := *question
 	unnamed.State = "" // There is only one agent, and no state that the user knows.
-	return v.env.Ask(ctx, &unnamed)
+	return terminal.Ask(ctx, os.Stderr, &unnamed)
 }
 
 func (v *promptView) Show(event domain.Event) {

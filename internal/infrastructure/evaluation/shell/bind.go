@@ -13,7 +13,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/memo"
+	"awf/internal/infrastructure/memo"
 )
 
 // Kind says how a Piece is meant.
