@@ -9,16 +9,14 @@ import (
 
 // Masker masks a stream, however it is cut into pieces.
 type Masker struct {
-	patterns []secret
-	held     []byte
+	secrets Secrets
+	held    []byte
 	// Found names the secrets that were masked, and has "" if a marker was escaped.
 	Found []string
 }
 
 // Masker returns a Masker for one stream.
-func (s Secrets) Masker() *Masker {
-	return &Masker{patterns: append(slices.Clip(s.known), secret{"", []byte(markerStart)})}
-}
+func (s Secrets) Masker() *Masker { return &Masker{secrets: s} }
 
 // Next returns the masked form of the stream's next piece, less an end that may be the start of a secret.
 // The result may share memory with piece.
@@ -34,14 +32,14 @@ func (m *Masker) Flush() []byte { return m.scan(m.held, true) }
 
 func (m *Masker) scan(text []byte, final bool) []byte {
 	var masked []byte
-	done := 0
-	next := make([]int, len(m.patterns))
+	done, patterns := 0, append(slices.Clip(m.secrets.suspects(text)), secret{"", []byte(markerStart)})
+	next := make([]int, len(patterns))
 	for i := range next {
 		next[i] = -1
 	}
 	for {
 		first := 0
-		for i, pattern := range m.patterns {
+		for i, pattern := range patterns {
 			if next[i] < done {
 				next[i] = done + firstMatch(text[done:], pattern.value, final)
 			}
@@ -49,7 +47,7 @@ func (m *Masker) scan(text []byte, final bool) []byte {
 				first = i
 			}
 		}
-		start, pattern := next[first], m.patterns[first]
+		start, pattern := next[first], patterns[first]
 		if start+len(pattern.value) > len(text) {
 			m.held = bytes.Clone(text[start:])
 			if masked == nil {
@@ -59,8 +57,8 @@ func (m *Masker) scan(text []byte, final bool) []byte {
 		}
 		masked = append(append(masked, text[done:start]...), Marker(pattern.name)...)
 		done = start + len(pattern.value)
-		if !slices.Contains(m.Found, pattern.name) {
-			m.Found = append(m.Found, pattern.name)
+		if at, found := slices.BinarySearch(m.Found, pattern.name); !found {
+			m.Found = slices.Insert(m.Found, at, pattern.name)
 		}
 	}
 }

@@ -37,8 +37,8 @@ func LooksSecret(name, value string) bool {
 	return strings.Trim(strings.Replace(strings.TrimPrefix(value, "-"), ".", "", 1), "0123456789") != ""
 }
 
-// isWord reports whether a value could well stand in a text that has nothing to do with the secret.
-func isWord(value string) bool {
+// IsWord reports whether a value could well stand in a text that has nothing to do with the secret.
+func IsWord(value string) bool {
 	return len(value) < minSecretLength || len(value) <= maxWordLength && strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == ""
 }
 

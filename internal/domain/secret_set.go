@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -30,6 +31,20 @@ func Marker(name string) string { return markerStart + name + markerEnd }
 type Secrets struct {
 	// known is sorted longest first, so that a secret inside another does not uncover the rest.
 	known []secret
+	// earlier holds those that known has had no room for.
+	earlier *secretIndex
+}
+
+func longestFirst(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) }
+
+// suspects returns the secrets that text may hold or end inside, the longest first.
+func (s Secrets) suspects(text []byte) []secret {
+	found := s.earlier.within(text)
+	if len(found) == 0 {
+		return s.known
+	}
+	slices.SortStableFunc(found, longestFirst)
+	return merged(found, s.known, longestFirst)
 }
 
 // WithEnvironment returns the secrets and those among the variables, each under its variable's name.
@@ -68,36 +83,58 @@ func (s Secrets) withInput(name, suffix string, declared bool, value Value) Secr
 
 // With returns the secrets and one more, in all its forms. If the name is taken by another value, a number is added to it.
 func (s Secrets) With(name, value string) Secrets {
-	base := strings.NewReplacer(markerEnd, "_", ":", "_").Replace(name)
-	name = base
-	for n := 2; ; n++ {
-		known, taken := s.Value(name)
-		if value == "" || taken && known == value {
-			return s
+	base := strings.ReplaceAll(strings.ReplaceAll(name, markerEnd, "_"), ":", "_")
+	isSame := func(known secret) bool {
+		if string(known.value) != value {
+			return false
 		}
-		if !taken {
-			break
-		}
-		name = base + "_" + strconv.Itoa(n)
+		number, numbered := strings.CutPrefix(known.name, base+"_")
+		return known.name == base || numbered && number != "" && strings.Trim(number, "0123456789") == ""
 	}
-	all := slices.Concat(s.known, formsOf(name, value))
-	slices.SortStableFunc(all, func(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) })
-	return Secrets{all}
+	if value == "" || slices.ContainsFunc(s.known, isSame) || slices.ContainsFunc(s.earlier.valued([]byte(value)), isSame) {
+		return s
+	}
+	if len(s.known) > maxUnindexed {
+		s = Secrets{earlier: s.earlier.with(s.known)}
+	}
+	return Secrets{merged(s.known, formsOf(s.freeName(base), value), longestFirst), s.earlier}
+}
+
+// freeName returns base, or else base with a number after those that are taken.
+func (s Secrets) freeName(base string) string {
+	name := func(n int) string {
+		if n == 0 {
+			return base
+		}
+		return base + "_" + strconv.Itoa(n+1)
+	}
+	bound := 0
+	for s.named(name(bound)) != nil {
+		bound = 2*bound + 1
+	}
+	return name(sort.Search(bound, func(n int) bool { return s.named(name(n)) == nil }))
 }
 
 // Value returns what the marker of this name stands for. The empty name stands for the start of a marker in ordinary text.
 func (s Secrets) Value(name string) (string, bool) {
 	name, digits, _ := strings.Cut(strings.TrimSuffix(name, numberForm), cutForm)
-	for _, known := range s.known {
-		if known.name != name {
-			continue
-		}
-		if length, err := strconv.ParseUint(digits, 10, 31); err == nil {
-			return string(known.value[:min(int(length), len(known.value))]), true
-		}
-		return string(known.value), true
+	value := s.named(name)
+	if value == nil {
+		return markerStart, name == ""
 	}
-	return markerStart, name == ""
+	if length, err := strconv.ParseUint(digits, 10, 31); err == nil {
+		value = value[:min(int(length), len(value))]
+	}
+	return string(value), true
+}
+
+func (s Secrets) named(name string) []byte {
+	for _, list := range [][]secret{s.known, s.earlier.named(name)} {
+		if at := slices.IndexFunc(list, func(known secret) bool { return known.name == name }); at >= 0 {
+			return list[at].value
+		}
+	}
+	return nil
 }
 
 // IsEmpty reports whether no secret is known.
@@ -105,7 +142,11 @@ func (s Secrets) IsEmpty() bool { return len(s.known) == 0 }
 
 // Mask replaces each secret by its marker. Text that looks like a marker is escaped, so that Reveal returns it as it was.
 func (s Secrets) Mask(text string) string {
-	if strings.Contains(text, markerStart) || slices.ContainsFunc(s.known, func(known secret) bool {
+	suspects := s.known
+	if s.earlier != nil {
+		suspects = s.suspects([]byte(text))
+	}
+	if strings.Contains(text, markerStart) || slices.ContainsFunc(suspects, func(known secret) bool {
 		return len(text) >= len(known.value) && strings.Contains(text, string(known.value))
 	}) {
 		text = string(s.Masker().scan([]byte(text), true))
@@ -127,7 +168,7 @@ func (s Secrets) maskCutEnd(masked string) string {
 		_, end, _ = bytes.Cut(end[last:], []byte(markerEnd))
 	}
 	name, longest := "", minSecretLength-1
-	for _, known := range s.known {
+	for _, known := range s.suspects(end) {
 		if length := len(end) - firstMatch(end, known.value, false); length > longest {
 			name, longest = known.name, length
 		}
@@ -144,9 +185,9 @@ func (s Secrets) MaskEvent(e Event) Event { return Rewriter(s.Mask).event(e, s.m
 // maskSource masks a workflow's text. A mere word in it is the author's, even if a secret happens to equal it: as a
 // marker it would tie a resume to that secret, and change with it. A default that stands nowhere else is no such word.
 func (s Secrets) maskSource(text string) string {
-	return Secrets{slices.DeleteFunc(slices.Clone(s.known), func(known secret) bool {
+	return Secrets{known: slices.DeleteFunc(slices.Clone(s.suspects([]byte(text))), func(known secret) bool {
 		value := string(known.value)
-		return isWord(value) && (!strings.Contains(known.name, DefaultSecretInfix) || strings.Count(text, value) > 1)
+		return IsWord(value) && (!strings.Contains(known.name, DefaultSecretInfix) || strings.Count(text, value) > 1)
 	})}.Mask(text)
 }
 
