@@ -1,6 +1,7 @@
 package application
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -63,10 +64,18 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 		}
 	}
 	if entry == nil {
-		return message.Redacted(inputs)
+		return t.given.Redact(message.Redacted(inputs))
 	}
 	values, _, _ := message.Arguments()
-	return domain.Secrets{}.WithInputs(inputs, values).Redact(message.Redacted(inputs))
+	t.keepSecrets(inputs, values)
+	return t.given.WithInputs(inputs, values).Redact(message.Redacted(inputs))
+}
+
+// keepSecrets has later messages masked too. A mere word is left to them: it would turn up in innocent ones.
+func (t *turn) keepSecrets(declared []domain.Input, values domain.Values) {
+	values = maps.Clone(values)
+	maps.DeleteFunc(values, func(_ string, value domain.Value) bool { return domain.IsWord(domain.Format(value)) })
+	t.given = t.given.WithInputs(declared, values)
 }
 
 // hear stores the user's message.
@@ -84,6 +93,7 @@ func (t *turn) runNamed(name string, inputs domain.Values) (*Report, error) {
 	if entry == nil || entry.builtin != nil {
 		return nil, domain.Errorf(domain.NotFound, "there is no workflow %q", domain.OneLine(name, 80))
 	}
+	t.keepSecrets(entry.listing.Inputs, inputs)
 	return t.run(entry.listing.Ref, inputs, slash.Message{})
 }
 

@@ -73,6 +73,9 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 		result.Status, result.ExitCode, result.Error = domain.Cancelled, cutShort, nil
 		err = cmp.Or(context.Cause(ctx), err)
 	}
+	if result.Status != domain.Parked && (info.Type == domain.ParallelType || result.ExitCode == cutShort) {
+		r.dropParkedCalls(ctx, path)
+	}
 	r.emit(domain.Event{Kind: domain.StepFinished, Path: path, Result: result})
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package application
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,38 @@ func (f *frame) startHooks(ctx context.Context) (*domain.Error, error) {
 // closingHooks runs workflow_end, workflow_error or workflow_cancel.
 func (f *frame) closingHooks(ctx context.Context, hooks []domain.Hook, name string) error {
 	return f.tolerantHooks(ctx, hooks, f.path.Part(name), name, nil)
+}
+
+// cancelHooks runs workflow_cancel, though ctx has ended.
+func (f *frame) cancelHooks(ctx context.Context) {
+	if !f.faulted() {
+		_ = f.closingHooks(context.WithoutCancel(ctx), f.scope.Workflow.Hooks.Cancel, cancelHook)
+	}
+}
+
+// park notes that the frame's workflow waits for an answer, which a state around it may yet do without.
+func (f *frame) park() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.scope.Workflow.Hooks.Cancel) > 0 {
+		f.parkedCalls = append(f.parkedCalls, f)
+	}
+}
+
+// dropParkedCalls cancels the calls that wait inside a step which has ended without them.
+func (r *run) dropParkedCalls(ctx context.Context, step domain.Path) {
+	var dropped []*frame
+	r.mu.Lock()
+	r.parkedCalls = slices.DeleteFunc(r.parkedCalls, func(call *frame) bool {
+		if step.Holds(call.path) {
+			dropped = append(dropped, call)
+		}
+		return step.Holds(call.path)
+	})
+	r.mu.Unlock()
+	for _, call := range dropped {
+		call.cancelHooks(ctx)
+	}
 }
 
 // stateHooks runs a state's pre or post hook.

@@ -107,8 +107,10 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	case err == nil:
 		f.scope.Error = errorScope(end)
 		err = f.closingHooks(ctx, workflow.Hooks.Error, errorHook)
-	case !isParked(err) && begun && !f.faulted():
-		_ = f.closingHooks(context.WithoutCancel(ctx), workflow.Hooks.Cancel, cancelHook)
+	case isParked(err):
+		f.park()
+	case begun:
+		f.cancelHooks(ctx)
 	}
 	return end, err
 }

@@ -229,6 +229,25 @@ func TestCancellingTidiesUpTheCalledWorkflowsInnermostFirst(t *testing.T) {
 	}
 }
 
+func TestACallThatWaitsIsTidiedUpOnceWhenItsStateEndsWithoutIt(t *testing.T) {
+	const waitForChild = "until [ -e begun ]; do sleep 0.01; done; sleep 0.1; "
+	for fan, sibling := range map[string]string{
+		"strategy: any_succeed": waitForChild + "true", "strategy: all_succeed": waitForChild + "false", "timeout: 500ms": "sleep 30",
+	} {
+		b := newBench(t)
+		b.workflow("main", "", "fan: {type: parallel, parallel: [sub, other], "+fan+", on_success: last, on_failure: last}",
+			"sub: {type: call_workflow, workflow: child}", "other: {type: step, command: '"+sibling+"'}",
+			"last: {type: step, approve: true, command: echo last >> out, on_success: done}")
+		b.workflow("child", "hooks: {workflow_cancel: [{command: 'echo child {{.states.first.Output}} >> out'}]}",
+			"first: {type: step, command: touch begun; echo 1, on_success: gated}",
+			"gated: {type: step, approve: true, command: echo ran >> out, on_success: done}")
+		report := b.run(answering(), nil)
+		require.Equal(t, "last", report.Question.State, fan)
+		assert.Equal(t, domain.Completed, b.resume(answering("approve"), ResumeRequest{ID: report.ID}).Status, fan)
+		assert.Equal(t, "child 1\nlast\n", b.out(), fan)
+	}
+}
+
 func TestCancellingLeavesACallThatHasNotBegunAlone(t *testing.T) {
 	b := newBench(t)
 	b.workflow("main", "", "sub: {type: call_workflow, workflow: child, approve: true, on_success: done}")

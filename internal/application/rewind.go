@@ -88,6 +88,9 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 // since returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
 // the states around them, and all that came later. The other branches of a parallel state keep theirs.
 func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) (paths []domain.Path) {
+	if len(visits) == 0 {
+		return nil
+	}
 	// ahead holds the visits that the records have not reached, and inside lists them under each attempt around them.
 	ahead, inside := map[domain.Path]bool{}, map[domain.Path][]domain.Path{}
 	for _, visit := range visits {

@@ -51,9 +51,11 @@ type run struct {
 	loading sync.Mutex
 	callees map[domain.Path]*domain.Workflow
 
-	// mu guards sessions, and changes to secrets.
-	mu       sync.Mutex
-	sessions map[domain.AgentSession]bool
+	// mu guards the fields below, and changes to secrets.
+	mu sync.Mutex
+	// parkedCalls holds the calls that wait for an answer in this life, the innermost first.
+	parkedCalls []*frame
+	sessions    map[domain.AgentSession]bool
 }
 
 // crash is a panic of awf's own code during a run.

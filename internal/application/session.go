@@ -38,6 +38,9 @@ type session struct {
 	retired bool
 	// log is nil until the thread is stored.
 	log ports.ThreadLog
+	// given holds the secrets that its commands have given, which later messages may repeat. It belongs to the running turn.
+	given domain.Secrets
+
 	// memory belongs to the running turn. Between turns, mu guards it.
 	memory
 }

@@ -61,6 +61,7 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 	options.Stepping = false
 	r := t.Engine.newRun(t.project, options)
 	r.config = config
+	r.learn(func(domain.Secrets) domain.Secrets { return t.given.WithEnvironment(t.Engine.secretEnviron) })
 	state := r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
 	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
 		r.info.Inputs["program"] = program

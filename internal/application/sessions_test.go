@@ -164,6 +164,10 @@ func TestASecretTypedInTheChatIsNotStoredAndAMissingOneIsNotAskedFor(t *testing.
 	_, shown := d.send("/deploy /x db_password=hunter22")
 	assert.Equal(t, "out /x ***{inputs.db_password}\ncompleted", shown)
 	d.send("/deplyo db_password=hunter22")
+	b.write(".awf/config.yaml", "default_agent: mine\n")
+	d.send("is hunter22 strong enough?")
+	assert.Contains(t, b.agents.prompts()[0], "is hunter22 strong enough?")
+	assert.Contains(t, b.stored(), "is ***{inputs.db_password} strong enough?")
 	assert.NotContains(t, b.stored(), "hunter22")
 
 	result, shown := d.send("/login")

@@ -12,7 +12,8 @@ import (
 type Journal interface {
 	// Create stores a new run with its RunStarted event, and holds it.
 	Create(first domain.Event) (RunLog, error)
-	// Open holds a stored run, and returns its events. A run that is already held is Busy.
+	// Open holds a stored run, and returns its events, those of output and agents' updates with only Kind and Time.
+	// A run that is already held is Busy.
 	Open(id string) (RunLog, []domain.Event, error)
 	// Read returns a run's events so far.
 	Read(id string) ([]domain.Event, error)

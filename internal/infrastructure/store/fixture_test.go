@@ -68,10 +68,19 @@ func TestAStoreOfVersion1Opens(t *testing.T) {
 	assert.Equal(t, []string{v1Interrupted, v1Run}, listed(t, s, domain.RunFilter{Project: "/project", Unfinished: true}))
 	assert.Equal(t, []string{v1Interrupted}, listed(t, s, domain.RunFilter{Status: domain.Interrupted}))
 
-	log, events, err := s.Journal().Open(v1Run)
+	events, err := s.Journal().Read(v1Run)
+	require.NoError(t, err)
+	assert.Equal(t, v1Events(), events)
+
+	log, replayed, err := s.Journal().Open(v1Run)
 	require.NoError(t, err)
 	require.NoError(t, log.Close())
-	assert.Equal(t, v1Events(), events)
+	for i, event := range events {
+		if event.Output != nil || event.Update != nil {
+			events[i] = domain.Event{Kind: event.Kind, Time: event.Time}
+		}
+	}
+	assert.Equal(t, events, replayed)
 	reader, err := s.Journal().OpenLog(v1Run, "1.log")
 	require.NoError(t, err)
 	defer reader.Close()

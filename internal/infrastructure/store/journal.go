@@ -33,20 +33,20 @@ func (j *journal) Read(id string) ([]domain.Event, error) {
 		return nil, err
 	}
 	defer file.Close()
-	events, _, err := j.readEvents(id, file, 0, 0)
+	events, _, err := j.readEvents(id, file, 0, 0, decodeEvent)
 	return events, err
 }
 
 // readEvents returns the events from an offset that follows skipped others, and where they end.
 // A file without a whole line is not a run yet.
-func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int) ([]domain.Event, int64, error) {
+func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int, decode lineDecoder) ([]domain.Event, int64, error) {
 	lines, end, err := readLines(file, offset)
 	if err != nil {
 		return nil, end, fault("read the run", err)
 	} else if end == 0 {
 		return nil, end, j.notFound(id)
 	}
-	events, err := decodeEvents(file, lines, skipped)
+	events, err := decodeEvents(file, lines, skipped, decode)
 	return events, end, err
 }
 
@@ -61,7 +61,7 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[domain.Event,
 		defer file.Close()
 		for offset, count := int64(0), 0; ; {
 			live := held(file) // Asked before reading, so that the last read has all that the writer wrote.
-			events, end, err := j.readEvents(id, file, offset, count)
+			events, end, err := j.readEvents(id, file, offset, count, decodeEvent)
 			if err != nil {
 				yield(domain.Event{}, err)
 				return
@@ -99,7 +99,7 @@ func (j *journal) Summary(id string) (domain.RunSummary, error) {
 		return summary, nil
 	}
 	wasHeld := held(file)
-	events, _, err := j.readEvents(id, file, 0, 0)
+	events, _, err := j.readEvents(id, file, 0, 0, skimEvent)
 	summary := domain.Summarize(events)
 	if summary.Status == domain.Running && !wasHeld && !held(file) {
 		summary.Status = domain.Interrupted

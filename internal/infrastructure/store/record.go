@@ -104,6 +104,19 @@ func decodeEvent(line []byte, first bool) (domain.Event, error) {
 	return r.Event, nil
 }
 
+// skimEvent is decodeEvent for a replay, which reads no more than the time of the records that only viewers need.
+// They are most of a run with an agent, and each answer to a question replays the run.
+func skimEvent(line []byte, first bool) (domain.Event, error) {
+	if kind := domain.EventKind(gjson.GetBytes(line, "kind").Str); !first && (kind == domain.StepOutput || kind == domain.AgentUpdated) && gjson.ValidBytes(line) {
+		moment, err := time.Parse(time.RFC3339Nano, gjson.GetBytes(line, "time").Str)
+		return domain.Event{Kind: kind, Time: moment}, err
+	}
+	return decodeEvent(line, first)
+}
+
+// lineDecoder is decodeEvent or skimEvent.
+type lineDecoder func(line []byte, first bool) (domain.Event, error)
+
 func complete(e *domain.Event) bool {
 	switch e.Kind {
 	case domain.RunStarted:
@@ -135,8 +148,8 @@ func complete(e *domain.Event) bool {
 }
 
 // decodeEvents reads lines that follow skipped others, on all cores. It reports the first damaged one.
-func decodeEvents(file *os.File, lines [][]byte, skipped int) ([]domain.Event, error) {
-	const batch = 1024
+func decodeEvents(file *os.File, lines [][]byte, skipped int, decode lineDecoder) ([]domain.Event, error) {
+	const batch = 256
 	events := make([]domain.Event, len(lines))
 	errs := make([]error, len(lines)/batch+1)
 	var decoding sync.WaitGroup
@@ -144,7 +157,7 @@ func decodeEvents(file *os.File, lines [][]byte, skipped int) ([]domain.Event, e
 		decoding.Go(func() {
 			for i := start; i < min(start+batch, len(lines)); i++ {
 				var err error
-				if events[i], err = decodeEvent(lines[i], skipped+i == 0); err != nil {
+				if events[i], err = decode(lines[i], skipped+i == 0); err != nil {
 					errs[start/batch] = damaged(file, skipped+i+1, err)
 					return
 				}

@@ -64,7 +64,7 @@ func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
 		return nil, nil, err
 	}
 	log := &runLog{journal: j, file: file}
-	events, end, err := j.readEvents(id, file, 0, 0)
+	events, end, err := j.readEvents(id, file, 0, 0, skimEvent)
 	if err == nil {
 		log.hint = runHint(domain.Summarize(events))
 		log.completed = log.hint.flags&completedFlag != 0

@@ -8,7 +8,7 @@ import (
 )
 
 func TestAPromptChoosesItsAnswer(t *testing.T) {
-	script, err := ParseScript("s", "\ufeff# note\r\n@say usual\r\n\r\n@when fix\r\n@edit \"a b\" x \"y\\n\"\r\n@when hi\r\n@say \"a\" and b\r\n")
+	script, err := ParseScript("s", "# note\r\n@say usual\r\n\r\n@when fix\r\n@edit \"a b\" x \"y\\n\"\r\n@when hi\r\n@say \"a\" and b\r\n")
 	require.NoError(t, err)
 	for prompt, want := range map[string]directive{
 		"other @say no":  {"say", []string{"usual"}},
