@@ -101,6 +101,7 @@ func timeTransports(l *lab) {
 		if pair.ours == ourStdio {
 			time.Sleep(time.Second)
 			limitRow("Idle server, with a session", memoryOf(ourServer, "VmRSS"), "TypeScript SDK", memoryOf(theirServer, "VmRSS"), 14*megabyte)
+			ratioRow("The same, without the pages of program files", memoryOf(ourServer, "RssAnon"), "TypeScript SDK", memoryOf(theirServer, "RssAnon"), 0.5)
 		}
 		compare := func(job string, rounds int, prompt, want string) {
 			ours, script := pair.ours.prompts(prompt, want), fmt.Sprint(pair.transport, rounds, ".json")
@@ -111,6 +112,11 @@ func timeTransports(l *lab) {
 			ratioRow(job+", "+pair.transport, times[0], "TypeScript SDK", times[1], 0.5)
 		}
 		compare("Round trip of `/help`", 501, "/help", "The workflow chatty")
+		if pair.ours == ourStdio {
+			bare, _ := l.stdio("bench", "agent")
+			times := takeTurns(501, bare.open(l.dir).prompts("echo", "echo"), pair.theirs.prompts("stdio501.json", "The workflow chatty"))
+			printRow("The same, an agent that only echoes", format(times[0]), "TypeScript SDK", format(times[1]), ratio(times[0], times[1]), "", "")
+		}
 		compare(count(large(), "forwarded update"), 5, "/chatty", last)
 	}
 }

@@ -97,11 +97,16 @@ func runJobs() []growthJob {
 		return "inputs:\n" + lines(n, func(i int) string { return fmt.Sprintf("  - {name: in%d, default: step %[1]d}", i) }) +
 			chain(1, func(int) string { return fmt.Sprintf("type: step\ncommand: echo \"{{.inputs.in%d}}\"", n) })
 	}
+	agents := func(n int) string { return holding(n, "type: parallel, parallel: [%s], on_success: after", ask) }
 	return []growthJob{
 		{"A loop's body of %s", "state", 1, running(func(n int) string {
 			return holding(n, "type: for_each, items: [1], body: [%s], on_complete: after", ask)
 		})},
-		{"`parallel`, %s", "agent", 1, running(func(n int) string { return holding(n, "type: parallel, parallel: [%s], on_success: after", ask) })},
+		{"`parallel`, %s", "agent", 1, running(agents)},
+		{"The live tree of %s", "agent", 1, func(l *lab, n int) side {
+			l.workflow("job", agents(n))
+			return l.onTerminal(lastStep(n), "awf", "run", "job")
+		}},
 		{"A loop that keeps %s", "session", 1, running(func(n int) string {
 			return loop(n, "type: agent, provider: bare, prompt: 'step {{.loop.Item}}', conversation: {}", showBody)
 		})},

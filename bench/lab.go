@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/creack/pty"
 )
 
 // shell runs the commands of every side.
@@ -90,6 +93,19 @@ func (l *lab) exits(status int, want string, argv ...string) side {
 		expect(command.ProcessState.ExitCode() == status && bytes.Contains(printed, []byte(want)),
 			"%.200q should exit %d and print %q, but gave %v and:\n%s", argv, status, want, err, printed[max(len(printed)-2000, 0):])
 		return took
+	}
+}
+
+// onTerminal is runs for a command that gets a terminal.
+func (l *lab) onTerminal(want string, argv ...string) side {
+	return func() time.Duration {
+		command, start := l.command(argv...), time.Now()
+		terminal := must(pty.Start(command))
+		defer terminal.Close()
+		printed, _ := io.ReadAll(terminal) // Its end is an error.
+		check(command.Wait())
+		expect(bytes.Contains(printed, []byte(want)), "%q should print %q", argv, want)
+		return time.Since(start)
 	}
 }
 

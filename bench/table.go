@@ -68,7 +68,11 @@ func row[T quantity](job string, ours T, peer string, theirs T, goal string, met
 	if met {
 		verdict = "met"
 	}
-	printRow(job, format(ours), peer, format(theirs), fmt.Sprintf("%.3g×", float64(ours)/float64(theirs)), goal, verdict)
+	printRow(job, format(ours), peer, format(theirs), ratio(ours, theirs), goal, verdict)
+}
+
+func ratio[T quantity](ours, theirs T) string {
+	return fmt.Sprintf("%.3g×", float64(ours)/float64(theirs))
 }
 
 func printHeader() {
