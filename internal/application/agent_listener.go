@@ -30,10 +30,10 @@ func (l *agentListener) Update(update domain.AgentUpdate) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		if l.secrets.Load().IsEmpty() {
-			l.emit(domain.Event{Kind: domain.AgentUpdated, Path: l.path, Update: &update})
-			return
+			l.pass(update)
+		} else {
+			l.forward(update)
 		}
-		l.forward(update)
 	})
 }
 
@@ -90,6 +90,10 @@ func (l *agentListener) send(update domain.AgentUpdate, text string) {
 		return mask(value)
 	}).JSON(update.Raw)
 	update.Text, update.Title, update.ToolID = text, mask(update.Title), mask(update.ToolID)
+	l.pass(update)
+}
+
+func (l *agentListener) pass(update domain.AgentUpdate) {
 	l.emit(domain.Event{Kind: domain.AgentUpdated, Path: l.path, Update: &update})
 }
 

@@ -2,6 +2,7 @@ package acp
 
 import (
 	"encoding/json"
+	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -29,12 +30,16 @@ func (e SessionUpdateEmitter) emit(sessionID string, u update) {
 	e.emitRaw(sessionID, object)
 }
 
+var frames = sync.Pool{New: func() any { return new([]byte) }}
+
 // emitRaw sends an update object as it is. Session ids are awf's own, and need no escapes.
 func (e SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
-	frame := make([]byte, 0, len(object)+128)
-	frame = append(frame, `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`...)
+	buffer := frames.Get().(*[]byte)
+	defer frames.Put(buffer)
+	frame := append((*buffer)[:0], `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`...)
 	frame = append(append(frame, sessionID...), `","update":`...)
-	_ = e.gate.SendSoon(append(append(frame, object...), "}}\n"...))
+	*buffer = append(append(frame, object...), "}}\n"...)
+	_ = e.gate.SendSoon(*buffer)
 }
 
 type textChunk struct {
