@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
-	"strings"
 	"sync"
-	"time"
 
 	"awf/internal/domain"
 	"awf/internal/ports"
@@ -144,44 +141,4 @@ func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, e
 		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run")
 	}
 	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
-}
-
-// EnvironmentSecrets returns the secrets of the environment, which every run and message needs.
-func (e *Engine) EnvironmentSecrets() domain.Secrets {
-	e.environment()
-	return e.envSecrets
-}
-
-// Secrets returns the secrets of the environment and of some inputs' values. A value that is both gets the input's name.
-func (e *Engine) Secrets(declared []domain.Input, values domain.Values) domain.Secrets {
-	e.environment()
-	return domain.Secrets{}.WithInputs(declared, values).WithEnvironment(e.secretEnviron)
-}
-
-// environment returns the variables that templates and conditions can read.
-func (e *Engine) environment() map[string]string {
-	e.parseEnviron.Do(func() {
-		e.env = make(map[string]string, len(e.Environ))
-		for _, entry := range e.Environ {
-			name, value, _ := strings.Cut(entry, "=")
-			if domain.LooksSecret(name, value) {
-				e.secretEnviron = append(e.secretEnviron, entry)
-			}
-			e.env[name] = value
-		}
-		slices.Sort(e.secretEnviron)
-		e.envSecrets = domain.Secrets{}.WithEnvironment(e.secretEnviron)
-		delete(e.env, "AWF_TOKEN")
-	})
-	return e.env
-}
-
-// pause waits for a while, and reports why it could not.
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

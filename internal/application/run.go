@@ -201,35 +201,6 @@ func (r *run) warn(path domain.Path, format string, args ...any) {
 	r.emit(domain.Event{Kind: domain.Noticed, Path: path, Notice: &domain.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}})
 }
 
-func (r *run) mask() domain.Rewriter { return r.secrets.Load().Mask }
-
-func (r *run) maskError(err error) error {
-	return r.mask().Error(domain.Classify(err, domain.SystemFault))
-}
-
-// head shortens text for an event.
-func (r *run) head(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return r.secrets.Load().Cut(text, func(masked string) string { return domain.Head(masked, limit) })
-}
-
-func (r *run) learnSecrets(declared []domain.Input, values domain.Values) {
-	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithInputs(declared, values) })
-}
-
-func (r *run) learnDefaults(workflow *domain.Workflow) {
-	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithDefaults(workflow) })
-}
-
-func (r *run) learn(more func(domain.Secrets) domain.Secrets) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	secrets := more(*r.secrets.Load())
-	r.secrets.Store(&secrets)
-}
-
 // holdSession keeps an agent's session open until this life ends.
 func (r *run) holdSession(session domain.AgentSession) {
 	r.mu.Lock()

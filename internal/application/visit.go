@@ -155,3 +155,13 @@ func (v *visit) job() job {
 	}
 	return *v.prepared
 }
+
+// pause waits for a while, and reports why it could not.
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -92,3 +92,11 @@ type Answer struct {
 	// Shown is the question's Digest. An approval holds for nothing else.
 	Shown string `json:"shown,omitempty"`
 }
+
+// Verdict returns "allowed" or "denied".
+func (a *Answer) Verdict() string {
+	if a.Allowed {
+		return "allowed"
+	}
+	return "denied"
+}

@@ -152,38 +152,6 @@ func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) 
 	})
 }
 
-// Prompt runs a turn. It ignores the SDK's context, which a second prompt would end.
-func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptResponse, error) {
-	return handle(a, func() (sdk.PromptResponse, error) {
-		blocks, err := promptBlocks(a.held.Load().Params)
-		if err != nil {
-			return sdk.PromptResponse{}, err
-		}
-		reply, err := a.turn(application.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
-		response := sdk.PromptResponse{StopReason: reply.StopReason}
-		if reply.Meta != nil {
-			response.Meta = map[string]any{"awf": reply.Meta.AWF}
-		}
-		return response, err
-	})
-}
-
-// turn holds back the editor's next frame until a cancel would reach this turn.
-func (a *Agent) turn(request application.PromptRequest) (turnReply, error) {
-	a.takeAnnouncement(request.SessionID).stop(true)
-	call, answered := a.held.Load(), make(chan struct{})
-	call.After(func(bool) { close(answered) })
-	request.Editor, request.Admitted, request.Answered = a, call.Release, answered
-	result, err := a.sessions.HandleSessionPrompt(request)
-	return replyTo(result), err
-}
-
-// Cancel ends a session's turn, or releases its parked run.
-func (a *Agent) Cancel(_ context.Context, params sdk.CancelNotification) error {
-	a.guard(func() { a.sessions.HandleSessionCancel(a, string(params.SessionId)) })
-	return nil
-}
-
 // Authenticate is unsupported: awf has no accounts.
 func (a *Agent) Authenticate(context.Context, sdk.AuthenticateRequest) (sdk.AuthenticateResponse, error) {
 	return sdk.AuthenticateResponse{}, toACPError(unsupported{sdk.AgentMethodAuthenticate}, a.mask())

@@ -49,22 +49,3 @@ func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
 }
 
 func (a *Agent) mask() domain.Rewriter { return a.sessions.Engine.EnvironmentSecrets().Redact }
-
-// handle runs a request's handler so that neither a panic nor a secret gets out.
-func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) {
-	if err = recovered(func() (err error) { response, err = handler(); return err }); err == nil {
-		return response, nil
-	}
-	answer := toACPError(err, a.mask())
-	if answer.Code == gate.CodeInternal {
-		a.options.Logger.Error("a request failed", "error", a.mask()(err.Error()))
-	}
-	return response, answer
-}
-
-// guard runs work that answers no request, and logs its panic.
-func (a *Agent) guard(work func()) {
-	if err := recovered(func() error { work(); return nil }); err != nil {
-		a.options.Logger.Error("a background task failed", "error", a.mask()(err.Error()))
-	}
-}

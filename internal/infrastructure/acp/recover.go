@@ -3,6 +3,8 @@ package acp
 import (
 	"fmt"
 	"runtime/debug"
+
+	"awf/internal/infrastructure/acp/gate"
 )
 
 // recovered runs work, and returns its panic as an error with the stack after the first line.
@@ -13,4 +15,23 @@ func recovered(work func() error) (err error) {
 		}
 	}()
 	return work()
+}
+
+// handle runs a request's handler so that neither a panic nor a secret gets out.
+func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) {
+	if err = recovered(func() (err error) { response, err = handler(); return err }); err == nil {
+		return response, nil
+	}
+	answer := toACPError(err, a.mask())
+	if answer.Code == gate.CodeInternal {
+		a.options.Logger.Error("a request failed", "error", a.mask()(err.Error()))
+	}
+	return response, answer
+}
+
+// guard runs work that answers no request, and logs its panic.
+func (a *Agent) guard(work func()) {
+	if err := recovered(func() error { work(); return nil }); err != nil {
+		a.options.Logger.Error("a background task failed", "error", a.mask()(err.Error()))
+	}
 }

@@ -6,9 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
-	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
 
 	"awf/internal/domain"
@@ -110,37 +108,4 @@ func parameterize(pieces []shell.Piece) (source string, values []Value) {
 		}
 	}
 	return code.String(), values
-}
-
-// Integer implements ports.Evaluator.
-func (e *Evaluator) Integer(text domain.Text, scope *domain.Scope) (int, error) {
-	source, err := e.Text(text, scope)
-	if err != nil {
-		return 0, err
-	}
-	value := number(source)
-	if value == nil {
-		if tree, err := parser.Parse(source); err == nil {
-			value = fold(tree.Node)
-		}
-	}
-	if integer := int(toFloat(value)); value != nil && float64(integer) == toFloat(value) {
-		return integer, nil
-	}
-	return 0, located(text, fmt.Errorf("%q is not an integer, or arithmetic that gives one", domain.Head(source, 80)))
-}
-
-// fold returns the value of plain arithmetic, or nil.
-func fold(node ast.Node) (value Value) {
-	switch node := node.(type) {
-	case *ast.IntegerNode:
-		value = node.Value
-	case *ast.UnaryNode:
-		value = fold(&ast.BinaryNode{Operator: node.Operator, Left: &ast.IntegerNode{}, Right: node.Node})
-	case *ast.BinaryNode:
-		if len(node.Operator) == 1 && strings.Contains(signs, node.Operator) {
-			value, _ = calculate(node.Operator, fold(node.Left), fold(node.Right))
-		}
-	}
-	return value
 }

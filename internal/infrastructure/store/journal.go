@@ -2,11 +2,8 @@ package store
 
 import (
 	"context"
-	"errors"
-	"io"
 	"iter"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -194,22 +191,4 @@ func (j *journal) RequestCancel(ctx context.Context, id string) error {
 		}
 	}
 	return nil
-}
-
-// LogPath returns "" for names that the journal cannot have given.
-func (j *journal) LogPath(id, log string) string {
-	if !validID(id) || !filepath.IsLocal(log) {
-		return ""
-	}
-	return filepath.Join(j.path(id, logsEnding), log)
-}
-
-func (j *journal) OpenLog(id, log string) (io.ReadCloser, error) {
-	file, err := openFile(j.LogPath(id, log), os.O_RDONLY)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, domain.ShortID(id))
-	} else if err != nil {
-		return nil, fault("open the log", err)
-	}
-	return file, nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -221,30 +220,3 @@ func (l *runLog) Close() error {
 	l.fail(cmp.Or(release(l.file), later.schedule()))
 	return l.err
 }
-
-func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
-	dir := l.journal.path(l.hint.id, logsEnding)
-	if err := makeDir(dir, &l.unsyncedLogs); err != nil {
-		return "", nil, fault("store the output", err)
-	}
-	file, err := os.CreateTemp(dir, "*.log")
-	if err != nil {
-		return "", nil, fault("store the output", err)
-	}
-	l.unsyncedLogs.add(dir)
-	return filepath.Base(file.Name()), logFile{file, &l.unsyncedLogs}, nil
-}
-
-// logFile is synced in the background while it grows, so that little is left to do when its step ends.
-type logFile struct {
-	file     *os.File
-	unsynced *syncSet
-}
-
-func (f logFile) Write(data []byte) (int, error) {
-	n, err := f.file.Write(data)
-	f.unsynced.add(f.file.Name())
-	return n, fault("store the output", err)
-}
-
-func (f logFile) Close() error { return fault("store the output", f.file.Close()) }

@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,22 +41,6 @@ func (p *Project) Prompts() []PromptFile {
 
 const maxPromptDepth = 32
 
-// filesUnder returns the sorted relative paths of the files up to depth levels below dir, without .git and node_modules.
-func filesUnder(dir string, depth int) (files []string) {
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || path == ".":
-		case !entry.IsDir():
-			files = append(files, path)
-		case entry.Name() == ".git" || entry.Name() == "node_modules" || strings.Count(path, "/")+1 >= depth:
-			return fs.SkipDir
-		}
-		return nil
-	})
-	slices.Sort(files)
-	return files
-}
-
 // Prompt implements ports.Project. The path may still start with @prompts/.
 func (p *Project) Prompt(path string) (string, error) {
 	path = strings.TrimPrefix(path, "@prompts/")
@@ -76,5 +59,3 @@ func (p *Project) Prompt(path string) (string, error) {
 	}
 	return "", domain.Errorf(domain.NotFound, "prompt %q not found%s", path, domain.Suggest(path, names))
 }
-
-func climbs(path string) bool { return slices.Contains(strings.Split(path, "/"), "..") }

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -96,72 +95,4 @@ func countMarks(text string) (count int) {
 		count += strings.Count(text, string(mark))
 	}
 	return count
-}
-
-// absolute returns a path that, if it is relative, starts in dir.
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func isDir(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-// isFile counts pipes and devices too, so that reading one says what is wrong with it.
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
-// yamlName returns a file's name without its ending, and whether that was .yaml or .yml.
-func yamlName(file string) (string, bool) {
-	if name, ok := strings.CutSuffix(file, ".yaml"); ok {
-		return name, true
-	}
-	return strings.CutSuffix(file, ".yml")
-}
-
-// findYAML returns the path of the YAML file that a name, with or without its ending, stands for in dir, or "".
-func findYAML(dir, name string) string {
-	endings := []string{".yaml", ".yml"}
-	if _, complete := yamlName(name); complete {
-		endings = []string{"", ".yaml", ".yml"}
-	}
-	for _, ending := range endings {
-		if path := filepath.Join(dir, name+ending); isFile(path) {
-			return path
-		}
-	}
-	return ""
-}
-
-// visibleEntries lists a directory in order, without hidden entries. One that cannot be read is empty.
-func visibleEntries(dir string) (visible []fs.DirEntry) {
-	all, _ := os.ReadDir(dir)
-	for _, entry := range all {
-		if !strings.HasPrefix(entry.Name(), ".") {
-			visible = append(visible, entry)
-		}
-	}
-	return visible
-}
-
-// yamlFiles maps the names of a directory's YAML files to their paths. .yaml wins over .yml.
-func yamlFiles(dir string) map[string]string {
-	files := map[string]string{}
-	for _, entry := range visibleEntries(dir) {
-		if name, ok := yamlName(entry.Name()); ok && !entry.IsDir() && files[name] == "" {
-			files[name] = filepath.Join(dir, entry.Name())
-		}
-	}
-	return files
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -168,50 +167,6 @@ func (c *connection) call(ctx context.Context, method string, params object) (gj
 		err = c.rejection(method, answer)
 	}
 	return gjson.Result{}, err
-}
-
-// obituary says how the agent ended.
-func (c *connection) obituary() error {
-	child := c.stream.Child
-	if child == nil {
-		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name, c.gate.Err()), domain.AgentExited)
-	}
-	select {
-	case <-child.Done():
-	case <-time.After(2 * stopGrace):
-	}
-	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name, cmp.Or(child.ExitStatus(), "it closed its output"))
-	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
-		text += ", because " + cause.Error()
-	}
-	stray, _ := c.stray.Load().(string)
-	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), stray); said != "" {
-		text += ":\n" + said
-	}
-	if !c.installed() {
-		return c.notInstalled(text)
-	}
-	return domain.Errorf(domain.AgentExited, "%s", text)
-}
-
-// rejection classifies an error that the agent answered with.
-func (c *connection) rejection(method string, answer *acp.RequestError) error {
-	text := answer.Message
-	// Another awf's data is only the kind of the error, which its message says better.
-	if data, _ := answer.Data.(map[string]domain.Value); answer.Data != nil && (len(data) != 1 || data["kind"] == nil) {
-		text += ": " + domain.Format(answer.Data)
-	}
-	switch answer.Code {
-	case -32000, 401: // Gemini passes on the status of its model's server.
-		fix := "start it once by itself, and sign in"
-		if c.signIn != "" {
-			fix = "sign in with: " + c.signIn
-		}
-		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
-	case -32700, -32600, -32601:
-		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name, method, text)
-	}
-	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name, text)
 }
 
 func (c *connection) turn(sessionID string) *turn {

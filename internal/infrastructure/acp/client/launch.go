@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -138,44 +137,4 @@ func (l *launch) dial(ctx context.Context) (*Stream, error) {
 		return nil, domain.Classify(fmt.Errorf("%s: %w", l.name, err), domain.AgentExited)
 	}
 	return &Stream{Reader: remote, Writer: remote, remote: remote}, nil
-}
-
-// Installation says whether an agent can be used here.
-type Installation struct {
-	Name string `json:"name"`
-	// Command is its command line or its URL.
-	Command   string `json:"command"`
-	Installed bool   `json:"installed"`
-	// Configured is set if a config file defines it.
-	Configured bool `json:"configured,omitempty"`
-	// Npx is the package that awf starts in place of a missing command.
-	Npx string `json:"npx,omitempty"`
-	// Install is the command that installs it, if that is known.
-	Install string `json:"install,omitempty"`
-}
-
-// List describes the ACP agents that awf knows, and then those that only the config defines. It starts nothing.
-func List(defined map[string]domain.AgentDefinition) []Installation {
-	rows := slices.Clone(providers())
-	for _, name := range slices.Sorted(maps.Keys(defined)) {
-		if row, known := lookUp(name); !known {
-			rows = append(rows, row)
-		}
-	}
-	_, noNpx := exec.LookPath("npx")
-	listed := make([]Installation, len(rows))
-	for i, row := range rows {
-		var spec domain.AgentSpec
-		if definition, ok := defined[row.name]; ok {
-			spec.Definition = &definition
-		}
-		l := newLaunch(row, spec)
-		listed[i] = Installation{Name: l.name, Command: cmp.Or(l.URL, strings.Join(l.Command, " ")), Installed: l.installed(), Configured: spec.Definition != nil}
-		if !listed[i].Installed {
-			if listed[i].Install = l.install; noNpx == nil {
-				listed[i].Npx = l.npx
-			}
-		}
-	}
-	return listed
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -149,40 +148,6 @@ func (t *turn) blocks(s *session) []domain.Value {
 		}
 	}
 	return blocks
-}
-
-// verdict says why a turn that the agent ended is no success.
-func (t *turn) verdict(result gjson.Result) error {
-	reason, run := result.Get("stopReason").Str, result.Get("_meta.awf")
-	switch status := domain.Status(run.Get("status").Str); {
-	case t.broken:
-		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(t.reply.Text))
-	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
-		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
-	case run.Get("error").Str != "":
-		kind := domain.ErrorKind(run.Get("error").Str)
-		if kind.ExitStatus() == domain.ExitFailed {
-			kind = domain.ExecutionFailed
-		}
-		return domain.Errorf(kind, "%s could not do what the prompt asks", t.name)
-	case status == domain.Failed:
-		return domain.Errorf(domain.ExecutionFailed, "the workflow failed")
-	case status == domain.Parked:
-		return domain.Errorf(domain.Waiting, "run %s waits for an answer", domain.ShortID(run.Get("runId").Str))
-	}
-	switch reason {
-	case "end_turn":
-		return nil
-	case "refusal":
-		return domain.Errorf(domain.Refused, "%s refused the prompt", t.name)
-	case "max_tokens":
-		return domain.Errorf(domain.ExecutionFailed, "%s reached its limit of tokens before it had finished", t.name)
-	case "max_turn_requests":
-		return domain.Errorf(domain.ExecutionFailed, "%s reached its limit of turns before it had finished", t.name)
-	case "cancelled":
-		return domain.Errorf(domain.ExecutionFailed, "%s cancelled the turn by itself", t.name)
-	}
-	return domain.Errorf(domain.ProtocolFault, "%s ended the turn with the unknown stop reason %q", t.name, reason)
 }
 
 // lose reports an update that was too large to read.

@@ -98,7 +98,10 @@ func Permissions(policy domain.Policy) Interceptor {
 
 // choose picks an option by its kind. Only the policy that allows everything may give a standing grant.
 func choose(params gjson.Result, policy domain.Policy, allow bool) (id string) {
-	kind := map[bool]domain.OptionKind{true: domain.AllowOnce, false: domain.RejectOnce}[allow]
+	kind := domain.RejectOnce
+	if allow {
+		kind = domain.AllowOnce
+	}
 	if id = params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw; id == "" && policy == domain.AllowAll {
 		return params.Get(`options.#(kind=="allow_always").optionId`).Raw
 	}

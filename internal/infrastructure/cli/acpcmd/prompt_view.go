@@ -51,7 +51,7 @@ func (v *promptView) Show(event domain.Event) {
 		v.line("!", event.Notice.Text)
 	case domain.Answered:
 		if v.endLine(); event.Question != nil {
-			v.line(map[bool]string{true: "  allowed", false: "  denied"}[event.Answer.Allowed], "by policy:", domain.OneLine(event.Question.Title, 200))
+			v.line("  "+event.Answer.Verdict(), "by policy:", domain.OneLine(event.Question.Title, 200))
 		}
 	default:
 		v.endLine()

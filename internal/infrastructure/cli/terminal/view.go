@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"slices"
@@ -119,8 +118,7 @@ func (v *View) Show(event domain.Event) {
 	case event.Kind == domain.Noticed:
 		v.say(event.Notice.Text + "\n")
 	case event.Kind == domain.Answered && event.Question != nil && (v.Verbose || !event.Answer.Allowed || event.Question.Tool == nil):
-		verdict := map[bool]string{true: "allowed", false: "denied"}[event.Answer.Allowed]
-		v.print(row{mark: "?", color: yellow, text: domain.OneLine(event.Question.Title, maxLabel), note: verdict + " by " + event.Answer.By})
+		v.print(row{mark: "?", color: yellow, text: domain.OneLine(event.Question.Title, maxLabel), note: event.Answer.Verdict() + " by " + event.Answer.By})
 	case event.Kind == domain.Decided:
 		v.showReply(event)
 	case current != nil:
@@ -176,44 +174,6 @@ func (v *View) updateStep(s *step, event domain.Event) {
 	}
 }
 
-func (v *View) showAgent(s *step, update *domain.AgentUpdate) {
-	switch update.Kind {
-	case domain.MessageChunk:
-		if s.addOutput(update.Text); v.Output == Streaming {
-			_, _ = io.WriteString(v.stream(s, false), update.Text)
-		}
-		s.activity = ""
-	case domain.ThoughtChunk:
-		s.activity = "thinking"
-	case domain.ToolCall, domain.ToolCallUpdate:
-		if update.Title != "" {
-			s.activity = domain.OneLine(update.Title, maxLabel)
-		}
-		if update.Title != "" && (update.Kind == domain.ToolCall || !s.listed[update.ToolID]) {
-			if s.listed == nil {
-				s.listed = map[string]bool{}
-			}
-			s.listed[update.ToolID] = true
-			v.endStreams(s)
-			s.tail = strings.TrimLeft(strings.TrimRight(s.tail, "\n")+"\n", "\n")
-			if s.addOutput("• " + s.activity + "\n"); !v.live && !s.muted {
-				v.print(row{mark: "•", text: domain.OneLine(s.label(), maxLabel) + ": " + s.activity})
-			}
-		}
-		s.addOutput(update.Text)
-	}
-}
-
-// showReply prints a finished turn of a conversation.
-func (v *View) showReply(event domain.Event) {
-	if s := v.owner(event.Path); s != nil && event.Decision.Turn != nil {
-		if v.endStreams(s); v.Output != Streaming {
-			fmt.Fprint(&v.screen, prefixed("", domain.Plain(string(event.Decision.Turn.Output.Text))))
-		}
-		s.tail = ""
-	}
-}
-
 func (v *View) finishStep(s *step, event domain.Event) {
 	delete(v.running, s.path)
 	if v.Output == Buffered && !s.info.Type.HasChildren() && s.info.Type != domain.HookType ||
@@ -255,39 +215,6 @@ func (v *View) finishRun(outcome *domain.Outcome) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(outcome.Outputs)) {
 		v.say(name + ": " + domain.Format(outcome.Outputs[name]) + "\n")
-	}
-}
-
-// Tap serves Options.Tap, and prints output as it comes.
-func (v *View) Tap(path domain.Path, stderr bool, data []byte) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.awaitRoom()
-	if s := v.running[path]; s != nil {
-		_, _ = v.stream(s, stderr).Write(data)
-	}
-}
-
-// stream returns the writer for one of a step's descriptors. Where steps run side by side, each line names its own.
-func (v *View) stream(s *step, stderr bool) *Lines {
-	index, lines := 0, Lines{To: &v.screen, Prefix: "[OUT] "}
-	if stderr {
-		index, lines = 1, Lines{To: errorLines{&v.screen}, Prefix: "[ERR] "}
-	}
-	if s.streams[index] == nil {
-		if s.info.Concurrent {
-			lines.Prefix += domain.OneLine(s.info.State, maxLabel) + ": "
-		}
-		s.streams[index] = &lines
-	}
-	return s.streams[index]
-}
-
-func (*View) endStreams(s *step) {
-	for _, lines := range s.streams {
-		if lines != nil {
-			_ = lines.Close()
-		}
 	}
 }
 

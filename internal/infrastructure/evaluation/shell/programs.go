@@ -1,12 +1,9 @@
 package shell
 
 import (
-	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -179,64 +176,4 @@ func (d dialect) find(p program, texts []string, args []*syntax.Word) program {
 // isOneMask recognises a jq filter that is given whole: a query, which can run nothing.
 func isOneMask(text string) bool {
 	return strings.LastIndex(text, maskStart) == 0 && strings.HasSuffix(text, maskEnd)
-}
-
-// limits calls found with what a value must satisfy after each of the texts, which together are code for p.
-func (p program) limits(texts []string, found func(i int, l limit)) {
-	// unfinished is what the earlier texts leave open.
-	where, unfinished := "code for "+p.name, ""
-	for i, text := range texts {
-		l := plain(where)
-		if p.name == "jq" {
-			l, unfinished = jqLimit(where, unfinished+text)
-		} else if oneOf(p.name, "sed gsed") {
-			l, unfinished = sedLimit(where, unfinished+text)
-		}
-		found(i, l)
-	}
-}
-
-// jqLimit lets a whole JSON value stand outside the strings of a filter, where it is a constant.
-func jqLimit(where, filter string) (l limit, unfinished string) {
-	strict := without(where, `"\`)
-	switch {
-	case strings.Contains(filter, `\(`) || strings.ContainsAny(filter, "#"+unknown): // Its quotes cannot be counted.
-		return strict, unknown
-	case strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(filter), `"`)%2 == 1:
-		return strict, `"`
-	}
-	return limit{where, strict.need, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
-}
-
-// sedOpening matches what starts a pattern, a substitution, text up to the end of the line, or a label.
-var sedOpening = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/|[sy\\][[:punct:]]|[aicrRwW#:btT]`) })
-
-// sedLimit keeps a value inside the pattern, replacement or text where it stands. Elsewhere it must be an address or a flag.
-func sedLimit(where, script string) (l limit, unfinished string) {
-	for at := sedOpening().FindStringIndex(script); at != nil; at = sedOpening().FindStringIndex(script) {
-		unfinished, script = script[at[0]:], script[at[1]:]
-		ends, count := unfinished[at[1]-at[0]-1:][:1], 1
-		switch first := unfinished[:1]; {
-		case oneOf(first, "s y"):
-			count = 2
-		case oneOf(first, ": b t T"):
-			ends = ";\n"
-		case !oneOf(first, `/ \`):
-			ends = "\n"
-		}
-		for left := count; left > 0; script = script[1:] {
-			switch {
-			case script == "":
-				return without(where, "\n\\"+strings.TrimSpace(ends)), unfinished
-			case script[0] == '\\' && len(script) > 1:
-				script = script[1:]
-			case strings.Contains(ends, script[:1]):
-				left--
-			}
-		}
-		if count == 2 {
-			script = strings.TrimLeft(script, "giIp0123456789")
-		}
-	}
-	return limit{where, "be a line number, a range or a flag", func(text string) bool { return strings.Trim(text, "0123456789,$~+ gpdI") == "" }}, ""
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"awf/internal/domain"
@@ -38,47 +37,6 @@ type place struct {
 	backquotes int
 	// after is a backslash or dollar sign just before it, which would act on a reference.
 	after string
-}
-
-// limit is what a value must satisfy where quoting cannot protect it.
-type limit struct {
-	where, need string
-	allows      func(text string) bool
-}
-
-func consistsOf(text, punctuation string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool {
-		return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune(punctuation, r)
-	})
-}
-
-func plain(where string) limit {
-	return limit{where, "hold only letters, digits, spaces and _.,:/@+-", func(text string) bool { return consistsOf(text, " _.,:/@+-") }}
-}
-
-func without(where, characters string) limit {
-	return limit{where, "hold none of " + strconv.Quote(characters), func(text string) bool { return !strings.ContainsAny(text, characters) }}
-}
-
-func identifier(where string) limit {
-	return limit{where, "hold only letters, digits and _.-", func(text string) bool { return consistsOf(text, "_.-") }}
-}
-
-// inside keeps a value from ending a here-document, alone or with its neighbours.
-func inside(delimiter string) limit {
-	return limit{"a here-document of an inner shell", "have no line like " + delimiter, func(text string) bool {
-		return !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
-			line = strings.TrimLeft(line, "\t")
-			return line != "" && strings.Contains(delimiter, line)
-		})
-	}}
-}
-
-func integer() limit {
-	return limit{"shell arithmetic", "be an integer", func(text string) bool {
-		_, err := strconv.ParseInt(strings.Trim(text, " \t"), 10, 64)
-		return err == nil
-	}}
 }
 
 // Escape returns text as one shell word, quoted only if it must be.

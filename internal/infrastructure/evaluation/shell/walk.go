@@ -226,44 +226,6 @@ func (w walker) expansion(e *syntax.ParamExp, q quoting) {
 	}
 }
 
-func (w walker) index(index syntax.ArithmExpr) {
-	if word, ok := index.(*syntax.Word); ok && strings.Contains(w.source, " -A") {
-		w.paste(textOf(word), identifier("an array's key"))
-		w.walk(word)
-		return
-	}
-	w.arithmetic(index)
-}
-
-// arithmetic admits only integers, and keeps subscripts, which bash would run, out of the variables that it reads.
-func (w walker) arithmetic(node syntax.Node) {
-	if node == nil {
-		return
-	}
-	syntax.Walk(node, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Lit:
-			w.paste(node.Value, integer())
-			w.readByArithmetic(node.Value)
-		case *syntax.SglQuoted:
-			w.paste(node.Value, integer())
-		case *syntax.ParamExp:
-			w.readByArithmetic(w.variable(node))
-			return !node.Length
-		case *syntax.CmdSubst:
-			w.substitution(node)
-			return false
-		}
-		return true
-	})
-}
-
-func (w walker) readByArithmetic(variable string) {
-	w.follow(variable, func(text string, _ bool) {
-		w.restrict(text, without("a variable that arithmetic reads", "["))
-	})
-}
-
 func (w walker) test(node syntax.Node) {
 	switch node := node.(type) {
 	case *syntax.UnaryTest:
@@ -281,8 +243,6 @@ func (w walker) test(node syntax.Node) {
 		}
 	}
 }
-
-func variableName() limit { return without("a variable's name", "[(") }
 
 func (w walker) declaration(clause *syntax.DeclClause) {
 	flags := ""
@@ -303,86 +263,4 @@ func (w walker) declaration(clause *syntax.DeclClause) {
 			w.restrict(text, variableName())
 		}
 	}
-}
-
-func isQuoted(delimiter *syntax.Word) bool {
-	return delimiter.Lit() == "" || strings.Contains(delimiter.Lit(), `\`)
-}
-
-// document makes a quoted here-document with values into one that expands, with all its own text escaped.
-func (w walker) document(r *syntax.Redirect) {
-	if w.level > 0 && (!w.reach || isQuoted(r.Word)) {
-		for node := range syntax.Preorder(r.Hdoc) {
-			switch node := node.(type) {
-			case *syntax.Lit:
-				w.restrict(node.Value, inside(textOf(r.Word)))
-			case *syntax.SglQuoted:
-				w.restrict(node.Value, inside(textOf(r.Word)))
-			}
-		}
-	}
-	if !isQuoted(r.Word) {
-		w.parts(r.Hdoc.Parts, document)
-		return
-	}
-	body := r.Hdoc.Lit()
-	if !strings.Contains(body, maskStart) {
-		return
-	}
-	start, delimiter := int(r.Hdoc.Pos().Offset()), textOf(r.Word)
-	end := start + len(body)
-	if w.level > 0 || w.backquotes > 0 || !strings.HasPrefix(w.source[start:], body+delimiter) {
-		w.literal(body, verbatim)
-		return
-	}
-	fresh := "AWF_END"
-	for strings.Contains(body, fresh) {
-		fresh += "_"
-	}
-	w.edits = append(w.edits,
-		edit{int(r.Word.Pos().Offset()), int(r.Word.End().Offset()), fresh},
-		edit{start, end + len(delimiter), backslash(body, "$`") + fresh})
-	masks(body, func(id int, _, _ string) { w.mark(id, document, "") })
-}
-
-// unknown stands for the result of an expansion in the text of a word.
-const unknown = "\ufdd2"
-
-// textOf returns a word without its quotes, as the program that gets it sees it.
-func textOf(word *syntax.Word) string {
-	if word == nil {
-		return ""
-	}
-	return unquote(word.Parts, "")
-}
-
-// unquote takes a backslash as an escape before the given characters, or before any if there are none.
-func unquote(parts []syntax.WordPart, escapable string) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			for i, s := 0, part.Value; i < len(s); i++ {
-				if s[i] == '\\' && i+1 < len(s) && (escapable == "" || strings.IndexByte(escapable, s[i+1]) >= 0) {
-					i++
-				}
-				text.WriteByte(s[i])
-			}
-		case *syntax.SglQuoted:
-			if part.Dollar {
-				text.WriteString(strings.NewReplacer(`\n`, "\n", `\t`, "\t", `\'`, "'", `\"`, `"`, `\\`, `\`).Replace(part.Value))
-			} else {
-				text.WriteString(part.Value)
-			}
-		case *syntax.DblQuoted:
-			text.WriteString(unquote(part.Parts, "$`\"\\"))
-		case *syntax.ParamExp:
-			if text.WriteString(unknown); part.Exp != nil && strings.ContainsAny(part.Exp.Op.String(), "-=+") {
-				text.WriteString(textOf(part.Exp.Word))
-			}
-		default:
-			text.WriteString(unknown)
-		}
-	}
-	return text.String()
 }

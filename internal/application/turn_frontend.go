@@ -1,0 +1,76 @@
+package application
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// laterOption lets the user answer a question with buttons in the chat instead.
+const laterOption = "awf:later"
+
+// Show implements ports.Frontend.
+func (t *turn) Show(event domain.Event) {
+	t.showing.Lock()
+	defer t.showing.Unlock()
+	switch event.Kind {
+	case domain.RunStarted:
+		t.mark = &domain.RunMark{ID: event.Run.ID, Chat: event.Run.Chat}
+		fallthrough
+	case domain.RunResumed:
+		if err := t.store(domain.ThreadEntry{Run: t.mark}); err != nil {
+			t.unstored = err
+		}
+	}
+	t.shown++
+	if current, _ := t.currentView(); current != nil {
+		current.editor.Show(t.info.ID, event)
+	}
+}
+
+// HasButtons reports whether an editor gets a question's options. After a wrong answer it is asked in the chat,
+// where that answer came from, so that no button's value takes the place of what the user meant to type.
+func HasButtons(question *domain.Question) bool {
+	return len(question.Options) > 0 && question.Problem == ""
+}
+
+// Ask implements ports.Frontend. A question with buttons is put to whichever editor shows the session; any other parks.
+func (t *turn) Ask(ctx context.Context, question *domain.Question) (string, error) {
+	if !HasButtons(question) {
+		return "", ports.ErrNoAnswer
+	}
+	offered := *question
+	if question.Kind == domain.InputQuestion {
+		offered.Options = append(slices.Clip(question.Options), domain.Option{ID: laterOption, Label: "Answer in the chat", Kind: domain.RejectOnce})
+	}
+	for {
+		current, changed := t.currentView()
+		if current != nil && current.ready.Load() {
+			choice, err := t.askIn(ctx, current, &offered)
+			switch {
+			case err != nil && t.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):
+			case errors.Is(err, ports.ErrEditorGone):
+				return "", context.Canceled
+			case err == nil && question.Kind == domain.InputQuestion && question.Option(choice).ID == "":
+				return "", ports.ErrNoAnswer
+			default:
+				return choice, err
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+}
+
+func (t *turn) askIn(ctx context.Context, current *view, question *domain.Question) (string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(current.gone, cancel)()
+	return current.editor.RequestPermission(ctx, t.info.ID, question)
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+)
+
+// obituary says how the agent ended.
+func (c *connection) obituary() error {
+	child := c.stream.Child
+	if child == nil {
+		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name, c.gate.Err()), domain.AgentExited)
+	}
+	select {
+	case <-child.Done():
+	case <-time.After(2 * stopGrace):
+	}
+	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name, cmp.Or(child.ExitStatus(), "it closed its output"))
+	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
+		text += ", because " + cause.Error()
+	}
+	stray, _ := c.stray.Load().(string)
+	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), stray); said != "" {
+		text += ":\n" + said
+	}
+	if !c.installed() {
+		return c.notInstalled(text)
+	}
+	return domain.Errorf(domain.AgentExited, "%s", text)
+}
+
+// rejection classifies an error that the agent answered with.
+func (c *connection) rejection(method string, answer *acp.RequestError) error {
+	text := answer.Message
+	// Another awf's data is only the kind of the error, which its message says better.
+	if data, _ := answer.Data.(map[string]domain.Value); answer.Data != nil && (len(data) != 1 || data["kind"] == nil) {
+		text += ": " + domain.Format(answer.Data)
+	}
+	switch answer.Code {
+	case -32000, 401: // Gemini passes on the status of its model's server.
+		fix := "start it once by itself, and sign in"
+		if c.signIn != "" {
+			fix = "sign in with: " + c.signIn
+		}
+		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
+	case -32700, -32600, -32601:
+		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name, method, text)
+	}
+	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name, text)
+}
+
+// verdict says why a turn that the agent ended is no success.
+func (t *turn) verdict(result gjson.Result) error {
+	reason, run := result.Get("stopReason").Str, result.Get("_meta.awf")
+	switch status := domain.Status(run.Get("status").Str); {
+	case t.broken:
+		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(t.reply.Text))
+	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
+		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
+	case run.Get("error").Str != "":
+		kind := domain.ErrorKind(run.Get("error").Str)
+		if kind.ExitStatus() == domain.ExitFailed {
+			kind = domain.ExecutionFailed
+		}
+		return domain.Errorf(kind, "%s could not do what the prompt asks", t.name)
+	case status == domain.Failed:
+		return domain.Errorf(domain.ExecutionFailed, "the workflow failed")
+	case status == domain.Parked:
+		return domain.Errorf(domain.Waiting, "run %s waits for an answer", domain.ShortID(run.Get("runId").Str))
+	}
+	switch reason {
+	case "end_turn":
+		return nil
+	case "refusal":
+		return domain.Errorf(domain.Refused, "%s refused the prompt", t.name)
+	case "max_tokens":
+		return domain.Errorf(domain.ExecutionFailed, "%s reached its limit of tokens before it had finished", t.name)
+	case "max_turn_requests":
+		return domain.Errorf(domain.ExecutionFailed, "%s reached its limit of turns before it had finished", t.name)
+	case "cancelled":
+		return domain.Errorf(domain.ExecutionFailed, "%s cancelled the turn by itself", t.name)
+	}
+	return domain.Errorf(domain.ProtocolFault, "%s ended the turn with the unknown stop reason %q", t.name, reason)
+}

@@ -1,0 +1,108 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+
+	sdk "github.com/coder/acp-go-sdk"
+
+	"awf/internal/application"
+	"awf/internal/domain"
+)
+
+type runParams struct {
+	SessionID string        `json:"sessionId"`
+	Workflow  string        `json:"workflow"`
+	Inputs    domain.Values `json:"inputs,omitempty"`
+}
+
+// turnReply is the response to a prompt, and what a program wants to know beside it.
+type turnReply struct {
+	StopReason sdk.StopReason `json:"stopReason"`
+	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow and did not fail"`
+	Outputs    domain.Values  `json:"outputs,omitempty"`
+	Error      string         `json:"error,omitempty" jsonschema:"why the run failed"`
+	Question   string         `json:"question,omitempty" jsonschema:"what a parked run waits for; the next prompt answers it"`
+}
+
+type turnMeta struct {
+	AWF runMeta `json:"awf"`
+}
+
+type runMeta struct {
+	RunID  string           `json:"runId,omitempty"`
+	Status domain.Status    `json:"status,omitempty" jsonschema:"completed, failed, parked or cancelled"`
+	Error  domain.ErrorKind `json:"error,omitempty" jsonschema:"why the prompt failed, if no run tells"`
+}
+
+func replyTo(result application.TurnResult) turnReply {
+	reply := turnReply{StopReason: sdk.StopReasonEndTurn}
+	if result.Cancelled {
+		reply.StopReason = sdk.StopReasonCancelled
+	}
+	if result.Error != "" {
+		reply.Meta = &turnMeta{runMeta{Error: result.Error}}
+	}
+	if run := result.Run; run != nil {
+		reply.Meta, reply.Outputs = &turnMeta{runMeta{RunID: run.ID, Status: run.Status}}, run.Outputs
+		reply.Error, reply.Question = cmp.Or(run.Error, &domain.Error{}).Message, cmp.Or(run.Question, &domain.Question{}).Title
+	}
+	return reply
+}
+
+func (a *Agent) run(params runParams) (turnReply, error) {
+	if params.Workflow == "" {
+		return turnReply{}, domain.Errorf(domain.BadUsage, "workflow is required")
+	}
+	return a.turn(application.PromptRequest{SessionID: params.SessionID, Workflow: params.Workflow, Inputs: params.Inputs})
+}
+
+type followParams struct {
+	SessionID string `json:"sessionId"`
+}
+
+type followReply struct {
+	StopReason sdk.StopReason `json:"stopReason"`
+	Meta       *turnMeta      `json:"_meta,omitempty" jsonschema:"absent if the turn ran no workflow and did not fail"`
+	Turns      int            `json:"turns" jsonschema:"how many prompts the session's thread has had"`
+}
+
+func (a *Agent) follow(params followParams) (followReply, error) {
+	a.held.Load().Release()
+	// The connection's end must not answer: a bridge would take that for the end of the turn.
+	result, turns, err := a.sessions.Follow(context.Background(), a, params.SessionID)
+	reply := replyTo(result)
+	return followReply{reply.StopReason, reply.Meta, turns}, err
+}
+
+// Prompt runs a turn. It ignores the SDK's context, which a second prompt would end.
+func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptResponse, error) {
+	return handle(a, func() (sdk.PromptResponse, error) {
+		blocks, err := promptBlocks(a.held.Load().Params)
+		if err != nil {
+			return sdk.PromptResponse{}, err
+		}
+		reply, err := a.turn(application.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
+		response := sdk.PromptResponse{StopReason: reply.StopReason}
+		if reply.Meta != nil {
+			response.Meta = map[string]any{"awf": reply.Meta.AWF}
+		}
+		return response, err
+	})
+}
+
+// turn holds back the editor's next frame until a cancel would reach this turn.
+func (a *Agent) turn(request application.PromptRequest) (turnReply, error) {
+	a.takeAnnouncement(request.SessionID).stop(true)
+	call, answered := a.held.Load(), make(chan struct{})
+	call.After(func(bool) { close(answered) })
+	request.Editor, request.Admitted, request.Answered = a, call.Release, answered
+	result, err := a.sessions.HandleSessionPrompt(request)
+	return replyTo(result), err
+}
+
+// Cancel ends a session's turn, or releases its parked run.
+func (a *Agent) Cancel(_ context.Context, params sdk.CancelNotification) error {
+	a.guard(func() { a.sessions.HandleSessionCancel(a, string(params.SessionId)) })
+	return nil
+}

@@ -1,0 +1,114 @@
+package shell
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// limit is what a value must satisfy where quoting cannot protect it.
+type limit struct {
+	where, need string
+	allows      func(text string) bool
+}
+
+func consistsOf(text, punctuation string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune(punctuation, r)
+	})
+}
+
+func plain(where string) limit {
+	return limit{where, "hold only letters, digits, spaces and _.,:/@+-", func(text string) bool { return consistsOf(text, " _.,:/@+-") }}
+}
+
+func without(where, characters string) limit {
+	return limit{where, "hold none of " + strconv.Quote(characters), func(text string) bool { return !strings.ContainsAny(text, characters) }}
+}
+
+func identifier(where string) limit {
+	return limit{where, "hold only letters, digits and _.-", func(text string) bool { return consistsOf(text, "_.-") }}
+}
+
+// inside keeps a value from ending a here-document, alone or with its neighbours.
+func inside(delimiter string) limit {
+	return limit{"a here-document of an inner shell", "have no line like " + delimiter, func(text string) bool {
+		return !slices.ContainsFunc(strings.Split(text, "\n"), func(line string) bool {
+			line = strings.TrimLeft(line, "\t")
+			return line != "" && strings.Contains(delimiter, line)
+		})
+	}}
+}
+
+func integer() limit {
+	return limit{"shell arithmetic", "be an integer", func(text string) bool {
+		_, err := strconv.ParseInt(strings.Trim(text, " \t"), 10, 64)
+		return err == nil
+	}}
+}
+
+// limits calls found with what a value must satisfy after each of the texts, which together are code for p.
+func (p program) limits(texts []string, found func(i int, l limit)) {
+	// unfinished is what the earlier texts leave open.
+	where, unfinished := "code for "+p.name, ""
+	for i, text := range texts {
+		l := plain(where)
+		if p.name == "jq" {
+			l, unfinished = jqLimit(where, unfinished+text)
+		} else if oneOf(p.name, "sed gsed") {
+			l, unfinished = sedLimit(where, unfinished+text)
+		}
+		found(i, l)
+	}
+}
+
+// jqLimit lets a whole JSON value stand outside the strings of a filter, where it is a constant.
+func jqLimit(where, filter string) (l limit, unfinished string) {
+	strict := without(where, `"\`)
+	switch {
+	case strings.Contains(filter, `\(`) || strings.ContainsAny(filter, "#"+unknown): // Its quotes cannot be counted.
+		return strict, unknown
+	case strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(filter), `"`)%2 == 1:
+		return strict, `"`
+	}
+	return limit{where, strict.need, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
+}
+
+// sedOpening matches what starts a pattern, a substitution, text up to the end of the line, or a label.
+var sedOpening = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`/|[sy\\][[:punct:]]|[aicrRwW#:btT]`) })
+
+// sedLimit keeps a value inside the pattern, replacement or text where it stands. Elsewhere it must be an address or a flag.
+func sedLimit(where, script string) (l limit, unfinished string) {
+	for at := sedOpening().FindStringIndex(script); at != nil; at = sedOpening().FindStringIndex(script) {
+		unfinished, script = script[at[0]:], script[at[1]:]
+		ends, count := unfinished[at[1]-at[0]-1:][:1], 1
+		switch first := unfinished[:1]; {
+		case oneOf(first, "s y"):
+			count = 2
+		case oneOf(first, ": b t T"):
+			ends = ";\n"
+		case !oneOf(first, `/ \`):
+			ends = "\n"
+		}
+		for left := count; left > 0; script = script[1:] {
+			switch {
+			case script == "":
+				return without(where, "\n\\"+strings.TrimSpace(ends)), unfinished
+			case script[0] == '\\' && len(script) > 1:
+				script = script[1:]
+			case strings.Contains(ends, script[:1]):
+				left--
+			}
+		}
+		if count == 2 {
+			script = strings.TrimLeft(script, "giIp0123456789")
+		}
+	}
+	return limit{where, "be a line number, a range or a flag", func(text string) bool { return strings.Trim(text, "0123456789,$~+ gpdI") == "" }}, ""
+}
+
+func variableName() limit { return without("a variable's name", "[(") }

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+
+	"awf/internal/domain"
+)
+
+func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
+	dir := l.journal.path(l.hint.id, logsEnding)
+	if err := makeDir(dir, &l.unsyncedLogs); err != nil {
+		return "", nil, fault("store the output", err)
+	}
+	file, err := os.CreateTemp(dir, "*.log")
+	if err != nil {
+		return "", nil, fault("store the output", err)
+	}
+	l.unsyncedLogs.add(dir)
+	return filepath.Base(file.Name()), logFile{file, &l.unsyncedLogs}, nil
+}
+
+// logFile is synced in the background while it grows, so that little is left to do when its step ends.
+type logFile struct {
+	file     *os.File
+	unsynced *syncSet
+}
+
+func (f logFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	f.unsynced.add(f.file.Name())
+	return n, fault("store the output", err)
+}
+
+func (f logFile) Close() error { return fault("store the output", f.file.Close()) }
+
+// LogPath returns "" for names that the journal cannot have given.
+func (j *journal) LogPath(id, log string) string {
+	if !validID(id) || !filepath.IsLocal(log) {
+		return ""
+	}
+	return filepath.Join(j.path(id, logsEnding), log)
+}
+
+func (j *journal) OpenLog(id, log string) (io.ReadCloser, error) {
+	file, err := openFile(j.LogPath(id, log), os.O_RDONLY)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, domain.ShortID(id))
+	} else if err != nil {
+		return nil, fault("open the log", err)
+	}
+	return file, nil
+}
