@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"bytes"
 	"encoding/json"
 	"sync"
 
@@ -30,16 +31,19 @@ func (e SessionUpdateEmitter) emit(sessionID string, u update) {
 	e.emitRaw(sessionID, object)
 }
 
-var frames = sync.Pool{New: func() any { return new([]byte) }}
+var frames = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // emitRaw sends an update object as it is. Session ids are awf's own, and need no escapes.
 func (e SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
-	buffer := frames.Get().(*[]byte)
-	defer frames.Put(buffer)
-	frame := append((*buffer)[:0], `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`...)
-	frame = append(append(frame, sessionID...), `","update":`...)
-	*buffer = append(append(frame, object...), "}}\n"...)
-	_ = e.gate.SendSoon(*buffer)
+	frame := frames.Get().(*bytes.Buffer)
+	defer frames.Put(frame)
+	frame.Reset()
+	frame.WriteString(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`)
+	frame.WriteString(sessionID)
+	frame.WriteString(`","update":`)
+	frame.Write(object)
+	frame.WriteString("}}\n")
+	_ = e.gate.SendSoon(frame.Bytes())
 }
 
 type textChunk struct {
