@@ -14,12 +14,7 @@ func (v *visit) permit(ctx context.Context, path domain.Path, request domain.Too
 		Kind: domain.PermissionQuestion, Path: path, State: v.state.Name,
 		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: &request,
 	}
-	refusal := question.FirstOption(domain.RejectOnce)
-	// A standing grant outlives the run, so only the policy that allows everything may give one.
-	grant := question.FirstOption(domain.AllowOnce)
-	if policy == domain.AllowAll {
-		grant = cmp.Or(grant, question.FirstOption(domain.AllowAlways))
-	}
+	grant, refusal := policy.Grant(question), question.FirstOption(domain.RejectOnce)
 	switch allow, decided := policy.Decide(request.Kind, request.Preapproved); {
 	case request.ForbiddenBy != "":
 		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))

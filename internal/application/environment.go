@@ -33,7 +33,7 @@ func (e *Engine) environment() map[string]string {
 		}
 		slices.Sort(e.secretEnviron)
 		e.envSecrets = domain.Secrets{}.WithEnvironment(e.secretEnviron)
-		delete(e.env, "AWF_TOKEN")
+		delete(e.env, domain.TokenVariable)
 	})
 	return e.env
 }

@@ -27,6 +27,15 @@ func (p Policy) Decide(toolKind string, preapproved bool) (allow, decided bool) 
 	return allow, allow || p == DenyAll
 }
 
+// Grant returns the ID of the option with which the policy allows a request, or "".
+// A standing grant outlives the run, so only the policy that allows everything may give one.
+func (p Policy) Grant(request *Question) string {
+	if once := request.FirstOption(AllowOnce); once != "" || p != AllowAll {
+		return once
+	}
+	return request.FirstOption(AllowAlways)
+}
+
 // AgentDefinition is an entry under agents in a config file: Command or URL is set.
 type AgentDefinition struct {
 	Command  []string

@@ -19,6 +19,9 @@ const (
 	maxWordLength = 16
 )
 
+// TokenVariable holds the token that admits clients to awf's server. No step, agent or template gets it.
+const TokenVariable = "AWF_TOKEN"
+
 // IsSecretName reports whether an input or variable is named like a secret.
 func IsSecretName(name string) bool {
 	name = strings.ToUpper(name)

@@ -11,13 +11,6 @@ import (
 	"awf/internal/infrastructure/acp/gate"
 )
 
-// Error codes beside those of the gate. Editors take -32000 for a request to sign in, so it is never used.
-const (
-	codeInvalidParams = -32602
-	codeNotFound      = -32002
-	codeCancelled     = -32800
-)
-
 // unsupported is the error for a method that awf does not serve.
 type unsupported struct{ method string }
 
@@ -32,13 +25,13 @@ func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
 	_, isUnsupported := errors.AsType[unsupported](err)
 	switch {
 	case isUnsupported:
-		answer.Code, failure.Kind = sdk.NewMethodNotFound("").Code, "unsupported"
+		answer.Code, failure.Kind = gate.CodeNoMethod, "unsupported"
 	case errors.Is(err, context.Canceled):
-		answer.Code, failure.Kind = codeCancelled, "cancelled"
+		answer.Code, failure.Kind = gate.CodeCancelled, "cancelled"
 	case failure.Kind == domain.NotFound:
-		answer.Code = codeNotFound
+		answer.Code = gate.CodeNotFound
 	case failure.Kind == domain.BadUsage, failure.Kind == domain.InvalidWorkflow:
-		answer.Code = codeInvalidParams
+		answer.Code = gate.CodeInvalidParams
 	case failure.Kind == domain.Busy:
 		answer.Code = gate.CodeInvalidRequest
 	default:

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/ports"
 )
 
@@ -50,7 +51,7 @@ func (a *Agent) RequestPermission(ctx context.Context, sessionID string, questio
 	case err != nil && ctx.Err() != nil:
 		return "", ctx.Err()
 	case err != nil:
-		if refusal, ok := errors.AsType[*sdk.RequestError](err); ok && refusal.Code == codeCancelled {
+		if refusal, ok := errors.AsType[*sdk.RequestError](err); ok && refusal.Code == gate.CodeCancelled {
 			return "", context.Canceled
 		}
 		return "", ports.ErrNoAnswer

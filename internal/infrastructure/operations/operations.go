@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"awf/internal/domain"
 	"awf/internal/ports"
@@ -14,11 +15,12 @@ import (
 
 // Operations implements ports.Operations.
 type Operations struct {
-	shell ports.Shell
+	shell   ports.Shell
+	catalog func() map[string]operation
 }
 
 // New returns the operations, which start programs through shell.
-func New(shell ports.Shell) *Operations { return &Operations{shell: shell} }
+func New(shell ports.Shell) *Operations { return &Operations{shell, sync.OnceValue(catalog)} }
 
 type operation struct {
 	run      func(call, context.Context) (domain.Values, error)
@@ -50,11 +52,11 @@ func catalog() map[string]operation {
 }
 
 // Names implements ports.Operations.
-func (*Operations) Names() []string { return slices.Sorted(maps.Keys(catalog())) }
+func (o *Operations) Names() []string { return slices.Sorted(maps.Keys(o.catalog())) }
 
 // Inputs implements ports.Operations.
-func (*Operations) Inputs(name string) []string {
-	return slices.Sorted(maps.Keys(catalog()[name].inputs))
+func (o *Operations) Inputs(name string) []string {
+	return slices.Sorted(maps.Keys(o.catalog()[name].inputs))
 }
 
 // Run implements ports.Operations. Bad inputs are an ordinary failure, which on_failure can route.
@@ -81,7 +83,7 @@ type call struct {
 }
 
 func (o *Operations) prepare(request domain.OperationRequest) (call, error) {
-	op, known := catalog()[request.Name]
+	op, known := o.catalog()[request.Name]
 	if !known {
 		return call{}, domain.Errorf(domain.NotFound, "unknown operation %q%s", request.Name, domain.Suggest(request.Name, o.Names()))
 	}

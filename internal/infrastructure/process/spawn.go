@@ -78,7 +78,7 @@ func (s *Supervisor) environ(dir string, overlay []string) []string {
 		entries = append(entries, "PWD="+filepath.Clean(dir))
 	}
 	seen := make(map[string]bool, len(entries)+1)
-	seen[tokenVariable] = true
+	seen[domain.TokenVariable] = true
 	kept := make([]string, 0, len(entries))
 	for _, entry := range slices.Backward(entries) {
 		if name, _, _ := strings.Cut(entry, "="); !seen[name] {

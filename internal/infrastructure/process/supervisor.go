@@ -19,8 +19,6 @@ const (
 	maxSteps = 256
 	// cancelGrace is how long a cancelled step may take to obey SIGTERM.
 	cancelGrace = 5 * time.Second
-	// tokenVariable admits clients to awf's server, so no child gets it.
-	tokenVariable = "AWF_TOKEN"
 )
 
 // Supervisor owns awf's child processes. It implements ports.Shell.

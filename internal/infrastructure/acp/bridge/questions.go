@@ -1,5 +1,7 @@
 package bridge
 
+import "awf/internal/infrastructure/acp/gate"
+
 // question is a request of the agent, under the id by which the editor knows it.
 type question struct {
 	session, toolCall string
@@ -53,7 +55,7 @@ func (b *bridge) withdraw(over func(*question) bool) {
 		if delete(b.questions, id); q.answer == nil {
 			b.toEditor(message(cancelRequest, "requestId", id))
 			if q.link == b.link {
-				b.link.send(errorFrame(q.id, codeCancelled, "the request was cancelled"))
+				b.link.send(errorFrame(q.id, gate.CodeCancelled, "the request was cancelled"))
 			}
 		}
 	}

@@ -7,10 +7,7 @@ import (
 	"awf/internal/infrastructure/acp/gate"
 )
 
-const (
-	followMethod  = "_awf/follow"
-	codeCancelled = -32800
-)
+const followMethod = "_awf/follow"
 
 // request is one of the editor's.
 type request struct {

@@ -159,7 +159,7 @@ func (p *probe) respond(request proxy.Message) {
 		}
 	}
 	if request.IsRequest() {
-		p.send(string(bytes.TrimSpace(gate.ErrorFrame(request.ID, -32601, "Method not found"))))
+		p.send(string(bytes.TrimSpace(gate.ErrorFrame(request.ID, gate.CodeNoMethod, "Method not found"))))
 	}
 }
 

@@ -57,7 +57,7 @@ func (p *probe) judge(future *trace.Entry) []Finding {
 	offered := answer(future).Get("result.protocolVersion").Int()
 	p.expect("version", offered > 0 && offered < unknownVersion, "asked for an unknown version, the agent must answer with its latest", future, future.Pair)
 	if p.unknown != nil {
-		p.expect("unknown-methods", answer(p.unknown).Get("error.code").Int() == -32601, "an unknown request must get the error -32601", p.unknown, p.unknown.Pair)
+		p.expect("unknown-methods", answer(p.unknown).Get("error.code").Int() == gate.CodeNoMethod, "an unknown request must get the error -32601", p.unknown, p.unknown.Pair)
 	}
 	if p.cancel != nil {
 		p.expect("cancel", p.stopped != nil && p.stopped.Get("result.stopReason").Str == "cancelled", "a cancelled turn must end in time, with the stop reason cancelled", p.slow, p.cancel, p.stopped)

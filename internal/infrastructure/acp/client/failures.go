@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
 )
 
 // obituary says how the agent ended.
@@ -53,7 +54,7 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 			fix = "sign in with: " + c.signIn
 		}
 		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
-	case -32700, -32600, -32601:
+	case gate.CodeParse, gate.CodeInvalidRequest, gate.CodeNoMethod:
 		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name, method, text)
 	}
 	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name, text)

@@ -12,11 +12,15 @@ import (
 // MaxFrame is the longest frame that the SDK reads, in bytes, with its newline.
 const MaxFrame = 10 << 20
 
-// JSON-RPC error codes that the gate answers with.
+// Error codes of JSON-RPC and ACP. Editors take -32000 for a request to sign in, so awf never answers with it.
 const (
 	CodeParse          = -32700
 	CodeInvalidRequest = -32600
+	CodeNoMethod       = -32601
+	CodeInvalidParams  = -32602
 	CodeInternal       = -32603
+	CodeNotFound       = -32002
+	CodeCancelled      = -32800
 )
 
 const (

@@ -85,7 +85,7 @@ func (a *Agent) notified(method string, params gjson.Result) {
 }
 
 func unknownSession() *acp.RequestError {
-	return &acp.RequestError{Code: -32002, Message: "No such session"}
+	return &acp.RequestError{Code: gate.CodeNotFound, Message: "No such session"}
 }
 
 func (a *Agent) requested(method string, params gjson.Result) (object, *acp.RequestError) {

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/infrastructure/acp/trace"
 )
 
@@ -64,7 +65,7 @@ func Deny(list string) Interceptor {
 	denied := regexp.MustCompile("(?s)^(" + strings.NewReplacer(`\*`, ".*", ",", "|", " ", "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(list, ""))) + ")$")
 	return guard(func(m Message) ([]Message, error) {
 		if !m.IsResponse() && denied.MatchString(m.Method) {
-			return m.drop(-32601, "the proxy denies "+m.Method), nil
+			return m.drop(gate.CodeNoMethod, "the proxy denies "+m.Method), nil
 		}
 		return []Message{m}, nil
 	})
@@ -85,8 +86,10 @@ func Permissions(policy domain.Policy) Interceptor {
 			delete(kinds, id)
 		}
 		allow, decided := policy.Decide(kind, false)
+		if !decided || !m.IsRequest() || m.Method != "session/request_permission" {
+			return []Message{m}, nil
+		}
 		switch option := choose(params, policy, allow); {
-		case !decided || !m.IsRequest() || m.Method != "session/request_permission":
 		case option != "":
 			return m.answer([]byte(`{"outcome":{"outcome":"selected","optionId":`+option+`}}`), nil), nil
 		case !allow:
@@ -96,14 +99,14 @@ func Permissions(policy domain.Policy) Interceptor {
 	})
 }
 
-// choose picks an option by its kind. Only the policy that allows everything may give a standing grant.
+// choose returns the JSON of the id of the option that carries out a policy's decision, or "".
 func choose(params gjson.Result, policy domain.Policy, allow bool) (id string) {
-	kind := domain.RejectOnce
+	var request domain.Question
+	for _, option := range params.Get("options").Array() {
+		request.Options = append(request.Options, domain.Option{ID: option.Get("optionId").Raw, Kind: domain.OptionKind(option.Get("kind").Str)})
+	}
 	if allow {
-		kind = domain.AllowOnce
+		return policy.Grant(&request)
 	}
-	if id = params.Get(`options.#(kind=="` + string(kind) + `").optionId`).Raw; id == "" && policy == domain.AllowAll {
-		return params.Get(`options.#(kind=="allow_always").optionId`).Raw
-	}
-	return id
+	return request.FirstOption(domain.RejectOnce)
 }

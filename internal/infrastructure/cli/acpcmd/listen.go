@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	tokenVariable = "AWF_TOKEN"
 	// minExposedToken is the shortest token for a port that other machines can reach.
 	minExposedToken = 16
 	// windDown is how long clients stay connected while runs are being cancelled.
@@ -69,13 +68,13 @@ func (l *listener) prepare(env Env, stderr io.Writer) error {
 			return domain.Errorf(domain.BadUsage, "--allow-origin takes a scheme, a host and perhaps a port, such as https://example.com, not %q", origin)
 		}
 	}
-	if l.token = strings.TrimSpace(os.Getenv(tokenVariable)); l.token == "" {
+	if l.token = strings.TrimSpace(os.Getenv(domain.TokenVariable)); l.token == "" {
 		path := filepath.Join(env.StorageDir(), "token")
 		if l.token, err = savedToken(path); err != nil {
 			return err
 		}
 		fmt.Fprintf(stderr, "The token is in %s\n", path)
-		env.Engine().Environ = append(env.Engine().Environ, tokenVariable+"="+l.token)
+		env.Engine().Environ = append(env.Engine().Environ, domain.TokenVariable+"="+l.token)
 	}
 	if (!local || l.behindProxy) && len(l.token) < minExposedToken {
 		return domain.Errorf(domain.BadUsage, "a token that other machines can try needs %d characters or more", minExposedToken)

@@ -53,8 +53,8 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (spec domain.AgentSp
 		spec.Provider, spec.Definition = "`"+filepath.Base(command[0])+"`", &domain.AgentDefinition{Command: command, Dir: spec.Dir}
 	case isURL(name):
 		spec.Provider, spec.Definition = "the remote agent", &domain.AgentDefinition{URL: name}
-		if os.Getenv("AWF_TOKEN") != "" {
-			spec.Definition.TokenEnv = "AWF_TOKEN"
+		if os.Getenv(domain.TokenVariable) != "" {
+			spec.Definition.TokenEnv = domain.TokenVariable
 		}
 	default:
 		config, err := t.env.Engine().Projects(spec.Dir).Config()
