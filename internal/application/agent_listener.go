@@ -82,7 +82,7 @@ func (l *agentListener) flush(selected func(*agentStream) bool) {
 
 // send emits an update with its piece of text replaced and all else masked.
 func (l *agentListener) send(update domain.AgentUpdate, text string) {
-	mask := l.mask()
+	mask, text := l.secrets.Load().Redact, domain.Unescape(text)
 	update.Raw = domain.Rewriter(func(value string) string {
 		if value == update.Text {
 			return text
@@ -125,6 +125,10 @@ func (l *agentListener) close() error {
 	if l.unanswered == nil {
 		return nil
 	}
-	return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; set permissions: on the state, or pass --permissions",
-		l.request.Provider, l.head(l.unanswered.Title, 200))
+	advice := "set permissions: on the state, or pass --permissions"
+	if l.info.Chat {
+		advice = "pass --permissions"
+	}
+	return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; %s",
+		l.request.Provider, l.head(l.unanswered.Title, 200), advice)
 }

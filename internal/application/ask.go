@@ -97,7 +97,7 @@ func isReplayed(question *domain.Question, answer *domain.Answer) bool {
 
 func (r *run) askFrontend(ctx context.Context, question *domain.Question) (string, error) {
 	r.emit(domain.Event{Kind: domain.Asked, Path: question.Path, Question: question})
-	text, err := r.options.Frontend.Ask(ctx, r.mask().Question(question))
+	text, err := r.options.Frontend.Ask(ctx, r.redact().Question(question))
 	switch {
 	case ctx.Err() != nil:
 	case errors.Is(err, ports.ErrNoAnswer):

@@ -2,6 +2,7 @@ package application
 
 import (
 	"io"
+	"slices"
 
 	"awf/internal/domain"
 )
@@ -41,7 +42,11 @@ func (c *capture) keep(masked []byte) {
 	if len(masked) == 0 {
 		return
 	}
-	c.live.add(c.stderr, masked)
+	if slices.Contains(c.masker.Found, "") {
+		c.live.add(c.stderr, []byte(domain.Unescape(string(masked))))
+	} else {
+		c.live.add(c.stderr, masked)
+	}
 	if c.log == nil && len(c.kept)+len(masked) <= maxInline {
 		c.kept = append(c.kept, masked...)
 		return

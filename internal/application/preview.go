@@ -23,7 +23,7 @@ func (e *Engine) Preview(request RunRequest) (*domain.Preview, error) {
 	if f.scope.Inputs, _, err = r.bindInputs(r.workflow, r.info.Inputs, f.files.Exists, r.canAsk); err != nil {
 		return nil, r.maskError(err)
 	}
-	preview := &domain.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description, Inputs: r.mask().Values(f.scope.Inputs)}
+	preview := &domain.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description, Inputs: r.redact().Values(f.scope.Inputs)}
 	hooks := r.workflow.Hooks
 	preview.Hooks = f.previewHooks(preview.Hooks, startHook, hooks.Start)
 	preview.Hooks = f.previewHooks(preview.Hooks, endHook, hooks.End)
@@ -38,7 +38,7 @@ func (e *Engine) Preview(request RunRequest) (*domain.Preview, error) {
 }
 
 func (f *frame) preview(template domain.Text) string {
-	return f.mask()(strings.TrimSpace(f.Evaluator.Preview(template, &f.scope)))
+	return f.redact()(strings.TrimSpace(f.Evaluator.Preview(template, &f.scope)))
 }
 
 func (f *frame) previewState(state *domain.State) domain.PreviewStep {
@@ -49,7 +49,7 @@ func (f *frame) previewState(state *domain.State) domain.PreviewStep {
 	for _, transition := range state.Transitions {
 		condition := "otherwise"
 		if transition.When.IsSet() {
-			condition = "when " + f.mask()(strings.TrimSpace(transition.When.Source))
+			condition = "when " + f.redact()(strings.TrimSpace(transition.When.Source))
 		}
 		step.Routes = append(step.Routes, condition+": "+transition.Goto.Source)
 	}
@@ -69,7 +69,7 @@ func (f *frame) previewOrFile(inline, file domain.Text) string {
 		return f.preview(inline)
 	}
 	if text, _, err := f.readTemplate(file); err == nil {
-		return "# " + f.mask()(text.Pos.File) + "\n" + f.preview(text)
+		return "# " + f.redact()(text.Pos.File) + "\n" + f.preview(text)
 	}
 	return "# " + f.preview(file)
 }

@@ -95,7 +95,7 @@ func (r *run) start(ctx context.Context) (*Report, error) {
 	}
 	r.summary.Apply(first)
 	return r.live(ctx, func() {
-		r.options.Frontend.Show(first)
+		r.options.Frontend.Show(first.Shown())
 		for i, warning := range r.warnings {
 			if i == maxLoadWarnings {
 				r.warn("", "and %s; awf validate lists them all", domain.Count(len(r.warnings)-i, "more warning"))
@@ -136,6 +136,7 @@ func (r *run) finish(outcome domain.Outcome) domain.Outcome {
 		r.fault = err
 		event = r.closingEvent(outcome)
 	}
+	event = event.Shown()
 	r.options.Frontend.Show(event)
 	return *event.Outcome
 }
@@ -164,7 +165,7 @@ func (r *run) emit(event domain.Event) {
 		return
 	}
 	r.summary.Apply(event)
-	r.options.Frontend.Show(event)
+	r.options.Frontend.Show(event.Shown())
 }
 
 // fail stops the run for a fault of the system. The caller holds emitting.

@@ -6,8 +6,11 @@ import (
 
 func (r *run) mask() domain.Rewriter { return r.secrets.Load().Mask }
 
+// redact is mask for text that is shown and not stored.
+func (r *run) redact() domain.Rewriter { return r.secrets.Load().Redact }
+
 func (r *run) maskError(err error) error {
-	return r.mask().Error(domain.Classify(err, domain.SystemFault))
+	return r.redact().Error(domain.Classify(err, domain.SystemFault))
 }
 
 // head shortens text for an event.

@@ -76,7 +76,7 @@ func firstMatch(text, pattern []byte, final bool) int {
 	return len(text)
 }
 
-// Unescaped undoes the masking of a stream in which no secret was found.
+// Unescaped is Unescape for a stream.
 func Unescaped(masked io.Reader) io.Reader { return &unescaper{masked: bufio.NewReader(masked)} }
 
 type unescaper struct {
@@ -90,9 +90,9 @@ func (u *unescaper) Read(into []byte) (n int, err error) {
 		if into[n], err = u.masked.ReadByte(); err != nil {
 			return n, err
 		}
-		closesMarker := string(u.recent[:]) == markerStart
+		isEscape := string(u.recent[:]) == markerStart && into[n] == markerEnd[0]
 		u.recent[copy(u.recent[:], u.recent[1:])] = into[n]
-		if !closesMarker {
+		if !isEscape {
 			n++
 		}
 	}

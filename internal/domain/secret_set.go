@@ -192,9 +192,15 @@ func (s Secrets) maskSource(text string) string {
 }
 
 // Redact masks text that is only shown and may hold markers already, which stay as they are.
-func (s Secrets) Redact(text string) string {
-	return strings.ReplaceAll(s.Mask(text), Marker(""), markerStart)
+func (s Secrets) Redact(text string) string { return Unescape(s.Mask(text)) }
+
+// Unescape returns masked text as people are to see it: what only looks like a marker stands as it was written.
+func Unescape(masked string) string {
+	return strings.ReplaceAll(masked, markerStart+markerEnd, markerStart)
 }
+
+// Shown returns a masked event as viewers get it.
+func (e Event) Shown() Event { return Rewriter(Unescape).Event(e) }
 
 // Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
 func (s Secrets) Reveal(text string, missing func(name string)) string {

@@ -15,7 +15,7 @@ type Journal interface {
 	// Open holds a stored run, and returns its events, those of output and agents' updates with only Kind and Time.
 	// A run that is already held is Busy.
 	Open(id string) (RunLog, []domain.Event, error)
-	// Read returns a run's events so far.
+	// Read returns a run's events so far. Like Follow, it gives them as they are Shown.
 	Read(id string) ([]domain.Event, error)
 	// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
 	Follow(ctx context.Context, id string) iter.Seq2[domain.Event, error]

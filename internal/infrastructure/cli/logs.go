@@ -149,7 +149,9 @@ func transcript(event domain.Event) string {
 }
 
 func (p *logPrinter) start(event domain.Event) {
-	p.states[event.Step.State] = true
+	if p.states[event.Step.State] = true; p.heading == event.Path {
+		p.heading = "" // It runs again.
+	}
 	if p.selector == event.Step.State || domain.Path(p.selector).Holds(event.Path) || p.open[event.Path.Parent()] != nil {
 		p.open[event.Path], p.matched = &loggedStep{shown: event.Step.Type.HasChildren()}, true
 	}

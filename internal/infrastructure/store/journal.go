@@ -30,7 +30,7 @@ func (j *journal) Read(id string) ([]domain.Event, error) {
 		return nil, err
 	}
 	defer file.Close()
-	events, _, err := j.readEvents(id, file, 0, 0, decodeEvent)
+	events, _, err := j.readEvents(id, file, 0, 0, showEvent)
 	return events, err
 }
 
@@ -58,7 +58,7 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[domain.Event,
 		defer file.Close()
 		for offset, count := int64(0), 0; ; {
 			live := held(file) // Asked before reading, so that the last read has all that the writer wrote.
-			events, end, err := j.readEvents(id, file, offset, count, decodeEvent)
+			events, end, err := j.readEvents(id, file, offset, count, showEvent)
 			if err != nil {
 				yield(domain.Event{}, err)
 				return
@@ -115,7 +115,7 @@ func finishedSummary(file *os.File) (domain.RunSummary, bool) {
 	if err != nil {
 		return domain.RunSummary{}, false
 	}
-	return domain.Summarize([]domain.Event{first, last}), true
+	return domain.Summarize([]domain.Event{first, last.Shown()}), true
 }
 
 func (j *journal) describe(id string) (hint, error) {

@@ -250,6 +250,16 @@ func TestOnlyAWriterMakesARunBusy(t *testing.T) {
 	}
 }
 
+func TestALockThatOutlivesItsWriterForAMomentIsWaitedOut(t *testing.T) {
+	s, id := newStore(t), uuid.NewString()
+	log, err := s.Journal().Create(started(id, "/p", 0))
+	require.NoError(t, err)
+	time.AfterFunc(pollInterval, func() { _ = log.Close() })
+	again, _, err := s.Journal().Open(id)
+	require.NoError(t, err)
+	assert.NoError(t, again.Close())
+}
+
 func TestAFollowerSeesBufferedEventsAndEndsWithTheWriter(t *testing.T) {
 	s, id := newStore(t), uuid.NewString()
 	log := begin(t, s, started(id, "/p", 0), domain.Event{Kind: domain.StepOutput, Output: &domain.Chunk{Text: "live"}})

@@ -81,7 +81,13 @@ func skimEvent(line []byte, first bool) (domain.Event, error) {
 	return decodeEvent(line, first)
 }
 
-// lineDecoder is decodeEvent or skimEvent.
+// showEvent is decodeEvent for a viewer.
+func showEvent(line []byte, first bool) (domain.Event, error) {
+	event, err := decodeEvent(line, first)
+	return event.Shown(), err
+}
+
+// lineDecoder is showEvent or skimEvent.
 type lineDecoder func(line []byte, first bool) (domain.Event, error)
 
 func complete(e *domain.Event) bool {

@@ -14,8 +14,12 @@ import (
 	"awf/internal/ports"
 )
 
-// maxBuffered is how much may wait for the next write.
-const maxBuffered = 64 << 10
+const (
+	// maxBuffered is how much may wait for the next write.
+	maxBuffered = 64 << 10
+	// forkGrace is how long a run must stay held to count as busy.
+	forkGrace = 200 * time.Millisecond
+)
 
 // runLog implements ports.RunLog. A timer writes what is buffered, syncs, and looks for a request to cancel.
 type runLog struct {
@@ -93,6 +97,10 @@ func (j *journal) take(id string) (*os.File, error) {
 		return nil, err
 	}
 	err = hold(file)
+	// A process that was killed leaves its lock with a child that it had just forked, until that starts its program.
+	for start := time.Now(); errors.Is(err, errHeld) && time.Since(start) < forkGrace; err = hold(file) {
+		time.Sleep(pollInterval)
+	}
 	switch _, removed := standing(file); {
 	case errors.Is(err, errHeld):
 		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", domain.ShortID(id))

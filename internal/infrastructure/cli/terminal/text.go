@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -101,6 +102,10 @@ func CopyStream(to io.Writer, journal ports.Journal, runID string, stream domain
 		return err
 	}
 	defer log.Close()
-	_, err = io.Copy(to, log)
+	if slices.Contains(stream.Secrets, "") {
+		_, err = io.Copy(to, domain.Unescaped(log))
+	} else {
+		_, err = io.Copy(to, log)
+	}
 	return err
 }

@@ -27,7 +27,7 @@ func plain(where string) limit {
 }
 
 func without(where, characters string) limit {
-	return limit{where, "hold none of " + strconv.Quote(characters), func(text string) bool { return !strings.ContainsAny(text, characters) }}
+	return limit{where, "hold none of: " + strings.ReplaceAll(strings.Join(strings.Split(characters, ""), " "), "\n", "(line break)"), func(text string) bool { return !strings.ContainsAny(text, characters) }}
 }
 
 func identifier(where string) limit {
