@@ -2,6 +2,7 @@ package application
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,7 +69,18 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 	}
 	values, _, _ := message.Arguments()
 	t.keepSecrets(inputs, values)
+	if entry.builtin == nil {
+		unset := slices.IndexFunc(inputs, func(in domain.Input) bool { return in.IsSecret() && values[in.Name] == nil })
+		if unset >= 0 && hasSpareText(message, inputs) { // It may well be that secret, typed without its key.
+			return "/" + entry.name + " " + domain.Marker(domain.InputSecretPrefix+inputs[unset].Name)
+		}
+	}
 	return t.given.WithInputs(inputs, values).Redact(message.Redacted(inputs))
+}
+
+func hasSpareText(message slash.Message, inputs []domain.Input) bool {
+	_, err := message.Readings(inputs, nil)
+	return err != nil
 }
 
 // keepSecrets has later messages masked too. A mere word is left to them: it would turn up in innocent ones.

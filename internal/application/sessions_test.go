@@ -173,6 +173,9 @@ func TestASecretTypedInTheChatIsNotStoredAndAMissingOneIsNotAskedFor(t *testing.
 	result, shown := d.send("/login")
 	assert.Nil(t, result.Run)
 	assert.Contains(t, shown, "set the variable PIN")
+	d.send("/login hunter33")
+	d.send("/hunter22")
+	assert.NotContains(t, b.stored(), "hunter")
 }
 
 func TestAnAmbiguousCommandIsSettledByANumber(t *testing.T) {

@@ -180,6 +180,6 @@ func (t *turn) record(entry domain.ThreadEntry, show func(ports.Editor)) {
 
 // say adds a paragraph of Markdown.
 func (t *turn) say(text string) {
-	text = t.Engine.EnvironmentSecrets().Redact(text)
+	text = t.Engine.EnvironmentSecrets().Redact(t.given.Redact(text))
 	t.record(domain.ThreadEntry{Reply: text}, func(editor ports.Editor) { editor.Say(t.info.ID, text) })
 }

@@ -39,3 +39,9 @@ func TestEachOfManyValuesOfOneInputHasItsOwnNumber(t *testing.T) {
 	_, found := secrets.Value("key_1001")
 	assert.False(t, found)
 }
+
+func TestAVariableWithANumberDoesNotStandForTheOneWithout(t *testing.T) {
+	value, found := Secrets{}.With("KEY_2", "Abc123xyz").With("KEY", "Abc123xyz").Value("KEY")
+	assert.True(t, found)
+	assert.Equal(t, "Abc123xyz", value)
+}

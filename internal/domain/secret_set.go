@@ -89,7 +89,7 @@ func (s Secrets) With(name, value string) Secrets {
 			return false
 		}
 		number, numbered := strings.CutPrefix(known.name, base+"_")
-		return known.name == base || numbered && number != "" && strings.Trim(number, "0123456789") == ""
+		return known.name == base || numbered && number != "" && strings.Trim(number, "0123456789") == "" && s.named(base) != nil
 	}
 	if value == "" || slices.ContainsFunc(s.known, isSame) || slices.ContainsFunc(s.earlier.valued([]byte(value)), isSame) {
 		return s

@@ -100,6 +100,16 @@ func TestThreadsArePagedByLastUse(t *testing.T) {
 	assert.True(t, isKind(err, domain.BadUsage), err)
 }
 
+func TestAnotherProcessListsThreadsInTheOrderOfTheirLastEntries(t *testing.T) {
+	s, other := newStore(t), uuid.NewString()
+	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p"})
+	defer log.Close()
+	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(0), User: "first"}))
+	say(t, s, other, "/p", 1)
+	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(2), User: "again"}))
+	assert.Equal(t, []string{sharedThread, other}, pages(t, New(s.dir), "/p"))
+}
+
 func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
 	s := newStore(t)
 	mode := domain.ThreadEntry{Time: at(0), Mode: domain.StepMode}

@@ -30,7 +30,6 @@ func (t *threads) Writer(info domain.ThreadInfo) ports.ThreadLog {
 func (l *threadLog) Append(entry domain.ThreadEntry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	first := l.file == nil
 	size, err := l.lock()
 	if err != nil {
 		return fault("lock the thread", err)
@@ -40,7 +39,7 @@ func (l *threadLog) Append(entry domain.ThreadEntry) error {
 		return fault("store the thread", err)
 	}
 	l.later.note(&l.index, hint{id: l.info.ID, time: entry.Time.UnixNano(), scope: scopeOf(l.info.Dir)})
-	if first { // Other processes then list it in its place.
+	if l.latest.Swap(l) != l { // The order of the threads has changed, for other processes too.
 		l.later.recordHints()
 	}
 	l.later.unsynced.add(l.file.Name())

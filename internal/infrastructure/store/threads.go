@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"awf/internal/domain"
 )
@@ -22,6 +23,8 @@ type threads struct {
 	shelf
 	index index
 	later *later
+	// latest is the writer of this process's last entry.
+	latest atomic.Pointer[threadLog]
 }
 
 // decodeEnds leaves a damaged line zero, for Read to report.

@@ -107,6 +107,7 @@ func (t *turn) update(object gjson.Result) {
 	case "", "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update":
 		return // These are about the agent's session, which is not the user's.
 	}
-	update.Raw = json.RawMessage(object.Raw)
+	// In JSON a carriage return is only white space, but an event stream ends its line there.
+	update.Raw = json.RawMessage(strings.ReplaceAll(object.Raw, "\r", " "))
 	t.listener.Update(update)
 }
