@@ -66,6 +66,10 @@ func fileJobs() []growthJob {
 		{"`validate`, %s", "state", 1, onStates("job is valid", "awf", "validate", "job")},
 		{"`diagram`, %s", "state", 1, onStates(`"sN" ->`, "awf", "diagram", "job")},
 		{"`run --dry-run`, %s", "state", 1, onStates("sN (step)", "awf", "run", "job", "--dry-run")},
+		{"`validate`, %s", "error", 2, func(l *lab, n int) side {
+			l.workflow("job", chain(n, func(i int) string { return fmt.Sprintf("type: step\ncommand: echo {{.states.t%d.Output}}", i) }))
+			return l.exits(2, fmt.Sprint(n, " errors"), "awf", "validate", "job")
+		}},
 		{"`validate`, %s", "workflow", 5, onWorkflows("wN is valid", "awf", "validate")},
 		{"`doctor`, %s", "workflow", 5, onWorkflows("N valid", "awf", "doctor")},
 		{"Completion, %s", "workflow", 5, onWorkflows("The workflow wN", "awf", "__complete", "run", "w")},
@@ -119,6 +123,19 @@ func runJobs() []growthJob {
 		{"A command with %s", "value", 1, running(func(n int) string {
 			return chain(1, func(int) string {
 				return fmt.Sprintf("type: step\ncommand: |\n%s  %s", lines(n, func(int) string { return `  : "{{.workflow.Name}}"` }), echo(n))
+			})
+		})},
+		{"A template that reads %s of a reply", "record", 2, func(l *lab, n int) side {
+			l.write(".awf/workflows/reply.json", fmt.Sprintf(`{"items":[%s],"seen":{%s"0":true}}`, numbers(n, ""), lines(n, func(i int) string { return fmt.Sprintf(`"%d":true,`, -i) })))
+			l.workflow("job", `states:
+  initial: ask
+  ask: {type: agent, provider: mock, prompt_file: reply.json, output_format: json, on_success: done}
+  done: {type: terminal, message: '{{range .states.ask.JSON.items}}{{if not (index $.states.ask.JSON.seen .)}}new {{.}} {{end}}{{end}}'}`)
+			return l.runs(fmt.Sprint("new ", n), "awf", "run", "job")
+		}},
+		{"A variable that reaches `sed` %s", "time", 2, running(func(n int) string {
+			return chain(1, func(int) string {
+				return fmt.Sprintf("type: step\ncommand: |\n  {{range %d}}f={{.}}; false && sed \"s/a/$f/\"\n  {{end}}%s", n, echo(n))
 			})
 		})},
 		{"`run -f json`, %s", "state", 1, running(func(n int) string { return chain(n, askStep) }, "-f", "json")},
@@ -194,6 +211,10 @@ func editorJobs() []growthJob {
 		{"`session/load` of its %s", "turn", 20, func(l *lab, n int) side {
 			editor, _ := converse(l, n)
 			return load(l, editor.session, fmt.Sprint("step ", n))
+		}},
+		{"A command with %s of HTML", "line", 1, func(l *lab, n int) side {
+			l.workflow("job", "inputs: [{name: page}]\n"+chain(1, echoStep))
+			return l.editor().prompts("/job "+lines(n, func(i int) string { return fmt.Sprintf(`<a href="/%d">link</a>`, i) }), lastStep(1))
 		}},
 		{"`acp connect`, %s", "update", 1, func(l *lab, n int) side {
 			address, _ := l.listen("awf", "acp", "serve", "--listen")

@@ -2,6 +2,7 @@ package application
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -61,6 +62,7 @@ func (l *agentListener) forward(update domain.AgentUpdate) {
 	text := string(stream.masker.Next([]byte(update.Text)))
 	if ends {
 		text += string(stream.masker.Flush())
+		l.streams = slices.DeleteFunc(l.streams, func(s *agentStream) bool { return s == stream })
 	}
 	if text != "" || update.ToolID != "" {
 		l.send(update, text)

@@ -2,12 +2,8 @@ package domain
 
 import "slices"
 
-const (
-	// maxStateNesting bounds how deep loops and parallel states hold one another.
-	maxStateNesting = 100
-	// maxSuggestions is the number of problems after which no nearest name is looked for.
-	maxSuggestions = 200
-)
+// maxStateNesting bounds how deep loops and parallel states hold one another.
+const maxStateNesting = 100
 
 // checker finds the faults in how a workflow's states refer to each other.
 type checker struct {
@@ -48,7 +44,7 @@ func (c *checker) checkName(name Text) *State {
 	c.named[name.Source] = true
 	if state == nil && name.IsSet() {
 		var suggestion string
-		if len(c.problems) < maxSuggestions {
+		if len(c.problems) < MaxSuggestions {
 			c.named[Nearest(name.Source, c.Order)] = true
 			suggestion = Suggest(name.Source, c.Order)
 		}

@@ -92,6 +92,9 @@ func (ds Diagnostics) Err() error {
 	return &Error{Kind: InvalidWorkflow, Message: ds[first].String(), Diagnostics: ds}
 }
 
+// A generated file may be one line, which only its first few problems quote.
+const longLine, maxLongQuotes = 1000, 5
+
 // Arrange sorts the problems by position, drops repeats and quotes the lines that stand in source.
 func (ds Diagnostics) Arrange(source Source) Diagnostics {
 	slices.SortStableFunc(ds, func(a, b Diagnostic) int {
@@ -108,7 +111,7 @@ func (ds Diagnostics) Arrange(source Source) Diagnostics {
 			if d.File != file {
 				file, lines = d.File, strings.Split(source.TextOf(d.File), "\n")
 			}
-			if d.Line <= len(lines) {
+			if d.Line <= len(lines) && (i < maxLongQuotes || len(lines[d.Line-1]) <= longLine) {
 				d.SourceLine = strings.TrimSuffix(lines[d.Line-1], "\r")
 			}
 		}

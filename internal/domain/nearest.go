@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// MaxSuggestions is the number of problems in a file after which no nearest name is looked for.
+const MaxSuggestions = 200
+
 // Nearest returns the candidate that name most likely misspells, or "" if none is close.
 func Nearest(name string, candidates []string) string {
 	typed := []rune(strings.ToLower(name))

@@ -2,6 +2,7 @@ package domain
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -40,6 +41,37 @@ type RunScope struct {
 
 	indexing sync.Once
 	declared map[string]*Input
+
+	mu sync.Mutex
+	// recent holds what Recall has read, the latest last.
+	recent []recalled
+}
+
+// maxRecalled bounds the memory of a scope, as each value may have many megabytes.
+const maxRecalled = 8
+
+type recalled struct {
+	result *Result
+	field  string
+	value  Value
+}
+
+// Recall returns a field of a result that is costly to read, and that a loop may ask for again and again.
+func (s *RunScope) Recall(result *Result, field string, read func() (Value, error)) (Value, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entry := recalled{result: result, field: field}
+	if at := slices.IndexFunc(s.recent, func(r recalled) bool { return r.result == result && r.field == field }); at >= 0 {
+		entry = s.recent[at]
+		s.recent = slices.Delete(s.recent, at, at+1)
+	} else {
+		var err error
+		if entry.value, err = read(); err != nil {
+			return nil, err
+		}
+	}
+	s.recent = append(slices.Delete(s.recent, 0, max(len(s.recent)+1-maxRecalled, 0)), entry)
+	return entry.value, nil
 }
 
 // Declaration returns how the workflow declares an input, or nil.

@@ -169,6 +169,7 @@ func (m Message) Redacted(inputs []domain.Input) string {
 	}
 	var redacted strings.Builder
 	done := 0
+	m.unclosed = map[byte]bool{}
 	for at := 0; at < len(m.Text); {
 		w, _ := m.word(at, func(key string) bool { return isSecret(key, "a long word") })
 		if w.key != "" && isSecret(w.key, m.Text[w.valueStart:w.end]) {

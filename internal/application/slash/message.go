@@ -19,6 +19,8 @@ type Message struct {
 	Context []json.RawMessage
 	// mentions maps the offset in Text at which a path starts to its length.
 	mentions map[int]int
+	// unclosed holds, during one pass over Text, the quotes that nothing closes any more.
+	unclosed map[byte]bool
 }
 
 // Read joins a prompt's blocks. If one of them starts with a command, all before it is only context.

@@ -33,6 +33,7 @@ func skipSpace(text string, from int) int {
 // Beside an error it returns the words so far, the faulty one reaching to the end.
 func (m Message) words(from int, binds func(key string) bool) ([]word, error) {
 	var words []word
+	m.unclosed = map[byte]bool{}
 	for at := skipSpace(m.Text, from); at < len(m.Text); {
 		next, err := m.word(at, binds)
 		if words = append(words, next); err != nil {
@@ -55,10 +56,12 @@ func (m Message) word(start int, binds func(key string) bool) (word, error) {
 	case strings.HasPrefix(text, "--input="):
 		w.explicit, at = true, start+len("--input=")
 	}
-	if pair, end, closed := unquote(m.Text, at); w.explicit && closed && strings.Index(pair, "=") > 0 {
-		w.key, w.value, _ = strings.Cut(pair, "=")
-		w.end, w.valueStart = end, min(at+len(w.key)+2, end)
-		return w, nil
+	if w.explicit {
+		if pair, end, closed := m.unquote(at); closed && strings.Index(pair, "=") > 0 {
+			w.key, w.value, _ = strings.Cut(pair, "=")
+			w.end, w.valueStart = end, min(at+len(w.key)+2, end)
+			return w, nil
+		}
 	}
 	key, _, found := strings.Cut(m.Text[at:wordEnd(m.Text, at)], "=")
 	if !found || !isKey(key) || !w.explicit && !binds(key) {
@@ -78,7 +81,7 @@ func (m Message) withValue(w word) (word, error) {
 		w.value = m.Text[after:w.end]
 		return w, nil
 	}
-	value, end, closed := unquote(m.Text, at)
+	value, end, closed := m.unquote(at)
 	switch {
 	case closed:
 		w.value, w.end = value, end
@@ -100,12 +103,13 @@ func isKey(key string) bool {
 
 // unquote reads a quoted value, which ends at the same quote before a space or the end. Within double quotes,
 // \" and \\ stand for their second character. If no quote stands at the offset, end is that offset.
-func unquote(text string, at int) (value string, end int, closed bool) {
+func (m Message) unquote(at int) (value string, end int, closed bool) {
+	text := m.Text
 	if at == len(text) || text[at] != '"' && text[at] != '\'' {
 		return "", at, false
 	}
 	var unquoted strings.Builder
-	for i := at + 1; i < len(text); i++ {
+	for i := at + 1; i < len(text) && !m.unclosed[text[at]]; i++ {
 		switch {
 		case text[at] == '"' && text[i] == '\\' && i+1 < len(text) && (text[i+1] == '"' || text[i+1] == '\\'):
 			i++
@@ -114,6 +118,7 @@ func unquote(text string, at int) (value string, end int, closed bool) {
 		}
 		unquoted.WriteByte(text[i])
 	}
+	m.unclosed[text[at]] = true
 	return "", len(text), false
 }
 

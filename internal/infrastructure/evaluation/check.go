@@ -43,6 +43,9 @@ func isDoubt(err error) bool {
 }
 
 func (c checker) report(text domain.Text, err error) {
+	if unknown, ok := errors.AsType[*unknownName](err); ok && len(*c.found) > domain.MaxSuggestions {
+		unknown.known = nil
+	}
 	if isDoubt(err) {
 		c.found.Warnf(positionOf(text, err), "%s", err)
 	} else if err != nil {
@@ -65,7 +68,7 @@ func foresee(s *domain.Scope, from Value, name string) (Value, error) {
 	value, err := r.get(name)
 	switch {
 	case err != nil && r.kind == "inputs":
-		return nil, doubt{fmt.Errorf("input %q is not declared%s", name, domain.Suggest(name, domain.InputNames(s.Workflow.Inputs)))}
+		return nil, doubt{&unknownName{"input %q is not declared", name, func() []string { return domain.InputNames(s.Workflow.Inputs) }}}
 	case err != nil && r.kind == topLevel && isNamespace(name):
 		return nil, doubt{err}
 	case err != nil || r.kind == "awf" || isRecord(value):

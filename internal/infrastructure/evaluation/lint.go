@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/evaluation/shell"
@@ -13,14 +14,15 @@ import (
 // linter is a checker at one place in a workflow, whose scope has the namespaces that exist there.
 type linter struct {
 	checker
-	files ports.WorkflowFiles
+	files  ports.WorkflowFiles
+	makers func() string
 	// tolerant is set where a run survives a fault.
 	tolerant bool
 }
 
 // Lint implements ports.Evaluator. It does not repeat what Check finds.
 func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
-	l := linter{checker: e.checker(workflow), files: files}
+	l := linter{checker: e.checker(workflow), files: files, makers: sync.OnceValue(func() string { return makers(workflow) })}
 	l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
@@ -126,23 +128,30 @@ func (l linter) file(name domain.Text) domain.Text {
 	}
 	file := shell.Join(r.pieces)
 	text, _, err := l.files.Template(file)
-	if err != nil && l.mentioned(path.Base(file)) {
+	if err != nil && strings.Contains(l.makers(), path.Base(file)) {
 		err = doubt{err}
 	}
 	l.report(name, err)
 	return text
 }
 
-// mentioned reports whether a command or prompt names a file, and so may be what makes it.
-func (l linter) mentioned(file string) bool {
-	mentions := func(text domain.Text) bool { return strings.Contains(text.Source, file) }
-	return slices.ContainsFunc(l.scope.Workflow.Hooks.Start, func(hook domain.Hook) bool { return mentions(hook.Command) }) ||
-		slices.ContainsFunc(statesOf(l.scope.Workflow), func(state *domain.State) bool {
-			step, isStep := state.Action.(*domain.Step)
-			agent, isAgent := state.Action.(*domain.Agent)
-			return isStep && mentions(step.Command) || isAgent && mentions(agent.Prompt) ||
-				slices.ContainsFunc(state.Pre, func(hook domain.Hook) bool { return mentions(hook.Command) })
-		})
+// makers returns the text of the commands and prompts. A file that they name may be one that they make.
+func makers(workflow *domain.Workflow) string {
+	var texts []string
+	hooks := slices.Clone(workflow.Hooks.Start)
+	for _, state := range statesOf(workflow) {
+		hooks = append(hooks, state.Pre...)
+		switch action := state.Action.(type) {
+		case *domain.Step:
+			texts = append(texts, action.Command.Source)
+		case *domain.Agent:
+			texts = append(texts, action.Prompt.Source)
+		}
+	}
+	for _, hook := range hooks {
+		texts = append(texts, hook.Command.Source)
+	}
+	return strings.Join(texts, "\n")
 }
 
 func (l linter) values(value Value) {

@@ -29,6 +29,23 @@ func isNamespace(name string) bool { return slices.Contains(namespaces, name) }
 // absent is the error for what may exist in another run. Conditions read it as nil.
 type absent struct{ error }
 
+func (a absent) Unwrap() error { return a.error }
+
+// unknownName looks for the nearest known name only when it is worded. Most are tests for a key, and never are.
+type unknownName struct {
+	// format has a %q for the name.
+	format, name string
+	// known is nil for no suggestion.
+	known func() []string
+}
+
+func (u *unknownName) Error() string {
+	if u.known == nil {
+		return fmt.Sprintf(u.format, u.name)
+	}
+	return fmt.Sprintf(u.format, u.name) + domain.Suggest(u.name, u.known())
+}
+
 func isAbsent(err error) bool {
 	_, ok := errors.AsType[absent](err)
 	return ok
@@ -99,22 +116,26 @@ func inputOf(s *domain.Scope, name string) (Value, error) {
 	case declared != nil:
 		return unset{}, nil
 	}
-	known := append(domain.InputNames(s.Workflow.Inputs), keysOf(s.Inputs)()...)
-	return nil, absent{fmt.Errorf("there is no input %q%s", name, domain.Suggest(name, known))}
+	known := func() []string { return append(domain.InputNames(s.Workflow.Inputs), keysOf(s.Inputs)()...) }
+	return nil, absent{&unknownName{"there is no input %q", name, known}}
 }
 
 func stateOf(s *domain.Scope, name string) (Value, error) {
 	result := s.States.Get(name)
 	if result == nil && s.Workflow.States[name] == nil {
-		return nil, absent{fmt.Errorf("there is no state %q%s", name, domain.Suggest(name, s.Workflow.Order))}
+		return nil, absent{&unknownName{"there is no state %q", name, func() []string { return s.Workflow.Order }}}
 	} else if result == nil {
 		return nil, absent{fmt.Errorf("state %q has not run", name)}
 	}
 	text := func(stream domain.Stream) deferred {
-		return func() (Value, error) {
+		read := func() (Value, error) {
 			text, err := s.ReadStream(stream)
 			return output(text), err
 		}
+		if stream.Log == "" {
+			return read
+		}
+		return func() (Value, error) { return s.Recall(result, stream.Log, read) }
 	}
 	path := func(stream domain.Stream) deferred { return func() (Value, error) { return s.StreamPath(stream) } }
 	state := fields{
@@ -129,7 +150,9 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 		state["Response"] = object(result.Response)
 	}
 	if result.JSON != "" {
-		state["JSON"] = func() (Value, error) { return domain.ParseJSON(result.JSON) }
+		state["JSON"] = func() (Value, error) {
+			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
+		}
 	}
 	return state.of("a state"), nil
 }
@@ -212,7 +235,7 @@ func member(from, key Value) (Value, error) {
 		if value, ok := from[name]; ok {
 			return value, nil
 		}
-		return nil, absent{fmt.Errorf("the object has no field %q%s", name, domain.Suggest(name, keysOf(from)()))}
+		return nil, absent{&unknownName{"the object has no field %q", name, keysOf(from)}}
 	}
 	i, whole := number(key).(int)
 	switch items := itemsOf(from); {

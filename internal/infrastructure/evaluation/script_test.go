@@ -196,7 +196,8 @@ func TestAValueThatCouldBecomeCodeIsRefused(t *testing.T) {
 	}
 	for source, value := range map[string]string{
 		`sed 's/a/§/'`: "b/e", `sed '1s|a|§|'`: "b|e #", `sed 's/a/b/; s,a,§,'`: "b,e", `sed ':a;N;$!ba;s/x/§/'`: "b/e", `sed -e '1i x' -e 's/a/§/'`: "b/e",
-		`sed '1i §'`: "a\ne b",
+		`sed '1i §'`: "a\ne b", `v="§"; jq ".a = $v"; jq ".b = \"$v\""`: `"+env.HOME+"`, `v="§"; sed "s,a,$v,"; sed "s/a/$v/"`: "b/e",
+		strings.Repeat("eval ", 20) + "echo §": "a;b",
 	} {
 		_, err := bind(source, value, "")
 		assert.ErrorContains(t, err, "code for sed", source)

@@ -18,6 +18,8 @@ const (
 	maxArgument = 100 << 10
 	// pieceSize is the longest value with quotes that is assigned at once. Larger pieces slow bash, and smaller ones zsh.
 	pieceSize = 64 << 10
+	// perLine is how many assignments share a line. bash overflows its stack on some 30,000.
+	perLine = 1000
 	// prelude reads the assignments. It shares the code's first line, so that line numbers hold.
 	prelude = loadAssignments + " || exit; exec 3<&-; "
 	// codeVariable carries code that must not, or cannot, be an argument.
@@ -39,11 +41,13 @@ type invocation struct {
 
 func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
 	var assignments []byte
-	for _, variable := range script.Variables {
+	for i, variable := range script.Variables {
 		if strings.Contains(variable.Value, "\x00") {
 			return invocation{}, domain.Errorf(domain.ExecutionFailed, "a value in the command holds a NUL byte, which a shell cannot carry")
 		}
-		assignments = assign(assignments, variable)
+		if assignments = assign(assignments, variable); (i+1)%perLine == 0 {
+			assignments = append(assignments, '\n')
+		}
 	}
 	if !strings.HasPrefix(script.Code, "#!") {
 		return shellInvocation([]string{s.shell()}, script, assignments, len(script.Code) > maxArgument), nil

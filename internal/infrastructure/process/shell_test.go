@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -140,6 +141,16 @@ func TestValuesArriveByteForByte(t *testing.T) {
 func TestTheLargestOutputFitsInAValue(t *testing.T) {
 	value := domain.Variable{Name: "v", Value: strings.Repeat("0123456789abcde'", domain.MaxOutput/16)}
 	assert.Equal(t, outcome{0, strconv.Itoa(domain.MaxOutput) + "\n", ""}, run(t, supervisor(t, "bash"), code(`echo ${#v}`, value)))
+}
+
+func TestFortyThousandValuesArrive(t *testing.T) {
+	variables := make([]domain.Variable, 40_000)
+	for i := range variables {
+		variables[i] = domain.Variable{Name: fmt.Sprint("v", i), Value: fmt.Sprint(i)}
+	}
+	eachShell(t, func(t *testing.T, s *Supervisor) {
+		assert.Equal(t, outcome{0, "0 999 1000 39999\n", ""}, run(t, s, code("echo $v0 $v999 $v1000 $v39999", variables...)))
+	})
 }
 
 func TestValuesAreHiddenFromOtherProcesses(t *testing.T) {

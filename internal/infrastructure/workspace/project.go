@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/memo"
 	"awf/internal/infrastructure/workspace/format"
 	"awf/internal/ports"
 )
@@ -22,6 +23,8 @@ type Project struct {
 	workspace *Workspace
 	// dir is the directory that was opened.
 	dir string
+	// suggestions spares each caller of one missing workflow a search of all the others.
+	suggestions memo.Cache[string]
 }
 
 var _ ports.Project = (*Project)(nil)
@@ -167,11 +170,14 @@ func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, erro
 	if besideCaller != "" {
 		return sourceAt(besideCaller, here), nil
 	}
-	var refs []string
-	for _, listing := range p.catalog() {
-		refs = append(refs, listing.Ref)
-	}
-	return domain.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, domain.Suggest(ref, refs))
+	suggestion, _ := p.suggestions.Get(ref, func(string) (string, error) {
+		var refs []string
+		for _, listing := range p.catalog() {
+			refs = append(refs, listing.Ref)
+		}
+		return domain.Suggest(ref, refs), nil
+	})
+	return domain.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, suggestion)
 }
 
 func (p *Project) named(name, root, here string) (domain.Source, bool) {

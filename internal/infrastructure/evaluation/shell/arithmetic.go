@@ -39,7 +39,7 @@ func (w walker) arithmetic(node syntax.Node) {
 }
 
 func (w walker) readByArithmetic(variable string) {
-	w.follow(variable, func(text string, _ bool) {
+	w.follow(variable, "arithmetic", func(text string, _ bool) {
 		w.restrict(text, without("a variable that arithmetic reads", "["))
 	})
 }

@@ -119,14 +119,17 @@ type binding struct {
 	// assigned holds what the script gives to each of its own variables, and functions the names that it defines.
 	assigned  map[string][]source
 	functions map[string]bool
-	exported  int
-	script    domain.Script
-	err       *Error
+	// assignments counts what assigned holds, and followed has that count at each follow that has been done.
+	assignments int
+	followed    map[trail]int
+	exported    int
+	script      domain.Script
+	err         *Error
 }
 
 // Bind makes a script of pieces. dir is where it will run.
 func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, *Error) {
-	work := &binding{Binder: b, dir: dir, assigned: map[string][]source{}, functions: map[string]bool{}}
+	work := &binding{Binder: b, dir: dir, assigned: map[string][]source{}, functions: map[string]bool{}, followed: map[trail]int{}}
 	masked := work.mask(pieces)
 	original := masked
 	if len(pieces) > 1 {

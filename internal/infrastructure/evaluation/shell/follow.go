@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"slices"
@@ -174,11 +175,16 @@ func (w walker) variable(e *syntax.ParamExp) string {
 
 func (w walker) assign(variable string, words ...*syntax.Word) {
 	w.assigned[variable] = append(w.assigned[variable], w.sourceOf(words...))
+	w.assignments++
 }
+
+// trail is a variable, and what is done with the texts in it.
+type trail struct{ variable, purpose string }
 
 // follow calls found, after the walk, with each text that the script puts into a variable, however indirectly.
 // whole is set if the variable holds that text and nothing else.
-func (w walker) follow(variable string, found func(text string, whole bool)) {
+// A script may ask for the same purpose at each of many uses, and it is served once.
+func (w walker) follow(variable, purpose string, found func(text string, whole bool)) {
 	seen := map[string]bool{}
 	var visit func(variable string, whole bool)
 	visit = func(variable string, whole bool) {
@@ -193,7 +199,12 @@ func (w walker) follow(variable string, found func(text string, whole bool)) {
 			}
 		}
 	}
-	w.later = append(w.later, func() { visit(variable, true) })
+	w.later = append(w.later, func() {
+		if key := (trail{variable, purpose}); w.followed[key] != w.assignments {
+			w.followed[key] = w.assignments
+			visit(variable, true)
+		}
+	})
 }
 
 // commandIn returns what a variable in a command's place holds. Without an assignment, $PYTHON is taken for python.
@@ -223,7 +234,8 @@ func (w walker) run(p program, code source) {
 		reader, before = program{name: "a program"}, make([]string, len(code.reads))
 	}
 	reader.limits(before[:len(code.reads)], func(i int, l limit) {
-		w.follow(code.reads[i], func(text string, whole bool) {
+		purpose := fmt.Sprint(l.where, l.need, p.name, p.shell, code.text == unknown, w.level)
+		w.follow(code.reads[i], purpose, func(text string, whole bool) {
 			if whole && code.text == unknown && (!p.shell || !strings.HasPrefix(text, maskStart)) {
 				w.enter(program{name: p.name, shell: p.shell}, text)
 			} else {

@@ -12,6 +12,7 @@ import (
 
 // limit is what a value must satisfy where quoting cannot protect it.
 type limit struct {
+	// Two limits that read alike allow the same texts.
 	where, need string
 	allows      func(text string) bool
 }
@@ -75,7 +76,7 @@ func jqLimit(where, filter string) (l limit, unfinished string) {
 	case strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(filter), `"`)%2 == 1:
 		return strict, `"`
 	}
-	return limit{where, strict.need, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
+	return limit{where, "be JSON, or " + strict.need, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
 }
 
 // sedOpening matches what starts a pattern, a substitution, text up to the end of the line, or a label.

@@ -7,6 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// maxShells is how deep eval and sh -c may nest before a value is no longer followed into them.
+const maxShells = 8
+
 // walker finds the places of the masks in the text of one shell.
 type walker struct {
 	*binding
@@ -21,6 +24,10 @@ type walker struct {
 
 func (w walker) read(source string) {
 	if !strings.Contains(source, maskStart) {
+		return
+	}
+	if w.level > maxShells {
+		w.paste(source, plain("shell text that is nested too deep"))
 		return
 	}
 	w.source = source

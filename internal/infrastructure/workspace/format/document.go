@@ -18,8 +18,6 @@ const (
 	// maxExpansion bounds what aliases and templates add to one workflow: its text, and nodeCost for each value.
 	maxExpansion = 16 << 20
 	nodeCost     = 48
-	// maxSuggestions is the number of problems after which no nearest name is looked for.
-	maxSuggestions = 200
 )
 
 // document is a parsed file.
@@ -224,7 +222,7 @@ func (d *decoder) warnf(at *yaml.Node, format string, args ...any) {
 }
 
 func (d *decoder) suggest(name string, candidates []string) string {
-	if len(d.problems) > maxSuggestions {
+	if len(d.problems) > domain.MaxSuggestions {
 		return ""
 	}
 	return domain.Suggest(name, candidates)

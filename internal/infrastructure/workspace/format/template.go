@@ -156,7 +156,7 @@ func (d *decoder) arguments(t *template, use, given *yaml.Node) map[string]*yaml
 }
 
 func (d *decoder) suggestKey(name string, values map[string]*yaml.Node) string {
-	if len(d.problems) > maxSuggestions {
+	if len(d.problems) > domain.MaxSuggestions {
 		return ""
 	}
 	return domain.Suggest(name, slices.Sorted(maps.Keys(values)))
