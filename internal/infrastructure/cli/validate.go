@@ -112,6 +112,8 @@ type checked struct {
 // checkAll checks workflows on all cores.
 func (a *app) checkAll(config domain.Config, refs []string) []checked {
 	found, engine, project := make([]checked, len(refs)), a.engine(), a.project()
+	// With next to nothing live, the collector would run without pause and keep one core. These pages are never touched.
+	defer runtime.KeepAlive(make([]byte, min(len(refs), 128)<<17))
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
 	for i, ref := range refs {
