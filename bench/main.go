@@ -34,7 +34,7 @@ var groups = []group{
 	{"connections", timeConnections},
 }
 
-var quick = flag.Bool("quick", false, "take fewer turns, and 2,000 items in place of 10,000")
+var quick = flag.Bool("quick", false, "take fewer turns, and jobs a fifth of the size")
 
 func main() {
 	only := flag.String("only", "", "run only the groups whose names match this `pattern`")
