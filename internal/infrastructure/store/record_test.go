@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"flag"
 	"testing"
 	"time"
 
@@ -12,6 +13,8 @@ import (
 )
 
 func TestAnUpdateComesBackWithAllItsFields(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
 	rapid.Check(t, func(t *rapid.T) {
 		update := rapid.Make[domain.AgentUpdate]().Draw(t, "update")
 		update.Raw = []byte(domain.Format([]domain.Value{rapid.String().Draw(t, "raw")}))

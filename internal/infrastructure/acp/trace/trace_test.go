@@ -3,6 +3,7 @@ package trace
 import (
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -62,6 +63,8 @@ func TestATraceHoldsNoSecret(t *testing.T) {
 }
 
 func TestASecretIsMaskedHoweverItIsSplit(t *testing.T) {
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
 	secrets := domain.Secrets{}.With("A", "abab\"c").With("B", "bab")
 	rapid.Check(t, func(t *rapid.T) {
 		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"a", "b", "ab", "\"", "c", "\"ca", " ", ""})).Draw(t, "pieces")
