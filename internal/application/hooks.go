@@ -61,10 +61,11 @@ func (r *run) dropParkedCalls(ctx context.Context, step domain.Path) {
 	var dropped []*frame
 	r.mu.Lock()
 	r.parkedCalls = slices.DeleteFunc(r.parkedCalls, func(call *frame) bool {
-		if step.Holds(call.path) {
+		inside := step.Holds(call.path)
+		if inside {
 			dropped = append(dropped, call)
 		}
-		return step.Holds(call.path)
+		return inside
 	})
 	r.mu.Unlock()
 	for _, call := range dropped {

@@ -11,7 +11,11 @@ import (
 // The same run always gives the same paths. The empty path is the run itself.
 type Path string
 
-const pathMarks = "/[#~:"
+const (
+	// innerMarks lead from a visit to something inside it. A # leads to another visit.
+	innerMarks = "/[~:"
+	pathMarks  = innerMarks + "#"
+)
 
 // Child returns the path of a visit, counted from 1, to a state inside p.
 func (p Path) Child(state string, visit int) Path {
@@ -65,14 +69,14 @@ func (p Path) Visit() Path {
 // Holds reports whether other is p, or an attempt, part or descendant of the visit p.
 func (p Path) Holds(other Path) bool {
 	rest, found := strings.CutPrefix(string(other), string(p))
-	return found && (p == "" || rest == "" || strings.IndexByte("/[~:", rest[0]) >= 0)
+	return found && (p == "" || rest == "" || strings.IndexByte(innerMarks, rest[0]) >= 0)
 }
 
 // Holders yields each path but the empty one that Holds p, the outermost first.
 func (p Path) Holders() iter.Seq[Path] {
 	return func(yield func(Path) bool) {
 		for end := 1; end <= len(p); end++ {
-			if (end == len(p) || strings.IndexByte("/[~:", p[end]) >= 0) && !yield(p[:end]) {
+			if (end == len(p) || strings.IndexByte(innerMarks, p[end]) >= 0) && !yield(p[:end]) {
 				return
 			}
 		}
