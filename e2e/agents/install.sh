@@ -31,5 +31,9 @@ install claude-agent-acp @agentclientprotocol/claude-agent-acp 0.117.1 .bin/clau
 install codex-acp @agentclientprotocol/codex-acp 2.14.1 .bin/codex-acp
 install gemini @google/gemini-cli 0.72.0 .bin/gemini
 install opencode "opencode-linux-$arch" 1.19.5 "opencode-linux-$arch/bin/opencode"
+install opencode2 "@opencode/cli-linux-$arch" 2.2.5 "@opencode/cli-linux-$arch/bin/opencode"
+install kilo "@kilocode/cli-linux-$arch" 7.7.9 "@kilocode/cli-linux-$arch/bin/kilo"
+install copilot "@github/copilot-linux-$arch" 1.0.102 "@github/copilot-linux-$arch/copilot"
+install qwen @qwen-code/qwen-code 0.24.4 .bin/qwen
 
 echo "$root"

@@ -25,7 +25,9 @@ if [ -n "${AWF:-}" ]; then cp "$AWF" "$box/bin/awf"; else go build -C "$here/../
 # sandbox AGENT COMMAND...
 sandbox() {
 	scratch=$(mktemp -d "$box/run.XXXXXX")
-	mkdir "$scratch/home" "$scratch/tmp" "$scratch/work"
+	mkdir "$scratch/home" "$scratch/tmp" "$scratch/work" "$scratch/bin"
+	# Both versions of OpenCode go by one name.
+	if [ "$1" = opencode2 ]; then ln -s "$box/agents/bin/opencode2" "$scratch/bin/opencode"; fi
 	if [ "$(id -u)" = 0 ]; then
 		chown -R 65534:65534 "$scratch"
 		enter='' drop='setpriv --reuid=65534 --regid=65534 --clear-groups'
@@ -35,7 +37,7 @@ sandbox() {
 	# shellcheck disable=SC2016,SC2086
 	unshare $enter --net --mount sh -ec 'ip link set lo up; mount --bind -o ro "$1" "$2"; cd "$3"; shift 3; exec "$@"' \
 		sandbox "$agents" "$box/agents" "$scratch/work" \
-		$drop env -i HOME="$scratch/home" TMPDIR="$scratch/tmp" PATH="$box/bin:$box/agents/bin" SHELL=/bin/bash LANG=C.UTF-8 \
+		$drop env -i HOME="$scratch/home" TMPDIR="$scratch/tmp" PATH="$scratch/bin:$box/bin:$box/agents/bin" SHELL=/bin/bash LANG=C.UTF-8 \
 		OPENSSL_CONF="$box/agents/node/ssl/openssl.cnf" model "$@"
 }
 

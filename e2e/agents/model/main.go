@@ -4,12 +4,17 @@
 //
 // The newest marker in a conversation says what the model does:
 //
-//	[[say TEXT]]    answers TEXT
-//	[[write FILE]]  calls the tool that creates FILE, then answers "finished"
-//	[[run COMMAND]] calls the shell tool, then answers "finished"
-//	[[dump FILE]]   saves the request that it got in FILE and its path in FILE.path, and answers "dumped"
-//	[[hang FILE]]   creates FILE, and never answers
-//	[[fail]]        answers with status 400
+//	[[say TEXT]]      answers TEXT
+//	[[write FILE]]    calls the tool that creates FILE, then answers "finished"
+//	[[run COMMAND]]   calls the shell tool, then answers "finished"
+//	[[delegate TASK]] gives TASK to a subagent of OpenCode or Kilo; a marker in TASK is written ((so))
+//	[[dump FILE]]     saves the request that it got in FILE and its path in FILE.path, and answers "dumped"
+//	[[hang FILE]]     creates FILE, and never answers
+//	[[fail]]          answers with status 400
+//	[[drop TEXT]]     drops the connection after "HALF AN ANS", once for each TEXT, and answers TEXT when asked again
+//	[[block]]         ends the answer for safety, without text
+//	[[cut TEXT]]      answers TEXT, and stops at the token limit, each time that it is asked
+//	[[comment TEXT]]  comments and then answers TEXT; but for Codex, it runs the command true between the two
 //
 // Without a marker it answers "ok". It writes to HOME, so start it through run.sh.
 package main
@@ -18,49 +23,12 @@ import (
 	"errors"
 	"fmt"
 	"log"
-	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 )
-
-// setup points an agent at the model, whose address replaces $URL.
-type setup struct {
-	env          []string
-	file, config string
-}
-
-var setups = map[string]setup{
-	"claude": {env: []string{
-		"ANTHROPIC_BASE_URL=$URL", "ANTHROPIC_API_KEY=made-up-key", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=0",
-	}},
-	"codex": {env: []string{"MOCK_KEY=made-up-key"}, file: ".codex/config.toml", config: `
-model_provider = "mock"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-model_providers.mock = {name = "mock", base_url = "$URL/v1", env_key = "MOCK_KEY", wire_api = "responses"}
-`},
-	"gemini": {
-		env:  []string{"GOOGLE_GEMINI_BASE_URL=$URL", "GEMINI_API_KEY=made-up-key", "GEMINI_CLI_TRUST_WORKSPACE=true"},
-		file: ".gemini/settings.json", config: `{
-"security": {"auth": {"selectedType": "gemini-api-key"}},
-"privacy": {"usageStatisticsEnabled": false},
-"telemetry": {"enabled": false},
-"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}}`},
-	"opencode": {
-		env: []string{
-			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
-		},
-		file: ".config/opencode/opencode.json", config: `{
-"share": "disabled", "model": "mock/m1", "enabled_providers": ["mock"],
-"provider": {"mock": {
-	"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$URL/v1", "apiKey": "made-up-key"},
-	"models": {"m1": {"limit": {"context": 1000000, "output": 4000}}, "m2": {"limit": {"context": 1000000, "output": 4000}}}}}}`},
-}
 
 func main() {
 	if len(os.Args) < 3 {
@@ -79,7 +47,7 @@ func run(agent string, argv []string) error {
 	if !known {
 		return fmt.Errorf("unknown agent %q", agent)
 	}
-	address := strings.NewReplacer("$URL", httptest.NewServer(http.HandlerFunc(serve)).URL)
+	address := strings.NewReplacer("$URL", httptest.NewServer(model{setup.tools}).URL)
 	if setup.file != "" {
 		path := filepath.Join(os.Getenv("HOME"), setup.file)
 		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
@@ -98,7 +66,7 @@ func run(agent string, argv []string) error {
 	}
 	command := exec.Command(argv[0], argv[1:]...)
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
-	command.Env = append(os.Environ(), "E2E_AGENT="+agent)
+	command.Env = append(os.Environ(), "E2E_AGENT="+agent, "E2E_PROVIDER="+setup.provider)
 	for _, entry := range setup.env {
 		command.Env = append(command.Env, address.Replace(entry))
 	}
