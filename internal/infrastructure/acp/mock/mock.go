@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
@@ -33,6 +34,10 @@ type Agent struct {
 	Memory string
 	// Forgets takes away session/load and session/resume.
 	Forgets bool
+	// LoadOnly takes away session/resume, so that a client has to load a session.
+	LoadOnly bool
+	// LateReplay, if set, is how long after the answer to session/load the history follows. It implies LoadOnly.
+	LateReplay time.Duration
 
 	gate *gate.Gate
 	rpc  *acp.Connection
@@ -49,21 +54,35 @@ type session struct {
 	history []domain.Exchange
 	// cancel is set during a turn.
 	cancel context.CancelFunc
+	// backlog counts the late updates that are still to be sent.
+	backlog *sync.WaitGroup
+}
+
+// request is a call of the client, with a channel that is closed once its answer is on the way.
+type request struct {
+	*gate.Call
+	answered chan struct{}
 }
 
 // Serve answers one client, until its input or ctx ends.
 func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	a.sessions = map[string]*session{}
 	// Each request holds the next frame back until it is answered, or until its turn can be cancelled.
-	admitted := make(chan *gate.Call, 1)
+	admitted := make(chan request, 1)
 	a.gate = gate.New(in, out, gate.Options{Notification: a.notified, Request: func(call *gate.Call) {
-		if call.Hold(); call.Method == "session/prompt" {
-			admitted <- call
+		answered := make(chan struct{})
+		call.Hold()
+		call.After(func(bool) { close(answered) })
+		if call.Method == "session/prompt" || call.Method == "session/load" {
+			admitted <- request{call, answered}
 		}
 	}})
 	a.rpc = acp.NewConnection(func(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
-		if method == "session/prompt" {
+		switch method {
+		case "session/prompt":
 			return a.prompt(ctx, <-admitted)
+		case "session/load":
+			return a.load(<-admitted)
 		}
 		return a.requested(method, gjson.ParseBytes(params))
 	}, a.gate, a.gate)
@@ -95,7 +114,7 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 	switch method {
 	case "initialize":
 		return a.introduce(), nil
-	case "session/new", "session/load", "session/resume":
+	case "session/new", "session/resume":
 		return a.open(method, params)
 	case "session/close", "session/set_mode", "session/set_config_option":
 		if s == nil {
@@ -122,7 +141,7 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 
 func (a *Agent) introduce() object {
 	sessions := object{"close": object{}}
-	if !a.Forgets {
+	if !a.Forgets && !a.LoadOnly && a.LateReplay == 0 {
 		sessions["resume"] = object{}
 	}
 	return object{
@@ -138,7 +157,7 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 	if !filepath.IsAbs(params.Get("cwd").Str) {
 		return nil, acp.NewInvalidParams("cwd must be an absolute path")
 	}
-	s := &session{id: idPrefix + rand.Text(), mode: "default", model: "mock", opened: params}
+	s := &session{id: idPrefix + rand.Text(), mode: "default", model: "mock", opened: params, backlog: &sync.WaitGroup{}}
 	result := object{"configOptions": s.options(), "modes": object{
 		"currentModeId": s.mode, "availableModes": []object{{"id": "default", "name": "Default"}, {"id": "plan", "name": "Plan"}},
 	}}
@@ -156,13 +175,19 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 			return nil, unknownSession()
 		}
 	}
-	if a.sessions[s.id] = s; method == "session/load" {
-		for _, exchange := range s.history {
-			a.send(s, chunk("user_message_chunk", exchange.Prompt))
-			a.send(s, chunk(domain.MessageChunk, exchange.Reply))
-		}
-	}
+	a.sessions[s.id] = s
 	return result, nil
+}
+
+func (a *Agent) load(call request) (object, *acp.RequestError) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	params := gjson.ParseBytes(call.Params)
+	result, refusal := a.open(call.Method, params)
+	if refusal == nil {
+		a.replay(a.sessions[params.Get("sessionId").Str], call.answered)
+	}
+	return result, refusal
 }
 
 // options offers the current model as the only one, though any name is accepted.

@@ -1,15 +1,11 @@
 package mock
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,9 +27,12 @@ type turn struct {
 	said    strings.Builder
 	// result is the response. The turn is over once it has a stopReason.
 	result object
+	habits habits
+	// late holds what is sent after the response.
+	late []lateUpdate
 }
 
-func (a *Agent) prompt(ctx context.Context, call *gate.Call) (object, *acp.RequestError) {
+func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestError) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	t := &turn{Agent: a, params: gjson.ParseBytes(call.Params), result: object{}}
@@ -46,14 +45,19 @@ func (a *Agent) prompt(ctx context.Context, call *gate.Call) (object, *acp.Reque
 		texts = append(texts, text.Str)
 	}
 	prompt := strings.Join(texts, "\n")
+	s.backlog.Wait()
 	script, err := a.Script.answer(prompt)
 	for i := 0; err == nil && i < len(script) && ctx.Err() == nil && t.result["stopReason"] == nil; i++ {
 		err = t.play(ctx, script[i])
+		if t.habits.ignoresCancel {
+			ctx = context.WithoutCancel(ctx)
+		}
 	}
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s.cancel, s.history = nil, append(s.history, domain.Exchange{Prompt: prompt, Reply: t.said.String()})
+	a.sendLate(s, t.late, call.answered)
 	if err := a.remember(s); err != nil {
 		fmt.Fprintln(os.Stderr, "the session will not outlive this process:", err)
 	}
@@ -127,15 +131,24 @@ func (t *turn) play(ctx context.Context, d directive) error {
 	case "exit":
 		fmt.Fprintln(os.Stderr, "the script says to exit")
 		os.Exit(number)
-	case "tool", "ask", "bash", "write", "edit":
+	case "tool", "ask", "request", "bash", "run", "read", "write", "edit":
 		return t.useTool(ctx, d)
+	default:
+		t.misbehave(d.verb, first, second)
 	}
 	return nil
 }
 
-func (t *turn) say(text string) {
+func (t *turn) say(text string) { t.send(&t.session, t.replyChunk(text)) }
+
+// replyChunk notes a piece of the reply for the session's history, and returns its update.
+func (t *turn) replyChunk(text string) object {
 	t.said.WriteString(text)
-	t.send(&t.session, chunk(domain.MessageChunk, text))
+	update := chunk(domain.MessageChunk, text)
+	if t.habits.messageID != "" {
+		update["messageId"] = t.habits.messageID
+	}
+	return update
 }
 
 func (t *turn) wait(cancelled <-chan struct{}, over <-chan time.Time) {
@@ -154,67 +167,4 @@ func (t *turn) settings() object {
 		"mcpServers": s.opened.Get("mcpServers.#.name").Value(), "tools": s.opened.Get("_meta.claudeCode.options.tools").Value(),
 		"blocks": t.params.Get("prompt.#.type").Value(),
 	}
-}
-
-// useTool announces a call, asks for it unless it is a plain @tool, and finishes it. A denial ends the turn.
-func (t *turn) useTool(ctx context.Context, d directive) (err error) {
-	id, first := rand.Text()[:12], d.arguments[0]
-	call := object{"sessionUpdate": domain.ToolCall, "toolCallId": id, "status": "pending"}
-	perform := func() error { return nil }
-	switch d.verb {
-	case "tool", "ask":
-		call["kind"], call["title"] = first, d.arguments[1]
-	case "bash":
-		call["kind"], call["title"], call["name"], call["rawInput"] = "execute", first, "Bash", object{"command": first}
-	default:
-		if perform, err = t.change(d, call); err != nil {
-			return err
-		}
-	}
-	t.send(&t.session, call)
-	status := "failed"
-	if d.verb != "tool" && !t.allowed(ctx, id) {
-		t.result["stopReason"] = "end_turn"
-	} else if err = perform(); err == nil {
-		status = "completed"
-	}
-	t.send(&t.session, object{"sessionUpdate": domain.ToolCallUpdate, "toolCallId": id, "status": status})
-	return err
-}
-
-// change describes a @write or an @edit in call, and returns what carries it out.
-func (t *turn) change(d directive, call object) (func() error, error) {
-	name, text := d.arguments[0], d.arguments[1]
-	if !filepath.IsLocal(name) {
-		return nil, fmt.Errorf("%s is outside the session's directory", name)
-	}
-	path := filepath.Join(t.session.opened.Get("cwd").Str, name)
-	old, err := os.ReadFile(path)
-	if err != nil && (d.verb == "edit" || !errors.Is(err, fs.ErrNotExist)) {
-		return nil, err
-	}
-	tool := "Write"
-	if d.verb == "edit" {
-		if !strings.Contains(string(old), text) {
-			return nil, fmt.Errorf("%s does not hold %q", name, text)
-		}
-		tool, text = "Edit", strings.Replace(string(old), text, d.arguments[2], 1)
-	}
-	diff := object{"type": "diff", "path": path, "newText": text}
-	if err == nil {
-		diff["oldText"] = string(old)
-	}
-	call["kind"], call["name"], call["title"], call["content"], call["locations"] = "edit", tool, tool+" "+name, []object{diff}, []object{{"path": path}}
-	return func() error {
-		return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))
-	}, nil
-}
-
-func (t *turn) allowed(ctx context.Context, id string) bool {
-	answer, err := acp.SendRequest[json.RawMessage](t.rpc, ctx, "session/request_permission", object{
-		"sessionId": t.session.id, "toolCall": object{"toolCallId": id},
-		"options": []object{{"optionId": "allow", "name": "Allow", "kind": domain.AllowOnce}, {"optionId": "reject", "name": "Reject", "kind": domain.RejectOnce}},
-	})
-	outcome := gjson.GetBytes(answer, "outcome")
-	return err == nil && ctx.Err() == nil && outcome.Get("outcome").Str == "selected" && outcome.Get("optionId").Str == "allow"
 }

@@ -37,5 +37,7 @@ func newMock(env Env) *cobra.Command {
 	cmd.Flags().StringVar(&script, "script", "", "read directives from this `file`")
 	cmd.Flags().StringVar(&agent.Memory, "memory", "", "store prompts and replies, unmasked, in this `directory`")
 	cmd.Flags().BoolVar(&agent.Forgets, "forget", false, "offer neither to load nor to resume a session")
+	cmd.Flags().BoolVar(&agent.LoadOnly, "load-only", false, "offer to load a session, but not to resume one")
+	cmd.Flags().DurationVar(&agent.LateReplay, "late-replay", 0, "replay a loaded session this `long` after the answer; implies --load-only")
 	return cmd
 }
