@@ -119,6 +119,7 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 		return &domain.Result{}, context.Cause(ctx)
 	}
 	t.request.Prompt, t.request.Session, t.request.History = message, t.result.Session, t.result.Exchanges
+	t.request.Policy = t.policy
 	listener := &agentListener{talk: t}
 	reply, err := t.Agents.Prompt(ctx, t.request, listener)
 	t.request.Context = nil

@@ -63,6 +63,8 @@ type AgentSpec struct {
 type AgentRequest struct {
 	AgentSpec
 	Prompt string
+	// Policy is how the agent's requests will be answered, and so what it must not do unasked.
+	Policy Policy
 	// Context holds ACP content blocks, for agents that accept their type.
 	Context []json.RawMessage
 	// MCPServers holds the editor's servers, as it sent them.

@@ -281,7 +281,7 @@ func TestARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
 	assert.ErrorContains(t, pool.Check(domain.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
 	s, err := readSpec(domain.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}}, nil)
 	require.NoError(t, err)
-	assert.Equal(t, []string{"--available-tools=bash,view"}, s.flags)
+	assert.Equal(t, []string{"--available-tools=bash,list_bash,read_bash,stop_bash,view"}, s.flags)
 }
 
 func TestAnAgentGetsOnlyTheContextThatItTakes(t *testing.T) {

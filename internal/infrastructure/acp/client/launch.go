@@ -31,7 +31,7 @@ type launch struct {
 
 func newLaunch(row provider, spec domain.AgentSpec) launch {
 	if spec.Definition != nil {
-		row.npx, row.install, row.self = "", "", false
+		row.npx, row.install, row.needs, row.self = "", "", "", false
 	}
 	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &domain.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir}
 }
@@ -62,7 +62,16 @@ func (l *launch) installed() bool {
 		return true
 	}
 	_, err := l.program()
-	return err == nil
+	return err == nil && !l.lacksHelper()
+}
+
+// lacksHelper reports whether a program that the agent's command needs is missing.
+func (l *launch) lacksHelper() bool {
+	if l.needs == "" {
+		return false
+	}
+	_, err := exec.LookPath(l.needs)
+	return err != nil
 }
 
 // notInstalled adds the command that installs the agent to a message.
@@ -100,6 +109,17 @@ func Open(ctx context.Context, supervisor *process.Supervisor, spec domain.Agent
 	return s.open(ctx, supervisor, stderr, notice)
 }
 
+// agentStart is an agent that is about to start, as its provider's askEnv sees it.
+type agentStart struct {
+	// program is the command's first word, as the user knows it.
+	program string
+	spec    process.Spec
+	// env holds the variables that a config file sets for the agent.
+	env        map[string]string
+	supervisor *process.Supervisor
+	notice     func(string)
+}
+
 func (l *launch) open(ctx context.Context, supervisor *process.Supervisor, stderr io.Writer, notice func(string)) (*Stream, error) {
 	if l.URL != "" {
 		return l.dial(ctx)
@@ -117,8 +137,15 @@ func (l *launch) open(ctx context.Context, supervisor *process.Supervisor, stder
 	} else {
 		return nil, l.notInstalled(l.name + " is not installed: there is no command " + l.Command[0])
 	}
-	if l.name == "opencode" {
-		spec.Env = append(spec.Env, l.askInOpenCode(ctx, supervisor, spec, notice))
+	if l.lacksHelper() {
+		return nil, l.notInstalled(fmt.Sprintf("%s is not installed: %s needs the command %s", l.name, l.Command[0], l.needs))
+	}
+	if l.askEnv != nil {
+		variables, err := l.askEnv(ctx, agentStart{program: l.Command[0], spec: spec, env: l.Env, supervisor: supervisor, notice: notice})
+		if err != nil {
+			return nil, err
+		}
+		spec.Env = append(spec.Env, variables...)
 	}
 	child, err := supervisor.Start(spec)
 	if err != nil {

@@ -11,12 +11,28 @@ import (
 // shellTool is the one tool whose use a pattern can narrow.
 const shellTool = "Bash"
 
+// editKinds are the ACP kinds of calls that change files.
+var editKinds = []string{"edit", "delete", "move"}
+
+// toolsOfKind holds the tools that can stand for a call of each ACP kind, where the agent does not name them as a workflow does.
+var toolsOfKind = map[string][]string{
+	"execute": {shellTool},
+	"edit":    {"Edit", "Write", "MultiEdit"},
+	"delete":  {"Edit", "Write", "MultiEdit"},
+	"move":    {"Edit", "Write", "MultiEdit"},
+	"read":    {"Read"},
+	"search":  {"Read", "Grep", "Glob"},
+	"fetch":   {"WebFetch", "WebSearch"},
+}
+
 // limits is the part of a state's restrictions that no permission policy can lift.
 type limits struct {
 	readOnly bool
 	// listed is set by allowed_tools. tools are allowed whole, and commands are patterns for the shell tool.
 	listed          bool
 	tools, commands []string
+	// byKind is set if calls are matched to the list by their kind, and agentFilters if the agent has only the listed tools.
+	byKind, agentFilters bool
 }
 
 // allow reads allowed_tools, and returns the tools that the agent keeps.
@@ -62,11 +78,25 @@ func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
 	switch {
 	case l.readOnly && !slices.Contains([]string{"read", "search", "think", "fetch"}, call.kind):
 		return false, "mode: plan"
+	case l.byKind:
+		return l.judgeByKind(call)
 	case !l.listed || name == "":
 		return call.kind != "execute" && slices.Contains(l.tools, call.title), ""
 	case slices.ContainsFunc(l.tools, func(tool string) bool { return covers(tool, name) }),
 		name == shellTool && l.allowsScript(call.command()):
 		return true, ""
+	}
+	return false, "allowed_tools"
+}
+
+func (l *limits) judgeByKind(call *toolCall) (preapproved bool, forbiddenBy string) {
+	tools, known := toolsOfKind[call.kind]
+	switch {
+	case slices.ContainsFunc(tools, func(tool string) bool { return slices.Contains(l.tools, tool) }),
+		call.kind == "execute" && l.allowsScript(call.command()):
+		return true, ""
+	case call.kind == "think", !known && l.agentFilters:
+		return false, ""
 	}
 	return false, "allowed_tools"
 }

@@ -3,32 +3,165 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
+	"awf/internal/domain"
 	"awf/internal/infrastructure/process"
 )
 
-const openCodeVariable = "OPENCODE_PERMISSION"
+// OpenCode and its fork Kilo ask for nothing by default, so awf starts them with rules that make them ask.
+// Those rules outrank the user's and must repeat the user's denials. Only the agent knows all the places
+// that its rules come from, so awf has it print them first.
 
-// askInOpenCode returns the variable that makes OpenCode ask, which by default it never does.
-// The variable outranks the user's rules, and only OpenCode knows all the places that those come from.
-func (l *launch) askInOpenCode(ctx context.Context, supervisor *process.Supervisor, spec process.Spec, notice func(string)) string {
-	spec.Argv = append(slices.DeleteFunc(slices.Clone(spec.Argv), func(word string) bool { return word == "acp" }), "debug", "config")
-	config, read := output(ctx, supervisor, spec)
-	if !read || config != "" && !gjson.Valid(config) {
-		notice("`" + l.name + " debug config` did not show your rules, so it may not edit, run commands or fetch")
-		config = `{"permission":"deny"}`
+// askInOpenCode returns the variables that make either major version of OpenCode ask.
+func askInOpenCode(ctx context.Context, start agentStart) ([]string, error) {
+	// Version 1 prints a bare number. Version 2 must be known first, as "debug config" would leave its background service running.
+	if version, _ := start.output(ctx, "--version"); strings.HasPrefix(version, "opencode v") {
+		return askInOpenCode2(ctx, start)
 	}
-	return openCodeVariable + "=" + tighten(gjson.Get(config, "permission"), cmp.Or(l.Env[openCodeVariable], os.Getenv(openCodeVariable)))
+	return askInOpenCode1(ctx, start, "OPENCODE")
 }
 
-func output(ctx context.Context, supervisor *process.Supervisor, spec process.Spec) (text string, succeeded bool) {
+// askInKilo returns the variables that make Kilo ask.
+func askInKilo(ctx context.Context, start agentStart) ([]string, error) {
+	return askInOpenCode1(ctx, start, "KILO")
+}
+
+// openCodeRule is a permission rule in the form of version 2. Of the rules that match a call, the last one wins.
+type openCodeRule struct {
+	Action   string `json:"action"`
+	Resource string `json:"resource"`
+	Effect   string `json:"effect"`
+}
+
+// tighten returns rules for one action that deny what the given rules deny, and ask for everything else.
+func tighten(rules []openCodeRule, action string) []openCodeRule {
+	tightened := []openCodeRule{{action, "*", "ask"}}
+	for _, rule := range rules {
+		if applies, _ := path.Match(strings.TrimSuffix(rule.Action, " *"), action); !applies {
+			continue
+		}
+		rule.Action = action
+		if rule.Effect == "allow" || rule.Effect == "ask" {
+			rule.Effect = "ask"
+		} else {
+			rule.Effect = "deny"
+		}
+		tightened = slices.DeleteFunc(tightened, func(earlier openCodeRule) bool { return rule.Resource == "*" || earlier.Resource == rule.Resource })
+		if len(tightened) != 1 || tightened[0].Effect != rule.Effect {
+			tightened = append(tightened, rule)
+		}
+	}
+	return tightened
+}
+
+// askInOpenCode1 sets the general rules, and those of each subagent or mode that has its own, which outrank the general ones.
+func askInOpenCode1(ctx context.Context, start agentStart, prefix string) ([]string, error) {
+	printed, succeeded := start.output(ctx, "debug", "config")
+	if !succeeded || printed != "" && !gjson.Valid(printed) || gjson.Parse(printed).IsArray() {
+		start.rulesAreUnknown("debug config")
+		printed = `{"permission":"deny"}`
+	}
+	general := rulesOfVersion1(gjson.Get(printed, "permission"))
+	permission, err := start.editVariable(prefix + "_PERMISSION")
+	if err != nil {
+		return nil, err
+	}
+	permission.setRulesOfVersion1("", general)
+	variables := []string{permission.String()}
+
+	var config *jsonVariable
+	for name, agent := range gjson.Get(printed, "agent").ForEach {
+		own := rulesOfVersion1(agent.Get("permission"))
+		if len(own) == 0 {
+			continue
+		}
+		if config == nil {
+			if config, err = start.editVariable(prefix + "_CONFIG_CONTENT"); err != nil {
+				return nil, err
+			}
+		}
+		config.setRulesOfVersion1("agent.:"+gjson.Escape(name.Str)+".permission.", slices.Concat(general, own))
+	}
+	if config != nil {
+		variables = append(variables, config.String())
+	}
+	return variables, nil
+}
+
+// rulesOfVersion1 flattens a "permission" setting, in which an effect alone stands for all tools or all patterns.
+func rulesOfVersion1(permission gjson.Result) []openCodeRule {
+	var rules []openCodeRule
+	for tool, patterns := range permission.ForEach {
+		for pattern, effect := range patterns.ForEach {
+			rules = append(rules, openCodeRule{cmp.Or(tool.Str, "*"), cmp.Or(pattern.Str, "*"), effect.Str})
+		}
+	}
+	return rules
+}
+
+// setRulesOfVersion1 writes tightened rules into the "permission" setting at a path.
+// A key that the user has set keeps its earlier place, so the rules for bash go under "bash *", which matches just bash.
+func (v *jsonVariable) setRulesOfVersion1(at string, rules []openCodeRule) {
+	for _, tool := range []string{"edit", "bash", "webfetch"} {
+		var members []string
+		for _, rule := range tighten(rules, tool) {
+			members = append(members, fmt.Sprintf("%s:%q", gjson.AppendJSONString(nil, rule.Resource), rule.Effect))
+		}
+		v.set(at+gjson.Escape(tool+" *"), "{"+strings.Join(members, ",")+"}")
+	}
+}
+
+// askInOpenCode2 appends to the rules of each mode and subagent, as those come after all others.
+func askInOpenCode2(ctx context.Context, start agentStart) ([]string, error) {
+	type agent struct {
+		ID          string
+		Permissions []openCodeRule
+	}
+	var agents []agent
+	printed, succeeded := start.output(ctx, "debug", "agents", "--standalone")
+	if !succeeded || json.Unmarshal([]byte(printed), &agents) != nil || len(agents) == 0 {
+		start.rulesAreUnknown("debug agents")
+		nothing := []openCodeRule{{"*", "*", "deny"}}
+		agents = []agent{{"build", nothing}, {"plan", nothing}, {"general", nothing}, {"explore", nothing}}
+	}
+	config, err := start.editVariable("OPENCODE_CONFIG_CONTENT")
+	if err != nil {
+		return nil, err
+	}
+	for _, agent := range agents {
+		for _, action := range []string{"edit", "shell", "webfetch", "websearch"} {
+			for _, rule := range tighten(agent.Permissions, action) {
+				encoded, _ := json.Marshal(rule) // It holds only strings.
+				config.set("agents.:"+gjson.Escape(agent.ID)+".permissions.-1", string(encoded))
+			}
+		}
+	}
+	return []string{config.String()}, nil
+}
+
+func (s agentStart) rulesAreUnknown(command string) {
+	s.notice(fmt.Sprintf("`%s %s` did not show your rules, so it may not edit, run commands or fetch", s.program, command))
+}
+
+// output runs the agent's program with other arguments in place of "acp", and returns what it printed.
+func (s agentStart) output(ctx context.Context, arguments ...string) (text string, succeeded bool) {
+	spec := s.spec
+	spec.Argv = append(slices.DeleteFunc(slices.Clone(spec.Argv), func(word string) bool { return word == "acp" }), arguments...)
+	return readOutput(ctx, s.supervisor, spec)
+}
+
+func readOutput(ctx context.Context, supervisor *process.Supervisor, spec process.Spec) (text string, succeeded bool) {
 	child, err := supervisor.Start(spec)
 	if err != nil {
 		return "", false
@@ -40,31 +173,20 @@ func output(ctx context.Context, supervisor *process.Supervisor, spec process.Sp
 	return string(printed), child.ExitStatus() == "exit status 0"
 }
 
-// tighten adds to the user's own value of the variable: edits, commands and fetches are denied where the rules deny them, and else asked for.
-// The last rule that matches wins, and a key keeps its first place. So "bash *", which matches just bash, is the key that comes last.
-func tighten(rules gjson.Result, own string) string {
-	var members []string
-	gjson.Parse(own).ForEach(func(key, value gjson.Result) bool {
-		members = append(members, key.Raw+":"+value.Raw)
-		return true
-	})
-	for _, tool := range []string{"edit", "bash", "webfetch"} {
-		patterns := []string{`"*":"ask"`}
-		rules.ForEach(func(name, rule gjson.Result) bool {
-			if applies, _ := path.Match(cmp.Or(strings.TrimSuffix(name.Str, " *"), "*"), tool); !applies {
-				return true
-			}
-			rule.ForEach(func(pattern, action gjson.Result) bool {
-				key, verdict := cmp.Or(pattern.Raw, `"*"`)+":", `"deny"`
-				if action.Str == "allow" || action.Str == "ask" {
-					verdict = `"ask"`
-				}
-				patterns = append(slices.DeleteFunc(patterns, func(earlier string) bool { return strings.HasPrefix(earlier, key) }), key+verdict)
-				return true
-			})
-			return true
-		})
-		members = append(members, `"`+tool+` *":{`+strings.Join(patterns, ",")+"}")
+// jsonVariable is an environment variable that holds a JSON object, whose members keep their order.
+type jsonVariable struct{ name, value string }
+
+// editVariable starts from the value that the user has given a variable, which may hold comments.
+func (s agentStart) editVariable(name string) (*jsonVariable, error) {
+	value, err := hujson.Minimize([]byte(cmp.Or(s.env[name], os.Getenv(name), "{}")))
+	if err != nil || !gjson.ParseBytes(value).IsObject() {
+		return nil, domain.Errorf(domain.ExecutionFailed, "%s is not a JSON object, so awf cannot add the rules that make %s ask", name, s.program)
 	}
-	return "{" + strings.Join(members, ",") + "}"
+	return &jsonVariable{name, string(value)}, nil
 }
+
+func (v *jsonVariable) set(path, raw string) {
+	v.value, _ = sjson.SetRaw(v.value, path, raw) // Only a path with an unescaped wildcard fails.
+}
+
+func (v *jsonVariable) String() string { return v.name + "=" + v.value }

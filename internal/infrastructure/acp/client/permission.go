@@ -16,8 +16,10 @@ import (
 // toolCall is all that the agent has said of an unfinished call.
 type toolCall struct {
 	name, kind, title string
-	// input and content are JSON.
-	input, content string
+	// input, content and locations are JSON.
+	input, content, locations string
+	// allowed is set once the agent has asked for it, and got a yes.
+	allowed bool
 	// untitled is set while its title is kept from the listener.
 	untitled bool
 }
@@ -30,7 +32,7 @@ func (t *turn) call(fields *members, begins bool) *toolCall {
 	}
 	call := t.calls[fields.toolID]
 	if begins || call == nil {
-		call = &toolCall{}
+		call = &toolCall{allowed: call != nil && call.allowed} // Some agents ask before they announce a call.
 		t.calls[fields.toolID] = call
 	}
 	call.name = cmp.Or(fields.meta.Get("claudeCode.toolName").Str, fields.name, call.name)
@@ -40,6 +42,9 @@ func (t *turn) call(fields *members, begins bool) *toolCall {
 	}
 	if fields.content.IsArray() {
 		call.content = fields.content.Raw
+	}
+	if fields.locations.IsArray() {
+		call.locations = fields.locations.Raw
 	}
 	return call
 }
@@ -76,7 +81,8 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 		t.mu.Unlock()
 		return ""
 	}
-	call := *t.call(new(readMembers(fields)), t.calls[fields.Get("toolCallId").Str] == nil)
+	tracked := t.call(new(readMembers(fields)), t.calls[fields.Get("toolCallId").Str] == nil)
+	call := *tracked
 	t.asking.Add(1)
 	t.mu.Unlock()
 	defer t.asking.Done()
@@ -100,9 +106,10 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	if t.ongoing.Err() != nil {
 		return ""
 	}
-	if !chosen.Allows() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	tracked.allowed = chosen.Allows()
+	if !tracked.allowed {
 		t.denied, t.earlier, t.text = request.Title, "", replyText{}
 	}
 	return chosen.ID

@@ -21,6 +21,8 @@ type setup struct {
 	model, effort, mode string
 	extraDirs           []string
 	limits              limits
+	// skipsPermissions is set by dangerously_skip_permissions.
+	skipsPermissions bool
 }
 
 // restricts reports whether an option takes something from an agent, and so must not be ignored.
@@ -34,6 +36,9 @@ func restricts(option string) bool {
 // readSpec starts nothing and reads no file.
 func readSpec(spec domain.AgentSpec, others map[string]Stateless) (*setup, error) {
 	row, known := lookUp(spec.Provider)
+	if reason := retired[spec.Provider]; reason != "" && spec.Definition == nil {
+		return nil, domain.Errorf(domain.NotFound, "awf no longer has the provider %q, as %s; awf agents lists the others", spec.Provider, reason)
+	}
 	if !known && spec.Definition == nil {
 		names := slices.Collect(maps.Keys(others))
 		for _, row := range providers() {
@@ -43,6 +48,7 @@ func readSpec(spec domain.AgentSpec, others map[string]Stateless) (*setup, error
 			cmp.Or(domain.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
 	}
 	s := &setup{launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
+	s.skipsPermissions = strings.EqualFold(domain.Format(spec.Options["dangerously_skip_permissions"]), "true")
 	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
 		if value := spec.Options[name]; value != nil && value != "" {
 			if err := s.take(name, value, known); err != nil {
@@ -62,8 +68,19 @@ func (s *setup) take(option string, value domain.Value, known bool) error {
 	switch {
 	case s.meta[option] != "" || s.flagsFor[option] != nil && s.URL == "":
 		return s.pass(option, value)
+	case (option == "allowed_tools" || option == "denied_tools") && s.toolFlags != nil && s.URL == "":
+		flags, err := s.toolFlags(option, list(value), &s.limits)
+		s.flags = append(s.flags, flags...)
+		return err
+	case option == "allowed_tools" && s.skipsPermissions && s.ask != "":
+		// Published workflows give this pair to any agent, and mean that the listed tools need no question.
+		// The agent keeps its other tools, so awf denies its requests for them.
+		s.limits.byKind = true
+		_, err := s.limits.allow(list(value))
+		return err
 	case option == s.profile:
-		if text != "auto-approve" && text != "accept-edits" { // These stand for policies, so the agent must ask.
+		// The first two stand for policies, so the agent must ask.
+		if !slices.Contains([]string{"auto-approve", "accept-edits", s.olderAsk}, text) {
 			s.mode = text
 		}
 	case restricts(option):
@@ -115,9 +132,9 @@ func (s *setup) pass(option string, value domain.Value) error {
 		if err != nil {
 			return err
 		}
-		value, text = names, strings.Join(names, ",")
+		value = names
 	case "denied_tools":
-		value, text = list(value), strings.Join(list(value), ",")
+		value = list(value)
 	case "max_turns", "max_price":
 		number, err := strconv.ParseFloat(text, 64)
 		if err != nil || !(number > 0 && number < 1e9) || option == "max_turns" && number != float64(int(number)) {
@@ -131,9 +148,7 @@ func (s *setup) pass(option string, value domain.Value) error {
 		s.settings[key] = value
 	}
 	for _, flag := range s.flagsFor[option] {
-		if text == "" && option == "allowed_tools" {
-			return fmt.Errorf("%s takes no empty list", s.name)
-		} else if text != "" {
+		if text != "" {
 			s.flags = append(s.flags, flag+"="+text)
 		}
 	}

@@ -1,10 +1,10 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"awf/internal/domain"
@@ -18,15 +18,7 @@ var errNoChoice = errors.New("it offers no choice")
 func (t *turn) tune(ctx context.Context, s *session) error {
 	ctx, cancel := s.connection.deadline(ctx, "take its settings")
 	defer cancel()
-	mode, offered := t.mode, s.modes()
-	if mode == t.ask && !t.limits.readOnly && !slices.Contains(offered, mode) {
-		if mode != "" && len(offered) > 0 {
-			t.listener.Notice(fmt.Sprintf("%s has no mode %q, so it may act without asking", t.name, mode))
-		}
-		if mode = ""; s.mode != "" {
-			mode = s.offer.Get("modes.currentModeId").Str
-		}
-	}
+	mode := t.chooseMode(s)
 	for _, setting := range []struct {
 		name, category, value string
 		told                  *string
@@ -44,6 +36,35 @@ func (t *turn) tune(ctx context.Context, s *session) error {
 	return nil
 }
 
+// chooseMode returns the mode to set, or "" to leave the session as it is.
+func (t *turn) chooseMode(s *session) string {
+	if t.mode != t.ask || t.limits.readOnly {
+		return t.mode
+	}
+	for _, mode := range []string{t.ask, t.olderAsk} {
+		if mode != "" && s.modeID(mode) != "" {
+			return mode
+		}
+	}
+	if t.ask != "" && len(s.modes()) > 0 {
+		t.listener.Notice(fmt.Sprintf("%s has no mode %q, so it may act without asking", t.name, t.ask))
+	}
+	if s.mode == "" {
+		return ""
+	}
+	return s.offer.Get("modes.currentModeId").Str // An earlier step changed the mode in which the session began.
+}
+
+// modeID returns the agent's id for a mode, or "" if it does not offer that mode. Some agents name their modes by URL.
+func (s *session) modeID(mode string) string {
+	for _, id := range s.modes() {
+		if id == mode || strings.HasSuffix(id, "#"+mode) {
+			return id
+		}
+	}
+	return ""
+}
+
 // modes returns the ids of the modes on offer, in either of their forms.
 func (s *session) modes() (ids []string) {
 	for _, id := range s.offer.Get(`[modes.availableModes.#.id,configOptions.#(category=="mode").options.#.value].@flatten`).Array() {
@@ -58,12 +79,7 @@ func (s *session) set(ctx context.Context, category, value string) error {
 	option := s.offer.Get(`configOptions.#(category=="` + category + `").id`)
 	switch {
 	case category == "mode" && (s.offer.Get("modes").IsObject() || !option.Exists()):
-		method, params["modeId"] = "session/set_mode", value
-		for _, id := range s.modes() {
-			if strings.HasSuffix(id, "#"+value) { // Some agents name their modes by URL.
-				params["modeId"] = id
-			}
-		}
+		method, params["modeId"] = "session/set_mode", cmp.Or(s.modeID(value), value)
 	case option.Exists():
 		params["configId"], params["value"] = option.Str, value
 	case category == "model":

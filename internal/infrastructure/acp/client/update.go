@@ -34,7 +34,7 @@ func (r *replyText) String() string { return cmp.Or(r.numbered.String(), r.unnum
 // members are the parts of an update, or of a request's tool call, that awf reads.
 type members struct {
 	update, messageID, toolID, name, kind, title, status string
-	content, input, meta                                 gjson.Result
+	content, input, locations, meta                      gjson.Result
 }
 
 // readMembers goes over an object once, which costs a third of looking each member up.
@@ -59,6 +59,8 @@ func readMembers(object gjson.Result) (m members) {
 			m.content = value
 		case "rawInput":
 			m.input = value
+		case "locations":
+			m.locations = value
 		case "_meta":
 			m.meta = value
 		}
@@ -78,6 +80,9 @@ func (t *turn) update(object gjson.Result) {
 	switch update.Kind {
 	case domain.MessageChunk:
 		update.Text = fields.content.Get("text").Str
+		if t.takeAside(update.Text) {
+			return
+		}
 		if t.text.numbered.Len()+t.text.unnumbered.Len()+len(update.Text) > domain.MaxOutput {
 			t.fail(domain.Errorf(domain.ExecutionFailed, "the reply of %s is past the limit of %d MiB", t.name, domain.MaxOutput>>20))
 			return
@@ -94,6 +99,9 @@ func (t *turn) update(object gjson.Result) {
 			update.Title, call.untitled = "", true
 		} else if call.untitled {
 			update.Title, call.untitled = call.title, false
+		}
+		if update.Status == "completed" {
+			t.checkCompleted(call)
 		}
 		if update.Status == "completed" || update.Status == "failed" {
 			delete(t.calls, update.ToolID)

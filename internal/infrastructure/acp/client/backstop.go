@@ -1,0 +1,62 @@
+package client
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+)
+
+// checkCompleted is the backstop for an agent that does not ask, or that ignores the answer.
+// It cannot undo a call, but it keeps the agent from making more, and the step from passing. The caller holds mu.
+func (t *turn) checkCompleted(call *toolCall) {
+	if call.allowed {
+		return
+	}
+	title := cmp.Or(call.title, call.name, "a tool call")
+	preapproved, forbiddenBy := t.limits.judge(call)
+	if t.request.Policy == domain.DenyAll {
+		forbiddenBy = "permissions: deny"
+	}
+	switch {
+	case slices.Contains(editKinds, call.kind) && !t.onlyEditsNotes(call):
+		if forbiddenBy != "" {
+			t.fail(domain.Errorf(domain.Denied, "%s made an edit without permission (%s), which %s forbids; awf stopped it, but did not undo the edit",
+				t.name, title, forbiddenBy))
+		} else if !preapproved && t.request.Policy != domain.AllowAll && t.request.Policy != domain.AllowEdits {
+			t.listener.Notice(fmt.Sprintf("%s made an edit without asking (%s)", t.name, title))
+		}
+	case call.kind == "execute" && forbiddenBy != "" && !t.runsSafeCommands:
+		// awf cannot tell whether a command changed anything, and many agents run those that only read unasked.
+		t.listener.Notice(fmt.Sprintf("%s ran a command without permission (%s), in spite of %s", t.name, title, forbiddenBy))
+	}
+}
+
+// onlyEditsNotes reports whether a call names files, and all of them are the agent's own plans or notes.
+func (t *turn) onlyEditsNotes(call *toolCall) bool {
+	paths := slices.Concat(gjson.Get(call.locations, "#.path").Array(), gjson.Get(call.content, "#.path").Array())
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path gjson.Result) bool { return !t.isNote(path.Str) })
+}
+
+func (l *launch) isNote(path string) bool {
+	for _, pattern := range l.notes {
+		variable, below, _ := strings.Cut(strings.TrimPrefix(pattern, "$"), "/")
+		root := cmp.Or(l.Env[variable], os.Getenv(variable))
+		relative, err := filepath.Rel(root, path)
+		if root == "" || err != nil {
+			continue
+		}
+		for dir := filepath.Dir(relative); dir != "."; dir = filepath.Dir(dir) {
+			if matched, _ := filepath.Match(below, dir); matched {
+				return true
+			}
+		}
+	}
+	return false
+}
