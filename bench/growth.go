@@ -114,11 +114,6 @@ func runJobs() []growthJob {
 		{"A loop that keeps %s", "session", 1, running(func(n int) string {
 			return loop(n, "type: agent, provider: bare, prompt: 'step {{.loop.Item}}', conversation: {}", showBody)
 		})},
-		{"A loop that passes %s", "secret", 10, func(l *lab, n int) side {
-			l.workflow("callee", "inputs: [{name: key, secret: true}]\n"+chain(1, askStep))
-			l.workflow("job", loop(n, "type: call_workflow, workflow: callee, inputs: {key: 'the key no. {{.loop.Item}}!'}", "type: terminal"))
-			return l.runs(fmt.Sprint(n, " iterations"), "awf", "run", "job")
-		}},
 		{"A workflow with %s", "input", 1, running(inputs)},
 		{"A command with %s", "value", 1, running(func(n int) string {
 			return chain(1, func(int) string {

@@ -26,7 +26,7 @@ func (e *Engine) environment() map[string]string {
 		e.env = make(map[string]string, len(e.Environ))
 		for _, entry := range e.Environ {
 			name, value, _ := strings.Cut(entry, "=")
-			if domain.LooksSecret(name, value) {
+			if domain.HoldsSecret(name, value) {
 				e.secretEnviron = append(e.secretEnviron, entry)
 			}
 			e.env[name] = value

@@ -32,31 +32,37 @@ func (m *Masker) Flush() []byte { return m.scan(m.held, true) }
 
 func (m *Masker) scan(text []byte, final bool) []byte {
 	var masked []byte
-	done, patterns := 0, append(slices.Clip(m.secrets.suspects(text)), secret{"", []byte(markerStart)})
-	next := make([]int, len(patterns))
+	done, patterns := 0, append(slices.Clip(m.secrets.known), secret{"", []byte(markerStart)})
+	colored := bytes.IndexByte(text, escapeByte) >= 0
+	next := make([]match, len(patterns))
 	for i := range next {
-		next[i] = -1
+		next[i].start = -1
 	}
 	for {
 		first := 0
 		for i, pattern := range patterns {
-			if next[i] < done {
-				next[i] = done + firstMatch(text[done:], pattern.value, final)
+			switch {
+			case next[i].start >= done:
+			case colored && pattern.name != "":
+				next[i] = findColored(text, pattern.value, done, final)
+			default:
+				next[i] = findPlain(text, pattern.value, done, final)
 			}
-			if next[i] < next[first] {
+			if next[i].start < next[first].start {
 				first = i
 			}
 		}
-		start, pattern := next[first], patterns[first]
-		if start+len(pattern.value) > len(text) {
+		start, pattern := next[first].start, patterns[first]
+		if next[first].open {
 			m.held = bytes.Clone(text[start:])
 			if masked == nil {
 				return text[:start]
 			}
 			return append(masked, text[done:start]...)
 		}
-		masked = append(append(masked, text[done:start]...), Marker(pattern.name)...)
-		done = start + len(pattern.value)
+		masked = append(masked, text[done:start]...)
+		done = next[first].end
+		masked = appendMarkers(masked, text[start:done], pattern)
 		if at, found := slices.BinarySearch(m.Found, pattern.name); !found {
 			m.Found = slices.Insert(m.Found, at, pattern.name)
 		}

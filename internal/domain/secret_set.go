@@ -18,8 +18,12 @@ const (
 	InputSecretPrefix = "inputs."
 	// DefaultSecretInfix stands before the workflow whose default the value is.
 	DefaultSecretInfix = "@"
+	// AgentSecretPrefix starts the name of a secret in the config file's definition of an agent.
+	AgentSecretPrefix = "agents."
 	// cutForm stands before the length of a secret's start.
 	cutForm = ":first"
+	// restForm stands before the offset at which a later piece of a secret starts.
+	restForm = ":from"
 	// numberForm ends the name of a marker that takes a number's place among values.
 	numberForm = ":number"
 )
@@ -31,37 +35,61 @@ func Marker(name string) string { return markerStart + name + markerEnd }
 type Secrets struct {
 	// known is sorted longest first, so that a secret inside another does not uncover the rest.
 	known []secret
-	// earlier holds those that known has had no room for.
-	earlier *secretIndex
 }
 
 func longestFirst(a, b secret) int { return cmp.Compare(len(b.value), len(a.value)) }
 
-// suspects returns the secrets that text may hold or end inside, the longest first.
-func (s Secrets) suspects(text []byte) []secret {
-	found := s.earlier.within(text)
-	if len(found) == 0 {
-		return s.known
-	}
-	slices.SortStableFunc(found, longestFirst)
-	return merged(found, s.known, longestFirst)
-}
-
 // WithEnvironment returns the secrets and those among the variables, each under its variable's name.
 func (s Secrets) WithEnvironment(environ []string) Secrets {
 	for _, entry := range environ {
-		if name, value, _ := strings.Cut(entry, "="); LooksSecret(name, value) {
-			s = s.With(name, value)
+		name, value, _ := strings.Cut(entry, "=")
+		s = s.withSetting("", name, value)
+	}
+	return s
+}
+
+// withSetting adds a value that nobody declared secret, as far as it looks like one.
+func (s Secrets) withSetting(prefix, name, value string) Secrets {
+	if LooksSecret(name, value) {
+		s = s.With(prefix+name, value)
+	}
+	return s.WithEmbedded(prefix+name, value)
+}
+
+// WithAgents returns the secrets and those in the variables, flags and URLs of agents, each under "agents." and the agent's name.
+func (s Secrets) WithAgents(agents map[string]AgentDefinition) Secrets {
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		agent, prefix := agents[name], AgentSecretPrefix+name+"."
+		for _, variable := range slices.Sorted(maps.Keys(agent.Env)) {
+			s = s.withSetting(prefix, variable, agent.Env[variable])
 		}
+		for i, word := range agent.Command {
+			key, value, found := strings.Cut(word, "=")
+			if !found && strings.HasPrefix(word, "--") && i+1 < len(agent.Command) && !strings.HasPrefix(agent.Command[i+1], "--") {
+				value = agent.Command[i+1]
+			}
+			s = s.withSetting(prefix, strings.TrimLeft(key, "-"), value)
+		}
+		s = s.WithEmbedded(prefix+"url", agent.URL)
 	}
 	return s
 }
 
 // WithInputs returns the secrets and those among the values, each under "inputs." and its name.
+// A value under a misspelt name, such as PW for the secret pw, is a secret too.
 func (s Secrets) WithInputs(declared []Input, values Values) Secrets {
-	byName := InputsByName(declared)
+	byName, secretNames := InputsByName(declared), map[string]bool{}
+	for _, in := range declared {
+		if in.Secret {
+			secretNames[foldName(in.Name)] = true
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		s = s.withInput(name, "", byName[name] != nil && byName[name].Secret, values[name])
+		isSecret := secretNames[foldName(name)]
+		if in := byName[name]; in != nil {
+			isSecret = in.Secret
+		}
+		s = s.withInput(name, "", isSecret, values[name])
 	}
 	return s
 }
@@ -75,10 +103,18 @@ func (s Secrets) WithDefaults(workflow *Workflow) Secrets {
 }
 
 func (s Secrets) withInput(name, suffix string, declared bool, value Value) Secrets {
-	if value == nil || !declared && (!IsSecretName(name) || !LooksSecret(name, Format(value))) {
+	if value == nil {
 		return s
 	}
-	return s.With(InputSecretPrefix+name+suffix, Format(value))
+	text := Format(value)
+	if declared || LooksSecret(name, text) {
+		s = s.With(InputSecretPrefix+name+suffix, text)
+	}
+	// Prose and code may well speak of a token=… that is none.
+	if _, isText := value.(string); isText && !strings.ContainsAny(text, " \n") {
+		s = s.WithEmbedded(InputSecretPrefix+name+suffix, text)
+	}
+	return s
 }
 
 // With returns the secrets and one more, in all its forms. If the name is taken by another value, a number is added to it.
@@ -91,13 +127,12 @@ func (s Secrets) With(name, value string) Secrets {
 		number, numbered := strings.CutPrefix(known.name, base+"_")
 		return known.name == base || numbered && number != "" && strings.Trim(number, "0123456789") == "" && s.named(base) != nil
 	}
-	if value == "" || slices.ContainsFunc(s.known, isSame) || slices.ContainsFunc(s.earlier.valued([]byte(value)), isSame) {
+	if value == "" || slices.ContainsFunc(s.known, isSame) {
 		return s
 	}
-	if len(s.known) > maxUnindexed {
-		s = Secrets{earlier: s.earlier.with(s.known)}
-	}
-	return Secrets{merged(s.known, formsOf(s.freeName(base), value), longestFirst), s.earlier}
+	known := slices.Concat(s.known, formsOf(s.freeName(base), value))
+	slices.SortStableFunc(known, longestFirst)
+	return Secrets{known}
 }
 
 // freeName returns base, or else base with a number after those that are taken.
@@ -117,22 +152,24 @@ func (s Secrets) freeName(base string) string {
 
 // Value returns what the marker of this name stands for. The empty name stands for the start of a marker in ordinary text.
 func (s Secrets) Value(name string) (string, bool) {
-	name, digits, _ := strings.Cut(strings.TrimSuffix(name, numberForm), cutForm)
+	name, lengthText, _ := strings.Cut(strings.TrimSuffix(name, numberForm), cutForm)
+	name, offsetText, _ := strings.Cut(name, restForm)
 	value := s.named(name)
 	if value == nil {
 		return markerStart, name == ""
 	}
-	if length, err := strconv.ParseUint(digits, 10, 31); err == nil {
+	if offset, err := strconv.ParseUint(offsetText, 10, 31); err == nil {
+		value = value[min(int(offset), len(value)):]
+	}
+	if length, err := strconv.ParseUint(lengthText, 10, 31); err == nil {
 		value = value[:min(int(length), len(value))]
 	}
 	return string(value), true
 }
 
 func (s Secrets) named(name string) []byte {
-	for _, list := range [][]secret{s.known, s.earlier.named(name)} {
-		if at := slices.IndexFunc(list, func(known secret) bool { return known.name == name }); at >= 0 {
-			return list[at].value
-		}
+	if at := slices.IndexFunc(s.known, func(known secret) bool { return known.name == name }); at >= 0 {
+		return s.known[at].value
 	}
 	return nil
 }
@@ -142,11 +179,7 @@ func (s Secrets) IsEmpty() bool { return len(s.known) == 0 }
 
 // Mask replaces each secret by its marker. Text that looks like a marker is escaped, so that Reveal returns it as it was.
 func (s Secrets) Mask(text string) string {
-	suspects := s.known
-	if s.earlier != nil {
-		suspects = s.suspects([]byte(text))
-	}
-	if strings.Contains(text, markerStart) || slices.ContainsFunc(suspects, func(known secret) bool {
+	if strings.Contains(text, markerStart) || strings.IndexByte(text, escapeByte) >= 0 || slices.ContainsFunc(s.known, func(known secret) bool {
 		return len(text) >= len(known.value) && strings.Contains(text, string(known.value))
 	}) {
 		text = string(s.Masker().scan([]byte(text), true))
@@ -168,7 +201,7 @@ func (s Secrets) maskCutEnd(masked string) string {
 		_, end, _ = bytes.Cut(end[last:], []byte(markerEnd))
 	}
 	name, longest := "", minSecretLength-1
-	for _, known := range s.suspects(end) {
+	for _, known := range s.known {
 		if length := len(end) - firstMatch(end, known.value, false); length > longest {
 			name, longest = known.name, length
 		}
@@ -185,7 +218,7 @@ func (s Secrets) MaskEvent(e Event) Event { return Rewriter(s.Mask).event(e, s.m
 // maskSource masks a workflow's text. A mere word in it is the author's, even if a secret happens to equal it: as a
 // marker it would tie a resume to that secret, and change with it. A default that stands nowhere else is no such word.
 func (s Secrets) maskSource(text string) string {
-	return Secrets{known: slices.DeleteFunc(slices.Clone(s.suspects([]byte(text))), func(known secret) bool {
+	return Secrets{known: slices.DeleteFunc(slices.Clone(s.known), func(known secret) bool {
 		value := string(known.value)
 		return IsWord(value) && (!strings.Contains(known.name, DefaultSecretInfix) || strings.Count(text, value) > 1)
 	})}.Mask(text)

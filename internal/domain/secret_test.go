@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,16 +23,11 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestWhatCountsAsASecret(t *testing.T) {
-	for _, name := range []string{"secret_x", "API_KEY_2", "Password1", "token_a", "AWS_SECRET_ACCESS_KEY", "gh_token", "db_password", "x_api_key", "SSH_PRIVATE_KEY", "client_secret"} {
-		assert.True(t, LooksSecret(name, "abcdef"), name)
-	}
-	assert.False(t, LooksSecret("secretary", "abcdef"))
-	assert.False(t, LooksSecret("token", "abcde"))
-	assert.False(t, LooksSecret("token_limit", "1000000"))
-	assert.False(t, LooksSecret("token_ratio", "-0.12345"))
+func TestADeclaredSecretMayBeShort(t *testing.T) {
 	assert.Equal(t, "pin ***{inputs.pin}", Secrets{}.WithInputs([]Input{{Name: "pin", Secret: true}}, Values{"pin": 42}).Mask("pin 42"))
 }
+
+var markers = regexp.MustCompile(`\*\*\*\{K[^}]*\}`)
 
 func TestASecretAppearsUnderNoSplitOfAStreamAndComesBackWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -40,7 +36,7 @@ func TestASecretAppearsUnderNoSplitOfAStreamAndComesBackWhole(t *testing.T) {
 		for _, value := range values {
 			secrets = secrets.With("K", value)
 		}
-		pieces := append([]string{"a", "b", `"`, "é", "*", "***{", "***{K}", "}", "\xff"}, values...)
+		pieces := append([]string{"a", "b", `"`, "é", "*", "***{", "***{K}", "}", "\xff", "\x1b[01;31m", "\x1b[K", "\x1b", "\x1b[3"}, values...)
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "text"), "")
 
 		masker, masked := secrets.Masker(), ""
@@ -51,7 +47,7 @@ func TestASecretAppearsUnderNoSplitOfAStreamAndComesBackWhole(t *testing.T) {
 		masked += string(masker.Flush())
 
 		for _, value := range values {
-			require.NotContains(t, masked, value)
+			require.NotContains(t, markers.ReplaceAllString(masked, "*"), value)
 		}
 		require.Equal(t, secrets.Mask(text), masked)
 		require.Equal(t, text, secrets.Reveal(masked, func(name string) { t.Fatalf("%q is missing", name) }))

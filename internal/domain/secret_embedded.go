@@ -1,0 +1,77 @@
+package domain
+
+import (
+	"net/url"
+	"strings"
+)
+
+// EmbeddedSecretSuffix follows a variable's or input's name in the marker of a password that is a part of its value.
+const EmbeddedSecretSuffix = ".password"
+
+// embeddedSecrets returns the credentials inside a value: those of URLs, and of settings such as "Password=…;" or "?token=…".
+func embeddedSecrets(name, value string) (found []string) {
+	if !strings.ContainsAny(value, "@=") || strings.Contains(strings.TrimSpace(value), "\n") {
+		return nil
+	}
+	for word := range strings.FieldsSeq(value) {
+		addresses := strings.Split(word, "://")
+		// Proxies and Go's database drivers also take an address without a scheme.
+		if len(addresses) > 1 || !hasAnySuffix(strings.ToUpper(name), "PROXY", "DSN", "URL", "URI") {
+			addresses = addresses[1:]
+		}
+		for _, address := range addresses {
+			found = append(found, loginSecrets(address)...)
+		}
+	}
+	for setting := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(";&?, ", r) }) {
+		key, text, _ := strings.Cut(setting, "=")
+		if text = strings.Trim(text, `"'`); len(text) < minSecretLength {
+			continue
+		}
+		if strings.EqualFold(key, "pwd") && !isPath(text) || key == "sig" || LooksSecret(key, text) {
+			found = append(found, text)
+		}
+	}
+	return found
+}
+
+// loginSecrets returns the secret of an address such as user:password@host/path, as it is written and as it is meant.
+func loginSecrets(address string) []string {
+	// A password may hold an "@" or a "/" that should have been escaped, so the host starts after the last "@" before the path.
+	end := strings.IndexByte(address, '@')
+	if end < 0 {
+		return nil
+	}
+	rest, _, _ := strings.Cut(address[end:], "/")
+	rest, _, _ = strings.Cut(rest, "?")
+	login := address[:end+strings.LastIndexByte(rest, '@')]
+	user, password, _ := strings.Cut(login, ":")
+	port, _, hasPath := strings.Cut(password, "/")
+	switch {
+	case strings.ContainsAny(user, "/?") || hasPath && port != "" && isNumber(port):
+		return nil // The "@" is in the path.
+	case looksRandom(user) && (password == "" || password == "x-oauth-basic"):
+		return []string{user}
+	case password == "" || len(login) < minSecretLength:
+		return nil
+	case len(password) < minSecretLength || password == user:
+		return []string{login} // By itself, such a password would match innocent text.
+	}
+	if decoded, err := url.PathUnescape(password); err == nil && decoded != password {
+		return []string{password, decoded}
+	}
+	return []string{password}
+}
+
+// WithEmbedded returns the secrets and the credentials inside a value, under the name and EmbeddedSecretSuffix.
+func (s Secrets) WithEmbedded(name, value string) Secrets {
+	for _, credential := range embeddedSecrets(name, value) {
+		s = s.With(name+EmbeddedSecretSuffix, credential)
+	}
+	return s
+}
+
+// HoldsSecret reports whether a variable is a secret, or has one inside.
+func HoldsSecret(name, value string) bool {
+	return LooksSecret(name, value) || len(embeddedSecrets(name, value)) > 0
+}
