@@ -2,6 +2,7 @@ package application
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,14 @@ type menuEntry struct {
 // commandName returns the name under which a workflow stands in the menu. Editors allow neither slashes nor spaces.
 func commandName(ref string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(ref, "/", ":")), "-")
+}
+
+// DisplayName returns a workflow as editors name it: by its command, such as team:greet, unless it was run by its file's path.
+func DisplayName(ref string) string {
+	if filepath.IsAbs(ref) || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml") {
+		return ref
+	}
+	return commandName(ref)
 }
 
 // refresh needs mu.

@@ -91,7 +91,7 @@ func describeReadings(entry *menuEntry, readings []domain.Values) string {
 }
 
 func describePreview(ref string, preview *domain.Preview) string {
-	parts := []string{"**Dry run of " + markdown.Text(ref) + ".** Nothing was run."}
+	parts := []string{"**Dry run of " + markdown.Text(DisplayName(ref)) + ".** Nothing was run."}
 	if len(preview.Hooks) > 0 {
 		parts = append(parts, "**Hooks**", markdown.Fence("", strings.Join(preview.Hooks, "\n")))
 	}
@@ -121,7 +121,7 @@ func describeHistory(runs []domain.RunSummary) string {
 	}
 	rows := []string{"| Run | Workflow | Status | Started | Took |", "|---|---|---|---|---|"}
 	for _, run := range runs {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", domain.ShortID(run.ID), markdown.Text(run.Ref), run.Status,
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", domain.ShortID(run.ID), markdown.Text(DisplayName(run.Ref)), run.Status,
 			run.Started.Local().Format("Jan 2 15:04"), domain.FormatDuration(run.Duration)))
 	}
 	return strings.Join(rows, "\n")
@@ -132,7 +132,7 @@ func describeRun(run domain.RunSummary) string {
 	if run.Status == domain.Failed || run.Status == domain.Completed {
 		verb = "has"
 	}
-	text := fmt.Sprintf("Run `%s` of **%s** %s **%s**", id, markdown.Text(run.Ref), verb, run.Status)
+	text := fmt.Sprintf("Run `%s` of **%s** %s **%s**", id, markdown.Text(DisplayName(run.Ref)), verb, run.Status)
 	if run.Status != domain.Completed && run.State != "" {
 		text += " at " + markdown.Code(run.State)
 	}

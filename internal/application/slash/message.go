@@ -23,12 +23,14 @@ type Message struct {
 	unclosed map[byte]bool
 }
 
-// Read joins a prompt's blocks. If one of them starts with a command, all before it is only context.
+// Read joins a prompt's blocks. If some start with a command, the last of them counts, and all before it is only context.
+// An earlier command is left out: an editor may send a message again that the user has stopped.
 func Read(blocks []domain.Block, isCommand func(name string) bool) Message {
-	start := max(slices.IndexFunc(blocks, func(block domain.Block) bool {
-		name, _ := cutCommand(block.Text)
-		return name != "" && isCommand(name)
-	}), 0)
+	commands := commandBlocks(blocks, isCommand)
+	start := 0
+	if len(commands) > 0 {
+		start = commands[len(commands)-1]
+	}
 	message := Message{mentions: map[int]int{}}
 	var text strings.Builder
 	afterText := false
@@ -36,7 +38,9 @@ func Read(blocks []domain.Block, isCommand func(name string) bool) Message {
 		if block.Raw != nil {
 			message.Context = append(message.Context, block.Raw)
 		}
+		_, isCommandBlock := slices.BinarySearch(commands, i)
 		switch {
+		case i < start && isCommandBlock:
 		case i < start && block.Text != "":
 			raw, _ := json.Marshal(map[string]string{"type": "text", "text": block.Text})
 			message.Context = append(message.Context, raw)
@@ -54,6 +58,22 @@ func Read(blocks []domain.Block, isCommand func(name string) bool) Message {
 	}
 	message.Text = text.String()
 	return message
+}
+
+// commandBlocks returns the indexes of the blocks that start with a command. After the first, a misspelt name counts too,
+// but not text that goes on from a mention in the same sentence.
+func commandBlocks(blocks []domain.Block, isCommand func(name string) bool) []int {
+	var found []int
+	for i, block := range blocks {
+		name, _ := cutCommand(block.Text)
+		switch {
+		case name == "":
+		case found != nil && blocks[i-1].Mention != "" && startsWithSpace(block.Text):
+		case isCommand(name), found != nil && !strings.Contains(name, "/"):
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
 // isTyped reports whether a mention is part of a sentence: a space or an equals sign sets it off from the text beside it.

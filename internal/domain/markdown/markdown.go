@@ -54,9 +54,12 @@ func Code(text string) string {
 // Fence returns text as a code block, without escape sequences. language may be empty.
 func Fence(language, text string) string {
 	text = strings.TrimRight(domain.Plain(text), "\n")
-	ticks := strings.Repeat("`", max(longestTickRun(text)+1, 3))
+	ticks := FenceFor(text)
 	return ticks + language + "\n" + text + "\n" + ticks
 }
+
+// FenceFor returns a code fence that text cannot close.
+func FenceFor(text string) string { return strings.Repeat("`", max(longestTickRun(text)+1, 3)) }
 
 // FileLink links to a file, and to a line of it unless line is 0.
 func FileLink(label, path string, line int) string {

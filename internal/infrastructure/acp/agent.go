@@ -26,8 +26,9 @@ type Agent struct {
 
 	// held is the request that the gate holds. It is a handler's own until that handler releases it.
 	held atomic.Pointer[gate.Call]
-	// terminals is set if the editor shows live output that comes through _meta.
-	terminals atomic.Bool
+	// profile describes the client, as of its initialize request. It is never nil.
+	profile          atomic.Pointer[clientProfile]
+	automaticCancels *automaticCancels
 	// withdrawn signals that a $/cancel_request is going out.
 	withdrawn chan struct{}
 
@@ -51,8 +52,9 @@ func (a *Agent) admit(call *gate.Call) {
 }
 
 func (a *Agent) notified(method string, params gjson.Result) {
-	if method == sdk.AgentMethodSessionCancel {
-		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(params.Get("sessionId").Str)})
+	session := params.Get("sessionId").Str
+	if method == sdk.AgentMethodSessionCancel && !a.automaticCancels.take(session, time.Now()) {
+		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(session)})
 	}
 }
 
@@ -63,7 +65,7 @@ func (a *Agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initiali
 		if params.Get("protocolVersion").Type != gjson.Number {
 			return sdk.InitializeResponse{}, domain.Errorf(domain.BadUsage, "protocolVersion must be a number")
 		}
-		a.terminals.Store(params.Get("clientCapabilities._meta.terminal_output").Type == gjson.True)
+		a.profile.Store(profileOf(params))
 		return sdk.InitializeResponse{
 			ProtocolVersion: sdk.ProtocolVersionNumber,
 			AgentInfo:       &sdk.Implementation{Name: "awf", Title: new("AWF"), Version: a.options.Version},

@@ -67,7 +67,7 @@ func TestInitializeTakesWhatItCanUnderstand(t *testing.T) {
 	reply := e.call("initialize", `{"protocolVersion":2,"clientInfo":7,"clientCapabilities":{"terminal":"yes","_meta":{"terminal_output":true}}}`)
 	assert.Equal(t, "1", reply.result("protocolVersion"))
 	assert.JSONEq(t, `["_awf/workflows","_awf/run","_awf/runs","_awf/follow"]`, reply.result("agentCapabilities._meta.awf.methods"))
-	assert.True(t, e.agent.terminals.Load())
+	assert.True(t, e.agent.profile.Load().terminals)
 	assert.Equal(t, -32602, e.call("initialize", `{}`).code())
 }
 

@@ -19,6 +19,7 @@ const (
 
 // card is the tool call of a step, or of the question for an input.
 type card struct {
+	client  *clientProfile
 	id      string
 	serial  int
 	path    domain.Path
@@ -35,6 +36,8 @@ type card struct {
 	// declined is set if the user answered that the step is not to run.
 	declined bool
 	output   clip
+	// partialLine is the output that waits for its line break before it goes into the chat.
+	partialLine strings.Builder
 	// note stands above the output, in Markdown.
 	note string
 
@@ -45,7 +48,7 @@ type card struct {
 
 func (p *projection) newCard(path domain.Path, step domain.StepInfo) *card {
 	p.serial++
-	c := &card{id: p.prefix + string(path), serial: p.serial, path: path, step: step}
+	c := &card{client: p.client(), id: p.prefix + string(path), serial: p.serial, path: path, step: step}
 	if parent := p.cards[path.Parent()]; parent != nil {
 		c.loop, c.item, c.quiet = parent.loop, parent.item, parent.quiet || parent.iterations > shownIterations
 		if parent.progress != nil {
@@ -67,7 +70,7 @@ func (p *projection) start(event domain.Event) {
 		c = p.newCard(event.Path, step)
 	}
 	c.started = event.Time
-	c.terminal = step.Type == domain.StepType && !c.declined && p.agent.terminals.Load()
+	c.terminal = step.Type == domain.StepType && !c.declined && !p.rejected[event.Path] && c.client.terminals
 	p.mark(c, domain.Running)
 	switch {
 	case step.Type == domain.HookType:
@@ -104,6 +107,7 @@ func (p *projection) sendToolCall(call toolCall) {
 	if call.Update == domain.ToolCall {
 		p.closeFence()
 	}
+	call.Title = p.client().readable(call.Title)
 	p.emit(call)
 }
 
@@ -132,6 +136,11 @@ func (p *projection) print(c *card, chunk *domain.Chunk) {
 		p.write(c, renderGap(chunk.Skipped)+chunk.Text)
 		return
 	}
+	if c.client.hidesToolOutput && c.shown {
+		c.output.cut = c.output.cut || chunk.Skipped > 0
+		p.printInChat(c, renderGap(chunk.Skipped)+chunk.Text)
+		return
+	}
 	c.output.add(chunk.Text, chunk.Skipped)
 	p.touch(c)
 }
@@ -146,18 +155,41 @@ func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
 	p.dropQuestion(c, result.Status)
 	delete(p.cards, c.path)
 	p.silence(c, result)
-	p.mark(c, result.Status)
-	p.trail.add(c, result)
-	if c.stale = false; !c.shown && !p.reveals(c, result, now) {
+	ending := result.Status
+	if p.rejected[c.path] {
+		ending = rejected
+	}
+	p.mark(c, ending)
+	p.trail.add(c, result, ending)
+	c.stale = false
+	if !c.shown && !p.reveals(c, result, now) {
 		return
 	}
 	if c.step.Type == domain.OperationType || c.step.Type == domain.HookType {
 		c.output.add(string(result.Output.Text+result.Stderr.Text), 0)
 	}
 	if !c.shown {
-		if p.present(c, inProgress); c.terminal {
+		p.present(c, inProgress)
+		if c.terminal {
 			p.write(c, c.output.String())
 		}
+	}
+	if ending == rejected {
+		// Nothing went wrong, so the card has nothing to explain.
+		p.sendToolCall(toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed, Title: c.title() + " (rejected)", Content: textContent("")})
+		return
+	}
+	p.sendResult(c, result)
+}
+
+// sendResult sends the last update of a card.
+func (p *projection) sendResult(c *card, result *domain.Result) {
+	if c.client.hidesToolOutput {
+		p.printInChat(c, c.output.String())
+		p.endInChat(c, p.remarks(c, result))
+	}
+	if result.Status == domain.Failed && (c.terminal || c.client.hidesToolOutput) {
+		p.trail.failureShown = c.path.Visit()
 	}
 	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed}
 	if result.Succeeded() || result.Status == domain.Parked {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"awf/internal/application"
 	"awf/internal/domain"
 )
 
@@ -23,6 +24,8 @@ type projection struct {
 	// mu is held while updates are sent, so that a timer never slips one in after Settle.
 	mu    sync.Mutex
 	prose prose
+	// planUnfinished is set while the editor shows a plan with entries left, which it keeps from turn to turn.
+	planUnfinished bool
 	life
 }
 
@@ -39,16 +42,22 @@ type life struct {
 	serial int
 	// asked is the open question.
 	asked *openQuestion
-	trail trail
+	// rejected holds the visits whose approval the user refused.
+	rejected map[domain.Path]bool
+	trail    trail
 	// cardTimer and planTimer are nil while nothing waits for them.
 	cardTimer, planTimer *time.Timer
+}
+
+func newLife() life {
+	return life{cards: map[domain.Path]*card{}, rejected: map[domain.Path]bool{}}
 }
 
 func (a *Agent) within(sessionID string, work func(*projection)) {
 	a.mu.Lock()
 	p := a.projections[sessionID]
 	if p == nil {
-		p = &projection{agent: a, id: sessionID, life: life{cards: map[domain.Path]*card{}}}
+		p = &projection{agent: a, id: sessionID, life: newLife()}
 		a.projections[sessionID] = p
 	}
 	a.mu.Unlock()
@@ -91,6 +100,8 @@ func (a *Agent) Commands(sessionID string, commands []domain.SlashCommand) {
 }
 
 func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }
+
+func (p *projection) client() *clientProfile { return p.agent.profile.Load() }
 
 func (p *projection) show(event domain.Event) {
 	c := p.cards[event.Path]
@@ -137,7 +148,7 @@ func (p *projection) show(event domain.Event) {
 
 func (p *projection) begin(runID, ref, lifeMark string) {
 	p.settle(domain.Interrupted)
-	p.runID, p.ref, p.prefix = runID, ref, domain.ShortID(runID)+lifeMark+"/"
+	p.runID, p.ref, p.prefix = runID, application.DisplayName(ref), domain.ShortID(runID)+lifeMark+"/"
 }
 
 // settle ends the life: what is still open ends with status, the innermost first.
@@ -149,14 +160,14 @@ func (p *projection) settle(status domain.Status) {
 	}
 	p.closeFence()
 	if p.plan.conclude(status) {
-		p.emit(p.plan.snapshot())
+		p.sendPlan()
 	}
 	for _, timer := range []*time.Timer{p.cardTimer, p.planTimer} {
 		if timer != nil {
 			timer.Stop()
 		}
 	}
-	p.life = life{cards: map[domain.Path]*card{}}
+	p.life = newLife()
 }
 
 // leftAs returns the status of a step that has no result when its run ends.

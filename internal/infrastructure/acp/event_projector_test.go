@@ -32,12 +32,12 @@ func TestAFailureNamesTheStepItsCodeItsOutputAndWhatToDo(t *testing.T) {
 	turn := s.open(plain).prompt("/main")
 	id, output := domain.ShortID(turn.result("_meta.awf.runId")), "````\nred\n```\n***{API_KEY}\n````"
 	assert.Equal(t, []string{"end_turn", "failed"}, []string{turn.result("stopReason"), turn.status()})
-	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nSteps: build → test (failed)\n\n"+
+	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nRoute: build → test (failed)\n\n"+
 		"Fix the cause and send `/resume "+id+"` to retry from there, with `--reload` if you edit the workflow. `awf logs "+id+"` prints all output.\n\n", turn.text())
 	assert.Equal(t, shownCard{"test, attempt 2 of 2: `sh t.sh` (exit code 3)", "other", failed, output + "\n\nFailed: exit code 3", ""}, turn.cards()[2])
 	assert.Equal(t, []string{"build: completed", "test (failed): pending", "ship: pending"}, turn.plan())
 	s.write("t.sh", "true")
-	assert.Contains(t, s.open(plain).prompt("/resume").text(), "Steps: … → test → ship")
+	assert.Contains(t, s.open(plain).prompt("/resume").text(), "Route: … → test → ship")
 }
 
 func TestThePlanTakesInDetoursAndDropsWhatWasNotNeeded(t *testing.T) {
@@ -56,7 +56,7 @@ func TestOutputAndThePlanAreLiveWhileAStepRuns(t *testing.T) {
 	s := newServer(t)
 	s.delay = time.Millisecond
 	s.workflow("main", "hooks: {workflow_start: [{command: 'until [ -e go ]; do sleep 0.01; done'}]}",
-		`work: {type: step, command: 'echo ear""ly; sleep 600', on_success: done}`)
+		`work: {type: step, command: 'echo ear""ly; sleep 600', on_success: next}`, "next: {type: step, command: 'true', on_success: done}")
 	for _, capabilities := range []string{plain, zed} {
 		e := s.open(capabilities)
 		e.send(e.promptFrame("/main"))
@@ -70,7 +70,7 @@ func TestOutputAndThePlanAreLiveWhileAStepRuns(t *testing.T) {
 			return output && plan
 		})
 		e.send(e.cancelFrame())
-		assert.Equal(t, []string{"work (cancelled): pending"}, e.response().plan())
+		assert.Equal(t, []string{"work (cancelled): pending", "next: pending"}, e.response().plan())
 	}
 }
 
@@ -262,8 +262,8 @@ func TestARejectedScriptKeepsItsLinesAndNeedsNoFix(t *testing.T) {
 	e := s.open(plain)
 	e.choices = []string{selected("reject")}
 	turn := e.prompt("/main")
-	assert.Equal(t, []string{"clean: `echo a ↵ rm b` (failed)"}, turn.titles())
-	assert.Equal(t, "**main failed** at step `clean`: it was not approved\n\nSend `/resume "+domain.ShortID(turn.result("_meta.awf.runId"))+"` to try again.\n\n", turn.text())
+	assert.Equal(t, []shownCard{{"clean: `echo a ↵ rm b` (rejected)", "other", failed, "", ""}}, turn.cards())
+	assert.Equal(t, "**main stopped:** step `clean` was rejected, and did not run.\n\nSend `/resume "+domain.ShortID(turn.result("_meta.awf.runId"))+"` to be asked again.\n\n", turn.text())
 }
 
 func TestAConversationSaysHowToEndIt(t *testing.T) {
@@ -322,12 +322,12 @@ func TestAReplaySendsWhatTheLiveTurnsSent(t *testing.T) {
 
 func TestSettleFinishesWhatAnInterruptedLifeLeftOpen(t *testing.T) {
 	e := newServer(t).open(plain)
-	e.agent.Show(e.session, domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "r", Plan: []string{"a"}}})
+	e.agent.Show(e.session, domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "r", Plan: []string{"a", "b"}}})
 	e.agent.Show(e.session, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "a", Step: &domain.StepInfo{State: "a", Type: domain.StepType}})
 	e.agent.Settle(e.session)
 	shown := e.call("session/list", `{}`)
 	assert.Equal(t, []string{"a (interrupted)"}, shown.titles())
-	assert.Equal(t, []string{"a (interrupted): pending"}, shown.plan())
+	assert.Equal(t, []string{"a (interrupted): pending", "b: pending"}, shown.plan())
 }
 
 func TestOnlyAnOpenFenceIsClosed(t *testing.T) {
@@ -351,7 +351,7 @@ func benchmarkEditor(b *testing.B, step domain.StateType) (*Agent, domain.Event)
 		a.Settle("s")
 		_ = a.serve(context.Background())
 	})
-	a.terminals.Store(true)
+	a.profile.Store(&clientProfile{terminals: true})
 	a.Show("s", domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "0123456789"}})
 	return a, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "build", Step: &domain.StepInfo{State: "build", Type: step, Detail: "go build ./..."}}
 }

@@ -101,7 +101,7 @@ func replaced(object json.RawMessage, value gjson.Result, text string) json.RawM
 // toolTitle says whose tool call it is, if other agents may be at work.
 func (c *card) toolTitle(title string) string {
 	if title = cmp.Or(title, "Tool call"); c.step.Concurrent {
-		return markdown.Text(c.name()) + ": " + title
+		return c.client.readable(markdown.Text(c.name())) + c.client.titleSeparator() + title
 	}
 	return title
 }
@@ -212,9 +212,9 @@ func (p *projection) release(c *card) {
 	}
 	var own prose
 	own.scan(text)
-	text = "**" + markdown.Text(c.name()) + "**\n\n" + text + own.closing()
+	text = "**" + c.client.readable(markdown.Text(c.name())) + "**\n\n" + text + own.closing()
 	if p.touch(c); v.heldKind == domain.MessageChunk {
-		p.say(text)
+		p.sayVerbatim(text)
 		return
 	}
 	p.closeFence()

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,14 +23,19 @@ type subject struct {
 	id, title, kind string
 	// text is the content, in Markdown, unless the agent has given its own in raw.
 	text string
-	raw  json.RawMessage
+	// raw is an agent's toolCall object. For a question of awf's own, it has only rawInput.
+	raw json.RawMessage
 }
 
 // RequestPermission implements ports.ACPClient.
 func (a *Agent) RequestPermission(ctx context.Context, sessionID string, question *domain.Question) (string, error) {
+	client := a.profile.Load()
+	if !client.hasButtons(question) {
+		return "", ports.ErrNoAnswer
+	}
 	request := sdk.RequestPermissionRequest{SessionId: sdk.SessionId(sessionID), Options: []sdk.PermissionOption{}}
 	a.within(sessionID, func(p *projection) { request.ToolCall = p.subjectOf(question).toSDK() })
-	for _, option := range question.Options {
+	for _, option := range client.offered(question.Options) {
 		request.Options = append(request.Options, sdk.PermissionOption{
 			OptionId: sdk.PermissionOptionId(option.ID), Name: option.Label, Kind: sdk.PermissionOptionKind(option.Kind),
 		})
@@ -64,10 +70,9 @@ func (a *Agent) RequestPermission(ctx context.Context, sessionID string, questio
 }
 
 func (s subject) toSDK() sdk.ToolCallUpdate {
-	call := sdk.ToolCallUpdate{ToolCallId: sdk.ToolCallId(s.id), Title: &s.title}
-	if s.kind != "" {
-		call.Kind = new(sdk.ToolKind(s.kind))
-	}
+	// Without a kind, a client may guess one from the title, and allow "Find and delete backups?" as a search.
+	kind := cmp.Or(sdk.ToolKind(s.kind), sdk.ToolKindOther)
+	call := sdk.ToolCallUpdate{ToolCallId: sdk.ToolCallId(s.id), Title: &s.title, Kind: &kind}
 	if s.text != "" {
 		call.Content = append(call.Content, sdk.ToolContent(sdk.TextBlock(s.text)))
 	}

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"slices"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -79,9 +80,21 @@ func (p *projection) openPlan(states, done []string) {
 	for _, state := range done {
 		p.plan.entry(state).status = completed
 	}
-	if p.plan.first != nil {
-		p.emit(p.plan.snapshot())
+	p.sendPlan()
+}
+
+// sendPlan sends the plan once it has had two entries: a single step's card says it all.
+// Until then it only clears what an earlier run has left.
+func (p *projection) sendPlan() {
+	update := p.plan.snapshot()
+	if len(p.plan.entries) < 2 {
+		if !p.planUnfinished {
+			return
+		}
+		update.Entries = []sdk.PlanEntry{}
 	}
+	p.planUnfinished = slices.ContainsFunc(update.Entries, func(entry sdk.PlanEntry) bool { return entry.Status != completed })
+	p.emit(update)
 }
 
 // mark notes in the plan how a step stands.
@@ -100,7 +113,7 @@ func (p *projection) mark(c *card, status domain.Status) {
 	if p.planTimer == nil {
 		p.planTimer = p.after(max(refreshDelay, time.Duration(len(p.plan.entries))*entryDelay), func() {
 			if p.planTimer = nil; p.plan.changed {
-				p.emit(p.plan.snapshot())
+				p.sendPlan()
 			}
 		})
 	}

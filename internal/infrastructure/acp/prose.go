@@ -67,7 +67,10 @@ func (p *projection) yield(to *card) {
 }
 
 // say adds a paragraph of awf's own.
-func (p *projection) say(markdown string) {
+func (p *projection) say(markdown string) { p.sayVerbatim(p.client().readable(markdown)) }
+
+// sayVerbatim adds a paragraph as it is.
+func (p *projection) sayVerbatim(markdown string) {
 	if markdown == "" {
 		return
 	}

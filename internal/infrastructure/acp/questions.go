@@ -1,9 +1,10 @@
 package acp
 
 import (
+	"cmp"
+	"encoding/json"
 	"strings"
 
-	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/domain/markdown"
 )
@@ -18,13 +19,27 @@ type openQuestion struct {
 
 // ask announces what a question with buttons is about. Any other parks the run, and is put in its summary.
 func (p *projection) ask(question *domain.Question) {
-	if !application.HasButtons(question) {
+	client := p.client()
+	if !client.hasButtons(question) {
 		return
 	}
+	open := &openQuestion{path: question.Path}
 	if question.Tool != nil {
-		p.asked = &openQuestion{path: question.Path, subject: p.toolSubject(question)}
-		return
+		open.subject = p.toolSubject(question)
+	} else {
+		open.card = p.questionCard(question)
+		open.subject = ownSubject(open.card, question)
+		open.subject.title = client.readable(open.subject.title)
 	}
+	if client.hidesRequestContent {
+		p.say(paragraphs(p.renderRequest(question), client.legend(question)))
+		open.subject.title = titleWithCommand(open.subject.title, question.Detail)
+	}
+	p.asked = open
+}
+
+// questionCard shows the card of a question of awf's own. That of an approval or a breakpoint becomes its step's.
+func (p *projection) questionCard(question *domain.Question) *card {
 	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
 	path, step := question.Path.Visit(), domain.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
 	if question.Kind == domain.InputQuestion {
@@ -33,7 +48,7 @@ func (p *projection) ask(question *domain.Question) {
 	c := p.cards[path]
 	if c == nil {
 		c = p.newCard(path, step)
-		if step.State != "" && p.agent.terminals.Load() {
+		if step.State != "" && p.client().terminals {
 			// Only the announcement can make the terminal that the step may need, and it gives the terminal its title.
 			c.terminal = true
 			p.present(c, pending)
@@ -43,12 +58,60 @@ func (p *projection) ask(question *domain.Question) {
 	c.note = renderQuestion(question)
 	p.mark(c, domain.Running)
 	p.present(c, pending)
-	// The request's title takes the place of the card's, so its text repeats only what may be cut off there.
-	title, rest := domain.OneLine(question.Title, maxTitle), *question
-	if title == question.Title && len(title) <= narrowTitle {
-		rest.Title = ""
+	return c
+}
+
+// ownInput is the rawInput of a question of awf's own. Editors offer to show it even if there is none.
+type ownInput struct {
+	State string `json:"state,omitempty"`
+	Dir   string `json:"dir,omitempty"`
+	Input string `json:"input,omitempty"`
+}
+
+// ownSubject words a question of awf's own. The request's title takes the place of the card's,
+// so its text repeats only what may be cut off there.
+func ownSubject(c *card, question *domain.Question) subject {
+	whole, rest := question.Title, *question
+	input := ownInput{State: question.State, Dir: question.Dir}
+	if in := question.Input; in != nil {
+		whole = cmp.Or(strings.TrimSpace(in.Description), "Choose a value for "+in.Name)
+		input = ownInput{Input: in.Name}
 	}
-	p.asked = &openQuestion{path: question.Path, card: c, subject: subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest)}}
+	title := domain.OneLine(whole, maxTitle)
+	if title == whole && len(title) <= narrowTitle {
+		rest.Title = ""
+		if rest.Input != nil {
+			undescribed := *rest.Input
+			undescribed.Description = ""
+			rest.Input = &undescribed
+		}
+	}
+	raw, _ := json.Marshal(map[string]ownInput{"rawInput": input}) // It holds only strings.
+	return subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest), raw: raw}
+}
+
+// renderRequest returns what a request is about, for the chat of a client that would show only its title.
+func (p *projection) renderRequest(question *domain.Question) string {
+	if question.Tool == nil {
+		return renderQuestion(question)
+	}
+	asker := "The agent"
+	if !p.chat {
+		asker = "**" + markdown.Text(p.asker(question.Path).name()) + "**"
+	}
+	return paragraphs(asker+" asks for permission: "+markdown.Text(question.Title), fenced(question.Detail))
+}
+
+// titleWithCommand adds a command of one line to a request's title. The start of a longer one would mislead.
+func titleWithCommand(title, command string) string {
+	command = strings.TrimSpace(command)
+	if strings.Contains(title, command) {
+		return title
+	}
+	if len(command) > maxTitle || strings.Contains(command, "\n") {
+		return title + " (shown in full above)"
+	}
+	return title + " " + markdown.Code(command)
 }
 
 func (p *projection) subjectOf(question *domain.Question) subject {
@@ -61,6 +124,9 @@ func (p *projection) subjectOf(question *domain.Question) subject {
 
 func (p *projection) answer(event domain.Event) {
 	open, answer := p.asked, event.Answer
+	if visit := event.Path.Visit(); event.Path == visit.Part("approve") && !answer.Allowed {
+		p.rejected[visit] = true
+	}
 	if open == nil || open.path != event.Path {
 		if question := event.Question; question != nil && question.Tool != nil && !answer.Allowed {
 			p.refuse(p.toolSubject(question).id, event.Path)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/domain/markdown"
 )
@@ -44,7 +45,7 @@ func iterationName(progress *domain.Progress) string {
 func (c *card) name() string {
 	name := c.step.State
 	if c.step.Workflow != "" {
-		name = c.step.Workflow + " › " + name
+		name = application.DisplayName(c.step.Workflow) + " › " + name
 	}
 	if c.item != "" {
 		name += " (" + c.item + ")"
@@ -61,7 +62,7 @@ func (c *card) title() string {
 	detail := domain.OneLine(strings.ReplaceAll(c.step.Detail, "\n", " ↵ "), maxTitle)
 	switch {
 	case c.terminal:
-		return domain.OneLine(c.name(), 2*maxTitle) + ": " + detail
+		return domain.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
 	case c.step.State == "":
 		return markdown.Text(detail)
 	case c.progress != nil && c.progress.Total < 0:
@@ -79,7 +80,7 @@ func (c *card) title() string {
 	default:
 		detail = markdown.Code(detail)
 	}
-	return markdown.Text(c.name()) + ": " + detail
+	return markdown.Text(c.name()) + c.client.titleSeparator() + detail
 }
 
 // kind is execute only with a terminal, because editors hide the text of such a card.
@@ -105,6 +106,9 @@ func (c *card) text() string {
 	}
 	return paragraphs(markdown.Text(c.step.Description), c.note, command, fenced(c.output.String()), saying)
 }
+
+// rejected takes the place of a step's failure where the user refused its approval.
+const rejected domain.Status = "rejected"
 
 func statusWord(status domain.Status) string {
 	if status == domain.Parked {

@@ -50,7 +50,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) er
 
 func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
-	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1)}
+	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1), automaticCancels: newAutomaticCancels()}
+	a.profile.Store(&clientProfile{})
 	a.projections, a.announcements = map[string]*projection{}, map[string]*announcement{}
 	guarded := gate.Options{Request: a.admit, Notification: a.notified, Tap: a.tap, Skipped: func(bad *gate.BadFrame) {
 		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
@@ -89,6 +90,9 @@ func (a *Agent) serve(ctx context.Context) error {
 func (a *Agent) tap(outgoing bool, frame []byte) {
 	if a.options.Tap != nil {
 		a.options.Tap(outgoing, frame)
+	}
+	if a.profile.Load().cancelsAfterReject {
+		a.automaticCancels.observe(outgoing, frame, time.Now())
 	}
 	if outgoing && gate.IsWithdrawal(frame) {
 		select {

@@ -24,8 +24,10 @@ const (
 type trail struct {
 	steps []footprint
 	cut   bool
-	// output is what the latest step printed, if it was a command.
+	// output is what the latest step printed, if it was a command and the client keeps that folded away.
 	output domain.Bytes
+	// failureShown is the latest failed visit whose output is in plain view.
+	failureShown domain.Path
 }
 
 type footprint struct {
@@ -33,11 +35,13 @@ type footprint struct {
 	status domain.Status
 }
 
-func (t *trail) add(c *card, result *domain.Result) {
+func (t *trail) add(c *card, result *domain.Result, ending domain.Status) {
 	if c.step.Type == domain.HookType || c.started.IsZero() {
 		return
 	}
-	if t.output = ""; c.step.Type == domain.StepType {
+	t.output = ""
+	inView := c.shown && (c.terminal || c.client.hidesToolOutput)
+	if c.step.Type == domain.StepType && !inView {
 		t.output = result.Output.Text
 	}
 	if c.path.Depth() > 0 {
@@ -46,7 +50,7 @@ func (t *trail) add(c *card, result *domain.Result) {
 	if c.step.Attempt > 1 && len(t.steps) > 0 && t.steps[len(t.steps)-1].state == c.step.State {
 		t.steps = t.steps[:len(t.steps)-1]
 	}
-	if t.steps = append(t.steps, footprint{c.step.State, result.Status}); len(t.steps) > trailLength {
+	if t.steps = append(t.steps, footprint{c.step.State, ending}); len(t.steps) > trailLength {
 		t.steps, t.cut = t.steps[1:], true
 	}
 }
@@ -62,7 +66,7 @@ func (t *trail) String() string {
 	for _, step := range t.steps {
 		names = append(names, planEntry{name: markdown.Text(step.state), result: step.status}.label())
 	}
-	return "Steps: " + strings.Join(names, " → ")
+	return "Route: " + strings.Join(names, " → ")
 }
 
 // renderOutcome returns the message that closes a life.
@@ -88,11 +92,18 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 	if outcome.Error != nil && strings.HasSuffix(outcome.Error.Message, culprit.Reason) {
 		reason = ""
 	}
+	if p.rejected[culprit.Path] {
+		return paragraphs(name+" stopped:** step "+step+" was rejected, and did not run.", reason, p.trail.String(), "Send `/resume "+id+"` to be asked again.")
+	}
+	tail := culprit.Tail
+	if p.trail.failureShown == culprit.Path.Visit() {
+		tail = ""
+	}
 	advice := "Fix the cause and send `/resume " + id + "` to retry from there, with `--reload` if you edit the workflow. `awf logs " + id + "` prints all output."
 	if outcome.Error != nil && outcome.Error.Kind == domain.Denied {
 		advice = "Send `/resume " + id + "` to try again."
 	}
-	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(culprit.Tail), reason, p.trail.String(), advice)
+	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(tail), reason, p.trail.String(), advice)
 }
 
 // renderPlace names the states around a step. It counts iterations from 1, as the cards do.

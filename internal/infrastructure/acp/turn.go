@@ -82,6 +82,9 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 		if err != nil {
 			return sdk.PromptResponse{}, err
 		}
+		if separate := a.profile.Load().separateContext; separate != nil {
+			blocks = separate(blocks)
+		}
 		reply, err := a.turn(application.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
 		response := sdk.PromptResponse{StopReason: reply.StopReason}
 		if reply.Meta != nil {

@@ -1,0 +1,280 @@
+package acp
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"awf/internal/domain"
+	"awf/internal/domain/markdown"
+	"awf/internal/ports"
+)
+
+// These tests replay what CodeCompanion.nvim 19.22.0, agent-shell 0.74.3 and acpx 0.19.1 send.
+
+const (
+	neovim = "CodeCompanion.nvim"
+	emacs  = "agent-shell"
+	acpx   = "acpx"
+)
+
+func (s *server) openAs(client string) *editor {
+	e := s.dial()
+	e.call("initialize", fmt.Sprintf(`{"protocolVersion":1,"clientInfo":{"name":%q,"version":"1"},`+
+		`"clientCapabilities":{"fs":{"readTextFile":true,"writeTextFile":true}}}`, client))
+	e.session = e.call("session/new", fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, s.dir)).result("sessionId")
+	return e
+}
+
+// promptBlocks sends a prompt with one text block for each text.
+func (e *editor) promptBlocks(texts ...string) exchange {
+	var blocks []textBlock
+	for _, text := range texts {
+		blocks = append(blocks, textBlock{"text", text})
+	}
+	prompt, err := json.Marshal(blocks)
+	require.NoError(e.t, err)
+	return e.call("session/prompt", `{"sessionId":"$S","prompt":`+string(prompt)+`}`)
+}
+
+// rejectAndCancel answers the next request as agent-shell does with an option of the kind reject_once.
+func (e *editor) rejectAndCancel(option string) {
+	request := e.await(permission).last()
+	require.Equal(e.t, "reject_once", request.Get(`params.options.#(optionId=="`+option+`").kind`).Str)
+	e.send(`{"jsonrpc":"2.0","id":`+request.Get("id").Raw+","+selected(option)+"}\n", e.cancelFrame())
+}
+
+// withNotify adds the workflow notify, which writes its input to a file that notified reads.
+func (s *server) withNotify() *server {
+	s.workflow("notify", "inputs: [{name: text, required: true}]", `send: {type: step, command: 'printf %s "{{.inputs.text}}" >> notified', on_success: done}`)
+	return s
+}
+
+func (s *server) notified() string {
+	text, _ := os.ReadFile(filepath.Join(s.dir, "notified")) // A file that is not there is empty.
+	return string(text)
+}
+
+// withRequest adds the workflow ask, whose agent makes one request and reports the answer.
+func (s *server) withRequest(request domain.ToolRequest) <-chan string {
+	answers := make(chan string, 1)
+	s.workflow("ask", "", "think: {type: agent, provider: claude, prompt: go, on_success: done}")
+	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
+		answers <- l.Permission(ctx, request)
+		return nil
+	}}
+	return answers
+}
+
+var manyOptions = []domain.Option{
+	{ID: "server", Label: "Allow the whole server", Kind: domain.AllowAlways},
+	{ID: "tool", Label: "Always allow this tool", Kind: domain.AllowAlways},
+	{ID: "once", Label: "Allow", Kind: domain.AllowOnce},
+	{ID: "deny", Label: "No, go on", Kind: domain.RejectOnce},
+	{ID: "abort", Label: "No, and stop", Kind: domain.RejectOnce},
+}
+
+func TestNoRequestLeavesItsKindToBeGuessed(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "inputs: [{name: search, type: boolean, required: true}]",
+		"clean: {type: step, command: 'true', approve: 'Find and delete old backups?', on_success: think}",
+		"think: {type: agent, provider: claude, prompt: go, approve: 'Read on?', on_success: done}")
+	for _, capabilities := range []string{plain, zed} {
+		s.withRequest(domain.ToolRequest{ID: "x", Title: "find . -delete", Options: manyOptions})
+		e := s.open(capabilities)
+		e.choices = []string{selected("true"), selected("approve"), selected("approve"), selected("once")}
+		assert.Equal(t, []string{"other", "other", "other", "other"}, e.prompt("/main").all("params.toolCall.kind"))
+	}
+}
+
+func TestAStoppedCommandThatIsSentAgainDoesNotRun(t *testing.T) {
+	s := newServer(t).withNotify()
+	for _, client := range []string{neovim, "another"} {
+		e := s.openAs(client)
+		assert.Contains(t, e.promptBlocks("/notify oops", "/status").text(), "**No status:**")
+		assert.Contains(t, e.promptBlocks("/notify oops", "/stauts").text(), "Did you mean `/status`?")
+	}
+	assert.Contains(t, s.openAs(neovim).promptBlocks("/notify oops", "why did that stop?").text(), "Send one of these commands.")
+	assert.Empty(t, s.notified())
+	s.openAs(neovim).promptBlocks("/notify oops", "/notify right")
+	assert.Equal(t, "right", s.notified())
+}
+
+func TestNeovimsSharedFilesAreContextAndNoAnswer(t *testing.T) {
+	const shared = "Sharing `AGENTS.md`:\n\n---\nBe brief.\n---"
+	s := newServer(t).withNotify()
+	s.workflow("plain", "", "think: {type: agent, provider: claude, prompt: hello, on_success: done}")
+	e := s.openAs(neovim)
+	e.promptBlocks(shared, "/notify hello")
+	assert.Equal(t, "parked", e.prompt("/notify").status())
+	e.promptBlocks("Sharing the following file as context: /p/greet.sh", "again")
+	assert.Equal(t, "helloagain", s.notified())
+
+	e.promptBlocks(shared, "/notify oops", "/plain")
+	require.Len(t, s.agents.context, 1)
+	assert.Equal(t, shared, gjson.GetBytes(s.agents.context[0], "text").Str)
+}
+
+func TestAClientThatChoosesByKindIsAskedForInputsInTheChat(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "inputs: [{name: env, required: true, validation: {enum: [staging, production]}}, {name: force, type: boolean, required: true}]",
+		"deploy: {type: step, command: 'echo to {{.inputs.env}} {{.inputs.force}}', on_success: done}")
+	for _, client := range []string{neovim, acpx, "awf"} {
+		e := s.openAs(client)
+		asked := e.prompt("/main")
+		assert.Equal(t, "**main needs an input.**\n\n`env` (required, one of staging, production)\n\nReply with its value.\n\n", asked.text())
+		assert.Empty(t, asked.cards())
+		assert.Contains(t, e.prompt("staging").text(), "`force` (required, boolean)")
+		assert.Contains(t, e.prompt("no").text(), "\nto staging false\n")
+	}
+}
+
+func TestAnAgentsRequestHasOneOptionForEachOfAClientsButtons(t *testing.T) {
+	s := newServer(t)
+	for client, legend := range map[string]string{neovim: "- **Accept**: Allow\n- **Reject**: No, go on", acpx: "- **y**: Allow\n- **N**: No, go on"} {
+		answers := s.withRequest(domain.ToolRequest{ID: "x", Kind: "execute", Title: "Tidy up", Detail: "rm -r --force build", Options: manyOptions})
+		e := s.openAs(client)
+		e.send(e.promptFrame("/ask"))
+		asked := e.await(permission)
+		assert.Equal(t, "**think** asks for permission: Tidy up\n\n```\nrm -r --force build\n```\n\n"+legend+"\n\n", asked.text())
+		assert.Equal(t, []string{`["once","deny"]`}, asked.all("params.options.#.optionId"))
+		assert.Equal(t, []string{"Tidy up `rm -r --force build`"}, asked.all("params.toolCall.title"))
+		e.send(`{"jsonrpc":"2.0","id":` + asked.last().Get("id").Raw + "," + selected("once") + "}\n")
+		e.response()
+		assert.Equal(t, "once", <-answers)
+	}
+}
+
+func TestNeovimSeesWhatItApprovesAndWhatItsButtonsDo(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", `clean: {type: step, command: "echo a\nrm b", approve: "Clean --all?", on_success: done}`)
+	e := s.openAs(neovim)
+	e.call("session/set_mode", `{"sessionId":"$S","modeId":"step"}`)
+	e.choices = []string{selected("run"), selected("reject")}
+	turn := e.prompt("/main")
+	assert.Equal(t, []string{"Run clean? (shown in full above)", "Clean --all? (shown in full above)"}, turn.all("params.toolCall.title"))
+	assert.True(t, strings.HasPrefix(turn.text(), "Run clean?\n\n```\necho a\nrm b\n```\n\n"+
+		"- **Accept**: Run\n- **Always accept**: Run to the end\n- **Reject**: Skip\n\nClean --all?\n\n```\necho a\nrm b\n```\n\n"), turn.text())
+}
+
+func TestNeovimGetsOutputInTheChatLiveAndOnce(t *testing.T) {
+	s := newServer(t)
+	s.write("tick.sh", "printf '\\033[31mred\\033[0m\\n'; until [ -e go ]; do sleep 0.01; done; printf '```\\n## last'; exit 3")
+	s.workflow("main", "", "tick: {type: step, command: sh tick.sh, on_success: done}")
+	e := s.openAs(neovim)
+	e.send(e.promptFrame("/main"))
+	turn := e.await(`\nred`)
+	s.write("go", "")
+	turn = append(turn, e.response()...)
+	assert.Equal(t, []string{"tick · `sh tick.sh` (exit code 3)"}, turn.titles())
+	output, summary, _ := strings.Cut(turn.text(), "**main failed**")
+	assert.Equal(t, "**tick**\n\n```\nred\n```\n\n**tick**\n\n````\n```\n## last\n````\n\nFailed: exit code 3\n\n", output)
+	assert.NotContains(t, summary, "last")
+}
+
+func TestEscapesGoOnlyWhereTheyWouldShow(t *testing.T) {
+	client := knownClients[neovim]
+	for _, text := range []string{"use --input", `a*b [c] $d C:\dir`, "1. first", "a `b` c"} {
+		assert.Equal(t, text, client.readable(markdown.Text(text)))
+	}
+	for _, kept := range []string{markdown.Code(`a\*b`), markdown.Code("`\\*"), markdown.Fence("", "\\*\n```\n\\*"), markdown.Text("## Me")} {
+		assert.Equal(t, kept, client.readable(kept))
+	}
+	s := newServer(t).withNotify()
+	assert.Contains(t, s.openAs(neovim).prompt("/resume a b").text(), "--from STATE")
+}
+
+func TestEmacsGetsWhatItChoseDespiteItsCancel(t *testing.T) {
+	s := newServer(t)
+	s.workflow("pick", "inputs: [{name: env, required: true, validation: {enum: [dev, prod]}}]", "say: {type: step, command: 'echo to {{.inputs.env}}', on_success: done}")
+	s.workflow("main", "", "first: {type: step, command: 'true', approve: true, on_success: done, on_failure: second}",
+		"second: {type: step, command: 'sleep 0.1; echo went on', on_success: done}")
+	s.workflow("steps", "", "first: {type: step, command: 'false', on_success: second}", "second: {type: step, command: 'echo went on', on_success: done}")
+	answers := s.withRequest(domain.ToolRequest{ID: "x", Title: "Run", Options: manyOptions})
+	e := s.openAs(emacs)
+
+	e.send(e.promptFrame("/pick"))
+	e.rejectAndCancel("awf:later")
+	assert.Equal(t, "parked", e.response().status())
+	assert.Contains(t, e.prompt("dev").text(), "to dev")
+
+	e.send(e.promptFrame("/main"))
+	e.rejectAndCancel("reject")
+	assert.Contains(t, e.response().text(), "Route: first (rejected) → second\n\n```\nwent on\n```")
+
+	e.send(e.promptFrame("/ask"))
+	e.rejectAndCancel("deny")
+	assert.Equal(t, "end_turn", e.response().result("stopReason"))
+	assert.Equal(t, "deny", <-answers)
+
+	e.call("session/set_mode", `{"sessionId":"$S","modeId":"step"}`)
+	e.send(e.promptFrame("/steps"))
+	e.rejectAndCancel("skip")
+	e.choices = []string{selected("run")}
+	assert.Contains(t, e.response().text(), "Route: first (skipped) → second\n\n```\nwent on\n```")
+}
+
+func TestTheUsersOwnCancelAfterARejectionStopsTheRun(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "", "first: {type: step, command: 'true', approve: true, on_success: done, on_failure: wait}",
+		"wait: {type: step, command: sleep 600, on_success: done}")
+	for client, furtherCancels := range map[string]int{emacs: 1, neovim: 0} {
+		e := s.openAs(client)
+		e.send(e.promptFrame("/main"))
+		e.rejectAndCancel("reject")
+		for range furtherCancels {
+			e.send(e.cancelFrame())
+		}
+		assert.Equal(t, "cancelled", e.response().status(), client)
+	}
+
+	cancels, answered := newAutomaticCancels(), time.Now()
+	cancels.observe(true, []byte(`{"id":1,"method":"session/request_permission","params":{"sessionId":"s","options":[{"optionId":"n","kind":"reject_once"}]}}`), answered)
+	cancels.observe(false, []byte(`{"id":1,`+selected("n")+`}`), answered)
+	assert.False(t, cancels.take("s", answered.Add(automaticCancelWindow)), "a late cancel is the user's")
+}
+
+func TestTheLineThatEmacsAddsIsNoInput(t *testing.T) {
+	const line = "\n\ngreet.sh:2-2\n\necho \"Hello, $1!\""
+	s := newServer(t).withNotify()
+	e := s.openAs(emacs)
+	assert.Equal(t, "parked", e.prompt("/notify "+line).status())
+	e.prompt("/notify Ada" + line)
+	assert.Equal(t, "Ada", s.notified())
+}
+
+func TestZedIsToldEachThingOnceAndByItsName(t *testing.T) {
+	s := newServer(t)
+	s.write(".awf/workflow-packs/team/manifest.yaml", "name: team\nversion: 1.0.0\nawf_version: \">=0.11.0\"\nworkflows: [greet]\n")
+	s.write(".awf/workflow-packs/team/workflows/greet.yaml", "name: greet\nstates:\n  initial: a\n  a: {type: step, command: seq 77 78, on_success: done}\n  done: {type: terminal}\n")
+	s.workflow("fails", "", "a: {type: step, command: 'seq 77 78; false', on_success: b}", "b: {type: step, command: 'true', on_success: done}")
+	e := s.open(zed)
+
+	turn := e.prompt("/team:greet")
+	require.Len(t, turn.cards(), 1, turn.text())
+	assert.Equal(t, "77\n78\n", turn.cards()[0].terminal)
+	assert.Regexp(t, `^\*\*team:greet completed:\*\* 1 step in \S+\.\n\n$`, turn.text())
+	assert.Empty(t, turn.updates("plan"))
+	assert.Contains(t, e.prompt("/status").text(), "**team:greet**")
+
+	assert.NotContains(t, e.prompt("/fails").text(), "77\n78")
+	assert.Equal(t, []string{"[]"}, e.prompt("/team:greet").all("params.update.entries"), "the failed run's plan is cleared")
+}
+
+func TestAnInputsRequestIsTitledWithItsDescription(t *testing.T) {
+	s := newServer(t)
+	s.workflow("main", "inputs: [{name: target, description: Where to deploy, required: true, validation: {enum: [a, b]}}, {name: force, type: boolean, required: true}]",
+		"say: {type: step, command: 'true', on_success: done}")
+	e := s.open(zed)
+	e.choices = []string{selected("a"), selected("true")}
+	assert.Equal(t, []string{"Where to deploy", "Choose a value for force"}, e.prompt("/main").all("params.toolCall.title"))
+}
