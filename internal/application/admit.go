@@ -13,12 +13,18 @@ import (
 
 // admit asks the questions that come before a state. It returns a result if the state is not to run.
 func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
+	overLimit := v.checkVisits()
 	if first := v.past.result(v.path); first != nil {
 		approval := v.past.answer(v.path.Part("approve"))
 		rejected := approval != nil && !approval.Allowed
-		if rejected || first.Status == domain.Skipped {
+		if rejected || first.Status == domain.Skipped || isVisitLimit(v.path, first) {
 			return first, nil
 		}
+	} else if overLimit != nil {
+		return v.concludeAs(ctx, overLimit, "")
+	}
+	if mocked := v.mocked(v.state.Name); mocked != nil {
+		return v.concludeAs(ctx, mocked, "mocked")
 	}
 	stops := v.stepping.Load() && (len(v.options.Breakpoints) == 0 || slices.Contains(v.options.Breakpoints, v.state.Name))
 	if !stops && !v.state.Approve.IsSet() {
@@ -76,8 +82,13 @@ func (v *visit) breakpoint(ctx context.Context) (*domain.Result, error) {
 
 // conclude records a result for a state that did not run.
 func (v *visit) conclude(ctx context.Context, result *domain.Result) (*domain.Result, error) {
+	return v.concludeAs(ctx, result, v.job().detail)
+}
+
+// concludeAs is conclude without interpolating the state, which is shown as detail.
+func (v *visit) concludeAs(ctx context.Context, result *domain.Result, detail string) (*domain.Result, error) {
 	work := fixedJob(result)
-	work.detail = v.job().detail
+	work.detail = detail
 	return v.perform(ctx, v.path, v.stepInfo(v.state.Name, v.state.Type), nil, func() job { return work })
 }
 

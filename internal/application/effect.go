@@ -12,7 +12,7 @@ const (
 	// maxDetail is how much of a command a StepStarted event holds.
 	maxDetail = 4 << 10
 	// cutShort is the exit code of a step that was timed out, cancelled or killed.
-	cutShort = -1
+	cutShort = domain.NoExitCode
 )
 
 // job is a step with its templates interpolated.
@@ -24,6 +24,8 @@ type job struct {
 	do func(ctx context.Context, path domain.Path) (*domain.Result, error)
 	// fixed is set if do runs nothing, as when the step could not be prepared.
 	fixed bool
+	// assess, if set, may change the result of a step that has ended by itself or timed out, before it is recorded.
+	assess func(*domain.Result)
 }
 
 // fixedJob returns a job that runs nothing and gives this result.
@@ -72,6 +74,9 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 	case ctx.Err() != nil || err != nil:
 		result.Status, result.ExitCode, result.Error = domain.Cancelled, cutShort, nil
 		err = cmp.Or(context.Cause(ctx), err)
+	}
+	if err == nil && work.assess != nil {
+		work.assess(result)
 	}
 	if result.Status != domain.Parked && (info.Type == domain.ParallelType || result.ExitCode == cutShort) {
 		r.dropParkedCalls(ctx, path)

@@ -20,6 +20,10 @@ type frame struct {
 	// path is that of the enclosing iteration, parallel state or call.
 	path   domain.Path
 	visits map[string]int
+	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
+	uncounted map[string]int
+	// lastFailure is the latest failed visit whose state has not succeeded since.
+	lastFailure *visit
 	// exported holds the inputs that steps get as variables.
 	exported []string
 	// callers holds the sources of the workflows above this one.
@@ -46,13 +50,14 @@ func (r *run) newFrame(workflow *domain.Workflow, id string, states *domain.Stat
 		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: r.environment(), Dirs: files.Dirs(),
 		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: r.readStream, StreamPath: r.streamPath,
 	}}
-	return &frame{run: r, scope: scope, files: files, visits: map[string]int{}}
+	return &frame{run: r, scope: scope, files: files, visits: map[string]int{}, uncounted: map[string]int{}}
 }
 
 // enter returns a frame for the inside of a state.
 func (f *frame) enter(path domain.Path) *frame {
 	inner := *f
-	inner.path, inner.visits = path, map[string]int{}
+	inner.path, inner.lastFailure = path, nil
+	inner.visits, inner.uncounted = map[string]int{}, map[string]int{}
 	return &inner
 }
 
@@ -192,8 +197,16 @@ func (f *frame) arrive(name string, terminal *domain.Terminal, deciding *visit) 
 	}
 	end.failure = domain.Errorf(domain.ExecutionFailed, "%s", end.message)
 	end.exitStatus = cmp.Or(terminal.ExitStatus, domain.ExitFailed)
-	if deciding != nil {
-		end.culprit, end.retry = deciding.culprit(), deciding.causes()
+	if deciding == nil {
+		return end
+	}
+	end.culprit, end.retry = deciding.culprit(), deciding.causes()
+	if end.culprit != nil && end.culprit.Reason == end.message {
+		end.culprit = nil // A loop that has left for this terminal adds nothing to its message.
+	}
+	// A state that counts the rounds of a cycle gives up because of the failure that keeps the cycle going.
+	if end.culprit == nil && f.visits[deciding.state.Name] > 1 && f.lastFailure != nil {
+		end.culprit = f.lastFailure.culprit()
 	}
 	return end
 }

@@ -11,19 +11,51 @@ import (
 
 // applyMocks gives states the results that the run was told to assume.
 func (r *run) applyMocks() error {
+	r.mocks = map[string]*domain.Result{}
 	for _, key := range slices.Sorted(maps.Keys(r.info.Mocks)) {
 		name, field := r.splitMock(strings.TrimPrefix(key, "states."))
 		if name == "" {
 			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s", key, strings.Join(r.workflow.Order, ", "))
 		}
-		if r.states.Get(name) == nil {
-			r.states.Set(name, &domain.Result{Status: domain.Completed})
+		if r.mocks[name] == nil {
+			r.mocks[name] = &domain.Result{}
 		}
-		if err := mockField(r.states.Get(name), field, r.info.Mocks[key]); err != nil {
+		if err := mockField(r.mocks[name], field, r.info.Mocks[key]); err != nil {
 			return domain.Errorf(domain.BadUsage, "mock %q: %v", key, err)
 		}
 	}
+	for name, result := range r.mocks {
+		completeMock(result)
+		r.states.Set(name, result)
+	}
 	return nil
+}
+
+// mocked returns the result that stands in for a state, or nil. Only the run's own workflow has mocks.
+func (f *frame) mocked(state string) *domain.Result {
+	if len(f.callers) > 0 {
+		return nil
+	}
+	return f.mocks[state]
+}
+
+// completeMock fills in what the given fields imply: a mock with an exit code or an error has failed.
+func completeMock(result *domain.Result) {
+	if result.Status == "" {
+		result.Status = domain.Completed
+		if result.ExitCode != 0 || result.Error != nil {
+			result.Status = domain.Failed
+		}
+	}
+	switch {
+	case result.Status != domain.Failed:
+		result.Error = nil
+	case result.Error != nil:
+	case result.ExitCode != 0:
+		result.Error = domain.Errorf(domain.ExecutionFailed, "exit code %d", result.ExitCode)
+	default:
+		result.Error = domain.Errorf(domain.ExecutionFailed, "it is mocked as failed")
+	}
 }
 
 // splitMock finds the state's name, which may itself have dots.
@@ -45,6 +77,11 @@ func mockField(result *domain.Result, field, text string) (err error) {
 		result.Stderr.Text = domain.Bytes(text)
 	case "status":
 		result.Status = domain.Status(text)
+		if !result.Succeeded() && result.Status != domain.Failed {
+			return domain.Errorf(domain.BadUsage, "the status is not one of completed, failed, skipped")
+		}
+	case "error":
+		result.Error = domain.Errorf(domain.ExecutionFailed, "%s", text)
 	case "exitcode":
 		if result.ExitCode, err = strconv.Atoi(text); err != nil {
 			return domain.Errorf(domain.BadUsage, "%q is not an integer", text)
@@ -66,7 +103,7 @@ func mockField(result *domain.Result, field, text string) (err error) {
 		result.JSON = text
 		result.Response, _ = value.(map[string]domain.Value)
 	default:
-		return domain.Errorf(domain.BadUsage, "the field is not one of Output, Stderr, ExitCode, Status, Response, JSON")
+		return domain.Errorf(domain.BadUsage, "the field is not one of Output, Stderr, ExitCode, Status, Error, Response, JSON")
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type replay struct {
 	// vacated holds the places of the records that a reload took from amid others.
 	vacated map[domain.Path]int
 	count   int
+	limits  reachedLimits
 }
 
 type record struct {
@@ -44,7 +45,7 @@ func newReplay() *replay {
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
 		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{},
 		called: map[domain.Path]int{}, closed: map[domain.Path]int{},
-		vacated: map[domain.Path]int{},
+		vacated: map[domain.Path]int{}, limits: newReachedLimits(),
 	}
 }
 
@@ -67,6 +68,7 @@ func (p *replay) apply(event *domain.Event) {
 			p.closed[event.Path] = p.count
 		}
 		settles = event.RecordsResult()
+		p.limits.apply(event.Path, event.Result)
 	case domain.Decided, domain.Answered:
 		settles = true
 		loop, isItems := strings.CutSuffix(string(event.Path), ":items")

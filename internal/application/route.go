@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -53,11 +54,19 @@ func (v *visit) route(ctx context.Context) (route, error) {
 		end := v.arrive(state.Name, state.InlineFailure, v)
 		return route{ending: &end}, nil
 	}
-	return route{state: state.OnFailure.Source}, nil
+	return route{state: cmp.Or(state.OnFailure.Source, v.catchAllFailure())}, nil
 }
 
+// firstTransition returns the state to which the first matching transition leads, or "".
+//
+// A command's exit code is an answer, which any transition may act on. After every other failure there is no answer,
+// so a transition that does not look at the failure would take it for a success. Such a transition is passed over.
 func (v *visit) firstTransition() (domain.Value, error) {
+	outcomeOnly := v.stumbled() && !v.result.CommandExited()
 	for _, transition := range v.state.Transitions {
+		if outcomeOnly && (!transition.When.IsSet() || !v.Evaluator.ReadsOutcome(transition.When, v.state)) {
+			continue
+		}
 		if !transition.When.IsSet() {
 			return transition.Goto.Source, nil
 		}
@@ -68,6 +77,33 @@ func (v *visit) firstTransition() (domain.Value, error) {
 	return "", nil
 }
 
+// catchAllFailure returns the failure terminal to which the first transition without a condition leads, or "".
+func (v *visit) catchAllFailure() string {
+	for _, transition := range v.state.Transitions {
+		if transition.When.IsSet() {
+			continue
+		}
+		if v.scope.Workflow.States[transition.Goto.Source].IsFailureTerminal() {
+			return transition.Goto.Source
+		}
+		break
+	}
+	return ""
+}
+
+// failureAt returns the failure to which a route leads at once, or nil if it leads to none.
+func (v *visit) failureAt(next route) *ending {
+	if next.ending != nil {
+		return next.ending
+	}
+	target := v.scope.Workflow.States[next.state]
+	if !target.IsFailureTerminal() {
+		return nil
+	}
+	end := v.arrive(target.Name, target.Action.(*domain.Terminal), v)
+	return &end
+}
+
 // stumbled reports whether the visit failed, and its author did not say to go on regardless.
 func (v *visit) stumbled() bool {
 	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
@@ -75,7 +111,10 @@ func (v *visit) stumbled() bool {
 }
 
 // decides reports whether the visit's result chose the way that the run took.
-func (v *visit) decides() bool { return v.stumbled() || len(v.state.Transitions) > 0 || v.exit != nil }
+func (v *visit) decides() bool {
+	gaveUp := v.result.Culprit != nil
+	return v.stumbled() || len(v.state.Transitions) > 0 || v.exit != nil || gaveUp
+}
 
 // failedEnding ends the workflow with the visit's failure.
 func (v *visit) failedEnding() ending {
@@ -105,7 +144,17 @@ func (v *visit) culprit() *domain.Culprit {
 		return result.Culprit
 	}
 	tail := strings.Trim(v.tail(result.Output)+"\n"+v.tail(result.Stderr), "\n")
-	return &domain.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ExitCode, Reason: result.Error.Message, Tail: tail}
+	return &domain.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ReportedExitCode(), Reason: result.Error.Message, Tail: tail}
+}
+
+// noteFailure keeps the frame's lastFailure up to date with a finished visit.
+func (f *frame) noteFailure(v *visit) {
+	switch {
+	case !v.result.Succeeded() || v.result.Culprit != nil:
+		f.lastFailure = v
+	case f.lastFailure != nil && f.lastFailure.state == v.state:
+		f.lastFailure = nil
+	}
 }
 
 // tail returns the last lines of a stream.
@@ -127,4 +176,9 @@ func failedInside(failed ...*visit) *domain.Result {
 		result.Causes = append(result.Causes, v.causes()...)
 	}
 	return result
+}
+
+// failedAt returns the result of a state whose inside led to a failure terminal.
+func failedAt(end *ending) *domain.Result {
+	return &domain.Result{Status: domain.Failed, Error: end.failure, Culprit: end.culprit, Causes: end.retry}
 }

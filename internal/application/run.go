@@ -39,6 +39,10 @@ type run struct {
 
 	secrets  atomic.Pointer[domain.Secrets]
 	stepping atomic.Bool
+	// agentFailures counts the agent states that have failed in a row in this life.
+	agentFailures atomic.Int32
+	// mocks holds the results of the states that are not to run.
+	mocks map[string]*domain.Result
 	// asking lets one question through at a time.
 	asking chan struct{}
 

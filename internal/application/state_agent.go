@@ -68,7 +68,7 @@ func (f *frame) warmAgents(ctx context.Context) {
 	for _, name := range f.scope.Workflow.Order {
 		state := f.scope.Workflow.States[name]
 		agent, ok := state.Action.(*domain.Agent)
-		if !ok || state.Approve.IsSet() || f.past.result(f.path.Child(name, 1)) != nil {
+		if !ok || state.Approve.IsSet() || f.mocked(name) != nil || f.past.result(f.path.Child(name, 1)) != nil {
 			continue
 		}
 		if spec, err := f.agentSpec(agent); err == nil {

@@ -45,7 +45,9 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 		case err != nil:
 			return nil, err
 		case end.failure != nil:
-			return &domain.Result{Status: domain.Failed, Error: end.failure, Culprit: end.culprit, Causes: end.retry}, nil
+			result := failedAt(&end)
+			result.Fatal = end.failure.Kind == domain.Runaway
+			return result, nil
 		}
 		return v.callResult(call, end.outputs), nil
 	}}, nil

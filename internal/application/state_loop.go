@@ -23,6 +23,8 @@ type loopRun struct {
 	limit int
 	// places holds where each state stands in the body.
 	places map[string]int
+	// lastIteration is nil until an iteration has run.
+	lastIteration *frame
 }
 
 func (v *visit) prepareLoop(loop *domain.Loop) job {
@@ -120,13 +122,13 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 				return failure, err
 			}
 			if !holds {
-				return completedLoop(index, false), nil
+				return l.withLastFailure(completedLoop(index, false)), nil
 			}
 		}
-		if index == l.limit {
-			l.noticeOnce(ctx, l.path.Part("exhausted"), l.exhaustedNotice)
-			return completedLoop(index, true), nil
+		if index == l.lastIndex()+1 {
+			return l.exhaust(ctx, index), nil
 		}
+		l.lastIteration = inner
 		l.announce(ctx, inner)
 		if result, err := l.runBody(ctx, inner); result != nil || err != nil {
 			return result, err
@@ -137,7 +139,7 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 				return failure, err
 			}
 			if holds {
-				return completedLoop(index+1, false), nil
+				return l.withLastFailure(completedLoop(index+1, false)), nil
 			}
 		}
 	}
@@ -161,14 +163,6 @@ func completedLoop(iterations int, exhausted bool) *domain.Result {
 	}
 }
 
-func (l *loopRun) exhaustedNotice() domain.Notice {
-	left := "its condition still holds"
-	if l.state.Type == domain.ForEachType {
-		left = fmt.Sprintf("%d of %d items were left out", len(l.items)-l.limit, len(l.items))
-	}
-	return domain.Notice{Warning: true, Text: fmt.Sprintf("%s stopped at max_iterations (%d): %s", l.state.Name, l.limit, left)}
-}
-
 // announce reports an iteration, unless an earlier life has got past it.
 func (l *loopRun) announce(ctx context.Context, inner *frame) {
 	loop, first := inner.scope.Loop, l.loop.Body[0].Source
@@ -190,6 +184,10 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, er
 		state := l.scope.Workflow.States[l.loop.Body[at].Source]
 		if state.Type == domain.TerminalType {
 			l.exit = &route{state: state.Name}
+			if terminal := state.Action.(*domain.Terminal); terminal.Failure {
+				end := inner.arrive(state.Name, terminal, inner.lastFailure)
+				return failedAt(&end), nil
+			}
 			return left, nil
 		}
 		v, err := inner.visit(ctx, state)
@@ -209,17 +207,27 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*domain.Result, er
 			at++
 		case inBody:
 			at = jump
-		case v.stumbled():
-			l.exit = &next
-			return failedInside(v), nil
-		case next.ending != nil:
-			l.exit = &next
-			return &domain.Result{Status: domain.Failed, Error: next.ending.failure, Fatal: true, Causes: next.ending.retry}, nil
 		default:
 			l.exit = &next
-			left.Causes = v.causes()
-			return left, nil
+			return leavingResult(v, next, left), nil
 		}
 	}
 	return nil, nil
+}
+
+// leavingResult returns the result of a loop that a state of its body leaves by a route. left is that of a normal end.
+func leavingResult(v *visit, next route, left *domain.Result) *domain.Result {
+	end := v.failureAt(next)
+	switch {
+	case v.result.Fatal:
+		return failedInside(v)
+	case end != nil:
+		result := failedAt(end)
+		result.Fatal = next.ending != nil && !v.stumbled() // A condition of the state is faulty.
+		return result
+	case v.stumbled():
+		return failedInside(v)
+	}
+	left.Causes = v.causes()
+	return left
 }

@@ -53,7 +53,7 @@ func (v *visit) race(ctx context.Context, parallel *domain.Parallel, branches []
 		running.Go(func() {
 			defer func() { <-slots }()
 			b.err = context.Canceled // It stays so after a panic.
-			v.guard(func() { b.visit, b.err = b.frame.visit(ctx, b.state) })
+			v.guard(func() { b.visit, b.err = b.run(ctx) })
 			if b.err != nil {
 				b.visit = nil
 			} else if endsRace(parallel.Strategy, b.visit.result) {
@@ -62,6 +62,32 @@ func (v *visit) race(ctx context.Context, parallel *domain.Parallel, branches []
 		})
 	}
 	running.Wait()
+}
+
+// run visits the branch's state. Of its routes only those to a failure count: they fail the branch with that message.
+func (b *branch) run(ctx context.Context) (*visit, error) {
+	v, err := b.frame.visit(ctx, b.state)
+	if err != nil || !v.mayRouteToFailure() {
+		return v, err
+	}
+	next, err := v.route(ctx)
+	if err != nil {
+		return v, nil // The parallel state has ended, so the route no longer matters.
+	}
+	if end := v.failureAt(next); end != nil {
+		failed := *v.result
+		failed.Status, failed.Error, failed.Causes = domain.Failed, end.failure, end.retry
+		v.result = &failed
+		b.frame.record(v)
+	}
+	return v, nil
+}
+
+// mayRouteToFailure reports whether the visit succeeded, and yet is a gate or a loop whose route may call that a failure.
+func (v *visit) mayRouteToFailure() bool {
+	fails := func(name domain.Text) bool { return v.scope.Workflow.States[name.Source].IsFailureTerminal() }
+	isGate := slices.ContainsFunc(v.state.Transitions, func(t domain.Transition) bool { return t.When.IsSet() })
+	return v.result.Succeeded() && (isGate || v.state.Type.IsLoop()) && slices.ContainsFunc(v.state.Routes(), fails)
 }
 
 // endsRace reports whether one branch's result decides the outcome.

@@ -37,7 +37,7 @@ func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) 
 		return nil, err
 	}
 	if v.result != nil {
-		f.scope.States.Set(state.Name, v.result)
+		f.record(v)
 		return v, nil
 	}
 
@@ -51,7 +51,7 @@ func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) 
 	if v.result, err = v.attempts(limited); err != nil {
 		return nil, err
 	}
-	f.scope.States.Set(state.Name, v.result)
+	f.record(v)
 	if len(state.Post) == 0 {
 		return v, nil
 	}
@@ -59,6 +59,12 @@ func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) 
 	limited, cancel = v.limit(ctx, timeout)
 	defer cancel()
 	return v, v.stateHooks(limited, state.Post, "post")
+}
+
+// record makes a finished visit's result the one that templates and conditions read.
+func (f *frame) record(v *visit) {
+	f.scope.States.Set(v.state.Name, v.result)
+	f.noteFailure(v)
 }
 
 func (v *visit) timeout() (time.Duration, error) {
@@ -87,7 +93,12 @@ func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Conte
 func (v *visit) attempts(ctx context.Context) (*domain.Result, error) {
 	for attempt := 1; ; attempt++ {
 		v.exit = nil
-		result, err := v.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, v.job)
+		prepare := func() job {
+			work := v.job()
+			work.assess = func(result *domain.Result) { v.countAgentFailures(result, attempt) }
+			return work
+		}
+		result, err := v.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, prepare)
 		if err != nil || !v.retries(result, attempt) {
 			return result, err
 		}

@@ -13,12 +13,12 @@ type checker struct {
 	named map[string]bool
 	// heights holds how many levels each state contains, and -1 while that is being worked out.
 	heights map[*State]int
-	exits   map[*State][]string
+	exits   map[*State][]Text
 }
 
 // Check finds the faults in a workflow's structure and routes. The workflow may be incomplete.
 func (w *Workflow) Check() Diagnostics {
-	c := &checker{Workflow: w, named: map[string]bool{}, heights: map[*State]int{}, exits: map[*State][]string{}}
+	c := &checker{Workflow: w, named: map[string]bool{}, heights: map[*State]int{}, exits: map[*State][]Text{}}
 	c.checkName(w.Initial)
 	for _, name := range w.Order {
 		c.checkNames(w.States[name])
@@ -33,6 +33,7 @@ func (w *Workflow) Check() Diagnostics {
 	c.checkEnding()
 	if w.States[w.Initial.Source] != nil {
 		c.checkRoutes()
+		c.checkBranches()
 		c.checkReach(namesHold)
 	}
 	return c.problems

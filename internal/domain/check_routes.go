@@ -20,9 +20,9 @@ func (c *checker) checkRoutes() {
 		}
 		c.checkSuccessRoute(state)
 		for _, next := range c.destinations(state) {
-			if !entered[next] {
-				entered[next] = true
-				queue = append(queue, next)
+			if !entered[next.Source] {
+				entered[next.Source] = true
+				queue = append(queue, next.Source)
 			}
 		}
 	}
@@ -49,16 +49,12 @@ func alwaysFails(state *State) bool {
 }
 
 // destinations returns where a run can go from a state, through a loop's body too. A branch's routes are never taken.
-func (c *checker) destinations(state *State) []string {
-	names := slices.Clone(c.bodyExits(state))
-	for _, route := range state.Routes() {
-		names = append(names, route.Source)
-	}
-	return names
+func (c *checker) destinations(state *State) []Text {
+	return slices.Concat(c.bodyExits(state), state.Routes())
 }
 
-// bodyExits returns the states outside a loop to which its body can lead.
-func (c *checker) bodyExits(loop *State) []string {
+// bodyExits returns the first route to each state outside a loop to which its body can lead.
+func (c *checker) bodyExits(loop *State) []Text {
 	if exits, known := c.exits[loop]; known || !loop.Type.IsLoop() {
 		return exits
 	}
@@ -67,12 +63,12 @@ func (c *checker) bodyExits(loop *State) []string {
 	for _, name := range loop.Children() {
 		seen[name.Source] = true
 	}
-	var exits []string
+	var exits []Text
 	for _, name := range loop.Children() {
 		if child := c.States[name.Source]; child != nil {
 			for _, next := range c.destinations(child) {
-				if !seen[next] {
-					seen[next] = true
+				if !seen[next.Source] {
+					seen[next.Source] = true
 					exits = append(exits, next)
 				}
 			}

@@ -27,6 +27,10 @@ const (
 	ProtocolFault   ErrorKind = "protocol"
 	AgentExited     ErrorKind = "exited"
 	Refused         ErrorKind = "refused"
+	// Exhausted is a loop that reached max_iterations with work left.
+	Exhausted ErrorKind = "exhausted"
+	// Runaway ends the whole run, called workflows included: a state reached max_visits, or agents keep failing.
+	Runaway ErrorKind = "runaway"
 	// Waiting ends a turn of another awf whose run has parked.
 	Waiting ErrorKind = "waiting"
 )

@@ -38,6 +38,8 @@ type RunScope struct {
 	ReadStream func(Stream) (string, error)
 	// StreamPath returns a file that holds the whole stream. It may write one: call it on demand.
 	StreamPath func(Stream) (string, error)
+	// OnStateRead, if set, is told of each field of a state that is read.
+	OnStateRead func(state, field string)
 
 	indexing sync.Once
 	declared map[string]*Input

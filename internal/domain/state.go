@@ -37,9 +37,11 @@ type State struct {
 	Action Action
 	// Timeout is a template that gives whole seconds or a Go duration.
 	Timeout Text
-	Retry   *Retry
-	Pre     []Hook
-	Post    []Hook
+	// MaxVisits is how often a run may enter the state, or 0 for the default.
+	MaxVisits int
+	Retry     *Retry
+	Pre       []Hook
+	Post      []Hook
 	// Approve is the question asked before the state runs.
 	Approve         Text
 	ContinueOnError bool
@@ -136,6 +138,8 @@ type Loop struct {
 	Body          []Text
 	MaxIterations Text
 	BreakWhen     Text
+	// HasOnComplete is set if the author wrote on_complete, and so said where to go once MaxIterations is reached.
+	HasOnComplete bool `json:"-"`
 }
 
 // Terminal ends a workflow.
@@ -156,6 +160,15 @@ func (*Call) isAction()      {}
 func (*Parallel) isAction()  {}
 func (*Loop) isAction()      {}
 func (*Terminal) isAction()  {}
+
+// IsFailureTerminal reports whether entering the state fails the workflow. The state may be nil.
+func (s *State) IsFailureTerminal() bool {
+	if s == nil {
+		return false
+	}
+	terminal, ok := s.Action.(*Terminal)
+	return ok && terminal.Failure
+}
 
 // Children returns the states that this one runs inside itself.
 func (s *State) Children() []Text {

@@ -17,6 +17,8 @@ type Evaluator interface {
 	Preview(template domain.Text, scope *domain.Scope) string
 	// Condition evaluates when, while or break_when.
 	Condition(condition domain.Text, scope *domain.Scope) (bool, error)
+	// ReadsOutcome reports whether a condition names the Status, ExitCode, Error or ErrorKind of a state.
+	ReadsOutcome(condition domain.Text, state *domain.State) bool
 	// Integer interpolates a template and evaluates the integer arithmetic in the result.
 	Integer(template domain.Text, scope *domain.Scope) (int, error)
 	// Conform checks a value against a JSON Schema. The error says what does not match, in words that an agent can act on.

@@ -52,6 +52,7 @@ type stepJSON struct {
 	JSON       json.RawMessage `json:"json,omitempty"`
 	Tokens     domain.Tokens   `json:"tokens,omitzero"`
 	Error      string          `json:"error,omitempty"`
+	ErrorKind  string          `json:"error_kind,omitempty"`
 }
 
 func newResults(next ports.Frontend, journal ports.Journal) *results {
@@ -96,9 +97,9 @@ func (r *results) record(info *domain.StepInfo, event domain.Event, took time.Du
 	step, result := r.byState[[2]string{info.Workflow, info.State}], event.Result
 	*step = stepJSON{
 		Name: info.State, Workflow: info.Workflow, Path: event.Path, Type: info.Type, Runs: step.Runs + 1,
-		Status: result.Status, ExitCode: result.ExitCode, Duration: took.Milliseconds(), Response: result.Response, Tokens: result.Tokens,
+		Status: result.Status, ExitCode: result.ReportedExitCode(), Duration: took.Milliseconds(), Response: result.Response, Tokens: result.Tokens,
 		Output: string(result.Output.Text), OutputPath: r.logPath(result.Output),
-		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr), Error: messageOf(result.Error),
+		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr), Error: result.ErrorMessage(), ErrorKind: result.FailureWord(),
 	}
 	if json.Valid([]byte(result.JSON)) {
 		step.JSON = json.RawMessage(result.JSON)

@@ -141,7 +141,8 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 	state := fields{
 		"Output": text(result.Output), "OutputPath": path(result.Output),
 		"Stderr": text(result.Stderr), "StderrPath": path(result.Stderr),
-		"ExitCode": exitCode(s.Workflow.States[name], result), "Status": string(result.Status),
+		"ExitCode": result.ReportedExitCode(), "Status": string(result.Status),
+		"Error": result.ErrorMessage(), "ErrorKind": result.FailureWord(),
 		"TokensInput": result.Tokens.Input, "TokensOutput": result.Tokens.Output,
 		"TokensUsed": result.Tokens.Input + result.Tokens.Output, "TokensEstimated": result.Tokens.Estimated,
 		"Response": object{}, "Data": object{}, "JSON": nil,
@@ -154,17 +155,10 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
 		}
 	}
-	return state.of("a state"), nil
-}
-
-// exitCode keeps a test for 0 from taking a failure for a success. Only agents, operations and calls that were
-// allowed to run keep the 0 that the original AWF gives them.
-func exitCode(state *domain.State, result *domain.Result) int {
-	hasNone := state != nil && slices.Contains([]domain.StateType{domain.AgentType, domain.OperationType, domain.CallType}, state.Type)
-	if result.Error == nil || result.ExitCode != 0 || hasNone && result.Error.Kind != domain.Denied {
-		return result.ExitCode
+	if s.OnStateRead != nil {
+		return state.of("a state").observed(func(field string) { s.OnStateRead(name, field) }), nil
 	}
-	return -1
+	return state.of("a state"), nil
 }
 
 func iterationOf(loop *domain.LoopScope) Value {

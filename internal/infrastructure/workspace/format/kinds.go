@@ -252,8 +252,14 @@ func loopExitKeys() keys[domain.State] {
 		}
 		d.loopExits[s] = text().read(d, n)
 	}
+	onComplete := func(s *S, next domain.Text) {
+		s.OnSuccess = next
+		if loop, ok := s.Action.(*domain.Loop); ok {
+			loop.HasOnComplete = next.IsSet()
+		}
+	}
 	return keys[S]{
-		field("on_complete", text(), func(s *S) *domain.Text { return &s.OnSuccess }, "The next state after the loop ends normally."),
+		effect("on_complete", text(), onComplete, "The next state after the loop ends normally."),
 		{name: "on_success", read: standIn, schema: text().schema, help: "Stands in for on_complete, unless the loop is in another loop's body."},
 	}
 }

@@ -29,6 +29,7 @@ func workKeys() keys[domain.State] {
 	return keys[S]{
 		onFailure(),
 		timeoutKey(),
+		field("max_visits", atLeast(integer(), 1), func(s *S) *int { return &s.MaxVisits }, "How often routes may lead here before the run stops. Default 50 if the state prompts an agent."),
 		{name: "approve", read: readApproval, schema: ofType("string", "boolean"), help: "A question that a person must answer first, or true to ask with the state's name."},
 		effect("approval_gate", boolean(), askByName, "The same as approve: true."),
 		group("hooks", keys[S]{

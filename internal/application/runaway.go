@@ -1,0 +1,97 @@
+package application
+
+import (
+	"slices"
+
+	"awf/internal/domain"
+)
+
+const (
+	// defaultAgentVisits is max_visits for a state that prompts an agent.
+	defaultAgentVisits = 50
+	// maxAgentFailures is how many agent states may fail in a row.
+	maxAgentFailures = 5
+)
+
+// visitLimitPath marks the result of a visit that max_visits kept from running.
+func visitLimitPath(visit domain.Path) domain.Path { return visit.Part("max_visits") }
+
+func isVisitLimit(visit domain.Path, result *domain.Result) bool {
+	return slices.Contains(result.Causes, visitLimitPath(visit))
+}
+
+// checkVisits returns a failure if this visit is one too many. Once such a failure is resumed, the count starts anew.
+func (v *visit) checkVisits() *domain.Result {
+	name := v.state.Name
+	if v.past.limits.stoppedVisits[v.path] {
+		v.uncounted[name] = v.visits[name] - 1
+	}
+	count, limit := v.visits[name]-v.uncounted[name], v.state.MaxVisits
+	if limit == 0 && count > defaultAgentVisits && v.promptsAgent(v.state, map[*domain.State]bool{}) {
+		limit = defaultAgentVisits
+	}
+	if limit == 0 || count <= limit {
+		return nil
+	}
+	result := fatal(domain.Errorf(domain.Runaway, "it has run %s, which is its max_visits", domain.Count(limit, "time")))
+	result.Causes = []domain.Path{v.path, visitLimitPath(v.path)}
+	if v.lastFailure != nil {
+		result.Culprit = v.lastFailure.culprit()
+	}
+	return result
+}
+
+// promptsAgent reports whether a state is an agent state, holds one, or calls a workflow that has one.
+func (f *frame) promptsAgent(state *domain.State, seen map[*domain.State]bool) bool {
+	if seen[state] {
+		return false
+	}
+	seen[state] = true
+	switch action := state.Action.(type) {
+	case *domain.Agent:
+		return true
+	case *domain.Call:
+		callee, err := f.callee(action.Workflow.Source)
+		if err != nil {
+			return false // The call itself reports this.
+		}
+		inner := f.newFrame(callee, f.info.ID, domain.NewStates())
+		return slices.ContainsFunc(callee.Reachable(), func(s *domain.State) bool { return inner.promptsAgent(s, seen) })
+	}
+	return slices.ContainsFunc(state.Children(), func(name domain.Text) bool {
+		return f.promptsAgent(f.scope.Workflow.States[name.Source], seen)
+	})
+}
+
+// countAgentFailures makes the last attempt of an agent state end the run, if too many have failed in a row.
+// The success of any agent starts the count anew, so that a fallback to another agent can go on for ever.
+func (v *visit) countAgentFailures(result *domain.Result, attempt int) {
+	switch {
+	case v.state.Type != domain.AgentType || result.Fatal || v.retries(result, attempt):
+	case result.Succeeded():
+		v.agentFailures.Store(0)
+	case v.agentFailures.Add(1) >= maxAgentFailures:
+		result.Fatal = true
+		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)", result.Error.Message, maxAgentFailures)
+	}
+}
+
+// reachedLimits remembers where earlier lives stopped at a limit. No rewind takes that back, so a resume can go past it.
+type reachedLimits struct {
+	stoppedVisits map[domain.Path]bool
+	// iterations holds how many iterations each exhausted loop had run.
+	iterations map[domain.Path]int
+}
+
+func newReachedLimits() reachedLimits {
+	return reachedLimits{stoppedVisits: map[domain.Path]bool{}, iterations: map[domain.Path]int{}}
+}
+
+func (l reachedLimits) apply(path domain.Path, result *domain.Result) {
+	if isVisitLimit(path, result) {
+		l.stoppedVisits[path] = true
+	}
+	if slices.Contains(result.Causes, exhaustedPath(path)) {
+		l.iterations[path], _ = result.Response["iterations"].(int)
+	}
+}

@@ -1,0 +1,57 @@
+package domain
+
+// NoExitCode is the exit code of a failure that has none of its own, such as a timeout or a failed agent.
+const NoExitCode = -1
+
+// The words of .ErrorKind that are not the name of an ErrorKind.
+const (
+	exitWord        = "exit"
+	agentExitedWord = "agent_exited"
+	otherWord       = "error"
+)
+
+// FailureWords returns every word that .ErrorKind can hold after a failure.
+func FailureWords() []string {
+	return []string{
+		exitWord, string(TimedOut), string(Denied), string(Refused), string(Exhausted), string(Runaway),
+		string(NotInstalled), string(NotSignedIn), agentExitedWord, string(ProtocolFault), string(Waiting), otherWord,
+	}
+}
+
+// ReportedExitCode returns the exit code that workflows and people see. It is never 0 after a failure.
+func (r *Result) ReportedExitCode() int {
+	if r.Status == Failed && r.ExitCode == 0 {
+		return NoExitCode
+	}
+	return r.ExitCode
+}
+
+// ErrorMessage returns why the state failed, or "".
+func (r *Result) ErrorMessage() string {
+	if r.Error == nil {
+		return ""
+	}
+	return r.Error.Message
+}
+
+// FailureWord returns one of FailureWords, or "" if the state did not fail.
+// A loop, parallel state or call has the word of the failure inside it.
+func (r *Result) FailureWord() string {
+	if r.Error == nil {
+		return ""
+	}
+	switch kind := r.Error.Kind; kind {
+	case TimedOut, Denied, Refused, Exhausted, Runaway, NotInstalled, NotSignedIn, ProtocolFault, Waiting:
+		return string(kind)
+	case AgentExited:
+		return agentExitedWord
+	case ExecutionFailed:
+		if r.ExitCode > 0 || r.Culprit != nil && r.Culprit.ExitCode > 0 {
+			return exitWord
+		}
+	}
+	return otherWord
+}
+
+// CommandExited reports whether a command ran to its end and failed by its exit code alone.
+func (r *Result) CommandExited() bool { return r.ExitCode > 0 && r.FailureWord() == exitWord }

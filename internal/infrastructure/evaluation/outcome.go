@@ -1,0 +1,33 @@
+package evaluation
+
+import (
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// outcomeFields are the fields of a state that tell a failure from a success.
+var outcomeFields = []string{"Status", "ExitCode", "Error", "ErrorKind"}
+
+// ReadsOutcome implements ports.Evaluator.
+func (e *Evaluator) ReadsOutcome(condition domain.Text, state *domain.State) bool {
+	c := e.checker(&domain.Workflow{States: map[string]*domain.State{state.Name: state}})
+	reads := false
+	c.scope.OnStateRead = func(_, field string) {
+		isField := func(name string) bool { return strings.EqualFold(name, strings.ReplaceAll(field, "_", "")) }
+		reads = reads || slices.ContainsFunc(outcomeFields, isField)
+	}
+	c.condition(condition.Source) // Its faults are of no interest: this scope has only the one state.
+	return reads
+}
+
+// observed returns a record that reports the name of each field that is read.
+func (r record) observed(onRead func(field string)) record {
+	get := r.get
+	r.get = func(name string) (Value, error) {
+		onRead(name)
+		return get(name)
+	}
+	return r
+}
