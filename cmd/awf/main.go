@@ -13,7 +13,7 @@ import (
 )
 
 // version can be set with -ldflags '-X main.version=…'.
-var version = "0.11.0"
+var version = "0.12.0"
 
 // echoWindow is how soon a signal is the first one again: timeout(1) and a closing terminal both send theirs twice.
 const echoWindow = 20 * time.Millisecond
