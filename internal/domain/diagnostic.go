@@ -53,6 +53,8 @@ type Diagnostic struct {
 	Message string `json:"message"`
 	// Remark marks a warning that validate gives and a run does not repeat.
 	Remark bool `json:"-"`
+	// NewRule marks an error that earlier releases let pass. It does not stop a stored run from resuming.
+	NewRule bool `json:"-"`
 	// SourceLine is the text of the line, if known.
 	SourceLine string `json:"source,omitempty"`
 }
@@ -70,6 +72,17 @@ type Diagnostics []Diagnostic
 // Errorf adds a problem that stops the file from running.
 func (ds *Diagnostics) Errorf(at Position, format string, args ...any) {
 	*ds = append(*ds, Diagnostic{Position: at, Message: fmt.Sprintf(format, args...)})
+}
+
+// NewErrorf adds an error that earlier releases let pass.
+func (ds *Diagnostics) NewErrorf(at Position, format string, args ...any) {
+	ds.Errorf(at, format, args...)
+	(*ds)[len(*ds)-1].NewRule = true
+}
+
+// OfStoredCopy returns the problems that count in a run's stored copy of a file, which may be older than some rules.
+func (ds Diagnostics) OfStoredCopy() Diagnostics {
+	return slices.DeleteFunc(slices.Clone(ds), func(d Diagnostic) bool { return d.NewRule })
 }
 
 // Warnf adds a problem that the file can run with.

@@ -34,7 +34,11 @@ func TestInputsTakeTheirDeclaredType(t *testing.T) {
 		{input: Input{}, given: []Value{"a"}, want: []Value{"a"}},
 		{input: Input{Default: "", Pattern: "^v"}, given: "", want: ""},
 		{input: Input{Required: true}, given: "", problem: "it must not be empty"},
-		{input: Input{Type: IntegerInput}, given: "0x10", problem: `"0x10" is not an integer`},
+		{input: Input{Type: IntegerInput}, given: "1.0", problem: `"1.0" is not an integer`},
+		{input: Input{Type: IntegerInput}, given: json.Number("1e3"), want: 1000},
+		{input: Input{Max: &five}, given: "6", problem: `"6" is above the maximum, 5`},
+		{input: Input{Max: &five}, given: "many", problem: `"many" is not a number`},
+		{input: Input{Max: &five}, given: "04", want: "04"},
 		{input: Input{Type: IntegerInput, Enum: []string{"1", "2"}}, given: "5", problem: `"5" is not one of 1, 2`},
 		{input: Input{Type: IntegerInput, Min: &one, Max: &five}, given: 6, problem: `"6" is above the maximum, 5`},
 		{input: Input{FileExists: true}, given: "gone", problem: `"gone" names no file`},
@@ -60,7 +64,7 @@ func TestRetryDelaysGrowAndAreCapped(t *testing.T) {
 func TestValuesAndBytesSurviveJSON(t *testing.T) {
 	value, err := ParseJSON(`{"big": 123456789012345678901, "id": 9007199254740993, "f": 2.50, "s": "<a>"}`)
 	require.NoError(t, err)
-	assert.Equal(t, `{"big":123456789012345678901,"f":2.5,"id":9007199254740993,"s":"<a>"}`, Format(value))
+	assert.Equal(t, `{"big":123456789012345678901,"f":2.50,"id":9007199254740993,"s":"<a>"}`, Format(value))
 
 	encoded, err := json.Marshal(Stream{Text: "\xff\x00é"})
 	require.NoError(t, err)

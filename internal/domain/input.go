@@ -1,6 +1,7 @@
 package domain
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -97,33 +98,55 @@ func (in Input) convert(value Value, text string) (converted Value, problem stri
 	case StringInput:
 		return text, ""
 	case IntegerInput:
-		integer, err := strconv.Atoi(strings.TrimSpace(text))
-		if err != nil {
-			return nil, "is not an integer"
+		if integer, ok := asInteger(value); ok {
+			return integer, ""
 		}
-		return integer, ""
+		return nil, "is not an integer"
 	case BooleanInput:
-		switch strings.ToLower(strings.TrimSpace(text)) {
-		case "true", "yes", "1":
-			return true, ""
-		case "false", "no", "0":
-			return false, ""
+		if truth, ok := ParseBool(text); ok {
+			return truth, ""
 		}
 		return nil, "is not true or false"
 	}
 	return value, ""
 }
 
+// asInteger returns the integer that a value spells. A number of a file, such as 1e3 or 2.0, may be spelt as a float.
+func asInteger(value Value) (int, bool) {
+	number := ParseNumber(Format(value))
+	if _, fromFile := value.(json.Number); fromFile && number != nil {
+		number = ParseNumber(Format(number))
+	}
+	integer, ok := number.(int)
+	return integer, ok
+}
+
+// hasBounds reports whether min or max applies to the input.
+func (in Input) hasBounds() bool {
+	return (in.Min != nil || in.Max != nil) && (in.Type == IntegerInput || in.Type == "")
+}
+
+// outOfBounds says how a value fails min and max, if it does.
+func (in Input) outOfBounds(text string) string {
+	number, err := strconv.ParseFloat(Format(ParseNumber(text)), 64)
+	switch {
+	case err != nil:
+		return "is not a number"
+	case in.Min != nil && number < float64(*in.Min):
+		return fmt.Sprintf("is below the minimum, %d", *in.Min)
+	case in.Max != nil && number > float64(*in.Max):
+		return fmt.Sprintf("is above the maximum, %d", *in.Max)
+	}
+	return ""
+}
+
 func (in Input) violation(value Value, exists func(path string) bool) string {
 	text := Format(value)
-	integer, isInteger := value.(int)
 	switch {
 	case len(in.Enum) > 0 && !slices.Contains(in.Enum, text):
 		return "is not one of " + strings.Join(in.Enum, ", ")
-	case isInteger && in.Min != nil && integer < *in.Min:
-		return fmt.Sprintf("is below the minimum, %d", *in.Min)
-	case isInteger && in.Max != nil && integer > *in.Max:
-		return fmt.Sprintf("is above the maximum, %d", *in.Max)
+	case in.hasBounds() && in.outOfBounds(text) != "":
+		return in.outOfBounds(text)
 	case len(in.FileExtensions) > 0 && !slices.Contains(in.FileExtensions, filepath.Ext(text)):
 		return "does not end in " + strings.Join(in.FileExtensions, " or ")
 	case in.FileExists && !exists(text):

@@ -10,10 +10,10 @@ import (
 )
 
 // Value is a user's own datum: nil, bool, int, float64, string, []Value, map[string]Value,
-// or json.Number for an integer too large for int.
+// or json.Number for a number that neither int nor float64 would print as it is spelt, such as 3.10.
 type Value = any
 
-// Values are named data. They keep their integers exact through JSON.
+// Values are named data. Their numbers keep their spelling through JSON.
 type Values map[string]Value
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -37,15 +37,16 @@ func ParseJSON(text string) (Value, error) {
 	return MapLeaves(value, narrowNumber), nil
 }
 
+// narrowNumber turns a json.Number into the int or float64 that prints the same, if there is one.
 func narrowNumber(value Value) Value {
 	number, ok := value.(json.Number)
 	if !ok {
 		return value
 	}
-	if integer, err := strconv.Atoi(string(number)); err == nil {
+	if integer, err := strconv.Atoi(string(number)); err == nil && number != "-0" {
 		return integer
 	}
-	if float, err := number.Float64(); err == nil && strings.ContainsAny(string(number), ".eE") {
+	if float, err := number.Float64(); err == nil && strings.Contains(string(number), ".") && Format(float) == string(number) {
 		return float
 	}
 	return number

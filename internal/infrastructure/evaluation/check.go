@@ -46,9 +46,12 @@ func (c checker) report(text domain.Text, err error) {
 	if unknown, ok := errors.AsType[*unknownName](err); ok && len(*c.found) > domain.MaxSuggestions {
 		unknown.known = nil
 	}
-	if isDoubt(err) {
+	switch {
+	case isDoubt(err):
 		c.found.Warnf(positionOf(text, err), "%s", err)
-	} else if err != nil {
+	case errors.Is(err, errNoSuchStatus):
+		c.found.NewErrorf(positionOf(text, err), "%s", err)
+	case err != nil:
 		c.found.Errorf(positionOf(text, err), "%s", err)
 	}
 }
@@ -75,6 +78,8 @@ func foresee(s *domain.Scope, from Value, name string) (Value, error) {
 		return value, err
 	case value == output(""):
 		return streamText{name}, nil
+	case r.kind == "a state" && isStatusName(name):
+		return statusText{}, nil
 	}
 	return unknown{}, nil
 }
@@ -105,6 +110,10 @@ func (e *Evaluator) Check(workflow *domain.Workflow) domain.Diagnostics {
 			c.report(agent.OutputSchema, err)
 		}
 	}
+	if mayCompareStatus(workflow.Source) {
+		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
+		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(workflow, nil), isOther)...)
+	}
 	return *c.found
 }
 
@@ -127,17 +136,26 @@ func (c checker) conditionsOf(state *domain.State, doubts bool) {
 }
 
 func (c checker) condition(written string) (faults []error) {
-	source, scope := written, c.scope
+	source, scope, statuses := written, c.scope, object{}
 	if c.isInterpolated(written) {
 		r := c.render(written, &scope, survey)
 		if faults = r.faults; r.open {
 			return faults
 		}
 		source, _ = parameterize(r.pieces)
+		statuses = r.valuesWhere(func(printed Value) bool { return printed == statusText{} })
 	}
 	compiled, err := c.conditions.Get(source, compileCondition)
 	if err != nil {
 		return append(faults, conditionFault(written, source, err))
+	}
+	for _, test := range compiled.statusTests {
+		if source != written {
+			test.fault.offset = 0
+		}
+		if test.value == "" || statuses[test.value] != nil {
+			faults = append(faults, test.fault)
+		}
 	}
 	for _, ref := range compiled.references {
 		if source != written {

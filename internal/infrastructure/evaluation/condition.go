@@ -17,7 +17,8 @@ import (
 type condition struct {
 	program *vm.Program
 	// references lists what it reads of the scope.
-	references []reference
+	references  []reference
+	statusTests []statusTest
 }
 
 // reference is a chain of names from the top level of the scope.
@@ -28,22 +29,48 @@ type reference struct {
 
 // Condition implements ports.Evaluator.
 func (e *Evaluator) Condition(text domain.Text, scope *domain.Scope) (bool, error) {
-	source, values := text.Source, []Value(nil)
+	return e.evaluate(text, scope, true)
+}
+
+// While implements ports.Evaluator.
+func (e *Evaluator) While(text domain.Text, scope *domain.Scope) (bool, error) {
+	return e.evaluate(text, scope, true)
+}
+
+// evaluate runs a condition. If compareUnrun is set, the fields of a state that has not run are compared as nil.
+func (e *Evaluator) evaluate(text domain.Text, scope *domain.Scope, compareUnrun bool) (bool, error) {
+	source, environment := text.Source, object{"$scope": rootOf(scope), "$compareUnrun": compareUnrun}
 	if e.isInterpolated(source) {
-		pieces, err := e.interpolate(text, scope, lenient)
-		if err != nil {
-			return false, err
+		r := e.render(source, scope, lenient)
+		if len(r.faults) > 0 {
+			return false, located(text, r.faults[0])
 		}
-		source, values = parameterize(pieces)
+		source, environment["$values"] = parameterize(r.pieces)
+		environment["$ranValues"] = r.valuesWhere(func(printed Value) bool { return !isUnrunField(printed) })
 	}
 	c, err := e.conditions.Get(source, compileCondition)
 	if err == nil {
 		var result Value
-		if result, err = vm.Run(c.program, object{"$scope": rootOf(scope), "$values": values}); err == nil {
+		if result, err = vm.Run(c.program, environment); err == nil {
 			return result == true, nil
 		}
 	}
 	return false, located(text, conditionFault(text.Source, source, err))
+}
+
+// valuesWhere returns the set of the indices that parameterize gives to the printed values that pass a test.
+func (r *renderer) valuesWhere(test func(printed Value) bool) object {
+	indices, count := object{}, 0
+	for _, piece := range r.pieces {
+		if piece.Kind == shell.Code {
+			continue
+		}
+		if test(r.placeholders[piece.Offset]) {
+			indices[strconv.Itoa(count)] = true
+		}
+		count++
+	}
+	return indices
 }
 
 // isInterpolated is false for a condition that only looks for "{{".

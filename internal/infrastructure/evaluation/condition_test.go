@@ -19,7 +19,7 @@ func TestConditionsThatHold(t *testing.T) {
 		"inputs.missing > 3 or true", "-inputs.five < 0 and abs(inputs.five) == 5", "'n' in inputs and 'later' not in states",
 		`states.up.Output == 'up' and states.up.Output == 'up\n' and !(states.up.Output != 'up')`, "states.up.Output in ['up']",
 		"states.up.Output endsWith 'p' and states.up.Output matches '^up$' and has_suffix(states.up.Output, 'up')",
-		"int(states.count.Output) == 42 and states.count.Output != 42 and float(states.count.Output) > 41.5",
+		"int(states.count.Output) == 42 and states.count.Output == 42 and float(states.count.Output) > 41.5",
 		"contains(states.up.Output, 'u') and states.up.Output not contains 'x'", "trim(states.up.Output) == 'up'",
 		"states.up.JSON.ok == true and states.up.JSON.l[-1] == 2 and states.up.JSON.no.more == nil", "all(states.up.JSON.l, # > 0)",
 		"states.up.exit_code == 0 and states.up.output == 'up' and states['my-step'].ExitCode == 4", "states.up.TokensInput == 2",

@@ -18,7 +18,9 @@ type function struct {
 	least, most int
 	// lazy is set if the arguments need not be made plain.
 	lazy bool
-	run  func(scope *domain.Scope, args []Value) (Value, error)
+	// chomps is set if the function takes a stream without its final line end.
+	chomps bool
+	run    func(scope *domain.Scope, args []Value) (Value, error)
 }
 
 const many = 1 << 20
@@ -33,6 +35,11 @@ func fallible(least, most int, run func(args []Value) (Value, error)) function {
 
 func lazy(f function) function {
 	f.lazy = true
+	return f
+}
+
+func chomping(f function) function {
+	f.chomps = true
 	return f
 }
 
@@ -52,22 +59,19 @@ var functions = sync.OnceValue(func() map[string]function {
 	return map[string]function{
 		"and": last, "or": last,
 		"not": lazy(pure(1, 1, func(a []Value) Value { return !truth(a[0]) })),
-		"eq": pure(2, many, func(a []Value) Value {
-			return slices.ContainsFunc(a[1:], func(b Value) bool { return alike(a[0], b) })
-		}),
-		"ne": pure(2, 2, func(a []Value) Value { return !alike(a[0], a[1]) }),
+		"eq":  equality(true, many), "ne": equality(false, 2),
 		"lt": ordering("<"), "le": ordering("<="), "gt": ordering(">"), "ge": ordering(">="),
 		"len": lazy(pure(1, 1, length)), "index": lazy(fallible(1, many, index)), "slice": fallible(1, 3, slice),
 		"print": printer(fmt.Sprint), "println": printer(fmt.Sprintln), "printf": fallible(1, many, printf),
-		"html": printer(gotemplate.HTMLEscaper), "js": printer(gotemplate.JSEscaper), "urlquery": printer(gotemplate.URLQueryEscaper),
+		"html": printer(gotemplate.HTMLEscaper), "js": printer(gotemplate.JSEscaper), "urlquery": chomping(printer(gotemplate.URLQueryEscaper)),
 		"trimSpace": pure(1, 1, func(a []Value) Value { return strings.TrimSpace(format(a[0])) }),
-		"split":     fallible(2, 2, split),
+		"split":     chomping(fallible(2, 2, split)),
 		"join":      fallible(2, 2, join),
 		"json": fallible(1, 1, func(a []Value) (Value, error) {
 			text, err := json.Marshal(a[0])
 			return string(text), err
 		}),
-		"readFile": {least: 1, most: 1, run: func(s *domain.Scope, a []Value) (Value, error) { return s.ReadFile(format(a[0])) }},
+		"readFile": {least: 1, most: 1, chomps: true, run: func(s *domain.Scope, a []Value) (Value, error) { return s.ReadFile(format(a[0])) }},
 		"raw":      pure(1, 1, func(a []Value) Value { return marked{Text: format(a[0])} }),
 		"escape":   pure(1, 1, func(a []Value) Value { return escaped(format(a[0])) }),
 		"words": pure(1, 1, func(a []Value) Value {
@@ -100,6 +104,9 @@ func (f function) call(scope *domain.Scope, args []Value) (Value, error) {
 	data, bare, size := make([]Value, len(args)), slices.Clone(args), 0
 	quoted := false
 	for i, arg := range args {
+		if f.chomps {
+			arg = chomp(arg)
+		}
 		var err error
 		if data[i], err = plain(arg); err != nil {
 			return nil, err
@@ -129,41 +136,42 @@ func escaped(text string) marked {
 	return marked{Text: text, Prose: shell.Escape(text), Kind: shell.Word}
 }
 
-func truth(value Value) bool {
-	if in, ok := value.(input); ok {
-		return in.text != "" && (in.typed || guess(in) != false)
-	} else if r, ok := value.(record); ok {
-		return len(r.names()) > 0
+// comparands returns the arguments of a comparison as plain data, but for text that counts as what it spells.
+func comparands(args []Value) ([]Value, error) {
+	data := slices.Clone(args)
+	for i, arg := range args {
+		if isLoose(arg) {
+			continue
+		}
+		var err error
+		if data[i], err = plain(arg); err != nil {
+			return nil, err
+		}
 	}
-	_, missing := value.(unset)
-	holds, _ := gotemplate.IsTrue(value)
-	return holds && !missing
+	return data, nil
 }
 
-// alike lets text equal the number or boolean that it spells, so that a template need not know an input's type.
-func alike(a, b Value) bool {
-	if isText(b) {
-		a, b = b, a
-	}
-	switch {
-	case isText(a) && isNumber(b):
-		return same(number(a), b)
-	case isText(a) && describe(b) == aBool:
-		return guess(input{text: format(a)}) == b
-	}
-	return same(a, b)
+// equality returns eq, or for false ne. It is true if the first argument equals any of the others.
+func equality(want bool, most int) function {
+	return lazy(fallible(2, most, func(args []Value) (Value, error) {
+		data, err := comparands(args)
+		if err != nil {
+			return nil, err
+		}
+		return slices.ContainsFunc(data[1:], func(other Value) bool { return equal(data[0], other) }) == want, nil
+	}))
 }
 
 func ordering(operator string) function {
-	return fallible(2, 2, func(args []Value) (Value, error) {
+	return chomping(fallible(2, 2, func(args []Value) (Value, error) {
 		a, b := args[0], args[1]
 		if isNumber(a) != isNumber(b) && (a == "" || b == "") {
 			return false, nil
-		} else if isNumber(a) != isNumber(b) && number(a) != nil && number(b) != nil {
+		} else if number(a) != nil && number(b) != nil {
 			a, b = number(a), number(b)
 		}
 		return apply(operator, a, b)
-	})
+	}))
 }
 
 // texts returns the items of a list as text, or nil for any other value.

@@ -1,6 +1,7 @@
 package evaluation
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 // linter is a checker at one place in a workflow, whose scope has the namespaces that exist there.
 type linter struct {
 	checker
+	// files is nil if only the workflow's own templates are wanted, without its other files and its shell syntax.
 	files  ports.WorkflowFiles
 	makers func() string
 	// tolerant is set where a run survives a fault.
@@ -23,7 +25,9 @@ type linter struct {
 // Lint implements ports.Evaluator. It does not repeat what Check finds.
 func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
 	l := linter{checker: e.checker(workflow), files: files, makers: sync.OnceValue(func() string { return makers(workflow) })}
-	l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
+	if files != nil {
+		l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
+	}
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
 	for _, output := range workflow.Outputs {
@@ -104,6 +108,9 @@ func (l linter) terminal(terminal *domain.Terminal) {
 func (l linter) agent(agent *domain.Agent) {
 	l.templates(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
 	l.values(agent.Options)
+	if l.files == nil {
+		return
+	}
 	if agent.Role.IsSet() && !domain.IsTemplate(agent.Role.Source) {
 		_, err := l.files.Role(agent.Role.Source)
 		l.report(agent.Role, err)
@@ -123,7 +130,7 @@ func (l linter) agent(agent *domain.Agent) {
 // file reads the script or prompt that a path names, if that depends on nothing but .awf.
 func (l linter) file(name domain.Text) domain.Text {
 	r := l.render(name.Source, &l.scope, survey)
-	if !name.IsSet() || r.guessed {
+	if !name.IsSet() || r.guessed || l.files == nil {
 		return domain.Text{}
 	}
 	file := shell.Join(r.pieces)
@@ -170,7 +177,7 @@ func (l linter) templates(texts ...domain.Text) {
 func (l linter) template(text domain.Text) *renderer {
 	r := l.render(text.Source, &l.scope, survey)
 	for _, err := range r.faults {
-		if l.tolerant {
+		if l.tolerant && !errors.Is(err, errNoSuchStatus) {
 			err = doubt{err}
 		}
 		l.report(text, err)
@@ -181,6 +188,9 @@ func (l linter) template(text domain.Text) *renderer {
 // script reports shell syntax that is wrong whichever way the template's branches go.
 func (l linter) script(text domain.Text) {
 	r := l.template(text)
+	if l.files == nil {
+		return
+	}
 	f := shell.Check(r.pieces)
 	switch {
 	case f == nil || r.open:

@@ -2,6 +2,7 @@ package evaluation
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/conf"
 	"github.com/expr-lang/expr/vm/runtime"
 
+	"awf/internal/domain"
 	"awf/internal/infrastructure/memo"
 )
 
@@ -41,27 +43,64 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 		if err != nil {
 			return nil, err
 		}
-		return plain(value)
+		return plain(chomp(value))
 	})
-	define("$number", 1, func(a []Value) (Value, error) { return plain(guess(a[0])) })
+	define("$loose", 1, func(a []Value) (Value, error) { return loosen(a[0]), nil })
+	define("$number", 1, func(a []Value) (Value, error) { return plain(eachItem(a[0], numeric)) })
+	define("$sortable", 1, func(a []Value) (Value, error) { return plain(eachItem(a[0], sortable)) })
+	define("$hasRun", 2, func(a []Value) (Value, error) {
+		_, err := member(a[0], a[1])
+		return !isAbsent(err), nil
+	})
 	define("$text", 1, func(a []Value) (Value, error) {
 		if a[0] == nil {
 			return "", nil
 		} else if isNumber(a[0]) {
 			return format(a[0]), nil
 		}
-		return plain(a[0])
+		return plain(chomp(a[0]))
 	})
-	define("$bool", 1, func(a []Value) (Value, error) {
-		if result, ok := guess(a[0]).(bool); ok || a[0] == nil {
-			return result, nil
-		}
-		return nil, fmt.Errorf("true or false is needed here, and this is %s", describe(guess(a[0])))
-	})
+	define("$bool", 1, func(a []Value) (Value, error) { return boolean(a[0]) })
 	define("$int", 1, func(a []Value) (Value, error) { return convert(a[0], runtime.ToInt) })
 	define("$float", 1, func(a []Value) (Value, error) { return convert(a[0], runtime.ToFloat64) })
 	return config
 })
+
+// boolean returns the boolean that a value is or spells. nil is false.
+func boolean(value Value) (bool, error) {
+	if result, ok := value.(bool); ok || value == nil {
+		return result, nil
+	}
+	if isText(value) {
+		if result, ok := domain.ParseBool(format(value)); ok {
+			return result, nil
+		}
+	}
+	return false, fmt.Errorf("true or false is needed here, and this is %s", describe(guess(value)))
+}
+
+// eachItem converts the items of a list, or else the value itself.
+func eachItem(value Value, convert func(Value) Value) Value {
+	items := slices.Clone(itemsOf(value))
+	if items == nil {
+		return convert(value)
+	}
+	for i, item := range items {
+		items[i] = convert(item)
+	}
+	return items
+}
+
+// numeric gives Expr's functions the number that a value is or spells, where there is one.
+func numeric(value Value) Value {
+	if n := number(value); n != nil {
+		return n
+	}
+	return value
+}
+
+// sortable gives Expr's functions a number without its spelling, and leaves text as text.
+func sortable(value Value) Value { return operand(chomp(value)) }
 
 func optionalMember(from, key Value) (Value, error) {
 	switch from.(type) {
@@ -84,7 +123,7 @@ func convert[T int | float64](value Value, to func(Value) T) (Value, error) {
 	return nil, fmt.Errorf("%s that is not a number cannot be made into one", describe(value))
 }
 
-// operate is Expr's operator, but for nil, streams, and inputs that spell numbers.
+// operate is Expr's operator, but for nil, streams, and text that spells a number.
 func operate(operator string, a, b Value) (Value, error) {
 	switch {
 	case operator == "==" || operator == "!=":
@@ -98,12 +137,20 @@ func operate(operator string, a, b Value) (Value, error) {
 	case len(operator) > 2:
 		return search(operator, a, b)
 	}
-	first, _ := a.(input)
-	second, _ := b.(input)
-	if x, y := guess(a), guess(b); isNumber(x) && isNumber(y) && (operator != "+" || !first.typed || !second.typed) {
-		a, b = x, y
+	x, y := guess(a), guess(b)
+	if operator == "+" && (isNumber(a) || isNumber(b)) {
+		x, y = numeric(a), numeric(b)
 	}
-	return apply(operator, a, b)
+	joinsText := operator == "+" && isKnownText(a) && isKnownText(b)
+	if isNumber(x) && isNumber(y) && !joinsText {
+		return apply(operator, x, y)
+	}
+	return apply(operator, chomp(a), chomp(b))
+}
+
+func isKnownText(value Value) bool {
+	text, ok := value.(input)
+	return ok && text.typed
 }
 
 // forms returns the texts that a value counts as: for a stream, also itself without its final line ends.
@@ -115,13 +162,35 @@ func forms(value Value) []string {
 	return []string{text}
 }
 
+// equal compares text with text as it is written, and with a number or a boolean by what it spells.
 func equal(a, b Value) bool {
-	if isText(a) && isText(b) {
-		return slices.ContainsFunc(forms(a), func(text string) bool { return slices.Contains(forms(b), text) })
-	} else if x, y := itemsOf(a), itemsOf(b); x != nil && y != nil {
-		return slices.EqualFunc(x, y, same)
+	if isText(b) {
+		a, b = b, a
 	}
-	return same(guess(a), guess(b))
+	switch {
+	case isText(b):
+		return slices.ContainsFunc(forms(a), func(text string) bool { return slices.Contains(forms(b), text) })
+	case isText(a) && isNumber(b):
+		return spellsNumber(a, b)
+	case isText(a) && describe(b) == aBool:
+		spelt, ok := domain.ParseBool(format(a))
+		return ok && spelt == b
+	}
+	if x, y := itemsOf(a), itemsOf(b); x != nil && y != nil {
+		return slices.EqualFunc(x, y, equal)
+	}
+	return same(a, b)
+}
+
+// spellsNumber reports whether text stands for a number. Where either has a spelling that its author chose, as the
+// number 3.10 or the literal '3.10' has, the spellings must agree: versions 3.1 and 3.10 are not the same.
+func spellsNumber(text, n Value) bool {
+	_, keptSpelling := n.(json.Number)
+	_, whole := n.(int)
+	if keptSpelling || !whole && !isLoose(text) {
+		return strings.TrimSpace(format(text)) == format(n)
+	}
+	return same(number(text), n)
 }
 
 func within(item, collection Value) (Value, error) {

@@ -30,10 +30,15 @@ func (r *renderer) pipeline(pipe *parse.PipeNode, dot Value) Value {
 
 // command evaluates nodes[0], with the other nodes and what is piped in as its arguments.
 func (r *renderer) command(nodes []parse.Node, piped []Value, dot Value) Value {
+	// A preview cannot tell whether a state will have run.
+	tested := r.tested == nodes[0] && r.mode != preview
 	value, err := r.evaluate(nodes, piped, dot)
-	if err == nil {
+	switch {
+	case err == nil:
 		return value
-	} else if r.mode == lenient && isAbsent(err) {
+	case isNoResult(err) && (tested || r.mode == lenient):
+		return unset{err}
+	case isAbsent(err) && r.mode == lenient:
 		return unset{}
 	}
 	r.fail(nodes[0], err)
@@ -54,7 +59,13 @@ func (r *renderer) evaluate(nodes []parse.Node, piped []Value, dot Value) (Value
 	}
 	var args []Value
 	for i := 1; i < len(nodes); i++ {
+		if isTestArgument(name, nodes[i]) {
+			r.expectTest(nodes[i])
+		}
 		arg := r.command(nodes[i:i+1], nil, dot)
+		if (name == "eq" || name == "ne") && nodes[i].Type() != parse.NodeString {
+			arg = loosen(arg)
+		}
 		if !r.surveying() && (name == "and" && !truth(arg) || name == "or" && truth(arg)) {
 			return arg, nil
 		}
@@ -78,7 +89,9 @@ func (r *renderer) chain(node parse.Node, args []Value, dot Value) (Value, error
 		case isTime:
 			value, err = callMethod(moment, fields[i], nil)
 		default:
-			value, err = member(value, fields[i])
+			from := value
+			value, err = member(from, fields[i])
+			err = r.markNoResult(from, fields[i:], err)
 		}
 	}
 	if err == nil && len(args) > 0 && !r.surveying() {
@@ -137,6 +150,8 @@ func (r *renderer) call(name string, args []Value) (Value, error) {
 	case err != nil || r.halted():
 		return unknown{}, err
 	case !r.surveying():
+	case name == "eq" || name == "ne":
+		return unknown{}, checkStatusArguments(args)
 	case name == "index" && len(args) == 2 && isStates(args[0]):
 		if state, ok := args[1].(string); ok {
 			return foresee(r.scope, args[0], state)

@@ -19,8 +19,11 @@ func (p printable) Format(state fmt.State, verb rune) {
 	switch n := number(value); {
 	case strings.ContainsRune("eEfFgG", verb) && n != nil:
 		value = toFloat(n)
-	case verb == 'd' && n != nil && toFloat(n) == float64(int(toFloat(n))) && !isNumber(value):
+	case verb == 'd' && n != nil && toFloat(n) == float64(int(toFloat(n))):
 		value = n
+		if float, ok := n.(float64); ok {
+			value = int(float)
+		}
 	case strings.ContainsRune("sqv", verb):
 		value = format(value)
 	}

@@ -52,6 +52,10 @@ type renderer struct {
 
 	pieces []shell.Piece
 	faults []error
+	// placeholders holds, by offset, what was printed in place of a state's field that has no value yet.
+	placeholders map[int32]Value
+	// tested is the term whose truth is being asked, and which may therefore name a state that has not run.
+	tested parse.Node
 	// A survey sets guessed if the pieces depend on the run, and open if code in them does.
 	guessed, open bool
 
@@ -132,6 +136,12 @@ func (r *renderer) node(node parse.Node, dot Value) {
 
 func (r *renderer) print(at parse.Node, value Value) {
 	piece := shell.Piece{Kind: shell.Data}
+	if value == (statusText{}) || isUnrunField(value) {
+		if r.placeholders == nil {
+			r.placeholders = map[int32]Value{}
+		}
+		r.placeholders[int32(r.template.offset(at))] = value
+	}
 	switch value := value.(type) {
 	case marked:
 		piece = shell.Piece(value)
@@ -156,6 +166,7 @@ func (r *renderer) print(at parse.Node, value Value) {
 
 func (r *renderer) branch(node *parse.BranchNode, dot Value) {
 	defer func(outer int) { r.variables = r.variables[:outer] }(len(r.variables))
+	r.expectTest(node.Pipe)
 	value, inside := r.pipeline(node.Pipe, dot), dot
 	if node.NodeType == parse.NodeWith {
 		inside = value

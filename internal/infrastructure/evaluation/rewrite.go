@@ -25,7 +25,8 @@ func compileCondition(source string) (*condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rewriter{source: source, references: map[ast.Node]reference{}}
+	r := &rewriter{source: source, references: map[ast.Node]reference{}, comparisons: findComparisons(tree.Node)}
+	statusTests := findStatusTests(source, tree.Node)
 	ast.Find(tree.Node, func(node ast.Node) bool {
 		if declaration, ok := node.(*ast.VariableDeclaratorNode); ok {
 			r.declared = append(r.declared, declaration.Name)
@@ -38,7 +39,7 @@ func compileCondition(source string) (*condition, error) {
 	wrap("$bool", &tree.Node)
 	program, err := compiler.Compile(tree, conditionConfig())
 	references := slices.SortedFunc(maps.Values(r.references), func(a, b reference) int { return a.offset - b.offset })
-	return &condition{program, references}, err
+	return &condition{program, references, statusTests}, err
 }
 
 // rewriter turns member access and operators into calls of the functions that know the scope and its kinds of value.
@@ -47,7 +48,9 @@ type rewriter struct {
 	declared []string
 	// references holds each chain of names under the node that ends it.
 	references map[ast.Node]reference
-	err        error
+	// comparisons holds each comparison with the states and interpolated values whose fields it reads.
+	comparisons map[ast.Node][]*ast.MemberNode
+	err         error
 }
 
 func callOf(name string, at ast.Node, args ...ast.Node) ast.Node {
@@ -86,7 +89,16 @@ func unwrapped(node ast.Node) ast.Node {
 	return node
 }
 
+// Visit implements ast.Visitor. A node's children have been rewritten before it is visited.
 func (r *rewriter) Visit(at *ast.Node) {
+	read := r.comparisons[*at]
+	r.rewrite(at)
+	for _, source := range read {
+		*at = onlyIfRun(source, *at)
+	}
+}
+
+func (r *rewriter) rewrite(at *ast.Node) {
 	switch node := (*at).(type) {
 	case *ast.IdentifierNode:
 		r.identifier(at, node.Value)
@@ -119,12 +131,26 @@ func (r *rewriter) Visit(at *ast.Node) {
 			wrap("$number", &node.Left, &node.Right)
 		case "??", "|":
 		default:
-			*at = callOf("$operate", node, &ast.StringNode{Value: node.Operator}, unwrapped(node.Left), unwrapped(node.Right))
+			*at = callOf("$operate", node, &ast.StringNode{Value: node.Operator}, operandOf(node, node.Left), operandOf(node, node.Right))
 			r.checkPattern(node)
 		}
 	case *ast.BuiltinNode:
 		rewriteBuiltin(at, node)
+	case *ast.CallNode: // has_prefix, has_suffix and contains take a stream with and without its final newline.
+		if _, named := node.Callee.(*ast.IdentifierNode); named {
+			for _, argument := range node.Arguments {
+				unwrapped(argument)
+			}
+		}
 	}
+}
+
+// operandOf lets computed text count as the number that it spells. A literal stays text, and so does what + joins.
+func operandOf(operation *ast.BinaryNode, node ast.Node) ast.Node {
+	if _, literal := node.(*ast.StringNode); literal || operation.Operator == "+" {
+		return unwrapped(node)
+	}
+	return callOf("$loose", node, unwrapped(node))
 }
 
 func (r *rewriter) checkPattern(node *ast.BinaryNode) {
@@ -143,19 +169,24 @@ func rewriteBuiltin(at *ast.Node, node *ast.BuiltinNode) {
 	case "int", "float":
 		*at = callOf("$"+node.Name, node, node.Arguments[0])
 	case "abs", "ceil", "floor", "round", "max", "min", "sum", "mean", "median":
-		numbers := node.Arguments
-		if list, ok := numbers[0].(*ast.ArrayNode); ok {
-			numbers = list.Nodes
-		}
-		for i := range numbers {
-			if _, predicate := numbers[i].(*ast.PredicateNode); !predicate {
-				wrap("$number", &numbers[i])
-			}
-		}
+		wrapArguments("$number", node.Arguments)
+	case "sort", "sortBy":
+		wrapArguments("$sortable", node.Arguments)
 	case "repeat", "take":
 		wrap("$number", &node.Arguments[len(node.Arguments)-1])
 	case "len", "trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "replace", "indexOf", "hasPrefix", "hasSuffix":
 		wrap("$text", &node.Arguments[0])
+	}
+}
+
+// wrapArguments wraps each argument of a function, and the result of each predicate among them.
+func wrapArguments(name string, arguments []ast.Node) {
+	for i := range arguments {
+		if predicate, ok := arguments[i].(*ast.PredicateNode); ok {
+			wrap(name, &predicate.Node)
+		} else {
+			wrap(name, &arguments[i])
+		}
 	}
 }
 

@@ -52,7 +52,7 @@ func TestTemplateErrorsSayWhereAndWhy(t *testing.T) {
 		"a\n  {{.inputs.nane}}":                                        `w.yaml:11:9: there is no input "nane"; did you mean "name"?`,
 		"{{.states.my-step.Status}} {{.env.NO}}":                       "w.yaml:10:34: the environment variable NO is not set",
 		"{{.states.up.Ouptut}}":                                        `a state has no field "Ouptut"; did you mean "Output"?`,
-		"{{if .states.later.Output}}{{end}}":                           `state "later" has not run`,
+		"{{if ne .states.later.ExitCode 0}}{{end}}":                    `state "later" has not run`,
 		`{{(index .states "later").Output}}`:                           `state "later" has not run`,
 		"{{.states.huge.Output}}":                                      "too large",
 		"{{.inputs.name.first}}":                                       `text has no field "first"`,

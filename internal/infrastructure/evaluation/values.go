@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -21,12 +20,13 @@ type Value = domain.Value
 
 type (
 	object = map[string]Value
-	// input is a string input, which may be read as the number or boolean that it spells. typed is set by type: string.
+	// input is a string input or like text, which may be read as the number or boolean that it spells.
+	// typed is set if it is known to be text, as by type: string.
 	input struct {
 		text  string
 		typed bool
 	}
-	// output is a step's stream, which compares equal with and without its final newline.
+	// output is a step's stream, which compares equal with and without its final newline, and to what it spells.
 	output string
 	// unset is a declared input without a value, or a key that index did not find. With a reason, it has no fields.
 	unset struct{ reason error }
@@ -123,13 +123,7 @@ func number(value Value) Value {
 	case int, float64:
 		return value
 	case int64, string, input, output, json.Number:
-		text := strings.TrimSpace(format(value))
-		if integer, err := strconv.Atoi(text); err == nil {
-			return integer
-		}
-		if float, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(float) && !math.IsInf(float, 0) {
-			return float
-		}
+		return domain.ParseNumber(format(value))
 	}
 	return nil
 }
@@ -137,19 +131,37 @@ func number(value Value) Value {
 // toFloat returns the number that a value is or spells, or 0.
 func toFloat(value Value) float64 { return runtime.ToFloat64(cmp.Or(number(value), 0)) }
 
-// guess returns the number or boolean that a string input spells, else the value as it is.
+// isLoose reports whether a value is text that also counts as the number or boolean that it spells.
+func isLoose(value Value) bool {
+	switch value.(type) {
+	case input, output:
+		return true
+	}
+	return false
+}
+
+// loosen lets plain text count as what it spells. It is for all text but the author's own literals.
+func loosen(value Value) Value {
+	if text, ok := value.(string); ok {
+		return input{text: text, typed: true}
+	}
+	return value
+}
+
+// guess returns the number that loose text spells, else the value as it is.
 func guess(value Value) Value {
-	in, ok := value.(input)
-	if !ok {
+	if !isLoose(value) {
 		return value
 	}
-	switch in.text {
-	case "true", "True", "TRUE":
-		return true
-	case "false", "False", "FALSE":
-		return false
+	return cmp.Or(number(value), value)
+}
+
+// chomp returns a stream without its final line end, and any other value as it is.
+func chomp(value Value) Value {
+	if stream, ok := value.(output); ok {
+		return strings.TrimSuffix(strings.TrimSuffix(string(stream), "\n"), "\r")
 	}
-	return cmp.Or(number(in), Value(in.text))
+	return value
 }
 
 // operand returns a value in a form that Expr's operators know.
@@ -165,9 +177,14 @@ func operand(value Value) Value {
 
 // same reports whether two values are equal. Values of different kinds are not.
 func same(a, b Value) bool {
-	_, largeA := a.(json.Number)
-	if _, largeB := b.(json.Number); largeA && largeB {
+	if isLargeInteger(a) && isLargeInteger(b) {
 		return a == b
 	}
 	return runtime.Equal(operand(a), operand(b))
+}
+
+// isLargeInteger reports whether a value is an integer that a float64 might round.
+func isLargeInteger(value Value) bool {
+	digits, ok := value.(json.Number)
+	return ok && digits != "-0" && !strings.ContainsAny(string(digits), ".eE")
 }
