@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxBody        = 1 << 20
+	maxBody        = domain.MaxOutput
 	maxRedirects   = 10
 	requestTimeout = 30 * time.Second
 )
@@ -58,10 +58,9 @@ func guardRedirect(next *http.Request, earlier []*http.Request) error {
 }
 
 type answer struct {
-	status    int
-	header    http.Header
-	body      string
-	truncated bool
+	status int
+	header http.Header
+	body   string
 }
 
 // exchange sends a request and reads the answer within a time limit.
@@ -77,12 +76,10 @@ func exchange(ctx context.Context, limit time.Duration, method, address string, 
 	if err != nil {
 		return answer{}, fmt.Errorf("reading the answer: %w", cmp.Or(context.Cause(ctx), err))
 	}
-	got := answer{status: response.StatusCode, header: response.Header, body: string(data), truncated: len(data) > maxBody}
-	if got.truncated {
-		got.body = strings.TrimSuffix(domain.Head(got.body, maxBody), "…")
+	if len(data) > maxBody {
+		return answer{}, fmt.Errorf("the body of the answer is larger than the limit of %d MiB; download it to a file in a step", maxBody>>20)
 	}
-	got.body = strings.ToValidUTF8(got.body, "\uFFFD")
-	return got, nil
+	return answer{status: response.StatusCode, header: response.Header, body: string(data)}, nil
 }
 
 func (c call) httpRequest(ctx context.Context) (domain.Values, error) {
@@ -109,5 +106,6 @@ func (c call) httpRequest(ctx context.Context) (domain.Values, error) {
 	if slices.Contains(input[[]string](c, "retryable_status_codes"), strconv.Itoa(got.status)) {
 		err = fmt.Errorf("the server answered %d %s", got.status, http.StatusText(got.status))
 	}
-	return domain.Values{"status_code": got.status, "body": got.body, "body_truncated": got.truncated, "headers": headers}, err
+	// A body is never cut. body_truncated is there for the workflows that test it.
+	return domain.Values{"status_code": got.status, "body": got.body, "body_truncated": false, "headers": headers}, err
 }

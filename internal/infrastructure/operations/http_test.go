@@ -46,16 +46,17 @@ func TestARequestSendsStructuredValuesAndFailsOnlyOnListedStatuses(t *testing.T)
 	}
 }
 
-func TestALongBodyIsCutBetweenCharacters(t *testing.T) {
-	for body, want := range map[string]string{
-		strings.Repeat("x", maxBody):         strings.Repeat("x", maxBody),
-		strings.Repeat("x", maxBody-1) + "é": strings.Repeat("x", maxBody-1),
-	} {
-		outputs, err := run(t, "http.request", obj{"method": "GET", "url": serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })})
-		require.NoError(t, err)
-		assert.Equal(t, want, outputs["body"])
-		assert.Equal(t, body != want, outputs["body_truncated"])
+func TestABodyArrivesWholeOrTheRequestFails(t *testing.T) {
+	get := func(body string) (domain.Values, error) {
+		return run(t, "http.request", obj{"method": "GET", "url": serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })})
 	}
+	for _, body := range []string{strings.Repeat("x", domain.MaxOutput), "Latin-1: caf\xe9"} {
+		outputs, err := get(body)
+		require.NoError(t, err)
+		assert.True(t, outputs["body"] == body, "the body of %d bytes was changed", len(body))
+	}
+	_, err := get(strings.Repeat("x", domain.MaxOutput+1))
+	assert.ErrorContains(t, err, "larger than the limit of 16 MiB")
 }
 
 func TestHeadersFollowARedirectOnlyWithinOneServer(t *testing.T) {

@@ -117,14 +117,14 @@ func list(value domain.Value) (domain.Value, error) {
 	return nil, mismatch(value, "a list")
 }
 
-// words reads a list, or text with commas, as []string without blank items.
+// words reads a list, or text with commas or lines, as []string without blank items.
 func words(value domain.Value) (domain.Value, error) {
 	items, isList := structured[[]domain.Value](value)
 	if !isList {
 		if text := trimmed(value); strings.HasPrefix(text, `["`) || strings.HasPrefix(text, `{"`) {
 			return nil, mismatch(value, "a list")
 		}
-		for piece := range strings.SplitSeq(trimmed(value), ",") {
+		for _, piece := range domain.SplitList(trimmed(value)) {
 			items = append(items, piece)
 		}
 	}

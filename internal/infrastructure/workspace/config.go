@@ -21,6 +21,9 @@ func (p *Project) Config() (domain.Config, error) {
 	if !config.Exists && w.configFlag != "" {
 		return config, domain.Errorf(domain.NotFound, "config file %s not found", config.Path)
 	}
+	if !config.Exists && w.configPath != "" {
+		return config, domain.Errorf(domain.NotFound, "config file %s, which AWF_CONFIG_PATH names, not found", config.Path)
+	}
 	users := findYAML(w.config, "config")
 	for _, path := range []string{users, filepath.Join(root, ".awf.yaml"), config.Path} {
 		if !exists(path) {
@@ -28,8 +31,11 @@ func (p *Project) Config() (domain.Config, error) {
 		}
 		file, err := readYAML(path)
 		if err == nil {
-			fromProject := path != users && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/")
-			problems := format.ReadConfig(file, fromProject, &config)
+			owner := ""
+			if path != users && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/") {
+				owner = root
+			}
+			problems := format.ReadConfig(file, owner, &config)
 			if err = problems.Err(); err == nil {
 				config.Warnings = append(config.Warnings, problems...)
 				continue

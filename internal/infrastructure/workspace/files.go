@@ -47,9 +47,7 @@ func (f *files) Resolve(kind, rest string) string {
 	var dirs []string
 	// An override holds only some of a pack's files, so it never stands for the whole directory.
 	if f.source.Pack != "" && strings.Trim(rest, "/") != "" {
-		for _, above := range append([]string{f.root}, upwards(filepath.Dir(own))...) {
-			dirs = append(dirs, filepath.Join(above, projectDir, kind, f.source.Pack))
-		}
+		dirs = f.packOverrides(kind)
 	}
 	users := filepath.Join(f.config, kind)
 	dirs = append(dirs, filepath.Join(own, kind), filepath.Join(f.beside, kind), users, filepath.Join(f.root, projectDir, kind))
@@ -61,6 +59,15 @@ func (f *files) Resolve(kind, rest string) string {
 		path += "/"
 	}
 	return path
+}
+
+// packOverrides returns the directories whose files of a kind replace those of the workflow's pack.
+func (f *files) packOverrides(kind string) (dirs []string) {
+	pack := filepath.Dir(f.beside)
+	for _, above := range append([]string{f.root}, upwards(filepath.Dir(pack))...) {
+		dirs = append(dirs, filepath.Join(above, projectDir, kind, f.source.Pack))
+	}
+	return dirs
 }
 
 // near returns a path that is absolute, starts with ~/, or starts in dir.
@@ -122,8 +129,13 @@ func (f *files) Skill(skill domain.Skill) (domain.SkillFolder, error) {
 	return folder, nil
 }
 
-// folders returns where skills or roles are searched. shared names other tools' directories; override replaces all.
+// folders returns where skills or roles are searched. shared names other tools' directories; override replaces all
+// but a pack's own, which come first, after the project's overrides of them.
 func (f *files) folders(kind, override string, shared ...string) (dirs []string) {
+	if f.source.Pack != "" {
+		overrides := slices.DeleteFunc(f.packOverrides(kind), func(dir string) bool { return !isDir(dir) })
+		dirs = append(overrides, filepath.Join(filepath.Dir(f.beside), kind))
+	}
 	if override != "" {
 		for _, dir := range filepath.SplitList(override) {
 			dirs = append(dirs, f.near(f.source.Dir, dir))

@@ -1,9 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
-	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -11,10 +11,11 @@ import (
 )
 
 // ReadConfig lays a config file over config, whose maps must not be nil.
-func ReadConfig(file domain.File, fromProject bool, config *domain.Config) domain.Diagnostics {
+// projectRoot is that of the project that the file lies in, or "" for a file of the user's own.
+func ReadConfig(file domain.File, projectRoot string, config *domain.Config) domain.Diagnostics {
 	d := newDecoder(file)
 	if root := d.parse(d.main); root != nil {
-		configKeys(fromProject).read(d, root, config, "the config file")
+		configKeys(projectRoot).read(d, root, config, "the config file")
 	}
 	problems := d.arranged()
 	for i := range problems {
@@ -23,23 +24,16 @@ func ReadConfig(file domain.File, fromProject bool, config *domain.Config) domai
 	return problems
 }
 
-func configKeys(fromProject bool) keys[domain.Config] {
+func configKeys(projectRoot string) keys[domain.Config] {
 	type C = domain.Config
-	// A number that would lose digits, such as the version 1.10, stays as it is spelt.
-	input := converted(raw(), func(_ *decoder, n *yaml.Node, _ *yaml.Node) domain.Value {
-		value := datum(n, spelling)
-		if (n.Tag == "!!int" || n.Tag == "!!float") && domain.Format(value) != n.Value && strings.Trim(n.Value, "-.0123456789") == "" {
-			return n.Value
-		}
-		return value
-	})
+	input := converted(raw(), func(_ *decoder, n *yaml.Node, _ *yaml.Node) domain.Value { return wholeDatum(n, spelling) })
 	return keys[C]{
 		effect("inputs", mapOf(input), func(c *C, inputs map[string]domain.Value) {
 			maps.Copy(c.Inputs, inputs)
 			maps.DeleteFunc(c.Inputs, func(_ string, value domain.Value) bool { return value == nil })
 		}, ""),
 		field("default_agent", plain(), func(c *C) *string { return &c.DefaultAgent }, ""),
-		effect("agents", mapOf(agentDefinition(fromProject)), func(c *C, agents map[string]domain.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
+		effect("agents", mapOf(agentDefinition(projectRoot)), func(c *C, agents map[string]domain.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
 		group("notify", keys[C]{field("default_backend", plain(), func(c *C) *string { return &c.NotifyBackend }, "")}, ""),
 		idle[C]("telemetry", "awf exports no traces"),
 		passed[C]("version", raw(), ""),
@@ -48,7 +42,7 @@ func configKeys(fromProject bool) keys[domain.Config] {
 	}
 }
 
-func agentDefinition(fromProject bool) shape[domain.AgentDefinition] {
+func agentDefinition(projectRoot string) shape[domain.AgentDefinition] {
 	type A = domain.AgentDefinition
 	return converted(object("an agent", keys[A]{
 		field("command", oneOrMany(plain()), func(a *A) *[]string { return &a.Command }, ""),
@@ -59,10 +53,7 @@ func agentDefinition(fromProject bool) shape[domain.AgentDefinition] {
 		if n.Kind == yaml.MappingNode && (len(agent.Command) == 0) == (agent.URL == "") {
 			d.errorf(n, "an agent needs either \"command\" or \"url\"")
 		}
-		agent.FromProject, agent.Dir = fromProject, filepath.Dir(d.main.Path)
-		if fromProject {
-			agent.Dir = filepath.Dir(agent.Dir)
-		}
+		agent.FromProject, agent.Dir = projectRoot != "", cmp.Or(projectRoot, filepath.Dir(d.main.Path))
 		return agent
 	})
 }

@@ -66,6 +66,10 @@ func (d *decoder) syntaxError(doc *document, fault *yaml.LoadError) {
 		before := doc.Text[:min(fault.Mark.Index, len(doc.Text))]
 		at.Line, at.Column = strings.Count(before, "\n")+1, len(before)-strings.LastIndexByte(before, '\n')
 	}
+	if place, cause := doc.pastedCause(cmp.Or(fault.ContextMark.Line, at.Line), at.Line); cause != "" {
+		d.problems.Errorf(place, "invalid YAML: %s", cause)
+		return
+	}
 	if start := fault.ContextMark.Line; start > 0 && start != at.Line {
 		d.problems.Errorf(at, "invalid YAML: %s, %s that starts on line %d", fault.Message, fault.ContextMsg, start)
 		return
@@ -76,6 +80,7 @@ func (d *decoder) syntaxError(doc *document, fault *yaml.LoadError) {
 // resolve replaces, in place, each alias by its node and each merge key by its entries.
 func (d *decoder) resolve(n *yaml.Node, doc *document) *yaml.Node {
 	d.setOrigin(n, doc)
+	d.checkOddSpace(n, doc)
 	if n.Kind == yaml.AliasNode && d.spendTree(n, n, 0) {
 		return n.Alias
 	}

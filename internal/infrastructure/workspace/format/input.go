@@ -59,16 +59,15 @@ func (d *decoder) completeInput(n *yaml.Node, in domain.Input) domain.Input {
 			in.Enum[i] = domain.Format(value)
 		}
 	}
-	if (in.Min != nil || in.Max != nil) && in.Type != domain.IntegerInput {
-		d.warnf(lookup(n, "validation"), "min and max need type: integer")
+	if (in.Min != nil || in.Max != nil) && in.Type != domain.IntegerInput && in.Type != "" {
+		d.warnf(lookup(n, "validation"), "min and max have no effect on type: %s", in.Type)
 	}
 	written := lookup(n, "default")
 	if written == nil {
 		return in
 	}
-	in.Default = datum(written, spelling)
-	isChoice := slices.Contains(in.Enum, written.Value) && written.Value != domain.Format(in.Default)
-	if written.Kind == yaml.ScalarNode && (in.Type == domain.StringInput || isChoice) {
+	in.Default = wholeDatum(written, spelling)
+	if written.Kind == yaml.ScalarNode && in.Type == domain.StringInput {
 		in.Default = written.Value
 	}
 	if _, err := in.Accept(in.Default, anyFile); err != nil && !in.IsOpen() {

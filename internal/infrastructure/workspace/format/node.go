@@ -1,9 +1,7 @@
 package format
 
 import (
-	"encoding/json"
 	"iter"
-	"math"
 	"strconv"
 	"strings"
 
@@ -66,7 +64,8 @@ func (d *decoder) mismatch(n *yaml.Node, expected string) {
 	d.errorf(n, "expected %s, found %s", expected, found)
 }
 
-// datum returns a node as a user's value. Each scalar that is no number, boolean or null goes through leaf.
+// datum returns a node as a user's value. A number keeps its spelling: one that JSON cannot spell so, such as 0755,
+// goes through leaf, as does all text.
 func datum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
 	switch {
 	case n.Kind == yaml.SequenceNode:
@@ -86,24 +85,32 @@ func datum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
 	case n.Tag == "!!bool":
 		value, _ := asBool(n)
 		return value
-	case n.Tag == "!!int" || n.Tag == "!!float":
-		if number, ok := asNumber(n); ok {
+	case isNumber(n):
+		if number, err := domain.ParseJSON(n.Value); err == nil {
 			return number
 		}
 	}
 	return leaf(n)
 }
 
+// wholeDatum is datum for a value that is used as a whole, such as an input or an item. There True keeps its spelling too.
+func wholeDatum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
+	if n.Tag == "!!bool" && n.Value != strings.ToLower(n.Value) {
+		return leaf(n)
+	}
+	return datum(n, leaf)
+}
+
+func isNumber(n *yaml.Node) bool {
+	return (n.Tag == "!!int" || n.Tag == "!!float") && domain.ParseNumber(n.Value) != nil
+}
+
 func spelling(n *yaml.Node) domain.Value { return n.Value }
 
-// asNumber reads the numbers that JSON can hold, and keeps large integers exact.
-func asNumber(n *yaml.Node) (domain.Value, bool) {
-	if integer, err := strconv.ParseInt(n.Value, 0, 0); err == nil {
-		return int(integer), true
+// numberOrSpelling is a leaf for a document in which every number must be one, such as a JSON Schema.
+func numberOrSpelling(n *yaml.Node) domain.Value {
+	if isNumber(n) {
+		return domain.ParseNumber(n.Value)
 	}
-	if strings.Trim(n.Value, "-0123456789") == "" && json.Valid([]byte(n.Value)) {
-		return json.Number(n.Value), true
-	}
-	number, err := strconv.ParseFloat(n.Value, 64)
-	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
+	return n.Value
 }

@@ -70,9 +70,8 @@ func boolean() shape[bool] {
 
 func integer() shape[int] {
 	return shape[int]{func(d *decoder, n *yaml.Node) int {
-		number, ok := asNumber(n)
-		value, err := strconv.Atoi(domain.Format(number))
-		if !ok || err != nil {
+		value, err := strconv.Atoi(domain.Format(domain.ParseNumber(n.Value)))
+		if err != nil {
 			d.mismatch(n, "an integer")
 		}
 		return value

@@ -35,9 +35,10 @@ func Parse(source domain.Source, find func(template string) (domain.File, error)
 	return workflow, d.problems.Arrange(workflow.Source)
 }
 
-// Describe reads what a menu shows of a workflow. It does not look at the states.
+// Describe reads what a menu shows of a workflow. Of the states it checks only that they are YAML.
 func Describe(file domain.File) domain.Listing {
-	d, root := parseHead(file)
+	d := newDecoder(file)
+	root := d.parse(d.main)
 	var workflow domain.Workflow
 	if root != nil && d.expect(root, yaml.MappingNode, "a map for the workflow") {
 		listingKeys().readKnown(d, root, &workflow, ignore)
@@ -50,29 +51,6 @@ func Describe(file domain.File) domain.Listing {
 		listing.Problem = err.Error()
 	}
 	return listing
-}
-
-// parseHead parses a file with its states left out, where they come last, and else the whole file.
-// If the text before them parses alone, their key stands outside all quotes and brackets.
-func parseHead(file domain.File) (*decoder, *yaml.Node) {
-	if head, states, found := strings.Cut(file.Text, "\nstates:"); found && isIndented(states) {
-		d := newDecoder(domain.File{Path: file.Path, Text: head + "\nstates: {}"})
-		if root := d.parse(d.main); root != nil {
-			return d, root
-		}
-	}
-	d := newDecoder(file)
-	return d, d.parse(d.main)
-}
-
-// isIndented reports whether no line after the first can start a top-level key.
-func isIndented(text string) bool {
-	for i := 1; i < len(text); i++ {
-		if (text[i-1] == '\n' || text[i-1] == '\r') && strings.IndexByte(" #\r\n", text[i]) < 0 {
-			return false
-		}
-	}
-	return true
 }
 
 // Schema returns the JSON Schema of workflow files.
