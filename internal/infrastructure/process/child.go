@@ -1,9 +1,9 @@
 package process
 
 import (
-	"errors"
-	"fmt"
 	"io"
+	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -13,8 +13,8 @@ import (
 
 const (
 	stderrTailSize = 8 << 10
-	// farewell is the longest that Stop lets a child react to the end of its input alone.
-	farewell = 200 * time.Millisecond
+	// closeTimeout is the longest that Stop lets a child react to the end of its input alone.
+	closeTimeout = 200 * time.Millisecond
 )
 
 // Spec describes a long-lived child.
@@ -28,19 +28,17 @@ type Spec struct {
 	Stderr io.Writer
 }
 
-// Child is a long-lived process, such as an agent. When it exits, the rest of its group is ended too.
+// Child is a long-lived process, such as an agent. When it exits, all that it started is ended too.
 type Child struct {
 	Stdin io.WriteCloser
 	// Stdout gives all that the child wrote, and then io.EOF, whoever else holds the pipe.
 	// It is released by reading to the end, or by Close.
 	Stdout io.ReadCloser
 
-	pid    int
-	status syscall.WaitStatus
-	// done is closed when the child has exited, and gone when its group has.
+	process *started
+	// done is closed when the child has exited, and gone when all that it started has.
 	done, gone chan struct{}
-	stopping   sync.Mutex
-	stderr     tail
+	stderr     tailBuffer
 }
 
 // Start starts a child. A missing program is NotInstalled.
@@ -48,40 +46,39 @@ func (s *Supervisor) Start(spec Spec) (*Child, error) {
 	if len(spec.Argv) == 0 {
 		return nil, domain.Errorf(domain.BadUsage, "the command is empty")
 	}
-	childIn, stdin, inErr := pipe()
-	stdout, childOut, outErr := pipe()
-	stderr, childErr, errErr := pipe()
-	defer closeAll(childIn, childOut, childErr)
-	if err := errors.Join(inErr, outErr, errErr); err != nil {
-		closeAll(stdin, stdout, stderr)
+	childStdin, stdin, err := os.Pipe()
+	if err != nil {
 		return nil, systemFault(err)
 	}
-	pid, err := s.spawn(invocation{argv: spec.Argv}, spec.Dir, spec.Env, [4]uintptr{uintptr(childIn), uintptr(childOut), uintptr(childErr), closedDescriptor})
+	defer childStdin.Close()
+	process, err := s.start(invocation{argv: spec.Argv}, spec.Dir, spec.Env, childStdin)
 	if err != nil {
-		closeAll(stdin, stdout, stderr)
+		closeAll(stdin)
 		return nil, err
 	}
-	output, errorOutput := &outlet{file: pollable(stdout)}, &outlet{file: pollable(stderr)}
-	child := &Child{Stdin: pollable(stdin), Stdout: output, pid: pid, done: make(chan struct{}), gone: make(chan struct{})}
-	child.stderr.copy = spec.Stderr
+	output, errorOutput := &outputPipe{file: process.stdout}, &outputPipe{file: process.stderr}
+	child := &Child{
+		Stdin: stdin, Stdout: &childOutput{pipe: output}, process: process,
+		done: make(chan struct{}), gone: make(chan struct{}), stderr: tailBuffer{copy: spec.Stderr},
+	}
 	var copying sync.WaitGroup
 	copying.Go(func() { _, _ = io.Copy(&child.stderr, errorOutput) })
 	go func() {
-		child.status = reap(pid)
-		_ = child.Stdin.Close()
-		output.end()
-		errorOutput.end()
+		_ = process.cmd.Wait() // ProcessState has the outcome.
+		output.endAfter(0)
+		errorOutput.endAfter(0)
 		copying.Wait()
+		closeAll(stdin, process.stderr)
 		close(child.done)
-		child.endGroup(time.Second)
-		s.watcher.release(pid)
+		process.tree.end(terminate, exitGrace)
+		s.release(process.tree)
 		close(child.gone)
 	}()
 	return child, nil
 }
 
-// Pid returns the id of the process and of its group.
-func (c *Child) Pid() int { return c.pid }
+// Pid returns the id of the process and of its session.
+func (c *Child) Pid() int { return c.process.tree.leader }
 
 // Done is closed when the child has exited and StderrTail is complete.
 func (c *Child) Done() <-chan struct{} { return c.done }
@@ -90,13 +87,10 @@ func (c *Child) Done() <-chan struct{} { return c.done }
 func (c *Child) ExitStatus() string {
 	select {
 	case <-c.done:
+		return c.process.cmd.ProcessState.String()
 	default:
 		return ""
 	}
-	if c.status.Signaled() {
-		return "signal: " + c.status.Signal().String()
-	}
-	return fmt.Sprintf("exit status %d", c.status.ExitStatus())
 }
 
 // StderrTail returns the last 8 KiB of the child's standard error.
@@ -106,28 +100,70 @@ func (c *Child) StderrTail() string {
 	return string(c.stderr.text)
 }
 
-// Interrupt sends SIGTERM to the group of a child that still runs, and does not wait.
+// HasDescendantSince reports whether a process still runs that the child, or a descendant, started after a moment.
+func (c *Child) HasDescendantSince(moment time.Time) bool {
+	return slices.ContainsFunc(newSearch(c.process.tree).find(), func(p processInfo) bool {
+		return p.pid != c.Pid() && p.started.After(moment)
+	})
+}
+
+// Interrupt sends SIGTERM to the process group of a child that still runs, and does not wait.
 func (c *Child) Interrupt() {
 	if c.ExitStatus() == "" {
-		_ = syscall.Kill(-c.pid, syscall.SIGTERM)
+		_ = syscall.Kill(-c.Pid(), syscall.SIGTERM)
 	}
 }
 
-// Stop closes Stdin, sends SIGTERM to the group, and SIGKILL once grace is over. It returns when the group is gone.
+// Stop closes Stdin, then signals the child and all that it started, and kills them once grace is over.
+// It returns when they are gone.
 func (c *Child) Stop(grace time.Duration) {
 	_ = c.Stdin.Close()
-	pause := min(grace/2, farewell)
+	pause := min(grace/2, closeTimeout)
 	select {
 	case <-c.done:
 	case <-time.After(pause):
-		c.endGroup(grace - pause)
+		c.process.tree.end(terminate, grace-pause)
 	}
 	<-c.gone
 }
 
-// endGroup lets one caller at a time end the group, so that the child's exit does not cut short the grace of Stop.
-func (c *Child) endGroup(grace time.Duration) {
-	c.stopping.Lock()
-	defer c.stopping.Unlock()
-	terminate(c.pid, grace)
+// childOutput closes a child's pipe when it has been read to its end.
+type childOutput struct {
+	pipe  *outputPipe
+	ended bool
+}
+
+func (o *childOutput) Read(buffer []byte) (int, error) {
+	if o.ended {
+		return 0, io.EOF
+	}
+	n, err := o.pipe.Read(buffer)
+	if err == io.EOF {
+		o.ended = true
+		closeAll(o.pipe.file)
+	}
+	return n, err
+}
+
+func (o *childOutput) Close() error {
+	closeAll(o.pipe.file) // It may be closed already, at its end.
+	return nil
+}
+
+// tailBuffer keeps the end of what is written to it, and passes all on to copy.
+type tailBuffer struct {
+	copy io.Writer
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tailBuffer) Write(data []byte) (int, error) {
+	if t.copy != nil {
+		_, _ = t.copy.Write(data) // A broken log must not stall the child.
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, data...)
+	t.text = t.text[max(len(t.text)-stderrTailSize, 0):]
+	return len(data), nil
 }

@@ -46,7 +46,7 @@ func readLine(t *testing.T, reader *bufio.Reader) string {
 }
 
 func TestAChildTalksAndStopsAtTheEndOfItsInput(t *testing.T) {
-	child := start(t, "trap '' TERM; cat")
+	child := start(t, "trap '' INT TERM; cat")
 	_, err := io.WriteString(child.Stdin, "ping\n")
 	require.NoError(t, err)
 	assert.Equal(t, "ping", readLine(t, bufio.NewReader(child.Stdout)))
@@ -56,7 +56,7 @@ func TestAChildTalksAndStopsAtTheEndOfItsInput(t *testing.T) {
 }
 
 func TestAStubbornChildIsKilled(t *testing.T) {
-	child := start(t, "trap '' TERM; echo ready; exec sleep 100")
+	child := start(t, "trap '' INT TERM; echo ready; exec sleep 100")
 	readLine(t, bufio.NewReader(child.Stdout))
 	child.Stop(20 * time.Millisecond)
 	assert.Equal(t, "signal: killed", child.ExitStatus())
@@ -65,7 +65,7 @@ func TestAStubbornChildIsKilled(t *testing.T) {
 func TestLastWordsStayReadableWhileAGrandchildHoldsThePipes(t *testing.T) {
 	var log bytes.Buffer
 	child, err := supervisor(t, "sh").Start(Spec{Stderr: &log, Argv: []string{"sh", "-c",
-		"trap '' TERM; sleep 100 & echo $!; head -c 100000 /dev/zero >&2; printf why >&2; exit 9"}})
+		"trap '' INT TERM; sleep 100 & echo $!; head -c 100000 /dev/zero >&2; printf why >&2; exit 9"}})
 	require.NoError(t, err)
 	<-child.Done()
 	pid, err := io.ReadAll(child.Stdout)
@@ -90,7 +90,7 @@ func TestCloseEndsChildrenAndRefusesMore(t *testing.T) {
 	require.NoError(t, err)
 	s.Close()
 	<-child.Done()
-	assert.Equal(t, "signal: terminated", child.ExitStatus())
+	assert.Equal(t, "signal: interrupt", child.ExitStatus())
 	_, err = s.Run(t.Context(), code("true"), io.Discard, io.Discard)
 	assert.ErrorContains(t, err, "shutting down")
 }
@@ -109,7 +109,7 @@ func TestNothingOutlivesAKillOfTheWholeGroup(t *testing.T) {
 
 	require.NoError(t, syscall.Kill(-awf.Process.Pid, syscall.SIGKILL))
 	require.Error(t, awf.Wait())
-	eventually(t, func() bool { return !alive(agent) && !alive(step) && (script == "/dev/fd/3" || !exists(script)()) })
+	eventually(t, func() bool { return !alive(agent) && !alive(step) && !exists(script)() })
 }
 
 func TestAStepThatReadsTheTerminalFails(t *testing.T) {

@@ -24,8 +24,6 @@ const (
 	prelude = loadAssignments + " || exit; exec 3<&-; "
 	// codeVariable carries code that must not, or cannot, be an argument.
 	codeVariable = "__awf_code"
-	// memoryDir is kept in memory, where there is one.
-	memoryDir = "/dev/shm"
 )
 
 // invocation is how a script is handed to its interpreter.
@@ -33,8 +31,8 @@ type invocation struct {
 	argv []string
 	// hidden is what the interpreter reads from descriptor 3, if anything.
 	hidden []byte
-	// held is set if the code begins with startLine.
-	held bool
+	// gated is set if the code begins with startGate.
+	gated bool
 	// copyDir is to be removed afterwards, if set.
 	copyDir string
 }
@@ -62,7 +60,7 @@ func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
 	case domain.IsPOSIXShell(domain.InterpreterOf(firstLine)) && !strings.Contains(body, "BASH_SOURCE"): // bash sets that only for a file.
 		return shellInvocation(interpreter, script, assignments, true), nil
 	}
-	return s.copyInvocation(interpreter, filepath.Base(cmp.Or(script.File, "script")), firstLine, body, assignments), nil
+	return s.copyInvocation(interpreter, filepath.Base(cmp.Or(script.File, "script")), firstLine, body, assignments)
 }
 
 // assign adds shell text that sets a variable. A long value with quotes is joined from pieces,
@@ -101,30 +99,43 @@ func shellInvocation(shell []string, script domain.Script, assignments []byte, h
 		code = prelude + code
 	}
 	argv := slices.DeleteFunc(shell, func(word string) bool { return word == "-" || word == "--" })
-	argv = append(argv, "-c", "--", startLine+code)
+	argv = append(argv, "-c", "--", startGate+code)
 	if script.File != "" {
 		argv = append(argv, script.File)
 	}
-	return invocation{argv: argv, hidden: assignments, held: true}
+	return invocation{argv: argv, hidden: assignments, gated: true}
 }
 
-// copyInvocation runs a copy that is kept in memory. A real path is preferred, since some interpreters resolve
+// copyInvocation runs a private copy of a script. It must be a real file, since some interpreters resolve
 // their script's path, go by its ending, or open it again.
-func (s *Supervisor) copyInvocation(interpreter []string, name, firstLine, body string, assignments []byte) invocation {
-	if s.watcher.prepare() == nil && s.watcher.started() == nil {
-		_ = os.Mkdir(s.watcher.scratch, 0o700) // If it is missing, the next call fails.
-		if dir, err := os.MkdirTemp(s.watcher.scratch, ""); err == nil {
-			text := firstLine + "\n" + body
-			if assignments != nil {
-				text = firstLine + "\n" + prelude + body
-			}
-			if path := filepath.Join(dir, name); os.WriteFile(path, []byte(text), 0o700) == nil {
-				return invocation{argv: append(interpreter, path), hidden: assignments, copyDir: dir}
-			}
-			_ = os.RemoveAll(dir)
-		}
+func (s *Supervisor) copyInvocation(interpreter []string, name, firstLine, body string, assignments []byte) (invocation, error) {
+	dir, err := s.makeCopyDir()
+	if err != nil {
+		return invocation{}, systemFault(err)
 	}
-	return invocation{argv: append(interpreter, "/dev/fd/3"), hidden: slices.Concat([]byte(firstLine+"\n"), assignments, []byte(body))}
+	if assignments != nil {
+		body = prelude + body
+	}
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(firstLine+"\n"+body), 0o700); err != nil {
+		_ = os.RemoveAll(dir)
+		return invocation{}, systemFault(err)
+	}
+	return invocation{argv: append(interpreter, path), hidden: assignments, copyDir: dir}, nil
+}
+
+// makeCopyDir returns a new directory that the watcher removes if awf is killed.
+func (s *Supervisor) makeCopyDir() (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.ensureWatcher(); err != nil {
+		return "", err
+	}
+	// A logout or a cleaner of temporary files may have removed the directory during a long run.
+	if err := os.MkdirAll(s.watcher.dir, 0o700); err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(s.watcher.dir, "")
 }
 
 // parseInterpreter splits a #! line into words, but leaves the argument of env -S for env to split.

@@ -5,11 +5,21 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"awf/internal/domain"
 )
 
-// Run implements ports.Shell. A command whose ctx ends before it starts counts as ended by a signal.
+const (
+	// noExitCode stands for a command that did not exit by itself.
+	noExitCode = -1
+	// lateOutputWait is how long a pipe that outlives its shell is still read. It lets a filter such as
+	// exec > >(tee log) pass on the step's last lines.
+	lateOutputWait = 100 * time.Millisecond
+)
+
+// Run implements ports.Shell.
 func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, stderr io.Writer) (int, error) {
 	select {
 	case s.steps <- struct{}{}:
@@ -17,60 +27,57 @@ func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, st
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return -1, nil
+		return noExitCode, nil
 	}
 	call, err := s.invoke(command.Script)
 	if err != nil {
-		return -1, err
+		return noExitCode, err
 	}
 	if call.copyDir != "" {
 		defer os.RemoveAll(call.copyDir)
 	}
-	pid, pipes, err := s.startStep(call, command)
+	step, err := s.start(call, command.Dir, command.Env, nil)
 	if err != nil {
-		return -1, err
+		return noExitCode, err
 	}
-	defer s.watcher.release(pid)
+	defer s.release(step.tree)
 
-	terminated := make(chan struct{})
-	spare := context.AfterFunc(ctx, func() {
-		terminate(pid, s.grace)
-		close(terminated)
-	})
-	output := newRelay(pipes, stdout, stderr)
-	status := output.untilExit(pid)
-	if spare() {
-		output.finish(linger)
-	} else {
-		output.until(terminated)
-		output.finish(0)
-	}
-	return status.ExitStatus(), nil
+	output, errorOutput := &outputPipe{file: step.stdout}, &outputPipe{file: step.stderr}
+	defer output.release()
+	defer errorOutput.release()
+	var writing sync.Mutex
+	var copying sync.WaitGroup
+	copying.Go(func() { output.copyTo(stdout, &writing) })
+	copying.Go(func() { errorOutput.copyTo(stderr, &writing) })
+
+	code := s.wait(ctx, step)
+	output.endAfter(lateOutputWait)
+	errorOutput.endAfter(lateOutputWait)
+	copying.Wait()
+	return code, nil
 }
 
-// startStep returns the process, and the pipes of its standard output and standard error.
-func (s *Supervisor) startStep(call invocation, command domain.Command) (int, [2]int, error) {
-	null, nullErr := nullDevice()
-	stdout, childOut, outErr := pipe()
-	stderr, childErr, errErr := pipe()
-	defer closeAll(childOut, childErr)
-	files := [4]uintptr{null.Fd(), uintptr(childOut), uintptr(childErr), closedDescriptor}
-	err := errors.Join(nullErr, outErr, errErr)
-	if err == nil && call.hidden != nil {
-		var hidden *os.File
-		if hidden, err = hiddenInput(call.hidden); err == nil {
-			defer hidden.Close()
-			files[3] = hidden.Fd()
+// wait returns a step's exit code. If ctx ends while the step runs, it ends the step's whole tree first.
+func (s *Supervisor) wait(ctx context.Context, step *started) int {
+	ended := make(chan bool, 1)
+	stop := context.AfterFunc(ctx, func() {
+		// After awf was stopped for a while, it learns of a timeout and of an earlier exit at the same moment.
+		runs := step.tree.leaderRuns()
+		if runs {
+			step.tree.end(firstSignalFor(context.Cause(ctx)), s.grace)
 		}
+		ended <- runs
+	})
+	_ = step.cmd.Wait() // ProcessState has the outcome.
+	if !stop() && <-ended {
+		return noExitCode
 	}
-	if err != nil {
-		closeAll(stdout, stderr)
-		return 0, [2]int{}, systemFault(err)
+	return step.cmd.ProcessState.ExitCode()
+}
+
+func firstSignalFor(cause error) signalChoice {
+	if errors.Is(cause, context.Canceled) {
+		return interrupt
 	}
-	pid, err := s.spawn(call, command.Dir, command.Env, files)
-	if err != nil {
-		closeAll(stdout, stderr)
-		return 0, [2]int{}, err
-	}
-	return pid, [2]int{stdout, stderr}, nil
+	return terminate
 }

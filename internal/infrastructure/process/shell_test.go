@@ -84,13 +84,15 @@ func TestStreamsAndStatusComeBackExactly(t *testing.T) {
 	})
 }
 
-func TestOnlyAPOSIXLoginShellIsUsed(t *testing.T) {
+func TestOnlyAPOSIXLoginShellOtherThanZshIsUsed(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range []string{"fish", "zsh", "bash"} {
+	for _, name := range []string{"fish", "zsh", "zsh-5.9", "ksh", "bash"} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), nil, 0o700))
 	}
 	for _, c := range []struct{ shell, path, want string }{
-		{dir + "/zsh", dir, dir + "/zsh"},
+		{dir + "/ksh", dir, dir + "/ksh"},
+		{dir + "/zsh", dir, dir + "/bash"},
+		{dir + "/zsh-5.9", dir, dir + "/bash"},
 		{dir + "/fish", dir, dir + "/bash"},
 		{dir + "/dash", dir, dir + "/bash"},
 		{"zsh", dir, dir + "/bash"},
@@ -188,16 +190,24 @@ func TestAnyInterpreterRunsAScript(t *testing.T) {
 		t.Run(interpreter, func(t *testing.T) {
 			s := supervisor(t, interpreter)
 			assert.Equal(t, outcome{0, "42\n", ""}, run(t, s, code("#!/usr/bin/env "+interpreter+"\n"+body)))
-			left, _ := os.ReadDir(s.watcher.scratch)
-			assert.Empty(t, left)
+			left, _ := filepath.Glob(s.watcher.dir + "/*")
+			assert.Equal(t, []string{s.watcher.list.Name()}, left)
 		})
 	}
 }
 
-func TestAScriptRunsWithoutAMemoryDirectory(t *testing.T) {
-	s := supervisor(t, "perl")
-	s.watcher.scratch = filepath.Join(t.TempDir(), "absent", "scratch")
-	assert.Equal(t, outcome{0, "2", ""}, run(t, s, code("#!/usr/bin/env -S perl -w\nprint __LINE__")))
+func TestAScriptIsARealFileWithoutAMemoryDirectory(t *testing.T) {
+	s, tempDir := supervisor(t, "python3"), t.TempDir()
+	s.tempDirs = []string{filepath.Join(tempDir, "absent"), tempDir}
+	assert.Equal(t, outcome{0, "[1, 4]\n", ""}, run(t, s, code(`#!/usr/bin/env -S python3 -B
+import multiprocessing
+def square(n): return n * n
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool: print(pool.map(square, [1, 2]))`)))
+	s.Close()
+	left, err := os.ReadDir(tempDir)
+	require.NoError(t, err)
+	assert.Empty(t, left)
 }
 
 func TestAVerbatimScriptRunsInPlace(t *testing.T) {
@@ -236,7 +246,7 @@ func cancelOnceReady(t *testing.T, s *Supervisor, text string) (line, rest strin
 func TestCancelLetsAStepCleanUp(t *testing.T) {
 	s := supervisor(t, "sh")
 	s.grace = time.Hour
-	pid, rest := cancelOnceReady(t, s, `trap 'echo bye; exit' TERM; sh -c 'echo $$; exec sleep 100' & wait`)
+	pid, rest := cancelOnceReady(t, s, `trap 'echo bye; exit' INT; sh -c 'echo $$; exec sleep 100' & wait`)
 	assert.Equal(t, "bye\n", rest)
 	assert.False(t, alive(pid))
 }
@@ -244,7 +254,7 @@ func TestCancelLetsAStepCleanUp(t *testing.T) {
 func TestCancelKillsWhatIgnoresItAfterTheShellDied(t *testing.T) {
 	s := supervisor(t, "sh")
 	s.grace = 50 * time.Millisecond
-	pid, _ := cancelOnceReady(t, s, `sh -c 'trap "" TERM; echo $$; exec sleep 100' & wait`)
+	pid, _ := cancelOnceReady(t, s, `sh -c 'trap "" INT TERM; echo $$; exec sleep 100' & wait`)
 	assert.False(t, alive(pid))
 }
 

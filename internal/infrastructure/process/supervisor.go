@@ -1,12 +1,13 @@
-// Package process starts steps and agents, each in a process group of its own, and sees that none outlives awf.
+// Package process starts steps and agents, each in a session of its own, and ends them with all that they started,
+// even after awf itself was killed.
 package process
 
 import (
-	"crypto/rand"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -15,28 +16,46 @@ import (
 )
 
 const (
-	// maxSteps bounds the step processes that run at once.
+	// maxSteps bounds the steps that run at once.
 	maxSteps = 256
-	// cancelGrace is how long a cancelled step may take to obey SIGTERM.
+	// filesPerStep counts a running step's two pipes, its two logs and the handle of its process.
+	filesPerStep = 5
+	// reservedFiles is left for journals, agents, connections and the one process that is being started.
+	reservedFiles = 56
+	// cancelGrace is how long a step has between its first signal and SIGKILL.
 	cancelGrace = 5 * time.Second
+	// exitGrace takes the place of cancelGrace once awf, or the agent that started a process, is exiting.
+	exitGrace = time.Second
 )
+
+var errClosed = errors.New("awf is shutting down")
 
 // Supervisor owns awf's child processes. It implements ports.Shell.
 type Supervisor struct {
 	shell       func() string
 	environment func() []string
-	watcher     *watcher
-	steps       chan struct{}
-	grace       time.Duration
+	// tempDirs lists where the watcher's directory may be, the preferred place first.
+	tempDirs []string
+	// steps holds a token for each running step.
+	steps chan struct{}
+	grace time.Duration
+
+	// mu guards the fields below. It is held while a process is started, and for as long as awf is suspended.
+	mu sync.Mutex
+	// watcher is nil until the first process is started.
+	watcher *watcher
+	closed  bool
+	// suspended is how long awf has been suspended in all.
+	suspended time.Duration
 }
 
-// NewSupervisor does no I/O. The environment is read once, for the first child.
+// NewSupervisor touches no file and starts no process. The environment is read once, for the first child.
 func NewSupervisor() *Supervisor {
 	return &Supervisor{
 		shell:       sync.OnceValue(chooseShell),
 		environment: sync.OnceValue(os.Environ),
-		watcher:     newWatcher(filepath.Join(memoryDir, "awf-"+rand.Text())),
-		steps:       make(chan struct{}, maxSteps),
+		tempDirs:    []string{"/dev/shm", os.TempDir()},
+		steps:       make(chan struct{}, stepLimit()),
 		grace:       cancelGrace,
 	}
 }
@@ -45,10 +64,49 @@ func NewSupervisor() *Supervisor {
 func (s *Supervisor) ShellPath() string { return s.shell() }
 
 // Close ends the children that still run, and refuses new ones. What finished steps left in the background stays.
-func (s *Supervisor) Close() { s.watcher.close() }
+func (s *Supervisor) Close() {
+	s.mu.Lock()
+	watcher, trees := s.watcher, s.running()
+	s.watcher, s.closed = nil, true
+	s.mu.Unlock()
+	if watcher != nil {
+		endAll(trees)
+		watcher.close()
+	}
+}
 
+// running returns the trees of the steps and agents that run. The caller holds mu.
+func (s *Supervisor) running() []*tree {
+	if s.watcher == nil {
+		return nil
+	}
+	return s.watcher.trees()
+}
+
+// ensureWatcher starts the watcher on its first call. The caller holds mu.
+func (s *Supervisor) ensureWatcher() (err error) {
+	if s.closed {
+		return errClosed
+	}
+	if s.watcher == nil {
+		s.watcher, err = startWatcher(s.tempDirs)
+	}
+	return err
+}
+
+// release stops watching a tree, so that what is left of it may outlive awf.
+func (s *Supervisor) release(t *tree) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.watcher != nil {
+		s.watcher.remove(t)
+	}
+}
+
+// chooseShell passes over zsh, in which echo, word splitting, globs and $path differ from the other POSIX shells.
 func chooseShell() string {
-	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) && domain.IsPOSIXShell(shell) {
+	shell := os.Getenv("SHELL")
+	if filepath.IsAbs(shell) && domain.IsPOSIXShell(shell) && !strings.HasPrefix(filepath.Base(shell), "zsh") {
 		if _, err := exec.LookPath(shell); err == nil {
 			return shell
 		}
@@ -59,46 +117,22 @@ func chooseShell() string {
 	return "/bin/sh"
 }
 
-// reap waits for a child to exit.
-func reap(pid int) (status syscall.WaitStatus) {
-	for {
-		if _, err := syscall.Wait4(pid, &status, 0, nil); !errors.Is(err, syscall.EINTR) {
-			return status
-		}
+// stepLimit returns how many steps can run at once within the limit on open files.
+func stepLimit() int {
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil || files.Cur >= reservedFiles+maxSteps*filesPerStep {
+		return maxSteps
 	}
-}
-
-// terminate asks a process group to end, kills it after grace, and returns when it is gone.
-func terminate(group int, grace time.Duration) {
-	if syscall.Kill(-group, syscall.SIGTERM) != nil {
-		return
-	}
-	_ = syscall.Kill(-group, syscall.SIGCONT) // A stopped process cannot obey.
-	if !awaitGroup(group, grace) {
-		_ = syscall.Kill(-group, syscall.SIGKILL)
-		awaitGroup(group, time.Second)
-	}
-}
-
-// awaitGroup reports whether a group ended in time. Its members are not our children, so they can only be polled.
-func awaitGroup(group int, limit time.Duration) bool {
-	for start := time.Now(); time.Since(start) < limit; {
-		time.Sleep(min(200*time.Microsecond+time.Since(start)/8, 4*time.Millisecond))
-		if syscall.Kill(-group, 0) != nil || onlyZombies(group) {
-			return true
-		}
-	}
-	return false
+	return max((int(files.Cur)-reservedFiles)/filesPerStep, 1)
 }
 
 func systemFault(err error) error {
 	return domain.Errorf(domain.SystemFault, "cannot start a process: %v", err)
 }
 
-func closeAll(descriptors ...int) {
-	for _, fd := range descriptors {
-		if fd >= 0 {
-			_ = syscall.Close(fd)
-		}
+// closeAll closes files, of which some may be nil.
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
 	}
 }

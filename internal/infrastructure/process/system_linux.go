@@ -1,11 +1,12 @@
 package process
 
 import (
-	"bytes"
+	"errors"
 	"os"
 	"strconv"
-	"sync"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,43 +14,16 @@ import (
 // loadAssignments is shell text that runs what descriptor 3 holds.
 const loadAssignments = ". /dev/fd/3"
 
-// hasTerminal reports whether awf has a controlling terminal.
-var hasTerminal = sync.OnceValue(func() bool {
-	fd, err := syscall.Open("/dev/tty", syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
-	closeAll(fd)
-	return err == nil
-})
+// clockTick is the unit of the times in /proc.
+const clockTick = 10 * time.Millisecond
 
-// isolation gives a child its own group. Under a terminal it gets a session too, so that opening /dev/tty fails
-// where a read would stop it for ever; elsewhere the scheduler is spared the cost of one.
-// The death signal ends a child that startLine does not hold, if awf dies before the watcher knows of it.
-func isolation() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setsid: hasTerminal(), Setpgid: !hasTerminal(), Pdeathsig: syscall.SIGTERM}
-}
-
-// pipe returns two blocking descriptors that close on exec, or -1 twice.
-func pipe() (read, write int, err error) {
-	var ends [2]int
-	if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
-		return -1, -1, err
-	}
-	return ends[0], ends[1], nil
-}
-
-func namelessFile() (*os.File, error) {
+// hiddenInput returns a file from which a child can read text that is never on a disk.
+func hiddenInput(text []byte) (*os.File, error) {
 	fd, err := unix.MemfdCreate("awf", unix.MFD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), "memory"), nil
-}
-
-// hiddenInput returns a file from which a child can read text that is never on a disk.
-func hiddenInput(text []byte) (*os.File, error) {
-	file, err := namelessFile()
-	if err != nil {
-		return nil, err
-	}
+	file := os.NewFile(uintptr(fd), "memory")
 	if _, err := file.WriteAt(text, 0); err != nil {
 		_ = file.Close()
 		return nil, err
@@ -57,26 +31,64 @@ func hiddenInput(text []byte) (*os.File, error) {
 	return file, nil
 }
 
-// exitDescriptor returns a descriptor that becomes readable when the process exits.
-func exitDescriptor(pid int) (int, error) { return unix.PidfdOpen(pid, 0) }
+// setMark stores a number as a process's soft limit on file locks, which Linux hands down to every descendant and
+// does not enforce. Unlike a variable or a descriptor, it survives env -i and all that a daemon does to detach itself.
+// Where a sandbox refuses the call, descendants are still found by their session and their parent.
+func setMark(pid int, mark uint64) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}, nil)
+}
 
-// onlyZombies reports whether all members of a group are dead. In a container, nobody may ever reap them.
-func onlyZombies(group int) bool {
+func listProcesses() ([]processInfo, error) {
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return nil, errors.New("/proc does not show awf's own processes")
+	}
 	entries, err := os.ReadDir("/proc")
-	found := false
+	if err != nil {
+		return nil, err
+	}
+	var uptime unix.Timespec
+	if err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime); err != nil {
+		return nil, err
+	}
+	boot := time.Now().Add(-time.Duration(uptime.Nano()))
+	var processes []processInfo
 	for _, entry := range entries {
-		pid, _ := strconv.Atoi(entry.Name())
-		if pgid, err := syscall.Getpgid(pid); err != nil || pgid != group {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if len(stat) > 0 && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z")) {
-			return false
+		stat, err := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+			return nil, err
 		}
-		found = true
+		if p, lives := parseStat(pid, string(stat), boot); lives {
+			var locks unix.Rlimit
+			_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &locks) // Another user's process shows no mark.
+			p.mark = locks.Cur
+			processes = append(processes, p)
+		}
 	}
-	if found {
-		_ = syscall.Kill(-group, syscall.SIGKILL) // The scan misses a process that was forked during it.
+	return processes, nil
+}
+
+// parseStat reads /proc/PID/stat. A zombie does not live: in a container, nobody may ever reap it.
+func parseStat(pid int, stat string, boot time.Time) (p processInfo, lives bool) {
+	// These are the numbers that proc_pid_stat(5) gives to the fields.
+	const state, parent, session, threads, startTime, ignored, caught = 3, 4, 6, 20, 22, 33, 34
+	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
+	if len(fields) <= caught-state {
+		return p, false
 	}
-	return err == nil && found
+	number := func(field int) int {
+		value, _ := strconv.Atoi(fields[field-state])
+		return value
+	}
+	p = processInfo{
+		pid: pid, parent: number(parent), session: number(session),
+		started:     boot.Add(time.Duration(number(startTime)+1) * clockTick),
+		ignoresInt:  hasSignal(uint32(number(ignored)), syscall.SIGINT),
+		handlesTerm: hasSignal(uint32(number(caught)), syscall.SIGTERM),
+	}
+	exited := strings.Contains("ZX", fields[0]) && number(threads) <= 1
+	return p, !exited && p.session > 0
 }

@@ -4,146 +4,133 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
-	"sync"
 	"syscall"
-	"time"
 )
 
-// watchScript sleeps until its standard input closes, which happens however awf ends. It then ends the groups
-// listed on descriptor 3, and removes the directory $scratch. Its name is no argument, which other users
-// could read in time to make the directory themselves.
-const watchScript = `read -r _
-groups=
-while read -r group; do [ -z "$group" ] || groups="$groups -$group"; done <&3
-if [ -n "$groups" ]; then
-	kill -s TERM -- $groups; kill -s CONT -- $groups
-	sleep 1
-	kill -s KILL -- $groups
-fi
-[ ! -d "$scratch" ] || rm -rf "$scratch"`
+// watchScript sleeps until awf sends a line, or dies without one. In that case it runs awf's program, $0, to end the
+// trees that descriptor 3 lists. If the program has been removed, it can still kill their leaders' groups.
+// The directory is no argument, which other users could read.
+const watchScript = `trap '' HUP INT TERM
+read -r _ && exit
+"$0" ` + cleanUpArgument + ` && exit
+while read -r leader _; do [ -z "$leader" ] || kill -s KILL -- "-$leader"; done <&3`
 
-// slotWidth is the length of a line in the list of groups.
-const slotWidth = 11
+const (
+	// dirPrefix starts the name of a watcher's directory. awf's process id and a random part follow.
+	dirPrefix = "awf-"
+	// dirVariable names that directory in the watcher's environment.
+	dirVariable = "AWF_WATCHED_DIR"
+	// listName is the file in it that has a line for each running tree: its leader and its mark.
+	listName = "processes"
+	// lineWidth is the length of each line, so that one can be overwritten in place.
+	lineWidth = 32
+)
 
-// nullDevice stays open for the life of awf.
-var nullDevice = sync.OnceValues(func() (*os.File, error) { return os.OpenFile(os.DevNull, os.O_RDWR, 0) })
-
-// watcher keeps a shell in a session of its own that cleans up after awf, even after SIGKILL.
+// watcher is a shell in a session of its own that cleans up after awf, even after SIGKILL.
+//
+// Two locks tell another awf how things stand. The record lock on the list is held by awf alone, while it lives.
+// The lock on the directory is inherited by the shell, and so is held until the clean-up is over.
 type watcher struct {
-	// scratch is the directory for copies of scripts.
-	scratch string
-	// started starts the shell once; the three fields below are set when it has returned nil.
-	started  func() error
-	pid      int
+	// dir is private, and holds the list and the copies of scripts.
+	dir  string
+	list *os.File
+	// lines mirrors the list, with nil for a blank line.
+	lines    []*tree
+	shell    *exec.Cmd
 	lifeline *os.File
-	list     *os.File
-
-	mu           sync.Mutex
-	used, closed bool
-	// groups mirrors the list, with 0 in free slots.
-	groups []int
 }
 
-var errClosed = errors.New("awf is shutting down")
-
-func newWatcher(scratch string) *watcher {
-	w := &watcher{scratch: scratch}
-	w.started = sync.OnceValue(w.start)
-	return w
-}
-
-// prepare comes before each fork. The first call starts the shell beside that fork.
-func (w *watcher) prepare() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return systemFault(errClosed)
-	}
-	if !w.used {
-		w.used = true
-		go func() { _ = w.started() }() // guard reports the error.
-	}
-	return nil
-}
-
-func (w *watcher) start() error {
-	null, err := nullDevice()
-	if err != nil {
-		return err
-	}
-	if w.list, err = namelessFile(); err != nil {
-		return err
-	}
-	input, lifeline, err := pipe()
-	if err != nil {
-		return err
-	}
-	defer closeAll(input)
-	w.lifeline = os.NewFile(uintptr(lifeline), "lifeline")
-	w.pid, err = syscall.ForkExec("/bin/sh", []string{"sh", "-c", watchScript, "awf-watcher"}, &syscall.ProcAttr{
-		Dir:   "/",
-		Env:   []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "scratch=" + w.scratch},
-		Files: []uintptr{uintptr(input), null.Fd(), null.Fd(), w.list.Fd()},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
-	})
-	if err != nil {
-		return fmt.Errorf("/bin/sh: %w", err)
-	}
-	return nil
-}
-
-// guard lists a group.
-func (w *watcher) guard(group int) error {
-	if err := w.started(); err != nil {
-		return systemFault(err)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return systemFault(errClosed)
-	}
-	slot := slices.Index(w.groups, 0)
-	if slot < 0 {
-		slot = len(w.groups)
-		w.groups = append(w.groups, 0)
-	}
-	if _, err := w.list.WriteAt(fmt.Appendf(nil, "%*d\n", slotWidth-1, group), int64(slot*slotWidth)); err != nil {
-		return systemFault(err)
-	}
-	w.groups[slot] = group
-	return nil
-}
-
-// release takes a group off the list.
-func (w *watcher) release(group int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if slot := slices.Index(w.groups, group); slot >= 0 {
-		w.groups[slot] = 0
-		_, _ = w.list.WriteAt(fmt.Appendf(nil, "%*s\n", slotWidth-1, ""), int64(slot*slotWidth))
-	}
-}
-
-func (w *watcher) close() {
-	w.mu.Lock()
-	running, groups := w.used && !w.closed, slices.Clone(w.groups)
-	w.closed = true
-	w.mu.Unlock()
-	if !running || w.started() != nil {
-		return
-	}
-	var ending sync.WaitGroup
-	for _, group := range groups {
-		if group != 0 {
-			ending.Go(func() {
-				terminate(group, time.Second)
-				w.release(group)
-			})
+// startWatcher uses the first of tempDirs in which it can write.
+func startWatcher(tempDirs []string) (*watcher, error) {
+	var failures error
+	for _, tempDir := range tempDirs {
+		dir, err := os.MkdirTemp(tempDir, ownDirPrefix())
+		if err == nil {
+			w := &watcher{dir: dir}
+			if err = w.start(); err == nil {
+				return w, nil
+			}
+			closeAll(w.list, w.lifeline)
+			_ = os.RemoveAll(dir)
 		}
+		failures = errors.Join(failures, err)
 	}
-	ending.Wait()
-	_ = w.list.Close()
-	_ = w.lifeline.Close()
-	go reap(w.pid)
+	return nil, failures
+}
+
+func ownDirPrefix() string { return fmt.Sprintf("%s%d-", dirPrefix, os.Getpid()) }
+
+func (w *watcher) start() (err error) {
+	if w.dir, err = filepath.Abs(w.dir); err != nil {
+		return err
+	}
+	dir, err := os.Open(w.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if w.list, err = os.OpenFile(filepath.Join(w.dir, listName), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		return err
+	}
+	// The first line is written last: another awf leaves an empty list alone, as its locks may be yet to come.
+	err = errors.Join(
+		syscall.Flock(int(dir.Fd()), syscall.LOCK_EX),
+		syscall.FcntlFlock(w.list.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}),
+		w.writeLine(0, ""),
+	)
+	if err != nil {
+		return err
+	}
+	input, lifeline, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer input.Close()
+	program, _ := os.Executable() // The script can do without it.
+	w.lifeline = lifeline
+	w.shell = &exec.Cmd{
+		Path: "/bin/sh", Args: []string{"sh", "-c", watchScript, program}, Dir: "/", Env: []string{dirVariable + "=" + w.dir},
+		Stdin: input, ExtraFiles: []*os.File{w.list, dir}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	return w.shell.Start()
+}
+
+func (w *watcher) writeLine(index int, text string) error {
+	_, err := w.list.WriteAt(fmt.Appendf(nil, "%-*s\n", lineWidth-1, text), int64(index*lineWidth))
+	return err
+}
+
+func (w *watcher) add(t *tree) error {
+	index := slices.Index(w.lines, nil)
+	if index < 0 {
+		index = len(w.lines)
+		w.lines = append(w.lines, nil)
+	}
+	if err := w.writeLine(index, fmt.Sprint(t.leader, t.mark)); err != nil {
+		return err
+	}
+	w.lines[index] = t
+	return nil
+}
+
+func (w *watcher) remove(t *tree) {
+	if index := slices.Index(w.lines, t); index >= 0 {
+		w.lines[index] = nil
+		_ = w.writeLine(index, "") // Overwriting needs no new space.
+	}
+}
+
+func (w *watcher) trees() []*tree {
+	return slices.DeleteFunc(slices.Clone(w.lines), func(t *tree) bool { return t == nil })
+}
+
+// close lets the shell exit with nothing to do.
+func (w *watcher) close() {
+	_ = os.RemoveAll(w.dir)
+	_, _ = w.lifeline.WriteString("\n") // It fails only if the shell is gone.
+	closeAll(w.lifeline, w.list)
+	go func() { _ = w.shell.Wait() }()
 }

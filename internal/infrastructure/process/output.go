@@ -1,0 +1,75 @@
+package process
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// pipeCapacity is the most that an exited process can have left in a pipe.
+const pipeCapacity = 1 << 20
+
+// outputPipe reads what a process writes. Its descendants may hold the pipe open long after it has exited,
+// so the reader can be given a last moment, after which it takes only what is already in the pipe.
+type outputPipe struct {
+	file *os.File
+	// late counts the bytes read after the last moment.
+	late int
+	// held is set if reading ended while some process still held the pipe.
+	held bool
+}
+
+func (p *outputPipe) endAfter(wait time.Duration) { _ = p.file.SetReadDeadline(time.Now().Add(wait)) }
+
+func (p *outputPipe) Read(buffer []byte) (int, error) {
+	n, err := p.file.Read(buffer)
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
+		return n, err
+	}
+	n = -1
+	if raw, err := p.file.SyscallConn(); err == nil && p.late < pipeCapacity {
+		_ = raw.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) }) // The descriptor does not block.
+	}
+	if n <= 0 {
+		p.held = n < 0
+		return 0, io.EOF
+	}
+	p.late += n
+	return n, nil
+}
+
+// release closes the pipe. If a background process still holds it, cat takes over and discards the rest,
+// so that the process can go on writing after awf has exited, and does not die of SIGPIPE.
+func (p *outputPipe) release() {
+	defer p.file.Close()
+	if !p.held {
+		return
+	}
+	cat := exec.Command("/bin/sh", "-c", "command -p cat")
+	cat.Dir, cat.Env, cat.Stdin, cat.SysProcAttr = "/", []string{}, p.file, &syscall.SysProcAttr{Setsid: true}
+	if cat.Start() == nil {
+		go func() { _ = cat.Wait() }()
+	}
+}
+
+// buffers spares each step the allocation of two large buffers.
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// copyTo passes on all that is read, holding writing for each write.
+func (p *outputPipe) copyTo(writer io.Writer, writing sync.Locker) {
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	for {
+		n, err := p.Read(buffer[:])
+		if err != nil {
+			return
+		}
+		writing.Lock()
+		_, _ = writer.Write(buffer[:n]) // A writer keeps its own errors; the process must not block on them.
+		writing.Unlock()
+	}
+}

@@ -1,0 +1,42 @@
+package process
+
+import (
+	"context"
+	"time"
+)
+
+// Suspend stops the processes of every running step and agent, calls wait, and continues them when it returns.
+// No process starts meanwhile, and no limit of WithTimeout runs out.
+func (s *Supervisor) Suspend(wait func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	start := time.Now()
+	stopped := freeze(newSearch(s.running()...))
+	wait()
+	thaw(stopped)
+	s.suspended += time.Since(start)
+}
+
+// WithTimeout implements ports.Shell.
+func (s *Supervisor) WithTimeout(parent context.Context, limit time.Duration, cause error) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancelCause(parent)
+	deadline := s.activeTime().Add(limit)
+	go func() {
+		for left := limit; left > 0; left = deadline.Sub(s.activeTime()) {
+			select {
+			case <-time.After(left):
+			case <-ctx.Done():
+				return
+			}
+		}
+		cancel(cause)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+// activeTime reads a clock that stands still while awf is suspended.
+func (s *Supervisor) activeTime() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Now().Add(-s.suspended)
+}
