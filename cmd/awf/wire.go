@@ -20,6 +20,7 @@ func wire(settings workspace.Settings) *cli.Services {
 	files := workspace.New(settings)
 	records := store.New(files.StorageDir())
 	supervisor := process.NewSupervisor()
+	suspendWithChildren(supervisor)
 	agents := client.New(client.Settings{Supervisor: supervisor, Version: version, Others: map[string]client.Stateless{openai.Provider: openai.New()}})
 	return &cli.Services{
 		Workspace: files, Store: records, Supervisor: supervisor,

@@ -1,6 +1,7 @@
 package application
 
 import (
+	"context"
 	"io"
 	"slices"
 
@@ -14,10 +15,37 @@ const (
 	loggedTail = 4 << 10
 )
 
+// maxStepOutput is the most that one command may print, on both streams together. Tests lower it.
+var maxStepOutput int64 = 2 << 30
+
+// tooMuchOutput returns the failure of a command that went past maxStepOutput.
+func tooMuchOutput() *domain.Error {
+	return domain.Errorf(domain.ExecutionFailed, "printed more than the limit of %d MiB; send large output to a file", maxStepOutput>>20)
+}
+
+// outputQuota stops a command that prints without end before it fills the disk.
+type outputQuota struct {
+	left int64
+	stop context.CancelCauseFunc
+}
+
+// take returns as much of data as is within the quota.
+func (q *outputQuota) take(data []byte) []byte {
+	allowed := min(int64(len(data)), max(q.left, 0))
+	q.left -= int64(len(data))
+	if q.exceeded() {
+		q.stop(tooMuchOutput())
+	}
+	return data[:allowed]
+}
+
+func (q *outputQuota) exceeded() bool { return q.left < 0 }
+
 // capture collects one stream of a command. All that leaves it, but for an inline stream, is masked.
 type capture struct {
 	run    *run
 	live   *liveOutput
+	quota  *outputQuota
 	stderr bool
 
 	masker *domain.Masker
@@ -33,8 +61,9 @@ func (c *capture) Write(data []byte) (int, error) {
 	if c.masker == nil {
 		c.masker = c.run.secrets.Load().Masker()
 	}
-	c.size += int64(len(data))
-	c.keep(c.masker.Next(data))
+	allowed := c.quota.take(data)
+	c.size += int64(len(allowed))
+	c.keep(c.masker.Next(allowed))
 	return len(data), nil
 }
 

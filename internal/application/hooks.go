@@ -122,11 +122,11 @@ func (f *frame) prepareHook(hook domain.Hook) job {
 		limited := ctx
 		if hook.Timeout > 0 {
 			var cancel context.CancelFunc
-			limited, cancel = context.WithTimeout(ctx, hook.Timeout)
+			limited, cancel = f.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
 			defer cancel()
 		}
 		result := f.runCommand(limited, domain.Command{Script: script, Dir: dir}, nil)
-		if limited.Err() != nil {
+		if limited.Err() != nil && result.ExitCode == cutShort {
 			result.Status, result.Error = domain.Failed, domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
 		}
 		return result, nil

@@ -71,15 +71,22 @@ func (f *frame) readTemplate(name domain.Text) (text domain.Text, verbatim bool,
 // runCommand runs a command and collects its output. live is nil for a command that is not watched.
 func (r *run) runCommand(ctx context.Context, command domain.Command, live *liveOutput) *domain.Result {
 	if ctx.Err() != nil {
-		return domain.Failure(context.Cause(ctx))
+		result := domain.Failure(context.Cause(ctx))
+		result.ExitCode = cutShort
+		return result
 	}
-	stdout, stderr := capture{run: r, live: live}, capture{run: r, live: live, stderr: true}
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	quota := &outputQuota{left: maxStepOutput, stop: stop}
+	stdout, stderr := capture{run: r, live: live, quota: quota}, capture{run: r, live: live, quota: quota, stderr: true}
 	code, err := r.Shell.Run(ctx, command, &stdout, &stderr)
 	result := &domain.Result{Status: domain.Completed, ExitCode: code, Output: stdout.close(), Stderr: stderr.close()}
 	live.close()
 	switch {
 	case err != nil:
 		result.Status, result.Error = domain.Failed, domain.Classify(err, domain.ExecutionFailed)
+	case quota.exceeded():
+		result.Status, result.ExitCode, result.Error = domain.Failed, cutShort, tooMuchOutput()
 	case code != 0:
 		reason := "exit code " + strconv.Itoa(code)
 		if code < 0 {

@@ -3,16 +3,21 @@ package ports
 import (
 	"context"
 	"io"
+	"time"
 
 	"awf/internal/domain"
 )
 
 // Shell runs commands.
 type Shell interface {
-	// Run returns the command's exit code, or -1 after a signal, once its shell has exited and what it wrote is delivered.
-	// Writes come one at a time, and none after Run returns. When ctx ends, so does the command's whole process group,
-	// before Run returns. The error is set only if the command could not be started.
+	// Run returns the command's exit code once its shell has exited and what it wrote is delivered. Writes come one at
+	// a time, and none after Run returns. If ctx ends while the shell runs, so does all that it started, before Run returns.
+	// The code is -1 in that case, and after any other signal. The error is set only if the command could not be started.
 	Run(ctx context.Context, command domain.Command, stdout, stderr io.Writer) (int, error)
+	// WithTimeout is context.WithTimeoutCause on a clock that stands still while Ctrl-Z has stopped awf and its commands.
+	WithTimeout(ctx context.Context, limit time.Duration, cause error) (context.Context, context.CancelFunc)
+	// AwaitOrphans returns when the commands and agents of any awf that was killed have ended.
+	AwaitOrphans()
 }
 
 // Operations runs the built-in operations.

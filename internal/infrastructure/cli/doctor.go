@@ -61,7 +61,7 @@ func describeFindings(findings []finding) string {
 func (a *app) checkShell() finding {
 	shell := a.services().Supervisor.ShellPath()
 	if _, err := exec.LookPath(shell); err != nil {
-		return finding{"shell", problem, err.Error(), "set SHELL to the path of bash, dash or zsh"}
+		return finding{"shell", problem, err.Error(), "set SHELL to the path of bash or dash"}
 	}
 	return finding{"shell", fine, shell, ""}
 }
