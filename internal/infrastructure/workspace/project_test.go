@@ -1,6 +1,7 @@
 package workspace_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -176,7 +177,7 @@ func TestTheProjectsConfigLiesOverTheUsers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, domain.Config{
 		Path: tr.path("repo/.awf/config.yaml"), Exists: true, NotifyBackend: "webhook", DefaultAgent: "mine",
-		Inputs: domain.Values{"a": "user", "b": true, "c": 3, "v": "1.10"},
+		Inputs: domain.Values{"a": "user", "b": true, "c": 3, "v": json.Number("1.10")},
 		Agents: map[string]domain.AgentDefinition{
 			"mine": {Command: []string{"m", "1"}, Dir: tr.path("home/.config/awf")},
 			"far":  {URL: "wss://h", TokenEnv: "T", FromProject: true, Dir: tr.path("repo")},

@@ -80,7 +80,7 @@ func TestEveryProblemIsReportedAtOnce(t *testing.T) {
 func TestOneFaultGivesOneProblem(t *testing.T) {
 	with := func(keys string) string { return states("a: {type: step, command: x, on_success: done, " + keys + "}") }
 	for want, text := range map[string]string{
-		`2:1: invalid YAML: found character that cannot start any token`:                                          "states:\n\ta: 1",
+		`2:1: invalid YAML: this line is indented with a tab`:                                                     "states:\n\ta: 1",
 		`3:1: invalid YAML: found unexpected end of stream, while scanning a quoted scalar that starts on line 1`: "name: 'w\nb: 1\n",
 		`2:3: invalid YAML: control characters`:                                                                   "name: w\na:\x01",
 		`1:1: expected a map for the workflow, found a list`:                                                      "- a",
@@ -154,7 +154,7 @@ inputs:
 	for _, in := range w.Inputs {
 		defaults = append(defaults, in.Default)
 	}
-	assert.Equal(t, []any{"007", "3.10", "2024-01-02", 2, []any{"a", 1.5, true}, ""}, defaults)
+	assert.Equal(t, []any{"007", json.Number("3.10"), "2024-01-02", 2, []any{"a", 1.5, true}, ""}, defaults)
 	assert.Equal(t, []string{"1", "2"}, w.Inputs[3].Enum)
 	assert.True(t, w.Inputs[4].Secret)
 }
