@@ -63,6 +63,8 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 		result = &domain.Result{}
 	}
 	switch {
+	case expired() && finishedByItself(info.Type, result):
+		// awf may learn of the end and of the timeout together, as after SIGSTOP. The work is done, so its result stands.
 	case expired():
 		result.Status, result.ExitCode, result.Error = domain.Failed, cutShort, expiry
 		err = nil
@@ -86,6 +88,17 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 		return nil, err
 	}
 	return result, nil
+}
+
+// finishedByItself reports whether a result shows that a command or an operation was not cut short.
+func finishedByItself(kind domain.StateType, result *domain.Result) bool {
+	switch kind {
+	case domain.StepType, domain.HookType:
+		return result.Succeeded() || result.ExitCode > 0
+	case domain.OperationType:
+		return result.Succeeded()
+	}
+	return false
 }
 
 // recallInside brings back the results of the states in a loop or a parallel state that is not to run.

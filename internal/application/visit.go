@@ -87,7 +87,7 @@ func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Conte
 		return ctx, func() {}
 	}
 	v.expiry = domain.Errorf(domain.TimedOut, "timed out after %s", timeout)
-	return context.WithTimeoutCause(ctx, timeout, v.expiry)
+	return v.Shell.WithTimeout(ctx, timeout, v.expiry)
 }
 
 func (v *visit) attempts(ctx context.Context) (*domain.Result, error) {
