@@ -15,16 +15,20 @@ type Evaluator interface {
 	Script(template domain.Text, dir string, scope *domain.Scope) (domain.Script, error)
 	// Preview interpolates what the scope knows, and leaves the other placeholders as they are written.
 	Preview(template domain.Text, scope *domain.Scope) string
-	// Condition evaluates when, while or break_when.
+	// Condition evaluates when or break_when. A comparison with a field of a state that has not run is false.
 	Condition(condition domain.Text, scope *domain.Scope) (bool, error)
 	// ReadsOutcome reports whether a condition names the Status, ExitCode, Error or ErrorKind of a state.
 	ReadsOutcome(condition domain.Text, state *domain.State) bool
+	// While evaluates while or until, which may name the states of the loop's own body. Before those run, their fields are nil.
+	While(condition domain.Text, scope *domain.Scope) (bool, error)
 	// Integer interpolates a template and evaluates the integer arithmetic in the result.
 	Integer(template domain.Text, scope *domain.Scope) (int, error)
 	// Conform checks a value against a JSON Schema. The error says what does not match, in words that an agent can act on.
 	Conform(schema domain.Text, value domain.Value) error
 	// Check finds the faults of a workflow, which may be incomplete, in its conditions and schemas. It is quick: every run calls it.
 	Check(workflow *domain.Workflow) domain.Diagnostics
+	// UnreadInputs returns those of the names that the workflow, with the files that it names literally, does not read as inputs.
+	UnreadInputs(workflow *domain.Workflow, files WorkflowFiles, names []string) []string
 	// Lint finds the faults in its templates and shell text, and in the files that it names literally.
 	Lint(workflow *domain.Workflow, files WorkflowFiles) domain.Diagnostics
 }

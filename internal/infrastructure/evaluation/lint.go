@@ -22,12 +22,17 @@ type linter struct {
 	tolerant bool
 }
 
-// Lint implements ports.Evaluator. It does not repeat what Check finds.
-func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
+func (e *Evaluator) linter(workflow *domain.Workflow, files ports.WorkflowFiles) linter {
 	l := linter{checker: e.checker(workflow), files: files, makers: sync.OnceValue(func() string { return makers(workflow) })}
 	if files != nil {
 		l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
 	}
+	return l
+}
+
+// Lint implements ports.Evaluator. It does not repeat what Check finds.
+func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
+	l := e.linter(workflow, files)
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
 	for _, output := range workflow.Outputs {

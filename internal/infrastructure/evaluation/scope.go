@@ -154,6 +154,10 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
 		}
+	} else if declared := s.Workflow.States[name]; declared != nil && (declared.Type == domain.StepType || declared.Type == domain.OperationType) {
+		state["JSON"] = func() (Value, error) {
+			return s.Recall(result, "JSON", func() (Value, error) { return parseOutput(s, name, result.Output) })
+		}
 	}
 	if s.OnStateRead != nil {
 		return state.of("a state").observed(func(field string) { s.OnStateRead(name, field) }), nil
@@ -161,12 +165,33 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 	return state.of("a state"), nil
 }
 
+// parseOutput returns the JSON document that a state printed. There is none if it printed anything else.
+func parseOutput(s *domain.Scope, state string, stream domain.Stream) (Value, error) {
+	text, err := s.ReadStream(stream)
+	if err != nil {
+		return nil, err
+	}
+	value, err := domain.ParseJSON(text)
+	if err != nil {
+		return nil, absent{fmt.Errorf("the output of %q is not JSON: %w", state, err)}
+	}
+	return value, nil
+}
+
+// itemOf returns a loop's item. The text false is false in a test, as the boolean is; other text is not.
+func itemOf(loop *domain.LoopScope) Value {
+	if text, ok := loop.Item.(string); ok && strings.EqualFold(text, "false") {
+		return input{text: text}
+	}
+	return loop.Item
+}
+
 func iterationOf(loop *domain.LoopScope) Value {
 	if loop == nil {
 		return nil
 	}
 	return fields{
-		"Item": loop.Item, "Index": loop.Index, "Index1": loop.Index + 1, "Length": loop.Length,
+		"Item": itemOf(loop), "Index": loop.Index, "Index1": loop.Index + 1, "Length": loop.Length,
 		"First": loop.Index == 0, "Last": loop.Index == loop.Length-1,
 		"Parent": func() (Value, error) { return iterationOf(loop.Parent), nil },
 	}.of("loop")

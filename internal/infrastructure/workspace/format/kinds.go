@@ -101,7 +101,7 @@ func agentKeys() keys[domain.Agent] {
 		if n.Kind != yaml.MappingNode {
 			return text().read(d, n)
 		}
-		return domain.Text{Source: domain.Format(datum(n, spelling)), Pos: d.position(n)}
+		return domain.Text{Source: domain.Format(datum(n, numberOrSpelling)), Pos: d.position(n)}
 	}, ofType("object", "string")}
 	conversation := object("conversation", keys[A]{
 		field("continue_from", text(), func(a *A) *domain.Text { return &a.ContinueFrom }, "The agent state whose session goes on."),
@@ -198,16 +198,19 @@ func stateNames() shape[[]domain.Text] {
 }
 
 func forEachKeys() keys[domain.Loop] {
-	list := interpolated()
 	items := shape[domain.Value]{func(d *decoder, n *yaml.Node) domain.Value {
 		if n.Kind == yaml.SequenceNode {
-			return list.read(d, n)
+			list := make([]domain.Value, len(n.Content))
+			for i, item := range n.Content {
+				list[i] = wholeDatum(item, func(leaf *yaml.Node) domain.Value { return d.text(leaf) })
+			}
+			return list
 		}
 		d.expect(n, yaml.ScalarNode, "a list or text")
 		return d.text(n)
 	}, ofType("array", "string")}
 	return append(loopKeys(),
-		field("items", items, func(l *domain.Loop) *domain.Value { return &l.Items }, "A list, or text that gives a JSON array or items between commas.").required())
+		field("items", items, func(l *domain.Loop) *domain.Value { return &l.Items }, "A list, or text that gives a JSON array, one item a line, or items between commas.").required())
 }
 
 func whileKeys() keys[domain.Loop] {
