@@ -21,20 +21,17 @@ func (e *Engine) Validate(project ports.Project, config domain.Config, ref strin
 		return nil, problems, nil
 	}
 	problems = append(problems, e.Evaluator.Lint(workflow, project.Files(workflow.Source))...)
-	for _, name := range workflow.Order {
-		switch action := workflow.States[name].Action.(type) {
-		case *domain.Agent:
-			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.NotFound && action.Provider.Source != "custom" {
-				problems.Errorf(action.Provider.Pos, "%v", err)
-			}
-		case *domain.Call:
-			if _, err := project.Find(action.Workflow.Source, &workflow.Source); err != nil && action.Workflow.IsSet() {
-				problems.Errorf(action.Workflow.Pos, "%v", err)
-			}
-		}
+	r := e.newRun(project, Options{})
+	r.config = config
+	r.learnDefaults(workflow)
+	states := make([]*domain.State, len(workflow.Order))
+	for i, name := range workflow.Order {
+		states[i] = workflow.States[name]
 	}
-	masked := domain.Rewriter(e.EnvironmentSecrets().WithDefaults(workflow).Mask)
-	return workflow, masked.Error(&domain.Error{Diagnostics: problems.Arrange(workflow.Source)}).Diagnostics, nil
+	ahead := lookahead{lint: true}
+	ahead.check(r.lookaheadFrame(workflow, nil, r.states), states, "")
+	problems = append(problems.Arrange(workflow.Source), ahead.problems...).Arrange(workflow.Source)
+	return workflow, r.redact().Error(&domain.Error{Diagnostics: problems}).Diagnostics, nil
 }
 
 // parse loads a source with the checks that every run needs.

@@ -16,36 +16,46 @@ func (e *Engine) Preview(request RunRequest) (*domain.Preview, error) {
 	if err != nil {
 		return nil, r.maskError(err)
 	}
-	f := r.newFrame(r.workflow, "dry-run", r.states)
-	f.scope.StreamPath = func(domain.Stream) (string, error) {
-		return "", domain.Errorf(domain.BadUsage, "a dry run has no files")
-	}
+	f := r.lookaheadFrame(r.workflow, nil, r.states)
 	if f.scope.Inputs, _, err = r.bindInputs(r.workflow, r.info.Inputs, f.files.Exists, r.canAsk); err != nil {
 		return nil, r.maskError(err)
 	}
-	preview := &domain.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description, Inputs: r.redact().Values(f.scope.Inputs)}
-	hooks := r.workflow.Hooks
-	preview.Hooks = f.previewHooks(preview.Hooks, startHook, hooks.Start)
-	preview.Hooks = f.previewHooks(preview.Hooks, endHook, hooks.End)
-	preview.Hooks = f.previewHooks(preview.Hooks, errorHook, hooks.Error)
-	preview.Hooks = f.previewHooks(preview.Hooks, cancelHook, hooks.Cancel)
-	for _, state := range r.workflow.Reachable() {
-		if request.Only == "" || request.Only == state.Name {
-			preview.Steps = append(preview.Steps, f.previewState(state))
+	preview := &domain.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description}
+	ahead := lookahead{onState: func(f *frame, state *domain.State, prefix string) {
+		if prefix != "" && state.Name == f.scope.Workflow.Initial.Source {
+			preview.Hooks = append(preview.Hooks, f.previewWorkflowHooks(prefix)...)
 		}
+		preview.Steps = append(preview.Steps, f.previewState(state, prefix))
+	}}
+	// The first pass learns which values the called workflows declare secret, before any is shown.
+	if err := r.checkAhead(); err != nil {
+		return nil, r.maskError(err)
 	}
+	preview.Inputs, preview.Hooks = r.redact().Values(f.scope.Inputs), f.previewWorkflowHooks("")
+	ahead.check(f, r.statesToRun(), "")
 	return preview, nil
+}
+
+func (f *frame) previewWorkflowHooks(prefix string) []string {
+	hooks := f.scope.Workflow.Hooks
+	lines := f.previewHooks(nil, prefix+startHook, hooks.Start)
+	lines = f.previewHooks(lines, prefix+endHook, hooks.End)
+	lines = f.previewHooks(lines, prefix+errorHook, hooks.Error)
+	return f.previewHooks(lines, prefix+cancelHook, hooks.Cancel)
 }
 
 func (f *frame) preview(template domain.Text) string {
 	return f.redact()(strings.TrimSpace(f.Evaluator.Preview(template, &f.scope)))
 }
 
-func (f *frame) previewState(state *domain.State) domain.PreviewStep {
+func (f *frame) previewState(state *domain.State, prefix string) domain.PreviewStep {
 	f.scope.CurrentState = state.Name
-	step := domain.PreviewStep{Name: state.Name, Type: state.Type, Description: state.Description, Approve: f.preview(state.Approve)}
+	step := domain.PreviewStep{Name: prefix + state.Name, Type: state.Type, Description: state.Description, Approve: f.preview(state.Approve)}
 	step.Hooks = f.previewHooks(f.previewHooks(nil, "pre", state.Pre), "post", state.Post)
 	step.Command, step.Dir = f.previewAction(state)
+	if f.mocked(state.Name) != nil {
+		step.Command, step.Dir, step.Approve, step.Hooks = "# mocked, so it does not run", "", "", nil
+	}
 	for _, transition := range state.Transitions {
 		condition := "otherwise"
 		if transition.When.IsSet() {

@@ -2,6 +2,7 @@ package application
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -25,8 +26,8 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 		return job{}, failure
 	}
 	callers := append(slices.Clip(v.callers), v.scope.Workflow.Source)
-	if err := checkCallStack(call, callers, callee.Source); err != nil {
-		return job{}, err
+	if fault := callStackFault(callers, callee.Source); fault != "" {
+		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", call.Workflow.Pos, fault)
 	}
 	inputs, err := v.arguments(call.Inputs)
 	if err != nil {
@@ -53,7 +54,8 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 	}}, nil
 }
 
-func checkCallStack(call *domain.Call, callers []domain.Source, callee domain.Source) error {
+// callStackFault says why the callers cannot call this workflow, or returns "".
+func callStackFault(callers []domain.Source, callee domain.Source) string {
 	var chain []string
 	for _, caller := range callers {
 		chain = append(chain, caller.Ref)
@@ -61,11 +63,11 @@ func checkCallStack(call *domain.Call, callers []domain.Source, callee domain.So
 	way := strings.Join(append(chain, callee.Ref), " → ")
 	switch {
 	case slices.ContainsFunc(callers, func(caller domain.Source) bool { return caller.Path == callee.Path }):
-		return domain.Errorf(domain.InvalidWorkflow, "%s: circular call: %s", call.Workflow.Pos, way)
+		return "circular call: " + way
 	case len(callers) > maxCallDepth:
-		return domain.Errorf(domain.InvalidWorkflow, "%s: calls nest at most %d deep: %s", call.Workflow.Pos, maxCallDepth, way)
+		return fmt.Sprintf("calls nest at most %d deep: %s", maxCallDepth, way)
 	}
-	return nil
+	return ""
 }
 
 // callee returns a called workflow as it was when this run first loaded it.
