@@ -65,6 +65,7 @@ spike:
 
 e2e: build
 	e2e/typescript/run.sh
+	e2e/acpx/run.sh
 	e2e/agents/run.sh
 
 e2e-zed: build

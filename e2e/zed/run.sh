@@ -96,7 +96,8 @@ step_processes() { zed_run sh -c 'for pid in $(cat pids.txt); do grep -s "^State
 
 step_has_ended() { [[ $(step_processes) == 0 ]]; }
 
-start_zed() { ZED_PROJECT=$project zed_start awf acp serve; }
+# awf is not on the agent's PATH, as an editor's often lacks it.
+start_zed() { ZED_PROJECT=$project zed_start "$ZED_HOME/bin/awf" acp serve; }
 
 # The entry that `awf acp setup zed` writes replaces the harness's. To record the frames, the program that it names
 # then becomes a script that notes its arguments and starts the harness's launcher.
@@ -105,7 +106,7 @@ sets_up_zed() {
 	launcher=$(jq -r .agent_servers.awf.command "$settings")
 	others=$(jq 'del(.agent_servers)' "$settings")
 	printf '// My settings\n%s\n' "$others" >"$settings"
-	cp "$ZED_BIN/awf" "$installed"
+	cp bin/awf "$installed"
 	zed_run "$installed" acp setup zed >/dev/null
 	same "the settings' comment" "$(head -n 1 "$settings")" '// My settings'
 	same "the other settings" "$(tail -n +2 "$settings" | jq 'del(.agent_servers)')" "$others"
@@ -142,6 +143,10 @@ runs_a_pack_workflow_from_the_menu() {
 	zed_key Return
 	ends end_turn completed
 	holds greeting.txt "Hello, it's \$(me)!"
+	says '**team:greet completed:**'
+	if zed_frames from-agent '.params.update.sessionUpdate == "plan" or (.params.update.content.text | contains("Hello"))'; then
+		zed_fail "a single step got a plan, or its output was repeated"
+	fi
 }
 
 parks_on_a_missing_input() {
@@ -156,7 +161,7 @@ parks_on_a_missing_input() {
 
 offers_an_enum_as_buttons_and_runs_once_approved() {
 	zed_send /deploy
-	asks target staging production 'Answer in the chat'
+	asks 'Where to deploy' staging production 'Answer in the chat'
 	shot enum
 	press staging
 	asks 'Deploy to staging?' Approve Reject
@@ -171,7 +176,7 @@ runs_nothing_that_is_rejected() {
 	asks 'Deploy to production?' Approve Reject
 	press Reject
 	ends end_turn failed
-	says 'it was not approved'
+	says 'was rejected, and did not run'
 	holds deployed.txt staging
 	shot rejected
 }
@@ -279,7 +284,7 @@ resumes_after_quitting_in_mid_run() {
 
 zed_setup awf
 cp -R examples/demo/. e2e/zed/project/. "$ZED_PROJECT"
-cp bin/awf "$ZED_BIN"
+install -D bin/awf "$ZED_HOME/bin/awf"
 zed_provide sh gzip sleep tar tee wc
 # These mounts exist only in the run's own namespace.
 zed_run sh -c 'mount -t tmpfs tmpfs "${2%/*}" && mkdir "$2" && mount --bind "$1" "$2"' mount "$ZED_PROJECT" "$project"

@@ -3,7 +3,7 @@
 # On a terminal you answer the questions; elsewhere they are allowed.
 # usage: run.sh PATH_OF_AWF
 set -eu
-PATH=$(dirname "$1"):$PATH
+awf=$(realpath "$1")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cp -R "$(dirname "$0")" "$scratch/demo"
@@ -13,5 +13,5 @@ export XDG_DATA_HOME="$scratch/data"
 policy=allow
 if [ -t 0 ]; then policy=ask; fi
 set -x
-awf acp prompt --permissions "$policy" "/ship version=1.2" -- awf acp serve
+"$awf" acp prompt --permissions "$policy" "/ship version=1.2" -- "$awf" acp serve
 test -s greet-1.2.tar.gz

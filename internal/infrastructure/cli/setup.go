@@ -19,16 +19,17 @@ func (a *app) setupCommand() *cobra.Command {
 		ValidArgs: []string{"zed", "jetbrains", "neovim", "emacs"},
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			all := editors.All()
-			editor := all[slices.IndexFunc(all, func(e editors.Editor) bool { return e.Name == args[0] })]
+			installs := slices.DeleteFunc(editors.All(), func(e editors.Editor) bool { return e.Name != args[0] })
+			editor := installs[0]
 			program, err := editors.Program()
 			if err != nil {
 				return err
 			}
 			if !onlyPrint && editor.File != "" {
-				return a.register(editor, program, force)
+				return a.registerAll(installs, program, force)
 			}
-			if fmt.Fprint(a.stdout, editor.Snippet(program)); !onlyPrint && !a.noHints {
+			fmt.Fprint(a.stdout, editor.Snippet(program))
+			if !onlyPrint && !a.noHints {
 				fmt.Fprintln(os.Stderr, editor.Next)
 			}
 			return nil
@@ -39,7 +40,31 @@ func (a *app) setupCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) register(editor editors.Editor, program string, force bool) error {
+// setupResult is what setup prints as JSON. Path is the first of Paths.
+type setupResult struct {
+	Path    string   `json:"path"`
+	Paths   []string `json:"paths"`
+	Changed bool     `json:"changed"`
+}
+
+// registerAll adds awf to the settings of each install of one editor.
+func (a *app) registerAll(installs []editors.Editor, program string, force bool) error {
+	result := setupResult{Path: installs[0].File}
+	for _, editor := range installs {
+		changed, err := a.register(editor, program, force)
+		if err != nil {
+			return err
+		}
+		result.Paths = append(result.Paths, editor.File)
+		result.Changed = result.Changed || changed
+	}
+	printJSON(a, result)
+	a.hint("%s", installs[0].Next)
+	return nil
+}
+
+// register adds awf to one settings file, and reports whether that changed the file.
+func (a *app) register(editor editors.Editor, program string, force bool) (bool, error) {
 	registered, works, err := editor.Registered()
 	changed := !works || force && registered != program
 	if err == nil && changed {
@@ -47,7 +72,7 @@ func (a *app) register(editor editors.Editor, program string, force bool) error 
 	}
 	switch {
 	case err != nil:
-		return err
+		return false, err
 	case changed:
 		a.printf("Added awf to %s\n", editor.File)
 	case registered != program:
@@ -55,10 +80,5 @@ func (a *app) register(editor editors.Editor, program string, force bool) error 
 	default:
 		a.printf("awf is already in %s\n", editor.File)
 	}
-	printJSON(a, struct {
-		Path    string `json:"path"`
-		Changed bool   `json:"changed"`
-	}{editor.File, changed})
-	a.hint("%s", editor.Next)
-	return nil
+	return changed, nil
 }

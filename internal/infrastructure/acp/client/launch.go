@@ -48,7 +48,7 @@ func (l *launch) key() string {
 // program returns the path of the agent's executable.
 func (l *launch) program() (string, error) {
 	switch name := l.Command[0]; {
-	case l.self:
+	case l.self, name == "awf": // An editor starts awf by its path, and may not have it on PATH.
 		return os.Executable()
 	case strings.Contains(name, "/") && !filepath.IsAbs(name):
 		return exec.LookPath(filepath.Join(cmp.Or(l.Dir, l.workDir), name))

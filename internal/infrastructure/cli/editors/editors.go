@@ -41,6 +41,13 @@ const neovimTemplate = `require("codecompanion").setup({
 `
 
 const emacsTemplate = `(with-eval-after-load 'agent-shell
+  ;; These three settings hold for all agents.
+  ;; Keep the cursor's line out of a command's inputs.
+  (setq agent-shell-context-sources nil)
+  ;; Show a step's output as it comes.
+  (setq agent-shell-tool-use-expand-by-default t)
+  ;; Show all of a thread that is opened again.
+  (setq agent-shell-session-restore-verbosity 'full)
   (add-to-list 'agent-shell-agent-configs
                (agent-shell-make-agent-config
                 :identifier 'awf
@@ -54,20 +61,48 @@ const emacsTemplate = `(with-eval-after-load 'agent-shell
                                                  :context-buffer buffer)))))
 `
 
-// All returns the editors.
+// All returns the editors. One that is installed in several ways is listed once for each settings file.
 func All() []Editor {
 	home, _ := os.UserHomeDir()
+	const starts = `"command": %s, "args": ["acp", "serve"], "env": {}}`
+	var all []Editor
+	for _, dir := range zedDirs(home) {
+		all = append(all, Editor{
+			Name: "zed", File: filepath.Join(dir, "settings.json"), key: "awf", template: `{"type": "custom", ` + starts,
+			Next: "In Zed's agent panel, press + and choose awf. Then type / to see the workflows.",
+		})
+	}
+	return append(all,
+		Editor{
+			Name: "jetbrains", File: filepath.Join(home, ".jetbrains", "acp.json"), key: "AWF", template: "{" + starts,
+			Next: "In AI Chat, choose the agent AWF. Then type / to see the workflows.",
+		},
+		Editor{
+			Name: "neovim", template: neovimTemplate,
+			Next: `Merge this into the set-up of CodeCompanion.nvim, and open :CodeCompanionChat. Then type \ to see the workflows.`,
+		},
+		Editor{
+			Name: "emacs", template: emacsTemplate,
+			Next: "Add this to your init file. Then run M-x agent-shell, and pick AWF.",
+		},
+	)
+}
+
+// zedDirs returns the directories from which Zed reads its settings. The Flatpak has one of its own.
+func zedDirs(home string) []string {
 	config := filepath.Join(home, ".config")
 	if runtime.GOOS == "linux" {
 		config = cmp.Or(os.Getenv("XDG_CONFIG_HOME"), config)
 	}
-	const starts = `"command": %s, "args": ["acp", "serve"], "env": {}}`
-	return []Editor{
-		{"zed", filepath.Join(config, "zed", "settings.json"), "In Zed's agent panel, press + and choose awf. Then type / to see the workflows.", "awf", `{"type": "custom", ` + starts},
-		{"jetbrains", filepath.Join(home, ".jetbrains", "acp.json"), "In AI Chat, choose the agent AWF. Then type / to see the workflows.", "AWF", "{" + starts},
-		{"neovim", "", "Merge this into the set-up of CodeCompanion.nvim, and open :CodeCompanionChat.", "", neovimTemplate},
-		{"emacs", "", "Add this to your init file. Then run M-x agent-shell, and pick AWF.", "", emacsTemplate},
+	native, flatpak := filepath.Join(config, "zed"), filepath.Join(home, ".var", "app", "dev.zed.Zed")
+	if _, err := os.Stat(flatpak); err != nil {
+		return []string{native}
 	}
+	dirs := []string{filepath.Join(flatpak, "config", "zed")}
+	if _, err := os.Stat(native); err == nil && native != dirs[0] {
+		dirs = append(dirs, native)
+	}
+	return dirs
 }
 
 // Program returns the absolute path of awf, as an editor's PATH is often not the shell's. A link on PATH outlasts upgrades.

@@ -1,0 +1,3 @@
+agents:
+  scripted:
+    command: [awf, acp, mock, --script, .awf/fixer.txt]
