@@ -11,8 +11,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -23,6 +25,14 @@ import (
 
 // Provider is the one provider that this package serves.
 const Provider = "openai_compatible"
+
+// maxAdaptations is how often a request is changed to suit a server: once for each setting that it may refuse.
+const maxAdaptations = 3
+
+// unknownSetting matches the words in which servers refuse a setting as such, and not its value.
+var unknownSetting = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)unsupported[ _]param|not supported|unrecognized|unknown|extra_forbidden|not permitted|unexpected`)
+})
 
 // Agents keeps no state: each request carries its history.
 type Agents struct{}
@@ -42,6 +52,7 @@ func (Agents) Prompt(ctx context.Context, request domain.AgentRequest, listener 
 	if err != nil {
 		return domain.AgentReply{}, err
 	}
+	request.Prompt = withContext(request, listener)
 	turn := turn{listener: listener}
 	err = options.complete(ctx, conversation(request), &turn)
 	reply := domain.AgentReply{Tokens: turn.tokens, Session: cmp.Or(request.Session, &domain.AgentSession{Provider: Provider, ID: uuid.NewString(), Stateless: true})}
@@ -79,39 +90,70 @@ func conversation(request domain.AgentRequest) (messages []message) {
 	return append(messages, message{"user", request.Prompt})
 }
 
+// withContext adds the text that an editor has attached to a prompt. The model has no tools with which to open anything else.
+func withContext(request domain.AgentRequest, listener ports.AgentListener) string {
+	parts := []string{request.Prompt}
+	for _, raw := range request.Context {
+		var block struct {
+			Type, Text string
+			Resource   struct{ URI, Text string }
+		}
+		_ = json.Unmarshal(raw, &block) // A block that cannot be read has no text.
+		switch {
+		case block.Type == "text":
+			parts = append(parts, block.Text)
+		case block.Resource.Text != "":
+			parts = append(parts, block.Resource.URI+":\n"+block.Resource.Text)
+		default:
+			listener.Notice(fmt.Sprintf("%s takes no %s, so one was left out of the prompt", Provider, block.Type))
+		}
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// complete asks for a reply. If the server refuses a setting by name, it asks again without it.
 func (o options) complete(ctx context.Context, messages []message, turn *turn) error {
+	for adapted := 0; ; adapted++ {
+		response, err := o.post(ctx, messages)
+		if err != nil {
+			return err
+		}
+		if response.StatusCode/100 == 2 {
+			defer response.Body.Close()
+			return turn.read(response)
+		}
+		body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough if the body is cut.
+		response.Body.Close()
+		invalid := response.StatusCode == http.StatusBadRequest || response.StatusCode == http.StatusUnprocessableEntity
+		if !invalid || adapted == maxAdaptations || !unknownSetting().Match(body) || !o.adapt(string(body), turn.listener.Notice) {
+			return rejection(response.StatusCode, body)
+		}
+	}
+}
+
+func (o options) post(ctx context.Context, messages []message) (*http.Response, error) {
 	body, err := json.Marshal(struct {
 		sampling
-		Messages      []message       `json:"messages"`
-		Stream        bool            `json:"stream"`
-		StreamOptions map[string]bool `json:"stream_options"`
-	}{o.sampling, messages, true, map[string]bool{"include_usage": true}})
+		Messages []message `json:"messages"`
+		Stream   bool      `json:"stream"`
+	}{o.sampling, messages, true})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	header := http.Header{"Content-Type": {"application/json"}}
 	if o.key != "" {
 		header.Set("Authorization", "Bearer "+o.key)
 	}
-	response, err := operations.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return rejection(response)
-	}
-	return turn.read(response)
+	return operations.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
 }
 
-func rejection(response *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough if the body is cut.
+func rejection(status int, body []byte) error {
 	var failure chunk
 	if json.Unmarshal(body, &failure) != nil || failure.Error == nil {
 		failure.Error = string(body)
 	}
-	err := serverError(fmt.Sprintf("the server answered %d", response.StatusCode), failure.Error)
-	if response.StatusCode == http.StatusUnauthorized {
+	err := serverError(fmt.Sprintf("the server answered %d", status), failure.Error)
+	if status == http.StatusUnauthorized {
 		return domain.Errorf(domain.NotSignedIn, "%v; set OPENAI_API_KEY or options.api_key", err)
 	}
 	return err

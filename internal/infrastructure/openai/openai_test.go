@@ -2,6 +2,7 @@ package openai_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,8 +21,11 @@ import (
 type listener struct {
 	ports.AgentListener
 	updates []domain.AgentUpdate
+	notices []string
 	heard   func()
 }
+
+func (l *listener) Notice(text string) { l.notices = append(l.notices, text) }
 
 func (l *listener) Update(update domain.AgentUpdate) {
 	l.updates = append(l.updates, update)
@@ -66,12 +70,13 @@ func TestAReplyStreamsAfterTheWholeHistoryIsSent(t *testing.T) {
 		body, _ := io.ReadAll(r.Body)
 		assert.Equal(t, "/v1/chat/completions", r.URL.Path)
 		assert.Equal(t, "Bearer made-up-key", r.Header.Get("Authorization"))
-		assert.JSONEq(t, `{"model":"m","temperature":0,"top_p":0.5,"max_completion_tokens":64,"stream":true,"stream_options":{"include_usage":true},
+		assert.JSONEq(t, `{"model":"m","temperature":0,"top_p":0.5,"max_tokens":64,"reasoning_effort":"low","stream":true,"stream_options":{"include_usage":true},
 			"messages":[{"role":"system","content":"be brief"},{"role":"user","content":"q"},{"role":"assistant","content":"a"},{"role":"user","content":"now"}]}`, string(body))
 		stream(`{"choices":[{"delta":{"content":null,"reasoning_content":"hm"}}]}`, half, `{"choices":[{"delta":{"content":" \"é\"\n"}}]}`,
 			finish("stop"), `{"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":3}}`, "[DONE]")(w, r)
 	})
 	r.Options["temperature"], r.Options["top_p"], r.Options["max_tokens"] = "0", 0.5, "64\n"
+	r.Options["effort"] = "low"
 	r.History = []domain.Exchange{{System: "be brief", Prompt: "q", Reply: "a"}}
 	r.Session = &domain.AgentSession{Provider: openai.Provider, ID: "earlier"}
 	var heard listener
@@ -117,6 +122,7 @@ func TestAnythingButAWholeReplyFailsAfterOneRequest(t *testing.T) {
 		"answer ended":                         {domain.ProtocolFault, plain(200, "{}")},
 		`reason "abort"`:                       {domain.ProtocolFault, stream(half, finish("abort"), "[DONE]")},
 		"error: overloaded":                    {domain.ExecutionFailed, stream(half, `{"error":{"message":"overloaded"}}`, "[DONE]")},
+		"without a reply":                      {domain.ExecutionFailed, stream(finish("stop"), "[DONE]")},
 		"no chat completion":                   {domain.ProtocolFault, stream(half, `{"choi`)},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -153,4 +159,51 @@ func TestCheckNamesEveryBadOption(t *testing.T) {
 	err = openai.New().Check(domain.AgentSpec{Provider: openai.Provider})
 	assert.Regexp(t, "OPENAI_MODEL.*OPENAI_BASE_URL", err)
 	assert.Equal(t, domain.BadUsage, domain.KindOf(err))
+}
+
+func TestContentMayBeAListOfParts(t *testing.T) {
+	var heard listener
+	reply, err := openai.New().Prompt(t.Context(), request(t, stream(
+		`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]}}]}`,
+		`{"choices":[{"delta":{"content":[{"type":"text","text":"one "},{"type":"text","text":"two "}]}}]}`, half, finish("stop"),
+	)), &heard)
+	require.NoError(t, err)
+	assert.Equal(t, "one two half", reply.Text)
+	assert.Equal(t, domain.ThoughtChunk+"hm", heard.updates[0].Kind+heard.updates[0].Text)
+}
+
+func TestASettingThatTheServerDoesNotKnowIsAdapted(t *testing.T) {
+	for given, known := range map[string]string{"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"} {
+		r := request(t, func(w http.ResponseWriter, r *http.Request) {
+			var body map[string]json.RawMessage
+			assert.NoError(t, json.NewDecoder(r.Body).Decode(&body))
+			for _, name := range []string{given, "stream_options", "reasoning_effort"} {
+				if body[name] != nil {
+					plain(422, `{"detail":[{"type":"extra_forbidden","loc":["body","`+name+`"]}]}`)(w, r)
+					return
+				}
+			}
+			assert.Equal(t, "9", string(body[known]))
+			stream(half, finish("stop"))(w, r)
+		})
+		r.Options[given], r.Options["effort"] = 9, "high"
+		var heard listener
+		reply, err := openai.New().Prompt(t.Context(), r, &heard)
+		require.NoError(t, err)
+		assert.Equal(t, "half", reply.Text)
+		assert.Equal(t, []string{`the server does not take the effort "high" for this model, so it was left out`}, heard.notices)
+	}
+}
+
+func TestAttachedTextReachesTheModel(t *testing.T) {
+	r := request(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		assert.Contains(t, string(body), `"content":"now\n\nfile:///a.go:\npackage a"`)
+		stream(half, finish("stop"))(w, r)
+	})
+	r.Context = []json.RawMessage{[]byte(`{"type":"resource","resource":{"uri":"file:///a.go","text":"package a"}}`), []byte(`{"type":"image"}`)}
+	var heard listener
+	_, err := openai.New().Prompt(t.Context(), r, &heard)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"openai_compatible takes no image, so one was left out of the prompt"}, heard.notices)
 }

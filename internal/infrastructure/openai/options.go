@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/url"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -19,7 +20,11 @@ type sampling struct {
 	Model       string   `json:"model"`
 	Temperature *float64 `json:"temperature,omitempty"`
 	TopP        *float64 `json:"top_p,omitempty"`
-	MaxTokens   int      `json:"max_completion_tokens,omitempty"`
+	Effort      string   `json:"reasoning_effort,omitempty"`
+	// Servers differ in which name of the limit they read, so it goes out under the one that the workflow gives.
+	MaxTokens           int             `json:"max_tokens,omitempty"`
+	MaxCompletionTokens int             `json:"max_completion_tokens,omitempty"`
+	StreamOptions       map[string]bool `json:"stream_options,omitempty"`
 }
 
 type options struct {
@@ -46,14 +51,19 @@ func readOptions(spec domain.AgentSpec) (options, error) {
 		}
 		return &n
 	}
-	o := options{
-		sampling: sampling{Model: textOr("model", "OPENAI_MODEL"), Temperature: upTo("temperature", 2), TopP: upTo("top_p", 1)},
-		key:      textOr("api_key", "OPENAI_API_KEY"),
-	}
-	if limit := cmp.Or(text("max_completion_tokens"), text("max_tokens")); limit != "" {
-		if o.MaxTokens, _ = strconv.Atoi(limit); o.MaxTokens < 1 {
-			problems = append(problems, fmt.Sprintf("max_completion_tokens must be a whole number above 0, not %q", limit))
+	count := func(name string) int {
+		n, _ := strconv.Atoi(text(name)) // What is no number counts as 0.
+		if n < 1 && text(name) != "" {
+			problems = append(problems, fmt.Sprintf("%s must be a whole number above 0, not %q", name, text(name)))
 		}
+		return n
+	}
+	o := options{
+		sampling: sampling{
+			Model: textOr("model", "OPENAI_MODEL"), Temperature: upTo("temperature", 2), TopP: upTo("top_p", 1), Effort: text("effort"),
+			MaxTokens: count("max_tokens"), MaxCompletionTokens: count("max_completion_tokens"), StreamOptions: map[string]bool{"include_usage": true},
+		},
+		key: textOr("api_key", "OPENAI_API_KEY"),
 	}
 	if len(problems) > 0 {
 		return options{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", Provider, strings.Join(problems, "; "))
@@ -71,4 +81,24 @@ func readOptions(spec domain.AgentSpec) (options, error) {
 	}
 	o.endpoint = base.JoinPath("chat/completions").String()
 	return o, nil
+}
+
+// adapt changes the settings that a server's refusal names, and reports whether it changed any.
+// The limit moves to its other name, and what only tunes the answer is left out.
+func (s *sampling) adapt(refusal string, notice func(string)) bool {
+	before := *s
+	switch {
+	case s.MaxTokens > 0 && strings.Contains(refusal, "max_tokens"):
+		s.MaxTokens, s.MaxCompletionTokens = 0, cmp.Or(s.MaxCompletionTokens, s.MaxTokens)
+	case s.MaxCompletionTokens > 0 && strings.Contains(refusal, "max_completion_tokens"):
+		s.MaxTokens, s.MaxCompletionTokens = cmp.Or(s.MaxTokens, s.MaxCompletionTokens), 0
+	}
+	if strings.Contains(refusal, "stream_options") {
+		s.StreamOptions = nil
+	}
+	if s.Effort != "" && strings.Contains(refusal, "reasoning_effort") {
+		notice(fmt.Sprintf("the server does not take the effort %q for this model, so it was left out", s.Effort))
+		s.Effort = ""
+	}
+	return !reflect.DeepEqual(before, *s)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/openai/openai-go/v3/packages/ssestream"
@@ -28,8 +29,37 @@ type chunk struct {
 }
 
 type content struct {
-	Content, Refusal, Reasoning string
-	ReasoningContent            string `json:"reasoning_content"`
+	Content            parts
+	Refusal, Reasoning string
+	ReasoningContent   string `json:"reasoning_content"`
+}
+
+// parts is a message's content, which servers send as a string or as a list of typed parts.
+type parts struct{ text, thinking, refusal string }
+
+// UnmarshalJSON reads either form.
+func (p *parts) UnmarshalJSON(data []byte) error {
+	if !bytes.HasPrefix(data, []byte("[")) {
+		return json.Unmarshal(data, &p.text)
+	}
+	var list []struct {
+		Type, Text, Refusal string
+		Thinking            parts
+	}
+	if err := json.Unmarshal(data, &list); err != nil {
+		return err
+	}
+	var text, thinking, refusal strings.Builder
+	for _, part := range list {
+		if part.Type == "thinking" || part.Type == "reasoning" {
+			thinking.WriteString(part.Thinking.text + part.Text)
+		} else {
+			text.WriteString(part.Text)
+		}
+		refusal.WriteString(part.Refusal)
+	}
+	*p = parts{text.String(), thinking.String(), refusal.String()}
+	return nil
 }
 
 // turn gathers one reply.
@@ -77,10 +107,10 @@ func (t *turn) add(data []byte) error {
 	}
 	for _, choice := range next.Choices {
 		part := cmp.Or(choice.Delta, choice.Message)
-		t.emit(domain.ThoughtChunk, cmp.Or(part.ReasoningContent, part.Reasoning))
-		t.emit(domain.MessageChunk, part.Content)
-		t.text.WriteString(part.Content)
-		t.refusal.WriteString(part.Refusal)
+		t.emit(domain.ThoughtChunk, cmp.Or(part.ReasoningContent, part.Reasoning, part.Content.thinking))
+		t.emit(domain.MessageChunk, part.Content.text)
+		t.text.WriteString(part.Content.text)
+		t.refusal.WriteString(part.Refusal + part.Content.refusal)
 		t.finish = cmp.Or(choice.FinishReason, t.finish)
 	}
 	if t.text.Len()+t.refusal.Len() > domain.MaxOutput {
@@ -103,9 +133,12 @@ func (t *turn) verdict(closed bool) error {
 		return domain.Errorf(domain.Refused, "the model refused: %s", domain.OneLine(t.refusal.String(), 1000))
 	case t.finish == "content_filter":
 		return domain.Errorf(domain.Refused, "the server's content filter stopped the reply")
-	case t.finish == "length":
-		return domain.Errorf(domain.ExecutionFailed, "the reply was cut at the token limit; raise options.max_completion_tokens or shorten the prompt")
-	case t.finish == "stop", t.finish == "eos", t.finish == "eos_token", t.finish == "end_turn", t.finish == "stop_sequence", t.finish == "" && closed:
+	case t.finish == "length", t.finish == "model_length":
+		return domain.Errorf(domain.ExecutionFailed, "the reply was cut at the token limit; raise options.max_tokens or shorten the prompt")
+	case slices.Contains([]string{"stop", "eos", "eos_token", "end_turn", "stop_sequence"}, t.finish), t.finish == "" && closed:
+		if strings.TrimSpace(t.text.String()) == "" {
+			return domain.Errorf(domain.ExecutionFailed, "the model ended its turn without a reply")
+		}
 		return nil
 	case t.finish == "":
 		return domain.Errorf(domain.ProtocolFault, "the answer ended before the reply was complete")
