@@ -9,6 +9,9 @@ import (
 	"awf/internal/domain"
 )
 
+// maxWarning bounds a warning that quotes an agent.
+const maxWarning = 500
+
 // agentListener turns one turn of an agent into masked events, and sends its requests through the gate.
 type agentListener struct {
 	*talk
@@ -101,6 +104,10 @@ func (l *agentListener) pass(update domain.AgentUpdate) {
 
 func (l *agentListener) Notice(text string) {
 	l.guard(func() { l.emit(domain.Event{Kind: domain.Noticed, Path: l.path, Notice: &domain.Notice{Text: text}}) })
+}
+
+func (l *agentListener) Warn(text string) {
+	l.guard(func() { l.warn(l.path, "%s", l.head(text, maxWarning)) })
 }
 
 func (l *agentListener) Permission(ctx context.Context, request domain.ToolRequest) (option string) {

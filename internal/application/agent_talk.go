@@ -28,6 +28,8 @@ type talk struct {
 	result  domain.Result
 	// requests counts the agent's permission requests.
 	requests int
+	// lastReply is the latest reply in the session, also from the state that it continues.
+	lastReply string
 }
 
 // takeTurns takes all the turns of the state.
@@ -70,6 +72,7 @@ func (t *talk) continueSession() error {
 		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it", from.Pos, from.Source, earlier.Session.Provider, t.request.Provider)
 	}
 	t.result.Session, t.result.Exchanges = earlier.Session, slices.Clip(earlier.Exchanges)
+	t.lastReply = string(earlier.Output.Text)
 	return nil
 }
 
@@ -120,8 +123,14 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 	}
 	t.request.Prompt, t.request.Session, t.request.History = message, t.result.Session, t.result.Exchanges
 	t.request.Policy = t.policy
+	t.request.LastReply = t.lastReply
 	listener := &agentListener{talk: t}
 	reply, err := t.Agents.Prompt(ctx, t.request, listener)
+	if reply.SessionLost && t.openingMessage != nil {
+		t.warn(t.path, "%v. This message starts a new conversation, without what was said so far", err)
+		t.result.Session, t.result.Exchanges, t.lastReply = nil, nil, ""
+		return t.prompt(ctx, t.openingMessage())
+	}
 	t.request.Context = nil
 	if err != nil && t.agent.Conversation && domain.KindOf(err) == domain.Waiting {
 		err = nil // The next message answers it.
@@ -142,6 +151,7 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 // absorb adds a turn to the state's result.
 func (t *talk) absorb(turn *domain.Result) {
 	total := &t.result
+	t.lastReply = string(turn.Output.Text)
 	total.Output, total.Session = turn.Output, cmp.Or(turn.Session, total.Session)
 	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
 	total.Tokens.Input += turn.Tokens.Input

@@ -1,7 +1,9 @@
 package application
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"awf/internal/application/slash"
@@ -17,9 +19,17 @@ type ChatRequest struct {
 	Text  string
 	// Timeout is 0 for none.
 	Timeout time.Duration
-	// Previous is the result of the turn to continue, or nil.
-	Previous *domain.Result
+	// Conversation, if set, is continued, and brought up to date.
+	Conversation *Conversation
 	Options
+}
+
+// Conversation is what continues a chat in a later command. It may be stored, as it holds no secret.
+type Conversation struct {
+	Session   *domain.AgentSession `json:"session,omitempty"`
+	Exchanges []domain.Exchange    `json:"exchanges,omitempty"`
+	// Masked is set if each marker in Exchanges stands for a secret. Without it, one may also be text that looks like a marker.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // Chat sends a message as a run of one agent state, which no list of runs shows. The session stays open.
@@ -38,14 +48,41 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 			r.learnSecrets(domain.SecretInputs(r.project.List()), values)
 		}
 	}
-	state := r.beChat(agent.Provider, agent.Dir, request.Text, request.Previous)
+	conversation := cmp.Or(request.Conversation, &Conversation{})
+	previous := &domain.Result{Status: domain.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}
+	if conversation.Masked {
+		previous = r.revealHistory(previous)
+	}
+	state := r.beChat(agent.Provider, agent.Dir, request.Text, previous)
 	action := state.Action.(*domain.Agent)
 	action.Options, action.SystemPrompt = domain.Arguments(agent.Options), domain.Text{Source: "{{.inputs.system}}"}
 	r.info.Inputs["system"] = agent.SystemPrompt
 	if request.Timeout > 0 {
 		state.Timeout = domain.Text{Source: request.Timeout.String()}
 	}
-	return r.start(ctx)
+	report, err := r.start(ctx)
+	for session := range r.sessions {
+		conversation.Session = &session
+	}
+	if err == nil && report.Status == domain.Completed {
+		stored := r.secrets.Load().MaskEvent(domain.Event{Result: &domain.Result{Exchanges: r.states.Get(chatState).Exchanges}})
+		conversation.Exchanges, conversation.Masked = stored.Result.Exchanges, true
+	}
+	return report, err
+}
+
+// revealHistory returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
+// A secret that is no longer known is left out.
+func (r *run) revealHistory(stored *domain.Result) *domain.Result {
+	if stored == nil {
+		return nil
+	}
+	reveal := domain.Rewriter(func(text string) string {
+		var missing []string
+		text = r.secrets.Load().Reveal(text, func(name string) { missing = append(missing, domain.Marker(name), "(a secret, left out)") })
+		return strings.NewReplacer(missing...).Replace(text)
+	})
+	return reveal.Event(domain.Event{Result: stored}).Result
 }
 
 // beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.

@@ -36,6 +36,8 @@ type run struct {
 	stop  context.CancelCauseFunc
 	// editorBlocks goes with the first prompt of each agent step.
 	editorBlocks []json.RawMessage
+	// openingMessage, if set, returns what a chat says to a new session in place of one that the agent has lost.
+	openingMessage func() string
 
 	secrets  atomic.Pointer[domain.Secrets]
 	stepping atomic.Bool
@@ -46,11 +48,13 @@ type run struct {
 	// asking lets one question through at a time.
 	asking chan struct{}
 
-	// emitting guards the journal, the front end's Show and the three fields below.
+	// emitting guards the journal, the front end's Show and the four fields below.
 	emitting sync.Mutex
 	log      ports.RunLog
 	summary  domain.RunSummary
 	fault    error
+	// ended is set once the life has recorded its outcome.
+	ended bool
 
 	loading sync.Mutex
 	callees map[domain.Path]*domain.Workflow
@@ -135,6 +139,7 @@ func (r *run) live(ctx context.Context, open func()) (*Report, error) {
 func (r *run) finish(outcome domain.Outcome) domain.Outcome {
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
+	r.ended = true
 	event := r.closingEvent(outcome)
 	if err := errors.Join(r.log.Append(event), r.log.Close()); err != nil && r.fault == nil {
 		r.fault = err
@@ -159,10 +164,14 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 }
 
 // emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
+// An agent's warning may come after the life has ended, and is dropped then.
 func (r *run) emit(event domain.Event) {
 	event = r.secrets.Load().MaskEvent(event)
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
+	if r.ended {
+		return
+	}
 	event.Time = time.Now()
 	if err := r.log.Append(event); err != nil {
 		r.fail(err)

@@ -17,6 +17,8 @@ const briefedSteps = 30
 type chatMemory struct {
 	// last is the latest turn that has a session, or nil.
 	last *domain.Result
+	// masked is set while last is as the journal holds it.
+	masked bool
 	// told is set once the agent has heard of the session's last run.
 	told bool
 	// failed is set after a turn that failed. A second failure of the agent itself gives the conversation up.
@@ -45,10 +47,17 @@ func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
 		t.chat.last, t.chat.told = nil, false
 		t.say("The default agent has changed, so this is a new conversation.")
 	}
+	asWritten := text
 	if !t.chat.told && t.lastRun != "" {
 		text = t.briefing() + text
 	}
 	r := t.chatRun(config, text, message)
+	r.openingMessage = func() string {
+		if t.lastRun == "" {
+			return asWritten
+		}
+		return t.briefing() + asWritten
+	}
 	report, err := r.start(t.ctx)
 	if err == nil {
 		t.rememberChat(r, report)
@@ -62,6 +71,9 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 	r := t.Engine.newRun(t.project, options)
 	r.config = config
 	r.learn(func(domain.Secrets) domain.Secrets { return t.given.WithEnvironment(t.Engine.secretEnviron) })
+	if t.chat.masked {
+		t.chat.last, t.chat.masked = r.revealHistory(t.chat.last), false
+	}
 	state := r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
 	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
 		r.info.Inputs["program"] = program

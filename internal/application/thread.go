@@ -84,7 +84,7 @@ func (s *session) recall(entries []domain.ThreadEntry) {
 		events, _ := s.Engine.Journal.Read(chats[i]) // A turn that is gone is skipped.
 		for _, event := range events {
 			if event.Kind == domain.StepFinished && event.Result.Session != nil {
-				recalled.chat.last = event.Result
+				recalled.chat.last, recalled.chat.masked = event.Result, true
 			}
 		}
 	}

@@ -73,6 +73,8 @@ type AgentRequest struct {
 	Session *AgentSession
 	// History holds the session's earlier exchanges, for providers that keep none themselves.
 	History []Exchange
+	// LastReply is the session's latest reply, if it is known. A replay of the session is whole once it has come.
+	LastReply string
 }
 
 // AgentSession identifies a session across processes.
@@ -100,6 +102,8 @@ type AgentReply struct {
 	Tokens Tokens
 	// Session is set as soon as there is one, also beside an error.
 	Session *AgentSession
+	// SessionLost is set, beside an error, if the agent no longer has the session and did not get the prompt.
+	SessionLost bool
 }
 
 // Kinds of AgentUpdate that awf reads. Others are passed on.
@@ -118,6 +122,8 @@ type AgentUpdate struct {
 	ToolID string `json:"tool,omitempty"`
 	Title  string `json:"title,omitempty"`
 	Status string `json:"status,omitempty"`
+	// Replaces is set on a chunk that begins a new answer in place of the text before it. It is not stored.
+	Replaces bool `json:"-"`
 	// Raw is the whole update object, as valid JSON on one line.
 	Raw json.RawMessage `json:"raw"`
 }

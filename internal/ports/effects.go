@@ -39,7 +39,7 @@ type Agents interface {
 	Warm(spec domain.AgentSpec)
 	// Prompt runs one turn. It leaves the session open, also after an error. A session that is no longer open is
 	// resumed or loaded, and it is an error if the agent can do neither. A turn that ends without a reply after
-	// a denied request is Denied. When ctx ends, so does the turn. The listener gets nothing after Prompt returns.
+	// a denied request is Denied. When ctx ends, so does the turn. The listener gets only warnings after Prompt returns.
 	Prompt(ctx context.Context, request domain.AgentRequest, listener AgentListener) (domain.AgentReply, error)
 	// Release ends a run's use of a session, which is closed in the background. With keep, a later run may continue it:
 	// it stays open, and if the agent could not bring it back it also keeps the agent's process from ending when idle.
@@ -52,6 +52,8 @@ type AgentListener interface {
 	Update(update domain.AgentUpdate)
 	// Notice gets what awf or the agent has to say beside the reply.
 	Notice(text string)
+	// Warn gets what may make the reply wrong. It may be called from any goroutine, and also after the turn.
+	Warn(text string)
 	// Permission returns the ID of the chosen option, or "" if none was chosen. It may block for long.
 	Permission(ctx context.Context, request domain.ToolRequest) string
 }

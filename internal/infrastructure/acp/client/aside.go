@@ -22,7 +22,7 @@ func (t *turn) takeAside(chunk string) bool {
 		t.fail(domain.Errorf(domain.ExecutionFailed, "%s: %s", t.name, found.text))
 		return true
 	case found.restarts:
-		t.text = replyText{}
+		t.heed(domain.MessageChunk, signs{restarts: true})
 	}
 	t.listener.Notice(t.name + ": " + found.text)
 	return true

@@ -34,6 +34,7 @@ type listener struct {
 	mu       sync.Mutex
 	updates  []domain.AgentUpdate
 	notices  []string
+	warnings []string
 	requests []domain.ToolRequest
 	answer   string
 	onUpdate func()
@@ -46,6 +47,12 @@ func (l *listener) Update(update domain.AgentUpdate) {
 }
 
 func (l *listener) Notice(text string) { l.notices = append(l.notices, text) }
+
+func (l *listener) Warn(text string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.warnings = append(l.warnings, text)
+}
 
 func (l *listener) Permission(_ context.Context, request domain.ToolRequest) string {
 	l.mu.Lock()

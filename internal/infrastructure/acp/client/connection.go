@@ -45,11 +45,20 @@ type connection struct {
 	gate         *gate.Gate
 	rpc          *acp.Connection
 	capabilities gjson.Result
+	dialect      dialect
 
 	// turns holds each open *turn, by the agent's id for its session.
 	turns sync.Map
-	// stray is the latest line that was no frame.
-	stray atomic.Value
+	// watches holds the *watch of each session, and parents the session for which each child session works, by their ids.
+	watches, parents sync.Map
+	stray            strayLines
+	// retired is set once the agent has ignored a cancel. It takes no new turns, and ends with the last of its others.
+	retired atomic.Bool
+	// orderlyTurns counts the turns after which awf waited for late text, and disorderly is set once any came.
+	orderlyTurns atomic.Int64
+	disorderly   atomic.Bool
+	// gone is closed when the agent's processes have ended.
+	gone chan struct{}
 }
 
 // live starts the agent, and returns when it is gone.
@@ -83,6 +92,9 @@ func (c *connection) start() (err error) {
 	c.rpc = acp.NewConnection(c.requested, c.gate, c.gate)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	c.gate.Start()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	go c.watchStart(ctx, giveUp)
 	result, err := c.call(ctx, "initialize", object{
 		"protocolVersion":    acp.ProtocolVersionNumber,
 		"clientInfo":         object{"name": "awf", "version": c.pool.settings.Version},
@@ -91,7 +103,10 @@ func (c *connection) start() (err error) {
 	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
 		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, cmp.Or(version.Raw, "0"))
 	}
-	c.capabilities = result.Get("agentCapabilities")
+	if failure, classified := errors.AsType[*domain.Error](err); classified && ctx.Err() != nil {
+		return domain.Errorf(failure.Kind, "%s", withQuote(failure.Message, c.printed()))
+	}
+	c.capabilities, c.dialect = result.Get("agentCapabilities"), dialectOf(c.name, result.Get("agentInfo"))
 	return err
 }
 
@@ -175,13 +190,18 @@ func (c *connection) turn(sessionID string) *turn {
 	return t
 }
 
-// notified drops what comes outside a turn, such as the replay of a loaded session.
+// notified gives an update to its turn, or else to its session's watch. A child session's tool calls go to the parent's turn.
 func (c *connection) notified(method string, params gjson.Result) {
 	if method != "session/update" {
 		return
 	}
-	if t := c.turn(params.Get("sessionId").Str); t != nil {
-		t.update(params.Get("update"))
+	id, update := params.Get("sessionId").Str, params.Get("update")
+	t := c.turn(id)
+	if t == nil && isToolUpdate(update) {
+		t = c.parentTurn(params)
+	}
+	if t == nil || !t.update(update) {
+		c.watch(id).hear(update)
 	}
 }
 
@@ -190,18 +210,15 @@ func (c *connection) requested(ctx context.Context, method string, params json.R
 		return nil, acp.NewMethodNotFound(method)
 	}
 	fields := gjson.ParseBytes(params)
-	if t := c.turn(fields.Get("sessionId").Str); t != nil {
-		if option := t.permit(ctx, fields); option != "" {
-			return object{"outcome": object{"outcome": "selected", "optionId": option}}, nil
-		}
+	id := fields.Get("sessionId").Str
+	t := c.turn(id)
+	if t == nil {
+		t = c.parentTurn(fields)
+	}
+	if t == nil {
+		c.refuseOrphan(id)
+	} else if option := t.permit(ctx, fields); option != "" {
+		return object{"outcome": object{"outcome": "selected", "optionId": option}}, nil
 	}
 	return object{"outcome": object{"outcome": "cancelled"}}, nil
-}
-
-func (c *connection) skipped(bad *gate.BadFrame) {
-	if len(bad.Head) == bad.Size { // A line that was cut could end inside a secret.
-		c.stray.Store(domain.Plain(string(bad.Head)))
-	} else if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil && bad.Oversized {
-		t.lose(bad)
-	}
 }

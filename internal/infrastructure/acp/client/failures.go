@@ -30,10 +30,7 @@ func (c *connection) obituary() error {
 	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
 		text += ", because " + cause.Error()
 	}
-	stray, _ := c.stray.Load().(string)
-	if said := cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), stray); said != "" {
-		text += ":\n" + said
-	}
+	text = withQuote(text, cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), c.stray.String()))
 	if !c.installed() {
 		return c.notInstalled(text)
 	}
@@ -65,7 +62,7 @@ func (t *turn) verdict(result gjson.Result) error {
 	reason, run := result.Get("stopReason").Str, result.Get("_meta.awf")
 	switch status := domain.Status(run.Get("status").Str); {
 	case t.broken:
-		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(t.reply.Text))
+		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(cmp.Or(string(t.text.unnumbered), t.reply.Text)))
 	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
 	case run.Get("error").Str != "":

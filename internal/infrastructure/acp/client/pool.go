@@ -47,7 +47,9 @@ type Pool struct {
 	closed bool
 	// connections holds those in service, by their launch's key.
 	connections map[string]*connection
-	sessions    map[domain.AgentSession]*session
+	// retiring holds those that only finish the turns that they have.
+	retiring map[*connection]bool
+	sessions map[domain.AgentSession]*session
 }
 
 // New starts nothing.
@@ -55,7 +57,7 @@ func New(settings Settings) *Pool {
 	settings.Idle = cmp.Or(settings.Idle, 5*time.Minute)
 	settings.Handshake = cmp.Or(settings.Handshake, 2*time.Minute)
 	settings.Grace = cmp.Or(settings.Grace, 5*time.Second)
-	return &Pool{settings: settings, connections: map[string]*connection{}, sessions: map[domain.AgentSession]*session{}}
+	return &Pool{settings: settings, connections: map[string]*connection{}, retiring: map[*connection]bool{}, sessions: map[domain.AgentSession]*session{}}
 }
 
 // other returns who serves a provider that is not an ACP agent, or nil.
@@ -101,6 +103,9 @@ func (p *Pool) Prompt(ctx context.Context, request domain.AgentRequest, listener
 		t := &turn{setup: s, request: request, listener: listener, reply: domain.AgentReply{Session: request.Session}}
 		err = t.run(ctx, c)
 		p.release(c)
+		if t.abandoned && c.isOver() {
+			<-c.gone // The next step must not run beside what is left of this one.
+		}
 		// A process may have died while idle, too recently to be noticed.
 		if err != nil && warm && !retried && !t.sent && ctx.Err() == nil && c.isOver() && domain.KindOf(err) != domain.TimedOut {
 			continue
@@ -137,11 +142,17 @@ func (p *Pool) Close() {
 	for _, c := range p.connections {
 		c.stop(errShutdown)
 	}
+	for c := range p.retiring {
+		c.stop(errShutdown)
+	}
 	p.mu.Unlock()
 	p.living.Wait()
 }
 
-var errShutdown = errors.New("awf is shutting down")
+var (
+	errShutdown      = errors.New("awf is shutting down")
+	errIgnoredCancel = errors.New("it ignored a cancel")
+)
 
 // acquire returns a connection, which may still be starting, and keeps it from ending as idle until release.
 func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
@@ -152,14 +163,15 @@ func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
 		return nil, false, errShutdown
 	}
 	c = p.connections[key]
-	if warm = c != nil && !c.isOver(); !warm {
-		c = &connection{pool: p, launch: l, notices: make(chan string, 1), ready: make(chan struct{})}
+	if warm = c != nil && !c.isOver() && !c.retired.Load(); !warm {
+		c = &connection{pool: p, launch: l, notices: make(chan string, 1), ready: make(chan struct{}), gone: make(chan struct{})}
 		c.life, c.stop = context.WithCancelCause(context.Background())
 		c.idle = time.AfterFunc(p.settings.Idle, func() { p.expire(c) })
 		p.connections[key] = c
 		p.living.Go(func() {
 			c.live()
 			p.forget(key, c)
+			close(c.gone)
 		})
 	}
 	c.users++
@@ -169,8 +181,25 @@ func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
 func (p *Pool) release(c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c.users--; !c.isOver() {
+	c.users--
+	if c.users == 0 && c.retired.Load() {
+		c.stop(errIgnoredCancel)
+	} else if !c.isOver() {
 		c.idle.Reset(p.settings.Idle)
+	}
+}
+
+// retire takes an agent that has ignored a cancel out of service. It ends at once if it has no other turn.
+func (p *Pool) retire(c *connection) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.isOver() {
+		return
+	}
+	c.retired.Store(true)
+	p.retiring[c] = true
+	if c.users == 1 {
+		c.stop(errIgnoredCancel)
 	}
 }
 
@@ -194,6 +223,7 @@ func (p *Pool) forget(key string, c *connection) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c.idle.Stop()
+	delete(p.retiring, c)
 	if p.connections[key] == c {
 		delete(p.connections, key)
 	}

@@ -20,6 +20,9 @@ type session struct {
 	id         domain.AgentSession
 	busy       *semaphore.Weighted
 	closed     bool
+	watch      *watch
+	// params is what loads the session again.
+	params object
 	// terms is what it was opened with and cannot change, and offer what the agent answered.
 	terms string
 	offer gjson.Result
@@ -41,6 +44,16 @@ func (s *session) close() {
 	if c.pool.sessions[s.id] == s {
 		delete(c.pool.sessions, s.id)
 	}
+}
+
+// abandon gives up a session whose turn the agent will not end. Closing it may yet stop that turn, but nobody waits for it.
+func (s *session) abandon() {
+	c := s.connection
+	if c.can("sessionCapabilities.close") && !c.isOver() {
+		go func() { _, _ = c.call(c.life, "session/close", object{"sessionId": s.id.ID}) }() // Nobody is left to tell.
+	}
+	s.closed = true
+	s.close()
 }
 
 // takeSession returns the session of the turn, locked. One that is open on other terms is closed and brought back.
@@ -65,8 +78,9 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 		system = cmp.Or(system, s.system)
 		switch fits := s.connection == c && s.terms == terms; {
 		case fits && !s.closed && (system == s.system || !c.can("sessionCapabilities.systemPrompt")):
+			s.watch.awaitLateText(ctx)
 			return s, nil
-		case !s.closed && !s.connection.isOver() && c.restoreMethod() == "":
+		case !s.closed && !s.connection.isOver() && !s.connection.retired.Load() && c.restoreMethod() == "":
 			s.busy.Release(1)
 			return nil, domain.Errorf(domain.ExecutionFailed, "%s cannot continue a session in another directory or with other options", c.name)
 		}
@@ -110,7 +124,7 @@ func (t *turn) openSession(ctx context.Context, s *session, system string) (err 
 	ctx, cancel := c.deadline(ctx, "open a session")
 	defer cancel()
 	if t.request.Session != nil {
-		return s.restore(ctx, params)
+		return t.restore(ctx, s, params)
 	}
 	if s.offer, err = c.call(ctx, "session/new", params); err != nil {
 		return err
@@ -119,27 +133,44 @@ func (t *turn) openSession(ctx context.Context, s *session, system string) (err 
 	if s.id.ID == "" {
 		return domain.Errorf(domain.ProtocolFault, "%s answered session/new without a sessionId", c.name)
 	}
+	s.bind(params)
 	c.pool.mu.Lock()
 	defer c.pool.mu.Unlock()
 	c.pool.sessions[s.id] = s
 	return nil
 }
 
-func (s *session) restore(ctx context.Context, params object) (err error) {
+// bind gives a session whose id is known its watch, and the params that load it.
+func (s *session) bind(params object) {
+	params["sessionId"] = s.id.ID
+	s.params, s.watch = params, s.connection.watch(s.id.ID).own()
+}
+
+// restore brings a session back, and returns when no more of its history is on the way.
+func (t *turn) restore(ctx context.Context, s *session, params object) (err error) {
 	c := s.connection
 	method := c.restoreMethod()
 	if method == "" {
+		t.reply.SessionLost = true
 		return domain.Errorf(domain.ProtocolFault, "the conversation with %s is lost: its session is no longer open, and it can neither resume nor load one", c.name)
 	}
-	params["sessionId"] = s.id.ID
-	if s.offer, err = c.call(ctx, method, params); err == nil {
-		return nil
+	s.bind(params)
+	s.watch.reportLateText()
+	s.watch.expectReplay()
+	defer s.watch.expectLateText(nil)
+	if s.offer, err = c.call(ctx, method, params); err != nil {
+		failure := domain.Classify(fmt.Errorf("the conversation cannot be continued: %w", err), domain.ProtocolFault)
+		if failure.Kind == domain.ExecutionFailed {
+			failure.Kind = domain.ProtocolFault
+		}
+		t.reply.SessionLost = failure.Kind == domain.ProtocolFault && ctx.Err() == nil
+		return failure
 	}
-	failure := domain.Classify(fmt.Errorf("the conversation cannot be continued: %w", err), domain.ProtocolFault)
-	if failure.Kind == domain.ExecutionFailed {
-		failure.Kind = domain.ProtocolFault
+	t.loaded = method == "session/load"
+	if t.loaded && !s.watch.awaitReplay(ctx, t.request.LastReply) && ctx.Err() == nil {
+		t.listener.Warn(c.name + " loaded the session but replayed none of it, so it may not remember the conversation")
 	}
-	return failure
+	return nil
 }
 
 // servers returns the editor's MCP servers that the agent can take. Their commands and keys stay on this machine.

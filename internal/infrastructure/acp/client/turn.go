@@ -20,6 +20,13 @@ type turn struct {
 	request  domain.AgentRequest
 	listener ports.AgentListener
 	reply    domain.AgentReply
+	dialect  dialect
+	// loaded is set if the session was loaded for this turn, and ranCommand if the prompt was one of the agent's own commands.
+	loaded, ranCommand bool
+	// stderrBefore is the end of the agent's standard error as the turn began.
+	stderrBefore string
+	// abandoned is set if the agent ignored the turn's cancel.
+	abandoned bool
 	// sent is set once the agent may have acted on the prompt.
 	sent bool
 	// ongoing ends with the turn, or when it is cancelled.
@@ -33,7 +40,11 @@ type turn struct {
 	text replyText
 	// earlier is what the agent last said before a tool call. It is the reply if nothing follows.
 	earlier string
-	calls   map[string]*toolCall
+	// withdrawn is set if the agent has taken back text, until it sends new text. retryReason is why it last tried again.
+	withdrawn   bool
+	retryReason string
+	usedTools   bool
+	calls       map[string]*toolCall
 	// denied is the title of the latest call that was not allowed.
 	denied string
 	// broken is set when the agent says that its model failed, whatever its stop reason.
@@ -51,32 +62,44 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 		return err
 	}
 	defer s.busy.Release(1)
-	t.reply.Session = new(s.id)
+	t.reply.Session, t.dialect = new(s.id), c.dialect
 	if err := cmp.Or(t.tune(ctx, s), ctx.Err()); err != nil {
 		return err
 	}
-	t.ongoing, t.abort = context.WithCancelCause(ctx)
-	t.calls = map[string]*toolCall{}
-	result, err := t.exchange(s)
-	if t.leavesCommands && (ctx.Err() != nil || t.fault != nil) && c.restoreMethod() != "" {
+	t.calls, t.stderrBefore = map[string]*toolCall{}, c.stderr()
+	result, err := t.answer(ctx, s)
+	switch {
+	case t.abandoned:
+		s.abandon()
+	case t.leavesCommands && (ctx.Err() != nil || t.fault != nil) && c.restoreMethod() != "":
 		s.close()
 	}
 	t.reply.Text = cmp.Or(t.text.String(), t.earlier)
-	usage := result.Get("usage")
-	t.reply.Tokens = domain.Tokens{Input: int(usage.Get("inputTokens").Int()), Output: int(usage.Get("outputTokens").Int())}
-	if !t.cachedInInput {
-		t.reply.Tokens.Input += int(usage.Get("cachedReadTokens").Int() + usage.Get("cachedWriteTokens").Int())
-	}
 	if err := cmp.Or(ctx.Err(), t.fault, err); err != nil {
 		return err
 	}
-	return t.verdict(result)
+	if err := t.verdict(result); err != nil {
+		return err
+	}
+	return t.incomplete(result, c)
 }
 
-// exchange sends the prompt, and returns the agent's answer.
-func (t *turn) exchange(s *session) (gjson.Result, error) {
+func (t *turn) countTokens(usage gjson.Result) {
+	t.reply.Tokens.Input += int(usage.Get("inputTokens").Int())
+	t.reply.Tokens.Output += int(usage.Get("outputTokens").Int())
+	if !t.cachedInInput {
+		t.reply.Tokens.Input += int(usage.Get("cachedReadTokens").Int() + usage.Get("cachedWriteTokens").Int())
+	}
+}
+
+// exchange sends one prompt, and returns the agent's answer.
+func (t *turn) exchange(ctx context.Context, s *session, blocks []domain.Value) (gjson.Result, error) {
 	c, id := s.connection, s.id.ID
-	params := object{"sessionId": id, "prompt": t.blocks(s)}
+	params := object{"sessionId": id, "prompt": blocks}
+	t.mu.Lock()
+	t.ongoing, t.abort = context.WithCancelCause(ctx)
+	t.over = false
+	t.mu.Unlock()
 	defer t.end()
 	if _, taken := c.turns.LoadOrStore(id, t); taken {
 		return gjson.Result{}, domain.Errorf(domain.ProtocolFault, "%s gave the id %q to two sessions", t.name, id)
@@ -88,13 +111,19 @@ func (t *turn) exchange(s *session) (gjson.Result, error) {
 	cancelled := make(chan struct{})
 	stop := context.AfterFunc(t.ongoing, func() {
 		defer close(cancelled)
-		t.cancel(waiting, c, id)
+		t.abandoned = !t.cancel(waiting, c, id)
 		giveUp()
 	})
 	writes := c.writes.Load()
 	c.prompted.Store(true)
 	result, err := c.call(waiting, "session/prompt", params)
-	t.sent = c.writes.Load() != writes
+	t.sent = t.sent || c.writes.Load() != writes
+	t.countTokens(result.Get("usage"))
+	if ctx.Err() == nil {
+		s.watch.expectLateText(t.listener.Warn)
+	} else {
+		s.watch.expectLateText(func(string) {}) // Nobody reads the reply of a cancelled turn.
+	}
 	if giveUp(); !stop() {
 		<-cancelled // A late cancel would hit the session's next turn.
 	}
@@ -110,28 +139,37 @@ func (t *turn) end() {
 	t.asking.Wait()
 }
 
-// cancel tells the agent to stop until it has answered, and ends one that does not.
+// cancel tells the agent to stop until it has answered, and reports false if it does not do so in time.
 // A cancel can overtake its prompt inside the agent, so it is repeated.
-func (t *turn) cancel(waiting context.Context, c *connection, id string) {
+func (t *turn) cancel(waiting context.Context, c *connection, id string) (obeyed bool) {
 	grace := c.pool.settings.Grace
-	overdue := time.AfterFunc(grace, func() { c.stop(fmt.Errorf("it ignored a cancel for %s", grace)) })
-	defer overdue.Stop()
-	for waiting.Err() == nil && c.life.Err() == nil {
-		_ = c.rpc.SendNotification(waiting, "session/cancel", object{"sessionId": id}) // A dead agent has stopped.
-		select {
-		case <-waiting.Done():
-		case <-c.life.Done():
-		case <-time.After(grace / 10):
-		}
+	// Retiring an agent that has no other turn ends it, which also frees a cancel that it does not read.
+	patient, giveUp := context.WithCancel(waiting)
+	defer giveUp()
+	overdue := time.AfterFunc(grace, func() {
+		c.pool.retire(c)
+		giveUp()
+	})
+	for patient.Err() == nil && c.life.Err() == nil {
+		_ = c.rpc.SendNotification(patient, "session/cancel", object{"sessionId": id}) // A dead agent has stopped.
+		pause(patient, grace/10)
 	}
+	<-patient.Done()
+	return overdue.Stop()
 }
 
-// blocks returns the prompt, after a system prompt that the agent could not take otherwise, and with the context that it accepts.
-func (t *turn) blocks(s *session) []domain.Value {
-	text := t.request.Prompt
-	if system := t.request.SystemPrompt; system != "" && system != s.system {
-		text, s.system = system+"\n\n"+text, system
+// promptText returns the prompt, after a system prompt that the agent could not take otherwise.
+func (t *turn) promptText(s *session) string {
+	system := t.request.SystemPrompt
+	if system == "" || system == s.system {
+		return t.request.Prompt
 	}
+	s.system = system
+	return system + "\n\n" + t.request.Prompt
+}
+
+// blocks returns the text, and the context that the agent accepts.
+func (t *turn) blocks(s *session, text string) []domain.Value {
 	blocks := []domain.Value{textBlock(text)}
 	for _, block := range t.request.Context {
 		kind := gjson.GetBytes(block, "type").Str

@@ -10,27 +10,6 @@ import (
 	"awf/internal/domain"
 )
 
-// replyText gathers what the agent has said since its last tool call.
-type replyText struct {
-	// Agents that number their messages send warnings as chunks without a number.
-	numbered, unnumbered strings.Builder
-	messageID            string
-}
-
-func (r *replyText) add(messageID, text string) {
-	if messageID == "" {
-		r.unnumbered.WriteString(text)
-		return
-	}
-	if r.numbered.Len() > 0 && messageID != r.messageID {
-		r.numbered.WriteString("\n\n")
-	}
-	r.messageID = messageID
-	r.numbered.WriteString(text)
-}
-
-func (r *replyText) String() string { return cmp.Or(r.numbered.String(), r.unnumbered.String()) }
-
 // members are the parts of an update, or of a request's tool call, that awf reads.
 type members struct {
 	update, messageID, toolID, name, kind, title, status string
@@ -68,54 +47,95 @@ func readMembers(object gjson.Result) (m members) {
 	return m
 }
 
-// update passes an update on as it came, with the few fields that awf needs beside it.
-func (t *turn) update(object gjson.Result) {
+// update passes an update on as it came, with the few fields that awf needs beside it. It reports false if it is not the turn's.
+func (t *turn) update(object gjson.Result) bool {
 	fields := readMembers(object)
-	update := domain.AgentUpdate{Kind: fields.update}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.over || t.fault != nil {
-		return
+	if t.over || fields.update == "available_commands_update" {
+		return false
 	}
+	if t.fault == nil {
+		t.pass(object, &fields)
+	}
+	return true
+}
+
+// pass reads an update for the reply, and gives it to the listener. The caller holds mu.
+func (t *turn) pass(object gjson.Result, fields *members) {
+	update, signs := domain.AgentUpdate{Kind: fields.update}, readSigns(fields.meta)
+	t.heed(update.Kind, signs)
 	switch update.Kind {
-	case domain.MessageChunk:
-		update.Text = fields.content.Get("text").Str
-		if t.takeAside(update.Text) {
+	case domain.MessageChunk, domain.ThoughtChunk:
+		update.Text = textsOf(fields.content)
+		if !fields.content.IsObject() {
+			object = withTextBlock(object, fields.content, update.Text)
+		}
+		if !t.readChunk(&update, fields.messageID, signs) {
 			return
 		}
-		if t.text.numbered.Len()+t.text.unnumbered.Len()+len(update.Text) > domain.MaxOutput {
-			t.fail(domain.Errorf(domain.ExecutionFailed, "the reply of %s is past the limit of %d MiB", t.name, domain.MaxOutput>>20))
-			return
-		}
-		t.text.add(fields.messageID, update.Text)
-	case domain.ThoughtChunk:
-		update.Text = fields.content.Get("text").Str
 	case domain.ToolCall, domain.ToolCallUpdate:
-		update.ToolID, update.Title, update.Status = fields.toolID, fields.title, fields.status
-		update.Text = cmp.Or(fields.meta.Get("terminal_output_delta.data").Str, fields.meta.Get("terminal_output.data").Str)
-		call := t.call(&fields, update.Kind == domain.ToolCall)
-		// While its input is on the way, a call has a stand-in for a title.
-		if call.input == "{}" && cmp.Or(update.Status, "pending") == "pending" {
-			update.Title, call.untitled = "", true
-		} else if call.untitled {
-			update.Title, call.untitled = call.title, false
-		}
-		if update.Status == "completed" {
-			t.checkCompleted(call)
-		}
-		if update.Status == "completed" || update.Status == "failed" {
-			delete(t.calls, update.ToolID)
-		}
+		t.readToolUpdate(&update, fields)
 	case "notice":
 		t.listener.Notice(strings.TrimSuffix(fields.title+": "+object.Get("description").Str, ": "))
 		return
-	case "session_info_update":
-		t.broken = t.broken || fields.meta.Get("codex.threadStatus.type").Str == "systemError"
+	case "user_message_chunk":
+		t.refuseLateReplay(textsOf(fields.content))
 		return
-	case "", "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update":
+	case "", "session_info_update", "current_mode_update", "config_option_update":
 		return // These are about the agent's session, which is not the user's.
 	}
 	// In JSON a carriage return is only white space, but an event stream ends its line there.
 	update.Raw = json.RawMessage(strings.ReplaceAll(object.Raw, "\r", " "))
 	t.listener.Update(update)
+}
+
+// readChunk reads a piece of a message or a thought, and reports whether the listener is to get it.
+func (t *turn) readChunk(update *domain.AgentUpdate, messageID string, signs signs) bool {
+	switch chatter := t.dialect.chatter; {
+	case update.Kind == domain.ThoughtChunk:
+		if strings.HasPrefix(update.Text, retryThought) {
+			t.retryReason = update.Text
+		}
+	case chatter != "" && strings.HasPrefix(update.Text, chatter), t.takeAside(update.Text):
+		return false
+	case !signs.subagent:
+		t.addText(messageID, update)
+	}
+	return t.fault == nil
+}
+
+func (t *turn) readToolUpdate(update *domain.AgentUpdate, fields *members) {
+	t.usedTools = true
+	update.ToolID, update.Title, update.Status = fields.toolID, fields.title, fields.status
+	update.Text = cmp.Or(fields.meta.Get("terminal_output_delta.data").Str, fields.meta.Get("terminal_output.data").Str)
+	call := t.call(fields, update.Kind == domain.ToolCall)
+	// While its input is on the way, a call has a stand-in for a title.
+	if call.input == "{}" && cmp.Or(update.Status, "pending") == "pending" {
+		update.Title, call.untitled = "", true
+	} else if call.untitled {
+		update.Title, call.untitled = call.title, false
+	}
+	if update.Status == "completed" {
+		t.checkCompleted(call)
+	}
+	if update.Status == "completed" || update.Status == "failed" {
+		delete(t.calls, update.ToolID)
+	}
+}
+
+// refuseLateReplay fails the first turn after a load if an earlier prompt shows that the history is still being replayed.
+func (t *turn) refuseLateReplay(prompt string) {
+	if t.loaded && !strings.Contains(t.request.Prompt, strings.TrimSpace(prompt)) && !strings.Contains(prompt, t.request.Prompt) {
+		t.fail(domain.Errorf(domain.ProtocolFault, "%s replayed its earlier replies after the next prompt, so they cannot be told from the new one", t.name))
+	}
+}
+
+// withTextBlock returns a chunk with one block of text for its content, which is all that editors can read there.
+func withTextBlock(chunk, content gjson.Result, text string) gjson.Result {
+	if !content.Exists() {
+		return chunk
+	}
+	start := content.Index - chunk.Index
+	return gjson.Parse(chunk.Raw[:start] + domain.Format(textBlock(text)) + chunk.Raw[start+len(content.Raw):])
 }

@@ -34,6 +34,9 @@ type BadFrame struct {
 	Reason    string
 	Size      int
 	Oversized bool
+	// Garbled is set if an agent's line holds a frame of a turn that other bytes made unreadable. Noise is the text before it, if any.
+	Garbled bool
+	Noise   []byte
 	// Head is the start of the line. It may hold secrets.
 	Head []byte
 	// ID and Method are what Head shows of them.

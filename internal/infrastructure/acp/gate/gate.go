@@ -36,6 +36,7 @@ type Options struct {
 	// Tap sees each line that is read or sent, without its newline, from any goroutine. It must not keep it.
 	Tap func(outgoing bool, frame []byte)
 	// Client leaves lines without an id unanswered: an agent that logs what it reads would log the answer too.
+	// It also reads the frames of a line that holds other output.
 	Client bool
 	// Stall is how long one write may block before the connection ends. The default is a minute.
 	Stall time.Duration
@@ -235,9 +236,17 @@ func (g *Gate) route(frame []byte) error {
 		g.options.Tap(false, frame)
 	}
 	header, err := ParseHeader(frame)
-	switch {
-	case err != nil:
+	if bad, isBad := errors.AsType[*BadFrame](err); isBad && bad.Code == CodeParse && g.options.Client {
+		return g.routeAmidNoise(frame, bad)
+	}
+	if err != nil {
 		return err
+	}
+	return g.dispatch(header, frame)
+}
+
+func (g *Gate) dispatch(header Header, frame []byte) error {
+	switch {
 	case header.IsRequest():
 		return g.admit(header, frame)
 	case header.IsResponse():

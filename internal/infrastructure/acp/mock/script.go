@@ -135,3 +135,8 @@ func (s Script) answer(prompt string) (Script, error) {
 	}
 	return Script{{"say", []string{prompt}}}, nil
 }
+
+// onlyWaits reports whether an answer stands for slow work and has no words of its own. Without any, its turn would be a failure.
+func (s Script) onlyWaits() bool {
+	return !slices.ContainsFunc(s, func(d directive) bool { return d.verb != "sleep" && d.verb != "tokens" })
+}

@@ -54,6 +54,10 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 		}
 	}
 
+	if err == nil && ctx.Err() == nil && script.onlyWaits() {
+		t.say("Done.")
+	}
+
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s.cancel, s.history = nil, append(s.history, domain.Exchange{Prompt: prompt, Reply: t.said.String()})

@@ -102,13 +102,17 @@ func runPrompt(cmd *cobra.Command, env Env, request application.ChatRequest, ses
 	if env.Format() == "quiet" {
 		view.activity = io.Discard
 	}
+	if out, isFile := view.out.(*os.File); !isFile || !term.IsTerminal(int(out.Fd())) {
+		view.held = &strings.Builder{}
+	}
 	request.Frontend = view
 	var file string
 	if session != "" {
 		agent := request.Agent
 		key := sha256.Sum256(fmt.Appendf(nil, "%q", []domain.Value{session, agent.Provider, agent.Dir, agent.Options["workdir"], domain.Format(agent.Definition)}))
 		file = filepath.Join(env.StorageDir(), "conversations", fmt.Sprintf("%x.json", key[:16]))
-		lock, err := holdConversation(file, session, &request.Previous)
+		request.Conversation = &application.Conversation{}
+		lock, err := holdConversation(file, session, request.Conversation)
 		if err != nil {
 			return err
 		}
@@ -119,8 +123,8 @@ func runPrompt(cmd *cobra.Command, env Env, request application.ChatRequest, ses
 		return err
 	}
 	result := cmp.Or(view.result, &domain.Result{})
-	if file != "" && result.Session != nil {
-		stored, _ := json.Marshal(domain.Result{Status: domain.Completed, Session: result.Session, Exchanges: result.Exchanges}) // It holds only text.
+	if file != "" && request.Conversation.Session != nil {
+		stored, _ := json.Marshal(request.Conversation) // It holds only text.
 		if err := renameio.WriteFile(file, stored, 0o600); err != nil {
 			return err
 		}
@@ -140,7 +144,7 @@ func runPrompt(cmd *cobra.Command, env Env, request application.ChatRequest, ses
 }
 
 // holdConversation locks a named conversation, and reads its last turn if it has had one.
-func holdConversation(file, name string, last **domain.Result) (io.Closer, error) {
+func holdConversation(file, name string, last *application.Conversation) (io.Closer, error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,10 @@ type promptView struct {
 	tools         map[string]*shownTool
 	// open is the kind of the chunk that left its line unfinished.
 	open string
+	// held is set where a program reads out. It keeps the words since the last tool call, as the agent may yet replace them.
+	held *strings.Builder
+	// replaced is set if the agent has done so.
+	replaced bool
 }
 
 type shownTool struct {
@@ -47,6 +51,9 @@ func (v *promptView) Show(event domain.Event) {
 	switch event.Kind {
 	case domain.AgentUpdated:
 		v.update(event.Update)
+	case domain.StepFinished:
+		v.endLine()
+		v.release(string(event.Result.Output.Text))
 	case domain.Noticed:
 		v.line("!", event.Notice.Text)
 	case domain.Answered:
@@ -61,6 +68,7 @@ func (v *promptView) Show(event domain.Event) {
 func (v *promptView) update(update *domain.AgentUpdate) {
 	switch update.Kind {
 	case domain.MessageChunk, domain.ThoughtChunk:
+		v.replaced = v.replaced || update.Replaces
 		if update.Kind != v.open {
 			v.endLine()
 		}
@@ -71,8 +79,24 @@ func (v *promptView) update(update *domain.AgentUpdate) {
 			}
 		}
 	case domain.ToolCall, domain.ToolCallUpdate:
+		v.endLine()
+		v.release("")
 		v.tool(update)
 	}
+}
+
+// release prints the words that were held back, or the reply in their place if the agent has replaced some of them.
+func (v *promptView) release(reply string) {
+	if v.held == nil {
+		return
+	}
+	words := v.held.String()
+	if v.replaced && reply != "" {
+		words = strings.TrimSuffix(domain.Plain(reply), "\n") + "\n"
+	}
+	fmt.Fprint(v.out, words)
+	v.held.Reset()
+	v.replaced = false
 }
 
 // tool shows a call when it starts, and its output when it ends, as each update may replace that output.
@@ -102,10 +126,13 @@ func (v *promptView) tool(update *domain.AgentUpdate) {
 }
 
 func (v *promptView) writer(kind string) io.Writer {
-	if kind == domain.MessageChunk {
-		return v.out
+	switch {
+	case kind != domain.MessageChunk:
+		return v.activity
+	case v.held != nil:
+		return v.held
 	}
-	return v.activity
+	return v.out
 }
 
 func (v *promptView) endLine() {

@@ -1,0 +1,85 @@
+package gate
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxFrameStarts bounds how many places of one line are tried as the start of a frame.
+const maxFrameStarts = 32
+
+// terminalNoise matches bytes that leave the cursor at the start of an empty line: text that a carriage return
+// takes back, escape sequences, control characters and a byte order mark.
+var terminalNoise = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?s:.*\r)?(?:\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]|[\x00-\x20\x{feff}])*$`)
+})
+
+// routeAmidNoise passes on the frames of an agent's line that holds other bytes too, as when a progress bar shares its output.
+// A frame that follows plain text may be the agent's log of a frame, so only an answer, which does no harm twice, is read there.
+// It returns bad, marked as Garbled if a frame that matters stays unread, unless the line held only frames and noise.
+func (g *Gate) routeAmidNoise(line []byte, bad *BadFrame) error {
+	read := false
+	for {
+		start, end, header := findFrame(line)
+		if end == 0 {
+			break
+		}
+		if !terminalNoise().Match(line[:start]) && !isAgentAnswer(header) {
+			if bad.Garbled = mattersToTurn(line[start:]); bad.Garbled {
+				bad.Noise = bytes.Clone(line[:start])
+			}
+			return bad
+		}
+		if err := g.dispatch(header, line[start:end]); err != nil {
+			return err
+		}
+		line, read = line[end:], true
+	}
+	if bad.Garbled = bytes.Contains(line, []byte(`"jsonrpc"`)) && mattersToTurn(line); read && !bad.Garbled {
+		return nil
+	}
+	return bad
+}
+
+// findFrame returns the first whole frame in a line. Without one, end is 0.
+func findFrame(line []byte) (start, end int, header Header) {
+	for range maxFrameStarts {
+		offset := bytes.Index(line[start:], []byte(`{"`))
+		if offset < 0 {
+			break
+		}
+		start += offset
+		var value json.RawMessage
+		if json.NewDecoder(bytes.NewReader(line[start:])).Decode(&value) != nil {
+			start++
+			continue
+		}
+		if header, err := ParseHeader(value); err == nil {
+			return start, start + len(value), header
+		}
+		start += len(value)
+	}
+	return 0, 0, Header{}
+}
+
+// isAgentAnswer tells an agent's answer from a client's answer that the agent has only logged.
+func isAgentAnswer(header Header) bool {
+	if header.Error != nil {
+		return header.Error.Code != CodeNoMethod
+	}
+	return header.IsResponse() && !gjson.GetBytes(header.Result, "outcome").Exists()
+}
+
+// mattersToTurn reports whether text has the words of an update, a permission request or the end of a turn.
+func mattersToTurn(text []byte) bool {
+	for _, word := range []string{`"session/update"`, `"session/request_permission"`, `"stopReason"`} {
+		if bytes.Contains(text, []byte(word)) {
+			return true
+		}
+	}
+	return false
+}
