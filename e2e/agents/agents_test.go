@@ -1,149 +1,42 @@
 //go:build e2e
 
-// Package agents tests awf with a real agent and a mock model. run.sh starts it, once for each agent.
 package agents
 
 import (
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-var agent = os.Getenv("E2E_AGENT")
-
-func TestMain(m *testing.M) {
-	if agent == "" {
-		println("start these tests with e2e/agents/run.sh")
-		os.Exit(2)
-	}
-	os.Exit(m.Run())
+func TestAnEditorDecidesForTheAgentAndSeesItsReply(t *testing.T) {
+	p := project{T: t, dir: t.TempDir(), served: true}
+	p.defineTurns(turn{prompt: "[[write $DIR/made.txt]]"}, turn{prompt: "[[run touch ran]]"}, turn{prompt: "[[say the answer]]"})
+	printed := p.succeed(false, "allow-edits")
+	assert.Equal(p, "written by the model\n", p.read("made.txt"))
+	assert.NoFileExists(p, p.path("ran"))
+	assert.Contains(p, printed, "the answer")
+	assert.NotContains(p, printed, "Preparing file")
 }
 
-// project is a directory with one workflow, flow, and one way to run it.
-type project struct {
-	*testing.T
-	dir    string
-	served bool
-}
-
-// bothWays runs a test through awf run, and through awf acp serve.
-func bothWays(t *testing.T, test func(project)) {
-	for _, way := range []string{"run", "serve"} {
-		t.Run(way, func(t *testing.T) { test(project{t, t.TempDir(), way == "serve"}) })
-	}
-}
-
-// define writes the workflow. In its states, ASK opens an agent state and $DIR is the project.
-func (p project) define(states string) {
-	text := "name: flow\nstates:\n  initial: first\n  done: {type: terminal}" + states + "\n"
-	text = strings.NewReplacer("ASK", "type: agent, provider: "+agent, "$DIR", p.dir).Replace(text)
-	require.NoError(p, os.MkdirAll(filepath.Join(p.dir, ".awf/workflows"), 0o755))
-	require.NoError(p, os.WriteFile(filepath.Join(p.dir, ".awf/workflows/flow.yaml"), []byte(text), 0o644))
-}
-
-// start runs or resumes the workflow. The policy answers in place of a person: when served, as the editor.
-func (p project) start(resume bool, policy string) (*exec.Cmd, *bytes.Buffer) {
-	args, text := []string{"run", "flow"}, "/flow"
-	if resume {
-		args, text = []string{"resume"}, "/resume"
-	}
-	if args = append(args, "--permissions", policy); p.served {
-		args = []string{"acp", "prompt", "--session", "thread", "--permissions", policy, text, "--", "awf", "acp", "serve"}
-	}
-	command, output := exec.CommandContext(p.Context(), "awf", args...), &bytes.Buffer{}
-	command.Dir, command.Stdout, command.Stderr = p.dir, output, output
-	require.NoError(p, command.Start())
-	return command, output
-}
-
-func (p project) finish(command *exec.Cmd, output *bytes.Buffer) (int, string) {
-	_ = command.Wait()
-	p.Cleanup(func() {
-		if p.Failed() {
-			p.Log(output)
-		}
-	})
-	return command.ProcessState.ExitCode(), output.String()
-}
-
-func (p project) succeed(resume bool, policy string) string {
-	status, output := p.finish(p.start(resume, policy))
-	require.Zero(p, status)
-	return output
-}
-
-func (p project) read(name string) string {
-	text, err := os.ReadFile(filepath.Join(p.dir, name))
-	require.NoError(p, err)
-	return string(text)
-}
-
-func (p project) holds(name, pattern string) bool {
-	return regexp.MustCompile(pattern).MatchString(p.read(name))
-}
-
-func (p project) await(name string) {
-	require.Eventually(p, func() bool {
-		_, err := os.Stat(filepath.Join(p.dir, name))
-		return err == nil
-	}, time.Minute, 20*time.Millisecond)
-}
-
-func TestTheReplyIsTheOutput(t *testing.T) {
-	bothWays(t, func(p project) {
-		p.define(`
-  first: {ASK, prompt: "[[say the answer]]", on_success: keep}
-  keep: {type: step, command: 'printf %s "{{.states.first.Output}}|{{.states.first.TokensUsed}}" > out', on_success: done}`)
-		output := p.succeed(false, "deny")
-		assert.NotRegexp(p, "has no mode|did not show", output)
-		if p.served {
-			assert.Contains(p, output, "the answer")
-		}
-		assert.Equal(p, "the answer|107", p.read("out"))
-	})
-}
-
-func TestAnAllowedEditIsMade(t *testing.T) {
-	bothWays(t, func(p project) {
-		p.define(`
-  first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: done}`)
-		assert.NotContains(p, p.succeed(false, "allow-edits"), "Preparing file")
-		assert.Equal(p, "written by the model\n", p.read("made.txt"))
-	})
-}
-
-func TestADeniedEditIsNotMade(t *testing.T) {
-	bothWays(t, func(p project) {
-		p.define(`
-  first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: done}`)
-		status, output := p.finish(p.start(false, "deny"))
-		assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
-		assert.Regexp(p, "(?i)denied.*policy", output)
-		if agent == "claude" || agent == "gemini" {
-			assert.Zero(p, status, "its model goes on after a denial")
-		} else {
-			assert.NotZero(p, status, "it stops without a reply")
-		}
-	})
-}
-
-func TestWithNobodyToAskACommandFailsTheStep(t *testing.T) {
+func TestTokensAreTheAgentsOwnCount(t *testing.T) {
+	only(t, "claude", "codex", "gemini", "opencode", "opencode2", "kilo", "copilot") // Qwen's answer to a prompt has no count.
 	p := project{T: t, dir: t.TempDir()}
 	p.define(`
-  first: {ASK, prompt: "[[run touch made.txt]]", on_success: done}`)
-	status, output := p.finish(p.start(false, "ask"))
-	assert.Equal(p, 3, status)
-	assert.Contains(p, output, "--permissions")
-	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
+  first: {ASK, prompt: "[[say the answer]]", on_success: keep}
+  keep: {type: step, command: 'printf %s "{{.states.first.TokensUsed}}" > out', on_success: done}`)
+	p.succeed(false, "deny")
+	assert.Equal(p, "107", p.read("out"))
+}
+
+func TestAnAnswerCutAtTheTokenLimitFailsTheStep(t *testing.T) {
+	only(t, "claude", "codex", "opencode2") // The others end such a turn as they end any other.
+	outcomes, _ := project{T: t, dir: t.TempDir()}.take(turn{prompt: "[[cut A PART]]"})
+	assert.Equal(t, "failed", outcomes[0].status)
 }
 
 func TestASessionIsContinuedAlsoAfterARestart(t *testing.T) {
@@ -168,42 +61,13 @@ func TestASessionIsContinuedAlsoAfterARestart(t *testing.T) {
 	})
 }
 
-func TestACancelEndsTheTurnAndTheAgent(t *testing.T) {
-	bothWays(t, func(p project) {
-		sleep := "sleep 600." + strconv.Itoa(os.Getpid())
-		p.define(`
-  first: {ASK, prompt: "[[run touch started; ` + sleep + `]]", on_success: done}`)
-		command, output := p.start(false, "allow")
-		p.await("started")
-		require.NoError(p, command.Process.Signal(os.Interrupt))
-		status, _ := p.finish(command, output)
-		assert.Equal(p, 130, status)
-		installs := filepath.Dir(filepath.Dir(os.Getenv("HOME"))) + "/agents/"
-		left := regexp.MustCompile(`(?m)^(` + sleep + `|.*` + regexp.QuoteMeta(installs) + `.*)$`)
-		assert.EventuallyWithT(p, func(c *assert.CollectT) {
-			running, err := exec.Command("ps", "-e", "-o", "args").Output()
-			require.NoError(c, err)
-			assert.Empty(c, left.FindAllString(string(running), -1))
-		}, 10*time.Second, 100*time.Millisecond)
-	})
-}
-
-func TestAModelErrorFailsTheStep(t *testing.T) {
-	bothWays(t, func(p project) {
-		p.define(`
-  first: {ASK, prompt: "[[fail]]", on_success: done}`)
-		status, output := p.finish(p.start(false, "deny"))
-		assert.Equal(p, 3, status)
-		assert.Contains(p, output, "out of order")
-	})
-}
-
 func TestTheModelAndALargePromptArrive(t *testing.T) {
+	only(t, "claude", "codex", "gemini", "opencode", "opencode2", "kilo") // The others know only one mock model.
 	p := project{T: t, dir: t.TempDir()}
 	model := map[string][2]string{
 		"claude": {"haiku", `"model":"claude-haiku`}, "codex": {"gpt-5.5", `"model":"gpt-5.5"`},
-		"gemini": {"gemini-2.5-pro", "/gemini-2.5-pro:"}, "opencode": {"mock/m2", `"model":"m2"`},
-	}[agent]
+		"gemini": {"gemini-2.5-pro", "/gemini-2.5-pro:"}, "opencode": {"mock/m2", `"model":"m2"`}, "kilocode": {"mock/m2", `"model":"m2"`},
+	}[provider]
 	p.define(`
   first: {ASK, prompt: "` + strings.Repeat("word ", 80_000) + `lastword [[dump $DIR/seen.json]]", options: {model: ` + model[0] + `}, on_success: done}`)
 	p.succeed(false, "deny")
@@ -216,30 +80,28 @@ func TestAToolListIsEnforcedOrRefused(t *testing.T) {
 	p.define(`
   first: {ASK, prompt: "[[dump $DIR/all.json]]", conversation: {}, on_success: narrow}
   narrow: {ASK, prompt: "[[dump $DIR/narrow.json]]", options: {allowed_tools: Read}, on_success: later}
-  later: {ASK, prompt: "[[run touch later]]", options: {allowed_tools: Read}, permissions: allow, conversation: {continue_from: first}, on_success: listed}
+  later: {ASK, prompt: "[[run touch later]]", options: {allowed_tools: Read}, permissions: allow, conversation: {continue_from: first}, on_success: listed, on_failure: listed}
   listed: {ASK, prompt: "[[run touch listed]]", options: {allowed_tools: "Bash(touch:*)"}, on_success: more}
-  more: {ASK, prompt: "[[run touch a && mkdir unlisted]]", options: {allowed_tools: "Bash(touch:*)"}, permissions: allow, on_success: done}`)
+  more: {ASK, prompt: "[[run touch a && mkdir unlisted]]", options: {allowed_tools: "Bash(touch:*)"}, permissions: allow, on_success: done, on_failure: done}`)
 	command := exec.Command("awf", "run", "flow")
 	command.Dir = p.dir
 	output, err := command.CombinedOutput()
-	if agent != "claude" {
+	if agent != "claude" && agent != "copilot" {
 		assert.Equal(p, 2, command.ProcessState.ExitCode())
 		assert.Contains(p, string(output), "options.allowed_tools")
 		return
 	}
 	require.NoError(p, err, string(output))
-	assert.True(p, p.holds("all.json", `"name":"Write"`))
-	assert.True(p, p.holds("narrow.json", `"name":"Read"`))
-	assert.False(p, p.holds("narrow.json", `"name":"(Write|Bash)"`))
+	assert.True(p, p.holds("all.json", `"name":"(Write|create)"`))
+	assert.True(p, p.holds("narrow.json", `"name":"(Read|view)"`))
+	assert.False(p, p.holds("narrow.json", `"name":"(Write|Bash|create|bash)"`))
 	assert.NoFileExists(p, filepath.Join(p.dir, "later"))
 	assert.FileExists(p, filepath.Join(p.dir, "listed"))
 	assert.NoDirExists(p, filepath.Join(p.dir, "unlisted"))
 }
 
 func TestClaudeLosesDeniedToolsAndKeepsToItsLimits(t *testing.T) {
-	if agent != "claude" {
-		t.Skip("only Claude takes these options")
-	}
+	only(t, "claude")
 	p := project{T: t, dir: t.TempDir()}
 	p.define(`
   first: {ASK, prompt: "[[dump $DIR/seen.json]]", options: {denied_tools: "Write, Bash"}, on_success: turns}
@@ -252,32 +114,64 @@ func TestClaudeLosesDeniedToolsAndKeepsToItsLimits(t *testing.T) {
 	assert.Regexp(p, "(?s)turns failed: [^\n]*turns.*price failed: .*✓ enough", output)
 }
 
-func TestOpenCodeKeepsWhatItsUserDenied(t *testing.T) {
-	if agent != "opencode" {
-		t.Skip("awf adds to the rules of no other agent")
-	}
+func TestOpenCodeKeepsWhatItsUserDeniedAndAsksForTheRest(t *testing.T) {
+	only(t, "opencode", "opencode2", "kilo")
 	p := project{T: t, dir: t.TempDir()}
-	rules := `{"permission": {"*": "deny", "read": "allow", "bash": {"*": "allow", "touch no*": "deny"}}}`
-	require.NoError(p, os.WriteFile(filepath.Join(p.dir, "opencode.json"), []byte(rules), 0o644))
-	p.define(`
-  first: {ASK, prompt: "[[write $DIR/made.txt]]", on_success: never, on_failure: never}
-  never: {ASK, prompt: "[[run touch no]]", on_success: fine, on_failure: fine}
-  fine: {ASK, prompt: "[[run touch yes]]", on_success: done}`)
-	status, _ := p.finish(p.start(false, "deny"))
-	assert.Equal(p, 3, status)
-	assert.NoFileExists(p, filepath.Join(p.dir, "yes"), "what its rules allow is asked for")
-	p.succeed(false, "allow")
-	assert.FileExists(p, filepath.Join(p.dir, "yes"))
-	assert.NoFileExists(p, filepath.Join(p.dir, "no"))
-	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
+	file, mode := "opencode.json", "build"
+	if agent == "kilo" {
+		file, mode = "kilo.json", "code"
+	}
+	rules := `{"permission": {"edit": "deny", "bash": {"*": "allow", "touch no*": "deny"}},
+		"agent": {"` + mode + `": {"permission": {"bash": {"touch mode*": "allow"}}}, "general": {"permission": {"bash": "allow"}}}}`
+	require.NoError(p, os.WriteFile(p.path(file), []byte(rules), 0o644))
+	p.take(
+		turn{"[[write $DIR/made.txt]]", "permissions: allow"},
+		turn{"[[run touch no]]", "permissions: allow"},
+		turn{"[[run touch yes]]", "permissions: allow"},
+		turn{"[[run touch general]]", "permissions: deny"},
+		turn{"[[run touch mode]]", "permissions: deny"},
+		turn{"[[delegate ((run touch subagent))]]", "permissions: deny"},
+		turn{"[[delegate ((run touch delegated))]]", "permissions: allow"},
+	)
+	assert.FileExists(p, p.path("yes"))
+	assert.FileExists(p, p.path("delegated"))
+	for _, name := range []string{"made.txt", "no", "general", "mode", "subagent"} {
+		assert.NoFileExists(p, p.path(name))
+	}
 }
 
-func TestPlanModeChangesNothingUnderAnyPolicy(t *testing.T) {
+func TestCopilotLosesDeniedToolsEvenIfItsEnvironmentAllowsAll(t *testing.T) {
+	only(t, "copilot")
+	t.Setenv("COPILOT_ALLOW_ALL", "true")
 	p := project{T: t, dir: t.TempDir()}
-	p.define(`
-  first: {ASK, prompt: "[[write $DIR/made.txt]]", options: {mode: plan}, on_success: second, on_failure: second}
-  second: {ASK, prompt: "[[run touch made.txt]]", options: {mode: plan}, on_success: third, on_failure: third}
-  third: {ASK, prompt: "[[say a plan]]", options: {mode: plan}, on_success: done}`)
-	p.succeed(false, "allow")
-	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"))
+	outcomes, _ := p.take(
+		turn{"[[run touch whole]]", "permissions: allow, options: {denied_tools: Bash}"},
+		turn{"[[say the answer]]", "options: {denied_tools: Bash}"},
+		turn{"[[run touch narrowed]]", `permissions: allow, options: {denied_tools: "Bash(touch:*)"}`},
+		turn{"[[run mkdir other]]", `permissions: allow, options: {denied_tools: "Bash(touch:*)"}`},
+		turn{"[[run touch denied]]", "permissions: deny"},
+	)
+	assert.Equal(p, outcome{"completed", "the answer"}, outcomes[1], "its notice of the lost tools is no reply")
+	assert.Equal(p, "failed", outcomes[4].status, "it stops after a denial")
+	assert.DirExists(p, p.path("other"))
+	for _, name := range []string{"whole", "narrowed", "denied"} {
+		assert.NoFileExists(p, p.path(name))
+	}
+}
+
+func TestAToolListHoldsWhenPermissionsAreSkipped(t *testing.T) {
+	p := project{T: t, dir: t.TempDir()}
+	options := func(tools string) string {
+		return `options: {dangerously_skip_permissions: true, allowedTools: "` + tools + `"}`
+	}
+	p.take(
+		turn{"[[run touch listed]]", options("Read,Bash")},
+		turn{"[[write $DIR/unlisted.txt]]", options("Read,Bash")},
+		turn{"[[write $DIR/listed.txt]]", options("Read,Edit,Write")},
+		turn{"[[run touch unlisted]]", options("Read,Edit,Write")},
+	)
+	assert.FileExists(p, p.path("listed"))
+	assert.FileExists(p, p.path("listed.txt"))
+	assert.NoFileExists(p, p.path("unlisted"))
+	assert.NoFileExists(p, p.path("unlisted.txt"))
 }

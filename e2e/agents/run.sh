@@ -1,12 +1,17 @@
 #!/bin/sh
 # Runs real agents against a mock model, with nothing but loopback to talk to. Linux only.
 #
-#   run.sh [AGENT...] [-test.run=PATTERN]  tests awf with claude, codex, gemini and opencode
-#   run.sh exec AGENT -- COMMAND...        runs a command where awf and AGENT are on PATH
+#   run.sh [AGENT...] [PROMISE...] [-test.run=PATTERN]  tests awf with the agents, and prints the table of promises
+#   run.sh exec AGENT -- COMMAND...                     runs a command where awf and AGENT are on PATH
 #
+# The agents and promises are listed below. A promise leaves out all other tests, and "promises" stands for all seven.
+# E2E_JOBS says how many agents are tested at once; by default, one for each processor.
 # The command starts in an empty repository, with a HOME of its own and not as root.
 # AWF names the binary to use in place of a fresh build. Files listed in E2E_TOOLS are copied onto PATH.
 set -eu
+
+all_agents='claude codex gemini opencode opencode2 kilo copilot qwen'
+all_promises='edit command deny plan directory reply cancel'
 
 here=$(cd "$(dirname "$0")" && pwd)
 agents=$("$here/install.sh")
@@ -49,15 +54,61 @@ if [ "${1:-}" = exec ]; then
 	exit
 fi
 
-chosen=
+# listed WORD LIST
+listed() { case " $2 " in *" $1 "*) ;; *) return 1 ;; esac }
+
+chosen='' promises=''
 while [ $# -gt 0 ] && [ "${1#-}" = "$1" ]; do
-	chosen="$chosen $1"
+	if listed "$1" "$all_agents"; then
+		chosen="$chosen $1"
+	elif listed "$1" "$all_promises"; then
+		promises="$promises $1"
+	elif [ "$1" = promises ]; then
+		promises=" $all_promises"
+	else
+		echo "run.sh: $1 is no agent ($all_agents) and no promise ($all_promises)" >&2
+		exit 2
+	fi
 	shift
 done
+chosen=${chosen:-$all_agents}
+if [ -n "$promises" ]; then set -- "-test.run=TestPromise/^($(echo "${promises# }" | tr ' ' '|'))\$" "$@"; fi
 go test -C "$here" -tags e2e -c -o "$box/bin/agents.test" .
+
+# Each job tests the agents that no other job has taken.
+for _ in $(seq "${E2E_JOBS:-$(nproc)}"); do
+	for agent in $chosen; do
+		mkdir "$box/taken.$agent" 2>/dev/null || continue
+		started=$(date +%s)
+		if sandbox "$agent" agents.test -test.v -test.timeout=20m "$@" >"$box/$agent.log" 2>&1; then
+			touch "$box/$agent.passed"
+			echo "ok   $agent ($(($(date +%s) - started)) s)"
+		else
+			cat "$box/$agent.log"
+			echo "FAIL $agent"
+		fi
+	done &
+done
+wait
+
+# cell AGENT PROMISE. A promise's test is skipped only if awf refuses its workflow before the run.
+cell() {
+	case $(grep -e "--- [A-Z]*: TestPromise/$2 " "$box/$1.log") in
+	*PASS:*) echo yes ;;
+	*SKIP:*) echo refused ;;
+	*FAIL:*) echo NO ;;
+	*) echo - ;;
+	esac
+}
+
+# shellcheck disable=SC2086
+row() { printf '| %-9s ' "$1" $2; echo '|'; }
+
+echo
+row agent "$all_promises"
 status=0
-for agent in ${chosen:-claude codex gemini opencode}; do
-	echo "== $agent"
-	sandbox "$agent" agents.test -test.v -test.timeout=15m "$@" || status=1
+for agent in $chosen; do
+	row "$agent" "$(for promise in $all_promises; do cell "$agent" "$promise"; done)"
+	[ -e "$box/$agent.passed" ] || status=1
 done
 exit $status

@@ -16,6 +16,7 @@
 //	[[cut TEXT]]      answers TEXT, and stops at the token limit, each time that it is asked
 //	[[comment TEXT]]  comments and then answers TEXT; but for Codex, it runs the command true between the two
 //
+// Some agents have the model continue a dropped answer. Give them a TEXT that starts with "HALF AN ANS".
 // Without a marker it answers "ok". It writes to HOME, so start it through run.sh.
 package main
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ type directive struct {
 	verb, argument string
 	// toolAnswered is set if a tool's result follows the marker.
 	toolAnswered bool
+	// halfKept is set if the agent shows the model the half of an answer that it got, so that the model continues it.
+	halfKept bool
 }
 
 // ending says how an answer's stream ends.
@@ -70,6 +73,8 @@ func (r request) directive() directive {
 	for _, item := range slices.Concat(r.Messages, r.Input, r.Contents) {
 		if toolResult.Match(item) {
 			newest.toolAnswered = true
+		} else if bytes.Contains(item, []byte(quote(halfAnswer))) {
+			newest.halfKept = true
 		} else if found := marker.FindAllSubmatch(item, -1); found != nil {
 			last := found[len(found)-1]
 			newest = directive{verb: string(last[1])}
@@ -97,6 +102,9 @@ func (d directive) answer(tools toolNames) answer {
 	case "drop":
 		if _, before := dropped.LoadOrStore(d.argument, true); !before {
 			return answer{text: halfAnswer, ending: connectionLost}
+		}
+		if d.halfKept {
+			return answer{text: strings.TrimPrefix(d.argument, halfAnswer)}
 		}
 	case "block":
 		return answer{ending: blocked}
