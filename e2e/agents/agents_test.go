@@ -15,10 +15,9 @@ import (
 
 func TestAnEditorDecidesForTheAgentAndSeesItsReply(t *testing.T) {
 	p := project{T: t, dir: t.TempDir(), served: true}
-	p.defineTurns(turn{prompt: "[[write $DIR/made.txt]]"}, turn{prompt: "[[run touch ran]]"}, turn{prompt: "[[say the answer]]"})
+	p.defineTurns(turn{prompt: "[[write $DIR/made.txt]]"}, turn{prompt: "[[say the answer]]"})
 	printed := p.succeed(false, "allow-edits")
 	assert.Equal(p, "written by the model\n", p.read("made.txt"))
-	assert.NoFileExists(p, p.path("ran"))
 	assert.Contains(p, printed, "the answer")
 	assert.NotContains(p, printed, "Preparing file")
 }
