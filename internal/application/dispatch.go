@@ -25,6 +25,9 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 	message := slash.Read(request.Blocks, func(name string) bool { return t.menu.find(t.project, name) != nil })
 	name := message.Command()
 	entry := t.menu.find(t.project, name)
+	if entry != nil && entry.builtin == nil && entry.listing.Problem == "" {
+		entry = &menuEntry{name: entry.name, listing: withPassedSecrets(t.project, entry.listing)}
+	}
 	t.hear(t.redacted(message, entry))
 	choices := t.choices
 	t.choices = nil
@@ -59,6 +62,8 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 		inputs = entry.listing.Inputs
 	case entry == nil && t.waiting != nil && t.waiting.Question.IsSecret():
 		return domain.Marker(domain.InputSecretPrefix + t.waiting.Question.Input.Name)
+	case strings.Contains(message.Text, "="):
+		inputs = SecretInputs(t.project)
 	default:
 		for _, other := range t.menu.list(t.project) {
 			inputs = append(inputs, domain.SecretInputs([]domain.Listing{other.listing})...)
@@ -105,7 +110,7 @@ func (t *turn) runNamed(name string, inputs domain.Values) (*Report, error) {
 	if entry == nil || entry.builtin != nil {
 		return nil, domain.Errorf(domain.NotFound, "there is no workflow %q", domain.OneLine(name, 80))
 	}
-	t.keepSecrets(entry.listing.Inputs, inputs)
+	t.keepSecrets(withPassedSecrets(t.project, entry.listing).Inputs, inputs)
 	return t.run(entry.listing.Ref, inputs, slash.Message{})
 }
 

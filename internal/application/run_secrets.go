@@ -25,8 +25,19 @@ func (r *run) learnSecrets(declared []domain.Input, values domain.Values) {
 	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithInputs(declared, values) })
 }
 
+// learnDefaults learns the secrets that a workflow brings along: its defaults, and the values and variables that it passes to secrets.
 func (r *run) learnDefaults(workflow *domain.Workflow) {
-	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithDefaults(workflow) })
+	r.learn(func(known domain.Secrets) domain.Secrets {
+		for _, name := range workflow.Passed.Variables {
+			known = known.With(name, r.environment()[name])
+		}
+		return known.WithDefaults(workflow)
+	})
+}
+
+// learnAgents learns the secrets in the config's definitions of agents.
+func (r *run) learnAgents() {
+	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithAgents(r.config.Agents) })
 }
 
 func (r *run) learn(more func(domain.Secrets) domain.Secrets) {

@@ -10,13 +10,13 @@ import (
 func (v *visit) prepare() (job, error) {
 	switch action := v.state.Action.(type) {
 	case *domain.Step:
-		return v.prepareStep(action)
+		return v.keepOutputSecret(v.prepareStep(action))
 	case *domain.Agent:
-		return v.prepareAgent(action)
+		return v.keepOutputSecret(v.prepareAgent(action))
 	case *domain.Operation:
-		return v.prepareOperation(action)
+		return v.keepOutputSecret(v.prepareOperation(action))
 	case *domain.Call:
-		return v.prepareCall(action)
+		return v.keepOutputSecret(v.prepareCall(action))
 	case *domain.Parallel:
 		return v.prepareParallel(action), nil
 	case *domain.Loop:

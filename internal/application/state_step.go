@@ -34,7 +34,11 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 		work.detail = script.File
 	}
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
-		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported}, &liveOutput{run: v.run, path: path}), nil
+		live := &liveOutput{run: v.run, path: path}
+		if v.printsSecret() {
+			live = nil // The output cannot be masked until it is whole.
+		}
+		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported}, live), nil
 	}
 	return work, nil
 }

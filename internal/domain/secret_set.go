@@ -96,7 +96,7 @@ func (s Secrets) WithInputs(declared []Input, values Values) Secrets {
 
 // WithDefaults returns the secrets and those among a workflow's defaults, each under its input's name, "@" and the workflow's.
 func (s Secrets) WithDefaults(workflow *Workflow) Secrets {
-	for _, in := range workflow.Inputs {
+	for _, in := range slices.Concat(workflow.Inputs, workflow.Passed.Literals) {
 		s = s.withInput(in.Name, DefaultSecretInfix+workflow.Source.Ref, in.Secret, in.Default)
 	}
 	return s

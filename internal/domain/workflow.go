@@ -51,6 +51,8 @@ type Workflow struct {
 	States  map[string]*State
 	// Order lists the states' names as the file does.
 	Order []string
+	// Passed is filled in by PassSecrets.
+	Passed PassedSecrets
 }
 
 // Output is a value that a workflow gives to its caller.

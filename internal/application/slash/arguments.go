@@ -20,6 +20,9 @@ func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain
 	if err != nil {
 		return nil, err
 	}
+	if err := m.checkSecretKeys(words, inputs); err != nil {
+		return nil, err
+	}
 	isFree := func(w word) bool { return w.key == "" }
 	first := slices.IndexFunc(words, isFree)
 	if first < 0 {
@@ -49,6 +52,30 @@ func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain
 		readings = append(readings, outer)
 	}
 	return readings, nil
+}
+
+// checkSecretKeys refuses PW=x and --pw x for the secret pw. As free text, the value would go to another input.
+func (m Message) checkSecretKeys(words []word, inputs []domain.Input) error {
+	for _, w := range words {
+		key, _, assigns := strings.Cut(m.Text[w.start:w.end], "=")
+		if w.key != "" || !assigns && !strings.HasPrefix(key, "-") {
+			continue
+		}
+		if in := secretNamed(inputs, key); in != nil {
+			return domain.Errorf(domain.BadUsage, "it has no input %q; write the secret as %s=VALUE", key, in.Name)
+		}
+	}
+	return nil
+}
+
+// secretNamed returns the secret input that a key stands for, however it is spelt, or nil.
+func secretNamed(inputs []domain.Input, key string) *domain.Input {
+	for i, in := range inputs {
+		if in.IsSecret() && domain.SameName(in.Name, key) {
+			return &inputs[i]
+		}
+	}
+	return nil
 }
 
 // otherReadings returns what the free text may have been meant as: bindings amid it, misspelt keys,
@@ -165,15 +192,22 @@ func (m Message) Arguments() (values domain.Values, others []string, err error) 
 func (m Message) Redacted(inputs []domain.Input) string {
 	declared := domain.InputsByName(inputs)
 	isSecret := func(key, value string) bool {
-		return declared[key] != nil && declared[key].Secret || domain.LooksSecret(key, value)
+		if in := declared[key]; in != nil {
+			return in.Secret || domain.LooksSecret(key, value)
+		}
+		return secretNamed(inputs, key) != nil || domain.LooksSecret(key, value)
 	}
 	var redacted strings.Builder
 	done := 0
 	m.unclosed = map[byte]bool{}
 	for at := 0; at < len(m.Text); {
 		w, _ := m.word(at, func(key string) bool { return isSecret(key, "a long word") })
+		if flag := m.Text[w.start:w.end]; w.key == "" && strings.HasPrefix(flag, "-") && secretNamed(inputs, flag) != nil {
+			w.key, w.valueStart = flag, skipSpace(m.Text, w.end)
+			w, _ = m.withValue(w)
+		}
 		if w.key != "" && isSecret(w.key, m.Text[w.valueStart:w.end]) {
-			redacted.WriteString(m.Text[done:w.valueStart] + domain.Marker(domain.InputSecretPrefix+w.key))
+			redacted.WriteString(m.Text[done:w.valueStart] + domain.Marker(domain.InputSecretPrefix+strings.TrimLeft(w.key, "-")))
 			done = w.end
 		}
 		at = skipSpace(m.Text, max(w.end, at+1))

@@ -17,7 +17,7 @@ func (a *app) agentsCommand() *cobra.Command {
 			}
 			var agents []client.Installation
 			for _, agent := range client.List(config.Agents) {
-				if agent.Command = a.engine().EnvironmentSecrets().Mask(agent.Command); agent.Installed || a.format != "quiet" {
+				if agent.Command = a.engine().EnvironmentSecrets().WithAgents(config.Agents).Mask(agent.Command); agent.Installed || a.format != "quiet" {
 					agents = append(agents, agent)
 				}
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"awf/internal/application"
 	"awf/internal/domain"
 )
 
@@ -25,7 +26,7 @@ func (a *app) showConfig() error {
 		return err
 	}
 	// Only a workflow can say that an input with an ordinary name is a secret.
-	secret := domain.SecretInputs(a.project().List())
+	secret := application.SecretInputs(a.project())
 	shown := struct {
 		Path          string        `json:"path"`
 		Exists        bool          `json:"exists"`

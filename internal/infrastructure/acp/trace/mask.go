@@ -19,8 +19,10 @@ const maxHeld = 4096
 // Masker learns secrets from a client's frames, and hides them in both directions. It is for one goroutine at a time.
 type Masker struct {
 	Secrets domain.Secrets
-	// Workflows, if set, lists a directory's workflows, whose inputs may be declared secret.
-	Workflows func(dir string) []domain.Listing
+	// Inputs, if set, returns the inputs that are secret in a directory's workflows.
+	Inputs func(dir string) []domain.Input
+	// Agents, if set, returns the agents that a directory's config defines.
+	Agents func(dir string) map[string]domain.AgentDefinition
 
 	dirs []string
 	// held is a run of chunks of one stream, whose text is at path and has gone through scan.
@@ -33,11 +35,14 @@ type Masker struct {
 func (m *Masker) FromClient(frame []byte) []byte {
 	params := gjson.GetBytes(frame, "params")
 	whole := m.learnServers(params)
-	if dir := params.Get("cwd").Str; dir != "" && m.Workflows != nil && !slices.Contains(m.dirs, dir) {
+	if dir := params.Get("cwd").Str; dir != "" && !slices.Contains(m.dirs, dir) {
 		m.dirs = append(m.dirs, dir)
+		if m.Agents != nil {
+			m.Secrets = m.Secrets.WithAgents(m.Agents(dir))
+		}
 	}
 	for _, text := range params.Get("prompt.#.text").Array() {
-		if message := (slash.Message{Text: text.Str}); strings.Contains(text.Str, "=") {
+		if message := (slash.Message{Text: text.Str}); strings.Contains(text.Str, "=") || strings.Contains(text.Str, " -") {
 			declared := m.declared()
 			values, _, _ := message.Arguments()
 			m.Secrets, whole[text.Str] = m.Secrets.WithInputs(declared, values), message.Redacted(declared)
@@ -63,10 +68,11 @@ func (m *Masker) learnServers(params gjson.Result) map[string]string {
 	for _, entry := range params.Get("[mcpServers.#.env,mcpServers.#.headers]|@flatten|@flatten").Array() {
 		name, value := entry.Get("name").Str, entry.Get("value").Str
 		markers[value] = when(value != "", domain.Marker("mcp."+name))
+		m.Secrets = m.Secrets.WithEmbedded("mcp."+name, value)
 		innocent := strings.HasPrefix(value, "/") || strings.Trim(value, "abcdefghijklmnopqrstuvwxyz_-") == ""
 		credential := value[strings.LastIndexByte(value, ' ')+1:] // as in "Bearer …"
 		for _, part := range []string{value, credential} {
-			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN", part) && !innocent {
+			if domain.LooksSecret(name, part) || domain.LooksSecret("TOKEN_VALUE", part) && !innocent {
 				m.Secrets = m.Secrets.With("mcp."+name, part)
 			}
 		}
@@ -76,8 +82,11 @@ func (m *Masker) learnServers(params gjson.Result) map[string]string {
 
 // declared returns the secret inputs of every workflow that a session could run, as the files are now.
 func (m *Masker) declared() (secret []domain.Input) {
+	if m.Inputs == nil {
+		return nil
+	}
 	for _, dir := range m.dirs {
-		secret = append(secret, domain.SecretInputs(m.Workflows(dir))...)
+		secret = append(secret, m.Inputs(dir)...)
 	}
 	return secret
 }

@@ -42,10 +42,10 @@ func record(t *testing.T, masker *Masker, frames ...string) string {
 }
 
 func TestATraceHoldsNoSecret(t *testing.T) {
-	workflows := func(dir string) []domain.Listing {
-		return map[string][]domain.Listing{"/p": {{Inputs: []domain.Input{{Name: "pin", Secret: true}, {Name: "who"}}}}}[dir]
+	inputs := func(dir string) []domain.Input {
+		return map[string][]domain.Input{"/p": {{Name: "pin", Secret: true}}}[dir]
 	}
-	text := record(t, &Masker{Secrets: domain.Secrets{}.WithEnvironment([]string{"MY_TOKEN=HID\"DEN0"}), Workflows: workflows},
+	text := record(t, &Masker{Secrets: domain.Secrets{}.WithEnvironment([]string{"MY_TOKEN=HID\"DEN0"}), Inputs: inputs},
 		`>{"id":1,"params":{"cwd":"/p","mcpServers":[{"env":[{"name":"A","value":"HID"},{"name":"DB","value":"pg://HIDDEN1"},{"name":"DIR","value":"/usr/lib"}]},`+
 			`{"headers":[{"name":"Authorization","value":"Bearer HIDDEN2"}]}]}}`,
 		`>{"id":2,"params":{"prompt":[{"text":"/deploy api_token=HIDDEN3 who=world pin=\"HIDDEN 4\""}]}}`,

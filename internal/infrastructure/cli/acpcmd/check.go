@@ -28,7 +28,7 @@ func newCheck(env Env) *cobra.Command {
 			return err
 		}
 		suite.Open = func() (io.ReadWriteCloser, func(), error) { return agent.connect(cmd, args) }
-		suite.Secrets = env.Engine().EnvironmentSecrets()
+		suite.Secrets = newMasker(env).Secrets
 		if suite.Dir, err = os.Getwd(); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func newProxy(env Env) *cobra.Command {
 					chain[i] = proxy.Trace(recorder.Tap(false))
 				}
 			case "mask":
-				chain[i] = proxy.Mask(&trace.Masker{Secrets: env.Engine().EnvironmentSecrets()})
+				chain[i] = proxy.Mask(newMasker(env))
 			case "permissions":
 				chain[i], err = proxy.Permissions(domain.Policy(value)), checkPolicy(value)
 			case "deny":

@@ -3,11 +3,13 @@ package acpcmd
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"awf/internal/application"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/trace"
 )
@@ -19,8 +21,27 @@ func openTrace(env Env, path string) (*trace.Recorder, error) {
 	if path == "" {
 		return nil, nil
 	}
-	workflows := func(dir string) []domain.Listing { return env.Engine().Projects(dir).List() }
-	return trace.Open(path, &trace.Masker{Secrets: env.Engine().EnvironmentSecrets(), Workflows: workflows})
+	return trace.Open(path, newMasker(env))
+}
+
+// newMasker returns a masker for the secrets of the environment, and of the projects in which sessions open.
+func newMasker(env Env) *trace.Masker {
+	engine := env.Engine()
+	return &trace.Masker{
+		Secrets: engine.EnvironmentSecrets().WithAgents(configuredAgents(env, ".")),
+		Inputs:  func(dir string) []domain.Input { return application.SecretInputs(engine.Projects(dir)) },
+		Agents:  func(dir string) map[string]domain.AgentDefinition { return configuredAgents(env, dir) },
+	}
+}
+
+// configuredAgents returns the agents that a directory's config defines. A broken config starts none of them.
+func configuredAgents(env Env, dir string) map[string]domain.AgentDefinition {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil
+	}
+	config, _ := env.Engine().Projects(dir).Config()
+	return config.Agents
 }
 
 func newTrace() *cobra.Command {

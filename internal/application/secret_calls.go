@@ -1,0 +1,84 @@
+package application
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+// markPassedSecrets follows a workflow's calls, and marks what it gives to their secret inputs as secret.
+// visited holds the workflows that have been followed, by their path. A callee that does not load is reported elsewhere.
+func markPassedSecrets(project ports.Project, workflow *domain.Workflow, visited map[string]*domain.Workflow) {
+	visited[workflow.Source.Path] = workflow
+	for _, name := range workflow.Order {
+		call, isCall := workflow.States[name].Action.(*domain.Call)
+		if !isCall || len(call.Inputs) == 0 {
+			continue
+		}
+		source, err := project.Find(call.Workflow.Source, &workflow.Source)
+		if err != nil {
+			continue
+		}
+		callee := visited[source.Path]
+		if callee == nil {
+			if callee, _ = project.Parse(source); callee == nil {
+				continue
+			}
+			markPassedSecrets(project, callee, visited)
+		}
+		workflow.PassSecrets(call, callee)
+	}
+}
+
+// withPassedSecrets returns a listing in which the inputs that go to a callee's secret are secret too.
+func withPassedSecrets(project ports.Project, listing domain.Listing) domain.Listing {
+	source, err := project.Find(listing.Ref, nil)
+	if err != nil || !strings.Contains(source.Text, string(domain.CallType)) {
+		return listing
+	}
+	if workflow, _ := project.Parse(source); workflow != nil {
+		markPassedSecrets(project, workflow, map[string]*domain.Workflow{})
+		listing.Inputs = workflow.Inputs
+	}
+	return listing
+}
+
+// SecretInputs returns the inputs that any workflow of a project declares secret, or passes to a secret.
+func SecretInputs(project ports.Project) []domain.Input {
+	listings := slices.Clone(project.List())
+	hasSecret := func(listing domain.Listing) bool { return slices.ContainsFunc(listing.Inputs, domain.Input.IsSecret) }
+	if !slices.ContainsFunc(listings, hasSecret) {
+		return nil
+	}
+	for i, listing := range listings {
+		listings[i] = withPassedSecrets(project, listing)
+	}
+	return domain.SecretInputs(listings)
+}
+
+// printsSecret reports whether the state's output goes to a secret input of a called workflow.
+func (v *visit) printsSecret() bool {
+	return slices.Contains(v.scope.Workflow.Passed.States, v.state.Name)
+}
+
+// keepOutputSecret makes a job's output a secret before its result is recorded, if the state prints one.
+func (v *visit) keepOutputSecret(work job, err error) (job, error) {
+	if err != nil || !v.printsSecret() {
+		return work, err
+	}
+	do := work.do
+	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
+		result, err := do(ctx, path)
+		if result != nil && result.Succeeded() && result.Output.Log == "" {
+			output := strings.TrimSpace(string(result.Output.Text))
+			v.learn(func(known domain.Secrets) domain.Secrets {
+				return known.With(domain.StateSecretPrefix+v.state.Name, output)
+			})
+		}
+		return result, err
+	}
+	return work, nil
+}

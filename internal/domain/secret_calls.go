@@ -1,0 +1,76 @@
+package domain
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// StateSecretPrefix starts the name of a secret that is a state's output.
+const StateSecretPrefix = "states."
+
+// PassedSecrets says what a workflow gives to the secret inputs of the workflows that it calls, besides its own inputs.
+// These values must be masked from the start, long before the call is reached.
+type PassedSecrets struct {
+	// Literals holds the values that stand in the workflow's file, each as the default of the input that gets it.
+	Literals []Input
+	// Variables and States name the environment variables, and the states whose output is passed.
+	Variables, States []string
+}
+
+// printedReference matches a placeholder that prints an input, a variable or a state's output. A reference that only
+// picks the value, as in a condition or a file's name, does not match.
+var printedReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{-?\s*(?:(?:trim\w*|toJson|default\s+"[^"]*")\s+)?\$?\.?(inputs|env|states)\.([\w-]+)`)
+})
+
+// PassSecrets marks as secret all that one of the workflow's calls gives to the callee's secret inputs.
+func (w *Workflow) PassSecrets(call *Call, callee *Workflow) {
+	declared := InputsByName(callee.Inputs)
+	for _, name := range slices.Sorted(maps.Keys(call.Inputs)) {
+		target := declared[name]
+		if target == nil || !target.IsSecret() {
+			continue
+		}
+		isLiteral := true
+		value := MapLeaves(call.Inputs[name], func(leaf Value) Value {
+			text, isText := leaf.(Text)
+			if !isText {
+				return leaf
+			}
+			isLiteral = isLiteral && !IsTemplate(text.Source)
+			for _, reference := range printedReference().FindAllStringSubmatch(text.Source, -1) {
+				w.passSecret(reference[1], reference[2])
+			}
+			return text.Source
+		})
+		if isLiteral {
+			w.Passed.Literals = append(w.Passed.Literals, Input{Name: name, Secret: target.Secret, Default: value})
+		}
+	}
+}
+
+func (w *Workflow) passSecret(kind, name string) {
+	switch kind {
+	case "env":
+		w.Passed.Variables = append(w.Passed.Variables, name)
+	case "states":
+		w.Passed.States = append(w.Passed.States, name)
+	default:
+		if InputsByName(w.Inputs)[name] == nil {
+			w.Inputs = append(w.Inputs, Input{Name: name})
+		}
+		InputsByName(w.Inputs)[name].Secret = true
+	}
+}
+
+// MarkerNames returns the names of the secrets whose markers stand in masked text, without their forms.
+func MarkerNames(masked string) (names []string) {
+	Secrets{}.Reveal(masked, func(marker string) {
+		name, _, _ := strings.Cut(marker, ":")
+		names = append(names, name)
+	})
+	return names
+}
