@@ -29,10 +29,16 @@ func appendRecord(buffer *bytes.Buffer, r record) error {
 		return nil
 	}
 	start, encoder := buffer.Len(), newEncoder(buffer)
-	err := encoder.Encode(r)
-	// The encoder writes this escape only in place of a byte that is not UTF-8.
-	if err != nil || !bytes.Contains(buffer.Bytes()[start:], []byte(`\ufffd`)) {
+	if err := encoder.Encode(r); err != nil {
 		return err
+	}
+	if err := checkNesting(&r.Event, buffer.Bytes()[start:]); err != nil {
+		buffer.Truncate(start)
+		return err
+	}
+	// The encoder writes this escape only in place of a byte that is not UTF-8.
+	if !bytes.Contains(buffer.Bytes()[start:], []byte(`\ufffd`)) {
+		return nil
 	}
 	buffer.Truncate(start)
 	return encoder.Encode(record{Format: r.Format, Event: domain.Rewriter(escapeBytes).Event(r.Event), Escaped: true})
@@ -59,7 +65,11 @@ func appendUpdate(line []byte, e *domain.Event) []byte {
 // decodeEvent reads a line, and makes sure that the event has the part that its kind promises.
 func decodeEvent(line []byte, first bool) (domain.Event, error) {
 	var r record
-	if err := json.Unmarshal(line, &r); err != nil {
+	err := json.Unmarshal(line, &r)
+	if err != nil && servesViewers(domain.EventKind(gjson.GetBytes(line, "kind").Str)) && gjson.ValidBytes(line) {
+		err = json.Unmarshal(cutNesting(line, shownNesting), &r)
+	}
+	if err != nil {
 		return domain.Event{}, err
 	}
 	if !complete(&r.Event) || first != (r.Kind == domain.RunStarted) {
