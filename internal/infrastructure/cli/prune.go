@@ -17,7 +17,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	var dryRun bool
 	command := &cobra.Command{
 		Use:     "prune --older-than AGE",
-		Short:   "Delete old completed runs and editor threads",
+		Short:   "Delete old completed runs, editor threads and conversations",
 		Example: "  awf prune --older-than 30d\n  awf prune --older-than 90d --also failed,cancelled",
 		Args:    cobra.NoArgs,
 		RunE:    func(*cobra.Command, []string) error { return a.prune(age, also, dryRun) },
@@ -46,14 +46,19 @@ func (a *app) prune(age string, also []string, dryRun bool) error {
 	for _, unreadable := range pruned.Unreadable {
 		warn(unreadable)
 	}
-	if err != nil || printJSON(a, map[string]int64{"runs": int64(pruned.Runs), "threads": int64(pruned.Threads), "bytes": pruned.Bytes, "spared": int64(pruned.Spared)}) {
+	counts := map[string]int64{
+		"runs": int64(pruned.Runs), "threads": int64(pruned.Threads), "conversations": int64(pruned.Conversations),
+		"bytes": pruned.Bytes, "spared": int64(pruned.Spared),
+	}
+	if err != nil || printJSON(a, counts) {
 		return err
 	}
 	verb := "Deleted"
 	if dryRun {
 		verb = "Would delete"
 	}
-	a.printf("%s %s and %s (%.1f MB).\n", verb, domain.Count(pruned.Runs, "run"), domain.Count(pruned.Threads, "thread"), float64(pruned.Bytes)/1e6)
+	a.printf("%s %s, %s and %s (%.1f MB).\n", verb, domain.Count(pruned.Runs, "run"), domain.Count(pruned.Threads, "thread"),
+		domain.Count(pruned.Conversations, "conversation"), float64(pruned.Bytes)/1e6)
 	if pruned.Spared > 0 {
 		a.printf("Kept %s that can be resumed; --also names the statuses to delete too.\n", domain.Count(pruned.Spared, "old run"))
 	}

@@ -14,15 +14,15 @@ import (
 
 // Pruned counts what Prune removed, or would remove.
 type Pruned struct {
-	Runs, Threads int
-	Bytes         int64
+	Runs, Threads, Conversations int
+	Bytes                        int64
 	// Spared counts the runs that are old enough but can go on.
 	Spared int
 	// Unreadable holds the errors of the runs and threads that stay because they are damaged or of a newer format.
 	Unreadable []error
 }
 
-// Prune removes the completed runs, with their logs, and the threads that were last used before olderThan.
+// Prune removes the completed runs, with their logs, and the threads and conversations that were last used before olderThan.
 // Runs that can be resumed stay, unless also names their status. A run that a process holds always stays.
 func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...domain.Status) (Pruned, error) {
 	p := pruner{dryRun: dryRun}
@@ -41,6 +41,7 @@ func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...domain.Status) (
 		thread, err := s.threads.peek(id)
 		return err == nil && thread.Updated.Before(olderThan), err
 	}))
+	err = cmp.Or(err, p.sweepConversations(filepath.Join(s.dir, "conversations"), olderThan))
 	return p.Pruned, fault("prune", err)
 }
 
