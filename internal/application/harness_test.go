@@ -28,6 +28,7 @@ type bench struct {
 	t       *testing.T
 	dir     string
 	storage string
+	store   *store.Store
 	agents  *scriptedAgents
 }
 
@@ -45,9 +46,12 @@ func (b *bench) restart(environ ...string) {
 	supervisor := process.NewSupervisor()
 	b.t.Cleanup(supervisor.Close)
 	projects := workspace.New(workspace.Settings{Storage: b.storage})
+	records := store.New(b.storage)
+	b.store = records
+	b.t.Cleanup(func() { require.NoError(b.t, records.Close()) })
 	b.Engine = &Engine{
 		Projects: func(dir string) ports.Project { return projects.Open(dir) }, Evaluator: evaluation.New(), Shell: supervisor,
-		Operations: operations.New(supervisor), Agents: b.agents, Journal: store.New(b.storage).Journal(), Environ: environ,
+		Operations: operations.New(supervisor), Agents: b.agents, Journal: records.Journal(), Environ: environ,
 	}
 }
 

@@ -51,6 +51,8 @@ type view struct {
 	mcpServers []json.RawMessage
 	// ready is set once the editor knows the session.
 	ready atomic.Bool
+	// closing is set once the editor has asked to close the session. It is still shown how the turn ends.
+	closing atomic.Bool
 	// gone ends when the editor lets go.
 	gone  context.Context
 	letGo context.CancelFunc
@@ -87,6 +89,37 @@ func (s *session) currentView() (*view, <-chan struct{}) {
 func (s *session) shownIn(editor ports.Editor) bool {
 	current, _ := s.currentView()
 	return current != nil && current.editor == editor
+}
+
+// openIn reports whether the session takes requests from this editor.
+func (s *session) openIn(editor ports.Editor) bool {
+	current, _ := s.currentView()
+	return current != nil && current.editor == editor && !current.closing.Load()
+}
+
+// close cancels the turn, waits for its end, and then takes the session from the editor.
+func (s *session) close(request CloseRequest) {
+	s.mu.Lock()
+	closed, last := s.view, s.turn
+	s.mu.Unlock()
+	if closed == nil || closed.editor != request.Editor {
+		return // Another connection has just loaded it.
+	}
+	closed.closing.Store(true)
+	if last != nil {
+		last.cancel()
+	}
+	request.Admitted()
+	if last != nil {
+		<-last.done
+	}
+	s.showing.Lock()
+	defer s.showing.Unlock()
+	current, _ := s.currentView()
+	if current == closed {
+		request.Detached()
+		s.detach(request.Editor)
+	}
 }
 
 // setView needs mu.

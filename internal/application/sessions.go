@@ -57,6 +57,16 @@ type PromptRequest struct {
 	Answered <-chan struct{}
 }
 
+// CloseRequest closes a session.
+type CloseRequest struct {
+	Editor    ports.Editor
+	SessionID string
+	// Admitted is called as soon as later requests find the session closed. Its turn may take much longer to end.
+	Admitted func()
+	// Detached is called once the editor will be shown nothing more of the session, unless it was loaded again meanwhile.
+	Detached func()
+}
+
 // TurnResult is how a prompt ended.
 type TurnResult struct {
 	Cancelled bool
@@ -133,11 +143,10 @@ func (s *Sessions) HandleSessionCancel(editor ports.Editor, id string) {
 }
 
 // HandleSessionClose cancels the session's turn and forgets the session. Its thread stays stored, and a parked run parked.
-func (s *Sessions) HandleSessionClose(editor ports.Editor, id string) error {
-	found, err := s.attached(editor, id)
+func (s *Sessions) HandleSessionClose(request CloseRequest) error {
+	found, err := s.attached(request.Editor, request.SessionID)
 	if err == nil {
-		found.stop()
-		found.detach(editor)
+		found.close(request)
 	}
 	return err
 }
@@ -252,7 +261,7 @@ func (s *Sessions) find(request SessionRequest) (*session, error) {
 }
 
 func (s *Sessions) attached(editor ports.Editor, id string) (*session, error) {
-	if found := s.lookup(id); found != nil && found.shownIn(editor) {
+	if found := s.lookup(id); found != nil && found.openIn(editor) {
 		return found, nil
 	}
 	return nil, domain.Errorf(domain.NotFound, "no session %q is open on this connection", domain.OneLine(id, 80))

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/store"
 	"awf/internal/ports"
 )
 
@@ -30,7 +29,7 @@ type desk struct {
 }
 
 func (b *bench) sessions() *Sessions {
-	s := &Sessions{Engine: b.Engine, Threads: store.New(b.storage).Threads(), Confine: func(dir string) (string, error) { return dir, nil }}
+	s := &Sessions{Engine: b.Engine, Threads: b.store.Threads(), Confine: func(dir string) (string, error) { return dir, nil }}
 	b.t.Cleanup(s.Shutdown)
 	return s
 }

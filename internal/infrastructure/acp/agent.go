@@ -141,16 +141,18 @@ func (a *Agent) ListSessions(_ context.Context, params sdk.ListSessionsRequest) 
 	})
 }
 
-// CloseSession cancels a session's turn and lets go of the session.
+// CloseSession cancels a session's turn and lets go of the session. Other sessions do not wait for its cancel hooks.
 func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) (sdk.CloseSessionResponse, error) {
 	return handle(a, func() (sdk.CloseSessionResponse, error) {
 		id := string(params.SessionId)
 		a.takeAnnouncement(id).stop(false)
-		err := a.sessions.HandleSessionClose(a, id)
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.projections, id)
-		return sdk.CloseSessionResponse{}, err
+		forget := func() {
+			a.mu.Lock()
+			defer a.mu.Unlock()
+			delete(a.projections, id)
+		}
+		request := application.CloseRequest{Editor: a, SessionID: id, Admitted: a.held.Load().Release, Detached: forget}
+		return sdk.CloseSessionResponse{}, a.sessions.HandleSessionClose(request)
 	})
 }
 
