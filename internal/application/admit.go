@@ -26,7 +26,7 @@ func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
 	if mocked := v.mocked(v.state.Name); mocked != nil {
 		return v.concludeAs(ctx, mocked, "mocked")
 	}
-	stops := v.stepping.Load() && (len(v.options.Breakpoints) == 0 || slices.Contains(v.options.Breakpoints, v.state.Name))
+	stops := v.stopsAt(v.state.Name)
 	if !stops && !v.state.Approve.IsSet() {
 		return nil, nil
 	}
@@ -42,6 +42,11 @@ func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
 		return nil, nil
 	}
 	return v.approval(ctx)
+}
+
+// stopsAt reports whether the user is asked before each visit to a state.
+func (r *run) stopsAt(state string) bool {
+	return r.stepping.Load() && (len(r.options.Breakpoints) == 0 || slices.Contains(r.options.Breakpoints, state))
 }
 
 func (v *visit) approval(ctx context.Context) (*domain.Result, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/ports"
@@ -41,16 +40,17 @@ func isParked(err error) bool {
 	return ok
 }
 
-// reply is an answer that was typed after its question had parked the run.
-type reply struct {
-	question *domain.Question
-	text     string
-}
-
 // ask is the one way in which a run learns a person's decision. accept, if set, refuses a wrong answer, which is asked for again.
 func (r *run) ask(ctx context.Context, question *domain.Question, accept func(string) error) (*domain.Answer, error) {
 	if answer := r.past.answer(question.Path); answer != nil && answer.Shown == question.Digest && isReplayed(question, answer) {
 		return answer, nil
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	// An answer that is given already does not wait for the question of another branch.
+	if text, typed := r.takeReply(question); typed && accepts(accept, question, text) {
+		return r.settle(question, text, byUser, false), nil
 	}
 	select {
 	case r.asking <- struct{}{}:
@@ -62,9 +62,6 @@ func (r *run) ask(ctx context.Context, question *domain.Question, accept func(st
 	}
 	if question.Kind == domain.ApprovalQuestion && r.options.Yes {
 		return r.settle(question, approveOption, byYes, false), nil
-	}
-	if text, typed := r.takeReply(question); typed && accepts(accept, question, text) {
-		return r.settle(question, text, byUser, false), nil
 	}
 	for {
 		text, err := r.askFrontend(ctx, question)
@@ -110,28 +107,6 @@ func (r *run) askFrontend(ctx context.Context, question *domain.Question) (strin
 		return text, nil
 	}
 	return "", cmp.Or(context.Cause(ctx), err)
-}
-
-// takeReply returns the typed answer, once, if it is for this very question. For a choice it must name an option.
-func (r *run) takeReply(question *domain.Question) (string, bool) {
-	given := r.reply
-	if given == nil || given.question.Path != question.Path || given.question.Digest != question.Digest {
-		return "", false
-	}
-	r.reply = nil
-	if question.Kind == domain.InputQuestion || question.Kind == domain.MessageQuestion {
-		return given.text, true
-	}
-	switch word := strings.ToLower(strings.Trim(given.text, " .!")); {
-	case word == "y" || word == "yes":
-		return question.FirstOption(domain.AllowOnce), true
-	case word == "n" || word == "no":
-		return question.FirstOption(domain.RejectOnce), true
-	case question.Option(word).ID != "":
-		return word, true
-	}
-	question.Problem = "Answer yes or no."
-	return "", false
 }
 
 // settle records an answer, with its question unless this life has shown that already.

@@ -74,16 +74,21 @@ func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := ResumeRequest{Inputs: inputs}
-	if i := slices.Index(words, "--reload"); i >= 0 {
-		request.Reload, words = true, slices.Delete(words, i, i+1)
+	takeFlag := func(flag string) bool {
+		count := len(words)
+		words = slices.DeleteFunc(words, func(word string) bool { return word == flag })
+		return len(words) < count
+	}
+	request := ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
+	if takeFlag("--here") {
+		request.Here = t.info.Dir
 	}
 	if i := slices.Index(words, "--from"); i >= 0 && i+1 < len(words) {
-		request.From = words[i+1]
+		request.From = strings.Trim(words[i+1], `'"`)
 		words = slices.Delete(words, i, i+2)
 	}
 	if len(words) > 1 {
-		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE and --reload")
+		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE, --reload, --keep-later and --here")
 	}
 	summary, err := t.findRun(cmp.Or(words...), domain.RunFilter{Unfinished: true})
 	if err != nil {
@@ -96,8 +101,10 @@ func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
 // findRun returns the run that the user names, else this thread's latest, else this project's.
 func (t *turn) findRun(prefix string, filter domain.RunFilter) (domain.RunSummary, error) {
 	if prefix == "" && t.lastRun != "" {
-		if summary, err := t.Engine.Journal.Summary(t.lastRun); err == nil && filter.Matches(summary) {
-			return summary, nil
+		summary, err := t.Engine.Journal.Summary(t.lastRun)
+		isDamaged := err != nil && domain.KindOf(err) != domain.NotFound
+		if isDamaged || err == nil && filter.Matches(summary) {
+			return summary, err
 		}
 	}
 	id, err := t.Engine.FindRun(t.info.Dir, prefix, filter)
@@ -106,7 +113,8 @@ func (t *turn) findRun(prefix string, filter domain.RunFilter) (domain.RunSummar
 	}
 	summary, err := t.Engine.Journal.Summary(id)
 	if err == nil && summary.Project != t.project.Root() {
-		_, err = t.Confine(summary.Project)
+		// A project that has moved away is judged by the place where it lay.
+		_, err = t.Confine(t.Engine.nearestDir(summary.Project))
 	}
 	return summary, err
 }

@@ -39,6 +39,7 @@ func (e *Engine) abandon(id string) error {
 	}
 	summary := domain.Summarize(events)
 	outcome := &domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted, State: summary.State, Steps: summary.Steps, Duration: summary.Duration}
+	outcome.Project = summary.NewProject
 	return errors.Join(log.Append(domain.Event{Kind: domain.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
 }
 

@@ -114,20 +114,31 @@ func recallInside(ctx context.Context, path domain.Path, kind domain.StateType, 
 // decide looks a decision up, or else makes and records it. It returns the value or why learn failed,
 // and an error only if ctx has ended.
 func (r *run) decide(ctx context.Context, path domain.Path, learn func() (domain.Value, error)) (domain.Value, *domain.Error, error) {
-	decision := r.past.decision(path)
-	if decision == nil {
-		if ctx.Err() != nil {
-			return nil, nil, context.Cause(ctx)
-		}
-		decision = &domain.Decision{}
-		if value, err := learn(); err != nil {
-			decision.Error = domain.Classify(err, domain.ExecutionFailed)
-		} else {
-			decision.Values = domain.Values{"value": value}
-		}
-		r.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: decision})
+	decision, err := r.lookUpDecision(ctx, path, func() *domain.Decision { return newDecision(learn()) })
+	if err != nil {
+		return nil, nil, err
 	}
 	return decision.Values["value"], decision.Error, nil
+}
+
+// lookUpDecision returns the recorded decision, or else records the one that learn makes. It fails only if ctx has ended.
+func (r *run) lookUpDecision(ctx context.Context, path domain.Path, learn func() *domain.Decision) (*domain.Decision, error) {
+	if decision := r.past.decision(path); decision != nil {
+		return decision, nil
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	decision := learn()
+	r.emit(domain.Event{Kind: domain.Decided, Path: path, Decision: decision})
+	return decision, nil
+}
+
+func newDecision(value domain.Value, err error) *domain.Decision {
+	if err != nil {
+		return &domain.Decision{Error: domain.Classify(err, domain.ExecutionFailed)}
+	}
+	return &domain.Decision{Values: domain.Values{"value": value}}
 }
 
 // noticeOnce says something that replay does not repeat.

@@ -3,6 +3,7 @@ package application
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"sync"
 
@@ -130,15 +131,17 @@ func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, e
 	}
 	filter.Project = e.Projects(dir).Root()
 	for summary, err := range e.Journal.Runs(filter) {
-		if err == nil {
-			return summary.ID, nil
+		if err != nil {
+			// An older run must not take the place of one that may be the latest.
+			return "", fmt.Errorf("%w\nThat may be this project's latest run, so awf takes no other in its place. Give an id to choose one", err)
 		}
+		return summary.ID, nil
 	}
 	switch {
 	case filter.Cancellable:
 		return "", domain.Errorf(domain.NotFound, "this project has no run that is running, waiting or interrupted")
 	case filter.Unfinished:
-		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run")
+		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run%s", e.describeStranded())
 	}
 	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
 }

@@ -60,13 +60,14 @@ const (
 
 // reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
 // those of the states around any edit, and what was decided or approved in unfinished states.
-func (r *run) reload(resume *domain.Resume) error {
+func (r *run) reload(resume *domain.Resume, keepLater bool) error {
 	workflow, err := r.currentWorkflow(r.info.Source)
 	if err != nil {
 		return err
 	}
-	// edits goes by the workflow, as StepInfo names it, and then by the state.
-	edits := map[string]map[string]edit{"": compareStates(r.workflow, workflow)}
+	// edits goes by the workflow, as StepInfo names it.
+	edits := map[string]workflowEdit{"": {r.workflow, workflow, compareStates(r.workflow, workflow)}}
+	finished := r.past.finishedStates()
 	// stale holds single records to forget, and redone the visits to forget with all that is inside them.
 	stale, redone := map[domain.Path]bool{}, map[domain.Path]bool{}
 	for path, source := range r.storedSources() {
@@ -76,14 +77,14 @@ func (r *run) reload(resume *domain.Resume) error {
 		after, err := r.currentWorkflow(source)
 		if err == nil {
 			before, _ := r.project.Parse(source)
-			edits[source.Ref] = compareStates(before, after)
+			edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
 			stale[path] = true
 		} else if domain.KindOf(err) != domain.NotFound {
 			return err
 		}
 	}
 	for path, info := range r.past.started {
-		change := edits[info.Workflow][info.State]
+		change := edits[info.Workflow].states[info.State]
 		if change == unedited || info.Type == domain.HookType {
 			continue
 		}
@@ -98,6 +99,11 @@ func (r *run) reload(resume *domain.Resume) error {
 	r.forget(resume, slices.DeleteFunc(slices.Sorted(maps.Keys(r.past.records)), func(path domain.Path) bool {
 		return !stale[path] && !withinAny(redone, path)
 	}))
+	if !keepLater {
+		if err := r.checkLaterResults(finished, edits); err != nil {
+			return err
+		}
+	}
 	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break", "approve"))
 	r.workflow, r.info.Source, resume.Source = workflow, workflow.Source, &workflow.Source
 	r.learnDefaults(workflow)

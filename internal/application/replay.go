@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -13,15 +12,16 @@ import (
 
 // replay holds what earlier lives of a run recorded and no rewind has taken back.
 type replay struct {
-	// mu guards records while a life runs, in which only forgetChangedItems changes them.
-	mu sync.RWMutex
 	// records holds the event that settles each path: a result, a decision, an answer or a notice.
 	records map[domain.Path]record
 	// started holds the latest start of each step, and begun the order of those that still count.
 	started map[domain.Path]*domain.StepInfo
 	begun   map[domain.Path]int
-	// items holds, masked, the latest items of each loop. No rewind takes them back.
-	items map[domain.Path]domain.Values
+	// items holds, masked, the item that each iteration of a loop serves, by its number. No rewind takes them back.
+	items map[domain.Path]map[int]string
+	// recorded holds the iterations that have records, once findRecorded has run.
+	recorded     map[domain.Path]bool
+	findRecorded sync.Once
 	// called holds the order of each call's latest start, and closed that of the latest end of each state that holds others.
 	called, closed map[domain.Path]int
 	// vacated holds the places of the records that a reload took from amid others.
@@ -43,7 +43,7 @@ func byPlace(a, b record) int { return cmp.Compare(a.place, b.place) }
 func newReplay() *replay {
 	return &replay{
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
-		begun: map[domain.Path]int{}, items: map[domain.Path]domain.Values{},
+		begun: map[domain.Path]int{}, items: map[domain.Path]map[int]string{},
 		called: map[domain.Path]int{}, closed: map[domain.Path]int{},
 		vacated: map[domain.Path]int{}, limits: newReachedLimits(),
 	}
@@ -73,8 +73,7 @@ func (p *replay) apply(event *domain.Event) {
 		settles = true
 		loop, isItems := strings.CutSuffix(string(event.Path), ":items")
 		if isItems && event.Decision != nil && event.Decision.Error == nil {
-			p.forgetChangedItems(domain.Path(loop), event.Decision.Values)
-			p.items[domain.Path(loop)] = event.Decision.Values
+			p.noteItems(domain.Path(loop), event.Decision)
 		}
 	case domain.Noticed:
 		// Only a notice that is a part of its state, such as a log hook's, is said once for all lives.
@@ -122,28 +121,6 @@ func (p *replay) forget(paths []domain.Path) {
 	}
 }
 
-// forgetChangedItems forgets the iterations of a loop that ran with another item than the one that is now in their place.
-func (p *replay) forgetChangedItems(loop domain.Path, decided domain.Values) {
-	earlier, _ := p.items[loop]["value"].([]domain.Value)
-	items, _ := decided["value"].([]domain.Value)
-	stale := map[string]bool{}
-	for i, item := range earlier {
-		if i >= len(items) || domain.Format(item) != domain.Format(items[i]) {
-			stale[strconv.Itoa(i)] = true
-		}
-	}
-	if len(stale) == 0 {
-		return
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	maps.DeleteFunc(p.records, func(path domain.Path, _ record) bool {
-		rest, inside := strings.CutPrefix(string(path), string(loop)+"[")
-		index, _, _ := strings.Cut(rest, "]")
-		return inside && stale[index]
-	})
-}
-
 // openDecisions returns the decisions and answers with these names, such as "route", in the states that have no result.
 func (p *replay) openDecisions(names ...string) (paths []domain.Path) {
 	for path, record := range p.records {
@@ -160,8 +137,6 @@ func (p *replay) openDecisions(names ...string) (paths []domain.Path) {
 }
 
 func (p *replay) find(path domain.Path, kind domain.EventKind) *domain.Event {
-	p.mu.RLock()
-	defer p.mu.RUnlock()
 	if found, ok := p.records[path]; ok && found.Kind == kind {
 		return found.Event
 	}

@@ -17,12 +17,20 @@ type ResumeRequest struct {
 	ID string
 	// Inputs are laid over the run's own. They also give the values of its secrets.
 	Inputs domain.Values
-	// From is "" or "current" for where the run stood, "previous" for the top-level state before that, or a state that ran.
+	// From is "" or "current" for where the run stood, "previous" for the top-level state before that, a state that ran, or a visit's path.
 	From string
 	// Reload takes the workflow's files as they are now.
 	Reload bool
+	// KeepLater lets a reload keep the results that came after a step that runs again.
+	KeepLater bool
+	// Here, if set, is an absolute directory in whose project the run goes on from now on.
+	Here string
 	// Answer is what the user typed in reply to the question on which the run parked.
 	Answer *string
+	// question is the path of the question that Answer is meant for, or "" for the open one.
+	question domain.Path
+	// strict refuses a wrong Answer, which would else be asked for again, and keeps the options under which the run parked.
+	strict bool
 	// Opened, if set, gets the index in the journal of the new life's first event, before that event is shown.
 	Opened func(first int)
 	Options
@@ -31,11 +39,14 @@ type ResumeRequest struct {
 // Resume continues an interrupted, cancelled, failed or parked run. An error means that the run was left as it was,
 // or that awf itself failed.
 func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, error) {
+	if request.KeepLater && !request.Reload {
+		return nil, domain.Errorf(domain.BadUsage, "--keep-later goes with --reload")
+	}
 	log, events, err := e.Journal.Open(request.ID)
 	if err != nil {
 		return nil, err
 	}
-	r := e.newRun(e.Projects(events[0].Run.Source.Dir), request.Options)
+	r := e.newRun(nil, request.Options) // Its events say which project to open.
 	r.log, r.summary = log, domain.Summarize(events)
 	resume, err := r.restore(ctx, events, request)
 	if err != nil {
@@ -61,25 +72,17 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 // restore rebuilds the run from its events, and works out how its next life opens.
 func (r *run) restore(ctx context.Context, events []domain.Event, request ResumeRequest) (resume *domain.Resume, err error) {
 	last := r.summary.Outcome
+	if err := r.checkWaiting(request); err != nil {
+		return nil, err
+	}
 	if r.summary.Status == domain.Completed || r.summary.Chat {
 		return nil, domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", domain.ShortID(r.summary.ID))
 	}
-	if r.config, err = r.project.Config(); err != nil {
+	r.readEvents(events)
+	resume = &domain.Resume{RunID: r.info.ID, Ref: r.info.Source.Ref}
+	if err := r.openProject(resume, request.Here); err != nil {
 		return nil, err
 	}
-	r.info = *events[0].Run
-	r.info.Inputs = domain.Values{}
-	maps.Copy(r.info.Inputs, events[0].Run.Inputs)
-	for i := range events {
-		r.past.apply(&events[i])
-		if earlier := events[i].Resume; earlier != nil {
-			maps.Copy(r.info.Inputs, earlier.Inputs)
-			if earlier.Source != nil {
-				r.info.Source = *earlier.Source
-			}
-		}
-	}
-	resume = &domain.Resume{RunID: r.info.ID, Ref: r.info.Source.Ref}
 	stale, err := r.rewind(ctx, last, request.From)
 	if err != nil {
 		return nil, err
@@ -92,18 +95,41 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 		return nil, err
 	}
 	if request.Reload {
-		if err := r.reload(resume); err != nil {
+		if err := r.reload(resume, request.KeepLater); err != nil {
 			return nil, err
 		}
 	}
 	if err := cmp.Or(r.changeInputs(resume, request.Inputs), r.unfit()); err != nil {
 		return nil, err
 	}
-	if request.Answer != nil && last != nil && last.Question != nil {
-		r.reply = &reply{last.Question, *request.Answer}
+	if request.Answer != nil {
+		if err := r.prepareReply(request); err != nil {
+			return nil, err
+		}
 	}
 	r.describeProgress(resume)
 	return resume, nil
+}
+
+// readEvents learns the run's records, and its inputs, source and directory as they stand after its last event.
+func (r *run) readEvents(events []domain.Event) {
+	r.info = *events[0].Run
+	r.info.Inputs = domain.Values{}
+	maps.Copy(r.info.Inputs, events[0].Run.Inputs)
+	for i := range events {
+		r.past.apply(&events[i])
+		earlier := events[i].Resume
+		if earlier == nil {
+			continue
+		}
+		maps.Copy(r.info.Inputs, earlier.Inputs)
+		if earlier.Move != nil {
+			r.move(*earlier.Move)
+		}
+		if earlier.Source != nil {
+			r.info.Source = *earlier.Source
+		}
+	}
 }
 
 // changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items

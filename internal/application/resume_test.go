@@ -110,7 +110,7 @@ func TestFromFollowsTheWorkflowAfterAReloadRanAnEarlyStepAgain(t *testing.T) {
 		write("echo one")
 		report, again := b.run(answering(), nil), answering()
 		write("echo two")
-		b.resume(answering(), ResumeRequest{ID: report.ID, Reload: true})
+		b.resume(answering(), ResumeRequest{ID: report.ID, Reload: true, KeepLater: true})
 		b.resume(again, ResumeRequest{ID: report.ID, From: from})
 		assert.Equal(t, want, again.started(), from)
 	}

@@ -51,7 +51,7 @@ func (r *run) repeatedHooks(ctx context.Context, last *domain.Outcome) (paths []
 	return paths
 }
 
-// findVisit returns the latest visit to a state or, for "previous", the top-level one before the run's place.
+// findVisit returns the latest visit to a state, the visit at a path or, for "previous", the top-level one before the run's place.
 // A state of the run's own workflow comes before one of the same name in a workflow that it calls.
 func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) {
 	var own, called domain.Path
@@ -73,6 +73,9 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 	if latest := cmp.Or(own, called); latest != "" {
 		return latest, nil
 	}
+	if visit := r.past.visitAt(name); visit != "" {
+		return visit, nil
+	}
 	if name != "previous" {
 		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, domain.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
@@ -83,6 +86,39 @@ func (r *run) findVisit(name string, failed []domain.Path) (domain.Path, error) 
 		}
 	}
 	return "", domain.Errorf(domain.BadUsage, "the run has no state before the one at which it stands")
+}
+
+// firstVisitMark tells the path of a top-level state's first visit from the state's name, which means its latest.
+const firstVisitMark = "#1"
+
+// visitAt returns the visit that a typed path names, or "". An attempt names its visit, and an iteration its first one.
+func (p *replay) visitAt(typed string) domain.Path {
+	path := domain.Path(strings.TrimSuffix(typed, firstVisitMark))
+	if !strings.HasSuffix(typed, "]") {
+		if p.begun[path] == 0 {
+			return ""
+		}
+		return path.Visit()
+	}
+	var first domain.Path
+	for inner, order := range p.begun {
+		if strings.HasPrefix(string(inner), typed+"/") && (first == "" || order < p.begun[first]) {
+			first = inner
+		}
+	}
+	return first.Visit()
+}
+
+// fromArgument returns what to type after --from to go back to a visit.
+func (p *replay) fromArgument(visit domain.Path) string {
+	text := string(visit)
+	if visit.Depth() == 0 && p.started[visit+"#2"] != nil {
+		text += firstVisitMark
+	}
+	if strings.ContainsAny(text, "[#~ \t\"$&;|<>()*?!`\\'") {
+		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	}
+	return text
 }
 
 // since returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
@@ -101,9 +137,7 @@ func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) (pa
 			}
 		}
 	}
-	// reached counts the others: in all, in each parallel state, and in each branch of one.
-	var reached int
-	inParallel, inBranch := map[domain.Path]int{}, map[domain.Path]int{}
+	reached := newPrecedence(p)
 	for _, record := range slices.SortedFunc(maps.Values(p.records), sequence) {
 		met := slices.Collect(record.Path.Holders())
 		if record.Kind == domain.StepFinished {
@@ -111,22 +145,44 @@ func (p *replay) since(visits []domain.Path, sequence func(a, b record) int) (pa
 		}
 		for _, visit := range met {
 			if ahead[visit] {
-				ahead[visit], reached = false, reached+1
-				for _, branch := range p.branches(visit) {
-					inParallel[branch.Parent()]++
-					inBranch[branch]++
-				}
+				ahead[visit] = false
+				reached.add(visit)
 			}
 		}
-		concurrent := 0
-		for _, branch := range p.branches(record.Path) {
-			concurrent += inParallel[branch.Parent()] - inBranch[branch]
-		}
-		if reached > concurrent && !isSourcePath(record.Path) {
+		if reached.precedes(record.Path) && !isSourcePath(record.Path) {
 			paths = append(paths, record.Path)
 		}
 	}
 	return paths
+}
+
+// precedence collects visits while records are read in order, and tells whether one of them comes before a record.
+// The branches of a parallel state do not come before one another.
+type precedence struct {
+	past *replay
+	// These count the visits: in all, in each parallel state, and in each branch of one.
+	total                int
+	inParallel, inBranch map[domain.Path]int
+}
+
+func newPrecedence(past *replay) *precedence {
+	return &precedence{past: past, inParallel: map[domain.Path]int{}, inBranch: map[domain.Path]int{}}
+}
+
+func (p *precedence) add(visit domain.Path) {
+	p.total++
+	for _, branch := range p.past.branches(visit) {
+		p.inParallel[branch.Parent()]++
+		p.inBranch[branch]++
+	}
+}
+
+func (p *precedence) precedes(path domain.Path) bool {
+	concurrent := 0
+	for _, branch := range p.past.branches(path) {
+		concurrent += p.inParallel[branch.Parent()] - p.inBranch[branch]
+	}
+	return p.total > concurrent
 }
 
 // branches returns the branches of parallel states in which a path lies.

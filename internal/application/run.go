@@ -156,6 +156,10 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 	}
 	now := time.Now()
 	outcome.State, outcome.Steps = r.summary.State, r.summary.Steps
+	outcome.Project = r.summary.NewProject
+	if outcome.Status == domain.Parked {
+		outcome.Controls = r.controls()
+	}
 	outcome.Duration = r.summary.Duration + now.Sub(r.summary.Updated)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
 		outcome.State = outcome.Question.State

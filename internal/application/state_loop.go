@@ -20,7 +20,9 @@ type loopRun struct {
 	loop  *domain.Loop
 	path  domain.Path
 	items []domain.Value
-	limit int
+	// numbers holds the number of each item's iteration, if the items were read again.
+	numbers []int
+	limit   int
 	// places holds where each state stands in the body.
 	places map[string]int
 	// lastIteration is nil until an iteration has run.
@@ -49,8 +51,7 @@ func (v *visit) prepareLoop(loop *domain.Loop) job {
 
 // fixItems decides the items once for all lives, or returns the loop's failure.
 func (l *loopRun) fixItems(ctx context.Context) (*domain.Result, error) {
-	path := l.path.Part("items")
-	items, failure, err := l.decide(ctx, path, l.readItems)
+	items, failure, err := l.decideItems(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -59,10 +60,6 @@ func (l *loopRun) fixItems(ctx context.Context) (*domain.Result, error) {
 	}
 	l.items, _ = items.([]domain.Value)
 	l.limit = len(l.items)
-	readAgain := l.past.items[l.path] != nil && l.past.decision(path) == nil
-	if readAgain {
-		l.past.forgetChangedItems(l.path, l.mask().Values(domain.Values{"value": items}))
-	}
 	return nil, nil
 }
 
@@ -109,7 +106,7 @@ func (l *loopRun) readItems() (domain.Value, error) {
 
 func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 	for index := 0; ; index++ {
-		inner := l.enter(l.path.Iteration(index))
+		inner := l.enter(l.iterationPath(index))
 		inner.scope.Loop = &domain.LoopScope{Index: index, Length: -1, Parent: l.scope.Loop}
 		if l.state.Type == domain.ForEachType {
 			if index == len(l.items) {
@@ -166,7 +163,7 @@ func completedLoop(iterations int, exhausted bool) *domain.Result {
 // announce reports an iteration, unless an earlier life has got past it.
 func (l *loopRun) announce(ctx context.Context, inner *frame) {
 	loop, first := inner.scope.Loop, l.loop.Body[0].Source
-	passed := l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.path.Iteration(loop.Index+1).Child(first, 1)] != nil
+	passed := l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.iterationPath(loop.Index+1).Child(first, 1)] != nil
 	if passed || ctx.Err() != nil {
 		return
 	}

@@ -86,6 +86,8 @@ type Resume struct {
 	Inputs Values `json:"inputs,omitempty"`
 	// Source replaces the earlier one.
 	Source *Source `json:"source,omitempty"`
+	// Move is set if the run goes on in another directory. It applies before Source does.
+	Move *Move `json:"move,omitempty"`
 }
 
 // StepInfo describes a step as it starts.
@@ -126,6 +128,8 @@ type Decision struct {
 	// Values holds it under names of the interpreter's choice.
 	Values Values  `json:"values,omitempty"`
 	Source *Source `json:"source,omitempty"`
+	// Iterations holds the number of the iteration that serves each item of a loop that has read its items again.
+	Iterations []int `json:"iterations,omitempty"`
 	// Turn is one finished turn of a conversation.
 	Turn  *Result `json:"turn,omitempty"`
 	Error *Error  `json:"error,omitempty"`
@@ -153,7 +157,11 @@ type Outcome struct {
 	Retry []Path `json:"retry,omitempty"`
 	// Question is what a parked run waits for.
 	Question *Question `json:"question,omitempty"`
-	Outputs  Values    `json:"outputs,omitempty"`
+	// Controls is set for a parked run.
+	Controls Controls `json:"controls,omitzero"`
+	// Project is set if the run has moved to another project's directory.
+	Project string `json:"project,omitempty"`
+	Outputs Values `json:"outputs,omitempty"`
 	// State is the top-level state at which the run stands, and Steps counts the states finished in all its lives.
 	State string `json:"state,omitempty"`
 	Steps int    `json:"steps"`

@@ -9,7 +9,9 @@ type RunSummary struct {
 	Ref     string
 	Name    string
 	Project string
-	Chat    bool
+	// NewProject repeats Project if the run began in another one, and else is empty.
+	NewProject string
+	Chat       bool
 	// Status stays Running until a reader finds that no process holds the run, and makes it Interrupted.
 	Status   Status
 	Started  time.Time
@@ -33,6 +35,9 @@ func (s *RunSummary) Apply(e Event) {
 		s.Status, s.Started = Running, e.Time
 	case RunResumed:
 		s.Status, s.Outcome = Running, nil
+		if move := e.Resume.Move; move != nil {
+			s.Project, s.NewProject = move.To, move.To
+		}
 	case StepStarted:
 		if e.Path.Depth() == 0 && e.Step.Type != HookType {
 			s.State = e.Step.State
@@ -44,6 +49,9 @@ func (s *RunSummary) Apply(e Event) {
 	case RunFinished:
 		s.Status, s.Outcome = e.Outcome.Status, e.Outcome
 		s.State, s.Steps, s.Duration = e.Outcome.State, e.Outcome.Steps, e.Outcome.Duration
+		if project := e.Outcome.Project; project != "" {
+			s.Project, s.NewProject = project, project
+		}
 	}
 }
 

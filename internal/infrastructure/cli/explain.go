@@ -32,14 +32,8 @@ func (a *app) explain(id string, outcome *domain.Outcome) string {
 		hint("After editing the workflow", "resume", "--reload")
 	case question != nil:
 		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
-		if question.Kind == domain.ApprovalQuestion {
-			hint("Approve", "resume", "--yes")
-		} else if question.Input != nil {
-			hint("Answer", "resume", "-i", question.Input.Name+"=VALUE")
-		}
-		if question.Kind == domain.BreakpointQuestion {
-			hint("Go on step by step", "resume", "--interactive")
-		} else {
+		hints = a.answerHints(id, question)
+		if question.Kind != domain.BreakpointQuestion {
 			hint("Be asked in a terminal", "resume")
 		}
 		hint("Give up", "cancel")

@@ -15,7 +15,7 @@ func (a *app) runs(filter domain.RunFilter) iter.Seq[summaryJSON] {
 		for run, err := range a.engine().Journal.Runs(filter) {
 			if err != nil {
 				warn(err)
-			} else if !yield(summarize(run)) {
+			} else if !yield(a.summarize(run)) {
 				return
 			}
 		}

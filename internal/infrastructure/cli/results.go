@@ -21,17 +21,17 @@ type results struct {
 }
 
 type runJSON struct {
-	ID       string           `json:"workflow_id"`
-	Name     string           `json:"workflow_name"`
-	Status   domain.Status    `json:"status"`
-	Exit     int              `json:"exit_status"`
-	Duration int64            `json:"duration_ms"`
-	Message  string           `json:"message,omitempty"`
-	Error    string           `json:"error,omitempty"`
-	Culprit  *domain.Culprit  `json:"failed_step,omitempty"`
-	Question *domain.Question `json:"question,omitempty"`
-	Outputs  domain.Values    `json:"outputs,omitempty"`
-	Steps    []*stepJSON      `json:"steps"`
+	ID       string          `json:"workflow_id"`
+	Name     string          `json:"workflow_name"`
+	Status   domain.Status   `json:"status"`
+	Exit     int             `json:"exit_status"`
+	Duration int64           `json:"duration_ms"`
+	Message  string          `json:"message,omitempty"`
+	Error    string          `json:"error,omitempty"`
+	Culprit  *domain.Culprit `json:"failed_step,omitempty"`
+	Question *questionJSON   `json:"question,omitempty"`
+	Outputs  domain.Values   `json:"outputs,omitempty"`
+	Steps    []*stepJSON     `json:"steps"`
 }
 
 type stepJSON struct {
@@ -113,10 +113,10 @@ func (r *results) logPath(stream domain.Stream) string {
 	return r.journal.LogPath(r.run.ID, stream.Log)
 }
 
-func (r *results) document(report *application.Report) runJSON {
+func (r *results) document(report *application.Report, question *questionJSON) runJSON {
 	return runJSON{
 		ID: report.ID, Name: r.run.Name, Status: report.Status, Exit: report.ExitStatus, Duration: report.Duration.Milliseconds(),
-		Message: report.Message, Error: messageOf(report.Error), Culprit: report.Culprit, Question: report.Question, Outputs: report.Outputs,
+		Message: report.Message, Error: messageOf(report.Error), Culprit: report.Culprit, Question: question, Outputs: report.Outputs,
 		Steps: slices.DeleteFunc(append([]*stepJSON{}, r.steps...), func(step *stepJSON) bool { return step.Status == "" }),
 	}
 }

@@ -9,10 +9,12 @@ import (
 
 const idHelp = "\nThe start of an id is enough. Without one, it is this project's latest "
 
+const hereHelp = "go on in this project's directory, after the project was moved or checked out elsewhere"
+
 func (a *app) resumeCommand() *cobra.Command {
 	var life lifeFlags
 	var request application.ResumeRequest
-	var list bool
+	var list, here bool
 	command := &cobra.Command{
 		Use:   "resume [ID]",
 		Short: "Continue a failed, cancelled, interrupted or waiting run",
@@ -29,13 +31,10 @@ func (a *app) resumeCommand() *cobra.Command {
 			if request.ID, err = a.engine().FindRun(a.dir, argument(args), domain.RunFilter{Unfinished: true}); err != nil {
 				return err
 			}
-			var earlier []domain.Event
-			if a.format == "json" {
-				if earlier, err = a.engine().Journal.Read(request.ID); err != nil {
-					return err
-				}
+			if here {
+				request.Here = a.dir
 			}
-			return a.watch(life, earlier, func(options application.Options) (*application.Report, error) {
+			return a.watchAgain(life, request.ID, func(options application.Options) (*application.Report, error) {
 				request.Options = options
 				return a.engine().Resume(command.Context(), request)
 			})
@@ -45,12 +44,25 @@ func (a *app) resumeCommand() *cobra.Command {
 	life.add(command)
 	flags := command.Flags()
 	flags.BoolVarP(&list, "list", "l", false, "list the runs that did not complete")
-	flags.StringVar(&request.From, "from", "current", "go back to this `state`, or to the previous one")
+	flags.StringVar(&request.From, "from", "current", "go back to this `state`, to a path such as 'each[1]/work', or to the previous state")
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")
+	flags.BoolVar(&request.KeepLater, "keep-later", false, "with --reload, keep the results that came after a step that runs again")
+	flags.BoolVar(&here, "here", false, hereHelp)
 	completeFlag(command, "input", a.completeInput)
 	completeFlag(command, "from", a.completeState)
 	completeFlag(command, "breakpoint", a.completeState)
 	return command
+}
+
+// watchAgain is watch for a stored run, whose earlier results belong in the JSON too.
+func (a *app) watchAgain(life lifeFlags, id string, live func(application.Options) (*application.Report, error)) (err error) {
+	var earlier []domain.Event
+	if a.format == "json" {
+		if earlier, err = a.engine().Journal.Read(id); err != nil {
+			return err
+		}
+	}
+	return a.watch(life, earlier, live)
 }
 
 func (a *app) resumeListCommand() *cobra.Command {

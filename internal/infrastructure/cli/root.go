@@ -94,7 +94,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
 	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
-	addGroup(root, "Runs", a.resumeCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
+	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
 	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
 	acp, _, _ := root.Find([]string{"acp"})
 	acp.AddCommand(a.setupCommand())

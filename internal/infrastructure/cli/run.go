@@ -105,7 +105,7 @@ func (a *app) watch(life lifeFlags, earlier []domain.Event, live func(applicatio
 	case err != nil:
 		return err
 	case a.format == "json":
-		writeJSON(a.stdout, results.document(report))
+		writeJSON(a.stdout, results.document(report, a.describeQuestion(report.ID, report.Question)))
 		if report.Error != nil {
 			return &acpcmd.ExitError{Status: report.ExitStatus, Err: report.Error}
 		}

@@ -12,23 +12,23 @@ import (
 
 // summaryJSON is a run in every list, and in status.
 type summaryJSON struct {
-	ID          string           `json:"id"`
-	WorkflowID  string           `json:"workflow_id"`
-	Name        string           `json:"workflow_name"`
-	Workflow    string           `json:"workflow"`
-	Project     string           `json:"project"`
-	Status      domain.Status    `json:"status"`
-	StartedAt   time.Time        `json:"started_at"`
-	UpdatedAt   time.Time        `json:"updated_at"`
-	CompletedAt time.Time        `json:"completed_at,omitzero"`
-	Duration    int64            `json:"duration_ms"`
-	CurrentStep string           `json:"current_step"`
-	Progress    string           `json:"progress"`
-	Error       string           `json:"error,omitempty"`
-	Question    *domain.Question `json:"question,omitempty"`
+	ID          string        `json:"id"`
+	WorkflowID  string        `json:"workflow_id"`
+	Name        string        `json:"workflow_name"`
+	Workflow    string        `json:"workflow"`
+	Project     string        `json:"project"`
+	Status      domain.Status `json:"status"`
+	StartedAt   time.Time     `json:"started_at"`
+	UpdatedAt   time.Time     `json:"updated_at"`
+	CompletedAt time.Time     `json:"completed_at,omitzero"`
+	Duration    int64         `json:"duration_ms"`
+	CurrentStep string        `json:"current_step"`
+	Progress    string        `json:"progress"`
+	Error       string        `json:"error,omitempty"`
+	Question    *questionJSON `json:"question,omitempty"`
 }
 
-func summarize(run domain.RunSummary) summaryJSON {
+func (a *app) summarize(run domain.RunSummary) summaryJSON {
 	if run.Status == domain.Running {
 		run.Duration += time.Since(run.Updated)
 	}
@@ -38,7 +38,8 @@ func summarize(run domain.RunSummary) summaryJSON {
 		CurrentStep: run.State, Progress: domain.Count(run.Steps, "step"),
 	}
 	if outcome := run.Outcome; outcome != nil {
-		if summary.Error, summary.Question = messageOf(outcome.Error), outcome.Question; run.Status != domain.Parked {
+		summary.Error, summary.Question = messageOf(outcome.Error), a.describeQuestion(run.ID, outcome.Question)
+		if run.Status != domain.Parked {
 			summary.CompletedAt = run.Updated
 		}
 	}
@@ -79,7 +80,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) printStatus(run domain.RunSummary) {
-	summary := summarize(run)
+	summary := a.summarize(run)
 	printResult(a, summary, string(run.Status), aligned([]field{
 		{"Run:", run.ID}, {"Workflow:", run.Ref}, {"Project:", run.Project}, {"Status:", string(run.Status)},
 		{"Started:", formatTime(run.Started)}, {"Duration:", formatMilliseconds(summary.Duration)},
@@ -112,7 +113,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			}
 			run, err := a.engine().Journal.Summary(id)
 			if err == nil {
-				printResult(a, summarize(run), "", fmt.Sprintf("Run %s of %s is %s.", domain.ShortID(id), run.Ref, run.Status))
+				printResult(a, a.summarize(run), "", fmt.Sprintf("Run %s of %s is %s.", domain.ShortID(id), run.Ref, run.Status))
 			}
 			return err
 		},

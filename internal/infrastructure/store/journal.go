@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"os"
 	"slices"
@@ -162,6 +163,9 @@ func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, err
 			if err == nil {
 				run, err = j.Summary(h.id)
 			}
+			if isKind(err, domain.NotFound) && !h.stray {
+				err = j.explainMissing(h.id)
+			}
 			if isKind(err, domain.NotFound) || err == nil && !filter.Matches(run) {
 				continue
 			}
@@ -171,6 +175,17 @@ func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, err
 			}
 		}
 	}
+}
+
+// explainMissing says why a run that the index lists has no record. A run enters the index after its first line
+// is written, so a file without one has been damaged.
+func (j *journal) explainMissing(id string) error {
+	file, err := j.open(id, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return damaged(file, 1, errors.New("the file holds no whole line"))
 }
 
 // RequestCancel keeps a file beside the run, for which its writer looks.

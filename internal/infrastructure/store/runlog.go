@@ -131,6 +131,12 @@ func (l *runLog) Append(event domain.Event) error {
 		return l.err
 	}
 	l.fail(appendRecord(&l.buffer, record{Event: event}))
+	if event.Kind == domain.RunResumed && event.Resume.Move != nil {
+		// With its old hint the run would be missing from the lists of its new project.
+		l.hint.scope = scopeOf(event.Resume.Move.To)
+		l.fail(l.journal.index.note(l.hint))
+		l.unsynced.add(l.journal.index.path())
+	}
 	switch event.Kind {
 	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
 		holdsTurn := event.Decision != nil && event.Decision.Turn != nil
