@@ -110,6 +110,9 @@ func (r *run) load(source domain.Source) error {
 	if workflow != nil {
 		r.learnDefaults(workflow)
 	}
+	if r.log != nil {
+		problems = problems.OfStoredCopy()
+	}
 	r.workflow = workflow
 	r.warnings = slices.DeleteFunc(slices.Concat(r.config.Warnings, problems), func(d domain.Diagnostic) bool { return d.Remark })
 	return problems.Err()

@@ -34,6 +34,9 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 		return job{}, err
 	}
 	v.learnSecrets(callee.Inputs, inputs)
+	if err := v.checkCallInputs(call, callee, inputs); err != nil {
+		return job{}, err
+	}
 	ref := callee.Source.Ref
 	return job{detail: ref, review: withArguments(ref, inputs), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		if err := v.missingEnvironment(callee); err != nil {
@@ -93,6 +96,9 @@ func (f *frame) callee(ref string) (*domain.Workflow, error) {
 	workflow, problems := f.parse(f.project, f.config, source)
 	if workflow != nil {
 		f.learnDefaults(workflow)
+	}
+	if recorded != nil {
+		problems = problems.OfStoredCopy()
 	}
 	if err := problems.Err(); err != nil {
 		return nil, err

@@ -1,0 +1,70 @@
+package application
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+)
+
+// checkInputNames looks at the given names that a workflow neither declares nor reads. One that nearly is a
+// candidate is an error, since the run would go on with that input's default. Each other one gets a warning.
+func (r *run) checkInputNames(workflow *domain.Workflow, given domain.Values, candidates []string) (warnings []string, err error) {
+	var faults []string
+	for _, name := range r.unreadInputs(workflow, given) {
+		problem := fmt.Sprintf("%s has no input %q", workflow.Source.Ref, name)
+		if hint := domain.Suggest(name, candidates); hint != "" {
+			faults = append(faults, problem+hint)
+		} else {
+			warnings = append(warnings, problem+", so its value is not used")
+		}
+	}
+	if len(faults) > 0 {
+		return nil, domain.Errorf(domain.BadUsage, "%s", strings.Join(faults, "\n"))
+	}
+	return warnings, nil
+}
+
+// unreadInputs returns the given names that a workflow neither declares nor reads, sorted.
+func (r *run) unreadInputs(workflow *domain.Workflow, given domain.Values) []string {
+	declared := domain.InputsByName(workflow.Inputs)
+	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
+	if len(undeclared) == 0 {
+		return nil
+	}
+	return r.Evaluator.UnreadInputs(workflow, r.project.Files(workflow.Source), undeclared)
+}
+
+// misspeltConfigInputs warns of the config file's inputs that nearly are this workflow's, and that no workflow declares.
+// They cannot be refused: the config file serves every workflow, and another may read them without declaring them.
+func (r *run) misspeltConfigInputs(foreign domain.Values, listings []domain.Listing) (warnings []string) {
+	declared, suspects := domain.InputNames(r.workflow.Inputs), maps.Clone(foreign)
+	for _, listing := range listings {
+		for _, in := range listing.Inputs {
+			delete(suspects, in.Name)
+		}
+	}
+	maps.DeleteFunc(suspects, func(name string, _ domain.Value) bool { return domain.Nearest(name, declared) == "" })
+	for _, name := range r.unreadInputs(r.workflow, suspects) {
+		warnings = append(warnings, fmt.Sprintf("the config file sets the input %q, which no workflow declares%s", name, domain.Suggest(name, declared)))
+	}
+	return warnings
+}
+
+// checkCallInputs is checkInputNames for a call. One that an earlier life began goes on as it was.
+func (v *visit) checkCallInputs(call *domain.Call, callee *domain.Workflow, inputs domain.Values) error {
+	if v.past.isOpenCall(v.path) {
+		return nil
+	}
+	notGiven := slices.DeleteFunc(domain.InputNames(callee.Inputs), func(name string) bool { return inputs[name] != nil })
+	warnings, err := v.checkInputNames(callee, inputs, notGiven)
+	if err != nil {
+		return domain.Errorf(domain.InvalidWorkflow, "%s: %v", call.Workflow.Pos, err)
+	}
+	for _, warning := range warnings {
+		v.warn(v.path, "%s: %s", call.Workflow.Pos, warning)
+	}
+	return nil
+}
