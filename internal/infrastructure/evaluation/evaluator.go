@@ -100,18 +100,36 @@ func mapTexts(value domain.Value, f func(domain.Text) string) domain.Value {
 
 // Script implements ports.Evaluator.
 func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (domain.Script, error) {
-	if !domain.IsTemplate(text.Source) {
+	inputs := inputVariables(scope)
+	if !domain.IsTemplate(text.Source) && inputs == nil {
 		return domain.Script{Code: text.Source, Shown: text.Source}, nil
 	}
 	pieces, err := e.interpolate(text, scope, strict)
 	if err != nil {
 		return domain.Script{}, err
 	}
-	script, refusal := e.binder.Bind(pieces, dir)
+	script, refusal := e.binder.Bind(pieces, dir, inputs)
 	if refusal != nil {
 		return script, domain.Classify(located(text, fault{refusal, refusal.Offset}), domain.Refused)
 	}
 	return script, nil
+}
+
+// inputVariables returns a function that lists the declared inputs, which a step gets as environment variables.
+// It returns nil if there are none.
+func inputVariables(scope *domain.Scope) func() map[string]string {
+	if len(scope.Workflow.Inputs) == 0 {
+		return nil
+	}
+	return func() map[string]string {
+		variables := map[string]string{}
+		for _, input := range scope.Workflow.Inputs {
+			if value, ok := scope.Inputs[input.Name]; ok {
+				variables[input.Name] = domain.Format(value)
+			}
+		}
+		return variables
+	}
 }
 
 // Preview implements ports.Evaluator.

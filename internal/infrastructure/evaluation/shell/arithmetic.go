@@ -1,45 +1,37 @@
 package shell
 
-import (
-	"strings"
+import "mvdan.cc/sh/v3/syntax"
 
-	"mvdan.cc/sh/v3/syntax"
-)
-
-func (w walker) index(index syntax.ArithmExpr) {
-	if word, ok := index.(*syntax.Word); ok && strings.Contains(w.source, " -A") {
-		w.paste(textOf(word), identifier("an array's key"))
+// index walks a subscript. It returns the text of a key, which the array then holds.
+func (w walker) index(array *syntax.Lit, index syntax.ArithmExpr) string {
+	if word, ok := index.(*syntax.Word); ok && array != nil && w.associative[array.Value] {
+		w.paste(w.text(word), identifier("an array's key"))
 		w.walk(word)
-		return
+		return w.text(word)
 	}
 	w.arithmetic(index)
+	return ""
 }
 
-// arithmetic admits only integers, and keeps subscripts, which bash would run, out of the variables that it reads.
+// arithmetic admits only integers as values, and restricts what its expansions and variables may hold.
 func (w walker) arithmetic(node syntax.Node) {
 	if node == nil {
 		return
 	}
 	syntax.Walk(node, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.Lit:
-			w.paste(node.Value, integer())
-			w.readByArithmetic(node.Value)
-		case *syntax.SglQuoted:
-			w.paste(node.Value, integer())
-		case *syntax.ParamExp:
-			w.readByArithmetic(w.variable(node))
-			return !node.Length
-		case *syntax.CmdSubst:
-			w.substitution(node)
-			return false
+		word, ok := node.(*syntax.Word)
+		if ok {
+			w.paste(w.text(word), integer())
+			w.evaluate(w.text(word))
+			w.walk(word)
 		}
-		return true
+		return !ok
 	})
 }
 
-func (w walker) readByArithmetic(variable string) {
-	w.follow(variable, "arithmetic", func(text string, _ bool) {
-		w.restrict(text, without("a variable that arithmetic reads", "["))
-	})
+// evaluate restricts text that the shell evaluates as arithmetic, where bash runs the commands in a subscript.
+func (w walker) evaluate(text string) {
+	if text != "" {
+		w.restrict(text, operandOf("arithmetic"), arithmeticSink)
+	}
 }

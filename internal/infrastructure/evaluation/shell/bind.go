@@ -1,5 +1,9 @@
 // Package shell puts values into shell text so that they stay data. It masks each value, parses the text,
 // and writes a variable reference that suits the quoting at each mask.
+//
+// Quoting does not help once the script itself takes text for code, as eval and arithmetic do. So the same walk
+// records how text flows between variables, streams and files, and each such sink is traced back to the values
+// that may reach it. Those must be harmless there. Where a flow is not known, the widest one is assumed.
 package shell
 
 import (
@@ -114,55 +118,93 @@ type binding struct {
 	dir    string
 	values []value
 	edits  []edit
-	// later holds the work that must wait until the text around it has been walked.
-	later []func()
-	// assigned holds what the script gives to each of its own variables, and functions the names that it defines.
-	assigned  map[string][]source
-	functions map[string]bool
-	// assignments counts what assigned holds, and followed has that count at each follow that has been done.
-	assignments int
-	followed    map[trail]int
-	exported    int
-	script      domain.Script
-	err         *Error
+	// starts holds where each piece begins in the masked text.
+	pieces []Piece
+	starts []int
+	// sources holds the walker of each shell that has been read.
+	sources []walker
+
+	flows map[string][]*flow
+	sinks []sink
+	// clock orders the statements, and work is how much more may be followed.
+	clock, work int
+	functions   map[string][]*function
+	definitions []*function
+	defined     map[*syntax.FuncDecl]bool
+	// skipped holds the functions with a call that was not followed.
+	skipped map[string]bool
+	// mentioned holds the names in stored text. If a command's name is computed, it may be any of them.
+	mentioned     map[string]bool
+	computedCalls bool
+	// quoted holds the stores that the shell has quoted, and shifted the arguments whose positions are in doubt.
+	quoted, shifted     map[string]bool
+	arrays, associative map[string]bool
+
+	exported int
+	script   domain.Script
+	err      *Error
 }
 
 // Bind makes a script of pieces. dir is where it will run.
-func (b *Binder) Bind(pieces []Piece, dir string) (domain.Script, *Error) {
-	work := &binding{Binder: b, dir: dir, assigned: map[string][]source{}, functions: map[string]bool{}, followed: map[trail]int{}}
+// inputs returns the values that the script gets as environment variables. It is nil if there are none.
+func (b *Binder) Bind(pieces []Piece, dir string, inputs func() map[string]string) (domain.Script, *Error) {
+	work := &binding{Binder: b, dir: dir, pieces: pieces}
 	masked := work.mask(pieces)
 	original := masked
 	if len(pieces) > 1 {
 		masked = keepOwnPath(masked)
 	}
-	if work.err != nil || len(work.values) == 0 {
+	if work.err != nil || len(work.values) == 0 && inputs == nil {
 		work.script.Code, work.script.Shown = masked, original
 		return work.script, work.err
 	}
 	if interpreter := Foreign(masked); interpreter != "" {
 		walker{binding: work}.paste(masked, plain("a script for "+interpreter))
 	} else {
-		walker{binding: work, reach: true}.read(masked)
-	}
-	for i := 0; i < len(work.later); i++ {
-		work.later[i]()
+		work.analyse(masked)
+		work.traceSinks(inputs)
 	}
 	work.script.Code = substitute(applyEdits(masked, work.edits), work.write)
 	work.script.Shown = substitute(original, work.show)
 	return work.script, work.err
 }
 
+func (b *binding) analyse(script string) {
+	b.flows, b.functions = map[string][]*flow{}, map[string][]*function{}
+	b.mentioned, b.quoted, b.shifted = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	b.arrays, b.associative = map[string]bool{}, map[string]bool{}
+	b.defined, b.skipped = map[*syntax.FuncDecl]bool{}, map[string]bool{}
+	b.work = workPerByte * (len(script) + 4000)
+	w := walker{binding: b, reach: true}
+	w.surroundings = surroundings{stdin: scriptInput, stdout: "<step output", arguments: "$", when: &period{0, forever}}
+	w.store(allFiles, reference(anyFile))
+	w.read(script)
+	b.walkOtherFunctions()
+	// A mask that no walk has placed stands where no quoting works. An outer shell goes before those inside it.
+	slices.SortStableFunc(b.sources, func(x, y walker) int { return cmp.Compare(x.level, y.level) })
+	for _, shell := range b.sources {
+		shell.paste(shell.source, identifier("a name or a pattern list"))
+	}
+}
+
+// templateOffset returns the place in the template of a place in the masked text.
+func (b *binding) templateOffset(masked int) int32 {
+	next, _ := slices.BinarySearch(b.starts, masked+1)
+	return b.pieces[next-1].Offset + int32(masked-b.starts[next-1])
+}
+
 func (b *binding) mask(pieces []Piece) string {
 	var masked strings.Builder
 	for _, piece := range pieces {
+		b.starts = append(b.starts, masked.Len())
 		switch {
 		case strings.Contains(piece.Text, "\x00") || strings.Contains(strings.Join(piece.List, ""), "\x00"):
-			b.fail(piece, "the text has a NUL byte, which no command can be given; pass a file, such as OutputPath")
+			b.fail(piece.Offset, "the text has a NUL byte, which no command can be given; pass a file, such as OutputPath")
 		case piece.Kind != Code:
 			masked.WriteString(maskStart + strconv.Itoa(len(b.values)) + maskEnd)
 			b.values = append(b.values, value{Piece: piece})
-		case strings.Contains(piece.Text, maskStart):
-			b.fail(piece, "a command cannot hold the character U+FDD0")
+		case strings.ContainsAny(piece.Text, maskStart+maskEnd+unknown):
+			b.fail(piece.Offset, "a command cannot hold the characters U+FDD0 to U+FDD3")
 		default:
 			masked.WriteString(piece.Text)
 		}
@@ -170,9 +212,9 @@ func (b *binding) mask(pieces []Piece) string {
 	return masked.String()
 }
 
-func (b *binding) fail(at Piece, format string, args ...any) {
+func (b *binding) fail(offset int32, format string, args ...any) {
 	if b.err == nil {
-		b.err = &Error{int(at.Offset), fmt.Sprintf(format, args...)}
+		b.err = &Error{int(offset), fmt.Sprintf(format, args...)}
 	}
 }
 

@@ -27,7 +27,7 @@ func FuzzBind(f *testing.F) {
 		for code := range strings.SplitSeq(source, "@") {
 			pieces = append(pieces, Piece{Text: code}, Piece{Text: value, Kind: Data + Kind(kind%3)})
 		}
-		script, refusal := new(Binder).Bind(pieces[:len(pieces)-1], "")
+		script, refusal := new(Binder).Bind(pieces[:len(pieces)-1], "", nil)
 		if refusal != nil {
 			return
 		}

@@ -10,15 +10,36 @@ func isQuoted(delimiter *syntax.Word) bool {
 	return delimiter.Lit() == "" || strings.Contains(delimiter.Lit(), `\`)
 }
 
-// document makes a quoted here-document with values into one that expands, with all its own text escaped.
-func (w walker) document(r *syntax.Redirect) {
+// hereText returns the text of a here-document or here-string.
+func (w walker) hereText(r *syntax.Redirect) string {
+	switch {
+	case r.Op == syntax.WordHdoc:
+		return w.text(r.Word)
+	case r.Hdoc == nil:
+		return ""
+	case isQuoted(r.Word):
+		return r.Hdoc.Lit()
+	}
+	return w.unquote(r.Hdoc.Parts, "$`\\")
+}
+
+// documentOf returns the text that a redirection spells out for standard input, or nil.
+func (w walker) documentOf(r *syntax.Redirect) *flow {
+	if r.N != nil || !strings.HasPrefix(r.Op.String(), "<<") {
+		return nil
+	}
+	return &flow{text: w.hereText(r), level: w.level}
+}
+
+// hereDocument makes a quoted here-document with values into one that expands, with all its own text escaped.
+func (w walker) hereDocument(r *syntax.Redirect) {
 	if w.level > 0 && (!w.reach || isQuoted(r.Word)) {
 		for node := range syntax.Preorder(r.Hdoc) {
 			switch node := node.(type) {
 			case *syntax.Lit:
-				w.restrict(node.Value, inside(textOf(r.Word)))
+				w.restrict(node.Value, inside(w.text(r.Word)), dataSink)
 			case *syntax.SglQuoted:
-				w.restrict(node.Value, inside(textOf(r.Word)))
+				w.restrict(node.Value, inside(w.text(r.Word)), dataSink)
 			}
 		}
 	}
@@ -30,7 +51,7 @@ func (w walker) document(r *syntax.Redirect) {
 	if !strings.Contains(body, maskStart) {
 		return
 	}
-	start, delimiter := int(r.Hdoc.Pos().Offset()), textOf(r.Word)
+	start, delimiter := int(r.Hdoc.Pos().Offset()), w.text(r.Word)
 	end := start + len(body)
 	if w.level > 0 || w.backquotes > 0 || !strings.HasPrefix(w.source[start:], body+delimiter) {
 		w.literal(body, verbatim)

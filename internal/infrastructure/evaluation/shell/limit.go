@@ -23,12 +23,46 @@ func consistsOf(text, punctuation string) bool {
 	})
 }
 
+// refusal ends the sentence that tells why a value is refused, and what to do.
+func (l limit) refusal() string {
+	return "can reach " + l.where + ", where it could become code, so it must " + l.need +
+		"; pass it as an argument and not as part of the code, move one of its uses to another step, or paste it on purpose with {{raw …}}"
+}
+
+const plainPunctuation = " _.,:/@+-"
+
 func plain(where string) limit {
-	return limit{where, "hold only letters, digits, spaces and _.,:/@+-", func(text string) bool { return consistsOf(text, " _.,:/@+-") }}
+	return limit{where, "hold only letters, digits, spaces and _.,:/@+-", func(text string) bool { return consistsOf(text, plainPunctuation) }}
+}
+
+// plainWord is for shell code, where a space may end an assignment or a command's name.
+func plainWord(where string) limit {
+	return limit{where, "hold only letters, digits and _.,:/@+-", func(text string) bool { return consistsOf(text, "_.,:/@+-") }}
 }
 
 func without(where, characters string) limit {
-	return limit{where, "hold none of: " + strings.ReplaceAll(strings.Join(strings.Split(characters, ""), " "), "\n", "(line break)"), func(text string) bool { return !strings.ContainsAny(text, characters) }}
+	names := strings.NewReplacer(" ", "(space) ", "\t", "(tab) ", "\n", "(line break) ")
+	var list strings.Builder
+	for _, c := range characters {
+		list.WriteString(" " + strings.TrimSpace(names.Replace(string(c))))
+	}
+	return limit{where, "hold none of:" + list.String(), func(text string) bool { return !strings.ContainsAny(text, characters) }}
+}
+
+// commandName lets a value name a program, and keeps it from bringing arguments.
+func commandName() limit { return without("an unquoted expansion that stands as the command", " \t\n") }
+
+// inert keeps out what starts a command substitution, and the escapes that could spell it.
+func inert(where string) limit { return without(where, "$`\\") }
+
+// operandOf also keeps out subscripts and assignments.
+func operandOf(where string) limit { return without(where, "$`\\[=") }
+
+// notOptionV keeps a value from giving test or printf the option -v, whose operand may have a subscript.
+func notOptionV() limit {
+	return limit{"the options of test or printf", "not hold both a word that starts with -v and a [", func(text string) bool {
+		return !strings.Contains(text, "[") || !slices.ContainsFunc(strings.Fields(text), func(word string) bool { return strings.HasPrefix(word, "-v") })
+	}}
 }
 
 func identifier(where string) limit {
@@ -52,18 +86,38 @@ func integer() limit {
 	}}
 }
 
-// limits calls found with what a value must satisfy after each of the texts, which together are code for p.
-func (p program) limits(texts []string, found func(i int, l limit)) {
-	// unfinished is what the earlier texts leave open.
+// anywhere returns what a value must satisfy if its place in code for p is not known.
+func (p program) anywhere() limit {
+	if p.shell {
+		return plainWord("code for " + p.name)
+	}
+	if p.name == "jq" {
+		return without("code for jq", `"\`)
+	}
+	return plain("code for " + p.name)
+}
+
+// limits calls found with each mask and reference in code for p, and with what a value must satisfy there.
+func (p program) limits(code string, found func(carried string, l limit)) {
+	// unfinished is what the text so far leaves open.
 	where, unfinished := "code for "+p.name, ""
-	for i, text := range texts {
+	for {
+		start := strings.IndexAny(code, maskStart+referenceStart)
+		if start < 0 {
+			return
+		}
+		end := start + strings.IndexAny(code[start:], maskEnd+referenceEnd) + len(maskEnd)
 		l := plain(where)
 		if p.name == "jq" {
-			l, unfinished = jqLimit(where, unfinished+text)
+			l, unfinished = jqLimit(where, unfinished+code[:start])
 		} else if oneOf(p.name, "sed gsed") {
-			l, unfinished = sedLimit(where, unfinished+text)
+			l, unfinished = sedLimit(where, unfinished+code[:start])
 		}
-		found(i, l)
+		found(code[start:end], l)
+		if p.name == "jq" && isComputed(code[start:end]) {
+			unfinished = unknown
+		}
+		code = code[end:]
 	}
 }
 
@@ -111,5 +165,3 @@ func sedLimit(where, script string) (l limit, unfinished string) {
 	}
 	return limit{where, "be a line number, a range or a flag", func(text string) bool { return strings.Trim(text, "0123456789,$~+ gpdI") == "" }}, ""
 }
-
-func variableName() limit { return without("a variable's name", "[(") }

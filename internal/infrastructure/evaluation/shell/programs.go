@@ -26,6 +26,8 @@ type program struct {
 	name string
 	// words hold the code. If there are none, it comes from standard input.
 	words []*syntax.Word
+	// file holds the code instead, if it is set.
+	file *syntax.Word
 	// shell is set for shell code; local if it inherits the environment; same if it runs in the calling shell.
 	shell, local, same bool
 }
@@ -35,14 +37,17 @@ func (w walker) programOf(args []*syntax.Word) program {
 	local, known := true, true
 	texts := w.spell(args...)
 	for i := 0; i < len(args); i++ {
-		if (i == 0 || i+1 < len(args) && hasOption(texts[i+1], "-c -e")) && strings.HasPrefix(texts[i], unknown) {
+		if (i == 0 || i+1 < len(args) && hasOption(texts[i+1], "-c -e")) && strings.HasPrefix(texts[i], referenceStart) {
 			args = slices.Concat(args[:i], w.commandIn(args[i]), args[i+1:])
 			texts = w.spell(args...)
 		}
 		name := path.Base(texts[i])
 		p := interpreter(name, texts[i+1:], args[i+1:])
+		if p.name == "jq" && isOneMask(w.text(p.words...)) {
+			return program{}
+		}
 		explicit := len(p.words) > 0 && slices.ContainsFunc(texts[i+1:], func(text string) bool { return hasOption(text, "-c -e") })
-		if p.name != "" && (known || explicit) && (!p.same || i < 2) {
+		if p.name != "" && (known || explicit) && (!p.same || i < 2 || oneOf(texts[i-1], "command builtin")) {
 			p.local = p.local && local
 			return p
 		}
@@ -50,7 +55,7 @@ func (w walker) programOf(args []*syntax.Word) program {
 			break
 		} else if i == 0 {
 			local = texts[i] == "" || oneOf(name, localWrappers)
-			known = local || oneOf(name, remoteWrappers) || w.functions[name]
+			known = local || oneOf(name, remoteWrappers) || w.functions[name] != nil
 		}
 		local = local && !oneOf(name, remoteWrappers+" -i - --ignore-environment")
 	}
@@ -80,9 +85,10 @@ func interpreter(name string, texts []string, args []*syntax.Word) program {
 	shell := program{name: name, shell: true}
 	switch {
 	case name == "eval" && len(args) > 0:
-		return program{name, args, true, true, true}
+		return program{name: name, words: args, shell: true, local: true, same: true}
 	case name == "trap" && len(args) > 0:
-		return program{name, args[min(slices.Index(texts, "--")+1, len(args)-1):][:1], true, true, true}
+		action := args[min(slices.Index(texts, "--")+1, len(args)-1):][:1]
+		return program{name: name, words: action, shell: true, local: true, same: true}
 	case name == "ssh":
 		const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w"
 		afterHost := min(firstOperand(texts, valued)+1, len(args))
@@ -138,7 +144,7 @@ func shellProgram(name string, texts []string, args []*syntax.Word) program {
 	if has("c") && operand < len(args) {
 		p.words = args[operand:][:1]
 	} else if operand < len(args) && texts[operand] != "-" && !has("s") {
-		return program{}
+		p.file = args[operand]
 	}
 	return p
 }
@@ -158,16 +164,20 @@ func (d dialect) find(p program, texts []string, args []*syntax.Word) program {
 			i += 2
 		case text == "-":
 			return p
-		case text == "-f" && d.positional, text == "-m":
+		case text == "-f" && d.positional && i+1 < len(args):
+			p.file = args[i+1]
+			return p
+		case text == "-m":
 			return program{}
 		case strings.HasPrefix(text, "-"), text == "":
 		case len(p.words) > 0:
 			return p
-		case d.positional && (p.name != "jq" || !isOneMask(textOf(args[i]))):
+		case d.positional:
 			p.words = args[i:][:1]
 			return p
 		default:
-			return program{}
+			p.file = args[i]
+			return p
 		}
 	}
 	return p

@@ -78,13 +78,13 @@ func (b *binding) write(id int, before string) string {
 				word = p.after + word
 			}
 			if isData && p.reach {
-				words[i] = p.reference(b.declare(v, word, p.export))
+				words[i] = p.reference(b.addVariable(v, word, p.export))
 			} else {
 				words[i] = p.literal(word)
 			}
 		}
 		if text = strings.Join(words, " "); len(words) == 0 && p.reach {
-			text = b.declare(v, "", p.export) // Unquoted, it is no word but keeps the syntax whole.
+			text = b.addVariable(v, "", p.export) // Unquoted, it is no word but keeps the syntax whole.
 		}
 		for range p.backquotes {
 			text = backslash(text, "`")
@@ -118,24 +118,25 @@ func (b *binding) words(v *value, q quoting) []string {
 	if q <= regex && v.Kind != Word || slices.ContainsFunc(v.limits, func(l limit) bool { return !l.allows(text) }) {
 		text = strings.TrimRight(text, "\n")
 	}
+	words, split := []string{text}, q == listed && v.Kind == Data || q <= listed && v.Kind == Words
+	if split && v.List != nil {
+		words = slices.Clone(v.List)
+	} else if split {
+		words = strings.Fields(text)
+	}
 	for _, l := range v.limits {
-		if v.Kind != Path && !l.allows(text) {
-			b.fail(v.Piece, "this value stands in %s, where it could become code, so it must %s; "+
-				"pass it as an argument or in an environment variable, or paste it on purpose with {{raw …}}", l.where, l.need)
+		if v.Kind != Path && slices.ContainsFunc(words, func(word string) bool { return !l.allows(word) }) {
+			b.fail(v.Offset, "this value %s", l.refusal())
 		}
 	}
 	switch {
-	case q == listed && v.Kind == Data, q <= listed && v.Kind == Words:
-		if v.List != nil {
-			return slices.Clone(v.List)
-		}
-		return strings.Fields(text)
+	case split:
 	case q <= listed && text == "" && v.Kind != Word:
 		return nil
 	case q == argument && v.Kind == Data && strings.ContainsAny(text, " \t\n"):
 		b.script.FailureHint = "a value with spaces was passed as one word; write {{words …}} to split it"
 	}
-	return []string{text}
+	return words
 }
 
 const (
@@ -145,12 +146,12 @@ const (
 	maxExported = 768 << 10
 )
 
-// declare adds variables that hold text, and returns their unquoted expansion.
-func (b *binding) declare(v *value, text string, export bool) string {
+// addVariable adds variables that hold text, and returns their unquoted expansion.
+func (b *binding) addVariable(v *value, text string, export bool) string {
 	prefix, size := "_awf", len(text)
 	if export {
 		if b.exported += size; b.exported > maxExported {
-			b.fail(v.Piece, "an inner shell can be given at most %d KiB of values; pass a file, such as OutputPath", maxExported>>10)
+			b.fail(v.Offset, "an inner shell can be given at most %d KiB of values; pass a file, such as OutputPath", maxExported>>10)
 		}
 		prefix, size = "_awfx", min(size, exportChunk)
 		for size < len(text) && size > exportChunk-utf8.UTFMax && !utf8.RuneStart(text[size]) {
@@ -161,7 +162,7 @@ func (b *binding) declare(v *value, text string, export bool) string {
 	b.script.Variables = append(b.script.Variables, domain.Variable{Name: name, Value: text[:size], Export: export})
 	if size < len(text) && b.err == nil {
 		b.exported -= len(text) - size
-		return "${" + name + "}" + b.declare(v, text[size:], export)
+		return "${" + name + "}" + b.addVariable(v, text[size:], export)
 	}
 	return "${" + name + "}"
 }

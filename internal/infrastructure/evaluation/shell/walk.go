@@ -1,21 +1,20 @@
 package shell
 
 import (
-	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxShells is how deep eval and sh -c may nest before a value is no longer followed into them.
-const maxShells = 8
-
-// walker finds the places of the masks in the text of one shell.
+// walker reads the text of one shell. It finds the place of each mask, and records the flows and the sinks.
 type walker struct {
 	*binding
+	surroundings
 	source string
-	// function is the one whose body this is.
-	function string
+	// mayShift is set if source has a command that could change $1, $2 and so on.
+	mayShift bool
+	// offset is where the current statement of the outermost shell starts.
+	offset int
 	// level counts the shells around this one.
 	level         int
 	reach, export bool
@@ -23,28 +22,16 @@ type walker struct {
 }
 
 func (w walker) read(source string) {
-	if !strings.Contains(source, maskStart) {
-		return
-	}
-	if w.level > maxShells {
-		w.paste(source, plain("shell text that is nested too deep"))
-		return
-	}
-	w.source = source
+	w.source, w.mayShift = source, strings.Contains(source, "shift") || strings.Contains(source, "set ")
 	file, err := w.trees.Get(source, parse)
 	if err != nil {
-		w.paste(source, plain("shell text that does not parse ("+err.Error()+")"))
+		where := "shell text that does not parse (" + err.Error() + ")"
+		w.paste(source, plain(where))
+		w.restrict(source, plain(where), shellSink)
 		return
 	}
-	if strings.Contains(source, "(") || strings.Contains(source, "function") { // One function may call a later one.
-		for node := range syntax.Preorder(file) {
-			if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
-				w.functions[function.Name.Value] = true
-			}
-		}
-	}
 	w.walk(file)
-	w.paste(source, identifier("a name or a pattern list"))
+	w.sources = append(w.sources, w)
 }
 
 // mark records the place of a mask, unless this shell has one for it.
@@ -60,10 +47,6 @@ func (w walker) paste(text string, l limit) {
 	masks(text, func(id int, _, _ string) { w.mark(id, pasted, "", l) })
 }
 
-func (w walker) restrict(text string, l limit) {
-	masks(text, func(id int, _, _ string) { w.values[id].limits = append(w.values[id].limits, l) })
-}
-
 func (w walker) walk(node syntax.Node) { syntax.Walk(node, w.visit) }
 
 func (w walker) visit(node syntax.Node) bool {
@@ -72,39 +55,16 @@ func (w walker) visit(node syntax.Node) bool {
 		masks(node.Text, func(id int, _, _ string) { w.mark(id, comment, "") })
 	case *syntax.Stmt:
 		w.statement(node)
-	case *syntax.CallExpr:
-		w.call(node)
 		return false
 	case *syntax.FuncDecl:
-		if node.Name != nil {
-			w.function = node.Name.Value
-		}
-		w.walk(node.Body)
+		w.define(node)
 		return false
 	case *syntax.WordIter:
-		for _, item := range node.Items {
-			w.assign(node.Name.Value, item)
-			w.parts(item.Parts, listed)
-		}
+		w.loopVariable(node)
 		return false
-	case *syntax.ArrayElem:
-		w.index(node.Index)
-		if node.Value != nil && node.Index == nil {
-			w.parts(node.Value.Parts, listed)
-			return false
-		}
-	case *syntax.Assign:
-		w.index(node.Index)
-		if node.Name != nil {
-			w.assign(node.Name.Value, assignedWords(node)...)
-		}
 	case *syntax.DeclClause:
 		w.declaration(node)
-	case *syntax.Redirect:
-		if node.Hdoc != nil {
-			w.document(node)
-			return false
-		}
+		return false
 	case *syntax.BinaryTest, *syntax.UnaryTest:
 		w.test(node)
 	case *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
@@ -115,16 +75,6 @@ func (w walker) visit(node syntax.Node) bool {
 		return false
 	}
 	return true
-}
-
-func assignedWords(assign *syntax.Assign) []*syntax.Word {
-	words := []*syntax.Word{assign.Value}
-	if assign.Array != nil {
-		for _, element := range assign.Array.Elems {
-			words = append(words, element.Value)
-		}
-	}
-	return slices.DeleteFunc(words, func(word *syntax.Word) bool { return word == nil })
 }
 
 func (w walker) parts(parts []syntax.WordPart, q quoting) {
@@ -160,14 +110,10 @@ func (w walker) parts(parts []syntax.WordPart, q quoting) {
 	w.literal(run.String(), q)
 }
 
-func (w walker) substitution(node syntax.Node) {
-	if command, ok := node.(*syntax.CmdSubst); ok && command.Backquotes {
-		w.backquotes++
-	}
-	w.walk(node)
-}
-
 func (w walker) literal(text string, q quoting) {
+	if q == operand {
+		w.keepOneWord(text)
+	}
 	masks(text, func(id int, before, after string) {
 		sign := ""
 		if q != single && q != verbatim {
@@ -208,7 +154,7 @@ func inSequence(before, after string) bool {
 }
 
 func (w walker) expansion(e *syntax.ParamExp, q quoting) {
-	w.index(e.Index)
+	w.index(e.Param, e.Index)
 	if e.Slice != nil {
 		w.arithmetic(e.Slice.Offset)
 		w.arithmetic(e.Slice.Length)
@@ -223,7 +169,7 @@ func (w walker) expansion(e *syntax.ParamExp, q quoting) {
 		if q >= double && strings.ContainsAny(e.Exp.Op.String(), "-=?+") {
 			inside = fallback
 		} else if q == document {
-			w.restrict(textOf(e.Exp.Word), without("a pattern in a here-document", `*?[\`)) // dash ignores the quotes there.
+			w.restrict(w.text(e.Exp.Word), without("a pattern in a here-document", `*?[\`), dataSink) // dash ignores the quotes there.
 		}
 	}
 	for _, word := range words {
@@ -231,43 +177,47 @@ func (w walker) expansion(e *syntax.ParamExp, q quoting) {
 			w.parts(word.Parts, inside)
 		}
 	}
+	if e.Param != nil {
+		w.expansionEffects(e)
+	}
+}
+
+// expansionEffects records what an expansion does besides yielding text.
+func (w walker) expansionEffects(e *syntax.ParamExp) {
+	content := reference(w.variable(e.Param.Value))
+	if e.Excl && !listsKeys(e) {
+		w.useName(content)
+	}
+	switch {
+	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "=") && e.Excl:
+		w.assignTo(content, w.text(e.Exp.Word))
+	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "="):
+		w.assign(e.Param.Value, w.text(e.Exp.Word)+unknown)
+	case hasOperator(e, "Q"):
+		w.store(resultOf(e), content)
+		w.quoted[resultOf(e)] = true
+	case hasOperator(e, "P"), e.Flags != nil && strings.Contains(e.Flags.Value, "e"):
+		w.restrict(w.expansionText(e), inert("an expansion that is expanded again"), dataSink)
+	}
 }
 
 func (w walker) test(node syntax.Node) {
 	switch node := node.(type) {
 	case *syntax.UnaryTest:
 		if word, ok := node.X.(*syntax.Word); ok && node.Op == syntax.TsVarSet {
-			w.restrict(textOf(word), variableName())
+			w.useName(w.text(word))
 		}
 	case *syntax.BinaryTest:
 		switch node.Op {
 		case syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr:
 			w.arithmetic(node)
 		case syntax.TsReMatch:
+			if word, ok := node.X.(*syntax.Word); ok {
+				w.assign("BASH_REMATCH", w.text(word)+unknown)
+			}
 			if word, ok := node.Y.(*syntax.Word); ok {
 				w.parts(word.Parts, regex)
 			}
-		}
-	}
-}
-
-func (w walker) declaration(clause *syntax.DeclClause) {
-	flags := ""
-	for _, arg := range clause.Args {
-		text := textOf(arg.Value)
-		switch {
-		case arg.Name == nil && strings.HasPrefix(text, "-"):
-			flags += text
-		case arg.Name == nil && arg.Value != nil:
-			if clause.Variant.Value != "export" {
-				w.restrict(text, variableName())
-			}
-			w.parts(arg.Value.Parts, argument)
-		case strings.Contains(flags, "i") && arg.Name != nil:
-			w.restrict(text, integer())
-			w.arithmetic(arg.Name)
-		case strings.ContainsAny(flags, "aAn"):
-			w.restrict(text, variableName())
 		}
 	}
 }

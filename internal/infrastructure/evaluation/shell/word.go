@@ -1,24 +1,102 @@
 package shell
 
 import (
+	"encoding/hex"
+	"fmt"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// unknown stands for the result of an expansion in the text of a word.
-const unknown = "\ufdd2"
+// A reference stands for the result of an expansion in the text of a word. It is the name of a store, in hexadecimal,
+// between two Unicode noncharacters.
+const referenceStart, referenceEnd = "\ufdd2", "\ufdd3"
 
-// textOf returns a word without its quotes, as the program that gets it sees it.
-func textOf(word *syntax.Word) string {
-	if word == nil {
-		return ""
+// unknown refers to nothing. It follows a reference whose text is changed on the way.
+const unknown = referenceStart + referenceEnd
+
+func reference(store string) string {
+	return referenceStart + hex.EncodeToString([]byte(store)) + referenceEnd
+}
+
+// references calls found with the store of each reference in text, and the text since the one before.
+func references(text string, found func(store, before string)) {
+	for {
+		before, rest, ok := strings.Cut(text, referenceStart)
+		if !ok {
+			return
+		}
+		digits, after, _ := strings.Cut(rest, referenceEnd)
+		store, _ := hex.DecodeString(digits)
+		found(string(store), before)
+		text = after
 	}
-	return unquote(word.Parts, "")
+}
+
+// soleReference returns the store that text refers to, if text is one reference and nothing else.
+func soleReference(text string) (store string, ok bool) {
+	references(text, func(name, _ string) { store = name })
+	return store, text == reference(store)
+}
+
+func isComputed(text string) bool { return strings.Contains(text, referenceStart) }
+
+// separate returns the author's own characters in text, and its masks and references.
+func separate(text string) (literal, carried string) {
+	var own, rest strings.Builder
+	into := &own
+	for _, r := range text {
+		if string(r) == maskStart || string(r) == referenceStart {
+			own.WriteByte(' ')
+			into = &rest
+		}
+		into.WriteRune(r)
+		if string(r) == maskEnd || string(r) == referenceEnd {
+			into = &own
+		}
+	}
+	return own.String(), rest.String()
+}
+
+func literalText(text string) string {
+	literal, _ := separate(text)
+	return literal
+}
+
+func carriedText(text string) string {
+	_, carried := separate(text)
+	return carried
+}
+
+// namesIn returns the parts of text that could name a variable.
+func namesIn(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r > 'z' || !consistsOf(string(r), "_") })
+}
+
+// text returns words without their quotes, as the program that gets them sees them, with spaces between.
+func (w walker) text(words ...*syntax.Word) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		if word != nil {
+			texts[i] = w.unquote(word.Parts, "")
+		}
+	}
+	return strings.Join(texts, " ")
+}
+
+// spell returns the texts of words with their values in place.
+func (w walker) spell(words ...*syntax.Word) []string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = substitute(w.text(word), func(id int, before string) string {
+			return before + strings.TrimRight(w.values[id].Text, "\n")
+		})
+	}
+	return texts
 }
 
 // unquote takes a backslash as an escape before the given characters, or before any if there are none.
-func unquote(parts []syntax.WordPart, escapable string) string {
+func (w walker) unquote(parts []syntax.WordPart, escapable string) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
@@ -36,14 +114,69 @@ func unquote(parts []syntax.WordPart, escapable string) string {
 				text.WriteString(part.Value)
 			}
 		case *syntax.DblQuoted:
-			text.WriteString(unquote(part.Parts, "$`\"\\"))
+			text.WriteString(w.unquote(part.Parts, "$`\"\\"))
 		case *syntax.ParamExp:
-			if text.WriteString(unknown); part.Exp != nil && strings.ContainsAny(part.Exp.Op.String(), "-=+") {
-				text.WriteString(textOf(part.Exp.Word))
-			}
-		default:
+			text.WriteString(w.expansionText(part))
+		case *syntax.ArithmExp:
 			text.WriteString(unknown)
+		default:
+			text.WriteString(reference(resultOf(part)))
 		}
 	}
 	return text.String()
+}
+
+// resultOf names the store for what a substitution yields.
+func resultOf(part syntax.Node) string { return fmt.Sprintf("<result %p", part) }
+
+func (w walker) expansionText(e *syntax.ParamExp) string {
+	switch {
+	case e.Length:
+		return unknown
+	case e.Param == nil, e.Excl && !listsKeys(e):
+		return reference(handled) + reference(environment)
+	case hasOperator(e, "Q"):
+		return reference(resultOf(e))
+	}
+	text := reference(w.variable(e.Param.Value))
+	switch {
+	case e.Repl != nil:
+		return text + unknown + w.text(e.Repl.With)
+	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "+"):
+		return unknown + w.text(e.Exp.Word)
+	case e.Exp != nil && strings.ContainsAny(e.Exp.Op.String(), "-="):
+		return text + w.text(e.Exp.Word)
+	case e.Exp != nil || e.Slice != nil:
+		return text + unknown
+	}
+	return text
+}
+
+// listsKeys tells ${!array[@]} from an indirection.
+func listsKeys(e *syntax.ParamExp) bool {
+	index, ok := e.Index.(*syntax.Word)
+	return ok && oneOf(index.Lit(), "@ *")
+}
+
+// hasOperator recognises ${name@Q} and its like.
+func hasOperator(e *syntax.ParamExp, letter string) bool {
+	return e.Exp != nil && e.Exp.Op == syntax.OtherParamOps && e.Exp.Word != nil && e.Exp.Word.Lit() == letter
+}
+
+// unquoted returns the text of the expansions in a word that the shell splits into more words.
+func (w walker) unquoted(word *syntax.Word) (text string) {
+	for _, part := range word.Parts {
+		switch part.(type) {
+		case *syntax.ParamExp, *syntax.CmdSubst:
+			text += w.unquote([]syntax.WordPart{part}, "")
+		}
+	}
+	return text
+}
+
+func wordsOf(text string) (words []*syntax.Word) {
+	for field := range strings.FieldsSeq(text) {
+		words = append(words, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: field}}})
+	}
+	return words
 }

@@ -1,0 +1,188 @@
+package shell
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// allArguments is the store of what any function or shell was given.
+const allArguments = "?arguments"
+
+// variable returns the store that $name reads.
+func (w walker) variable(name string) string {
+	if strings.Trim(name, "0123456789@*") != "" {
+		return name
+	}
+	if name == "@" || name == "*" || w.shifted[w.arguments] || w.unordered && w.mayShift {
+		return w.arguments + "@"
+	}
+	return w.arguments + name
+}
+
+// setArguments gives words to $1, $2 and so on.
+func (w walker) setArguments(words []*syntax.Word) {
+	w.store(w.arguments+"@", w.text(words...), words...)
+	w.store(allArguments, w.text(words...))
+	for i, word := range words {
+		w.assign(w.arguments+strconv.Itoa(i+1), w.text(word), word)
+	}
+}
+
+// isOneWord reports whether a word stays exactly one word when it is expanded.
+func (w walker) isOneWord(word *syntax.Word) bool {
+	return !expandsList(word) && w.unquoted(word) == "" && !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
+		literal, ok := part.(*syntax.Lit)
+		return ok && strings.ContainsAny(literal.Value, maskStart+referenceStart+"*?{")
+	})
+}
+
+// expandsList recognises "$@" and "${array[@]}", which make several words even in quotes.
+func expandsList(word *syntax.Word) bool {
+	for node := range syntax.Preorder(word) {
+		if literal, ok := node.(*syntax.Lit); ok && literal.Value == "@" {
+			return true
+		}
+	}
+	return false
+}
+
+func (w walker) assign(name, text string, words ...*syntax.Word) {
+	w.store(name, text, words...)
+	w.store(handled, text)
+	for _, word := range namesIn(literalText(text)) {
+		w.mentioned[word] = true
+	}
+	switch {
+	case oneOf(name, "PS0 PS1 PS2 PS4 PROMPT_COMMAND BASH_ENV"):
+		w.restrict(text, plainWord("the variable "+name), shellSink)
+	case oneOf(name, "RANDOM SRANDOM OPTIND HISTCMD SECONDS"):
+		w.evaluate(text)
+	}
+}
+
+// assignTo gives text to a variable whose name is itself text, as that of read is. bash evaluates a subscript in it.
+func (w walker) assignTo(name, text string) {
+	base, subscript, _ := strings.Cut(strings.TrimSuffix(name, "+"), "[")
+	w.useName(name)
+	if carriedText(base) != "" {
+		base = anyVariable
+	}
+	w.assign(base, text+unknown+subscript)
+}
+
+// useName restricts text that the shell takes for a variable's name.
+func (w walker) useName(name string) {
+	base, subscript, _ := strings.Cut(name, "[")
+	w.restrict(carriedText(base), operandOf("a variable's name"), nameSink)
+	w.evaluate(subscript)
+}
+
+func (w walker) assignment(a *syntax.Assign) {
+	if a.Name == nil {
+		return
+	}
+	name, words, keys := a.Name.Value, []*syntax.Word{a.Value}, w.index(a.Name, a.Index)
+	if a.Array != nil {
+		words = nil
+		for _, element := range a.Array.Elems {
+			keys += w.index(a.Name, element.Index)
+			if element.Value != nil && element.Index == nil {
+				w.parts(element.Value.Parts, listed)
+			} else if element.Value != nil {
+				w.walk(element.Value)
+			}
+			words = append(words, element.Value)
+		}
+	} else if a.Value != nil {
+		w.walk(a.Value)
+	}
+	words = slices.DeleteFunc(words, func(word *syntax.Word) bool { return word == nil })
+	w.arrays[name] = w.arrays[name] || a.Array != nil || a.Index != nil
+	if a.Append || a.Index != nil {
+		keys += reference(name)
+	}
+	w.assign(name, keys+w.text(words...)+w.globbed(words...), words...)
+}
+
+// globbed returns the file names that words may expand to.
+func (w walker) globbed(words ...*syntax.Word) string {
+	for _, word := range words {
+		for _, part := range word.Parts {
+			if literal, ok := part.(*syntax.Lit); ok && strings.ContainsAny(literal.Value, "*?") {
+				return reference(allFiles)
+			}
+		}
+	}
+	return ""
+}
+
+func (w walker) loopVariable(loop *syntax.WordIter) {
+	if !loop.InPos.IsValid() {
+		w.assign(loop.Name.Value, reference(w.variable("@"))+unknown)
+	}
+	for _, item := range loop.Items {
+		w.parts(item.Parts, listed)
+		w.assign(loop.Name.Value, w.text(item)+w.globbed(item), item)
+	}
+}
+
+// declaration walks declare, local, export and their like.
+func (w walker) declaration(clause *syntax.DeclClause) {
+	flags, operands := "", 0
+	for _, arg := range clause.Args {
+		text := w.text(arg.Value)
+		switch {
+		case arg.Name != nil:
+			w.declare(arg.Name.Value, flags, text)
+			w.assignment(arg)
+			operands++
+		case arg.Value != nil && strings.HasPrefix(text, "-") && carriedText(text) == "":
+			flags += text
+		case arg.Value != nil:
+			w.parts(arg.Value.Parts, argument)
+			w.declareText(clause.Variant.Value, flags, text)
+			operands++
+		}
+	}
+	if operands == 0 || strings.Contains(flags, "p") {
+		w.store(w.stdout, reference(environment)+reference(handled))
+	}
+}
+
+// declareText handles an operand that is only split into name and value when the command runs.
+func (w walker) declareText(command, flags, text string) {
+	name, value, assigns := strings.Cut(text, "=")
+	if command == "export" && flags == "" && carriedText(name) != "" { // It takes no subscript.
+		w.assign(anyVariable, text)
+		return
+	}
+	if !assigns {
+		value = carriedText(text)
+	}
+	w.declare(name, flags, value)
+	w.assignTo(name, value)
+}
+
+// declare applies the attributes under which the shell evaluates what a variable is given.
+func (w walker) declare(name, flags, value string) {
+	w.arrays[name] = w.arrays[name] || strings.ContainsAny(flags, "aA")
+	w.associative[name] = w.associative[name] || strings.Contains(flags, "A")
+	if w.arrays[name] || carriedText(name) != "" {
+		w.restrict(value, without("the declaration of an array", "$`\\("), dataSink)
+	}
+	if strings.Contains(flags, "i") {
+		w.deferred().evaluate(name)
+	}
+	if strings.Contains(flags, "n") { // It is another name for some variable, in both directions.
+		later := w.deferred()
+		later.useName(value)
+		later.store(anyVariable, reference(name))
+		later.store(name, reference(handled)+reference(environment))
+		if value == "" {
+			later.useName(reference(name))
+		}
+	}
+}
