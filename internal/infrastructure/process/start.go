@@ -38,11 +38,13 @@ func (s *Supervisor) command(call invocation, dir string, overlay []string) (*ex
 	if strings.Contains(argv[0], "/") && !filepath.IsAbs(argv[0]) && dir != "" {
 		argv[0] = filepath.Join(dir, argv[0])
 	}
-	program, err := exec.LookPath(argv[0])
-	if err != nil {
-		return nil, startError(call.argv[0], dir, errors.Unwrap(err))
+	if !call.gated || !filepath.IsAbs(argv[0]) {
+		program, err := exec.LookPath(argv[0])
+		if err != nil {
+			return nil, startError(call.argv[0], dir, errors.Unwrap(err))
+		}
+		argv[0] = program
 	}
-	argv[0] = program
 	if !call.gated && !slices.ContainsFunc(environ, shellMayDrop) {
 		argv = append([]string{"/bin/sh", "-c", startGate + `exec "$@"`, "sh"}, argv...)
 	}
@@ -62,9 +64,9 @@ func (s *Supervisor) start(call invocation, dir string, overlay []string, stdin 
 		return nil, systemFault(err)
 	}
 
-	stdout, childStdout, stdoutErr := os.Pipe()
-	stderr, childStderr, stderrErr := os.Pipe()
-	gate, opener, gateErr := os.Pipe()
+	stdout, childStdout, stdoutErr := newPipe(true)
+	stderr, childStderr, stderrErr := newPipe(true)
+	gate, opener, gateErr := newPipe(false)
 	var hidden *os.File
 	var hiddenErr error
 	if call.hidden != nil {
