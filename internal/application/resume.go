@@ -46,6 +46,7 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	if err != nil {
 		return nil, err
 	}
+	e.Shell.AwaitOrphans()
 	r := e.newRun(nil, request.Options) // Its events say which project to open.
 	r.log, r.summary = log, domain.Summarize(events)
 	resume, err := r.restore(ctx, events, request)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -97,6 +98,20 @@ func (a *app) printStatus(run domain.RunSummary) {
 	}
 }
 
+// explainSlowCancel says what awf cancel is waiting for.
+func (a *app) explainSlowCancel(id string) {
+	run, err := a.engine().Journal.Summary(id)
+	if err != nil || a.quiet {
+		return
+	}
+	name := domain.ShortID(id)
+	if run.State != "" {
+		name += ", at state " + domain.Plain(run.State) + ","
+	}
+	fmt.Fprintf(os.Stderr, "Waiting for run %s to end its steps and run its workflow_cancel hooks.\n"+
+		"If its awf was stopped, as by Ctrl-Z, continue it with fg.\n", name)
+}
+
 func (a *app) cancelCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cancel [ID]",
@@ -106,7 +121,9 @@ func (a *app) cancelCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, args []string) error {
 			id, err := a.engine().FindRun(a.dir, argument(args), domain.RunFilter{Unfinished: true, Cancellable: true})
 			if err == nil {
+				slow := time.AfterFunc(time.Second, func() { a.explainSlowCancel(id) })
 				err = a.engine().Cancel(command.Context(), id)
+				slow.Stop()
 			}
 			if err != nil {
 				return err

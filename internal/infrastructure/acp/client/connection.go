@@ -122,7 +122,7 @@ func (c *connection) Write(frames []byte) (int, error) {
 
 func (c *connection) deadline(ctx context.Context, task string) (context.Context, context.CancelFunc) {
 	limit := c.pool.settings.Handshake
-	return context.WithTimeoutCause(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name, task, limit))
+	return c.pool.settings.Supervisor.WithTimeout(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name, task, limit))
 }
 
 // await waits until the agent has started.

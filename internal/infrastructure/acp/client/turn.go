@@ -25,7 +25,7 @@ type turn struct {
 	loaded, ranCommand bool
 	// stderrBefore is the end of the agent's standard error as the turn began.
 	stderrBefore string
-	// abandoned is set if the agent ignored the turn's cancel.
+	// abandoned is set if the agent ignored the turn's cancel, or left its processes running.
 	abandoned bool
 	// sent is set once the agent may have acted on the prompt.
 	sent bool
@@ -67,12 +67,16 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 		return err
 	}
 	t.calls, t.stderrBefore = map[string]*toolCall{}, c.stderr()
+	began := time.Now()
 	result, err := t.answer(ctx, s)
 	switch {
 	case t.abandoned:
 		s.abandon()
 	case t.leavesCommands && (ctx.Err() != nil || t.fault != nil) && c.restoreMethod() != "":
 		s.close()
+	}
+	if ctx.Err() != nil || t.fault != nil {
+		t.endLeftovers(c, began)
 	}
 	t.reply.Text = cmp.Or(t.text.String(), t.earlier)
 	if err := cmp.Or(ctx.Err(), t.fault, err); err != nil {
@@ -82,6 +86,15 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 		return err
 	}
 	return t.incomplete(result, c)
+}
+
+// endLeftovers retires an agent that has left processes of a cancelled turn running. The whole agent goes,
+// because awf cannot tell its commands from helpers without which it would no longer work.
+func (t *turn) endLeftovers(c *connection, began time.Time) {
+	if child := c.stream.Child; child != nil && child.HasDescendantSince(began) {
+		t.abandoned = true
+		c.pool.retire(c)
+	}
 }
 
 func (t *turn) countTokens(usage gjson.Result) {
