@@ -41,11 +41,12 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 	}
 	if agent.Definition != nil {
 		r.config.Agents = map[string]domain.AgentDefinition{agent.Provider: *agent.Definition}
+		r.learnAgents()
 	}
 	// The agent may be awf, and the text a command that gives secrets.
 	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
 		if values, _, _ := command.Arguments(); len(values) > 0 {
-			r.learnSecrets(domain.SecretInputs(r.project.List()), values)
+			r.learnSecrets(SecretInputs(r.project), values)
 		}
 	}
 	conversation := cmp.Or(request.Conversation, &Conversation{})

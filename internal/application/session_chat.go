@@ -71,6 +71,7 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 	r := t.Engine.newRun(t.project, options)
 	r.config = config
 	r.learn(func(domain.Secrets) domain.Secrets { return t.given.WithEnvironment(t.Engine.secretEnviron) })
+	r.learnAgents()
 	if t.chat.masked {
 		t.chat.last, t.chat.masked = r.revealHistory(t.chat.last), false
 	}
