@@ -49,21 +49,21 @@ func (f *frame) systemPrompt(agent *domain.Agent) (string, error) {
 }
 
 // agentPrompt returns the state's first message: its skills, then its prompt.
-func (f *frame) agentPrompt(agent *domain.Agent) (prompt string, err error) {
+func (v *visit) agentPrompt(agent *domain.Agent) (prompt string, err error) {
 	template := agent.Prompt
 	if agent.PromptFile.IsSet() {
-		if template, _, err = f.readTemplate(agent.PromptFile); err != nil {
+		if template, _, err = v.readOwnFile(agent.PromptFile); err != nil {
 			return "", err
 		}
 	}
-	if prompt, err = f.Evaluator.Text(template, &f.scope); err != nil || strings.TrimSpace(prompt) == "" {
+	if prompt, err = v.Evaluator.Text(template, &v.scope); err != nil || strings.TrimSpace(prompt) == "" {
 		return "", err
 	}
 	var skills strings.Builder
 	for _, skill := range agent.Skills {
-		folder, err := f.files.Skill(skill)
+		folder, err := v.files.Skill(skill)
 		if err != nil {
-			return "", domain.Errorf(domain.KindOf(err), "%s: %v", f.scope.Workflow.Source.Path, err)
+			return "", domain.Errorf(domain.KindOf(err), "%s: %v", v.scope.Workflow.Source.Path, err)
 		}
 		writeSkill(&skills, folder)
 	}

@@ -3,6 +3,8 @@ package application
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"awf/internal/domain"
@@ -28,9 +30,9 @@ func (e *Engine) Cancel(ctx context.Context, id string) error {
 func (e *Engine) abandon(id string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
-	_, err := e.Resume(ctx, ResumeRequest{ID: id, Options: Options{Frontend: unwatched{}}})
-	if err == nil || domain.KindOf(err) == domain.Busy {
-		return err
+	_, refusal := e.Resume(ctx, ResumeRequest{ID: id, Options: Options{Frontend: unwatched{}}})
+	if refusal == nil || domain.KindOf(refusal) == domain.Busy {
+		return refusal
 	}
 	// The run cannot be replayed here, as when a secret is missing. It is closed without its hooks.
 	log, events, err := e.Journal.Open(id)
@@ -40,7 +42,26 @@ func (e *Engine) abandon(id string) error {
 	summary := domain.Summarize(events)
 	outcome := &domain.Outcome{Status: domain.Cancelled, ExitStatus: domain.ExitInterrupted, State: summary.State, Steps: summary.Steps, Duration: summary.Duration}
 	outcome.Project = summary.NewProject
-	return errors.Join(log.Append(domain.Event{Kind: domain.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
+	err = errors.Join(log.Append(domain.Event{Kind: domain.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
+	if err == nil && slices.ContainsFunc(events, namesCancelHook) {
+		return domain.Errorf(domain.KindOf(refusal), "run %s is cancelled, but its %s hooks could not run: %v", domain.ShortID(id), cancelHook, refusal)
+	}
+	return err
+}
+
+// namesCancelHook reports whether an event holds a workflow's text that mentions the cancel hook. The text is not
+// parsed, as a fault in it may be why the run cannot be replayed.
+func namesCancelHook(event domain.Event) bool {
+	var source *domain.Source
+	switch {
+	case event.Run != nil:
+		source = &event.Run.Source
+	case event.Resume != nil:
+		source = event.Resume.Source
+	case event.Decision != nil:
+		source = event.Decision.Source
+	}
+	return source != nil && strings.Contains(source.Text, cancelHook)
 }
 
 // unwatched is the front end of a life that nobody sees.

@@ -20,6 +20,8 @@ type job struct {
 	// detail is what the step is shown as, and review all that an approval is about, if that is more.
 	detail, review string
 	dir            string
+	// file is set if the command or prompt comes from a file.
+	file *domain.FileVersion
 	// do returns an error only if the run is unwinding: it is parked, or ctx has ended.
 	do func(ctx context.Context, path domain.Path) (*domain.Result, error)
 	// fixed is set if do runs nothing, as when the step could not be prepared.
@@ -56,7 +58,7 @@ func (r *run) perform(ctx context.Context, path domain.Path, info domain.StepInf
 	}
 
 	work := prepare()
-	info.Detail, info.Dir = r.head(work.detail, maxDetail), work.dir
+	info.Detail, info.Dir, info.File = r.head(work.detail, maxDetail), work.dir, work.file
 	r.emit(domain.Event{Kind: domain.StepStarted, Path: path, Step: &info})
 	result, err := work.do(ctx, path)
 	if result == nil {

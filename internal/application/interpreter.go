@@ -26,6 +26,8 @@ type frame struct {
 	lastFailure *visit
 	// exported holds the inputs that steps get as variables.
 	exported []string
+	// withheld names the inputs whose values do not fit in a variable.
+	withheld []string
 	// callers holds the sources of the workflows above this one.
 	callers    []domain.Source
 	concurrent bool
@@ -145,6 +147,7 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 		}
 	}
 	f.scope.Inputs, f.exported = inputs, exportedInputs(workflow.Inputs, inputs)
+	f.withheld = withheldInputs(workflow.Inputs, inputs, f.exported)
 	return nil, nil
 }
 

@@ -2,6 +2,7 @@ package application
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -100,7 +101,7 @@ func (r *run) reload(resume *domain.Resume, keepLater bool) error {
 		return !stale[path] && !withinAny(redone, path)
 	}))
 	if !keepLater {
-		if err := r.checkLaterResults(finished, edits); err != nil {
+		if err := cmp.Or(r.checkLaterResults(finished, edits), r.checkStepFiles()); err != nil {
 			return err
 		}
 	}

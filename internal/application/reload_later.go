@@ -56,6 +56,30 @@ func (r *run) checkLaterResults(finished []record, edits map[string]workflowEdit
 		cause, listPaths(outdated), r.past.fromArgument(first.Path))
 }
 
+// checkStepFiles refuses a reload that would keep the result of a step whose script or prompt file has changed since.
+// Such a step does not simply run again, as the run's own steps may be what changed the file.
+func (r *run) checkStepFiles() error {
+	files, digests := r.project.Files(r.info.Source), map[string]string{}
+	for _, state := range r.past.finishedStates() {
+		file := r.past.started[state.Path].File
+		if file == nil {
+			continue
+		}
+		if _, isRead := digests[file.Path]; !isRead {
+			digests[file.Path] = "" // A file that is gone has no newer text to run.
+			if text, _, err := files.Template(file.Path); err == nil {
+				digests[file.Path] = digest(text.Source)
+			}
+		}
+		if now := digests[file.Path]; now != "" && now != file.Digest {
+			return domain.Errorf(domain.BadUsage, "%s has changed since %s finished\n"+
+				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
+				file.Path, state.Path, r.past.fromArgument(state.Path))
+		}
+	}
+	return nil
+}
+
 // describeInsertion says which of the states that now come before a finished visit has not run, or returns "".
 func (r *run) describeInsertion(visit domain.Path, predecessors []string) string {
 	frame := visit[:max(strings.LastIndexByte(string(visit), '/'), 0)]

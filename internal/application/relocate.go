@@ -6,12 +6,17 @@ import (
 	"awf/internal/domain"
 )
 
-// move points the run, and its copies of the workflows that it has called, to the project's new directory.
+// move points the run, its copies of the workflows that it has called, and its steps' files to the project's new directory.
 func (r *run) move(move domain.Move) {
 	r.info.Project, r.info.Source = move.To, move.Source(r.info.Source)
 	for path, record := range r.past.records {
 		if isSourcePath(path) {
 			record.Decision.Source = new(move.Source(*record.Decision.Source))
+		}
+	}
+	for _, step := range r.past.started {
+		if step.File != nil {
+			step.File.Path = move.Path(step.File.Path)
 		}
 	}
 }

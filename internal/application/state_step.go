@@ -16,9 +16,12 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 	}
 	template, verbatim := step.Command, false
 	if step.ScriptFile.IsSet() {
-		if template, verbatim, err = v.readTemplate(step.ScriptFile); err != nil {
+		if template, verbatim, err = v.readOwnFile(step.ScriptFile); err != nil {
 			return job{}, err
 		}
+	}
+	if err := v.checkVariables(template); err != nil {
+		return job{}, err
 	}
 	script, err := v.Evaluator.Script(template, dir, &v.scope)
 	if err != nil && domain.KindOf(err) == domain.Refused {
@@ -68,6 +71,15 @@ func (f *frame) readTemplate(name domain.Text) (text domain.Text, verbatim bool,
 	}
 	if text, verbatim, err = f.files.Template(strings.TrimRight(path, "\n")); err != nil {
 		err = domain.Errorf(domain.KindOf(err), "%s: %v", name.Pos, err)
+	}
+	return text, verbatim, err
+}
+
+// readOwnFile is readTemplate for the file that the visit is to run, whose version it notes for a later reload.
+func (v *visit) readOwnFile(name domain.Text) (text domain.Text, verbatim bool, err error) {
+	text, verbatim, err = v.readTemplate(name)
+	if err == nil {
+		v.file = &domain.FileVersion{Path: text.Pos.File, Digest: digest(text.Source)}
 	}
 	return text, verbatim, err
 }

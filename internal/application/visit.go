@@ -20,6 +20,8 @@ type visit struct {
 	exit *route
 	// prepared is nil until an approval or an attempt needs the state's templates interpolated.
 	prepared *job
+	// file is the script or prompt file that was read to prepare the job.
+	file *domain.FileVersion
 	// expiry is nil without a timeout.
 	expiry *domain.Error
 }
@@ -162,6 +164,7 @@ func (v *visit) job() job {
 		if err != nil {
 			work = fixedJob(fatal(err))
 		}
+		work.file = v.file
 		v.prepared = &work
 	}
 	return *v.prepared

@@ -105,6 +105,14 @@ type StepInfo struct {
 	MaxAttempts int    `json:"max_attempts,omitempty"`
 	// Concurrent is set inside a parallel state.
 	Concurrent bool `json:"concurrent,omitempty"`
+	// File is the script or prompt file as the step read it.
+	File *FileVersion `json:"file,omitempty"`
+}
+
+// FileVersion is a file's absolute path, and a digest of its text before any value was put in.
+type FileVersion struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
 }
 
 // Chunk is live output, as valid UTF-8. A step's chunks are capped: they hold its start, samples and its end.

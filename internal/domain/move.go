@@ -17,10 +17,10 @@ func (m Move) Source(source Source) Source {
 	if !m.holds(source.Dir) {
 		source.Dir = m.From
 	}
-	source.Dir, source.Path = m.path(source.Dir), m.path(source.Path)
+	source.Dir, source.Path = m.Path(source.Dir), m.Path(source.Path)
 	source.Templates = maps.Clone(source.Templates)
 	for name, file := range source.Templates {
-		source.Templates[name] = File{Path: m.path(file.Path), Text: file.Text}
+		source.Templates[name] = File{Path: m.Path(file.Path), Text: file.Text}
 	}
 	return source
 }
@@ -30,7 +30,8 @@ func (m Move) holds(path string) bool {
 	return err == nil && filepath.IsLocal(inside)
 }
 
-func (m Move) path(path string) string {
+// Path returns where a file lies after the move.
+func (m Move) Path(path string) string {
 	if !m.holds(path) {
 		return path
 	}
