@@ -110,6 +110,9 @@ func (r *run) refusal() error {
 	if err := r.unfit(); err != nil {
 		return err
 	}
+	if err := r.checkAhead(); err != nil {
+		return err
+	}
 	_, _, err := r.bindInputs(r.workflow, r.info.Inputs, r.project.Files(r.info.Source).Exists, r.canAsk)
 	return err
 }
