@@ -1,7 +1,7 @@
 package client
 
 import (
-	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -26,30 +26,45 @@ func (c *connection) parentTurn(params gjson.Result) *turn {
 	if parent, known := c.parents.Load(child); known {
 		return c.turn(parent.(string))
 	}
-	parent := params.Get("_meta.parentSessionId").Str
-	if open := c.openTurns(); parent == "" && len(open) == 1 && !c.retired.Load() {
-		parent = open[0].reply.Session.ID
-	}
-	if parent == "" {
+	open := c.openTurns()
+	if len(open) != 1 || c.retired.Load() {
 		return nil
 	}
-	c.parents.Store(child, parent)
-	return c.turn(parent)
+	c.parents.Store(child, open[0].reply.Session.ID)
+	return open[0]
 }
 
-// refuseOrphan tells the open turns of a child session's request that none of them can be shown to own.
-// It does not name the call, which may hold another run's secrets.
-func (c *connection) refuseOrphan(sessionID string) {
-	if _, known := c.parents.Load(sessionID); known || c.watch(sessionID).isOwn() {
-		return
+// answerOrphan answers a request that no turn can be shown to own with the ID of an option, or "" for none.
+// It allows a child's call only if every open turn would. It tells them all, but not what the call is, which may hold another run's secrets.
+func (c *connection) answerOrphan(params gjson.Result) (option string) {
+	child := params.Get("sessionId").Str
+	if _, known := c.parents.Load(child); known || c.watch(child).isOwn() {
+		return ""
 	}
-	for _, t := range c.openTurns() {
-		t.mu.Lock()
-		if !t.over {
-			t.listener.Warn(fmt.Sprintf("a subagent of %s asked for permission and was denied: several steps use the agent, and it did not say for which it works", t.name))
-			t.denied = "a subagent's request"
-		}
-		t.mu.Unlock()
+	open := c.openTurns()
+	restricted := func(t *turn) bool {
+		options := t.request.Options
+		return t.request.Policy != domain.AllowAll || t.limits.readOnly || options["allowed_tools"] != nil || options["denied_tools"] != nil
+	}
+	if len(open) > 0 && !c.retired.Load() && !slices.ContainsFunc(open, restricted) {
+		option = params.Get(`options.#(kind=="allow_once").optionId`).Str
+	}
+	for _, t := range open {
+		t.noteOrphan(option != "")
+	}
+	return option
+}
+
+func (t *turn) noteOrphan(allowed bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.over:
+	case allowed:
+		t.listener.Notice("a subagent of " + t.name + " asked for permission, which the policy allows")
+	default:
+		t.denied = "a subagent's request"
+		t.listener.Warn("a subagent of " + t.name + " asked for permission and was denied: several steps use the agent, and it did not say for which it works")
 	}
 }
 

@@ -103,9 +103,6 @@ func (c *connection) start() (err error) {
 	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
 		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, cmp.Or(version.Raw, "0"))
 	}
-	if failure, classified := errors.AsType[*domain.Error](err); classified && ctx.Err() != nil {
-		return domain.Errorf(failure.Kind, "%s", withQuote(failure.Message, c.printed()))
-	}
 	c.capabilities, c.dialect = result.Get("agentCapabilities"), dialectOf(c.name, result.Get("agentInfo"))
 	return err
 }
@@ -176,6 +173,9 @@ func (c *connection) call(ctx context.Context, method string, params object) (gj
 		return gjson.ParseBytes(result), nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
+		if unanswered, classified := errors.AsType[*domain.Error](err); classified {
+			err = domain.Errorf(unanswered.Kind, "%s", withQuote(unanswered.Message, c.printed()))
+		}
 	case !isAnswer || c.gate.Err() != nil && strings.Contains(err.Error(), "peer disconnected"), strings.Contains(err.Error(), gate.ErrClosed.Error()):
 		err = c.obituary()
 	default:
@@ -215,9 +215,13 @@ func (c *connection) requested(ctx context.Context, method string, params json.R
 	if t == nil {
 		t = c.parentTurn(fields)
 	}
+	var option string
 	if t == nil {
-		c.refuseOrphan(id)
-	} else if option := t.permit(ctx, fields); option != "" {
+		option = c.answerOrphan(fields)
+	} else {
+		option = t.permit(ctx, fields)
+	}
+	if option != "" {
 		return object{"outcome": object{"outcome": "selected", "optionId": option}}, nil
 	}
 	return object{"outcome": object{"outcome": "cancelled"}}, nil

@@ -83,7 +83,7 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	}
 	tracked := t.call(new(readMembers(fields)), t.calls[fields.Get("toolCallId").Str] == nil)
 	call := *tracked
-	t.usedTools = true
+	t.worked = true
 	t.asking.Add(1)
 	t.mu.Unlock()
 	defer t.asking.Done()

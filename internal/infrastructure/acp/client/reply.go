@@ -129,7 +129,7 @@ func (t *turn) answer(ctx context.Context, s *session) (gjson.Result, error) {
 		return t.exchange(ctx, s, blocks)
 	case t.text.interrupted:
 		t.listener.Notice("the answer of " + t.name + " was interrupted, so it is asked to send it again")
-		t.text, t.earlier, t.usedTools, t.withdrawn = replyText{}, "", false, true
+		t.text, t.earlier, t.worked, t.withdrawn = replyText{}, "", false, true
 		return t.exchange(ctx, s, []domain.Value{textBlock(repeatRequest)})
 	case t.text.paused && t.dialect.resendsUnmarked && s.connection.can("loadSession"):
 		t.takeStoredMessage(ctx, s)
@@ -158,7 +158,7 @@ func (t *turn) takeStoredMessage(ctx context.Context, s *session) {
 
 // isEmpty reports whether the turn showed no sign of work: no text, no tool call, and no run of another awf.
 func (t *turn) isEmpty(result gjson.Result) bool {
-	return !t.usedTools && !t.ranCommand && strings.TrimSpace(t.text.String()) == "" && !result.Get("_meta.awf").Exists()
+	return !t.worked && !t.ranCommand && strings.TrimSpace(t.text.String()) == "" && !result.Get("_meta.awf").Exists()
 }
 
 // incomplete says why a turn that the agent ended normally has no whole reply, or returns nil.

@@ -43,8 +43,9 @@ type turn struct {
 	// withdrawn is set if the agent has taken back text, until it sends new text. retryReason is why it last tried again.
 	withdrawn   bool
 	retryReason string
-	usedTools   bool
-	calls       map[string]*toolCall
+	// worked is set once the agent has made a tool call or sent something other than text.
+	worked bool
+	calls  map[string]*toolCall
 	// denied is the title of the latest call that was not allowed.
 	denied string
 	// broken is set when the agent says that its model failed, whatever its stop reason.

@@ -68,6 +68,9 @@ func (t *turn) pass(object gjson.Result, fields *members) {
 	switch update.Kind {
 	case domain.MessageChunk, domain.ThoughtChunk:
 		update.Text = textsOf(fields.content)
+		if update.Text == "" && update.Kind == domain.MessageChunk && cmp.Or(fields.content.Get("type").Str, "text") != "text" {
+			t.worked = true
+		}
 		if !fields.content.IsObject() {
 			object = withTextBlock(object, fields.content, update.Text)
 		}
@@ -106,7 +109,7 @@ func (t *turn) readChunk(update *domain.AgentUpdate, messageID string, signs sig
 }
 
 func (t *turn) readToolUpdate(update *domain.AgentUpdate, fields *members) {
-	t.usedTools = true
+	t.worked = true
 	update.ToolID, update.Title, update.Status = fields.toolID, fields.title, fields.status
 	update.Text = cmp.Or(fields.meta.Get("terminal_output_delta.data").Str, fields.meta.Get("terminal_output.data").Str)
 	call := t.call(fields, update.Kind == domain.ToolCall)

@@ -29,9 +29,7 @@ func (g *Gate) routeAmidNoise(line []byte, bad *BadFrame) error {
 			break
 		}
 		if !terminalNoise().Match(line[:start]) && !isAgentAnswer(header) {
-			if bad.Garbled = mattersToTurn(line[start:]); bad.Garbled {
-				bad.Noise = bytes.Clone(line[:start])
-			}
+			bad.Garbled, bad.Noise = mattersToTurn(line[start:]), bytes.Clone(line[:start])
 			return bad
 		}
 		if err := g.dispatch(header, line[start:end]); err != nil {
@@ -39,7 +37,8 @@ func (g *Gate) routeAmidNoise(line []byte, bad *BadFrame) error {
 		}
 		line, read = line[end:], true
 	}
-	if bad.Garbled = bytes.Contains(line, []byte(`"jsonrpc"`)) && mattersToTurn(line); read && !bad.Garbled {
+	bad.Garbled = bytes.HasPrefix(line, []byte(`{"jsonrpc"`)) || bytes.Contains(line, []byte(`"jsonrpc"`)) && mattersToTurn(line)
+	if read && !bad.Garbled {
 		return nil
 	}
 	return bad

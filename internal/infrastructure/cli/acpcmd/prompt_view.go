@@ -86,13 +86,15 @@ func (v *promptView) update(update *domain.AgentUpdate) {
 }
 
 // release prints the words that were held back, or the reply in their place if the agent has replaced some of them.
+// Some agents give no sign of that but a reply which is only the end of their words.
 func (v *promptView) release(reply string) {
 	if v.held == nil {
 		return
 	}
 	words := v.held.String()
-	if v.replaced && reply != "" {
-		words = strings.TrimSuffix(domain.Plain(reply), "\n") + "\n"
+	reply = strings.TrimSuffix(domain.Plain(reply), "\n") + "\n"
+	if reply != "\n" && (v.replaced || strings.HasSuffix(words, reply)) {
+		words = reply
 	}
 	fmt.Fprint(v.out, words)
 	v.held.Reset()
