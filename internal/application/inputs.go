@@ -21,6 +21,7 @@ const (
 
 // addInputs lays values that the user gave over the run's inputs.
 func (r *run) addInputs(given domain.Values) error {
+	toCheck := r.withoutResumedSecrets(given)
 	for name, value := range given {
 		if text, ok := value.(string); ok && strings.HasPrefix(text, promptPrefix) {
 			prompt, err := r.project.Prompt(strings.TrimPrefix(text, promptPrefix))
@@ -37,10 +38,14 @@ func (r *run) addInputs(given domain.Values) error {
 	for _, in := range r.workflow.Inputs {
 		delete(foreign, in.Name)
 	}
+	var err error
+	r.inputWarnings, err = r.checkInputNames(r.workflow, toCheck, domain.InputNames(r.workflow.Inputs))
 	if len(foreign) > 0 {
-		r.learnSecrets(domain.SecretInputs(r.project.List()), foreign)
+		listings := r.project.List()
+		r.learnSecrets(domain.SecretInputs(listings), foreign)
+		r.inputWarnings = append(r.inputWarnings, r.misspeltConfigInputs(foreign, listings)...)
 	}
-	return nil
+	return err
 }
 
 func (r *run) canAsk(in domain.Input) bool {

@@ -68,3 +68,17 @@ func (v *visit) checkCallInputs(call *domain.Call, callee *domain.Workflow, inpu
 	}
 	return nil
 }
+
+// withoutResumedSecrets leaves out the values that a resume has taken as the run's secrets, whose names may be those of
+// a called workflow's inputs or of variables.
+func (r *run) withoutResumedSecrets(given domain.Values) domain.Values {
+	if r.log == nil {
+		return given
+	}
+	rest := maps.Clone(given)
+	maps.DeleteFunc(rest, func(_ string, value domain.Value) bool {
+		text := domain.Format(value)
+		return r.secrets.Load().Mask(text) != text
+	})
+	return rest
+}

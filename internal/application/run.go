@@ -43,6 +43,8 @@ type run struct {
 	stepping atomic.Bool
 	// agentFailures counts the agent states that have failed in a row in this life.
 	agentFailures atomic.Int32
+	// inputWarnings is about the inputs that this life was given, and is shown when it opens.
+	inputWarnings []string
 	// mocks holds the results of the states that are not to run.
 	mocks map[string]*domain.Result
 	// asking lets one question through at a time.
@@ -123,6 +125,9 @@ func (r *run) live(ctx context.Context, open func()) (*Report, error) {
 	var outcome domain.Outcome
 	r.guard(func() {
 		open()
+		for _, warning := range r.inputWarnings {
+			r.warn("", "%s", warning)
+		}
 		outcome = r.interpret(ctx)
 	})
 	for session := range r.sessions {

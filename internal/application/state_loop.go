@@ -85,21 +85,9 @@ func (l *loopRun) readItems() (domain.Value, error) {
 	if err != nil || !isText {
 		return value, err
 	}
-	text = strings.TrimSpace(text)
-	parsed, notJSON := domain.ParseJSON(text)
-	if list, ok := parsed.([]domain.Value); ok || text == "" || text == "null" {
-		return list, nil
-	}
-	if text[0] == '[' || text[0] == '{' {
-		problem := "it is an object"
-		if notJSON != nil {
-			problem = notJSON.Error()
-		}
-		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%s): %s", l.state.Pos, problem, l.head(text, maxShownItem))
-	}
-	var items []domain.Value
-	for item := range strings.SplitSeq(text, ",") {
-		items = append(items, strings.TrimSpace(item))
+	items, err := parseItems(text)
+	if err != nil {
+		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%v): %s", l.state.Pos, err, l.head(strings.TrimSpace(text), maxShownItem))
 	}
 	return items, nil
 }
@@ -145,7 +133,11 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 // loopCondition evaluates a loop's condition for an iteration. The result is set if the condition is faulty.
 func (f *frame) loopCondition(ctx context.Context, part string, condition domain.Text) (bool, *domain.Result, error) {
 	path := f.path.Part(part)
-	holds, failure, err := f.decide(ctx, path, func() (domain.Value, error) { return f.Evaluator.Condition(condition, &f.scope) })
+	evaluate := f.Evaluator.Condition
+	if part == "while" {
+		evaluate = f.Evaluator.While
+	}
+	holds, failure, err := f.decide(ctx, path, func() (domain.Value, error) { return evaluate(condition, &f.scope) })
 	if failure != nil {
 		return false, &domain.Result{Status: domain.Failed, Error: failure, Fatal: true, Causes: []domain.Path{path}}, nil
 	}

@@ -29,7 +29,7 @@ type reference struct {
 
 // Condition implements ports.Evaluator.
 func (e *Evaluator) Condition(text domain.Text, scope *domain.Scope) (bool, error) {
-	return e.evaluate(text, scope, true)
+	return e.evaluate(text, scope, false)
 }
 
 // While implements ports.Evaluator.

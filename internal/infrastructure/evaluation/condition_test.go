@@ -23,14 +23,14 @@ func TestConditionsThatHold(t *testing.T) {
 		"contains(states.up.Output, 'u') and states.up.Output not contains 'x'", "trim(states.up.Output) == 'up'",
 		"states.up.JSON.ok == true and states.up.JSON.l[-1] == 2 and states.up.JSON.no.more == nil", "all(states.up.JSON.l, # > 0)",
 		"states.up.exit_code == 0 and states.up.output == 'up' and states['my-step'].ExitCode == 4", "states.up.TokensInput == 2",
-		"states.later.Output != 'up' and !(states.later.Output == 'up') and !(states.later.ExitCode < 1)",
-		"trim(states.later.Output) != 'up' and !(int(states.later.Output) > 0) and states?.later?.Status == nil",
+		"!(states.later.Output != 'up') and !(states.later.Output == 'up') and !(states.later.ExitCode < 1)",
+		"!(trim(states.later.Output) != 'up') and !(int(states.later.Output) > 0) and states?.later?.Status == nil",
 		"states.huge.Status == 'completed'", "loop.Item.size > 4 and loop.Parent.Item == 'row' and loop.index == 1",
 		"env.USER == 'ann' and env.NO == nil and workflow.Name == 'demo'", "let x = inputs.n; x > 2 ? true : false",
 		"now().Unix() > 5 and duration('1h') * 2 > duration('1h')", "sum([inputs.five, 1]) == 6 and repeat('a', inputs.five) == 'aaaaa'",
 		"groupBy([1, 2], # % 2)[1][0] == 1 and split('a,b', ',') == ['a', 'b']", "'abcdefg'[:inputs.five] == 'abcde'",
 		"loop.Index < {{.inputs.n}}", "'{{.states.up.Output}}' == 'up'", "{{.states.count.Output}} > 41", "'{{.inputs.sly}}' != 'x'",
-		"!('a' == '{{.inputs.sly}}')", "{{.states.later.Output}} != 'up'", "!('a' contains '{{')", "split('a,b', ',')[1] == 'b'",
+		"!('a' == '{{.inputs.sly}}')", "!({{.states.later.Output}} != 'up')", "!('a' contains '{{')", "split('a,b', ',')[1] == 'b'",
 	} {
 		got, err := evaluation.New().Condition(text(source), scope)
 		assert.NoError(t, err, source)
