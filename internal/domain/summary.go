@@ -13,21 +13,33 @@ type RunSummary struct {
 	NewProject string
 	Chat       bool
 	// Status stays Running until a reader finds that no process holds the run, and makes it Interrupted.
-	Status   Status
-	Started  time.Time
-	Updated  time.Time
+	Status  Status
+	Started time.Time
+	Updated time.Time
+	// Duration leaves out the time in which the run only waited for an answer.
 	Duration time.Duration
 	State    string
 	Steps    int
 	// Outcome is nil until the latest life has closed.
 	Outcome *Outcome
+
+	wait waitTracker
+}
+
+// DurationAt returns the duration of a running run at a time after its latest event.
+func (s *RunSummary) DurationAt(now time.Time) time.Duration {
+	if s.wait.isWaiting() {
+		return s.Duration
+	}
+	return s.Duration + now.Sub(s.Updated)
 }
 
 // Apply adds the run's next event.
 func (s *RunSummary) Apply(e Event) {
 	if s.Status == Running && e.Kind != RunResumed {
-		s.Duration += e.Time.Sub(s.Updated)
+		s.Duration = s.DurationAt(e.Time)
 	}
+	s.wait.apply(e)
 	s.Updated = e.Time
 	switch e.Kind {
 	case RunStarted:
