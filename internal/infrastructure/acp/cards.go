@@ -33,6 +33,8 @@ type card struct {
 	quiet, shown, stale bool
 	// terminal is set if the output goes to a terminal in the editor, and not into the card's text.
 	terminal bool
+	// terminalDue is set while the terminal exists and the card does not hold it yet. The next update puts it there.
+	terminalDue bool
 	// declined is set if the user answered that the step is not to run.
 	declined bool
 	output   clip
@@ -89,18 +91,29 @@ func (p *projection) start(event domain.Event) {
 // present announces a card, or replaces all of one that the editor knows.
 func (p *projection) present(c *card, status string) {
 	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
-	if c.terminal {
-		call.Content = []toolContent{{Type: "terminal", TerminalID: c.id}}
-	} else {
+	c.terminalDue = c.terminal && !c.shown && status == inProgress && c.client.foldsQuickTerminals
+	switch {
+	case c.terminalDue:
+	case c.terminal:
+		call.Content = c.terminalContent()
+	default:
 		call.Content = textContent(c.text())
 	}
 	if !c.shown {
-		if call.Update = domain.ToolCall; c.terminal {
+		call.Update = domain.ToolCall
+		if c.terminal {
 			call.Meta.Info = &terminalPart{ID: c.id, Cwd: c.step.Dir}
 		}
 	}
 	c.shown, c.stale = true, false
 	p.sendToolCall(call)
+	if c.terminalDue {
+		p.touch(c)
+	}
+}
+
+func (c *card) terminalContent() []toolContent {
+	return []toolContent{{Type: "terminal", TerminalID: c.id}}
 }
 
 func (p *projection) sendToolCall(call toolCall) {
@@ -161,7 +174,6 @@ func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
 	}
 	p.mark(c, ending)
 	p.trail.add(c, result, ending)
-	c.stale = false
 	if !c.shown && !p.reveals(c, result, now) {
 		return
 	}
@@ -174,6 +186,7 @@ func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
 			p.write(c, c.output.String())
 		}
 	}
+	c.stale = false // No refresh may follow the last update.
 	if ending == rejected {
 		// Nothing went wrong, so the card has nothing to explain.
 		p.sendToolCall(toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed, Title: c.title() + " (rejected)", Content: textContent("")})
@@ -198,6 +211,9 @@ func (p *projection) sendResult(c *card, result *domain.Result) {
 	if c.terminal {
 		if remarks := p.remarks(c, result); len(remarks) > 0 {
 			p.write(c, "\n"+domain.Plain(strings.Join(remarks, "\n"))+"\n")
+		}
+		if c.terminalDue {
+			call.Content = c.terminalContent()
 		}
 		call.Meta.Exit = &terminalPart{ID: c.id}
 		if result.ExitCode > 0 || result.Status == domain.Completed {

@@ -16,6 +16,9 @@ import (
 type clientProfile struct {
 	// terminals is set if it shows live output that comes through _meta. This one is a capability.
 	terminals bool
+	// foldsQuickTerminals is set if it folds a terminal whose tool call completes right after the terminal has appeared.
+	// It leaves one open that appears with the completion.
+	foldsQuickTerminals bool
 	// choosesByKind is set if it, or its user, cannot tell two options of one kind apart.
 	choosesByKind bool
 	// buttons holds its own labels for the kinds of option that it offers, if it ignores the options' names.
@@ -36,6 +39,7 @@ type clientProfile struct {
 
 // knownClients is keyed by clientInfo.name.
 var knownClients = map[string]clientProfile{
+	"zed": {foldsQuickTerminals: true},
 	"CodeCompanion.nvim": {
 		choosesByKind:       true,
 		buttons:             map[domain.OptionKind]string{domain.AllowOnce: "Accept", domain.AllowAlways: "Always accept", domain.RejectOnce: "Reject"},

@@ -270,6 +270,27 @@ func TestZedIsToldEachThingOnceAndByItsName(t *testing.T) {
 	assert.Equal(t, []string{"[]"}, e.prompt("/team:greet").all("params.update.entries"), "the failed run's plan is cleared")
 }
 
+func TestZedGetsAQuickStepsTerminalWithItsEndAndASlowStepsWhileItRuns(t *testing.T) {
+	s := newServer(t)
+	s.workflow("quick", "", "a: {type: step, command: echo hi, on_success: done}")
+	s.workflow("slow", "", "a: {type: step, command: sleep 600, on_success: done}")
+	openZed := func() *editor {
+		e := s.open(zed)
+		e.call("initialize", `{"protocolVersion":1,"clientInfo":{"name":"zed","version":"0.226.4"},"clientCapabilities":`+zed+`}`)
+		return e
+	}
+	turn := openZed().prompt("/quick")
+	assert.Equal(t, []string{"terminal"}, turn.all("params.update.content.0.type"))
+	assert.Equal(t, `["completed","terminal"]`, turn.updates("tool_call_update").last().Get("params.update.[status,content.0.type]").Raw)
+
+	s.delay = time.Millisecond
+	e := openZed()
+	e.send(e.promptFrame("/slow"))
+	assert.Equal(t, inProgress, e.await(`"type":"terminal"`).cards()[0].status)
+	e.send(e.cancelFrame())
+	e.response()
+}
+
 func TestAnInputsRequestIsTitledWithItsDescription(t *testing.T) {
 	s := newServer(t)
 	s.workflow("main", "inputs: [{name: target, description: Where to deploy, required: true, validation: {enum: [a, b]}}, {name: force, type: boolean, required: true}]",
