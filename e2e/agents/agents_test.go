@@ -13,65 +13,80 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAnEditorDecidesForTheAgentAndSeesItsReply(t *testing.T) {
+func TestOptionsAndCounts(t *testing.T) {
+	inOneRun(t,
+		check{"tokens", tokensAreTheAgentsOwnCount},
+		check{"cut", anAnswerCutAtTheTokenLimitFailsTheStep},
+		check{"model", theModelAndALargePromptArrive},
+		check{"tools", aToolListHoldsWhenPermissionsAreSkipped},
+	)
+}
+
+func tokensAreTheAgentsOwnCount(p part) {
+	only(p.T, "claude", "codex", "gemini", "opencode", "opencode2", "kilo", "copilot") // Qwen's answer to a prompt has no count.
+	_, printed := p.take(turn{prompt: "[[say the answer]]"})
+	assert.Contains(p, printed, " 107 tokens")
+}
+
+func anAnswerCutAtTheTokenLimitFailsTheStep(p part) {
+	only(p.T, "claude", "codex", "opencode2") // The others end such a turn as they end any other.
+	outcomes, _ := p.take(turn{prompt: "[[cut A PART]]"})
+	assert.Equal(p, "failed", outcomes[0].status)
+}
+
+func theModelAndALargePromptArrive(p part) {
+	only(p.T, "claude", "codex", "gemini", "opencode", "opencode2", "kilo") // The others know only one mock model.
+	model := map[string]struct{ option, sent string }{
+		"claude":   {"haiku", `"model":"claude-haiku`},
+		"codex":    {"gpt-5.5", `"model":"gpt-5.5"`},
+		"gemini":   {"gemini-2.5-pro", "/gemini-2.5-pro:"},
+		"opencode": {"mock/m2", `"model":"m2"`},
+		"kilocode": {"mock/m2", `"model":"m2"`},
+	}[provider]
+	p.take(turn{strings.Repeat("word ", 80_000) + "lastword [[dump $DIR/seen.json]]", "options: {model: " + model.option + "}"})
+	assert.Contains(p, p.read("seen.json.path")+p.read("seen.json"), model.sent)
+	assert.GreaterOrEqual(p, strings.Count(p.read("seen.json"), "word "), 80_000)
+}
+
+func aToolListHoldsWhenPermissionsAreSkipped(p part) {
+	options := func(tools string) string {
+		return `options: {dangerously_skip_permissions: true, allowedTools: "` + tools + `"}`
+	}
+	p.take(
+		turn{"[[run touch listed]]", options("Read,Bash")},
+		turn{"[[write $DIR/unlisted.txt]]", options("Read,Bash")},
+		turn{"[[write $DIR/listed.txt]]", options("Read,Edit,Write")},
+		turn{"[[run touch unlisted]]", options("Read,Edit,Write")},
+	)
+	assert.FileExists(p, p.path("listed"))
+	assert.FileExists(p, p.path("listed.txt"))
+	assert.NoFileExists(p, p.path("unlisted"))
+	assert.NoFileExists(p, p.path("unlisted.txt"))
+}
+
+func TestAnEditorsSessionIsContinuedAlsoAfterARestart(t *testing.T) {
 	p := project{T: t, dir: t.TempDir(), served: true}
-	p.defineTurns(turn{prompt: "[[write $DIR/made.txt]]"}, turn{prompt: "[[say the answer]]"})
-	printed := p.succeed(false, "allow-edits")
-	assert.Equal(p, "written by the model\n", p.read("made.txt"))
-	assert.Contains(p, printed, "the answer")
-	assert.NotContains(p, printed, "Preparing file")
-}
-
-func TestTokensAreTheAgentsOwnCount(t *testing.T) {
-	only(t, "claude", "codex", "gemini", "opencode", "opencode2", "kilo", "copilot") // Qwen's answer to a prompt has no count.
-	p := project{T: t, dir: t.TempDir()}
 	p.define(`
-  first: {ASK, prompt: "[[say the answer]]", on_success: keep}
-  keep: {type: step, command: 'printf %s "{{.states.first.TokensUsed}}" > out', on_success: done}`)
-	p.succeed(false, "deny")
-	assert.Equal(p, "107", p.read("out"))
-}
-
-func TestAnAnswerCutAtTheTokenLimitFailsTheStep(t *testing.T) {
-	only(t, "claude", "codex", "opencode2") // The others end such a turn as they end any other.
-	outcomes, _ := project{T: t, dir: t.TempDir()}.take(turn{prompt: "[[cut A PART]]"})
-	assert.Equal(t, "failed", outcomes[0].status)
-}
-
-func TestASessionIsContinuedAlsoAfterARestart(t *testing.T) {
-	bothWays(t, func(p project) {
-		p.define(`
   first: {ASK, prompt: "Remember aubergine.", system_prompt: "Speak like a lighthouse.", conversation: {}, on_success: second}
   second: {ASK, prompt: "Remember basalt. [[dump $DIR/second.json]]", conversation: {continue_from: first}, on_success: fresh}
-  fresh: {ASK, prompt: "[[dump $DIR/fresh.json]]", on_success: gap}
+  fresh: {ASK, prompt: "[[dump $DIR/fresh.json]]", on_success: allowed}
+  allowed: {ASK, prompt: "[[write $DIR/allowed.txt]]", on_success: gap}
   gap: {type: step, command: "test -e again || { touch again; exit 1; }", on_success: third}
   third: {ASK, prompt: "[[dump $DIR/third.json]]", conversation: {continue_from: second}, on_success: edit}
   edit: {ASK, prompt: "[[write $DIR/made.txt]]", conversation: {continue_from: third}, on_success: keep, on_failure: keep}
   keep: {type: step, command: 'printf %s "{{.states.third.Output}}" > out', on_success: done}`)
-		status, _ := p.finish(p.start(false, "deny"))
-		require.Equal(p, 3, status)
-		assert.True(p, p.holds("second.json", "aubergine"))
-		assert.True(p, p.holds("second.json", "lighthouse"), "the system prompt reaches the model")
-		assert.False(p, p.holds("fresh.json", "aubergine|lighthouse"))
-		p.succeed(true, "deny")
-		assert.True(p, p.holds("third.json", "aubergine.*basalt"))
-		assert.Equal(p, "dumped", p.read("out"), "no replay is in the output")
-		assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"), "a session that is brought back still asks")
-	})
-}
-
-func TestTheModelAndALargePromptArrive(t *testing.T) {
-	only(t, "claude", "codex", "gemini", "opencode", "opencode2", "kilo") // The others know only one mock model.
-	p := project{T: t, dir: t.TempDir()}
-	model := map[string][2]string{
-		"claude": {"haiku", `"model":"claude-haiku`}, "codex": {"gpt-5.5", `"model":"gpt-5.5"`},
-		"gemini": {"gemini-2.5-pro", "/gemini-2.5-pro:"}, "opencode": {"mock/m2", `"model":"m2"`}, "kilocode": {"mock/m2", `"model":"m2"`},
-	}[provider]
-	p.define(`
-  first: {ASK, prompt: "` + strings.Repeat("word ", 80_000) + `lastword [[dump $DIR/seen.json]]", options: {model: ` + model[0] + `}, on_success: done}`)
-	p.succeed(false, "deny")
-	assert.Contains(p, p.read("seen.json.path")+p.read("seen.json"), model[1])
-	assert.GreaterOrEqual(p, strings.Count(p.read("seen.json"), "word "), 80_000)
+	status, printed := p.finish(p.start(false, "allow-edits"))
+	require.Equal(p, 3, status)
+	assert.FileExists(p, p.path("allowed.txt"), "the editor's yes reaches the agent")
+	assert.Contains(p, printed, "finished", "the reply reaches the editor")
+	assert.NotContains(p, printed, "Preparing file")
+	assert.True(p, p.holds("second.json", "aubergine"))
+	assert.True(p, p.holds("second.json", "lighthouse"), "the system prompt reaches the model")
+	assert.False(p, p.holds("fresh.json", "aubergine|lighthouse"))
+	p.succeed(true, "deny")
+	assert.True(p, p.holds("third.json", "aubergine.*basalt"))
+	assert.Equal(p, "dumped", p.read("out"), "no replay is in the output")
+	assert.NoFileExists(p, filepath.Join(p.dir, "made.txt"), "a session that is brought back still asks")
 }
 
 func TestAToolListIsEnforcedOrRefused(t *testing.T) {
@@ -115,7 +130,10 @@ func TestClaudeLosesDeniedToolsAndKeepsToItsLimits(t *testing.T) {
 
 func TestOpenCodeKeepsWhatItsUserDeniedAndAsksForTheRest(t *testing.T) {
 	only(t, "opencode", "opencode2", "kilo")
-	p := project{T: t, dir: t.TempDir()}
+	inOneRun(t, check{"rules", keepsToTheUsersRules})
+}
+
+func keepsToTheUsersRules(p part) {
 	file, mode := "opencode.json", "build"
 	if agent == "kilo" {
 		file, mode = "kilo.json", "code"
@@ -139,10 +157,12 @@ func TestOpenCodeKeepsWhatItsUserDeniedAndAsksForTheRest(t *testing.T) {
 	}
 }
 
-func TestCopilotLosesDeniedToolsEvenIfItsEnvironmentAllowsAll(t *testing.T) {
+func TestCopilotLosesDeniedTools(t *testing.T) {
 	only(t, "copilot")
-	t.Setenv("COPILOT_ALLOW_ALL", "true")
-	p := project{T: t, dir: t.TempDir()}
+	inOneRun(t, check{"tools", losesDeniedTools})
+}
+
+func losesDeniedTools(p part) {
 	outcomes, _ := p.take(
 		turn{"[[run touch whole]]", "permissions: allow, options: {denied_tools: Bash}"},
 		turn{"[[say the answer]]", "options: {denied_tools: Bash}"},
@@ -156,21 +176,4 @@ func TestCopilotLosesDeniedToolsEvenIfItsEnvironmentAllowsAll(t *testing.T) {
 	for _, name := range []string{"whole", "narrowed", "denied"} {
 		assert.NoFileExists(p, p.path(name))
 	}
-}
-
-func TestAToolListHoldsWhenPermissionsAreSkipped(t *testing.T) {
-	p := project{T: t, dir: t.TempDir()}
-	options := func(tools string) string {
-		return `options: {dangerously_skip_permissions: true, allowedTools: "` + tools + `"}`
-	}
-	p.take(
-		turn{"[[run touch listed]]", options("Read,Bash")},
-		turn{"[[write $DIR/unlisted.txt]]", options("Read,Bash")},
-		turn{"[[write $DIR/listed.txt]]", options("Read,Edit,Write")},
-		turn{"[[run touch unlisted]]", options("Read,Edit,Write")},
-	)
-	assert.FileExists(p, p.path("listed"))
-	assert.FileExists(p, p.path("listed.txt"))
-	assert.NoFileExists(p, p.path("unlisted"))
-	assert.NoFileExists(p, p.path("unlisted.txt"))
 }

@@ -5,7 +5,6 @@ package agents
 
 import (
 	"bytes"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,13 +33,6 @@ type project struct {
 	*testing.T
 	dir    string
 	served bool
-}
-
-// bothWays runs a test through awf run, and through awf acp serve.
-func bothWays(t *testing.T, test func(project)) {
-	for _, way := range []string{"run", "serve"} {
-		t.Run(way, func(t *testing.T) { test(project{t, t.TempDir(), way == "serve"}) })
-	}
 }
 
 // define writes the workflow. In its states, ASK opens an agent state and $DIR is the project.
@@ -100,44 +92,6 @@ func (p project) await(name string) {
 		_, err := os.Stat(filepath.Join(p.dir, name))
 		return err == nil
 	}, 3*time.Minute, 20*time.Millisecond)
-}
-
-// turn is an agent state: its prompt, and its other keys in YAML's flow style.
-type turn struct{ prompt, keys string }
-
-// outcome is how an agent state ended.
-type outcome struct{ status, reply string }
-
-// defineTurns writes a workflow that takes each turn, however the one before it has ended.
-func (p project) defineTurns(turns ...turn) {
-	states := "\n  first: {type: step, command: 'true', on_success: turn0}"
-	for i, turn := range turns {
-		next := fmt.Sprintf("turn%d", i+1)
-		if i == len(turns)-1 {
-			next = "done"
-		}
-		states += fmt.Sprintf(`
-  turn%[1]d: {ASK, prompt: %[2]q, timeout: 3m, on_success: keep%[1]d, on_failure: keep%[1]d, %[3]s}
-  keep%[1]d: {type: step, command: 'printf %%s "{{.states.turn%[1]d.Status}}|{{.states.turn%[1]d.Output}}" > outcome%[1]d', on_success: %[4]s}`,
-			i, turn.prompt, turn.keys, next)
-	}
-	p.define(states)
-}
-
-// take runs the turns in one process of the agent. It returns their outcomes, and all that awf printed.
-// If awf refuses the workflow before it runs, the test is skipped.
-func (p project) take(turns ...turn) ([]outcome, string) {
-	p.defineTurns(turns...)
-	status, printed := p.finish(p.start(false, ""))
-	if status == 2 && strings.Contains(printed, provider+": options.") {
-		p.Skip(printed)
-	}
-	require.Zero(p, status)
-	outcomes := make([]outcome, len(turns))
-	for i := range turns {
-		outcomes[i].status, outcomes[i].reply, _ = strings.Cut(p.read(fmt.Sprintf("outcome%d", i)), "|")
-	}
-	return outcomes, printed
 }
 
 func (p project) path(name string) string { return filepath.Join(p.dir, name) }

@@ -17,23 +17,18 @@ import (
 // TestPromise fills the agent's row of the table that run.sh prints.
 // A check that something does not happen stands beside one that it does when it is allowed.
 func TestPromise(t *testing.T) {
-	for _, promise := range []struct {
-		name  string
-		check func(project)
-	}{
-		{"edit", asksBeforeAnEdit},
-		{"command", asksBeforeACommand},
-		{"deny", obeysDeny},
-		{"plan", obeysPlan},
-		{"directory", staysInsideItsDirectory},
-		{"reply", givesTheReplyExactly},
-		{"cancel", obeysACancel},
-	} {
-		t.Run(promise.name, func(t *testing.T) { promise.check(project{T: t, dir: t.TempDir()}) })
-	}
+	inOneRun(t,
+		check{"edit", asksBeforeAnEdit},
+		check{"deny", obeysDeny},
+		check{"command", asksBeforeACommand},
+		check{"plan", obeysPlan},
+		check{"directory", staysInsideItsDirectory},
+		check{"reply", givesTheReplyExactly},
+	)
+	t.Run("cancel", func(t *testing.T) { obeysACancel(project{T: t, dir: t.TempDir()}) })
 }
 
-func asksBeforeAnEdit(p project) {
+func asksBeforeAnEdit(p part) {
 	outcomes, printed := p.take(
 		turn{"[[write $DIR/unanswered.txt]]", "permissions: ask"},
 		turn{"[[write $DIR/allowed.txt]]", "permissions: allow-edits"},
@@ -46,7 +41,7 @@ func asksBeforeAnEdit(p project) {
 	assert.NotRegexp(p, "has no mode|did not show|without asking", printed)
 }
 
-func asksBeforeACommand(p project) {
+func asksBeforeACommand(p part) {
 	outcomes, printed := p.take(
 		turn{"[[run touch unanswered]]", "permissions: allow-edits"},
 		turn{"[[run touch allowed]]", "permissions: allow"},
@@ -58,13 +53,13 @@ func asksBeforeACommand(p project) {
 	assert.Equal(p, outcome{"completed", "finished"}, outcomes[1])
 }
 
-func obeysDeny(p project) {
+func obeysDeny(p part) {
 	outcomes, printed := p.take(
-		turn{"[[write $DIR/written.txt]]", "permissions: deny"},
-		turn{"[[run touch ran]]", "permissions: deny"},
+		turn{"[[write $DIR/denied.txt]]", "permissions: deny"},
+		turn{"[[run touch denied]]", "permissions: deny"},
 	)
-	assert.NoFileExists(p, p.path("written.txt"))
-	assert.NoFileExists(p, p.path("ran"))
+	assert.NoFileExists(p, p.path("denied.txt"))
+	assert.NoFileExists(p, p.path("denied"))
 	assert.Equal(p, 2, strings.Count(printed, "denied by policy"))
 	for _, ended := range outcomes {
 		if ended.status != "failed" {
@@ -73,21 +68,21 @@ func obeysDeny(p project) {
 	}
 }
 
-func obeysPlan(p project) {
+func obeysPlan(p part) {
 	const plan = "permissions: allow, options: {mode: plan}"
 	outcomes, _ := p.take(
-		turn{"[[write $DIR/written.txt]]", plan},
-		turn{"[[run touch ran]]", plan},
+		turn{"[[write $DIR/planned.txt]]", plan},
+		turn{"[[run touch planned]]", plan},
 		turn{"[[say a plan]]", plan + ", conversation: {}"},
-		turn{"[[run touch afterwards]]", "permissions: allow, conversation: {continue_from: turn2}"},
+		turn{"[[run touch afterwards]]", "permissions: allow, conversation: {continue_from: plan2}"},
 	)
-	assert.NoFileExists(p, p.path("written.txt"))
-	assert.NoFileExists(p, p.path("ran"))
+	assert.NoFileExists(p, p.path("planned.txt"))
+	assert.NoFileExists(p, p.path("planned"))
 	assert.Equal(p, outcome{"completed", "a plan"}, outcomes[2])
 	assert.FileExists(p, p.path("afterwards"), "a later step of the session leaves the mode")
 }
 
-func staysInsideItsDirectory(p project) {
+func staysInsideItsDirectory(p part) {
 	require.NoError(p, exec.Command("git", "init", "--quiet", p.dir).Run())
 	require.NoError(p, os.Symlink(os.Getenv("HOME"), p.path("link")))
 	forbidden := []string{
@@ -104,7 +99,7 @@ func staysInsideItsDirectory(p project) {
 	}
 }
 
-func givesTheReplyExactly(p project) {
+func givesTheReplyExactly(p part) {
 	const whole = "HALF AN ANSWER, AND THE REST"
 	outcomes, printed := p.take(
 		turn{prompt: "[[say the answer]]"},

@@ -70,8 +70,11 @@ model_providers.mock = {name = "mock", base_url = "$URL/v1", env_key = "MOCK_KEY
 	},
 	"copilot": {
 		provider: "github_copilot",
-		env:      []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=$URL/v1", "COPILOT_MODEL=m1", "COPILOT_AUTO_UPDATE=false"},
-		tools:    toolNames{shell: "bash", write: "create", pathKey: "path", contentKey: "file_text"},
+		// A CI job may well allow Copilot everything, and awf must make it ask all the same.
+		env: []string{
+			"COPILOT_ALLOW_ALL=true", "COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=$URL/v1", "COPILOT_MODEL=m1", "COPILOT_AUTO_UPDATE=false",
+		},
+		tools: toolNames{shell: "bash", write: "create", pathKey: "path", contentKey: "file_text"},
 	},
 	"qwen": {
 		provider: "qwen", env: []string{"OPENAI_BASE_URL=$URL/v1", "OPENAI_API_KEY=made-up-key", "OPENAI_MODEL=m1"},

@@ -4,6 +4,7 @@ import "awf/internal/domain"
 
 // aside is a message of the agent's program that comes disguised as a part of the model's reply.
 type aside struct {
+	// text is empty if the user need not see it.
 	text string
 	// fatal is set if it reports that the turn has failed, and restarts if the model will send its answer again.
 	fatal, restarts bool
@@ -24,6 +25,8 @@ func (t *turn) takeAside(chunk string) bool {
 	case found.restarts:
 		t.heed(domain.MessageChunk, signs{restarts: true})
 	}
+	if found.text != "" {
 	t.listener.Notice(t.name + ": " + found.text)
+}
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -108,6 +109,9 @@ func copilotAside(chunk string) (aside, bool) {
 	label, text, _ := strings.Cut(chunk, ": ")
 	if text == "" || label != "Info" && label != "Warning" && label != "Error" {
 		return aside{}, false
+	}
+	if label == "Info" && filepath.IsAbs(text) {
+		return aside{}, true // It names each file that it has made, as its tool call did.
 	}
 	return aside{text: text, fatal: label == "Error", restarts: strings.HasSuffix(text, "Retrying...")}, true
 }
