@@ -68,6 +68,8 @@ var (
 		`trap "echo $VAR" EXIT`, `trap "$VAR" EXIT`, `$VAR`, `line="x $VAR"; ${line#x }`, `line="env $VAR"; $line`, `env $VAR`, `sh -c "$VAR"`, `bash -c 'echo $(($1))' - "$VAR"`,
 		`y=$VAR bash -c 'echo $((y))'`, `echo "$VAR" | sh`, `echo "$VAR" | xargs -I{} sh -c 'echo {}'`,
 		`source <(echo "X=$VAR")`, `echo "X=$VAR" > env.sh; . ./env.sh`, `echo "$VAR" > run.sh; sh run.sh`, `. /dev/stdin <<< "$VAR"`,
+		`echo "$VAR" | xargs env`, `find . -maxdepth 0 -exec $VAR \;`, `echo "$VAR" | dd of=run.sh; sh run.sh`, `local() { :; }; ((VAR))`,
+		`for k in 1 2; do late "$VAR"; late() { eval "$1"; }; done`,
 		`PS4=$VAR; set -x; :`, `compgen -W "$VAR"`,
 	}
 	harmlessUses = []string{

@@ -32,7 +32,7 @@ func (w walker) builtin(name string, args []*syntax.Word) bool {
 			w.restrict(w.fileText(args[0]), plainWord("a file that the script sources"), shellSink)
 			w.store(anyVariable, w.text(args[1:]...)+reference(w.stdin))
 		}
-	case "let":
+	case "let", "[[": // The parser takes [[ for a command in text that only parses as POSIX.
 		w.evaluate(text)
 	case "declare", "typeset", "local", "export", "readonly":
 		clause := &syntax.DeclClause{Variant: &syntax.Lit{Value: name}}

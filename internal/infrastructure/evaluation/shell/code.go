@@ -69,8 +69,7 @@ func (w walker) callFunction(name string, args []*syntax.Word) {
 func (w walker) resolved(words []*syntax.Word) []*syntax.Word {
 	result := make([]*syntax.Word, len(words))
 	for i, word := range words {
-		text := w.text(word) + w.globbed(word)
-		result[i] = &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: text}}}
+		result[i] = wordOf(w.text(word) + w.globbed(word))
 	}
 	return result
 }

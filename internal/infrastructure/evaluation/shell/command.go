@@ -17,7 +17,7 @@ const (
 	// filters save nothing.
 	filters = "cat head tail cut tr grep rg jq ls diff cmp stat rm rmdir chmod"
 	// copiers write the files that their arguments name.
-	copiers = "tee cp mv ln install sed"
+	copiers = "tee cp mv ln install sed dd"
 	// prefixes run the rest of their arguments as a command.
 	prefixes = "command builtin exec env time timeout nohup nice sudo"
 )
@@ -49,15 +49,9 @@ func (w walker) isAssignment(word *syntax.Word) bool {
 
 // command records where the arguments and input of a command go.
 func (w walker) command(args []*syntax.Word) {
-	for _, arg := range args { // env, docker and others turn NAME=text into a variable.
-		name, value, assigns := strings.Cut(w.text(arg), "=")
-		if assigns && syntax.ValidName(name) && !oneOf(args[0].Lit(), "echo printf") {
-			w.assign(name, value)
-		} else if assigns && arg == args[0] && w.isAssignment(arg) {
-			w.assignTo(name, value)
-		}
-	}
+	w.settings(args)
 	p := w.programOf(args)
+	first := args[0].Lit()
 	args = w.withoutPrefixes(args)
 	w.commandWord(args[0])
 	if strings.HasPrefix(w.text(args[0]), referenceStart) {
@@ -67,18 +61,46 @@ func (w walker) command(args []*syntax.Word) {
 	}
 	name := w.spell(args[0])[0]
 	switch {
-	case w.functions[name] != nil && interpreter(name, nil, nil).name == "":
+	case w.functions[name] != nil && !oneOf(first, prefixes) && interpreter(name, nil, nil).name == "":
 		w.callFunction(name, args[1:])
 	case p.name != "":
 		w.runProgram(p, args)
 		if !p.shell || p.file != nil {
-			w.external(name, args, p.file)
+			w.external(name, args)
 		}
 	case !w.builtin(name, args[1:]):
+		if w.unordered && name == first {
+			w.skipped[name] = true // A later statement of the loop may define it as a function.
+		}
+		w.commandsInArguments(name, args[1:])
 		if strings.Contains(name, "/") {
 			w.restrict(w.writtenText(args[0]), plainWord("a file that the script runs"), shellSink)
 		}
-		w.external(name, args, args[0])
+		w.external(name, args)
+	}
+}
+
+// settings records the arguments of the form NAME=text, which env, docker and others turn into variables.
+func (w walker) settings(args []*syntax.Word) {
+	for _, arg := range args {
+		name, value, assigns := strings.Cut(w.text(arg), "=")
+		if assigns && syntax.ValidName(name) && !oneOf(args[0].Lit(), "echo printf") {
+			w.assign(name, value)
+		} else if arg == args[0] && w.isAssignment(arg) {
+			w.assignTo(name, value)
+		}
+	}
+}
+
+// commandsInArguments checks the commands that xargs and find run.
+func (w walker) commandsInArguments(name string, args []*syntax.Word) {
+	for i, arg := range args {
+		if name == "xargs" && i == 0 || name == "find" && i > 0 && oneOf(args[i-1].Lit(), "-exec -execdir -ok") {
+			w.commandWord(w.withoutPrefixes(args[i:])[0])
+		}
+		if name == "xargs" && i == len(args)-1 && oneOf(arg.Lit(), prefixes) {
+			w.restrict(reference(w.stdin), commandName(), dataSink)
+		}
 	}
 }
 
@@ -147,8 +169,8 @@ func (w walker) commandIn(word *syntax.Word) []*syntax.Word {
 	return []*syntax.Word{word}
 }
 
-// external records what a program may do with what it is given. It does not write the file that holds its own code.
-func (w walker) external(name string, args []*syntax.Word, code *syntax.Word) {
+// external records what a program may do with what it is given.
+func (w walker) external(name string, args []*syntax.Word) {
 	name, words := path.Base(name), w.text(args[1:]...)
 	given := carriedText(words) + w.globbed(args...)
 	if oneOf(name, printers) || printsFacts(name, w.spell(args[1:]...)) {
@@ -166,11 +188,22 @@ func (w walker) external(name string, args []*syntax.Word, code *syntax.Word) {
 	if !oneOf(name, filters) {
 		w.store(anyFile, given+reference(allFiles)).processed = true
 	}
-	if oneOf(name, copiers) && len(args) > 1 && args[len(args)-1] != code {
-		for _, arg := range args[1:] {
-			given += w.writtenText(arg)
+	if oneOf(name, copiers) {
+		w.copyFiles(name, args[1:], given)
+	}
+}
+
+// copyFiles puts what a copier is given, and the files that it names, into the files that it writes.
+func (w walker) copyFiles(name string, args []*syntax.Word, given string) {
+	for _, arg := range args {
+		given += w.writtenText(arg)
+	}
+	for i, arg := range args {
+		if file, ok := strings.CutPrefix(w.text(arg), "of="); ok && file != "" {
+			w.writeFile(wordOf(file), given)
+		} else if name == "tee" || i == len(args)-1 {
+			w.writeFile(arg, given)
 		}
-		w.writeFile(args[len(args)-1], given)
 	}
 }
 

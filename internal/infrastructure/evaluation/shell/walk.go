@@ -62,6 +62,11 @@ func (w walker) visit(node syntax.Node) bool {
 	case *syntax.WordIter:
 		w.loopVariable(node)
 		return false
+	case *syntax.Subshell:
+		// In text that only parses as POSIX, this is how bash's (( )) looks.
+		if text := w.source[node.Pos().Offset():node.End().Offset()]; strings.HasPrefix(text, "((") {
+			w.evaluate(text)
+		}
 	case *syntax.DeclClause:
 		w.declaration(node)
 		return false

@@ -174,6 +174,11 @@ func (w walker) unquoted(word *syntax.Word) (text string) {
 	return text
 }
 
+// wordOf returns a word that stands for exactly text.
+func wordOf(text string) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: text}}}
+}
+
 func wordsOf(text string) (words []*syntax.Word) {
 	for field := range strings.FieldsSeq(text) {
 		words = append(words, &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: field}}})
