@@ -49,6 +49,7 @@ func (p *outputPipe) release() {
 	if !p.held {
 		return
 	}
+	_ = syscall.SetNonblock(int(p.file.Fd()), false) // cat would give up at an empty pipe.
 	cat := exec.Command("/bin/sh", "-c", "command -p cat")
 	cat.Dir, cat.Env, cat.Stdin, cat.SysProcAttr = "/", []string{}, p.file, &syscall.SysProcAttr{Setsid: true}
 	if cat.Start() == nil {

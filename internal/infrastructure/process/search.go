@@ -103,7 +103,7 @@ func (s search) leadingGroups() []processInfo {
 
 // awaitNone reports whether all of the processes were gone by the deadline. Most are not awf's children, so it polls.
 func (s search) awaitNone(deadline time.Time) bool {
-	for pause := 500 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
+	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
 		time.Sleep(pause)
 		if len(s.find()) == 0 {
 			return true

@@ -61,23 +61,21 @@ func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, st
 func (s *Supervisor) wait(ctx context.Context, step *started) int {
 	ended := make(chan bool, 1)
 	stop := context.AfterFunc(ctx, func() {
-		// After awf was stopped for a while, it learns of a timeout and of an earlier exit at the same moment.
-		runs := step.tree.leaderRuns()
-		if runs {
-			step.tree.end(firstSignalFor(context.Cause(ctx)), s.grace)
+		switch {
+		case errors.Is(context.Cause(ctx), context.Canceled):
+			step.tree.end(interrupt, s.grace)
+			ended <- true
+		case step.tree.leaderRuns():
+			step.tree.end(terminate, s.grace)
+			ended <- true
+		default:
+			// After awf was stopped for a while, it learns of a timeout and of an earlier exit at the same moment.
+			ended <- false
 		}
-		ended <- runs
 	})
 	_ = step.cmd.Wait() // ProcessState has the outcome.
 	if !stop() && <-ended {
 		return noExitCode
 	}
 	return step.cmd.ProcessState.ExitCode()
-}
-
-func firstSignalFor(cause error) signalChoice {
-	if errors.Is(cause, context.Canceled) {
-		return interrupt
-	}
-	return terminate
 }

@@ -70,6 +70,10 @@ func listProcesses() ([]processInfo, error) {
 		if err != nil {
 			continue
 		}
+		// Kernel threads, often the most of the list, have session 0. Asking costs far less than reading stat.
+		if session, err := unix.Getsid(pid); err != nil || session == 0 {
+			continue
+		}
 		stat, err := os.ReadFile("/proc/" + entry.Name() + "/stat")
 		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
 			return nil, err
