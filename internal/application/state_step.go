@@ -24,9 +24,6 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 		return job{}, err
 	}
 	script, err := v.Evaluator.Script(template, dir, &v.scope)
-	if err == nil {
-		err = v.missingVariable(script)
-	}
 	if err != nil && domain.KindOf(err) == domain.Refused {
 		return fixedJob(domain.Failure(err)), nil
 	} else if err != nil {
