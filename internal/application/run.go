@@ -165,7 +165,7 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 	if outcome.Status == domain.Parked {
 		outcome.Controls = r.controls()
 	}
-	outcome.Duration = r.summary.Duration + now.Sub(r.summary.Updated)
+	outcome.Duration = r.summary.DurationAt(now)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
 		outcome.State = outcome.Question.State
 	}
