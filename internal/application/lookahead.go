@@ -139,6 +139,12 @@ func (l *lookahead) enterCall(f *frame, call *domain.Call, problems *domain.Diag
 		l.problems = append(l.problems, slices.DeleteFunc(found, func(d domain.Diagnostic) bool { return d.Warning })...)
 		return nil
 	}
+	// An input that only the run can know is left undeclared, so that it stays a placeholder.
+	callee.Inputs = slices.DeleteFunc(callee.Inputs, func(in domain.Input) bool {
+		value, isGiven := arguments[in.Name]
+		return isGiven && value == nil
+	})
+	maps.DeleteFunc(arguments, func(_ string, value domain.Value) bool { return value == nil })
 	inner := f.lookaheadFrame(callee, arguments, domain.NewStates())
 	inner.callers = callers
 	return inner
