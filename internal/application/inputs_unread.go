@@ -53,20 +53,21 @@ func (r *run) misspeltConfigInputs(foreign domain.Values, listings []domain.List
 	return warnings
 }
 
-// checkCallInputs is checkInputNames for a call. One that an earlier life began goes on as it was.
-func (v *visit) checkCallInputs(call *domain.Call, callee *domain.Workflow, inputs domain.Values) error {
-	if v.past.isOpenCall(v.path) {
-		return nil
-	}
-	notGiven := slices.DeleteFunc(domain.InputNames(callee.Inputs), func(name string) bool { return inputs[name] != nil })
-	warnings, err := v.checkInputNames(callee, inputs, notGiven)
+// checkCallInputs is checkInputNames for a call, which may pass a name beside the declared one that it resembles.
+func (r *run) checkCallInputs(call *domain.Call, callee *domain.Workflow) (warnings []string, err error) {
+	notGiven := slices.DeleteFunc(domain.InputNames(callee.Inputs), func(name string) bool { return call.Inputs[name] != nil })
+	return r.checkInputNames(callee, domain.Values(call.Inputs), notGiven)
+}
+
+// warnOfCallInputs only warns, since a misspelt name is refused before a run starts, and a stored run must go on.
+func (v *visit) warnOfCallInputs(call *domain.Call, callee *domain.Workflow) {
+	warnings, err := v.checkCallInputs(call, callee)
 	if err != nil {
-		return domain.Errorf(domain.InvalidWorkflow, "%s: %v", call.Workflow.Pos, err)
+		warnings = append(warnings, err.Error())
 	}
 	for _, warning := range warnings {
 		v.warn(v.path, "%s: %s", call.Workflow.Pos, warning)
 	}
-	return nil
 }
 
 // withoutResumedSecrets leaves out the values that a resume has taken as the run's secrets, whose names may be those of

@@ -139,6 +139,9 @@ func (l *lookahead) enterCall(f *frame, call *domain.Call, problems *domain.Diag
 		l.problems = append(l.problems, slices.DeleteFunc(found, func(d domain.Diagnostic) bool { return d.Warning })...)
 		return nil
 	}
+	if _, err := f.checkCallInputs(call, callee); err != nil {
+		problems.Errorf(call.Workflow.Pos, "%v", err)
+	}
 	// An input that only the run can know is left undeclared, so that it stays a placeholder.
 	callee.Inputs = slices.DeleteFunc(callee.Inputs, func(in domain.Input) bool {
 		value, isGiven := arguments[in.Name]

@@ -34,9 +34,7 @@ func (v *visit) prepareCall(call *domain.Call) (job, error) {
 		return job{}, err
 	}
 	v.learnSecrets(callee.Inputs, inputs)
-	if err := v.checkCallInputs(call, callee, inputs); err != nil {
-		return job{}, err
-	}
+	v.warnOfCallInputs(call, callee)
 	ref := callee.Source.Ref
 	return job{detail: ref, review: withArguments(ref, inputs), do: func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		if err := v.missingEnvironment(callee); err != nil {

@@ -12,8 +12,15 @@ import (
 
 // inputUse matches a use of the inputs in a template or a condition. Its groups hold the name that is read, if it is written out.
 var inputUse = sync.OnceValue(func() *regexp.Regexp {
-	const field, key = `\??\.([\pL\d_-]+)`, `["'\\]+([^"'\\]+)`
-	return regexp.MustCompile(`\binputs(?:` + field + `|(?:\??\.?\[\s*| +)` + key + `|\[| +[$.(]| *(?:\)|\||-?}}))|` + key + `["'\\]+ +(?:not +)?in +inputs\b`)
+	const key = `["'\\]+([^"'\\]+)`
+	return regexp.MustCompile(strings.Join([]string{
+		`\binputs\??\.([\pL\d_-]+)`,               // inputs.name
+		`\binputs(?:\?\.)?\[\s*(?:` + key + `)?`,  // inputs['name'], or inputs[expression]
+		`\bindex +\$?\.?inputs +(?:` + key + `)?`, // index .inputs "name", or index .inputs $name
+		key + `["'\\]+ +(?:not +)?in +inputs\b`,   // 'name' in inputs
+		`[\s({$]\.inputs\s*(?:[)|]|-?}})`,         // json .inputs
+		`\binputs\s*-?}}|\w\(inputs[,)]`,          // json inputs, or keys(inputs)
+	}, "|"))
 })
 
 // UnreadInputs implements ports.Evaluator.

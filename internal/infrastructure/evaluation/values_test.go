@@ -92,3 +92,20 @@ func TestAComparisonWithAStateThatHasNotRun(t *testing.T) {
 		assert.Equal(t, want.while, while, "while: %s", source)
 	}
 }
+
+func TestUnreadInputsKnowsEachWayToReadOne(t *testing.T) {
+	for source, want := range map[string][]string{
+		"{{.inputs.a}} {{.inputs.bc}}":         {"b"},
+		`"{{index .inputs \"b\"}}"`:            {"a"},
+		"inputs['a'] == 1 or 'b' in inputs":    nil,
+		"inputs?.a-1 > 0":                      {"b"},
+		"inputs: [x] # the inputs (all) 'a'":   {"a", "b"},
+		"{{json .inputs}}":                     nil,
+		"{{index .inputs .loop.Item}}":         nil,
+		"inputs[loop.Item] == 1":               nil,
+		"{{range $k, $v := .inputs -}}{{end}}": nil,
+	} {
+		got := evaluation.New().UnreadInputs(&domain.Workflow{Source: domain.Source{Text: source}}, nil, []string{"a", "b"})
+		assert.ElementsMatch(t, want, got, source)
+	}
+}
