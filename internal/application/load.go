@@ -41,6 +41,7 @@ func (e *Engine) parse(project ports.Project, config domain.Config, source domai
 		return nil, problems.Arrange(source)
 	}
 	problems = append(problems, e.Evaluator.Check(workflow)...)
+	markPassedSecrets(project, workflow, map[string]*domain.Workflow{})
 	for _, name := range workflow.Order {
 		switch action := workflow.States[name].Action.(type) {
 		case *domain.Operation:
@@ -106,6 +107,7 @@ func definitionOf(config domain.Config, provider string) *domain.AgentDefinition
 
 // load makes a source the run's workflow.
 func (r *run) load(source domain.Source) error {
+	r.learnAgents()
 	workflow, problems := r.parse(r.project, r.config, source)
 	if workflow != nil {
 		r.learnDefaults(workflow)
