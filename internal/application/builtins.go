@@ -80,6 +80,7 @@ func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
 		return len(words) < count
 	}
 	request := ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
+	request.SameSecrets = takeFlag("--same-secrets")
 	if takeFlag("--here") {
 		request.Here = t.info.Dir
 	}
@@ -88,7 +89,7 @@ func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
 		words = slices.Delete(words, i, i+2)
 	}
 	if len(words) > 1 {
-		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE, --reload, --keep-later and --here")
+		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE, --reload, --keep-later, --same-secrets and --here")
 	}
 	summary, err := t.findRun(cmp.Or(words...), domain.RunFilter{Unfinished: true})
 	if err != nil {

@@ -45,9 +45,10 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 	}
 	// The agent may be awf, and the text a command that gives secrets.
 	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
-		if values, _, _ := command.Arguments(); len(values) > 0 {
-			r.learnSecrets(SecretInputs(r.project), values)
-		}
+		values, _, _ := command.Arguments()
+		declared := SecretInputs(r.project)
+		r.learnSecrets(declared, values)
+		r.learnSecrets(declared, command.SecretValues(declared))
 	}
 	conversation := cmp.Or(request.Conversation, &Conversation{})
 	previous := &domain.Result{Status: domain.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}

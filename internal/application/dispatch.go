@@ -142,7 +142,7 @@ func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*Report, err
 }
 
 func (t *turn) options(message slash.Message) Options {
-	options := Options{Frontend: t, AskInputs: true, Stepping: t.mode == domain.StepMode, Editor: EditorContext{Blocks: message.Context}}
+	options := Options{Frontend: t, AskInputs: true, ThreadSecrets: t.given, Stepping: t.mode == domain.StepMode, Editor: EditorContext{Blocks: message.Context}}
 	if current, _ := t.currentView(); current != nil {
 		options.Editor.MCPServers = current.mcpServers
 	}
@@ -185,7 +185,9 @@ func (t *turn) resume(request ResumeRequest, message slash.Message) (*Report, er
 	if t.waiting != nil && t.waiting.ID != request.ID {
 		t.release()
 	}
+	sameSecrets := request.SameSecrets
 	request.Options = t.options(message)
+	request.SameSecrets = sameSecrets
 	request.Opened = func(first int) {
 		t.showing.Lock()
 		defer t.showing.Unlock()

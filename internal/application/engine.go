@@ -27,6 +27,8 @@ type Engine struct {
 	// secretEnviron holds the entries of Environ that are secrets.
 	secretEnviron []string
 	envSecrets    domain.Secrets
+	// secretsOfRuns holds a []domain.Secrets for the id of each unfinished run that this process has run.
+	secretsOfRuns sync.Map
 }
 
 // Options hold for one life of a run.
@@ -42,6 +44,10 @@ type Options struct {
 	// AskInputs and AskSecrets say that the front end can be asked for what is missing. Without them the run is refused.
 	AskInputs  bool
 	AskSecrets bool
+	// SameSecrets is the user's word that the secrets in a resumed run's earlier output have not changed.
+	SameSecrets bool
+	// ThreadSecrets were given by earlier commands of an editor's thread, and are masked too.
+	ThreadSecrets domain.Secrets
 	// Tap gets all of each command's output, masked, as it comes. It may be called from several goroutines.
 	Tap func(path domain.Path, stderr bool, data []byte)
 	// Editor is what an editor gives to agent steps.
@@ -76,7 +82,8 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
 	if err != nil {
 		return nil, r.maskError(err)
 	}
-	return r.start(ctx)
+	r.learnThreadSecrets()
+	return r.rememberSecrets(r.start(ctx))
 }
 
 // prepare loads all that a new run needs. The run that it returns beside an error serves to mask that error.

@@ -57,7 +57,8 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 		request.Opened(len(events))
 	}
 	warns := request.Answer == nil && ctx.Err() == nil && !request.Reload
-	return r.live(ctx, func() {
+	r.learnThreadSecrets()
+	return r.rememberSecrets(r.live(ctx, func() {
 		r.emit(domain.Event{Kind: domain.RunResumed, Resume: resume})
 		if !warns {
 			return
@@ -67,7 +68,7 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 				r.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
 			}
 		}
-	})
+	}))
 }
 
 // restore rebuilds the run from its events, and works out how its next life opens.
@@ -89,7 +90,8 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 		return nil, err
 	}
 	r.forget(resume, stale)
-	if err := r.revealSecrets(ctx, request.Inputs); err != nil {
+	storedInputs := r.storedInputs()
+	if err := r.revealSecrets(ctx, resume, request.Inputs); err != nil {
 		return nil, err
 	}
 	if err := r.load(r.info.Source); err != nil {
@@ -101,6 +103,9 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 		}
 	}
 	if err := cmp.Or(r.changeInputs(resume, request.Inputs), r.unfit()); err != nil {
+		return nil, err
+	}
+	if err := r.revealResults(ctx, events, storedInputs, request); err != nil {
 		return nil, err
 	}
 	if request.Answer != nil {

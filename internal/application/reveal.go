@@ -9,45 +9,45 @@ import (
 	"awf/internal/domain"
 )
 
-// revealSecrets puts the secrets back into all that replay reads, and refuses to go on without one.
-func (r *run) revealSecrets(ctx context.Context, given domain.Values) error {
-	missing := map[string]bool{}
-	note := func(name string) {
-		name, _, _ = strings.Cut(name, ":")
-		missing[name] = true
-	}
+// revealSecrets puts the secrets back into the run's inputs, its copies of workflows, its decisions and its answers,
+// and refuses to go on without one. The results of steps are left to revealResults.
+func (r *run) revealSecrets(ctx context.Context, resume *domain.Resume, given domain.Values) error {
+	// An unfinished loop reads its items again, from inputs or output that are checked in their turn.
+	r.forget(resume, slices.DeleteFunc(r.past.openDecisions("items"), func(path domain.Path) bool {
+		return len(domain.MarkerNames(domain.Format(r.past.decision(path).Values))) == 0
+	}))
+	var names []string
 	r.rewriteStored(func(text string) string {
-		r.secrets.Load().Reveal(text, note)
+		names = append(names, domain.MarkerNames(text)...)
 		return text
 	})
-	for _, record := range r.past.records {
-		if record.Result != nil {
-			for _, name := range slices.Concat(record.Result.Output.Secrets, record.Result.Stderr.Secrets) {
-				r.secrets.Load().Reveal(domain.Marker(name), note)
-			}
-		}
+	if err := r.findSecrets(ctx, names, given); err != nil {
+		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(missing)) {
-		value, err := r.findSecret(ctx, name, given)
-		if err != nil {
-			return err
-		}
-		r.learn(func(known domain.Secrets) domain.Secrets { return known.With(name, value) })
-	}
-	clear(missing)
-	r.rewriteStored(func(text string) string { return r.secrets.Load().Reveal(text, note) })
-	if len(missing) > 0 {
-		return domain.Errorf(domain.BadUsage, "the secret %s is not the one that this run began with", slices.Sorted(maps.Keys(missing))[0])
-	}
-	return nil
+	return r.unmask(r.rewriteStored)
 }
 
-// rewriteStored rewrites the run's inputs and source, and the records that a step or a template can read.
+// unmask calls rewrite with a rewriter that replaces markers by their secrets.
+func (r *run) unmask(rewrite func(domain.Rewriter)) error {
+	var missing []string
+	rewrite(func(text string) string {
+		return r.secrets.Load().Reveal(text, func(name string) { missing = append(missing, name) })
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	name, _, _ := strings.Cut(slices.Min(missing), ":")
+	return domain.Errorf(domain.BadUsage, "the secret %s is not the one that this run began with", name)
+}
+
+// rewriteStored rewrites the run's inputs and source, and its decisions and answers, but for the turns of conversations.
 func (r *run) rewriteStored(rewrite domain.Rewriter) {
 	r.info = *rewrite.Event(domain.Event{Run: &r.info}).Run
 	for _, record := range r.past.records {
-		stored := rewrite.Event(domain.Event{Result: record.Result, Decision: record.Decision, Answer: record.Answer})
-		record.Result, record.Decision, record.Answer = stored.Result, stored.Decision, stored.Answer
+		if record.Decision == nil || record.Decision.Turn == nil {
+			stored := rewrite.Event(domain.Event{Decision: record.Decision, Answer: record.Answer})
+			record.Decision, record.Answer = stored.Decision, stored.Answer
+		}
 	}
 }
 
@@ -61,9 +61,42 @@ func (r *run) currentDefaults() (defaults domain.Secrets) {
 	return defaults
 }
 
+// findSecrets learns each of the named secrets that the run does not know yet.
+func (r *run) findSecrets(ctx context.Context, names []string, given domain.Values) error {
+	r.learnAgents()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if _, known := r.secrets.Load().Value(name); known {
+			continue
+		}
+		// The password in a URL comes back with the whole URL.
+		holder, _, isEmbedded := strings.Cut(name, domain.EmbeddedSecretSuffix)
+		if !isEmbedded || holder+"." == domain.InputSecretPrefix {
+			holder, isEmbedded = name, false
+		}
+		value, err := r.findSecret(ctx, holder, given)
+		if err != nil {
+			return err
+		}
+		r.learn(func(known domain.Secrets) domain.Secrets {
+			if isEmbedded {
+				return known.WithEmbedded(holder, value)
+			}
+			return known.With(name, value)
+		})
+	}
+	return nil
+}
+
 // findSecret returns a stored marker's value: from the workflow whose default it is, the inputs, the environment,
 // the config file or the user.
 func (r *run) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
+	id := domain.ShortID(r.info.ID)
+	if state, isOutput := strings.CutPrefix(name, domain.StateSecretPrefix); isOutput {
+		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
+	}
+	if strings.HasPrefix(name, domain.AgentSecretPrefix) {
+		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: put it back into the config file", id, name)
+	}
 	input, isInput := strings.CutPrefix(name, domain.InputSecretPrefix)
 	input, _, isDefault := strings.Cut(input, domain.DefaultSecretInfix)
 	if isDefault {
@@ -75,11 +108,8 @@ func (r *run) findSecret(ctx context.Context, name string, given domain.Values) 
 	if isInput {
 		variable, advice = domain.SecretVariable(input), " or give the input "+input
 	}
-	// A value that an input shares with a variable is stored under the variable's name.
-	for _, key := range slices.Sorted(maps.Keys(given)) {
-		if given[key] != nil && (key == input || !isInput && (domain.SecretVariable(key) == name || r.info.Inputs[key] == domain.Marker(name))) {
-			return domain.Format(given[key]), nil
-		}
+	if value := r.givenSecret(name, input, given); value != nil {
+		return domain.Format(value), nil
 	}
 	if value := r.environment()[variable]; value != "" {
 		return value, nil
@@ -96,5 +126,18 @@ func (r *run) findSecret(ctx context.Context, name string, given domain.Values) 
 			return value, nil
 		}
 	}
-	return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: set the variable %s%s", domain.ShortID(r.info.ID), input, variable, advice)
+	return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: set the variable %s%s", id, input, variable, advice)
+}
+
+// givenSecret returns the value that a resume's inputs give to a secret, or nil.
+// A value that an input shares with a variable is stored under the variable's name.
+func (r *run) givenSecret(name, input string, given domain.Values) domain.Value {
+	isVariable := !strings.HasPrefix(name, domain.InputSecretPrefix)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		sharesValue := isVariable && (domain.SecretVariable(key) == name || r.info.Inputs[key] == domain.Marker(name))
+		if given[key] != nil && (key == input || sharesValue) {
+			return given[key]
+		}
+	}
+	return nil
 }

@@ -46,3 +46,8 @@ func (r *run) learn(more func(domain.Secrets) domain.Secrets) {
 	secrets := more(*r.secrets.Load())
 	r.secrets.Store(&secrets)
 }
+
+// learnThreadSecrets comes after the run's own secrets are known, so that those keep their names.
+func (r *run) learnThreadSecrets() {
+	r.learn(func(known domain.Secrets) domain.Secrets { return known.WithAll(r.options.ThreadSecrets) })
+}

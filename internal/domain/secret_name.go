@@ -87,6 +87,15 @@ func LooksSecret(name, value string) bool {
 	return true
 }
 
+// IsFormerSecret reports whether version 0.11 took a variable for a secret that is none. Its stored runs hold such markers.
+func IsFormerSecret(name, value string) bool {
+	upper := strings.ToUpper(name)
+	starts := func(prefix string) bool { return strings.HasPrefix(upper, prefix) }
+	wasSecret := strings.Contains(upper, "_SECRET_") || slices.ContainsFunc([]string{"SECRET_", "API_KEY", "PASSWORD", "TOKEN"}, starts) ||
+		hasAnySuffix(upper, "TOKEN", "SECRET", "PASSWORD", "API_KEY", "PRIVATE_KEY")
+	return wasSecret && (!IsSecretName(name) || isPath(value)) && !HoldsSecret(name, value)
+}
+
 // judgeName goes by the word of a name that says the most.
 func judgeName(name string) evidence {
 	words := nameWords(name)

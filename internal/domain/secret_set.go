@@ -135,6 +135,16 @@ func (s Secrets) With(name, value string) Secrets {
 	return Secrets{known}
 }
 
+// WithAll returns the secrets and the others.
+func (s Secrets) WithAll(others Secrets) Secrets {
+	for _, other := range others.known {
+		if isForm := strings.Contains(other.name, ":"); !isForm {
+			s = s.With(other.name, string(other.value))
+		}
+	}
+	return s
+}
+
 // freeName returns base, or else base with a number after those that are taken.
 func (s Secrets) freeName(base string) string {
 	name := func(n int) string {

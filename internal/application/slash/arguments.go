@@ -190,6 +190,22 @@ func (m Message) Arguments() (values domain.Values, others []string, err error) 
 
 // Redacted returns the text with a marker in place of each value that is given to a secret's key, however faulty the rest is.
 func (m Message) Redacted(inputs []domain.Input) string {
+	var redacted strings.Builder
+	done := 0
+	for _, w := range m.secretWords(inputs) {
+		redacted.WriteString(m.Text[done:w.valueStart] + domain.Marker(domain.InputSecretPrefix+w.key))
+		done = w.end
+	}
+	return redacted.String() + m.Text[done:]
+}
+
+// SecretValues returns the values that Redacted hides, by their keys.
+func (m Message) SecretValues(inputs []domain.Input) domain.Values {
+	return bind(m.secretWords(inputs))
+}
+
+// secretWords returns the bindings of secrets, with --key value among them.
+func (m Message) secretWords(inputs []domain.Input) (words []word) {
 	declared := domain.InputsByName(inputs)
 	isSecret := func(key, value string) bool {
 		if in := declared[key]; in != nil {
@@ -197,8 +213,6 @@ func (m Message) Redacted(inputs []domain.Input) string {
 		}
 		return secretNamed(inputs, key) != nil || domain.LooksSecret(key, value)
 	}
-	var redacted strings.Builder
-	done := 0
 	m.unclosed = map[byte]bool{}
 	for at := 0; at < len(m.Text); {
 		w, _ := m.word(at, func(key string) bool { return isSecret(key, "a long word") })
@@ -207,10 +221,10 @@ func (m Message) Redacted(inputs []domain.Input) string {
 			w, _ = m.withValue(w)
 		}
 		if w.key != "" && isSecret(w.key, m.Text[w.valueStart:w.end]) {
-			redacted.WriteString(m.Text[done:w.valueStart] + domain.Marker(domain.InputSecretPrefix+strings.TrimLeft(w.key, "-")))
-			done = w.end
+			w.key = strings.TrimLeft(w.key, "-")
+			words = append(words, w)
 		}
 		at = skipSpace(m.Text, max(w.end, at+1))
 	}
-	return redacted.String() + m.Text[done:]
+	return words
 }

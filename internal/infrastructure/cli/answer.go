@@ -46,6 +46,7 @@ func (a *app) answerCommand() *cobra.Command {
 	life.add(command)
 	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `path`")
 	command.Flags().BoolVar(&here, "here", false, hereHelp)
+	command.Flags().BoolVar(&life.sameSecrets, "same-secrets", false, sameSecretsHelp)
 	return command
 }
 

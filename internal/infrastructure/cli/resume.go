@@ -11,6 +11,8 @@ const idHelp = "\nThe start of an id is enough. Without one, it is this project'
 
 const hereHelp = "go on in this project's directory, after the project was moved or checked out elsewhere"
 
+const sameSecretsHelp = "confirm that the secrets in the output of earlier steps have not changed"
+
 func (a *app) resumeCommand() *cobra.Command {
 	var life lifeFlags
 	var request application.ResumeRequest
@@ -48,6 +50,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")
 	flags.BoolVar(&request.KeepLater, "keep-later", false, "with --reload, keep the results that came after a step that runs again")
 	flags.BoolVar(&here, "here", false, hereHelp)
+	flags.BoolVar(&life.sameSecrets, "same-secrets", false, sameSecretsHelp)
 	completeFlag(command, "input", a.completeInput)
 	completeFlag(command, "from", a.completeState)
 	completeFlag(command, "breakpoint", a.completeState)

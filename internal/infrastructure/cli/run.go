@@ -18,6 +18,7 @@ type lifeFlags struct {
 	inputs, breakpoints []string
 	output, permissions string
 	yes, interactive    bool
+	sameSecrets         bool
 }
 
 func (f *lifeFlags) add(command *cobra.Command) {
@@ -87,7 +88,7 @@ func (a *app) watch(life lifeFlags, earlier []domain.Event, live func(applicatio
 	options := application.Options{
 		Frontend: view, Yes: life.yes, Permissions: domain.Policy(life.permissions),
 		Stepping: life.interactive, Breakpoints: life.breakpoints,
-		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(),
+		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: life.sameSecrets,
 	}
 	if life.output == terminal.Streaming {
 		options.Tap = view.Tap

@@ -45,7 +45,8 @@ func (m *Masker) FromClient(frame []byte) []byte {
 		if message := (slash.Message{Text: text.Str}); strings.Contains(text.Str, "=") || strings.Contains(text.Str, " -") {
 			declared := m.declared()
 			values, _, _ := message.Arguments()
-			m.Secrets, whole[text.Str] = m.Secrets.WithInputs(declared, values), message.Redacted(declared)
+			m.Secrets = m.Secrets.WithInputs(declared, values).WithInputs(declared, message.SecretValues(declared))
+			whole[text.Str] = message.Redacted(declared)
 		}
 	}
 	var values domain.Values
