@@ -18,6 +18,7 @@ func TestAnUpdateComesBackWithAllItsFields(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		update := rapid.Make[domain.AgentUpdate]().Draw(t, "update")
 		update.Raw = []byte(domain.Format([]domain.Value{rapid.String().Draw(t, "raw")}))
+		update.Replaces = false // It is not stored.
 		event := domain.Event{
 			Kind: domain.AgentUpdated, Time: time.Unix(0, rapid.Int64().Draw(t, "time")).UTC(), Path: domain.Path(rapid.String().Draw(t, "path")), Update: &update,
 		}
