@@ -22,6 +22,8 @@ type Engine struct {
 	// Environ is awf's environment, as NAME=value entries.
 	Environ []string
 
+	parked parkedSessions
+
 	parseEnviron sync.Once
 	env          map[string]string
 	// secretEnviron holds the entries of Environ that are secrets.

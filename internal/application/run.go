@@ -130,9 +130,7 @@ func (r *run) live(ctx context.Context, open func()) (*Report, error) {
 		}
 		outcome = r.interpret(ctx)
 	})
-	for session := range r.sessions {
-		r.Agents.Release(session, outcome.Status == domain.Parked || r.info.Chat)
-	}
+	r.releaseSessions(outcome.Status)
 	r.guard(func() { outcome = r.finish(outcome) })
 	if crashed, ok := errors.AsType[crash](r.fault); ok {
 		return nil, crashed
