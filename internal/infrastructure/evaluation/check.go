@@ -74,6 +74,8 @@ func foresee(s *domain.Scope, from Value, name string) (Value, error) {
 		return nil, doubt{&unknownName{"input %q is not declared", name, func() []string { return domain.InputNames(s.Workflow.Inputs) }}}
 	case err != nil && r.kind == topLevel && isNamespace(name):
 		return nil, doubt{err}
+	case isAbsent(err) && r.kind == "a state": // Only a run can tell whether a step prints JSON.
+		return unknown{}, nil
 	case err != nil || r.kind == "awf" || isRecord(value):
 		return value, err
 	case value == output(""):
