@@ -144,7 +144,12 @@ func definitionText[T any](definition T) string {
 
 // stateReference matches a use of the states: with a state's name and field where those are written out.
 var stateReference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)states\??\.([\pL\pN_-]+)(?:\??\.(\w+))?|\.states|states\s*\[|\(\s*states|\{\{-?\s*(?:\w+\s+)*states\b|toJson\s+[.$][\s}]`)
+	const (
+		named   = `states\??\.([\pL\pN_-]+)(?:\??\.(\w+))?`
+		indexed = `states\s*\[`
+		whole   = `(?:\.|\(\s*|\{\{-?\s*(?:\w+\s+)*)states[^.?\w]|toJson\s+[.$][\s}]`
+	)
+	return regexp.MustCompile(`(?i)` + named + `|` + indexed + `|` + whole)
 })
 
 // readsIn returns what a text reads of each state.

@@ -149,9 +149,36 @@ func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
 	assert.ErrorContains(t, err, "needs the secret api_token, which is never stored: set the variable API_TOKEN")
 
 	b.restart("API_TOKEN=" + secret)
-	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true}}).Status)
+	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true, SameSecrets: true}}).Status)
 	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.out())
 	assert.NotContains(t, b.stored()+front.said(), "nter 22")
+}
+
+func TestTheProcessThatRanARunKnowsWhetherItsSecretHasChanged(t *testing.T) {
+	b := newBench(t)
+	b.workflow("main", "inputs: [{name: api_token, required: true}]",
+		`say: {type: step, command: 'printf %s "$api_token"', on_success: use}`,
+		`use: {type: step, approve: true, command: 'printf %s "{{.states.say.Output}}" > out', on_success: done}`)
+	report := b.run(answering(), domain.Values{"api_token": "first-4711"})
+
+	request := ResumeRequest{ID: report.ID, Inputs: domain.Values{"api_token": "second-4711"}, Options: Options{Frontend: answering(), Yes: true}}
+	_, err := b.Resume(t.Context(), request)
+	assert.ErrorContains(t, err, "has changed, and its old value stood in what say printed: run that step again with --from say")
+
+	request.Inputs["api_token"] = "first-4711"
+	assert.Equal(t, domain.Completed, b.resume(answering(), request).Status)
+	assert.Equal(t, "first-4711", b.out())
+}
+
+func TestALaterRunOfAThreadMasksAnEarlierCommandsSecret(t *testing.T) {
+	b := newBench(t)
+	b.workflow("login", "inputs: [{name: phrase, secret: true}]", `go: {type: step, command: 'echo $phrase > saved', on_success: done}`)
+	b.workflow("show", "", "go: {type: step, command: cat saved, on_success: done}")
+	d := b.desk(b.sessions(), "")
+	d.send("/login phrase=first-4711x")
+	_, shown := d.send("/show")
+	assert.Contains(t, shown, "***{inputs.phrase}")
+	assert.NotContains(t, b.stored(), "4711x")
 }
 
 func TestACancelledRunRunsItsCancelHookAndCanBeResumed(t *testing.T) {

@@ -103,9 +103,9 @@ func TestMaskHidesSecretsFromTheClientButSparesItsFiles(t *testing.T) {
 	client.say(opening)
 	agent.hears(opening)
 	write := request(7, "fs/write_text_file", `{"content":"KEY=sk-abcdef"}`)
-	agent.say(chunk("a sk-"), chunk("abc"), chunk("def b"), chunk("opensesame default s"), write, chunk("ends"))
+	agent.say(chunk("a sk-"), chunk("abc"), chunk("def."), chunk("opensesame default s"), write, chunk("ends"))
 	agent.Close()
-	client.hears(chunk("a ***{KEY} b"), chunk(""), chunk(""), chunk("***{mcp.Authorization_2} default s"), write, chunk("ends"))
+	client.hears(chunk("a ***{KEY}."), chunk(""), chunk(""), chunk("***{mcp.Authorization_2} default s"), write, chunk("ends"))
 }
 
 func TestADeniedRequestIsAnswered(t *testing.T) {
