@@ -144,6 +144,9 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 	}
 	if reply.Session != nil && reply.Session.Stateless && err == nil {
 		turn.Exchanges = []domain.Exchange{{System: t.request.SystemPrompt, Prompt: message, Reply: reply.Text}}
+		if t.info.Chat {
+			t.seal(&turn.Exchanges[0], reply.Session.ID)
+		}
 	}
 	return turn, err
 }

@@ -3,7 +3,6 @@ package application
 import (
 	"cmp"
 	"context"
-	"strings"
 	"time"
 
 	"awf/internal/application/slash"
@@ -28,8 +27,6 @@ type ChatRequest struct {
 type Conversation struct {
 	Session   *domain.AgentSession `json:"session,omitempty"`
 	Exchanges []domain.Exchange    `json:"exchanges,omitempty"`
-	// Masked is set if each marker in Exchanges stands for a secret. Without it, one may also be text that looks like a marker.
-	Masked bool `json:"masked,omitempty"`
 }
 
 // Chat sends a message as a run of one agent state, which no list of runs shows. The session stays open.
@@ -51,10 +48,7 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 		r.learnSecrets(declared, command.SecretValues(declared))
 	}
 	conversation := cmp.Or(request.Conversation, &Conversation{})
-	previous := &domain.Result{Status: domain.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}
-	if conversation.Masked {
-		previous = r.revealHistory(previous)
-	}
+	previous := r.revealHistory(&domain.Result{Status: domain.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges})
 	state := r.beChat(agent.Provider, agent.Dir, request.Text, previous)
 	action := state.Action.(*domain.Agent)
 	action.Options, action.SystemPrompt = domain.Arguments(agent.Options), domain.Text{Source: "{{.inputs.system}}"}
@@ -68,23 +62,9 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 	}
 	if err == nil && report.Status == domain.Completed {
 		stored := r.secrets.Load().MaskEvent(domain.Event{Result: &domain.Result{Exchanges: r.states.Get(chatState).Exchanges}})
-		conversation.Exchanges, conversation.Masked = stored.Result.Exchanges, true
+		conversation.Exchanges = stored.Result.Exchanges
 	}
 	return report, err
-}
-
-// revealHistory returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
-// A secret that is no longer known is left out.
-func (r *run) revealHistory(stored *domain.Result) *domain.Result {
-	if stored == nil {
-		return nil
-	}
-	reveal := domain.Rewriter(func(text string) string {
-		var missing []string
-		text = r.secrets.Load().Reveal(text, func(name string) { missing = append(missing, domain.Marker(name), "(a secret, left out)") })
-		return strings.NewReplacer(missing...).Replace(text)
-	})
-	return reveal.Event(domain.Event{Result: stored}).Result
 }
 
 // beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.

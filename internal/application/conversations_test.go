@@ -87,5 +87,11 @@ func TestAStoredHistoryIsSentAsItWasFirstSent(t *testing.T) {
 		require.NoError(t, err)
 		assert.NotContains(t, request.Conversation.Exchanges[0].Prompt, "hunter2")
 	}
-	assert.Equal(t, []domain.Exchange{{Prompt: first, Reply: "re: " + first}}, b.agents.requests[1].History)
+	assert.Equal(t, first, b.agents.requests[1].History[0].Prompt)
+	assert.Equal(t, "re: "+first, b.agents.requests[1].History[0].Reply)
+
+	changed := &Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: b.Agents, Journal: b.Journal, Environ: []string{"API_TOKEN=another-value-9"}}
+	_, err := changed.Chat(t.Context(), request)
+	require.NoError(t, err)
+	assert.Contains(t, b.agents.requests[2].History[0].Prompt, "is (a secret, left out) better")
 }

@@ -102,7 +102,7 @@ func TestNoTextOfAnEventKeepsASecret(t *testing.T) {
 	values := Values{"a": []Value{map[string]Value{s: s}}}
 	result := &Result{
 		Output: Stream{Text: s}, Stderr: Stream{Text: s}, Response: Values{s: s}, JSON: `{"` + s + `":"` + s + `"}`, Error: failure,
-		Exchanges: []Exchange{{s, s, s}}, Culprit: &Culprit{Reason: s, Tail: s},
+		Exchanges: []Exchange{{System: s, Prompt: s, Reply: s}}, Culprit: &Culprit{Reason: s, Tail: s},
 	}
 	question := &Question{
 		Title: s, Detail: s, Problem: s, Options: []Option{{Label: s}}, Input: &Input{Description: s},

@@ -26,7 +26,7 @@ func (t *turn) takeAside(chunk string) bool {
 		t.heed(domain.MessageChunk, signs{restarts: true})
 	}
 	if found.text != "" {
-	t.listener.Notice(t.name + ": " + found.text)
-}
+		t.listener.Notice(t.name + ": " + found.text)
+	}
 	return true
 }
