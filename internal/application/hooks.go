@@ -125,7 +125,7 @@ func (f *frame) prepareHook(hook domain.Hook) job {
 			limited, cancel = f.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
 			defer cancel()
 		}
-		result := f.runCommand(limited, domain.Command{Script: script, Dir: dir}, nil)
+		result := f.runCommand(limited, domain.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
 		if limited.Err() != nil && result.ExitCode == cutShort {
 			result.Status, result.Error = domain.Failed, domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
 		}

@@ -41,7 +41,7 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 		if v.printsSecret() {
 			live = nil // The output cannot be masked until it is whole.
 		}
-		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported}, live), nil
+		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported, OwnsTimeout: v.expiry != nil}, live), nil
 	}
 	return work, nil
 }

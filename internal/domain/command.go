@@ -29,6 +29,8 @@ type Command struct {
 	Dir string
 	// Env holds NAME=value entries laid over awf's own environment.
 	Env []string
+	// OwnsTimeout is set if the innermost timeout covers only this step, and so must not run while it waits for its turn.
+	OwnsTimeout bool
 }
 
 // OperationRequest is an operation with its inputs interpolated.

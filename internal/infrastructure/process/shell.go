@@ -21,11 +21,10 @@ const (
 
 // Run implements ports.Shell.
 func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, stderr io.Writer) (int, error) {
-	select {
-	case s.steps <- struct{}{}:
-		defer func() { <-s.steps }()
-	case <-ctx.Done():
+	if !s.takeTurn(ctx, command) {
+		return noExitCode, nil
 	}
+	defer func() { <-s.steps }()
 	if ctx.Err() != nil {
 		return noExitCode, nil
 	}
@@ -55,6 +54,20 @@ func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, st
 	errorOutput.endAfter(lateOutputWait)
 	copying.Wait()
 	return code, nil
+}
+
+// takeTurn waits until one more step may run, and reports false if ctx ends first.
+func (s *Supervisor) takeTurn(ctx context.Context, command domain.Command) bool {
+	if command.OwnsTimeout {
+		resume := s.pauseTimeout(ctx)
+		defer resume()
+	}
+	select {
+	case s.steps <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // wait returns a step's exit code. If ctx ends while the step runs, it ends the step's whole tree first.

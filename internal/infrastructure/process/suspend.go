@@ -1,9 +1,6 @@
 package process
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // Suspend stops the processes of every running step and agent, calls wait, and continues them when it returns.
 // No process starts meanwhile, and no limit of WithTimeout runs out.
@@ -15,23 +12,6 @@ func (s *Supervisor) Suspend(wait func()) {
 	wait()
 	thaw(stopped)
 	s.suspended += time.Since(start)
-}
-
-// WithTimeout implements ports.Shell.
-func (s *Supervisor) WithTimeout(parent context.Context, limit time.Duration, cause error) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancelCause(parent)
-	deadline := s.activeTime().Add(limit)
-	go func() {
-		for left := limit; left > 0; left = deadline.Sub(s.activeTime()) {
-			select {
-			case <-time.After(left):
-			case <-ctx.Done():
-				return
-			}
-		}
-		cancel(cause)
-	}()
-	return ctx, func() { cancel(nil) }
 }
 
 // activeTime reads a clock that stands still while awf is suspended.

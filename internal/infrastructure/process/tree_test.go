@@ -50,3 +50,19 @@ finally: open("got", "w").write("finally")'`
 		})
 	}
 }
+
+func TestWaitingForATurnDoesNotUseUpAStepsOwnTimeout(t *testing.T) {
+	const limit = 2 * time.Second
+	for owns, want := range map[bool]int{true: 0, false: noExitCode} {
+		s, command := supervisor(t, "sh"), code("true")
+		command.OwnsTimeout = owns
+		s.steps = make(chan struct{}, 1)
+		s.steps <- struct{}{}
+		time.AfterFunc(limit+time.Second, func() { <-s.steps })
+		ctx, cancel := s.WithTimeout(t.Context(), limit, context.DeadlineExceeded)
+		status, err := s.Run(ctx, command, io.Discard, io.Discard)
+		cancel()
+		require.NoError(t, err)
+		assert.Equal(t, want, status)
+	}
+}
