@@ -75,6 +75,8 @@ func (r request) directive() directive {
 			newest.toolAnswered = true
 		} else if bytes.Contains(item, []byte(quote(halfAnswer))) {
 			newest.halfKept = true
+		} else if bytes.Contains(item, []byte("whole answer again")) { // This is how awf asks for it.
+			newest.halfKept = false
 		} else if found := marker.FindAllSubmatch(item, -1); found != nil {
 			last := found[len(found)-1]
 			newest = directive{verb: string(last[1])}

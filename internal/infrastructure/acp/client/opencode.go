@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +17,6 @@ import (
 	"github.com/tidwall/sjson"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/process"
 )
 
 // OpenCode and its fork Kilo ask for nothing by default, so awf starts them with rules that make them ask.
@@ -67,9 +67,9 @@ func tighten(rules []openCodeRule, action string) []openCodeRule {
 
 // askInOpenCode1 sets the general rules, and those of each subagent or mode that has its own, which outrank the general ones.
 func askInOpenCode1(ctx context.Context, start agentStart, prefix string) ([]string, error) {
-	printed, succeeded := start.output(ctx, "debug", "config")
-	if !succeeded || printed != "" && !gjson.Valid(printed) || gjson.Parse(printed).IsArray() {
-		start.rulesAreUnknown("debug config")
+	printed, err := start.output(ctx, "debug", "config")
+	if err != nil || printed != "" && !gjson.Valid(printed) || gjson.Parse(printed).IsArray() {
+		start.notice("`" + start.program + " debug config` did not show your rules, so it may not edit, run commands or fetch")
 		printed = `{"permission":"deny"}`
 	}
 	general := rulesOfVersion1(gjson.Get(printed, "permission"))
@@ -124,16 +124,9 @@ func (v *jsonVariable) setRulesOfVersion1(at string, rules []openCodeRule) {
 
 // askInOpenCode2 appends to the rules of each mode and subagent, as those come after all others.
 func askInOpenCode2(ctx context.Context, start agentStart) ([]string, error) {
-	type agent struct {
-		ID          string
-		Permissions []openCodeRule
-	}
-	var agents []agent
-	printed, succeeded := start.output(ctx, "debug", "agents", "--standalone")
-	if !succeeded || json.Unmarshal([]byte(printed), &agents) != nil || len(agents) == 0 {
-		start.rulesAreUnknown("debug agents")
-		nothing := []openCodeRule{{"*", "*", "deny"}}
-		agents = []agent{{"build", nothing}, {"plan", nothing}, {"general", nothing}, {"explore", nothing}}
+	agents, err := listOpenCodeAgents(ctx, start)
+	if err != nil {
+		return nil, err
 	}
 	config, err := start.editVariable("OPENCODE_CONFIG_CONTENT")
 	if err != nil {
@@ -150,27 +143,50 @@ func askInOpenCode2(ctx context.Context, start agentStart) ([]string, error) {
 	return []string{config.String()}, nil
 }
 
-func (s agentStart) rulesAreUnknown(command string) {
-	s.notice(fmt.Sprintf("`%s %s` did not show your rules, so it may not edit, run commands or fetch", s.program, command))
+// openCodeAgent is a mode or a subagent of OpenCode 2, with all the rules that apply to it.
+type openCodeAgent struct {
+	ID          string
+	Permissions []openCodeRule
+}
+
+// listOpenCodeAgents tries more than once, as the command gives up on its own server when the machine is busy.
+func listOpenCodeAgents(ctx context.Context, start agentStart) ([]openCodeAgent, error) {
+	const attempts = 4
+	var err error
+	for range attempts {
+		var printed string
+		printed, err = start.output(ctx, "debug", "agents", "--standalone")
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		if err != nil {
+			continue
+		}
+		var agents []openCodeAgent
+		if json.Unmarshal([]byte(printed), &agents) == nil && len(agents) > 0 {
+			return agents, nil
+		}
+		err = errors.New("it printed no list of agents")
+	}
+	return nil, domain.Errorf(domain.ExecutionFailed, "`%s debug agents` did not show your rules, so awf cannot make it ask: %v", start.program, err)
 }
 
 // output runs the agent's program with other arguments in place of "acp", and returns what it printed.
-func (s agentStart) output(ctx context.Context, arguments ...string) (text string, succeeded bool) {
+func (s agentStart) output(ctx context.Context, arguments ...string) (string, error) {
 	spec := s.spec
 	spec.Argv = append(slices.DeleteFunc(slices.Clone(spec.Argv), func(word string) bool { return word == "acp" }), arguments...)
-	return readOutput(ctx, s.supervisor, spec)
-}
-
-func readOutput(ctx context.Context, supervisor *process.Supervisor, spec process.Spec) (text string, succeeded bool) {
-	child, err := supervisor.Start(spec)
+	child, err := s.supervisor.Start(spec)
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	defer context.AfterFunc(ctx, func() { child.Stop(0) })()
 	_ = child.Stdin.Close()
 	printed, _ := io.ReadAll(child.Stdout) // What is cut is no JSON.
 	<-child.Done()
-	return string(printed), child.ExitStatus() == "exit status 0"
+	if status := child.ExitStatus(); status != "exit status 0" {
+		return "", errors.New(withQuote(status, domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10)))
+	}
+	return string(printed), nil
 }
 
 // jsonVariable is an environment variable that holds a JSON object, whose members keep their order.
