@@ -13,8 +13,9 @@ source e2e/zed/harness.sh
 
 # Where Zed sees the project. Terminal cards show this path.
 readonly project=/srv/greet
-# A thread grows from the bottom, so the last button of a question is always here, with the others above it.
-declare -ri button_x=556 last_button_y=752 button_height=24
+# A thread grows from the bottom, so the last button of a question is in one of two places, with the others above it.
+declare -ri button_x=556 button_height=24 y_above_plan=752 y_without_plan=784
+declare -i last_button_y
 readonly question='.method == "session/request_permission"'
 
 # same WHAT GOT WANTED
@@ -32,7 +33,10 @@ seen() { zed_wait_frame "$1" "$2" | jq -rcn "input | $3"; }
 # ends STOP_REASON [STATUS] waits for the prompt's response.
 ends() {
 	same "the turn's end" "$(seen from-agent .result.stopReason '[.result.stopReason, .result._meta.awf.status // empty] | join(" ")')" "$*"
+	zed_wait "Zed to draw the turn's end" stop_button_is_gone
 }
+
+stop_button_is_gone() { ! shows_colour '#D36151' 1261 949; }
 
 # says TEXT checks awf's messages since the mark.
 says() {
@@ -51,8 +55,13 @@ asks() {
 # shows_colour COLOUR X Y checks the screen within 6 pixels above and below a point.
 shows_colour() { [[ $(zed_run import -window root -crop "1x12+$2+$(($3 - 6))" -depth 8 txt:-) == *"$1"* ]]; }
 
-# The last button has a red cross.
-last_button_is_drawn() { shows_colour '#D77062' "$button_x" "$last_button_y"; }
+# last_button_is_drawn looks for that button's red cross, and sets last_button_y.
+last_button_is_drawn() {
+	for last_button_y in "$y_above_plan" "$y_without_plan"; do
+		shows_colour '#D77062' "$button_x" "$last_button_y" && return
+	done
+	return 1
+}
 
 # press LABEL marks, clicks a button of the open question, and checks that Zed answers with it.
 press() {
@@ -224,7 +233,6 @@ runs_nothing_in_a_dry_run() {
 }
 
 asks_with_the_diff_of_an_agent() {
-	sed -i '2i sleep 2' "$ZED_PROJECT/test.sh" # Zed folds the output of a step that ends at once
 	zed_open_thread
 	zed_send '/ship version=1.2'
 	asks 'Edit greet.sh' Allow Reject
