@@ -5,8 +5,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"awf/internal/infrastructure/process"
 )
 
@@ -17,7 +15,7 @@ func suspendWithChildren(supervisor *process.Supervisor) {
 	signal.Notify(requests, syscall.SIGTSTP)
 	go func() {
 		for range requests {
-			if !hasTerminalWithoutShell() {
+			if !process.HasTerminalWithoutShell() {
 				supervisor.Suspend(stopUntilContinued)
 			}
 			select {
@@ -36,18 +34,4 @@ func stopUntilContinued() {
 	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) == nil {
 		<-continued
 	}
-}
-
-// hasTerminalWithoutShell reports whether nobody could type fg, as under ssh -t HOST awf or docker run -it.
-// The system ignores Ctrl-Z there for other programs too.
-func hasTerminalWithoutShell() bool {
-	if session, err := unix.Getsid(0); err != nil || session != syscall.Getpgrp() {
-		return false
-	}
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	_ = terminal.Close()
-	return true
 }
