@@ -57,4 +57,4 @@ deps:
   adapters: {mayDependOn: [adapters, memo, ports, process, workspace], canUse: [libraries]}
   acp: {mayDependOn: [acp, application, ports, process], canUse: [acp-sdk, libraries]}
   cli: {mayDependOn: [cli, application, ports, acp, adapters, process, workspace], canUse: [libraries]}
-  main: {anyProjectDeps: true}
+  main: {anyProjectDeps: true, canUse: [libraries]}

@@ -3,6 +3,7 @@ package application
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"awf/internal/domain"
 )
@@ -20,6 +21,7 @@ func (v *visit) prepareOperation(operation *domain.Operation) (job, error) {
 		return job{}, err
 	}
 	request := domain.OperationRequest{Name: name, Inputs: inputs, Dir: v.scope.Workflow.Source.Dir, NotifyBackend: v.config.NotifyBackend}
+	request.StatusUnread = !readsStatusCode(v.scope.Workflow.Source)
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ domain.Path) (*domain.Result, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -34,6 +36,19 @@ func (v *visit) prepareOperation(operation *domain.Operation) (job, error) {
 		}
 		return result, nil
 	}}, nil
+}
+
+// readsStatusCode reports whether a workflow or one of its templates names the status_code of a response.
+func readsStatusCode(source domain.Source) bool {
+	names := func(text string) bool {
+		return strings.Count(text, "status_code") > strings.Count(text, "retryable_status_codes")
+	}
+	for _, template := range source.Templates {
+		if names(template.Text) {
+			return true
+		}
+	}
+	return names(source.Text)
 }
 
 // arguments interpolates the inputs of an operation or a call, or the options of an agent.

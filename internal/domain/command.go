@@ -38,6 +38,8 @@ type OperationRequest struct {
 	Name   string
 	Inputs Values
 	Dir    string
+	// StatusUnread is set if the workflow never looks at status_code, so that only a failure can tell it of a 404 or 500.
+	StatusUnread bool
 	// NotifyBackend is the config file's default.
 	NotifyBackend string
 }

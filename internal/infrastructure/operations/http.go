@@ -103,7 +103,8 @@ func (c call) httpRequest(ctx context.Context) (domain.Values, error) {
 	for name, values := range got.header {
 		headers[name] = strings.Join(values, ", ")
 	}
-	if slices.Contains(input[[]string](c, "retryable_status_codes"), strconv.Itoa(got.status)) {
+	isListed := slices.Contains(input[[]string](c, "retryable_status_codes"), strconv.Itoa(got.status))
+	if isListed || c.StatusUnread && got.status >= http.StatusBadRequest {
 		err = fmt.Errorf("the server answered %d %s", got.status, http.StatusText(got.status))
 	}
 	// A body is never cut. body_truncated is there for the workflows that test it.

@@ -149,9 +149,19 @@ func (d *decoder) unknownKey(name, value *yaml.Node, what string, known []string
 		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean %q?", name.Value, what, approval)
 	case isOn && strings.Contains(strings.ToLower(name.Value), "approv"):
 		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean \"approve\"?", name.Value, what)
-	case !strings.HasPrefix(name.Value, "x-") && (name.Column != 1 || !holdsAnchor(value)):
+	case strings.HasPrefix(name.Value, "x-") || name.Column == 1 && holdsAnchor(value):
+	case len(d.problems) < domain.MaxSuggestions && slices.Contains(guardKeys, domain.Nearest(name.Value, known)):
+		d.problems.NewErrorf(d.position(name), "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
+	default:
 		d.warnf(name, "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
 	}
+}
+
+// guardKeys are the keys whose misspelling is an error. Without one of them a run would pass a gate, leak a secret or
+// work in the wrong place, and still succeed.
+var guardKeys = []string{
+	"transitions", "when", "status", "break_when", "secret", "required", "validation", "enum", "pattern",
+	"dir", "permissions", "output_schema", "max_visits",
 }
 
 func holdsAnchor(n *yaml.Node) bool {
