@@ -117,7 +117,7 @@ func (l *agentListener) Permission(ctx context.Context, request domain.ToolReque
 	l.mu.Unlock()
 	request.ID = l.mask()(request.ID)
 	var by string
-	l.guard(func() { option, by = l.permit(ctx, path, request, l.policy) })
+	l.guard(func() { option, by = l.permit(ctx, path, &request, l.policy) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if by == byNobody && l.unanswered == nil {
@@ -133,6 +133,10 @@ func (l *agentListener) close() error {
 	l.flush(func(*agentStream) bool { return true })
 	if l.unanswered == nil {
 		return nil
+	}
+	if l.unanswered.Objection != "" {
+		return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; "+
+			"add_dirs adds a directory, and only the policy allow covers every file", l.request.Provider, l.unanswered.Title)
 	}
 	advice := "set permissions: on the state, or pass --permissions"
 	if l.info.Chat {

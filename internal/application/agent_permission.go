@@ -8,14 +8,22 @@ import (
 )
 
 // permit answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
-func (v *visit) permit(ctx context.Context, path domain.Path, request domain.ToolRequest, policy domain.Policy) (option, by string) {
+// An objection that keeps the policy from allowing the request joins its title, and any other is dropped.
+func (v *visit) permit(ctx context.Context, path domain.Path, request *domain.ToolRequest, policy domain.Policy) (option, by string) {
 	request.Detail = domain.Literal(v.head(request.Detail, maxReview))
+	allow, decided := policy.Decide(request.Kind, request.Preapproved)
+	if allow && policy != domain.AllowAll && request.Objection != "" {
+		allow, decided = false, false
+		request.Title = v.head(request.Title, 200) + ": " + v.head(request.Objection, maxWarning)
+	} else {
+		request.Objection = ""
+	}
 	question := &domain.Question{
 		Kind: domain.PermissionQuestion, Path: path, State: v.state.Name,
-		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: &request,
+		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: request,
 	}
 	grant, refusal := policy.Grant(question), question.FirstOption(domain.RejectOnce)
-	switch allow, decided := policy.Decide(request.Kind, request.Preapproved); {
+	switch {
 	case request.ForbiddenBy != "":
 		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))
 		return v.settle(question, refusal, byPolicy, false).Text, byPolicy

@@ -33,6 +33,9 @@ func (v *visit) prepareAgent(agent *domain.Agent) (job, error) {
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		t := &talk{visit: v, agent: agent, path: path, policy: policy}
 		t.request = domain.AgentRequest{AgentSpec: spec, Context: v.editorBlocks, MCPServers: v.options.Editor.MCPServers}
+		if policy == domain.AllowReads || policy == domain.AllowEdits || spec.Options["allowed_tools"] != nil {
+			t.request.Paths = v.workflowPaths(agent)
+		}
 		err := t.takeTurns(ctx, prompt)
 		t.leave()
 		switch {

@@ -65,6 +65,8 @@ type AgentRequest struct {
 	Prompt string
 	// Policy is how the agent's requests will be answered, and so what it must not do unasked.
 	Policy Policy
+	// Paths is set where reads or edits may be allowed without a question.
+	Paths WorkflowPaths
 	// Context holds ACP content blocks, for agents that accept their type.
 	Context []json.RawMessage
 	// MCPServers holds the editor's servers, as it sent them.
@@ -140,6 +142,8 @@ type ToolRequest struct {
 	Options []Option `json:"-"`
 	// Preapproved is set if allowed_tools lists the tool.
 	Preapproved bool `json:"-"`
+	// Objection says why only a person, or the policy that allows everything, may allow this read or edit.
+	Objection string `json:"-"`
 	// ForbiddenBy names the option of the state that rules the call out, whatever the policy.
 	ForbiddenBy string `json:"forbidden_by,omitempty"`
 	// Raw is the request's toolCall object.

@@ -31,6 +31,8 @@ func (t *turn) checkCompleted(call *toolCall) {
 				t.name, title, forbiddenBy))
 		} else if !preapproved && t.request.Policy != domain.AllowAll && t.request.Policy != domain.AllowEdits {
 			t.listener.Notice(fmt.Sprintf("%s made an edit without asking (%s)", t.name, title))
+		} else if objection := t.objection(call, preapproved); objection != "" {
+			t.listener.Warn(fmt.Sprintf("%s made an edit without asking (%s): %s", t.name, title, objection))
 		}
 	case call.kind == "execute" && forbiddenBy != "" && !t.runsSafeCommands:
 		// awf cannot tell whether a command changed anything, and many agents run those that only read unasked.

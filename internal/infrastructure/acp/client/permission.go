@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/boundary"
 )
 
 // toolCall is all that the agent has said of an unfinished call.
@@ -73,6 +74,15 @@ func (c *toolCall) detail() string {
 	return cmp.Or(strings.Trim(strings.Join(changes, "\n"), "\n"), strings.TrimSpace(strings.Join(described, "\n")))
 }
 
+// objection says why a call that the policy or allowed_tools would allow needs a person all the same, or returns "".
+func (t *turn) objection(call *toolCall, preapproved bool) string {
+	if allow, _ := t.request.Policy.Decide(call.kind, preapproved); !allow || t.request.Policy == domain.AllowAll {
+		return ""
+	}
+	return boundary.Boundary{Dir: t.dir, ExtraDirs: t.extraDirs, WorkflowPaths: t.request.Paths}.
+		Objection(boundary.Call{Name: call.name, Kind: call.kind, Input: call.input, Content: call.content, Locations: call.locations})
+}
+
 // permit answers a permission request with the ID of an option, or "" for none.
 func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	fields := params.Get("toolCall")
@@ -98,6 +108,7 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 		})
 	}
 	request.Preapproved, request.ForbiddenBy = t.limits.judge(&call)
+	request.Objection = t.objection(&call, request.Preapproved)
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

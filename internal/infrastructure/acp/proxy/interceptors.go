@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"cmp"
 	"regexp"
 	"strings"
 	"sync"
@@ -73,20 +72,16 @@ func Deny(list string) Interceptor {
 
 // Permissions answers the permission requests that a policy decides, and passes the others on.
 func Permissions(policy domain.Policy) Interceptor {
-	kinds := map[string]string{} // of the open tool calls, as a request need not repeat it
+	known := newSessions()
 	return guard(func(m Message) ([]Message, error) {
 		params := gjson.ParseBytes(m.Params)
-		call := params.Get("toolCall")
-		if m.Method == "session/update" {
-			call = params.Get("update")
-		}
-		id := params.Get("sessionId").Raw + call.Get("toolCallId").Raw
-		kind, status := cmp.Or(call.Get("kind").Str, kinds[id]), call.Get("status").Str
-		if kinds[id] = kind; !call.Get("toolCallId").Exists() || status == "completed" || status == "failed" {
-			delete(kinds, id)
-		}
-		allow, decided := policy.Decide(kind, false)
+		known.noteDirectories(m, params)
+		call := known.noteCall(m, params)
+		allow, decided := policy.Decide(call.Kind, false)
 		if !decided || !m.IsRequest() || m.Method != "session/request_permission" {
+			return []Message{m}, nil
+		}
+		if allow && policy != domain.AllowAll && known.boundaries[params.Get("sessionId").Str].Objection(call) != "" {
 			return []Message{m}, nil
 		}
 		switch option := choose(params, policy, allow); {

@@ -1,0 +1,71 @@
+package boundary
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+)
+
+// Call is what an agent has said of a tool call. Input, Content and Locations are JSON.
+type Call struct {
+	Name, Kind                string
+	Input, Content, Locations string
+}
+
+// pathKeys are the keys of a tool's input that hold paths, beside those that end in "path" or "paths".
+var pathKeys = []string{
+	"file", "files", "filename", "targetfile", "dir", "directory", "targetdirectory", "uri", "grantroot",
+	"source", "src", "destination", "dest", "target", "from", "to", "moveto", "glob", "include",
+}
+
+// patchKeys are the keys that may hold a patch. The input as a whole has the empty key.
+var patchKeys = []string{"", "patch", "patchtext", "input", "command"}
+
+var patchHeader = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$`)
+})
+
+// paths returns every path that the call names, as it is written.
+func (c Call) paths() []string {
+	var paths []string
+	for _, part := range []string{c.Locations, c.Content, c.Input} {
+		paths = appendPaths(paths, "", gjson.Parse(part))
+	}
+	if strings.EqualFold(c.Name, "glob") {
+		paths = append(paths, gjson.Get(c.Input, "pattern").Str)
+	}
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+// appendPaths adds the paths in a value, at any depth. key is in lower case, and has no underscores.
+func appendPaths(paths []string, key string, value gjson.Result) []string {
+	switch {
+	case value.IsArray():
+		for _, item := range value.Array() {
+			paths = appendPaths(paths, key, item)
+		}
+	case value.IsObject():
+		for name, member := range value.ForEach {
+			if key == "changes" && member.IsObject() { // Codex maps each path to its change.
+				paths = append(paths, name.Str)
+			}
+			paths = appendPaths(paths, strings.ToLower(strings.ReplaceAll(name.Str, "_", "")), member)
+		}
+	case strings.HasSuffix(key, "path"), strings.HasSuffix(key, "paths"), slices.Contains(pathKeys, key):
+		paths = append(paths, value.Str)
+	case slices.Contains(patchKeys, key):
+		for _, header := range patchHeader().FindAllStringSubmatch(value.Str, -1) {
+			paths = append(paths, strings.TrimSpace(header[1]))
+		}
+	}
+	return paths
+}
+
+// hasCommand reports whether the call is a shell command, which some agents announce as a read.
+func (c Call) hasCommand() bool {
+	return gjson.Get(c.Input, "command").Exists() || gjson.Get(c.Input, "cmd").Exists()
+}

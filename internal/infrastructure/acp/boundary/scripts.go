@@ -1,0 +1,153 @@
+package boundary
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"awf/internal/domain"
+)
+
+var (
+	shells = []string{"sh", "bash", "dash", "zsh", "ksh"}
+	// interpreters run the file that their first operand names. Their names are without a version.
+	interpreters = []string{"source", "fish", "python", "node", "ruby", "perl", "php", "lua", "tsx", "pwsh"}
+	// wrappers run the command that follows their own options.
+	wrappers = []string{"env", "exec", "command", "sudo", "nohup", "nice", "timeout", "xargs"}
+)
+
+// scriptsOf returns the files that a command runs by name: a program given by its path, an interpreter's script, or a makefile.
+// It does not look into those files, or at what a test runner or a compiler reads.
+func scriptsOf(command domain.PlannedCommand) []string {
+	file, err := syntax.NewParser().Parse(strings.NewReader(command.Text), "")
+	if err != nil {
+		return nil // It is not shell, so it names no script in a way that awf can read.
+	}
+	// A cd may hold for only a part of the command, so every directory so far counts.
+	dirs := []string{command.Dir}
+	var paths []string
+	for node := range syntax.Preorder(file) {
+		statement, isStatement := node.(*syntax.Stmt)
+		if !isStatement {
+			continue
+		}
+		words := wordsOf(statement)
+		if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") {
+			dirs = append(dirs, join(dirs[len(dirs)-1], words[1]), join(command.Dir, words[1]))
+			continue
+		}
+		names, inline := scriptNames(words)
+		for _, dir := range slices.Compact(slices.Clone(dirs)) {
+			for _, name := range names {
+				paths = append(paths, join(dir, name))
+			}
+			if inline != "" {
+				paths = append(paths, scriptsOf(domain.PlannedCommand{Text: inline, Dir: dir})...)
+			}
+		}
+	}
+	return paths
+}
+
+// scriptNames returns the files that one simple command runs, or the text that it gives to a shell.
+func scriptNames(words []string) (names []string, inline string) {
+	words = withoutWrappers(words)
+	if len(words) == 0 {
+		return nil, ""
+	}
+	if strings.Contains(words[0], "/") {
+		names = append(names, words[0])
+	}
+	program, arguments := strings.TrimRight(filepath.Base(words[0]), "0123456789."), words[1:]
+	switch {
+	case program == "make":
+		names = append(names, "Makefile", "GNUmakefile")
+		if i := slices.Index(arguments, "-f"); i >= 0 && i+1 < len(arguments) {
+			names = append(names, arguments[i+1])
+		}
+	case slices.Contains(shells, program), slices.Contains(interpreters, program), words[0] == ".":
+		script, option := firstOperand(arguments)
+		if slices.Contains(shells, program) && !strings.HasPrefix(option, "--") && strings.HasSuffix(option, "c") {
+			inline = script
+		} else if option != "-m" && option != "-c" {
+			names = append(names, script)
+		}
+	}
+	// A name of which nothing is known would stand for every file.
+	return slices.DeleteFunc(names, func(name string) bool { return strings.Trim(name, "*./") == "" }), inline
+}
+
+// firstOperand returns the first argument that is no option, and the option before it.
+func firstOperand(arguments []string) (operand, option string) {
+	for _, argument := range arguments {
+		if !strings.HasPrefix(argument, "-") && argument != "pipefail" {
+			return argument, option
+		}
+		option = argument
+	}
+	return "", option
+}
+
+// withoutWrappers drops leading words such as "env A=1 timeout 5".
+func withoutWrappers(words []string) []string {
+	if len(words) == 0 || !slices.Contains(wrappers, filepath.Base(words[0])) {
+		return words
+	}
+	start := slices.IndexFunc(words[1:], func(word string) bool {
+		return strings.IndexAny(word, "-0123456789") != 0 && !strings.Contains(word, "=")
+	})
+	if start < 0 {
+		return nil
+	}
+	return withoutWrappers(words[1+start:])
+}
+
+// wordsOf returns the words of a simple command, and then the file that it reads as its input.
+func wordsOf(statement *syntax.Stmt) []string {
+	call, isCall := statement.Cmd.(*syntax.CallExpr)
+	if !isCall || len(call.Args) == 0 {
+		return nil
+	}
+	var words []string
+	for _, word := range call.Args {
+		words = append(words, spell(word.Parts))
+	}
+	for _, redirect := range statement.Redirs {
+		if redirect.Op == syntax.RdrIn {
+			words = append(words, spell(redirect.Word.Parts))
+		}
+	}
+	return words
+}
+
+// spell returns a word without its quotes, with a star for each part that only the shell can know.
+func spell(parts []syntax.WordPart) string {
+	var text strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
+		case *syntax.SglQuoted:
+			text.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			text.WriteString(spell(part.Parts))
+		default:
+			text.WriteString("*")
+		}
+	}
+	return text.String()
+}
+
+// join returns where a name leads from dir. An unknown start, as in "$PWD/deploy.sh", is taken to be dir.
+func join(dir, name string) string {
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, strings.TrimPrefix(name, "*/"))
+}

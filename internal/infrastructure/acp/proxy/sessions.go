@@ -1,0 +1,62 @@
+package proxy
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"awf/internal/infrastructure/acp/boundary"
+)
+
+// sessions is what a policy must remember of earlier frames, as a permission request need not repeat it.
+type sessions struct {
+	// boundaries is by session, and opening by the id of the request that opens one.
+	boundaries, opening map[string]boundary.Boundary
+	// calls holds the open tool calls.
+	calls map[string]boundary.Call
+}
+
+func newSessions() *sessions {
+	return &sessions{boundaries: map[string]boundary.Boundary{}, opening: map[string]boundary.Boundary{}, calls: map[string]boundary.Call{}}
+}
+
+// noteDirectories learns where the client lets each session work.
+func (s *sessions) noteDirectories(m Message, params gjson.Result) {
+	switch {
+	case !m.FromAgent && m.IsRequest() && params.Get("cwd").Exists():
+		opened := boundary.Boundary{Dir: params.Get("cwd").Str}
+		for _, dir := range params.Get("additionalDirectories").Array() {
+			opened.ExtraDirs = append(opened.ExtraDirs, dir.Str)
+		}
+		if m.Method == "session/load" || m.Method == "session/resume" {
+			s.boundaries[params.Get("sessionId").Str] = opened
+		} else {
+			s.opening[gjson.GetBytes(m.Frame, "id").String()] = opened
+		}
+	case m.FromAgent && m.IsResponse():
+		id := gjson.GetBytes(m.Frame, "id").String()
+		if opened, waits := s.opening[id]; waits {
+			s.boundaries[gjson.GetBytes(m.Frame, "result.sessionId").Str] = opened
+			delete(s.opening, id)
+		}
+	}
+}
+
+// noteCall returns all that is known of the tool call which a message is about.
+func (s *sessions) noteCall(m Message, params gjson.Result) boundary.Call {
+	fields := params.Get("toolCall")
+	if m.Method == "session/update" {
+		fields = params.Get("update")
+	}
+	id := params.Get("sessionId").Raw + fields.Get("toolCallId").Raw
+	call := s.calls[id]
+	call.Name, call.Kind = cmp.Or(fields.Get("name").Str, call.Name), cmp.Or(fields.Get("kind").Str, call.Kind)
+	call.Input = cmp.Or(fields.Get("rawInput").Raw, call.Input)
+	call.Content = cmp.Or(fields.Get("content").Raw, call.Content)
+	call.Locations = cmp.Or(fields.Get("locations").Raw, call.Locations)
+	s.calls[id] = call
+	if status := fields.Get("status").Str; !fields.Get("toolCallId").Exists() || status == "completed" || status == "failed" {
+		delete(s.calls, id)
+	}
+	return call
+}
