@@ -33,7 +33,7 @@ type card struct {
 	quiet, shown, stale bool
 	// terminal is set if the output goes to a terminal in the editor, and not into the card's text.
 	terminal bool
-	// terminalDue is set while the terminal exists and the card does not hold it yet. The next update puts it there.
+	// terminalDue is set while the terminal exists and the card does not hold it yet. A refresh or the last update puts it there.
 	terminalDue bool
 	// declined is set if the user answered that the step is not to run.
 	declined bool
@@ -91,9 +91,11 @@ func (p *projection) start(event domain.Event) {
 // present announces a card, or replaces all of one that the editor knows.
 func (p *projection) present(c *card, status string) {
 	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
-	c.terminalDue = c.terminal && !c.shown && status == inProgress && c.client.foldsQuickTerminals
+	isRefresh := status == ""
+	c.terminalDue = c.terminal && c.client.foldsQuickTerminals && !isRefresh
 	switch {
 	case c.terminalDue:
+		call.Content = textContent("")
 	case c.terminal:
 		call.Content = c.terminalContent()
 	default:

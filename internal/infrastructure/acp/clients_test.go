@@ -283,8 +283,14 @@ func TestZedGetsAQuickStepsTerminalWithItsEndAndASlowStepsWhileItRuns(t *testing
 	assert.Equal(t, []string{"terminal"}, turn.all("params.update.content.0.type"))
 	assert.Equal(t, `["completed","terminal"]`, turn.updates("tool_call_update").last().Get("params.update.[status,content.0.type]").Raw)
 
-	s.delay = time.Millisecond
+	s.workflow("asks", "", "a: {type: step, command: echo hi, approve: true, on_success: done}")
 	e := openZed()
+	e.choices = []string{selected("reject"), selected("approve")}
+	assert.NotContains(t, e.prompt("/asks").all("params.update.content.0.type"), "terminal", "Zed would unfold the rejected card")
+	assert.Equal(t, "terminal", e.prompt("/asks").updates("tool_call_update").last().Get("params.update.content.0.type").Str)
+
+	s.delay = time.Millisecond
+	e = openZed()
 	e.send(e.promptFrame("/slow"))
 	assert.Equal(t, inProgress, e.await(`"type":"terminal"`).cards()[0].status)
 	e.send(e.cancelFrame())
