@@ -14,6 +14,7 @@ func (f *frame) agentSpec(agent *domain.Agent) (spec domain.AgentSpec, err error
 		return spec, err
 	}
 	spec.Provider = strings.TrimSpace(spec.Provider)
+	spec.Forms = f.options.Forms != nil
 	spec.Definition = definitionOf(f.config, spec.Provider)
 	if spec.Dir, err = f.directory(agent.Dir); err != nil {
 		return spec, err

@@ -145,6 +145,9 @@ func (t *turn) options(message slash.Message) Options {
 	options := Options{Frontend: t, AskInputs: true, ThreadSecrets: t.given, Stepping: t.mode == domain.StepMode, Editor: EditorContext{Blocks: message.Context}}
 	if current, _ := t.currentView(); current != nil {
 		options.Editor.MCPServers = current.mcpServers
+		if current.editor.OffersForms() {
+			options.Forms = t
+		}
 	}
 	return options
 }

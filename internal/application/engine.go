@@ -36,6 +36,8 @@ type Engine struct {
 // Options hold for one life of a run.
 type Options struct {
 	Frontend ports.Frontend
+	// Forms is nil if the front end cannot show a form.
+	Forms ports.Forms
 	// Yes answers every approve key.
 	Yes bool
 	// Permissions overrides the policy of every agent state.

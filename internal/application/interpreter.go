@@ -134,6 +134,12 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 		// The files were there when the workflow began; its own steps may have moved them since.
 		exists = func(string) bool { return true }
 	}
+	if f.path == "" {
+		var err error
+		if given, err = f.withFormInputs(ctx, given); err != nil {
+			return nil, err
+		}
+	}
 	inputs, open, err := f.bindInputs(workflow, given, exists, func(domain.Input) bool { return f.path == "" })
 	if err != nil {
 		return domain.Classify(err, domain.BadUsage), nil

@@ -215,6 +215,9 @@ func (s *session) store(entry domain.ThreadEntry) error {
 	s.mu.Lock()
 	s.log = log
 	s.mu.Unlock()
+	if current, _ := s.currentView(); first && current != nil {
+		current.editor.SetTitle(s.info.ID, s.info.Title)
+	}
 	if first && mode != domain.AutoMode {
 		return s.store(domain.ThreadEntry{Mode: mode})
 	}

@@ -97,6 +97,13 @@ func (d *desk) Echo(_, text string) { d.note("> " + text) }
 func (d *desk) Unblock()            {}
 func (d *desk) Settle(string)       {}
 
+func (d *desk) SetTitle(_, _ string) {}
+func (d *desk) OffersForms() bool    { return false }
+
+func (d *desk) RequestForm(context.Context, string, domain.Form) (domain.FormReply, error) {
+	return domain.FormReply{}, ports.ErrNoAnswer
+}
+
 func (d *desk) Commands(_ string, commands []domain.SlashCommand) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

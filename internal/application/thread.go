@@ -39,6 +39,7 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 		s.recall(entries)
 	}
 	if replay {
+		request.Editor.SetTitle(s.info.ID, s.info.Title)
 		s.replayThread(request.Editor, entries, live)
 	} else if live != nil && live.mark != nil {
 		// The rest of the life makes sense only after its start.

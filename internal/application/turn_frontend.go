@@ -46,31 +46,49 @@ func (t *turn) Ask(ctx context.Context, question *domain.Question) (string, erro
 	if question.Kind == domain.InputQuestion {
 		offered.Options = append(slices.Clip(question.Options), domain.Option{ID: laterOption, Label: "Answer in the chat", Kind: domain.RejectOnce})
 	}
+	choice, err := askEditor(ctx, t.session, func(ctx context.Context, editor ports.Editor) (string, error) {
+		return editor.RequestPermission(ctx, t.info.ID, &offered)
+	})
+	if err == nil && question.Kind == domain.InputQuestion && question.Option(choice).ID == "" {
+		return "", ports.ErrNoAnswer
+	}
+	return choice, err
+}
+
+// AskForm implements ports.Forms.
+func (t *turn) AskForm(ctx context.Context, form domain.Form) (domain.FormReply, error) {
+	return askEditor(ctx, t.session, func(ctx context.Context, editor ports.Editor) (domain.FormReply, error) {
+		return editor.RequestForm(ctx, t.info.ID, form)
+	})
+}
+
+// askEditor sends a request to whichever editor shows the session. If that editor goes and turns outlive their editors,
+// the next one gets the request again.
+func askEditor[T any](ctx context.Context, s *session, request func(context.Context, ports.Editor) (T, error)) (T, error) {
+	var none T
 	for {
-		current, changed := t.currentView()
+		current, changed := s.currentView()
 		if current != nil && current.ready.Load() {
-			choice, err := t.askIn(ctx, current, &offered)
+			answer, err := askIn(ctx, current, request)
 			switch {
-			case err != nil && t.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):
+			case err != nil && s.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):
 			case errors.Is(err, ports.ErrEditorGone):
-				return "", context.Canceled
-			case err == nil && question.Kind == domain.InputQuestion && question.Option(choice).ID == "":
-				return "", ports.ErrNoAnswer
+				return none, context.Canceled
 			default:
-				return choice, err
+				return answer, err
 			}
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			return "", ctx.Err()
+			return none, ctx.Err()
 		}
 	}
 }
 
-func (t *turn) askIn(ctx context.Context, current *view, question *domain.Question) (string, error) {
+func askIn[T any](ctx context.Context, current *view, request func(context.Context, ports.Editor) (T, error)) (T, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(current.gone, cancel)()
-	return current.editor.RequestPermission(ctx, t.info.ID, question)
+	return request(ctx, current.editor)
 }

@@ -57,6 +57,8 @@ type AgentSpec struct {
 	Dir          string
 	Options      Values
 	SystemPrompt string
+	// Forms is set if somebody can fill in the forms that the agent sends.
+	Forms bool
 }
 
 // AgentRequest is one prompt for an agent.

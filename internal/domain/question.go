@@ -15,6 +15,8 @@ const (
 	InputQuestion QuestionKind = "input"
 	// MessageQuestion asks for the next message of a conversation.
 	MessageQuestion QuestionKind = "message"
+	// FormQuestion stands for a Form in the journal. A run never parks on it.
+	FormQuestion QuestionKind = "form"
 )
 
 // OptionKind is an ACP permission option kind.

@@ -56,4 +56,6 @@ type AgentListener interface {
 	Warn(text string)
 	// Permission returns the ID of the chosen option, or "" if none was chosen. It may block for long.
 	Permission(ctx context.Context, request domain.ToolRequest) string
+	// Form returns the answer to a form of the agent. It may block for long.
+	Form(ctx context.Context, form domain.Form) domain.FormReply
 }

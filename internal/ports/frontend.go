@@ -22,6 +22,12 @@ type Frontend interface {
 	Ask(ctx context.Context, question *domain.Question) (string, error)
 }
 
+// Forms is a front end that can ask for several values at once.
+type Forms interface {
+	// AskForm returns what the user did with the form, or ErrNoAnswer. It counts as the run's one open question.
+	AskForm(ctx context.Context, form domain.Form) (domain.FormReply, error)
+}
+
 // ACPClient asks an editor's user to choose.
 type ACPClient interface {
 	// RequestPermission follows the question's Asked event, and offers its options. It returns the ID of the chosen one;
@@ -33,6 +39,13 @@ type ACPClient interface {
 // Editor is one connected ACP client. For one session, Show, Say, Echo and Settle are called one at a time.
 type Editor interface {
 	ACPClient
+	// OffersForms reports whether the editor can show a form.
+	OffersForms() bool
+	// RequestForm shows a form. It returns ErrNoAnswer if the editor offers none or answers with an unknown action,
+	// and else the errors of RequestPermission.
+	RequestForm(ctx context.Context, sessionID string, form domain.Form) (domain.FormReply, error)
+	// SetTitle names the session's thread.
+	SetTitle(sessionID, title string)
 	// Show presents a run's event, live or replayed. A life's events come together, from RunStarted or RunResumed on.
 	Show(sessionID string, event domain.Event)
 	// Say adds a paragraph of Markdown.

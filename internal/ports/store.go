@@ -57,6 +57,8 @@ type Threads interface {
 	// List returns a page of the threads that match, the latest used first, and the next page's cursor or "".
 	// dir selects one directory, or all if it is empty. A bad cursor is BadUsage.
 	List(dir, cursor string) (page []domain.ThreadInfo, next string, err error)
+	// Delete removes a thread, unless check returns an error for it. A writer that is still open would start it anew.
+	Delete(id string, check func(domain.ThreadInfo) error) error
 }
 
 // ThreadLog adds to one thread. Several, in any processes, may add to the same.

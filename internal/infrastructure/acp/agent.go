@@ -76,6 +76,7 @@ func (a *Agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initiali
 				McpCapabilities:    sdk.McpCapabilities{Http: true, Sse: true},
 				SessionCapabilities: sdk.SessionCapabilities{
 					List: &sdk.SessionListCapabilities{}, Resume: &sdk.SessionResumeCapabilities{}, Close: &sdk.SessionCloseCapabilities{},
+					Delete: &sdk.SessionDeleteCapabilities{},
 				},
 				Meta: map[string]any{"awf": map[string][]string{"methods": extensionNames()}},
 			},

@@ -16,6 +16,8 @@ import (
 type clientProfile struct {
 	// terminals is set if it shows live output that comes through _meta. This one is a capability.
 	terminals bool
+	// forms is set if it has the capability elicitation.form.
+	forms bool
 	// foldsQuickTerminals is set if it folds a terminal whose tool call completes right after the terminal has appeared.
 	// It leaves one open that appears with the completion.
 	foldsQuickTerminals bool
@@ -67,6 +69,7 @@ var knownClients = map[string]clientProfile{
 func profileOf(params gjson.Result) *clientProfile {
 	profile := knownClients[params.Get("clientInfo.name").Str]
 	profile.terminals = params.Get("clientCapabilities._meta.terminal_output").Type == gjson.True
+	profile.forms = params.Get("clientCapabilities.elicitation.form").IsObject()
 	return &profile
 }
 

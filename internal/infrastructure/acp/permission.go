@@ -44,29 +44,37 @@ func (a *Agent) RequestPermission(ctx context.Context, sessionID string, questio
 		return "", ctx.Err()
 	}
 	response, err := a.conn.RequestPermission(ctx, request)
-	if err != nil && ctx.Err() != nil {
-		// The withdrawal belongs to the turn, and must not follow its response.
-		select {
-		case <-a.withdrawn:
-		case <-time.After(withdrawalDelay):
-		}
+	if err != nil {
+		return "", a.unanswered(ctx, err)
 	}
 	switch outcome := response.Outcome; {
-	case err != nil && a.gate.Err() != nil:
-		return "", ports.ErrEditorGone
-	case err != nil && ctx.Err() != nil:
-		return "", ctx.Err()
-	case err != nil:
-		if refusal, ok := errors.AsType[*sdk.RequestError](err); ok && refusal.Code == gate.CodeCancelled {
-			return "", context.Canceled
-		}
-		return "", ports.ErrNoAnswer
 	case outcome.Selected != nil && outcome.Selected.Outcome == "selected":
 		return question.Option(string(outcome.Selected.OptionId)).ID, nil
 	case outcome.Cancelled != nil && outcome.Cancelled.Outcome == "cancelled": // The SDK puts unknown outcomes here too.
 		return "", context.Canceled
 	}
 	return "", nil
+}
+
+// unanswered turns the error of a request to the editor into one that ports.ACPClient names.
+func (a *Agent) unanswered(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		// The withdrawal belongs to the turn, and must not follow its response.
+		select {
+		case <-a.withdrawn:
+		case <-time.After(withdrawalDelay):
+		}
+	}
+	refusal, isRefusal := errors.AsType[*sdk.RequestError](err)
+	switch {
+	case a.gate.Err() != nil:
+		return ports.ErrEditorGone
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case isRefusal && refusal.Code == gate.CodeCancelled:
+		return context.Canceled
+	}
+	return ports.ErrNoAnswer
 }
 
 func (s subject) toSDK() sdk.ToolCallUpdate {

@@ -61,7 +61,7 @@ func connect(in io.Reader, out io.Writer, options Options) *Agent {
 		guarded.Grace = time.Second
 	}
 	a.gate = gate.New(in, out, guarded)
-	a.conn = sdk.NewAgentSideConnection(a, a.gate, a.gate)
+	a.conn = sdk.NewAgentSideConnection(a, formWriter{a.gate}, a.gate)
 	a.conn.SetLogger(options.Logger)
 	a.emitter = SessionUpdateEmitter{a.gate}
 	a.gate.Start()

@@ -54,6 +54,10 @@ func (l *listener) Warn(text string) {
 	l.warnings = append(l.warnings, text)
 }
 
+func (*listener) Form(context.Context, domain.Form) domain.FormReply {
+	return domain.FormReply{Action: domain.FormDeclined}
+}
+
 func (l *listener) Permission(_ context.Context, request domain.ToolRequest) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -46,6 +46,7 @@ type connection struct {
 	rpc          *acp.Connection
 	capabilities gjson.Result
 	dialect      dialect
+	version      string
 
 	// turns holds each open *turn, by the agent's id for its session.
 	turns sync.Map
@@ -98,11 +99,12 @@ func (c *connection) start() (err error) {
 	result, err := c.call(ctx, "initialize", object{
 		"protocolVersion":    acp.ProtocolVersionNumber,
 		"clientInfo":         object{"name": "awf", "version": c.pool.settings.Version},
-		"clientCapabilities": object{"session": object{"notices": object{}}},
+		"clientCapabilities": c.clientCapabilities(),
 	})
 	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
 		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, cmp.Or(version.Raw, "0"))
 	}
+	c.version = result.Get("agentInfo.version").Str
 	c.capabilities, c.dialect = result.Get("agentCapabilities"), dialectOf(c.name, result.Get("agentInfo"))
 	return err
 }
@@ -206,6 +208,9 @@ func (c *connection) notified(method string, params gjson.Result) {
 }
 
 func (c *connection) requested(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	if method == "elicitation/create" {
+		return c.answerForm(ctx, gjson.ParseBytes(params)), nil
+	}
 	if method != "session/request_permission" {
 		return nil, acp.NewMethodNotFound(method)
 	}

@@ -27,13 +27,15 @@ type launch struct {
 	flags []string
 	// workDir is the state's directory.
 	workDir string
+	// forms is set if the agent is told that it may send forms.
+	forms bool
 }
 
 func newLaunch(row provider, spec domain.AgentSpec) launch {
 	if spec.Definition != nil {
 		row.npx, row.install, row.needs, row.self = "", "", "", false
 	}
-	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &domain.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir}
+	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &domain.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir, forms: spec.Forms}
 }
 
 // key is equal for launches that can share a process.
@@ -42,7 +44,7 @@ func (l *launch) key() string {
 	if dir == "" && !l.anyDir && l.URL == "" {
 		dir = l.workDir
 	}
-	return fmt.Sprintf("%q %q %q %q", []string{l.name, l.URL, l.TokenEnv, dir}, l.Command, l.flags, l.Env)
+	return fmt.Sprintf("%q %q %q %q %t", []string{l.name, l.URL, l.TokenEnv, dir}, l.Command, l.flags, l.Env, l.forms)
 }
 
 // program returns the path of the agent's executable.

@@ -14,6 +14,8 @@ type provider struct {
 	needs string
 	// install and signIn are the commands that errors suggest.
 	install, signIn string
+	// sessionNeedsSignIn is set if it opens no session without credentials.
+	sessionNeedsSignIn bool
 	// self is set if the command is awf's own executable.
 	self bool
 	// ask is the mode in which the agent asks for permission, and plan that in which it changes nothing.
@@ -56,11 +58,11 @@ var providers = sync.OnceValue(func() []provider {
 		},
 		{
 			name: "codex", command: "codex-acp", npx: "@agentclientprotocol/codex-acp@2.14.1",
-			install: "npm install -g @agentclientprotocol/codex-acp", signIn: "codex login",
+			install: "npm install -g @agentclientprotocol/codex-acp", signIn: "codex login", sessionNeedsSignIn: true,
 			ask: "read-only", plan: "read-only", anyDir: true, leavesCommands: true, runsSafeCommands: true,
 		},
 		{
-			name: "gemini", command: "gemini --acp", install: "npm install -g @google/gemini-cli", signIn: "gemini",
+			name: "gemini", command: "gemini --acp", install: "npm install -g @google/gemini-cli", signIn: "gemini", sessionNeedsSignIn: true,
 			ask: "default", plan: "plan", cachedInInput: true,
 			notes: []string{"$HOME/.gemini/tmp", "$GEMINI_CLI_HOME/.gemini/tmp"},
 		},

@@ -41,6 +41,8 @@ type Agent struct {
 
 	gate *gate.Gate
 	rpc  *acp.Connection
+	// clientCapabilities is the JSON that the client gave in initialize.
+	clientCapabilities string
 
 	// mu guards sessions, and their fields.
 	mu       sync.Mutex
@@ -113,6 +115,7 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 	s := a.sessions[params.Get("sessionId").Str]
 	switch method {
 	case "initialize":
+		a.clientCapabilities = params.Get("clientCapabilities").Raw
 		return a.introduce(), nil
 	case "session/new", "session/resume":
 		return a.open(method, params)

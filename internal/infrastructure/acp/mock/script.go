@@ -23,7 +23,7 @@ func usage() []string {
 	return []string{
 		"when TEXT", "say TEXT", "think TEXT", "tool KIND TITLE", "ask KIND TITLE", "bash COMMAND", "write FILE TEXT", "edit FILE OLD NEW",
 		"sleep DURATION", "hang", "burst NUMBER TEXT", "history", "settings", "tokens NUMBER NUMBER", "update JSON",
-		"stop REASON", "fail TEXT", "signed-out", "exit NUMBER",
+		"stop REASON", "fail TEXT", "signed-out", "exit NUMBER", "form FIELD TEXT", "capabilities",
 		"read FILE", "run COMMAND", "request JSON", "unasked", "no-path", "child", "ignore-cancel",
 		"message TEXT", "resend TEXT", "info TEXT", "list TEXT", "late DURATION TEXT", "stderr TEXT", "stdout TEXT",
 	}

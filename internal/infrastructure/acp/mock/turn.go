@@ -118,6 +118,10 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		t.say(domain.Format(prompts))
 	case "settings":
 		t.say(domain.Format(t.settings()))
+	case "capabilities":
+		t.say(t.clientCapabilities)
+	case "form":
+		return t.askForm(ctx, first, second)
 	case "sleep":
 		delay, _ := time.ParseDuration(first)
 		t.wait(ctx.Done(), time.After(delay))
