@@ -3,6 +3,7 @@
 // on a free loopback port, prints its URL, and asks for AWF_TOKEN if that is set. The prompt's last line says what to do:
 //   updates N   send N message chunks
 //   ask         request permission, and say which option was chosen
+//   form        send a form if the client offers forms, and say the answer
 //   wait        say so, and wait for a cancel
 // Any other prompt is repeated.
 import { createServer } from "node:http";
@@ -14,6 +15,8 @@ import { WebSocketServer } from "ws";
 
 /** @type {Map<string, () => void>} */
 const waiting = new Map();
+/** Whether the latest client can show a form. */
+let offersForms = false;
 
 /**
  * @param {acp.PromptRequest} request
@@ -41,6 +44,16 @@ async function prompt({ sessionId, prompt }, client) {
     });
     await send({ sessionUpdate: "tool_call_update", toolCallId: "edit", status: "completed" });
     await say(`chose ${outcome.outcome === "selected" ? outcome.optionId : "nothing"}`);
+  } else if (verb === "form" && !offersForms) {
+    await say("no forms");
+  } else if (verb === "form") {
+    const answer = await client.request(acp.methods.client.elicitation.create, {
+      sessionId,
+      mode: "form",
+      message: "Which sizes?",
+      requestedSchema: { type: "object", properties: { sizes: { type: "array", items: { type: "string", enum: ["S", "M", "L"] } } } },
+    });
+    await say(JSON.stringify(answer));
   } else if (verb === "wait") {
     const cancelled = new Promise((resolve) => waiting.set(sessionId, () => resolve(undefined)));
     console.error("waiting");
@@ -56,7 +69,10 @@ async function prompt({ sessionId, prompt }, client) {
 
 const agent = acp
   .agent({ name: "typescript" })
-  .onRequest(acp.methods.agent.initialize, () => ({ protocolVersion: acp.PROTOCOL_VERSION, agentCapabilities: {} }))
+  .onRequest(acp.methods.agent.initialize, ({ params }) => {
+    offersForms = Boolean(params.clientCapabilities?.elicitation?.form);
+    return { protocolVersion: acp.PROTOCOL_VERSION, agentCapabilities: {} };
+  })
   .onRequest(acp.methods.agent.session.new, () => ({ sessionId: crypto.randomUUID() }))
   .onRequest(acp.methods.agent.session.prompt, ({ params, client }) => prompt(params, client))
   .onNotification(acp.methods.agent.session.cancel, ({ params }) => waiting.get(params.sessionId)?.());

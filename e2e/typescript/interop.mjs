@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { Readable, Writable } from "node:stream";
 import { after, test } from "node:test";
 import { fileURLToPath } from "node:url";
@@ -59,19 +59,40 @@ class Program {
 /**
  * @param {string} name
  * @param {object} state
+ * @param {object[]} inputs
  */
-function workflow(name, state) {
+function workflow(name, state, inputs = []) {
   const states = { initial: "only", only: { ...state, on_success: "done" }, done: { type: "terminal" } };
-  writeFileSync(`.awf/workflows/${name}.yaml`, JSON.stringify({ name, states }));
+  writeFileSync(`.awf/workflows/${name}.yaml`, JSON.stringify({ name, inputs, states }));
 }
 
 mkdirSync(".awf/workflows", { recursive: true });
 workflow("hello", { type: "step", command: "echo $((6 * 7))" });
 workflow("gated", { type: "step", command: "echo $((7 * 11))", approve: "Go on?" });
 workflow("slow", { type: "step", command: "echo $((9 * 111)); sleep 600" });
+workflow("release", { type: "step", command: "echo {{.inputs.channel}} {{.inputs.count}} {{.inputs.notify}} > released" }, [
+  { name: "channel", required: true, validation: { enum: ["beta", "stable"] } },
+  { name: "count", type: "integer", default: 2, validation: { max: 5 } },
+  { name: "notify", type: "boolean", default: false },
+  { name: "api_token" },
+]);
+workflow("mock-form", { type: "agent", provider: "mock", prompt: "@form branch Which branch?" });
+workflow("sdk-form", { type: "agent", provider: "sdk", prompt: "form" });
+const agentScript = fileURLToPath(new URL("agent.mjs", import.meta.url));
+
+/**
+ * Writes the user's config file, which always defines the SDK's agent as "sdk".
+ * @param {object} agents
+ */
+function configure(agents) {
+  mkdirSync(`${process.env.HOME}/.config/awf`, { recursive: true });
+  writeFileSync(`${process.env.HOME}/.config/awf/config.yaml`, JSON.stringify({ agents: { sdk: { command: [process.execPath, agentScript] }, ...agents } }));
+}
+
+configure({});
 
 const ours = await new Program("awf", "acp", "serve", "--listen", "127.0.0.1:0").says(/http:\S+/);
-const agent = new Program(process.execPath, fileURLToPath(new URL("agent.mjs", import.meta.url)), "--listen");
+const agent = new Program(process.execPath, agentScript, "--listen");
 const theirs = await agent.says(/http:\S+/);
 /** @param {string} url */
 const socket = (url) => url.replace("http", "ws");
@@ -82,6 +103,7 @@ const streams = {
   HTTP: () => createHttpStream(ours, { headers }),
   WebSocket: () => createWebSocketStream(socket(ours), { headers, WebSocket }),
   "awf acp connect": () => new Program("awf", "acp", "connect", ours).stream(),
+  "awf acp proxy": () => new Program("awf", "acp", "proxy", "--", "awf", "acp", "serve").stream(),
 };
 
 for (const [name, open] of Object.entries(streams)) {
@@ -122,6 +144,75 @@ for (const [name, open] of Object.entries(streams)) {
   });
 }
 
+for (const [name, open] of Object.entries(streams)) {
+  test(`the SDK's client fills in forms, gets a title and deletes its thread over ${name}`, limit, async () => {
+    /** @type {acp.CreateElicitationResponse[]} */
+    const answers = [
+      { action: "accept", content: { channel: "stable", count: 6 } },
+      { action: "accept", content: { channel: "stable", count: 4, notify: true } },
+      { action: "accept", content: { branch: "main" } },
+      { action: "accept", content: { sizes: ["S", "L"] } },
+      { action: "decline" },
+    ];
+    /** @type {acp.CreateElicitationRequest[]} */
+    const forms = [];
+    let said = "";
+    let title = "";
+    await acp
+      .client({ name: "interop" })
+      .onNotification(acp.methods.client.session.update, ({ params: { update } }) => {
+        if (update.sessionUpdate === "session_info_update") title = update.title ?? "";
+        if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") said += update.content.text;
+      })
+      .onRequest(acp.methods.client.elicitation.create, ({ params }) => answers[forms.push(params) - 1])
+      .connectWith(open(), async (awf) => {
+        const clientCapabilities = { elicitation: { form: {} } };
+        const { agentCapabilities } = await awf.request(acp.methods.agent.initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities });
+        const { sessionId } = await awf.request(acp.methods.agent.session.new, { cwd, mcpServers: [] });
+        /** @param {string} text */
+        const prompt = (text) => awf.request(acp.methods.agent.session.prompt, { sessionId, prompt: [{ type: "text", text }] });
+        const isListed = async () => (await awf.request(acp.methods.agent.session.list, { cwd })).sessions.some((info) => info.sessionId === sessionId);
+
+        writeFileSync("released", "");
+        await prompt("/release");
+        assert.deepEqual(forms[0], {
+          sessionId,
+          mode: "form",
+          message: "Inputs for release",
+          requestedSchema: {
+            type: "object",
+            properties: {
+              channel: { type: "string", title: "channel", enum: ["beta", "stable"] },
+              count: { type: "integer", title: "count", maximum: 5, default: 2 },
+              notify: { type: "boolean", title: "notify", default: false },
+            },
+            required: ["channel"],
+          },
+        });
+        assert.match(forms[1].message, /count: "6" is above the maximum/);
+        assert.equal(readFileSync("released", "utf8"), "stable 4 true\n");
+        assert.equal(title, "/release");
+
+        await prompt("/mock-form");
+        assert.equal(forms[2].message, "mock asks: Which branch?");
+        assert.match(said, /"content":{"branch":"main"}/);
+        await prompt("/sdk-form");
+        assert.match(said, /"content":{"sizes":\["S","L"\]}/);
+        await prompt("/sdk-form");
+        assert.match(said, /{"action":"decline"}/);
+
+        assert.ok(agentCapabilities?.sessionCapabilities?.delete);
+        assert.equal(await isListed(), true);
+        await awf.request(acp.methods.agent.session.delete, { sessionId });
+        assert.equal(await isListed(), false);
+      });
+  });
+}
+
+test("the SDK's agent is offered no forms in a run without an editor", limit, async () => {
+  await new Program("awf", "run", "sdk-form", "--format", "json").succeedsWith(/no forms/);
+});
+
 for (const url of [theirs, socket(theirs)]) {
   const scheme = url.split(":")[0];
 
@@ -137,8 +228,7 @@ for (const url of [theirs, socket(theirs)]) {
   });
 
   test(`an agent step prompts, answers and cancels over ${scheme}`, limit, async () => {
-    mkdirSync(`${process.env.HOME}/.config/awf`, { recursive: true });
-    writeFileSync(`${process.env.HOME}/.config/awf/config.yaml`, JSON.stringify({ agents: { far: { url, token_env: "FAR_TOKEN" } } }));
+    configure({ far: { url, token_env: "FAR_TOKEN" } });
     /** @param {string} prompt */
     const run = (prompt) => {
       workflow("far", { type: "agent", provider: "far", prompt, permissions: "allow" });
