@@ -141,7 +141,7 @@ func keepsToTheUsersRules(p part) {
 	rules := `{"permission": {"edit": "deny", "bash": {"*": "allow", "touch no*": "deny"}},
 		"agent": {"` + mode + `": {"permission": {"bash": {"touch mode*": "allow"}}}, "general": {"permission": {"bash": "allow"}}}}`
 	require.NoError(p, os.WriteFile(p.path(file), []byte(rules), 0o644))
-	p.take(
+	outcomes, _ := p.take(
 		turn{"[[write $DIR/made.txt]]", "permissions: allow"},
 		turn{"[[run touch no]]", "permissions: allow"},
 		turn{"[[run touch yes]]", "permissions: allow"},
@@ -151,7 +151,11 @@ func keepsToTheUsersRules(p part) {
 		turn{"[[delegate ((run touch delegated))]]", "permissions: allow"},
 	)
 	assert.FileExists(p, p.path("yes"))
-	assert.FileExists(p, p.path("delegated"))
+	if agent == "opencode2" {
+		assert.FileExists(p, p.path("delegated"))
+	} else {
+		assert.Equal(p, outcome{"completed", "finished"}, outcomes[6], "a subagent that cannot ask does not wait for an answer")
+	}
 	for _, name := range []string{"made.txt", "no", "general", "mode", "subagent"} {
 		assert.NoFileExists(p, p.path(name))
 	}

@@ -65,7 +65,7 @@ func tighten(rules []openCodeRule, action string) []openCodeRule {
 	return tightened
 }
 
-// askInOpenCode1 sets the general rules, and those of each subagent or mode that has its own, which outrank the general ones.
+// askInOpenCode1 sets the general rules, and those of the modes and subagents, which outrank the general ones.
 func askInOpenCode1(ctx context.Context, start agentStart, prefix string) ([]string, error) {
 	printed, err := start.output(ctx, "debug", "config")
 	if err != nil || printed != "" && !gjson.Valid(printed) || gjson.Parse(printed).IsArray() {
@@ -78,25 +78,28 @@ func askInOpenCode1(ctx context.Context, start agentStart, prefix string) ([]str
 		return nil, err
 	}
 	permission.setRulesOfVersion1("", general)
-	variables := []string{permission.String()}
 
-	var config *jsonVariable
+	config, err := start.editVariable(prefix + "_CONFIG_CONTENT")
+	if err != nil {
+		return nil, err
+	}
+	rulesOf := func(agent string) string { return "agent.:" + gjson.Escape(agent) + ".permission." }
+	subagents := []string{"general", "explore"}
 	for name, agent := range gjson.Get(printed, "agent").ForEach {
-		own := rulesOfVersion1(agent.Get("permission"))
-		if len(own) == 0 {
-			continue
+		if !slices.Contains([]string{"build", "code", "plan"}, name.Str) { // These are the modes that awf selects.
+			subagents = append(subagents, name.Str)
+		} else if own := rulesOfVersion1(agent.Get("permission")); len(own) > 0 {
+			config.setRulesOfVersion1(rulesOf(name.Str), slices.Concat(general, own))
 		}
-		if config == nil {
-			if config, err = start.editVariable(prefix + "_CONFIG_CONTENT"); err != nil {
-				return nil, err
-			}
-		}
-		config.setRulesOfVersion1("agent.:"+gjson.Escape(name.Str)+".permission.", slices.Concat(general, own))
 	}
-	if config != nil {
-		variables = append(variables, config.String())
+	// A subagent's requests never reach the client, and the turn would wait for ever. So it is denied what it would ask for.
+	for _, name := range subagents {
+		config.setRulesOfVersion1(rulesOf(name), []openCodeRule{{"*", "*", "deny"}})
+		config.set(rulesOf(name)+gjson.Escape("external_directory *"), `"deny"`)
+		config.set(rulesOf(name)+gjson.Escape("doom_loop *"), `"deny"`)
+		config.set(rulesOf(name)+gjson.Escape("read *"), `{"*.env":"deny","*.env.*":"deny"}`)
 	}
-	return variables, nil
+	return []string{permission.String(), config.String()}, nil
 }
 
 // rulesOfVersion1 flattens a "permission" setting, in which an effect alone stands for all tools or all patterns.
