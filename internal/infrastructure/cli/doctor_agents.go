@@ -35,7 +35,7 @@ func (a *app) probeAgents(ctx context.Context, limit time.Duration, findings []f
 		if spec.Definition != nil && spec.Definition.FromProject {
 			found.Status, found.SignedIn = note, client.SignInUnknown
 			found.Detail = "not started, because this project's config defines it"
-			found.Fix = "if you trust it, try it with: awf acp prompt " + spec.Provider + " hello"
+			found.Fix = "if you trust it, try it with: awf acp prompt --agent " + spec.Provider + " hello"
 			continue
 		}
 		done.Go(func() { probe.check(ctx, found, spec, users[spec.Provider]) })
