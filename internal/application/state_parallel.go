@@ -83,11 +83,10 @@ func (b *branch) run(ctx context.Context) (*visit, error) {
 	return v, nil
 }
 
-// mayRouteToFailure reports whether the visit succeeded, and yet is a gate or a loop whose route may call that a failure.
+// mayRouteToFailure reports whether the visit succeeded, and yet has a route that may call that a failure.
 func (v *visit) mayRouteToFailure() bool {
 	fails := func(name domain.Text) bool { return v.scope.Workflow.States[name.Source].IsFailureTerminal() }
-	isGate := slices.ContainsFunc(v.state.Transitions, func(t domain.Transition) bool { return t.When.IsSet() })
-	return v.result.Succeeded() && (isGate || v.state.Type.IsLoop()) && slices.ContainsFunc(v.state.Routes(), fails)
+	return v.result.Succeeded() && slices.ContainsFunc(v.state.SuccessRoutes(), fails)
 }
 
 // endsRace reports whether one branch's result decides the outcome.

@@ -183,15 +183,21 @@ func (s *State) Children() []Text {
 
 // Routes returns the states to which this one can lead, the usual way first.
 func (s *State) Routes() []Text {
+	routes := s.SuccessRoutes()
+	if s.OnFailure.IsSet() {
+		routes = append(routes, s.OnFailure)
+	}
+	return routes
+}
+
+// SuccessRoutes returns the routes that the state can take after a success.
+func (s *State) SuccessRoutes() []Text {
 	var routes []Text
 	if s.OnSuccess.IsSet() {
 		routes = append(routes, s.OnSuccess)
 	}
 	for _, transition := range s.Transitions {
 		routes = append(routes, transition.Goto)
-	}
-	if s.OnFailure.IsSet() {
-		routes = append(routes, s.OnFailure)
 	}
 	return routes
 }
