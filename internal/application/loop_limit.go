@@ -14,7 +14,7 @@ func exhaustedPath(loop domain.Path) domain.Path { return loop.Part("exhausted")
 // its limit gets as many iterations again.
 func (l *loopRun) lastIndex() int {
 	if l.state.Type == domain.WhileType {
-		return l.past.limits.iterations[l.path] + l.limit - 1
+		return l.past.limits.iterations(l.path) + l.limit - 1
 	}
 	return l.limit - 1
 }

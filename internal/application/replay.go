@@ -45,7 +45,7 @@ func newReplay() *replay {
 		records: map[domain.Path]record{}, started: map[domain.Path]*domain.StepInfo{},
 		begun: map[domain.Path]int{}, items: map[domain.Path]map[int]string{},
 		called: map[domain.Path]int{}, closed: map[domain.Path]int{},
-		vacated: map[domain.Path]int{}, limits: newReachedLimits(),
+		vacated: map[domain.Path]int{}, limits: reachedLimits{},
 	}
 }
 
@@ -68,7 +68,9 @@ func (p *replay) apply(event *domain.Event) {
 			p.closed[event.Path] = p.count
 		}
 		settles = event.RecordsResult()
-		p.limits.apply(event.Path, event.Result)
+		if p.started[event.Path] != nil {
+			p.limits.apply(event.Path, event.Result, p.count)
+		}
 	case domain.Decided, domain.Answered:
 		settles = true
 		loop, isItems := strings.CutSuffix(string(event.Path), ":items")
@@ -116,6 +118,9 @@ func (p *replay) vacate(paths []domain.Path) {
 
 func (p *replay) forget(paths []domain.Path) {
 	for _, path := range paths {
+		if forgotten, found := p.records[path]; found {
+			p.forgetLimits(forgotten)
+		}
 		delete(p.records, path)
 		delete(p.begun, path)
 	}

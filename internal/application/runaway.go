@@ -23,7 +23,7 @@ func isVisitLimit(visit domain.Path, result *domain.Result) bool {
 // checkVisits returns a failure if this visit is one too many. Once such a failure is resumed, the count starts anew.
 func (v *visit) checkVisits() *domain.Result {
 	name := v.state.Name
-	if v.past.limits.stoppedVisits[v.path] {
+	if v.past.limits.stoppedVisit(v.path) {
 		v.uncounted[name] = v.visits[name] - 1
 	}
 	count, limit := v.visits[name]-v.uncounted[name], v.state.MaxVisits
@@ -76,22 +76,54 @@ func (v *visit) countAgentFailures(result *domain.Result, attempt int) {
 	}
 }
 
-// reachedLimits remembers where earlier lives stopped at a limit. No rewind takes that back, so a resume can go past it.
-type reachedLimits struct {
-	stoppedVisits map[domain.Path]bool
-	// iterations holds how many iterations each exhausted loop had run.
-	iterations map[domain.Path]int
+// reachedLimits lists, in order, where earlier lives stopped at a limit, so that a resume can go past it.
+type reachedLimits map[domain.Path][]reachedLimit
+
+// reachedLimit is one stop of a visit at max_visits, or of a loop at max_iterations.
+type reachedLimit struct {
+	order int
+	// iterations is how many the loop had run. It is 0 for max_visits.
+	iterations int
 }
 
-func newReachedLimits() reachedLimits {
-	return reachedLimits{stoppedVisits: map[domain.Path]bool{}, iterations: map[domain.Path]int{}}
-}
-
-func (l reachedLimits) apply(path domain.Path, result *domain.Result) {
+func (l reachedLimits) apply(path domain.Path, result *domain.Result, order int) {
 	if isVisitLimit(path, result) {
-		l.stoppedVisits[path] = true
+		l[path] = append(l[path], reachedLimit{order: order})
+	} else if slices.Contains(result.Causes, exhaustedPath(path)) {
+		iterations, _ := result.Response["iterations"].(int)
+		l[path] = append(l[path], reachedLimit{order, iterations})
 	}
-	if slices.Contains(result.Causes, exhaustedPath(path)) {
-		l.iterations[path], _ = result.Response["iterations"].(int)
+}
+
+// stoppedVisit reports whether max_visits has kept a visit from running.
+func (l reachedLimits) stoppedVisit(visit domain.Path) bool {
+	return slices.ContainsFunc(l[visit], func(limit reachedLimit) bool { return limit.iterations == 0 })
+}
+
+// iterations returns how many iterations a loop had run when it last failed at its limit, or 0.
+func (l reachedLimits) iterations(loop domain.Path) (count int) {
+	for _, limit := range l[loop] {
+		count = max(count, limit.iterations)
+	}
+	return count
+}
+
+// forgetLimits takes back the stops to which a finished state had counted. A run that goes back to before a limit
+// thus meets it again at the same count.
+func (p *replay) forgetLimits(finished record) {
+	state := p.started[finished.Path]
+	if state == nil || !finished.FinishesState() {
+		return
+	}
+	for path, limits := range p.limits {
+		isInside := path != finished.Path && path.Holds(finished.Path)
+		isEarlierVisit := path != finished.Path && path.Parent() == finished.Path.Parent() && p.started[path].State == state.State
+		p.limits[path] = slices.DeleteFunc(limits, func(limit reachedLimit) bool {
+			counted := isInside
+			if limit.iterations == 0 {
+				counted = isEarlierVisit
+			}
+			return counted && finished.order < limit.order
+		})
 	}
 }
