@@ -1,6 +1,7 @@
 package evaluation
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,7 +50,7 @@ func (c checker) report(text domain.Text, err error) {
 	switch {
 	case isDoubt(err):
 		c.found.Warnf(positionOf(text, err), "%s", err)
-	case errors.Is(err, errNoSuchStatus):
+	case isImpossibleWord(err):
 		c.found.NewErrorf(positionOf(text, err), "%s", err)
 	case err != nil:
 		c.found.Errorf(positionOf(text, err), "%s", err)
@@ -80,8 +81,8 @@ func foresee(s *domain.Scope, from Value, name string) (Value, error) {
 		return value, err
 	case value == output(""):
 		return streamText{name}, nil
-	case r.kind == "a state" && isStatusName(name):
-		return statusText{}, nil
+	case r.kind == "a state" && wordFieldNamed(name) != "":
+		return wordFieldNamed(name), nil
 	}
 	return unknown{}, nil
 }
@@ -112,7 +113,7 @@ func (e *Evaluator) Check(workflow *domain.Workflow) domain.Diagnostics {
 			c.report(agent.OutputSchema, err)
 		}
 	}
-	if mayCompareStatus(workflow.Source) {
+	if mayCompareWords(workflow.Source) {
 		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
 		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(workflow, nil), isOther)...)
 	}
@@ -138,25 +139,29 @@ func (c checker) conditionsOf(state *domain.State, doubts bool) {
 }
 
 func (c checker) condition(written string) (faults []error) {
-	source, scope, statuses := written, c.scope, object{}
+	source, scope, interpolated := written, c.scope, map[string]wordField{}
 	if c.isInterpolated(written) {
 		r := c.render(written, &scope, survey)
 		if faults = r.faults; r.open {
 			return faults
 		}
 		source, _ = parameterize(r.pieces)
-		statuses = r.valuesWhere(func(printed Value) bool { return printed == statusText{} })
+		for _, field := range []wordField{statusField, errorKindField} {
+			for index := range r.valuesWhere(func(printed Value) bool { return printed == field }) {
+				interpolated[index] = field
+			}
+		}
 	}
 	compiled, err := c.conditions.Get(source, compileCondition)
 	if err != nil {
 		return append(faults, conditionFault(written, source, err))
 	}
-	for _, test := range compiled.statusTests {
+	for _, test := range compiled.wordTests {
 		if source != written {
-			test.fault.offset = 0
+			test.offset = 0
 		}
-		if test.value == "" || statuses[test.value] != nil {
-			faults = append(faults, test.fault)
+		if field := cmp.Or(test.field, interpolated[test.value]); field != "" && field.check(test.text) != nil {
+			faults = append(faults, fault{field.check(test.text), test.offset})
 		}
 	}
 	for _, ref := range compiled.references {

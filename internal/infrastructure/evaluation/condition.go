@@ -17,8 +17,8 @@ import (
 type condition struct {
 	program *vm.Program
 	// references lists what it reads of the scope.
-	references  []reference
-	statusTests []statusTest
+	references []reference
+	wordTests  []wordTest
 }
 
 // reference is a chain of names from the top level of the scope.

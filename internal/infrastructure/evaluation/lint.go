@@ -1,7 +1,6 @@
 package evaluation
 
 import (
-	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -182,7 +181,7 @@ func (l linter) templates(texts ...domain.Text) {
 func (l linter) template(text domain.Text) *renderer {
 	r := l.render(text.Source, &l.scope, survey)
 	for _, err := range r.faults {
-		if l.tolerant && !errors.Is(err, errNoSuchStatus) {
+		if l.tolerant && !isImpossibleWord(err) {
 			err = doubt{err}
 		}
 		l.report(text, err)

@@ -151,7 +151,7 @@ func (r *renderer) call(name string, args []Value) (Value, error) {
 		return unknown{}, err
 	case !r.surveying():
 	case name == "eq" || name == "ne":
-		return unknown{}, checkStatusArguments(args)
+		return unknown{}, checkWordArguments(args)
 	case name == "index" && len(args) == 2 && isStates(args[0]):
 		if state, ok := args[1].(string); ok {
 			return foresee(r.scope, args[0], state)

@@ -136,7 +136,7 @@ func (r *renderer) node(node parse.Node, dot Value) {
 
 func (r *renderer) print(at parse.Node, value Value) {
 	piece := shell.Piece{Kind: shell.Data}
-	if value == (statusText{}) || isUnrunField(value) {
+	if _, isWord := value.(wordField); isWord || isUnrunField(value) {
 		if r.placeholders == nil {
 			r.placeholders = map[int32]Value{}
 		}

@@ -26,7 +26,7 @@ func compileCondition(source string) (*condition, error) {
 		return nil, err
 	}
 	r := &rewriter{source: source, references: map[ast.Node]reference{}, comparisons: findComparisons(tree.Node)}
-	statusTests := findStatusTests(source, tree.Node)
+	wordTests := findWordTests(source, tree.Node)
 	ast.Find(tree.Node, func(node ast.Node) bool {
 		if declaration, ok := node.(*ast.VariableDeclaratorNode); ok {
 			r.declared = append(r.declared, declaration.Name)
@@ -39,7 +39,7 @@ func compileCondition(source string) (*condition, error) {
 	wrap("$bool", &tree.Node)
 	program, err := compiler.Compile(tree, conditionConfig())
 	references := slices.SortedFunc(maps.Values(r.references), func(a, b reference) int { return a.offset - b.offset })
-	return &condition{program, references, statusTests}, err
+	return &condition{program, references, wordTests}, err
 }
 
 // rewriter turns member access and operators into calls of the functions that know the scope and its kinds of value.

@@ -12,42 +12,69 @@ import (
 	"awf/internal/domain"
 )
 
-// stateStatuses are the values that a state's Status can have.
-var stateStatuses = []string{string(domain.Completed), string(domain.Failed), string(domain.Skipped)}
+// wordField is a field of a state that holds one of a few words. In a rehearsal, it stands for that field's value.
+type wordField string
 
-var errNoSuchStatus = errors.New("a state's Status is completed, failed or skipped")
+const (
+	statusField    wordField = "Status"
+	errorKindField wordField = "ErrorKind"
+)
 
-// statusText is a state's Status in a rehearsal.
-type statusText struct{}
+// impossibleWord is the error for a comparison of a wordField with text that it can never equal.
+type impossibleWord struct{ error }
 
-func isStatusName(field string) bool { return field == "Status" || field == "status" }
-
-// checkStatus fails on text that a Status is compared with and can never equal. Empty text tests for no status at all.
-func checkStatus(text string) error {
-	if text == "" || slices.Contains(stateStatuses, text) {
-		return nil
-	}
-	return fmt.Errorf("%w, and never %q", errNoSuchStatus, text)
+func isImpossibleWord(err error) bool {
+	_, ok := errors.AsType[impossibleWord](err)
+	return ok
 }
 
-// checkStatusArguments checks the arguments of eq or ne in a rehearsal.
-func checkStatusArguments(args []Value) error {
-	if !slices.ContainsFunc(args, func(arg Value) bool { return arg == statusText{} }) {
+func isStatusName(field string) bool { return wordFieldNamed(field) == statusField }
+
+// wordFieldNamed returns the wordField that a name means, or "".
+func wordFieldNamed(name string) wordField {
+	switch name {
+	case "Status", "status":
+		return statusField
+	case "ErrorKind", "error_kind", "errorkind":
+		return errorKindField
+	}
+	return ""
+}
+
+// check fails on text that the field can never equal. Empty text tests for no value at all.
+func (f wordField) check(text string) error {
+	words := []string{string(domain.Completed), string(domain.Failed), string(domain.Skipped)}
+	if f == errorKindField {
+		words = domain.FailureWords()
+	}
+	if text == "" || slices.Contains(words, text) {
 		return nil
 	}
+	last := len(words) - 1
+	return impossibleWord{fmt.Errorf("a state's %s is %s or %s, and never %q", f, strings.Join(words[:last], ", "), words[last], text)}
+}
+
+// checkWordArguments checks the arguments of eq or ne in a rehearsal.
+func checkWordArguments(args []Value) error {
 	for _, arg := range args {
-		if text, ok := arg.(string); ok && checkStatus(text) != nil {
-			return checkStatus(text)
+		field, isField := arg.(wordField)
+		if !isField {
+			continue
+		}
+		for _, other := range args {
+			if text, ok := other.(string); ok && field.check(text) != nil {
+				return field.check(text)
+			}
 		}
 	}
 	return nil
 }
 
-// mayCompareStatus is a quick test that spares most workflows a rehearsal of all their templates at each start.
-func mayCompareStatus(source domain.Source) bool {
+// mayCompareWords is a quick test that spares most workflows a rehearsal of all their templates at each start.
+func mayCompareWords(source domain.Source) bool {
 	mentions := func(text string) bool {
-		return (strings.Contains(text, ".Status") || strings.Contains(text, ".status")) &&
-			(strings.Contains(text, "eq ") || strings.Contains(text, "ne "))
+		has := func(part string) bool { return strings.Contains(text, part) }
+		return (has("eq ") || has("ne ")) && slices.ContainsFunc([]string{".Status", ".status", ".ErrorKind", ".error_kind", ".errorkind"}, has)
 	}
 	for _, file := range source.Templates {
 		if mentions(file.Text) {
@@ -57,33 +84,38 @@ func mayCompareStatus(source domain.Source) bool {
 	return mentions(source.Text)
 }
 
-// statusTest is a comparison with text that no Status can equal.
-type statusTest struct {
-	fault fault
-	// value is the index of the interpolated value that is compared, which may be no Status. It is "" for a state's field.
+// wordTest is a comparison of a wordField, or of an interpolated value that may be one, with literal text.
+type wordTest struct {
+	text   string
+	offset int
+	// field is "" if an interpolated value is compared. value is then its index.
+	field wordField
 	value string
 }
 
-// findStatusTests returns the comparisons of a Status, or of an interpolated value, with text that is no status.
-func findStatusTests(source string, root ast.Node) (tests []statusTest) {
+// findWordTests returns the wordTests of a condition.
+func findWordTests(source string, root ast.Node) (tests []wordTest) {
 	ast.Find(root, func(node ast.Node) bool {
 		if test, ok := node.(*ast.BinaryNode); ok && slices.Contains([]string{"==", "!=", "in"}, test.Operator) {
-			tests = slices.Concat(tests, statusTestsOf(source, test.Left, test.Right), statusTestsOf(source, test.Right, test.Left))
+			tests = slices.Concat(tests, wordTestsOf(source, test.Left, test.Right), wordTestsOf(source, test.Right, test.Left))
 		}
 		return false
 	})
 	return tests
 }
 
-func statusTestsOf(source string, subject, other ast.Node) (tests []statusTest) {
+func wordTestsOf(source string, subject, other ast.Node) (tests []wordTest) {
 	field, ok := unquoted(subject).(*ast.MemberNode)
 	if !ok {
 		return nil
 	}
-	value := ""
-	if index, ok := field.Property.(*ast.IntegerNode); ok && isMemberOf(field, "$values") {
-		value = strconv.Itoa(index.Value)
-	} else if stateOfField(field) == nil || !isStatusField(field) {
+	var test wordTest
+	if name, ok := field.Property.(*ast.StringNode); ok && stateOfField(field) != nil {
+		test.field = wordFieldNamed(name.Value)
+	} else if index, ok := field.Property.(*ast.IntegerNode); ok && isMemberOf(field, "$values") {
+		test.value = strconv.Itoa(index.Value)
+	}
+	if test.field == "" && test.value == "" {
 		return nil
 	}
 	candidates := []ast.Node{other}
@@ -91,8 +123,9 @@ func statusTestsOf(source string, subject, other ast.Node) (tests []statusTest) 
 		candidates = list.Nodes
 	}
 	for _, candidate := range candidates {
-		if literal, ok := candidate.(*ast.StringNode); ok && checkStatus(literal.Value) != nil {
-			tests = append(tests, statusTest{fault{checkStatus(literal.Value), byteOffset(source, literal.Location().From)}, value})
+		if literal, ok := candidate.(*ast.StringNode); ok {
+			test.text, test.offset = literal.Value, byteOffset(source, literal.Location().From)
+			tests = append(tests, test)
 		}
 	}
 	return tests
