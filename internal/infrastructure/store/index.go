@@ -126,6 +126,27 @@ func (x index) list(wanted func(hint) bool) iter.Seq2[hint, error] {
 	}
 }
 
+// listAll is list for a caller that must not miss the latest: a file that the index lacks comes in its proper place.
+// It reads all of the index and the shelf before it yields.
+func (x index) listAll(wanted func(hint) bool) iter.Seq2[hint, error] {
+	return func(yield func(hint, error) bool) {
+		var hints []hint
+		for h, err := range x.list(wanted) {
+			if err != nil {
+				yield(hint{}, err)
+				return
+			}
+			hints = append(hints, h)
+		}
+		slices.SortFunc(hints, listOrder)
+		for _, h := range hints {
+			if !yield(h, nil) {
+				return
+			}
+		}
+	}
+}
+
 // blocks yields the sound slots in ever larger blocks from the end, each with a time that no earlier slot exceeds.
 func (x index) blocks() iter.Seq2[[]hint, int64] {
 	return func(yield func([]hint, int64) bool) {

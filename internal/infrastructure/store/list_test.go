@@ -247,3 +247,13 @@ func BenchmarkEvents(b *testing.B) {
 		}
 	})
 }
+
+func TestTheLatestUnfinishedRunComesFirstThoughTheIndexLacksIt(t *testing.T) {
+	s := newStore(t)
+	older := saveRun(t, s, "/p", 0, domain.Failed)
+	before, err := os.ReadFile(s.journal.index.path())
+	require.NoError(t, err)
+	latest := saveRun(t, s, "/p", 1, domain.Failed)
+	require.NoError(t, os.WriteFile(s.journal.index.path(), before, 0o600))
+	assert.Equal(t, []string{latest, older}, listed(t, s, domain.RunFilter{Project: "/p", Unfinished: true}))
+}
