@@ -148,7 +148,7 @@ func (t *turn) briefing() string {
 		case domain.StepStarted:
 			commands[event.Path] = domain.OneLine(event.Step.Detail, 200)
 		case domain.StepFinished:
-			steps = append(steps, fmt.Sprintf("- %s: %s, exit code %d: %s", event.Path, event.Result.Status, event.Result.ExitCode, commands[event.Path]))
+			steps = append(steps, fmt.Sprintf("- %s: %s, exit code %d: %s", event.Path, event.Result.Status, event.Result.ReportedExitCode(), commands[event.Path]))
 		}
 	}
 	lines := []string{fmt.Sprintf("<last_run>\nThe user last ran the awf workflow %s (%s). Its status is %s. `awf logs %s` prints its output. Its last steps:",
