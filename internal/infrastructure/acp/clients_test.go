@@ -274,6 +274,7 @@ func TestZedGetsAQuickStepsTerminalWithItsEndAndASlowStepsWhileItRuns(t *testing
 	s := newServer(t)
 	s.workflow("quick", "", "a: {type: step, command: echo hi, on_success: done}")
 	s.workflow("slow", "", "a: {type: step, command: sleep 600, on_success: done}")
+	s.workflow("asks", "", "a: {type: step, command: echo hi, approve: true, on_success: done}")
 	openZed := func() *editor {
 		e := s.open(zed)
 		e.call("initialize", `{"protocolVersion":1,"clientInfo":{"name":"zed","version":"0.226.4"},"clientCapabilities":`+zed+`}`)
@@ -283,7 +284,6 @@ func TestZedGetsAQuickStepsTerminalWithItsEndAndASlowStepsWhileItRuns(t *testing
 	assert.Equal(t, []string{"terminal"}, turn.all("params.update.content.0.type"))
 	assert.Equal(t, `["completed","terminal"]`, turn.updates("tool_call_update").last().Get("params.update.[status,content.0.type]").Raw)
 
-	s.workflow("asks", "", "a: {type: step, command: echo hi, approve: true, on_success: done}")
 	e := openZed()
 	e.choices = []string{selected("reject"), selected("approve")}
 	assert.NotContains(t, e.prompt("/asks").all("params.update.content.0.type"), "terminal", "Zed would unfold the rejected card")

@@ -63,7 +63,7 @@ func (a *app) doctorCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&flags.agents, "agents", false, "start each installed agent, and report its version and whether it is signed in")
-	cmd.Flags().DurationVar(&flags.timeout, "timeout", time.Minute, "how long each agent may take with --agents")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 2*time.Minute, "how long each agent may take with --agents")
 	return cmd
 }
 
