@@ -108,7 +108,7 @@ func (v *View) Show(event domain.Event) {
 		v.say("Workflow ID: " + v.runID + "\n")
 	case event.Kind == domain.RunResumed:
 		v.runID, v.ref = event.Resume.RunID, event.Resume.Ref
-		v.say("Workflow ID: " + v.runID + "\nResuming " + v.ref + " after " + domain.Count(len(event.Resume.Done), "finished state") + "\n")
+		v.say("Workflow ID: " + v.runID + "\n" + resumeHeading(event.Resume) + "\n")
 	case event.Kind == domain.RunFinished:
 		v.finishRun(event.Outcome)
 	case event.Kind == domain.StepStarted:
@@ -235,4 +235,12 @@ func (v *View) setAsking(asking bool) {
 	v.draw(nil)
 	v.asking = asking
 	v.answered.Broadcast()
+}
+
+// resumeHeading counts only top-level states. It names no count of 0, since steps inside a loop or a call may have finished.
+func resumeHeading(resume *domain.Resume) string {
+	if len(resume.Done) == 0 {
+		return "Resuming " + resume.Ref
+	}
+	return "Resuming " + resume.Ref + " after " + domain.Count(len(resume.Done), "finished state")
 }
