@@ -102,7 +102,7 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 			}
 			inner.scope.Loop.Item, inner.scope.Loop.Length = l.items[index], min(len(l.items), l.limit)
 		} else {
-			holds, failure, err := inner.loopCondition(ctx, "while", l.loop.While)
+			holds, failure, err := l.loopCondition(ctx, inner, "while")
 			if failure != nil || err != nil {
 				return failure, err
 			}
@@ -119,7 +119,7 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 			return result, err
 		}
 		if l.loop.BreakWhen.IsSet() {
-			holds, failure, err := inner.loopCondition(ctx, "break", l.loop.BreakWhen)
+			holds, failure, err := l.loopCondition(ctx, inner, "break")
 			if failure != nil || err != nil {
 				return failure, err
 			}
@@ -128,20 +128,6 @@ func (l *loopRun) iterate(ctx context.Context) (*domain.Result, error) {
 			}
 		}
 	}
-}
-
-// loopCondition evaluates a loop's condition for an iteration. The result is set if the condition is faulty.
-func (f *frame) loopCondition(ctx context.Context, part string, condition domain.Text) (bool, *domain.Result, error) {
-	path := f.path.Part(part)
-	evaluate := f.Evaluator.Condition
-	if part == "while" {
-		evaluate = f.Evaluator.While
-	}
-	holds, failure, err := f.decide(ctx, path, func() (domain.Value, error) { return evaluate(condition, &f.scope) })
-	if failure != nil {
-		return false, &domain.Result{Status: domain.Failed, Error: failure, Fatal: true, Causes: []domain.Path{path}}, nil
-	}
-	return holds == true, nil, err
 }
 
 func completedLoop(iterations int, exhausted bool) *domain.Result {

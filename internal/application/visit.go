@@ -65,7 +65,7 @@ func (f *frame) visit(ctx context.Context, state *domain.State) (*visit, error) 
 
 // record makes a finished visit's result the one that templates and conditions read.
 func (f *frame) record(v *visit) {
-	f.scope.States.Set(v.state.Name, v.result)
+	f.scope.States.SetAt(v.state.Name, v.result, v.path)
 	f.noteFailure(v)
 }
 

@@ -102,27 +102,43 @@ type ErrorScope struct {
 // States holds the latest result of each state. A branch reads through to its parent and writes only to itself.
 type States struct {
 	parent *States
-	own    map[string]*Result
+	own    map[string]visitResult
+}
+
+// visitResult is a result with the path of the visit that gave it.
+type visitResult struct {
+	result *Result
+	path   Path
 }
 
 // NewStates returns an empty set of results.
-func NewStates() *States { return &States{own: map[string]*Result{}} }
+func NewStates() *States { return &States{own: map[string]visitResult{}} }
 
 // Branch returns a set on top of s. s must not change until the branch has ended.
-func (s *States) Branch() *States { return &States{parent: s, own: map[string]*Result{}} }
+func (s *States) Branch() *States { return &States{parent: s, own: map[string]visitResult{}} }
 
 // Merge takes over what a branch recorded.
 func (s *States) Merge(branch *States) { maps.Copy(s.own, branch.own) }
 
-// Set records a state's result.
-func (s *States) Set(name string, result *Result) { s.own[name] = result }
+// Set records a state's result. With nil, the state counts as one that has not run.
+func (s *States) Set(name string, result *Result) { s.SetAt(name, result, "") }
+
+// SetAt records a state's result, and the visit that gave it.
+func (s *States) SetAt(name string, result *Result, visit Path) {
+	s.own[name] = visitResult{result, visit}
+}
 
 // Get returns a state's result, or nil if it has not run.
-func (s *States) Get(name string) *Result {
+func (s *States) Get(name string) *Result { return s.find(name).result }
+
+// PathOf returns the visit that gave a state's result, or "" if that is not known.
+func (s *States) PathOf(name string) Path { return s.find(name).path }
+
+func (s *States) find(name string) visitResult {
 	for ; s != nil; s = s.parent {
-		if result, ok := s.own[name]; ok {
-			return result
+		if found, ok := s.own[name]; ok {
+			return found
 		}
 	}
-	return nil
+	return visitResult{}
 }
