@@ -4,6 +4,9 @@ package evaluation
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"unicode"
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/evaluation/shell"
@@ -101,7 +104,8 @@ func mapTexts(value domain.Value, f func(domain.Text) string) domain.Value {
 // Script implements ports.Evaluator.
 func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (domain.Script, error) {
 	inputs := inputVariables(scope)
-	if !domain.IsTemplate(text.Source) && inputs == nil {
+	isNamed := func(input domain.Input) bool { return hasName(text.Source, input.Name) }
+	if !domain.IsTemplate(text.Source) && !slices.ContainsFunc(scope.Workflow.Inputs, isNamed) {
 		return domain.Script{Code: text.Source, Shown: text.Source}, nil
 	}
 	pieces, err := e.interpolate(text, scope, strict)
@@ -113,6 +117,12 @@ func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (d
 		return script, domain.Classify(located(text, fault{refusal, refusal.Offset}), domain.Refused)
 	}
 	return script, nil
+}
+
+// hasName reports whether name stands in source as a whole name, and not just as part of a longer one.
+func hasName(source, name string) bool {
+	isSeparator := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return strings.Contains(source, name) && slices.Contains(strings.FieldsFunc(source, isSeparator), name)
 }
 
 // inputVariables returns a function that lists the declared inputs, which a step gets as environment variables.

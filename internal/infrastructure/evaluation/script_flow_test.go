@@ -70,6 +70,8 @@ var (
 		`source <(echo "X=$VAR")`, `echo "X=$VAR" > env.sh; . ./env.sh`, `echo "$VAR" > run.sh; sh run.sh`, `. /dev/stdin <<< "$VAR"`,
 		`echo "$VAR" | xargs env`, `find . -maxdepth 0 -exec $VAR \;`, `echo "$VAR" | dd of=run.sh; sh run.sh`, `local() { :; }; ((VAR))`,
 		`for k in 1 2; do late "$VAR"; late() { eval "$1"; }; done`,
+		`echo "$VAR" | sort -o run.sh; sh run.sh`, `echo "$VAR" > run; chmod +x run; ./run`, `echo "$VAR" | base64 | base64 -d | sh`,
+		`env -u HOME $VAR`, `timeout -s KILL 9 $VAR`, `run() { "$@"; }; run let "$VAR"`,
 		`PS4=$VAR; set -x; :`, `compgen -W "$VAR"`,
 	}
 	harmlessUses = []string{
@@ -143,16 +145,18 @@ func TestEverydayScriptsTakeAnyValue(t *testing.T) {
 		`i=0; while [ $i -lt 3 ]; do i=$((i+1)); echo "$i: §" >> log; git commit -m "§ $note"; done`,
 		`echo "§" > title.txt; eval "$(ssh-agent -s)"; git commit -m "§"`,
 		`cd "§" && source .venv/bin/activate && python tool.py "§" && python tool.py "$note"`,
-		`echo "§" > title.txt; . ./env.sh; ./deploy.sh "§"; ./deploy.sh "§"`,
-		`main() { . ./env.sh; tool "$1"; }; main "§"`,
-		`log() { echo "$*" >&2; }; log "§"; n=$(cat count); log $((n + 1))`,
+		`title="§"; . ./env.sh; echo "$title" > title.txt; ./deploy.sh "§"; ./deploy.sh "§"`,
+		`python3 -m venv .venv; echo "§"; .venv/bin/python3 -m tool "§"`,
+		`n=$(cat count); echo "§"; echo $((n + 1))`,
+		`for i in 1 2; do bash build.sh "§" | tee log; done`,
+		`v="§"; quoted=$(printf %q "$v"); ssh host "echo $quoted"`,
+		"ssh host <<EOF\n. ./env.sh\ndeploy '§'\nEOF",
 		`tool "§"; n=$(wc -l < "§"); start=$(date +%s); echo $((n + start + RANDOM + ${RETRIES:-3}))`,
 		`git commit -m "§"; sha=$(git rev-parse HEAD); sed -i "s/HASH/$sha/" f`,
-		`tmp=$(mktemp); trap "rm -f $tmp" EXIT; echo "§" > "$tmp"; bash build.sh "$tmp"`,
+		`tmp=$(mktemp); trap "rm -f $tmp" EXIT; echo "§" > "$tmp"; ./build.sh "$tmp"`,
 		`cleanup() { rm -f "$file"; }; trap cleanup EXIT; file="§"`,
 		`retry() { n=0; until "$@"; do n=$((n+1)); done; }; retry git commit -m "§"`,
 		`ssh host "source env.sh && deploy '§'"`,
-		`log() { echo "$1"; }; build() { . ./env.sh; tool "§"; }; log "start build"; build`,
 		`line="echo §"; $line`,
 		`v="§"; eval "echo $(printf %q "$v")"; ssh host "echo ${v@Q}"`,
 		`declare -A seen; seen[$note]=1; args=(-m "§"); git commit "${args[@]}"; echo "${!seen[@]}"`,
@@ -173,7 +177,7 @@ func TestAHarmlessValueMayReachCode(t *testing.T) {
 		{`set -- "§"; eval "echo $1"`, "two words", "two words\n"},
 		{`for n in §; do echo $((n + 1)); eval "x=$n"; done`, "1 2\n", "2\n3\n"},
 		{`source <(echo "X=§"); echo "$X"`, "v1.2", "v1.2\n"},
-		{`n=$(echo "§" | awk '{ print NF }'); echo $((n + 1))`, "[WIP] a=b", "3\n"},
+		{`n=$(echo "§" | wc -w); echo $((n + 1))`, "[WIP] a=b", "3\n"},
 	} {
 		script, err := bindWithInput(c.source, c.value)
 		if assert.NoError(t, err, c.source) {
@@ -188,7 +192,35 @@ func TestAValueCannotLeadArithmeticToAnother(t *testing.T) {
 	assert.ErrorContains(t, err, `w.yaml:11:5: the input "note", as the variable $note, can reach arithmetic`)
 }
 
-func TestFunctionsThatCallEachOtherAreFollowedOnlySoFar(t *testing.T) {
-	_, err := bindWithInput(`f() { f "$1"; f "$1"; f "$1"; f "$1"; f "$1"; f "$1"; f "$1"; f "$1"; eval "$2"; }; f "§"`, markers[1])
-	assert.ErrorContains(t, err, "could become code")
+func TestSuspectTextMayHoldAnyValueThatWasHandedOver(t *testing.T) {
+	for _, c := range []struct{ source, value string }{
+		{`echo "§" | base64 -d | sh`, "dG91Y2ggUkFO"},
+		{`eval "$(base64 --decode <<< "$note")"`, "dG91Y2ggUkFO"},
+		{`generate "§"; sh f`, "touch RAN"},
+		{`export TITLE="§"; generate; . ./env.sh`, "touch RAN"},
+		{`echo "§" > tool.py; python3 tool.py`, "print(1)"},
+		{`file=tool.py; echo "§" > "$file"; python3 tool.py`, "print(1)"},
+		{`[[ $(echo "§") =~ .* ]]; echo $((BASH_REMATCH))`, markers[0]},
+		{`[[ -v $(echo "§") ]]`, markers[0]},
+		{`declare -a list="$(echo "§")"`, "($(touch RAN))"},
+		{`code='eval "$1"'; set -- "§"; eval "$code; :"`, "touch RAN"},
+		{`name=$(echo n); read -r n <<< "§"; echo $((name))`, markers[0]},
+		{`cmd="§"; sudo -u app $cmd`, "touch RAN"},
+		{`sudo -u app $note`, "touch RAN"},
+		{`sh f | generate "§"`, "touch RAN"},
+		{`cd "§"; eval "$(pwd)"`, "a; touch RAN"},
+		{`main() { . ./env.sh; tool "$1"; }; main "§"`, "touch RAN"},
+		{`run() { eval "$1"; }; run "echo '§'"`, "'; touch RAN; '"},
+		{`log "§"; n=$(cat count); echo $((n + 1))`, markers[0]},
+	} {
+		_, err := bindWithInput(c.source, c.value)
+		assert.ErrorContains(t, err, "could become code", c.source)
+	}
+}
+
+func TestACommandThatNamesNoInputIsNotParsed(t *testing.T) {
+	// Parsing would show in the allocations, which would grow with the command.
+	evaluator, scope := evaluation.New(), newScope(domain.Values{"note": markers[0]})
+	command := text(strings.Repeat("echo $((count + 1))\n", 100))
+	assert.Less(t, testing.AllocsPerRun(5, func() { _, _ = evaluator.Script(command, "", scope) }), 10.0)
 }

@@ -27,8 +27,13 @@ type context struct {
 	bare, bash, small bool
 }
 
+// fakeSSH makes an ssh that runs the command here, without the environment.
+const fakeSSH = `echo 'shift 3; env -i sh -c "$*"' > ssh; chmod +x ssh; `
+
 func contexts() []context {
 	return []context{
+		// This one is first, as xargs may paste into its code what the others hand over.
+		{source: `echo a | xargs -I{} sh -c "printf '%s\n' '§'"`},
 		{source: `printf '%s\n' "§"`},
 		{source: `printf '%s\n' 'a§'`, prefix: "a"},
 		{source: `printf '%s\n' a§`, prefix: "a", bare: true},
@@ -54,18 +59,15 @@ func contexts() []context {
 		{source: `c="printf '%s\n' '§'"; eval "$c"`},
 		{source: `trap 'printf "%s\n" "§"' EXIT`},
 		{source: `sh -ec 'printf "%s\n" "§"'`},
-		{source: `echo a | xargs -I{} sh -c "printf '%s\n' '§'"`},
 		{source: `env -i sh -c "printf '%s\n' \"§\""`, small: true},
-		{source: `ssh() { shift 3; env -i sh -c "$*"; }; ssh -p 22 host "printf '%s\n'" a§`, prefix: "a", bare: true, small: true},
+		{source: fakeSSH + `./ssh -p 22 host "printf '%s\n'" a§`, prefix: "a", bare: true, small: true},
 		{source: `sh -c "eval \"printf '%s\n' '§'\""`},
-		{source: "ssh() { shift 3; env -i sh -c \"$*\"; }; ssh host -p 22 'cd . && sh -s' <<EOF\nprintf '%s\\n' '§'\nEOF"},
+		{source: fakeSSH + "./ssh host -p 22 'cd . && sh -s' <<EOF\nprintf '%s\\n' '§'\nEOF"},
 		{source: "sh <<EOF\nprintf '%s\\n' '§'\nEOF"},
 		{source: "cat <<'EOF' | env -i sh -s\nprintf '%s\\n' \"§\"\nEOF"},
 		{source: `retry() { "$@"; }; retry sh -c "printf '%s\n' '§'"`, small: true},
 		{source: `R="sh -c"; $R "printf '%s\n' '§'"`},
-		{source: `run() { c=$1; eval "$c"; }; run "printf '%s\n' '§'"`},
-		{source: `say() { printf '%s\n' "$1"; eval "$2"; }; say "§" true`},
-		{source: "su() { env -i sh; }; su - app <<EOF\nprintf '%s\\n' '§'\nEOF"},
+		{source: "echo 'env -i sh' > su; chmod +x su; ./su - app <<EOF\nprintf '%s\\n' '§'\nEOF"},
 		{source: `printf '%s\n' {{printf "a%s" (escape .inputs.v)}}`, prefix: "a"},
 		{source: `printf '%s\n' $'\t§'`, prefix: "\t", bash: true},
 		{source: `cat <<< "§"`, bash: true},

@@ -22,8 +22,8 @@ func (w walker) arithmetic(node syntax.Node) {
 		word, ok := node.(*syntax.Word)
 		if ok {
 			w.paste(w.text(word), integer())
-			w.evaluate(w.text(word))
 			w.walk(word)
+			w.evaluate(w.text(word))
 		}
 		return !ok
 	})

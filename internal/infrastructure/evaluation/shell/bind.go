@@ -2,8 +2,10 @@
 // and writes a variable reference that suits the quoting at each mask.
 //
 // Quoting does not help once the script itself takes text for code, as eval and arithmetic do. So the same walk
-// records how text flows between variables, streams and files, and each such sink is traced back to the values
-// that may reach it. Those must be harmless there. Where a flow is not known, the widest one is assumed.
+// collects three lists, which flow.go defines: the assignments, the handovers (all text that is given to a command,
+// function or redirection) and the sinks (the places that evaluate text, each with a limit). The text of a sink is
+// traced back through the assignments, and each value that is found must satisfy the limit. Text of any other origin,
+// such as input, output, an argument or a file, is suspect: it may hold all that has been handed over so far.
 package shell
 
 import (
@@ -124,21 +126,12 @@ type binding struct {
 	// sources holds the walker of each shell that has been read.
 	sources []walker
 
-	flows map[string][]*flow
-	sinks []sink
-	// clock orders the statements, and work is how much more may be followed.
-	clock, work int
-	functions   map[string][]*function
-	definitions []*function
-	defined     map[*syntax.FuncDecl]bool
-	// skipped holds the functions with a call that was not followed.
-	skipped map[string]bool
-	// mentioned holds the names in stored text. If a command's name is computed, it may be any of them.
-	mentioned     map[string]bool
-	computedCalls bool
-	// quoted holds the stores that the shell has quoted, and shifted the arguments whose positions are in doubt.
-	quoted, shifted     map[string]bool
-	arrays, associative map[string]bool
+	assignments map[string][]*assignment
+	handovers   []*handover
+	sinks       []sink
+	// named holds the base names of the words that were handed over, as any of them may be a file that is written.
+	named                          map[string]bool
+	functions, arrays, associative map[string]bool
 
 	exported int
 	script   domain.Script
@@ -162,7 +155,11 @@ func (b *Binder) Bind(pieces []Piece, dir string, inputs func() map[string]strin
 		walker{binding: work}.paste(masked, plain("a script for "+interpreter))
 	} else {
 		work.analyse(masked)
-		work.traceSinks(inputs)
+		if inputs == nil || len(work.sinks) == 0 {
+			work.traceSinks(nil)
+		} else {
+			work.traceSinks(inputs())
+		}
 	}
 	work.script.Code = substitute(applyEdits(masked, work.edits), work.write)
 	work.script.Shown = substitute(original, work.show)
@@ -170,16 +167,9 @@ func (b *Binder) Bind(pieces []Piece, dir string, inputs func() map[string]strin
 }
 
 func (b *binding) analyse(script string) {
-	b.flows, b.functions = map[string][]*flow{}, map[string][]*function{}
-	b.mentioned, b.quoted, b.shifted = map[string]bool{}, map[string]bool{}, map[string]bool{}
+	b.assignments, b.named, b.functions = map[string][]*assignment{}, map[string]bool{}, map[string]bool{}
 	b.arrays, b.associative = map[string]bool{}, map[string]bool{}
-	b.defined, b.skipped = map[*syntax.FuncDecl]bool{}, map[string]bool{}
-	b.work = workPerByte * (len(script) + 4000)
-	w := walker{binding: b, reach: true}
-	w.surroundings = surroundings{stdin: scriptInput, stdout: "<step output", arguments: "$", when: &period{0, forever}}
-	w.store(allFiles, reference(anyFile))
-	w.read(script)
-	b.walkOtherFunctions()
+	walker{binding: b, reach: true}.read(script)
 	// A mask that no walk has placed stands where no quoting works. An outer shell goes before those inside it.
 	slices.SortStableFunc(b.sources, func(x, y walker) int { return cmp.Compare(x.level, y.level) })
 	for _, shell := range b.sources {

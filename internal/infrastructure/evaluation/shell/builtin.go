@@ -6,32 +6,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// builtin records what a command of the shell itself does with its arguments. It reports whether name is one.
-func (w walker) builtin(name string, args []*syntax.Word) bool {
+// builtin records what a command of the shell itself assigns and evaluates.
+func (w walker) builtin(name string, args []*syntax.Word) {
 	text := w.text(args...)
 	switch name {
-	case "echo":
-		w.store(w.stdout, text+w.globbed(args...))
 	case "printf":
 		w.printf(args)
-	case "test", "[", "wait":
+	case "test", "wait":
 		w.checkOptions(args)
 	case "read", "mapfile", "readarray", "getopts", "unset":
 		w.setVariables(name, args)
-	case "set":
-		w.set(args)
-	case "shift":
-		w.shifted[w.arguments] = true
-	case "cd", "pushd", "popd", "pwd", "dirs":
-		w.store("PWD", carriedText(text)+unknown)
-		w.store("OLDPWD", reference("PWD"))
-		w.store("DIRSTACK", reference("PWD"))
-		w.store(w.stdout, reference("PWD"))
-	case "source", ".":
-		if len(args) > 0 {
-			w.restrict(w.fileText(args[0]), plainWord("a file that the script sources"), shellSink)
-			w.store(anyVariable, w.text(args[1:]...)+reference(w.stdin))
-		}
 	case "let", "[[": // The parser takes [[ for a command in text that only parses as POSIX.
 		w.evaluate(text)
 	case "declare", "typeset", "local", "export", "readonly":
@@ -41,24 +25,7 @@ func (w walker) builtin(name string, args []*syntax.Word) bool {
 		}
 		w.declaration(clause)
 	case "alias", "bind", "compgen", "complete", "enable", "fc", "hash", "history", "jobs":
-		w.restrict(text, plainWord("an argument of "+name), shellSink)
-	default:
-		return false
-	}
-	return true
-}
-
-// set prints all variables, or replaces the arguments unless it only has options.
-func (w walker) set(args []*syntax.Word) {
-	if len(args) == 0 {
-		w.store(w.stdout, reference(environment)+reference(handled))
-		return
-	}
-	text := w.text(args...)
-	onlyOptions := strings.HasPrefix(text, "-") && !strings.Contains(text, "--") && carriedText(text) == ""
-	if !onlyOptions {
-		w.setArguments(w.resolved(args))
-		w.shifted[w.arguments] = true
+		w.restrict(text, plainWord("an argument of "+name), codeSink)
 	}
 }
 
@@ -69,11 +36,9 @@ func (w walker) printf(args []*syntax.Word) {
 	w.restrict(w.text(args[0]), notOptionV(), dataSink)
 	switch name, assigns := strings.CutPrefix(w.text(args[0]), "-v"); {
 	case assigns && name != "":
-		w.assignTo(name, w.text(args[1:]...))
+		w.assignTo(name, reference(suspect))
 	case assigns && len(args) > 1:
-		w.assignTo(w.text(args[1]), w.text(args[2:]...))
-	default:
-		w.store(w.stdout, w.text(args...)+w.globbed(args...))
+		w.assignTo(w.text(args[1]), reference(suspect))
 	}
 }
 
@@ -90,9 +55,9 @@ func (w walker) checkOptions(args []*syntax.Word) {
 
 // setVariables handles the builtins whose operands name variables.
 func (w walker) setVariables(command string, args []*syntax.Word) {
-	text := reference(w.stdin)
+	text := reference(suspect)
 	if command == "getopts" {
-		args, text = args[min(1, len(args)):min(2, len(args))], ""
+		args = args[min(1, len(args)):min(2, len(args))]
 	} else if command == "unset" {
 		text = ""
 	}
@@ -100,7 +65,7 @@ func (w walker) setVariables(command string, args []*syntax.Word) {
 		arg := w.text(args[i])
 		switch {
 		case strings.HasPrefix(arg, "-C"): // mapfile runs a callback with what it reads.
-			w.restrict(text+w.text(args...), plainWord("a callback of "+command), shellSink)
+			w.restrict(text+w.text(args...), plainWord("a callback of "+command), codeSink)
 		case command == "read" && hasOption(arg, "-p -d -i -n -N -t -u") && i+1 < len(args):
 			i++
 		case !strings.HasPrefix(arg, "-") || carriedText(arg) != "":

@@ -9,22 +9,15 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A command is taken to print, and to save in any file, all that it is given and all that is in files. These do less.
-const (
-	// printers print only what their arguments say, and save nothing.
-	printers = ": true false test [ exit return break continue sleep wait kill umask ulimit type which " +
-		"date seq expr basename dirname mktemp nproc uname id whoami hostname ssh-agent wc"
-	// filters save nothing.
-	filters = "cat head tail cut tr grep rg jq ls diff cmp stat rm rmdir chmod"
-	// copiers write the files that their arguments name.
-	copiers = "tee cp mv ln install sed dd"
-	// prefixes run the rest of their arguments as a command.
-	prefixes = "command builtin exec env time timeout nohup nice sudo"
-)
+// prefixes run the rest of their arguments as a command.
+const prefixes = "command builtin exec env time timeout nohup nice ionice setsid stdbuf sudo doas xargs"
 
 func (w walker) call(call *syntax.CallExpr) {
 	for _, assign := range call.Assigns {
 		w.assignment(assign)
+		if len(call.Args) > 0 {
+			w.hand(w.text(assign.Value))
+		}
 	}
 	for _, arg := range call.Args {
 		if arg == call.Args[0] && w.isAssignment(arg) {
@@ -33,11 +26,8 @@ func (w walker) call(call *syntax.CallExpr) {
 		}
 		w.parts(arg.Parts, argument)
 	}
-	if !w.unordered {
-		w.when.first = w.tick() // The substitutions in its words are over.
-	}
 	if len(call.Args) > 0 {
-		w.store(handled, w.text(call.Args...))
+		w.settings(call.Args)
 		w.command(call.Args)
 	}
 }
@@ -47,36 +37,76 @@ func (w walker) isAssignment(word *syntax.Word) bool {
 	return assigns && !strings.Contains(name, "/")
 }
 
-// command records where the arguments and input of a command go.
-func (w walker) command(args []*syntax.Word) {
-	w.settings(args)
-	p := w.programOf(args)
-	first := args[0].Lit()
-	args = w.withoutPrefixes(args)
-	w.commandWord(args[0])
+// command records what a command evaluates, and what it is handed.
+func (w walker) command(all []*syntax.Word) {
+	args := w.withoutPrefixes(all)
+	for _, word := range all[:len(all)-len(args)+1] {
+		w.commandWord(word)
+	}
 	if strings.HasPrefix(w.text(args[0]), referenceStart) {
-		w.computedCalls = true
-		w.store(w.stdout, w.text(args[0]))
+		w.hand(w.text(args[0]))
 		args = w.withoutPrefixes(slices.Concat(w.commandIn(args[0]), args[1:]))
 	}
 	name := w.spell(args[0])[0]
-	switch {
-	case w.functions[name] != nil && !oneOf(first, prefixes) && interpreter(name, nil, nil).name == "":
-		w.callFunction(name, args[1:])
+	switch p := w.programOf(all); {
 	case p.name != "":
-		w.runProgram(p, args)
-		if !p.shell || p.file != nil {
-			w.external(name, args)
+		w.runProgram(p, all)
+	case oneOf(name, "cd pushd"): // The value only names a directory.
+		w.assign("PWD", w.text(args[1:]...)+unknown)
+		for _, other := range []string{"OLDPWD", "DIRSTACK", "_"} {
+			w.assign(other, reference("PWD"))
 		}
-	case !w.builtin(name, args[1:]):
-		if w.unordered && name == first {
-			w.skipped[name] = true // A later statement of the loop may define it as a function.
+	case oneOf(name, "source .") && len(args) > 1:
+		w.restrict(reference(suspect), plainWord("a file that the script sources"), codeSink)
+		w.assign(anyVariable, w.text(args[2:]...))
+		w.hand(w.text(args[2:]...))
+	case name == "[":
+		w.checkOptions(args[1:])
+	case strings.Contains(name, "/"):
+		w.runFile(args[0], plainWord("a file that the script runs"), true)
+		w.handArguments(all, args[0])
+		w.external(path.Base(name), args[1:], all)
+	default:
+		w.handArguments(all, nil)
+		w.builtin(name, args[1:])
+		w.external(name, args[1:], all)
+	}
+}
+
+// external records what some programs do beyond taking their arguments. all is the command with its prefixes.
+func (w walker) external(name string, args, all []*syntax.Word) {
+	has := func(options string) bool {
+		return slices.ContainsFunc(w.spell(all...), func(text string) bool { return hasOption(text, options) })
+	}
+	switch {
+	case w.functions[name] && len(args) > 0: // It may run its arguments.
+		w.builtin(args[0].Lit(), args[1:])
+	case oneOf(name, prefixes) && has("xargs"): // The input names the command.
+		w.restrict(reference(suspect), commandName(), dataSink)
+	case oneOf(name, "printenv envsubst"), oneOf(name, prefixes) && has("env"), name == "set" && len(args) == 0:
+		w.hand(reference(allVariables))
+	case oneOf(name, "pwd dirs popd realpath readlink"):
+		w.hand(reference("PWD"))
+	case oneOf(name, "base64 base32 basenc xxd openssl") && has("-d -di -D --decode -r"):
+		w.hand("").decodesUntil = w.horizon()
+	case name == "find":
+		for i := 1; i < len(args); i++ {
+			if oneOf(args[i-1].Lit(), "-exec -execdir -ok") {
+				w.commandWord(w.withoutPrefixes(args[i:])[0])
+			}
 		}
-		w.commandsInArguments(name, args[1:])
-		if strings.Contains(name, "/") {
-			w.restrict(w.writtenText(args[0]), plainWord("a file that the script runs"), shellSink)
+	}
+}
+
+// handArguments hands over the words of a command. script is the one among them that it runs, or nil.
+func (w walker) handArguments(words []*syntax.Word, script *syntax.Word) {
+	h := w.handWords(words...)
+	for i, word := range words {
+		if word == script {
+			h.script = w.fileName(word)
+		} else if i > 0 {
+			w.named[w.fileName(word)] = true
 		}
-		w.external(name, args)
 	}
 }
 
@@ -92,28 +122,19 @@ func (w walker) settings(args []*syntax.Word) {
 	}
 }
 
-// commandsInArguments checks the commands that xargs and find run.
-func (w walker) commandsInArguments(name string, args []*syntax.Word) {
-	for i, arg := range args {
-		if name == "xargs" && i == 0 || name == "find" && i > 0 && oneOf(args[i-1].Lit(), "-exec -execdir -ok") {
-			w.commandWord(w.withoutPrefixes(args[i:])[0])
-		}
-		if name == "xargs" && i == len(args)-1 && oneOf(arg.Lit(), prefixes) {
-			w.restrict(reference(w.stdin), commandName(), dataSink)
-		}
-	}
-}
-
-// withoutPrefixes returns the command behind env, sudo and their like.
+// withoutPrefixes returns the command behind env, sudo and their like, or all of args if there is none.
 func (w walker) withoutPrefixes(args []*syntax.Word) []*syntax.Word {
+	previous := ""
 	for i, text := range w.spell(args...) {
-		isSetting := i > 0 && (text != "" && strings.ContainsAny(text[:1], "-0123456789") || w.isAssignment(args[i]))
-		if text == "-v" { // command -v runs nothing.
+		if text == "-v" && previous == "command" { // It runs nothing.
 			break
 		}
-		if !oneOf(text, prefixes) && !isSetting {
+		isOption := text != "" && strings.ContainsAny(text[:1], "-0123456789")
+		isOperand := previous == "timeout" || hasOption(previous, "-u -g -s -C -D -I --user --group --signal")
+		if !oneOf(text, prefixes) && (i == 0 || !isOption && !isOperand && !w.isAssignment(args[i])) {
 			return args[i:]
 		}
+		previous = text
 	}
 	return args
 }
@@ -121,7 +142,7 @@ func (w walker) withoutPrefixes(args []*syntax.Word) []*syntax.Word {
 // commandWord lets a value name a program, but refuses one that is a whole command line.
 func (w walker) commandWord(word *syntax.Word) {
 	if text := w.unquoted(word); text != "" && !strings.Contains(w.text(word), "/") {
-		w.restrict(text, commandName(), commandSink)
+		w.addSink(sink{text: text, limit: commandName(), trusts: trustProgram})
 	}
 	for _, part := range word.Parts {
 		literal, ok := part.(*syntax.Lit)
@@ -153,77 +174,20 @@ func (w walker) commandIn(word *syntax.Word) []*syntax.Word {
 		return []*syntax.Word{word}
 	}
 	first, fallback, _ := strings.Cut(text, referenceEnd)
-	for _, earlier := range w.copies(first + referenceEnd) {
-		if len(earlier.words) > 1 && earlier.level == w.level {
-			return earlier.words
-		} else if words := wordsOf(earlier.text); words != nil {
+	name, _ := soleReference(first + referenceEnd)
+	if latest := w.latest(name); latest != nil {
+		if len(latest.words) > 1 && latest.level == w.level {
+			return latest.words
+		}
+		if words := wordsOf(latest.text); words != nil {
 			return words
 		}
 	}
 	if words := wordsOf(fallback); words != nil {
 		return words
 	}
-	if name, _ := soleReference(first + referenceEnd); syntax.ValidName(name) {
+	if syntax.ValidName(name) {
 		return wordsOf(strings.Replace(strings.ToLower(name), "shell", "sh", 1))
 	}
 	return []*syntax.Word{word}
-}
-
-// external records what a program may do with what it is given.
-func (w walker) external(name string, args []*syntax.Word) {
-	name, words := path.Base(name), w.text(args[1:]...)
-	given := carriedText(words) + w.globbed(args...)
-	if oneOf(name, printers) || printsFacts(name, w.spell(args[1:]...)) {
-		w.store(w.stdout, given).processed = true
-		return
-	}
-	given += reference(w.stdin)
-	if oneOf(name, "env printenv envsubst") || mentionsEnvironment(literalText(words)) {
-		given += reference(environment) + reference(handled)
-	}
-	if isComputed(name) { // It may be a function or a builtin.
-		given += reference(handled)
-	}
-	w.store(w.stdout, given+reference(allFiles)).processed = true
-	if !oneOf(name, filters) {
-		w.store(anyFile, given+reference(allFiles)).processed = true
-	}
-	if oneOf(name, copiers) {
-		w.copyFiles(name, args[1:], given)
-	}
-}
-
-// copyFiles puts what a copier is given, and the files that it names, into the files that it writes.
-func (w walker) copyFiles(name string, args []*syntax.Word, given string) {
-	for _, arg := range args {
-		given += w.writtenText(arg)
-	}
-	for i, arg := range args {
-		if file, ok := strings.CutPrefix(w.text(arg), "of="); ok && file != "" {
-			w.writeFile(wordOf(file), given)
-		} else if name == "tee" || i == len(args)-1 {
-			w.writeFile(arg, given)
-		}
-	}
-}
-
-// printsFacts recognises the uses of common programs that print a count, a hash or a program's path.
-func printsFacts(name string, args []string) bool {
-	if len(args) == 0 {
-		return false
-	}
-	switch name + " " + args[0] {
-	case "git rev-parse", "grep -c", "command -v":
-		return true
-	case "git rev-list":
-		return slices.Contains(args, "--count")
-	}
-	return false
-}
-
-// mentionsEnvironment recognises code in another language that reads environment variables.
-func mentionsEnvironment(code string) bool {
-	return slices.ContainsFunc([]string{"environ", "ENVIRON", "getenv", "process.env", "$ENV", "ENV["}, func(sign string) bool {
-		return strings.Contains(code, sign) && !strings.Contains(code, sign+"ment")
-	})
 }

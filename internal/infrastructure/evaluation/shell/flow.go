@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -10,48 +9,53 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A store is anything that holds text while a script runs: a variable, an argument, a stream or a file.
-// A variable's store has the variable's name. These stores stand for what cannot be told apart.
+// These names stand for what cannot be told apart. No variable has such a name.
 const (
-	anyVariable = "?variable"   // what was assigned to a computed name, and so may be in any variable
-	environment = "?inputs"     // every declared input
-	handled     = "<handled"    // all text that the script has handled
-	anyFile     = "<any file"   // what may be in any file, because a program or a computed name was given it
-	allFiles    = "<all files"  // what is in some file
-	scriptInput = "<step input" // the standard input of the script itself
+	// suspect is text whose origin is not followed. It may hold anything that the script has handed over so far.
+	suspect = "?suspect"
+	// shellQuoted is suspect text that printf %q has quoted.
+	shellQuoted = "?quoted"
+	// allVariables is what any variable or declared input holds.
+	allVariables = "?all"
+	// anyVariable is what was assigned to a computed name, and so may be in each variable.
+	anyVariable = "?any"
 )
 
-// forever is the end of code that may run at any later time, such as a trap.
-const forever = math.MaxInt
-
-// period is when a statement may run, counted in statements.
-type period struct{ first, last int }
-
-// flow is a text that the script puts into a store. It may hold masks and references.
-type flow struct {
+// assignment is a text that the script gives to a variable.
+type assignment struct {
 	text string
-	when *period
 	// words are the text as it was written, and level is the shell that read them.
 	words []*syntax.Word
 	level int
-	// processed is set if a program stands between the text and the store.
-	processed bool
+	// horizon is how many handovers may have happened by then.
+	horizon *int
 	// parsed is set once the text has been read as code, which protects the values in it.
 	parsed bool
 }
 
-// namesProgram reports whether the author has written the first word of the text, so that the rest are its arguments.
-func (f *flow) namesProgram() bool {
-	first, _, _ := strings.Cut(strings.TrimSpace(f.text), " ")
-	return len(f.words) == 1 && first != "" && carriedText(first) == "" && !strings.Contains(first, "=") && !oneOf(first, prefixes)
+// handover is a text that the script gives to a command, a function or a redirection. It may come back as suspect text.
+type handover struct {
+	text string
+	// script is the file that was run with the text, which is not suspected of holding its own arguments.
+	script string
+	// decodesUntil is the horizon of a command that turns plain text into any text, as base64 -d does.
+	decodesUntil *int
+	position     int
 }
 
-// sink is a place where text is taken for code. Each value that may arrive there must satisfy its limit.
+// sink is a place that evaluates text. Each value that the text may hold must satisfy its limit.
 type sink struct {
 	text  string
 	limit limit
 	kind  sinkKind
-	when  *period
+	// trusts names the assignments that are safe here, if the text is an exact copy of them.
+	trusts trust
+	// script is the file that is run here. With ifNamed, it is only suspect if the script also names it elsewhere.
+	script  string
+	ifNamed bool
+	horizon *int
+	// stored is set once tracing has passed through an assignment.
+	stored bool
 	// offset is where its statement stands in the script.
 	offset int
 }
@@ -59,163 +63,192 @@ type sink struct {
 type sinkKind uint8
 
 const (
-	dataSink       sinkKind = iota // nothing in the text leads to further text
-	arithmeticSink                 // a name in the text reads that variable
-	nameSink                       // the text names a variable, and only its subscript is arithmetic
-	shellSink                      // the text is pasted into shell code
-	bareShellSink                  // the same outside quotes, where text that printf %q has quoted is safe
-	parsedSink                     // the text is all of the code, and has been parsed as far as it is known
-	commandSink                    // the text is split into a command line
+	dataSink       sinkKind = iota // names in the text mean nothing
+	codeSink                       // names read variables where there is an expansion or a subscript
+	arithmeticSink                 // every name reads a variable
 )
 
-func (w walker) store(name, text string, words ...*syntax.Word) *flow {
-	f := &flow{text: text, when: w.when, words: words, level: w.level}
-	w.flows[name] = append(w.flows[name], f)
-	return f
-}
+type trust uint8
 
-// restrict sets a limit for the values that are in text or may flow into it.
-func (w walker) restrict(text string, l limit, kind sinkKind) {
-	w.sinks = append(w.sinks, sink{text, l, kind, w.when, w.offset})
-}
+const (
+	trustNothing trust = iota
+	trustQuoted        // what printf %q made
+	trustParsed        // what has been read as code
+	trustProgram       // a command line whose program the author wrote
+)
 
-// copies returns the flows so far that a text is an unchanged copy of, if it is a single reference.
-func (w walker) copies(text string) (found []*flow) {
-	seen := map[string]bool{}
-	for queue := []string{text}; len(queue) > 0 && w.spend(); queue = queue[1:] {
-		name, ok := soleReference(queue[0])
-		if !ok || seen[name] || isStream(name) {
-			continue
-		}
-		seen[name] = true
-		for _, f := range slices.Backward(w.flows[name]) {
-			if _, isCopy := soleReference(f.text); isCopy {
-				queue = append(queue, f.text)
-			} else if w.spend() {
-				found = append(found, f)
-			}
-		}
+func (t trust) covers(a *assignment) bool {
+	if t == trustProgram {
+		first, _, _ := strings.Cut(strings.TrimSpace(a.text), " ")
+		return len(a.words) == 1 && first != "" && carriedText(first) == "" && !strings.Contains(first, "=") && !oneOf(first, prefixes)
 	}
-	return found
+	return t == trustParsed && a.parsed
 }
 
-func isStream(store string) bool { return strings.HasPrefix(store, "<") }
+// horizon returns how many handovers may have happened when the current statement runs.
+func (w walker) horizon() *int {
+	if w.until != nil {
+		return w.until
+	}
+	count := len(w.handovers)
+	return &count
+}
 
-// tracer walks backwards from the sinks to the values.
+func endOfScript() *int {
+	count := math.MaxInt
+	return &count
+}
+
+func (w walker) hand(text string) *handover {
+	h := &handover{text: text, position: len(w.handovers)}
+	w.handovers = append(w.handovers, h)
+	return h
+}
+
+func (w walker) addSink(s sink) {
+	s.horizon, s.offset = w.horizon(), w.offset
+	w.sinks = append(w.sinks, s)
+}
+
+// restrict sets a limit for the values that text may hold.
+func (w walker) restrict(text string, l limit, kind sinkKind) {
+	w.addSink(sink{text: text, limit: l, kind: kind})
+}
+
+// tracer follows the text of each sink back to the values.
 type tracer struct {
 	*binding
-	inputs map[string]string
-	// visited holds the latest time for which a store has been traced.
-	visited map[visit]int
+	inputs  map[string]string
+	visited map[visit]bool
+	// pending holds, for each kind of visit, the handovers that it has not reached yet.
+	pending map[visit][]*handover
 }
 
+// visit is a variable and what is asked of it. Each is made once.
 type visit struct {
-	store, need string
-	kind        sinkKind
+	name, need         string
+	kind               sinkKind
+	trusts             trust
+	inHandover, stored bool
 }
 
-// traceSinks applies the limit of each sink. The latest goes first, as it covers most of what the earlier ones reach.
-func (b *binding) traceSinks(inputs func() map[string]string) {
-	if len(b.sinks) == 0 {
-		return
-	}
-	t := tracer{binding: b, visited: map[visit]int{}}
-	if inputs != nil {
-		t.inputs = inputs()
-	}
-	slices.SortStableFunc(b.sinks, func(x, y sink) int { return cmp.Compare(y.when.last, x.when.last) })
+func (b *binding) traceSinks(inputs map[string]string) {
+	t := tracer{b, inputs, map[visit]bool{}, map[visit][]*handover{}}
 	for _, s := range b.sinks {
-		t.traceText(s, s.text, s.when.last)
+		t.traceText(s, s.text)
 	}
 }
 
-func (t tracer) traceText(s sink, text string, time int) {
-	if s.kind == commandSink && strings.Contains(text, unknown) {
-		s.kind = dataSink // The text is cut or changed, so any word of it may come first.
-	}
+func (t tracer) traceText(s sink, text string) {
 	literal := literalText(text)
-	if s.kind == nameSink && strings.Contains(literal, "[") {
+	if _, isCopy := soleReference(text); !isCopy {
+		s.trusts = trustNothing
+	}
+	if s.kind == codeSink && !consistsOf(literal, plainPunctuation) {
+		s.limit = plainWord(s.limit.where) // The text around a value may start a new command.
+	}
+	if s.kind == codeSink && (strings.ContainsAny(literal, "$([") || strings.Contains(literal, "let ")) {
 		s.kind = arithmeticSink
 	}
-	if _, isCopy := soleReference(text); !isCopy && s.kind == parsedSink {
-		s.kind = bareShellSink
-	}
-	if (s.kind == shellSink || s.kind == bareShellSink) && !consistsOf(literal, plainPunctuation) {
-		s.limit, s.kind = plainWord(s.limit.where), shellSink // The text around a value may start a new command.
-		if strings.ContainsAny(literal, "$([") || strings.Contains(literal, "let ") {
-			t.traceNames(s, literal, time)
-		}
-	} else if s.kind == arithmeticSink {
-		t.traceNames(s, literal, time)
-	}
+	t.traceNames(s, literal)
 	masks(text, func(id int, _, _ string) {
-		if v := &t.values[id]; v.Kind != Words || s.limit.need != commandName().need {
-			if !slices.ContainsFunc(v.limits, func(l limit) bool { return l.need == s.limit.need }) {
-				v.limits = append(v.limits, s.limit)
-			}
-			t.traceValue(s, v.Text, time)
+		v := &t.values[id]
+		if v.Kind == Words && s.limit.need == commandName().need {
+			return
 		}
+		if !slices.ContainsFunc(v.limits, func(l limit) bool { return l.need == s.limit.need }) {
+			v.limits = append(v.limits, s.limit)
+		}
+		t.traceNames(s, v.Text)
 	})
-	references(text, func(store, _ string) { t.traceStore(s, store, time) })
+	references(text, func(name, _ string) { t.traceVariable(s, name) })
 }
 
-// traceValue follows a value that names a variable, as arithmetic does.
-func (t tracer) traceValue(s sink, value string, time int) {
-	if s.kind == arithmeticSink {
-		t.traceNames(s, value, time)
-	}
-}
-
-func (t tracer) traceNames(s sink, text string, time int) {
-	for _, name := range namesIn(text) {
-		t.traceStore(s, name, time)
-	}
-	if strings.Contains(text, "$") && strings.ContainsAny(text, "0123456789@*") {
-		t.traceStore(s, allArguments, time)
-	}
-}
-
-func (t tracer) traceStore(s sink, store string, time int) {
-	key := visit{store, s.limit.need, s.kind}
-	if t.visited[key] >= time || t.quoted[store] && s.kind == bareShellSink {
+// traceNames follows the variables that arithmetic finds in text.
+func (t tracer) traceNames(s sink, text string) {
+	if s.kind != arithmeticSink {
 		return
 	}
-	t.visited[key] = time
-	switch {
-	case store == environment:
-		for _, name := range slices.Sorted(maps.Keys(t.inputs)) {
-			t.checkInput(s, name, time)
-		}
-	case isStream(store) && s.kind == commandSink:
-		s.kind = dataSink // Any word of a stream may come first.
-	case setByShell(store):
-		t.traceStore(s, handled, time)
-	case syntax.ValidName(store):
-		t.checkInput(s, store, time)
-		t.traceStore(s, anyVariable, time)
+	if s.stored { // A name is read when the text is used, which may be long after it was assigned.
+		s.horizon = endOfScript()
 	}
-	for _, f := range slices.Backward(t.flows[store]) {
-		if f.when.first > time || f.parsed && s.kind == parsedSink || s.kind == commandSink && f.namesProgram() {
-			continue
+	for _, name := range namesIn(text) {
+		if syntax.ValidName(name) {
+			t.traceVariable(s, name)
 		}
-		next := s
-		if f.processed && s.kind == arithmeticSink {
-			next.limit = inert("arithmetic, by way of a program's output or a file")
-		}
-		t.traceText(next, f.text, min(time, f.when.last))
+	}
+	if strings.Contains(text, "$") {
+		t.traceHandovers(s) // It may be an argument or a command's output.
 	}
 }
 
-func (t tracer) checkInput(s sink, name string, time int) {
-	value, declared := t.inputs[name]
-	if declared && !s.limit.allows(value) {
-		t.fail(t.templateOffset(s.offset), "the input %q, as the variable $%s, %s", name, name, s.limit.refusal())
+func (t tracer) traceVariable(s sink, name string) {
+	if name == "" || name == shellQuoted && s.trusts == trustQuoted {
+		return
 	}
-	t.traceValue(s, value, time)
+	if name == suspect || name == shellQuoted || setByShell(name) {
+		t.traceHandovers(s)
+	}
+	key := visit{name, s.limit.need, s.kind, s.trusts, s.horizon == nil, s.stored}
+	if t.visited[key] {
+		return
+	}
+	t.visited[key] = true
+	if name == allVariables {
+		for _, other := range slices.Concat(slices.Sorted(maps.Keys(t.inputs)), slices.Sorted(maps.Keys(t.assignments))) {
+			t.traceVariable(s, other)
+		}
+	}
+	if value, declared := t.inputs[name]; declared {
+		if !s.limit.allows(value) {
+			t.fail(t.templateOffset(s.offset), "the input %q, as the variable $%s, %s", name, name, s.limit.refusal())
+		}
+		t.traceNames(s, value)
+	}
+	if syntax.ValidName(name) {
+		t.traceVariable(s, anyVariable)
+	}
+	s.stored = true
+	for _, a := range t.assignments[name] {
+		if s.horizon != nil {
+			s.horizon = a.horizon
+		}
+		if !s.trusts.covers(a) {
+			t.traceText(s, a.text)
+		}
+	}
+}
+
+// traceHandovers applies a sink to all that was handed over before its horizon.
+// Suspect text in a handover came from an earlier one, so it is traced without a horizon and adds nothing.
+func (t tracer) traceHandovers(s sink) {
+	if s.horizon == nil || s.ifNamed && !t.named[s.script] {
+		return
+	}
+	key := visit{need: s.limit.need, kind: s.kind, stored: s.stored}
+	pending, started := t.pending[key]
+	if !started {
+		pending = slices.Clone(t.handovers)
+	}
+	var due []*handover
+	t.pending[key] = slices.DeleteFunc(pending, func(h *handover) bool {
+		isDue := h.position < *s.horizon && (h.script == "" || h.script != s.script)
+		if isDue {
+			due = append(due, h)
+		}
+		return isDue
+	})
+	s.horizon, s.trusts = nil, trustNothing
+	for _, h := range due {
+		t.traceText(s, h.text)
+		if h.decodesUntil != nil {
+			t.traceHandovers(sink{limit: empty(s.limit.where), horizon: h.decodesUntil, offset: s.offset})
+		}
+	}
 }
 
 // setByShell reports whether a variable gets text that no assignment in the script shows.
 func setByShell(name string) bool {
-	return strings.HasPrefix(name, "_awf") ||
+	return strings.Trim(name, "0123456789@*") == "" || strings.HasPrefix(name, "_awf") ||
 		oneOf(name, "_ REPLY MAPFILE OPTARG BASH_COMMAND BASH_ARGV BASH_ARGV0 BASH_EXECUTION_STRING BASH_ALIASES BASH_CMDS COMPREPLY MATCH match reply argv")
 }

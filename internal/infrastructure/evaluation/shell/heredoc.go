@@ -23,12 +23,10 @@ func (w walker) hereText(r *syntax.Redirect) string {
 	return w.unquote(r.Hdoc.Parts, "$`\\")
 }
 
-// documentOf returns the text that a redirection spells out for standard input, or nil.
-func (w walker) documentOf(r *syntax.Redirect) *flow {
-	if r.N != nil || !strings.HasPrefix(r.Op.String(), "<<") {
-		return nil
-	}
-	return &flow{text: w.hereText(r), level: w.level}
+// inputDocument is a here-document or here-string on standard input, with the level of the shell that expands it.
+type inputDocument struct {
+	*handover
+	level int
 }
 
 // hereDocument makes a quoted here-document with values into one that expands, with all its own text escaped.

@@ -49,6 +49,11 @@ func without(where, characters string) limit {
 	return limit{where, "hold none of:" + list.String(), func(text string) bool { return !strings.ContainsAny(text, characters) }}
 }
 
+// empty is for text that is decoded on its way, so that no character is harmless.
+func empty(where string) limit {
+	return limit{where, "be empty, as the script decodes text", func(text string) bool { return text == "" }}
+}
+
 // commandName lets a value name a program, and keeps it from bringing arguments.
 func commandName() limit { return without("an unquoted expansion that stands as the command", " \t\n") }
 

@@ -55,7 +55,7 @@ func (w walker) programOf(args []*syntax.Word) program {
 			break
 		} else if i == 0 {
 			local = texts[i] == "" || oneOf(name, localWrappers)
-			known = local || oneOf(name, remoteWrappers) || w.functions[name] != nil
+			known = local || oneOf(name, remoteWrappers) || w.functions[name]
 		}
 		local = local && !oneOf(name, remoteWrappers+" -i - --ignore-environment")
 	}

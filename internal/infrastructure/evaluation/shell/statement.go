@@ -2,35 +2,14 @@ package shell
 
 import (
 	"path"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// surroundings is what a statement inherits from the code that runs it.
-type surroundings struct {
-	// stdin and stdout name stores, and arguments is the prefix of the stores of $1, $2 and so on.
-	stdin, stdout, arguments string
-	// document is the text on standard input, if the script spells it out.
-	document *flow
-	when     *period
-	// unordered is set where statements may run in any order, as in a loop. They then share one period.
-	unordered bool
-	// depth counts the functions and shells that are being followed.
-	depth int
-}
-
-func (b *binding) tick() int {
-	b.clock++
-	return b.clock
-}
-
-func (b *binding) newStream() string { return "<" + strconv.Itoa(b.tick()) }
-
-// deferred returns a walker for code that may run at any later time.
-func (w walker) deferred() walker {
-	w.when, w.unordered = &period{w.when.first, forever}, true
+// anytime returns a walker for code that may run at any later time, such as a function or a trap.
+func (w walker) anytime() walker {
+	w.until, w.document = endOfScript(), nil
 	return w
 }
 
@@ -41,178 +20,107 @@ func (w walker) statement(stmt *syntax.Stmt) {
 	for _, c := range stmt.Comments {
 		w.walk(&c)
 	}
-	if !w.unordered {
-		w.when = &period{first: w.tick()}
-		defer func(when *period) { when.last = w.tick() }(w.when)
-	}
 	if stmt.Background || stmt.Coprocess {
-		w = w.deferred()
+		w.until = endOfScript()
 	}
-	inner := w.redirected(stmt)
+	w.document = w.redirections(stmt)
 	switch command := stmt.Cmd.(type) {
-	case nil: // $(<file) prints the file.
-		w.store(w.stdout, reference(inner.stdin))
+	case nil:
 	case *syntax.CallExpr:
-		inner.call(command)
+		w.call(command)
 	case *syntax.BinaryCmd:
-		inner.binary(command)
-	case *syntax.ForClause, *syntax.WhileClause:
-		inner.unordered = true
-		inner.walk(command)
-	case *syntax.CoprocClause:
-		inner = inner.deferred()
-		inner.store(scriptInput, reference(handled))
-		inner.walk(command)
+		w.binary(command)
+	case *syntax.FuncDecl:
+		w.anytime().walk(command.Body)
+	case *syntax.ForClause, *syntax.WhileClause, *syntax.CoprocClause:
+		w.anytime().walk(command)
 	default:
-		inner.walk(command)
+		w.document = nil
+		w.walk(command)
 	}
 }
 
-// binary connects the two sides of a pipe. Those of && and || just follow one another.
+// binary walks &&, || and pipes. A pipe's left side still runs while the right does, so its horizon is the pipe's end.
 func (w walker) binary(command *syntax.BinaryCmd) {
-	left, right := w, w
-	if command.Op == syntax.Pipe || command.Op == syntax.PipeAll {
-		pipe := w.newStream()
-		left.stdout, left.unordered = pipe, true
-		right.stdin, right.unordered, right.document = pipe, true, nil
-		w.store(pipe, reference(scriptInput))
-		call, ok := command.X.Cmd.(*syntax.CallExpr)
-		if ok && len(call.Args) == 1 && call.Args[0].Lit() == "cat" && len(command.X.Redirs) == 1 {
-			right.document = w.documentOf(command.X.Redirs[0])
-		}
+	if command.Op != syntax.Pipe && command.Op != syntax.PipeAll {
+		w.statement(command.X)
+		w.statement(command.Y)
+		return
 	}
-	left.statement(command.X)
+	right := w
+	right.document = nil
+	if w.until == nil {
+		w.until = new(int)
+		defer func() { *w.until = len(w.handovers) }()
+	}
+	if call, ok := command.X.Cmd.(*syntax.CallExpr); ok && len(call.Assigns) == 0 && w.text(call.Args...) == "cat" {
+		right.document = w.redirections(command.X)
+	} else {
+		w.statement(command.X)
+	}
 	right.statement(command.Y)
 }
 
-// redirected returns a walker with the streams that a statement's redirections give it.
-// Descriptors are not told apart: all input counts as standard input, and all output as standard output.
-func (w walker) redirected(stmt *syntax.Stmt) walker {
-	if len(stmt.Redirs) == 0 {
-		return w
-	}
-	inner, name := w, ""
-	inner.stdin, inner.stdout = w.newStream(), w.newStream()
-	w.store(inner.stdin, reference(w.stdin))
-	w.store(w.stdout, reference(inner.stdout))
-	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-		name = call.Args[0].Lit()
-	}
-	if name == "exec" { // Its redirections hold for the rest of the script.
-		w = w.deferred()
-		w.store(scriptInput, reference(inner.stdin))
-		w.store(inner.stdout, reference(handled))
-	}
+// redirections walks those of a statement. It returns the text on standard input, if the script spells it out.
+func (w walker) redirections(stmt *syntax.Stmt) *inputDocument {
 	for _, r := range stmt.Redirs {
 		if r.Hdoc != nil {
 			w.hereDocument(r)
 		} else {
 			w.walk(r.Word)
 		}
-		if w.text(r.Word) != "/dev/null" {
-			w.redirect(r, &inner)
-			if r.N != nil && (name == "" || name == "eval" || w.functions[name] != nil) {
-				w.store(inner.stdout, reference(handled)) // The substitutions inside write there too.
-			}
+		var input *inputDocument
+		if strings.HasPrefix(r.Op.String(), "<<") {
+			input = &inputDocument{w.hand(w.hereText(r)), w.level}
+		} else {
+			w.handWords(r.Word)
+			w.named[w.fileName(r.Word)] = true
+		}
+		if r.N == nil && strings.HasPrefix(r.Op.String(), "<") {
+			w.document = input
+		}
+		if r.Op == syntax.DplOut {
+			w.restrict(w.text(r.Word), inert("the target of >&, which bash expands twice"), dataSink)
 		}
 	}
-	return inner
+	return w.document
 }
 
-func (w walker) redirect(r *syntax.Redirect, inner *walker) {
-	target, operator := w.text(r.Word), r.Op.String()
-	if strings.HasPrefix(operator, "<") && r.N == nil {
-		inner.document = w.documentOf(r)
-	}
-	switch {
-	case r.Op == syntax.DplOut && (isComputed(target) || strings.Contains(target, maskStart)):
-		w.restrict(target, inert("the target of >&, which bash expands twice"), dataSink)
-		w.writeFile(r.Word, reference(inner.stdout))
-	case strings.Contains(operator, "<<"):
-		text := w.hereText(r)
-		w.store(inner.stdin, text)
-		w.store(handled, text)
-	case r.Op == syntax.DplIn, r.Op == syntax.DplOut && strings.Trim(target, "0123456789-") == "":
-	default:
-		if strings.Contains(operator, "<") {
-			w.store(inner.stdin, w.fileText(r.Word))
-		}
-		if strings.Contains(operator, ">") {
-			w.writeFile(r.Word, reference(inner.stdout))
-		}
-	}
-}
-
-// fileStores returns the stores of the file that a word names. Files are told apart by their base names.
-func (w walker) fileStores(word *syntax.Word) []string {
-	stores := []string{"<file " + path.Base(w.spell(word)[0])}
-	for _, f := range w.copies(w.text(word)) {
-		stores = append(stores, "<file "+path.Base(f.text))
-	}
-	return stores
-}
-
-// isNamed reports whether a word is known to name one ordinary file.
-func (w walker) isNamed(word *syntax.Word) bool {
+// fileName returns the base name of the file that a word may name, as in a/f, of=f or a variable that holds it.
+func (w walker) fileName(word *syntax.Word) string {
 	name := w.spell(word)[0]
-	return !strings.ContainsAny(path.Base(name), referenceStart+"*?[") && !strings.HasPrefix(name, "/proc/")
+	if variable, isCopy := soleReference(name); isCopy && w.latest(variable) != nil {
+		name = w.latest(variable).text
+	}
+	return path.Base(name[strings.LastIndex(name, "=")+1:])
 }
 
-func (w walker) writeFile(word *syntax.Word, text string) {
-	for _, store := range w.fileStores(word) {
-		w.store(store, text)
+// handWords hands words over, with all variables if they seem to read the environment.
+func (w walker) handWords(words ...*syntax.Word) *handover {
+	text := w.text(words...)
+	if mentionsEnvironment(literalText(text)) {
+		text += reference(allVariables)
 	}
-	w.store(allFiles, text+carriedText(w.text(word)))
-	if !w.isNamed(word) {
-		w.store(anyFile, text)
-	}
+	return w.hand(text)
 }
 
-// writtenText returns what the script itself writes into the file that a word names.
-func (w walker) writtenText(word *syntax.Word) (text string) {
-	if _, ok := word.Parts[0].(*syntax.ProcSubst); ok {
-		return w.text(word)
+// mentionsEnvironment recognises a file or code in another language that reads environment variables.
+func mentionsEnvironment(text string) bool {
+	for _, sign := range []string{"environ", "ENVIRON", "getenv", "process.env", "$ENV", "ENV["} {
+		if strings.Contains(text, sign) && !strings.Contains(text, sign+"ment") {
+			return true
+		}
 	}
-	if name := w.text(word); name == "/dev/stdin" || strings.Contains(name, "/fd/") {
-		return reference(w.stdin)
-	}
-	for _, store := range w.fileStores(word) {
-		text += reference(store)
-	}
-	return text
+	return false
 }
 
-// fileText returns all that may be in the file that a word names.
-func (w walker) fileText(word *syntax.Word) string {
-	if _, ok := word.Parts[0].(*syntax.ProcSubst); ok {
-		return w.text(word)
-	}
-	if strings.HasSuffix(w.text(word), "/environ") {
-		return reference(environment) + reference(handled)
-	}
-	if w.isNamed(word) {
-		return w.writtenText(word) + reference(anyFile)
-	}
-	return reference(allFiles)
-}
-
-// substitution walks $(…), <(…) and their like, and keeps what they print.
+// substitution walks $(…), <(…) and their like.
 func (w walker) substitution(node syntax.Node) {
-	w.stdout = resultOf(node)
-	switch node := node.(type) {
-	case *syntax.CmdSubst:
-		if node.Backquotes {
-			w.backquotes++
-		}
-		if len(node.Stmts) == 1 {
-			call, ok := node.Stmts[0].Cmd.(*syntax.CallExpr)
-			w.quoted[w.stdout] = ok && len(call.Args) > 2 && strings.TrimSpace(w.text(call.Args[:2]...)) == "printf %q"
-		}
-	case *syntax.ProcSubst:
-		if node.Op == syntax.CmdOut {
-			w = w.deferred()
-			w.stdin, w.document = handled, nil
-		}
+	if command, ok := node.(*syntax.CmdSubst); ok && command.Backquotes {
+		w.backquotes++
+	}
+	if process, ok := node.(*syntax.ProcSubst); ok && process.Op == syntax.CmdOut {
+		w = w.anytime()
 	}
 	w.walk(node)
 }

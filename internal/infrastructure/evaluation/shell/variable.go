@@ -2,65 +2,37 @@ package shell
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// allArguments is the store of what any function or shell was given.
-const allArguments = "?arguments"
-
-// variable returns the store that $name reads.
-func (w walker) variable(name string) string {
-	if strings.Trim(name, "0123456789@*") != "" {
-		return name
-	}
-	if name == "@" || name == "*" || w.shifted[w.arguments] || w.unordered && w.mayShift {
-		return w.arguments + "@"
-	}
-	return w.arguments + name
-}
-
-// setArguments gives words to $1, $2 and so on.
-func (w walker) setArguments(words []*syntax.Word) {
-	w.store(w.arguments+"@", w.text(words...), words...)
-	w.store(allArguments, w.text(words...))
-	for i, word := range words {
-		w.assign(w.arguments+strconv.Itoa(i+1), w.text(word), word)
-	}
-}
-
-// isOneWord reports whether a word stays exactly one word when it is expanded.
-func (w walker) isOneWord(word *syntax.Word) bool {
-	return !expandsList(word) && w.unquoted(word) == "" && !slices.ContainsFunc(word.Parts, func(part syntax.WordPart) bool {
-		literal, ok := part.(*syntax.Lit)
-		return ok && strings.ContainsAny(literal.Value, maskStart+referenceStart+"*?{")
-	})
-}
-
-// expandsList recognises "$@" and "${array[@]}", which make several words even in quotes.
-func expandsList(word *syntax.Word) bool {
-	for node := range syntax.Preorder(word) {
-		if literal, ok := node.(*syntax.Lit); ok && literal.Value == "@" {
-			return true
-		}
-	}
-	return false
-}
-
+// assign records that a variable is given text, which was written as words.
 func (w walker) assign(name, text string, words ...*syntax.Word) {
-	w.store(name, text, words...)
-	w.store(handled, text)
-	for _, word := range namesIn(literalText(text)) {
-		w.mentioned[word] = true
-	}
+	w.assignments[name] = append(w.assignments[name], &assignment{text: text, words: words, level: w.level, horizon: w.horizon()})
 	switch {
 	case oneOf(name, "PS0 PS1 PS2 PS4 PROMPT_COMMAND BASH_ENV"):
-		w.restrict(text, plainWord("the variable "+name), shellSink)
+		w.restrict(text, plainWord("the variable "+name), codeSink)
 	case oneOf(name, "RANDOM SRANDOM OPTIND HISTCMD SECONDS"):
 		w.evaluate(text)
 	}
+}
+
+// latest returns the last assignment to a variable so far, looking through copies, or nil.
+func (w walker) latest(name string) *assignment {
+	for range maxDepth {
+		all := w.assignments[name]
+		if len(all) == 0 {
+			break
+		}
+		last := all[len(all)-1]
+		source, isCopy := soleReference(last.text)
+		if !isCopy {
+			return last
+		}
+		name = source
+	}
+	return nil
 }
 
 // assignTo gives text to a variable whose name is itself text, as that of read is. bash evaluates a subscript in it.
@@ -76,7 +48,7 @@ func (w walker) assignTo(name, text string) {
 // useName restricts text that the shell takes for a variable's name.
 func (w walker) useName(name string) {
 	base, subscript, _ := strings.Cut(name, "[")
-	w.restrict(carriedText(base), operandOf("a variable's name"), nameSink)
+	w.restrict(carriedText(base), operandOf("a variable's name"), codeSink)
 	w.evaluate(subscript)
 }
 
@@ -112,7 +84,7 @@ func (w walker) globbed(words ...*syntax.Word) string {
 	for _, word := range words {
 		for _, part := range word.Parts {
 			if literal, ok := part.(*syntax.Lit); ok && strings.ContainsAny(literal.Value, "*?") {
-				return reference(allFiles)
+				return reference(suspect)
 			}
 		}
 	}
@@ -121,7 +93,7 @@ func (w walker) globbed(words ...*syntax.Word) string {
 
 func (w walker) loopVariable(loop *syntax.WordIter) {
 	if !loop.InPos.IsValid() {
-		w.assign(loop.Name.Value, reference(w.variable("@"))+unknown)
+		w.assign(loop.Name.Value, reference(suspect))
 	}
 	for _, item := range loop.Items {
 		w.parts(item.Parts, listed)
@@ -136,8 +108,12 @@ func (w walker) declaration(clause *syntax.DeclClause) {
 		text := w.text(arg.Value)
 		switch {
 		case arg.Name != nil:
-			w.declare(arg.Name.Value, flags, text)
+			w.associative[arg.Name.Value] = w.associative[arg.Name.Value] || strings.Contains(flags, "A")
 			w.assignment(arg)
+			w.declare(arg.Name.Value, flags, text)
+			if clause.Variant.Value == "export" || strings.Contains(flags, "x") {
+				w.hand(reference(arg.Name.Value))
+			}
 			operands++
 		case arg.Value != nil && strings.HasPrefix(text, "-") && carriedText(text) == "":
 			flags += text
@@ -148,7 +124,7 @@ func (w walker) declaration(clause *syntax.DeclClause) {
 		}
 	}
 	if operands == 0 || strings.Contains(flags, "p") {
-		w.store(w.stdout, reference(environment)+reference(handled))
+		w.hand(reference(allVariables))
 	}
 }
 
@@ -169,20 +145,18 @@ func (w walker) declareText(command, flags, text string) {
 // declare applies the attributes under which the shell evaluates what a variable is given.
 func (w walker) declare(name, flags, value string) {
 	w.arrays[name] = w.arrays[name] || strings.ContainsAny(flags, "aA")
-	w.associative[name] = w.associative[name] || strings.Contains(flags, "A")
 	if w.arrays[name] || carriedText(name) != "" {
 		w.restrict(value, without("the declaration of an array", "$`\\("), dataSink)
 	}
 	if strings.Contains(flags, "i") {
-		w.deferred().evaluate(name)
+		w.evaluate(name)
 	}
 	if strings.Contains(flags, "n") { // It is another name for some variable, in both directions.
-		later := w.deferred()
-		later.useName(value)
-		later.store(anyVariable, reference(name))
-		later.store(name, reference(handled)+reference(environment))
+		w.useName(value)
+		w.assign(anyVariable, reference(name))
+		w.assign(name, reference(allVariables))
 		if value == "" {
-			later.useName(reference(name))
+			w.useName(reference(name))
 		}
 	}
 }

@@ -6,13 +6,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// walker reads the text of one shell. It finds the place of each mask, and records the flows and the sinks.
+// walker reads the text of one shell. It finds the place of each mask, and records the assignments, handovers and sinks.
 type walker struct {
 	*binding
-	surroundings
 	source string
-	// mayShift is set if source has a command that could change $1, $2 and so on.
-	mayShift bool
+	// document is the text on standard input, if the script spells it out.
+	document *inputDocument
+	// until is the horizon of code that does not simply run from top to bottom, or nil.
+	until *int
+	// depth counts the codes that are being read inside one another.
+	depth int
 	// offset is where the current statement of the outermost shell starts.
 	offset int
 	// level counts the shells around this one.
@@ -22,13 +25,18 @@ type walker struct {
 }
 
 func (w walker) read(source string) {
-	w.source, w.mayShift = source, strings.Contains(source, "shift") || strings.Contains(source, "set ")
+	w.source = source
 	file, err := w.trees.Get(source, parse)
 	if err != nil {
 		where := "shell text that does not parse (" + err.Error() + ")"
 		w.paste(source, plain(where))
-		w.restrict(source, plain(where), shellSink)
+		w.restrict(source, plain(where), codeSink)
 		return
+	}
+	for node := range syntax.Preorder(file) { // One function may call a later one.
+		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
+			w.functions[function.Name.Value] = true
+		}
 	}
 	w.walk(file)
 	w.sources = append(w.sources, w)
@@ -56,9 +64,6 @@ func (w walker) visit(node syntax.Node) bool {
 	case *syntax.Stmt:
 		w.statement(node)
 		return false
-	case *syntax.FuncDecl:
-		w.define(node)
-		return false
 	case *syntax.WordIter:
 		w.loopVariable(node)
 		return false
@@ -71,7 +76,7 @@ func (w walker) visit(node syntax.Node) bool {
 		w.declaration(node)
 		return false
 	case *syntax.BinaryTest, *syntax.UnaryTest:
-		w.test(node)
+		return !w.test(node)
 	case *syntax.ArithmCmd, *syntax.LetClause, *syntax.CStyleLoop:
 		w.arithmetic(node)
 		return false
@@ -189,7 +194,7 @@ func (w walker) expansion(e *syntax.ParamExp, q quoting) {
 
 // expansionEffects records what an expansion does besides yielding text.
 func (w walker) expansionEffects(e *syntax.ParamExp) {
-	content := reference(w.variable(e.Param.Value))
+	content := reference(e.Param.Value)
 	if e.Excl && !listsKeys(e) {
 		w.useName(content)
 	}
@@ -199,30 +204,36 @@ func (w walker) expansionEffects(e *syntax.ParamExp) {
 	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "="):
 		w.assign(e.Param.Value, w.text(e.Exp.Word)+unknown)
 	case hasOperator(e, "Q"):
-		w.store(resultOf(e), content)
-		w.quoted[resultOf(e)] = true
+		w.hand(content)
 	case hasOperator(e, "P"), e.Flags != nil && strings.Contains(e.Flags.Value, "e"):
 		w.restrict(w.expansionText(e), inert("an expansion that is expanded again"), dataSink)
 	}
 }
 
-func (w walker) test(node syntax.Node) {
+// test walks a part of [[ … ]] that evaluates or assigns text, and reports whether node is one.
+func (w walker) test(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.UnaryTest:
 		if word, ok := node.X.(*syntax.Word); ok && node.Op == syntax.TsVarSet {
+			w.walk(word)
 			w.useName(w.text(word))
+			return true
 		}
 	case *syntax.BinaryTest:
 		switch node.Op {
 		case syntax.TsEql, syntax.TsNeq, syntax.TsLeq, syntax.TsGeq, syntax.TsLss, syntax.TsGtr:
 			w.arithmetic(node)
+			return true
 		case syntax.TsReMatch:
+			w.walk(node.X)
 			if word, ok := node.X.(*syntax.Word); ok {
 				w.assign("BASH_REMATCH", w.text(word)+unknown)
 			}
 			if word, ok := node.Y.(*syntax.Word); ok {
 				w.parts(word.Parts, regex)
 			}
+			return true
 		}
 	}
+	return false
 }

@@ -2,41 +2,41 @@ package shell
 
 import (
 	"encoding/hex"
-	"fmt"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A reference stands for the result of an expansion in the text of a word. It is the name of a store, in hexadecimal,
+// A reference stands for the result of an expansion in the text of a word. It is the name of a variable, in hexadecimal,
 // between two Unicode noncharacters.
 const referenceStart, referenceEnd = "\ufdd2", "\ufdd3"
 
 // unknown refers to nothing. It follows a reference whose text is changed on the way.
 const unknown = referenceStart + referenceEnd
 
-func reference(store string) string {
-	return referenceStart + hex.EncodeToString([]byte(store)) + referenceEnd
+func reference(name string) string {
+	return referenceStart + hex.EncodeToString([]byte(name)) + referenceEnd
 }
 
-// references calls found with the store of each reference in text, and the text since the one before.
-func references(text string, found func(store, before string)) {
+// references calls found with the name in each reference in text, and the text since the one before.
+func references(text string, found func(name, before string)) {
 	for {
 		before, rest, ok := strings.Cut(text, referenceStart)
 		if !ok {
 			return
 		}
 		digits, after, _ := strings.Cut(rest, referenceEnd)
-		store, _ := hex.DecodeString(digits)
-		found(string(store), before)
+		name, _ := hex.DecodeString(digits)
+		found(string(name), before)
 		text = after
 	}
 }
 
-// soleReference returns the store that text refers to, if text is one reference and nothing else.
-func soleReference(text string) (store string, ok bool) {
-	references(text, func(name, _ string) { store = name })
-	return store, text == reference(store)
+// soleReference returns the variable that text refers to, if text is one reference and nothing else.
+func soleReference(text string) (name string, ok bool) {
+	references(text, func(found, _ string) { name = found })
+	return name, text == reference(name)
 }
 
 func isComputed(text string) bool { return strings.Contains(text, referenceStart) }
@@ -119,26 +119,54 @@ func (w walker) unquote(parts []syntax.WordPart, escapable string) string {
 			text.WriteString(w.expansionText(part))
 		case *syntax.ArithmExp:
 			text.WriteString(unknown)
+		case *syntax.CmdSubst:
+			text.WriteString(w.outputText(part))
 		default:
-			text.WriteString(reference(resultOf(part)))
+			text.WriteString(reference(suspect))
 		}
 	}
 	return text.String()
 }
 
-// resultOf names the store for what a substitution yields.
-func resultOf(part syntax.Node) string { return fmt.Sprintf("<result %p", part) }
+// reporters print a fact, such as a count or a path, and no text but that of their arguments.
+var reporters = []string{
+	"date", "seq", "expr", "basename", "dirname", "mktemp", "nproc", "uname", "id", "whoami", "hostname", "ssh-agent", "wc", "which",
+	"command -v", "grep -c", "git rev-parse", "git rev-list --count",
+}
+
+// outputText returns what $(…) yields, which is suspect unless one of the reporters prints it.
+func (w walker) outputText(substitution *syntax.CmdSubst) string {
+	if len(substitution.Stmts) != 1 {
+		return reference(suspect)
+	}
+	last := substitution.Stmts[0].Cmd
+	if pipe, ok := last.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
+		last = pipe.Y.Cmd
+	}
+	call, ok := last.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 || w.functions[call.Args[0].Lit()] {
+		return reference(suspect)
+	}
+	line := w.text(call.Args...)
+	switch {
+	case len(call.Args) > 2 && call.Args[0].Lit() == "printf" && strings.TrimSpace(w.text(call.Args[1])) == "%q":
+		return reference(shellQuoted)
+	case slices.ContainsFunc(reporters, func(reporter string) bool { return strings.HasPrefix(line+" ", reporter+" ") }):
+		return unknown + carriedText(line) + w.globbed(call.Args...)
+	}
+	return reference(suspect)
+}
 
 func (w walker) expansionText(e *syntax.ParamExp) string {
 	switch {
 	case e.Length:
 		return unknown
 	case e.Param == nil, e.Excl && !listsKeys(e):
-		return reference(handled) + reference(environment)
+		return reference(suspect) + reference(allVariables)
 	case hasOperator(e, "Q"):
-		return reference(resultOf(e))
+		return reference(shellQuoted)
 	}
-	text := reference(w.variable(e.Param.Value))
+	text := reference(e.Param.Value)
 	switch {
 	case e.Repl != nil:
 		return text + unknown + w.text(e.Repl.With)
@@ -172,11 +200,6 @@ func (w walker) unquoted(word *syntax.Word) (text string) {
 		}
 	}
 	return text
-}
-
-// wordOf returns a word that stands for exactly text.
-func wordOf(text string) *syntax.Word {
-	return &syntax.Word{Parts: []syntax.WordPart{&syntax.SglQuoted{Value: text}}}
 }
 
 func wordsOf(text string) (words []*syntax.Word) {
