@@ -117,6 +117,8 @@ func (v *View) Show(event domain.Event) {
 		fmt.Fprintln(errorLines{&v.screen}, "warning:", domain.Plain(event.Notice.Text))
 	case event.Kind == domain.Noticed:
 		v.say(event.Notice.Text + "\n")
+	case event.Kind == domain.Answered && event.Question != nil && event.Question.Kind == domain.InputQuestion:
+		v.print(row{mark: "?", color: yellow, text: domain.OneLine(event.Question.Title, maxLabel), note: "answered by " + event.Answer.By})
 	case event.Kind == domain.Answered && event.Question != nil && (v.Verbose || !event.Answer.Allowed || event.Question.Tool == nil):
 		v.print(row{mark: "?", color: yellow, text: domain.OneLine(event.Question.Title, maxLabel), note: event.Answer.Verdict() + " by " + event.Answer.By})
 	case event.Kind == domain.Decided:
