@@ -41,11 +41,15 @@ func scopeOf(dir string) uint32 {
 
 func (h hint) mayBeIn(scope uint32) bool { return scope == 0 || h.scope == 0 || h.scope == scope }
 
-// listOrder puts the latest first.
+func latestFirst(a, b hint) int {
+	return cmp.Or(cmp.Compare(b.time, a.time), strings.Compare(b.id, a.id))
+}
+
+// listOrder puts the latest first, but what the index lacks after all else.
 func listOrder(a, b hint) int {
 	switch {
 	case a.stray == b.stray:
-		return cmp.Or(cmp.Compare(b.time, a.time), strings.Compare(b.id, a.id))
+		return latestFirst(a, b)
 	case a.stray:
 		return 1
 	}

@@ -138,7 +138,7 @@ func (x index) listAll(wanted func(hint) bool) iter.Seq2[hint, error] {
 			}
 			hints = append(hints, h)
 		}
-		slices.SortFunc(hints, listOrder)
+		slices.SortFunc(hints, latestFirst)
 		for _, h := range hints {
 			if !yield(h, nil) {
 				return
