@@ -2,8 +2,10 @@ package application
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"awf/internal/domain"
 )
@@ -21,7 +23,7 @@ func (v *visit) prepareOperation(operation *domain.Operation) (job, error) {
 		return job{}, err
 	}
 	request := domain.OperationRequest{Name: name, Inputs: inputs, Dir: v.scope.Workflow.Source.Dir, NotifyBackend: v.config.NotifyBackend}
-	request.StatusUnread = !readsStatusCode(v.scope.Workflow.Source)
+	request.StatusUnread = !readsStatusCode(v.scope.Workflow.Source, v.state.Name)
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ domain.Path) (*domain.Result, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -38,10 +40,16 @@ func (v *visit) prepareOperation(operation *domain.Operation) (job, error) {
 	}}, nil
 }
 
-// readsStatusCode reports whether a workflow or one of its templates names the status_code of a response.
-func readsStatusCode(source domain.Source) bool {
+// statusCodeReference matches a mention of status_code, with the name of its state where that is written out.
+var statusCodeReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:states\??\.([\pL\pN_-]+)\??\.\w+\??\.)?\bstatus_code\b`)
+})
+
+// readsStatusCode reports whether a workflow or one of its templates names a status_code that may be this state's.
+func readsStatusCode(source domain.Source, state string) bool {
+	mayBeOwn := func(reference []string) bool { return reference[1] == "" || reference[1] == state }
 	names := func(text string) bool {
-		return strings.Count(text, "status_code") > strings.Count(text, "retryable_status_codes")
+		return strings.Contains(text, "status_code") && slices.ContainsFunc(statusCodeReference().FindAllStringSubmatch(text, -1), mayBeOwn)
 	}
 	for _, template := range source.Templates {
 		if names(template.Text) {
