@@ -135,6 +135,7 @@ func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*Report, err
 	if len(readings) > 1 {
 		t.release()
 		t.choices = &ambiguity{listing.Ref, readings, message}
+		t.failure = domain.BadUsage // A script cannot choose, and must learn that nothing ran.
 		t.say(describeReadings(entry, readings))
 		return nil, nil
 	}
