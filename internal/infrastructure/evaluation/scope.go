@@ -159,10 +159,25 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return parseOutput(s, name, result.Output) })
 		}
 	}
+	if declared := s.Workflow.States[name]; declared != nil && declared.Type == domain.CallType && result.Response != nil {
+		outputs := outputsOf(result.Response)
+		state["Response"], state["JSON"] = outputs, outputs
+	}
 	if s.OnStateRead != nil {
 		return state.of("a state").observed(func(field string) { s.OnStateRead(name, field) }), nil
 	}
 	return state.of("a state"), nil
+}
+
+// outputsOf returns a called workflow's outputs. They are all text, so each counts as what it spells, as an Output does.
+func outputsOf(outputs domain.Values) record {
+	return record{"the outputs of a call", keysOf(outputs), func(name string) (Value, error) {
+		value, ok := outputs[name]
+		if !ok {
+			return nil, absent{&unknownName{"the call has no output %q", name, keysOf(outputs)}}
+		}
+		return input{text: domain.Format(value)}, nil
+	}}
 }
 
 // parseOutput returns the JSON document that a state printed. There is none if it printed anything else.
