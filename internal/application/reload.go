@@ -61,7 +61,7 @@ const (
 
 // reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
 // those of the states around any edit, and what was decided or approved in unfinished states.
-func (r *run) reload(resume *domain.Resume, keepLater bool) error {
+func (r *run) reload(resume *domain.Resume, given domain.Values, keepLater bool) error {
 	workflow, err := r.currentWorkflow(r.info.Source)
 	if err != nil {
 		return err
@@ -101,7 +101,7 @@ func (r *run) reload(resume *domain.Resume, keepLater bool) error {
 		return !stale[path] && !withinAny(redone, path)
 	}))
 	if !keepLater {
-		if err := cmp.Or(r.checkLaterResults(finished, edits), r.checkStepFiles()); err != nil {
+		if err := cmp.Or(r.checkLaterResults(finished, edits), r.checkStepFiles(), r.checkDefaults(workflow, given)); err != nil {
 			return err
 		}
 	}

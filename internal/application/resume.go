@@ -98,7 +98,7 @@ func (r *run) restore(ctx context.Context, events []domain.Event, request Resume
 		return nil, err
 	}
 	if request.Reload {
-		if err := r.reload(resume, request.KeepLater); err != nil {
+		if err := r.reload(resume, request.Inputs, request.KeepLater); err != nil {
 			return nil, err
 		}
 	}
@@ -141,11 +141,12 @@ func (r *run) readEvents(events []domain.Event) {
 // changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items
 // again, and approvals lapse: an input also reaches a command as a variable, which its text does not show.
 func (r *run) changeInputs(resume *domain.Resume, given domain.Values) error {
-	before := domain.Format(r.info.Inputs)
+	before := maps.Clone(r.info.Inputs)
 	if err := r.addInputs(given); err != nil {
 		return err
 	}
-	if domain.Format(r.info.Inputs) != before {
+	if domain.Format(r.info.Inputs) != domain.Format(before) {
+		r.inputWarnings = append(r.inputWarnings, r.describeOldValues(before)...)
 		r.forget(resume, r.past.openDecisions("items", "limit", "approve"))
 	}
 	changed := domain.Values{}

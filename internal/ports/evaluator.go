@@ -29,6 +29,8 @@ type Evaluator interface {
 	Check(workflow *domain.Workflow) domain.Diagnostics
 	// UnreadInputs returns those of the names that the workflow, with the files that it names literally, does not read as inputs.
 	UnreadInputs(workflow *domain.Workflow, files WorkflowFiles, names []string) []string
+	// ReadsInput reports whether a state, or the script or prompt file that it names literally, names an input or its variable.
+	ReadsInput(workflow *domain.Workflow, files WorkflowFiles, state *domain.State, input string) bool
 	// Lint finds the faults in its templates and shell text, and in the files that it names literally.
 	Lint(workflow *domain.Workflow, files WorkflowFiles) domain.Diagnostics
 }

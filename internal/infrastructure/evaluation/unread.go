@@ -1,6 +1,7 @@
 package evaluation
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,8 +26,25 @@ var inputUse = sync.OnceValue(func() *regexp.Regexp {
 
 // UnreadInputs implements ports.Evaluator.
 func (e *Evaluator) UnreadInputs(workflow *domain.Workflow, files ports.WorkflowFiles, names []string) []string {
+	return unreadIn(e.textsOf(workflow, files), names)
+}
+
+// ReadsInput implements ports.Evaluator.
+func (e *Evaluator) ReadsInput(workflow *domain.Workflow, files ports.WorkflowFiles, state *domain.State, input string) bool {
+	var definition strings.Builder
+	encoder := json.NewEncoder(&definition)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(state) // A definition holds nothing that JSON cannot.
+	texts := []string{strings.ReplaceAll(definition.String(), `\n`, "\n"), e.linter(workflow, files).fileOf(state)}
+	variable := regexp.MustCompile(`\$\{?` + regexp.QuoteMeta(input) + `\b`)
+	readsVariable := state.Type == domain.StepType && slices.ContainsFunc(texts, variable.MatchString)
+	return readsVariable || len(unreadIn(texts, []string{input})) == 0
+}
+
+// unreadIn returns those of the names that no text reads as an input.
+func unreadIn(texts, names []string) []string {
 	read := map[string]bool{}
-	for _, text := range e.textsOf(workflow, files) {
+	for _, text := range texts {
 		for _, use := range inputUse().FindAllStringSubmatch(text, -1) {
 			name := strings.Join(use[1:], "")
 			if name == "" { // The inputs are used as a whole, or by a name that only a run knows.
@@ -47,12 +65,18 @@ func (e *Evaluator) textsOf(workflow *domain.Workflow, files ports.WorkflowFiles
 	}
 	l := e.linter(workflow, files)
 	for _, state := range statesOf(workflow) {
-		switch action := state.Action.(type) {
-		case *domain.Step:
-			texts = append(texts, l.file(action.ScriptFile).Source)
-		case *domain.Agent:
-			texts = append(texts, l.file(action.PromptFile).Source)
-		}
+		texts = append(texts, l.fileOf(state))
 	}
 	return texts
+}
+
+// fileOf returns the text of the script or prompt file that a state names literally, or "".
+func (l linter) fileOf(state *domain.State) string {
+	switch action := state.Action.(type) {
+	case *domain.Step:
+		return l.file(action.ScriptFile).Source
+	case *domain.Agent:
+		return l.file(action.PromptFile).Source
+	}
+	return ""
 }
