@@ -76,8 +76,7 @@ func TestTheRunsOfTheReleasedVersionGoOnWhereTheyStood(t *testing.T) {
 			assert.Contains(t, d.awf(1, args...), "API_TOKEN")
 
 			d.environ = append(d.environ, "API_TOKEN="+releasedSecret)
-			assert.Contains(t, d.awf(1, args...), "--from sign")
-			assert.NotContains(t, d.awf(0, append(args, "--same-secrets")...), releasedSecret)
+			assert.NotContains(t, d.awf(0, args...), releasedSecret)
 			assert.Equal(t, ran, d.read("ran"), args)
 			assert.Regexp(t, "^signed with "+releasedSecret+`\s*Looks fine.`, d.read("shipped"))
 			assert.Equal(t, "8000", strings.TrimSpace(d.read("lines")))

@@ -30,6 +30,9 @@ type agentStream struct {
 }
 
 func (l *agentListener) Update(update domain.AgentUpdate) {
+	if l.printsSecret() {
+		return // The reply cannot be masked until it is whole, and a thought or a tool's output may hold it too.
+	}
 	l.guard(func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -138,6 +138,9 @@ func (t *talk) prompt(ctx context.Context, message string) (*domain.Result, erro
 	if denied := listener.close(); denied != nil {
 		err = denied
 	}
+	if t.printsSecret() {
+		t.learnOutput(reply.Text)
+	}
 	turn := &domain.Result{Status: domain.Completed, Output: domain.Stream{Text: domain.Bytes(reply.Text)}, Tokens: reply.Tokens, Session: reply.Session}
 	if turn.Tokens == (domain.Tokens{}) && err == nil {
 		turn.Tokens = domain.Tokens{Input: len(message) / bytesPerToken, Output: len(reply.Text) / bytesPerToken, Estimated: true}

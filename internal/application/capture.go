@@ -47,6 +47,8 @@ type capture struct {
 	live   *liveOutput
 	quota  *outputQuota
 	stderr bool
+	// secret is set for a stream that becomes a secret once it is whole. It never goes to a log.
+	secret bool
 
 	masker *domain.Masker
 	size   int64
@@ -76,7 +78,7 @@ func (c *capture) keep(masked []byte) {
 	} else {
 		c.live.add(c.stderr, masked)
 	}
-	if c.log == nil && len(c.kept)+len(masked) <= maxInline {
+	if c.secret || c.log == nil && len(c.kept)+len(masked) <= maxInline {
 		c.kept = append(c.kept, masked...)
 		return
 	}

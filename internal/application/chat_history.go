@@ -1,8 +1,6 @@
 package application
 
 import (
-	"crypto/sha256"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,30 +10,11 @@ import (
 // leftOut stands in a history for a secret that cannot be put back.
 const leftOut = "(a secret, left out)"
 
-// seal gives an exchange that holds secrets the check by which a later command knows them again.
+// seal gives an exchange that holds secrets the checks by which a later command knows them again.
 func (r *run) seal(exchange *domain.Exchange, sessionID string) {
 	secrets := r.secrets.Load()
-	exchange.Check = secretsCheck(*secrets, sessionID, secrets.Mask(exchange.System)+secrets.Mask(exchange.Prompt)+secrets.Mask(exchange.Reply))
-}
-
-// secretsCheck digests the secrets whose markers stand in masked into a number from 1 to 256. It is 0 if there is none, or one is unknown.
-// It does not depend on the text around them, so a long conversation tells no more of a secret than a short one.
-func secretsCheck(secrets domain.Secrets, sessionID, masked string) int {
-	names := map[string]bool{}
-	domain.Secrets{}.Reveal(masked, func(name string) { names[name] = true })
-	if len(names) == 0 {
-		return 0
-	}
-	digest := sha256.New()
-	digest.Write([]byte(sessionID))
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		value, known := secrets.Value(name)
-		if !known {
-			return 0
-		}
-		digest.Write([]byte("\x00" + value))
-	}
-	return int(digest.Sum(nil)[0]) + 1
+	masked := secrets.Mask(exchange.System) + secrets.Mask(exchange.Prompt) + secrets.Mask(exchange.Reply)
+	exchange.Checks = r.makeChecks(sessionID, domain.MarkerNames(masked))
 }
 
 // revealHistory returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
@@ -48,8 +27,10 @@ func (r *run) revealHistory(stored *domain.Result) *domain.Result {
 	revealed.Exchanges = slices.Clone(stored.Exchanges)
 	for i := range revealed.Exchanges {
 		exchange, secrets := &revealed.Exchanges[i], *r.secrets.Load()
-		if exchange.Check == 0 || exchange.Check != secretsCheck(secrets, stored.Session.ID, exchange.System+exchange.Prompt+exchange.Reply) {
-			secrets = domain.Secrets{}
+		for _, name := range domain.MarkerNames(exchange.System + exchange.Prompt + exchange.Reply) {
+			if same, _ := r.verifySecret(exchange.Checks, stored.Session.ID, name); !same {
+				secrets = domain.Secrets{}
+			}
 		}
 		for _, text := range []*string{&exchange.System, &exchange.Prompt, &exchange.Reply} {
 			var missing []string

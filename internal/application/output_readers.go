@@ -88,10 +88,10 @@ func (r *run) remainingText() string {
 		return r.pendingText(r.workflow, r.workflow.Order)
 	}
 	var next []string
-	if state.Type.IsGroup() || !last.Result.Succeeded() { // A loop's body may lead out of it, and a failure may be retried.
+	if !last.Result.Succeeded() { // A failure may be retried.
 		next = append(next, state.Name)
 	}
-	for _, route := range state.Routes() {
+	for _, route := range slices.Concat(state.Children(), state.Routes()) { // A loop's body may lead out of it.
 		next = append(next, route.Source)
 	}
 	return definitionText(domain.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}) + r.pendingText(r.workflow, next)

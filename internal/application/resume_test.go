@@ -149,12 +149,12 @@ func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
 	assert.ErrorContains(t, err, "needs the secret api_token, which is never stored: set the variable API_TOKEN")
 
 	b.restart("API_TOKEN=" + secret)
-	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true, SameSecrets: true}}).Status)
+	assert.Equal(t, domain.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true}}).Status)
 	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.out())
 	assert.NotContains(t, b.stored()+front.said(), "nter 22")
 }
 
-func TestTheProcessThatRanARunKnowsWhetherItsSecretHasChanged(t *testing.T) {
+func TestAResumeKnowsWhetherASecretHasChanged(t *testing.T) {
 	b := newBench(t)
 	b.workflow("main", "inputs: [{name: api_token, required: true}]",
 		`say: {type: step, command: 'printf %s "$api_token"', on_success: use}`,

@@ -12,10 +12,7 @@ import (
 // revealSecrets puts the secrets back into the run's inputs, its copies of workflows, its decisions and its answers,
 // and refuses to go on without one. The results of steps are left to revealResults.
 func (r *run) revealSecrets(ctx context.Context, resume *domain.Resume, given domain.Values) error {
-	// An unfinished loop reads its items again, from inputs or output that are checked in their turn.
-	r.forget(resume, slices.DeleteFunc(r.past.openDecisions("items"), func(path domain.Path) bool {
-		return len(domain.MarkerNames(domain.Format(r.past.decision(path).Values))) == 0
-	}))
+	r.forget(resume, r.maskedItems())
 	var names []string
 	r.rewriteStored(func(text string) string {
 		names = append(names, domain.MarkerNames(text)...)
@@ -25,6 +22,25 @@ func (r *run) revealSecrets(ctx context.Context, resume *domain.Resume, given do
 		return err
 	}
 	return r.unmask(r.rewriteStored)
+}
+
+// maskedItems returns the items of unfinished loops that hold a secret. Such a loop reads them again, from inputs or output
+// that are checked in their turn.
+func (r *run) maskedItems() []domain.Path {
+	return slices.DeleteFunc(r.past.openDecisions("items"), func(path domain.Path) bool {
+		return len(domain.MarkerNames(domain.Format(r.past.decision(path).Values))) == 0
+	})
+}
+
+// hasPrintedItems reports whether a record holds a loop's items that a step printed for a called workflow.
+// Nobody can give those again, and a finished loop does without them.
+func hasPrintedItems(event *domain.Event) bool {
+	if event.Decision == nil || !strings.HasSuffix(string(event.Path), ":items") {
+		return false
+	}
+	return slices.ContainsFunc(domain.MarkerNames(domain.Format(event.Decision.Values)), func(name string) bool {
+		return strings.HasPrefix(name, domain.StateSecretPrefix)
+	})
 }
 
 // unmask calls rewrite with a rewriter that replaces markers by their secrets.
@@ -44,7 +60,7 @@ func (r *run) unmask(rewrite func(domain.Rewriter)) error {
 func (r *run) rewriteStored(rewrite domain.Rewriter) {
 	r.info = *rewrite.Event(domain.Event{Run: &r.info}).Run
 	for _, record := range r.past.records {
-		if record.Decision == nil || record.Decision.Turn == nil {
+		if record.Decision == nil || record.Decision.Turn == nil && !hasPrintedItems(record.Event) {
 			stored := rewrite.Event(domain.Event{Decision: record.Decision, Answer: record.Answer})
 			record.Decision, record.Answer = stored.Decision, stored.Answer
 		}
@@ -92,6 +108,9 @@ func (r *run) findSecrets(ctx context.Context, names []string, given domain.Valu
 func (r *run) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
 	id := domain.ShortID(r.info.ID)
 	if state, isOutput := strings.CutPrefix(name, domain.StateSecretPrefix); isOutput {
+		if value, kept := r.keptSecrets().Value(name); kept {
+			return value, nil
+		}
 		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
 	}
 	if strings.HasPrefix(name, domain.AgentSecretPrefix) {

@@ -11,23 +11,26 @@ import (
 	"awf/internal/domain"
 )
 
-// A marker in a step's output stands for the value that the secret had then. Nothing that is stored tells whether the
-// secret still has that value, so it is put back only where a later step needs it, and only if it is known to be the same.
+// A marker in a step's output stands for the value that the secret had then. The present value is put in its place only
+// where a later step needs it, and only if the record's check shows that it is the same.
 
 // maskedText is a text of the run, not itself a secret, in which a secret stood.
 type maskedText struct {
 	secret string
 	// place says where the secret stood, and remedy how to get that text anew.
 	place, remedy string
+	// record is the event that stored the text, and input the name of the input that it is, if any.
+	record *domain.Event
+	input  string
 }
 
-func maskedOutput(secret string, path domain.Path) maskedText {
-	step := string(path.Visit())
+func maskedOutput(secret string, record *domain.Event) maskedText {
+	step := string(record.Path.Visit())
 	argument := step
 	if strings.ContainsAny(step, "[# ") {
 		argument = "'" + step + "'"
 	}
-	return maskedText{secret, "what " + step + " printed", "run that step again with --from " + argument}
+	return maskedText{secret: secret, place: "what " + step + " printed", remedy: "run that step again with --from " + argument, record: record}
 }
 
 func (t maskedText) changed() error {
@@ -35,7 +38,9 @@ func (t maskedText) changed() error {
 }
 
 // revealResults puts the secrets back into the results that the rest of the run can read. The others keep their markers.
-func (r *run) revealResults(ctx context.Context, events []domain.Event, storedInputs domain.Values, request ResumeRequest) error {
+func (r *run) revealResults(ctx context.Context, events []domain.Event, values domain.Values, request ResumeRequest) error {
+	r.past.forget(r.maskedItems()) // A reload may have reopened a loop.
+	storedInputs := r.withRecords(values, events)
 	texts := r.maskedInputs(storedInputs, request.Inputs)
 	readers := sync.OnceValue(func() *outputReaders { return r.findReaders(ctx, request.Reload) })
 	var needed []*domain.Event
@@ -47,21 +52,17 @@ func (r *run) revealResults(ctx context.Context, events []domain.Event, storedIn
 		}
 		needed = append(needed, record.Event)
 		for _, secret := range secrets {
-			texts = append(texts, maskedOutput(secret, record.Path))
+			texts = append(texts, maskedOutput(secret, record.Event))
 		}
 	}
-	earlier := r.earlierSecrets(events)
 	var names []string
 	for _, text := range texts {
 		names = append(names, text.secret)
-		if value, kept := sameValue(earlier, text.secret); kept && strings.HasPrefix(text.secret, domain.StateSecretPrefix) {
-			r.learn(func(known domain.Secrets) domain.Secrets { return known.With(text.secret, value) })
-		}
 	}
 	if err := r.findSecrets(ctx, names, request.Inputs); err != nil {
 		return err
 	}
-	if err := r.confirmSecrets(ctx, texts, earlier); err != nil {
+	if err := r.confirmSecrets(ctx, texts, storedInputs); err != nil {
 		return err
 	}
 	for _, event := range needed {
@@ -70,7 +71,7 @@ func (r *run) revealResults(ctx context.Context, events []domain.Event, storedIn
 		rewriteResult(event, func(text string) string {
 			return r.secrets.Load().Reveal(text, func(marker string) {
 				if name, _, _ := strings.Cut(marker, ":"); slices.Contains(names, name) {
-					lost = maskedOutput(name, event.Path).changed()
+					lost = maskedOutput(name, event).changed()
 				}
 			})
 		})
@@ -116,10 +117,13 @@ func secretsIn(result domain.Result) (names []string) {
 		return text
 	}
 	domain.Rewriter(note).Event(domain.Event{Result: &result})
-	for _, name := range slices.Concat(result.Output.Secrets, result.Stderr.Secrets) {
-		note(domain.Marker(name))
-	}
-	return names
+	return slices.Concat(names, result.Output.MarkerNames(), result.Stderr.MarkerNames())
+}
+
+// storedInput is an input's value as the journal has it, and the event that stored it.
+type storedInput struct {
+	value  domain.Value
+	record *domain.Event
 }
 
 // storedInputs returns the inputs that were given or asked for, as the journal has them.
@@ -134,41 +138,94 @@ func (r *run) storedInputs() domain.Values {
 	return inputs
 }
 
+// withRecords pairs each stored input with the last event that gave it.
+func (r *run) withRecords(values domain.Values, events []domain.Event) map[string]storedInput {
+	inputs := map[string]storedInput{}
+	for name, value := range values {
+		inputs[name] = storedInput{value, r.past.find(domain.Path(":input."+name), domain.Answered)}
+	}
+	for i, event := range events {
+		var given domain.Values
+		if event.Run != nil {
+			given = event.Run.Inputs
+		} else if event.Resume != nil {
+			given = event.Resume.Inputs
+		}
+		for name := range given {
+			inputs[name] = storedInput{values[name], &events[i]}
+		}
+	}
+	return inputs
+}
+
 // maskedInputs returns the ordinary inputs that happened to hold a secret, as postgres:16 holds the password postgres.
-func (r *run) maskedInputs(stored, given domain.Values) (texts []maskedText) {
+func (r *run) maskedInputs(stored map[string]storedInput, given domain.Values) (texts []maskedText) {
 	declared := domain.InputsByName(r.workflow.Inputs)
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		if given[name] != nil || domain.IsSecretName(name) || declared[name] != nil && declared[name].Secret {
 			continue
 		}
-		for _, secret := range domain.MarkerNames(domain.Format(stored[name])) {
+		for _, secret := range domain.MarkerNames(domain.Format(stored[name].value)) {
 			// The password of a URL is meant as one, wherever it comes from.
 			if secret != domain.InputSecretPrefix+name && !strings.HasSuffix(secret, domain.EmbeddedSecretSuffix) {
-				texts = append(texts, maskedText{secret, "the input " + name, "give that input again"})
+				texts = append(texts, maskedText{secret: secret, place: "the input " + name, remedy: "give that input again", record: stored[name].record, input: name})
 			}
 		}
 	}
 	return texts
 }
 
-// confirmSecrets returns an error unless each text's secret is known, or said by the user, to have its earlier value.
-func (r *run) confirmSecrets(ctx context.Context, texts []maskedText, earlier []domain.Secrets) error {
-	confirmed := map[string]bool{}
+// confirmSecrets returns an error unless each text's secret has its earlier value: by its check or, where that cannot be
+// made, by the user's word.
+func (r *run) confirmSecrets(ctx context.Context, texts []maskedText, inputs map[string]storedInput) error {
+	var unchecked []maskedText
 	for _, text := range texts {
-		value, _ := r.secrets.Load().Value(text.secret)
-		before, isKnown := sameValue(earlier, text.secret)
-		switch {
-		case isKnown && before != value:
+		same, canTell := r.verifySecret(text.record.Checks, r.info.ID, text.secret)
+		if !canTell {
+			unchecked = append(unchecked, text)
+		} else if !same {
 			return text.changed()
-		case isKnown || r.options.SameSecrets || confirmed[text.secret] || r.wasMistakenForSecret(text.secret):
+		}
+	}
+	confirmed, intents := map[string]bool{}, map[string]*secretIntent{}
+	isMeant := func(text maskedText) bool {
+		if text.input != "" {
+			return isOwnValue(text, inputs[text.input].value)
+		}
+		if intents[text.secret] == nil {
+			intents[text.secret] = r.newSecretIntent(text.secret, inputs)
+		}
+		return intents[text.secret].isEvident(text.record.Path)
+	}
+	for _, text := range unchecked {
+		switch {
+		case r.options.SameSecrets || confirmed[text.secret] || r.wasMistakenForSecret(text.secret):
+		case text.record.Checks == nil && isMeant(text):
 		case r.userConfirms(ctx, text):
 			confirmed[text.secret] = true
 		default:
-			return domain.Errorf(domain.BadUsage, "the secret %s stood in %s, which the run still needs, and awf stores nothing that tells whether the secret has changed\n"+
-				"If it has changed, %s\nIf it has not, add --same-secrets", text.secret, text.place, text.remedy)
+			return domain.Errorf(domain.BadUsage, "the secret %s stood in %s, which the run still needs, and awf cannot tell whether it has changed: %s\n"+
+				"If it has changed, %s\nIf it has not, add --same-secrets", text.secret, text.place, text.whyUnchecked(), text.remedy)
 		}
 	}
 	return nil
+}
+
+func (t maskedText) whyUnchecked() string {
+	switch {
+	case t.record.Checks == nil:
+		return "an older awf stored that"
+	case t.record.Checks.Key == "":
+		return "it could not make its key file in $XDG_STATE_HOME or ~/.local/state"
+	}
+	return "that was stored under another key file, as on another machine"
+}
+
+// isOwnValue reports whether an input's whole value is a secret that was given as an input, or in that input's variable.
+// Any other variable may equal it by chance, as POSTGRES_PASSWORD may equal the name of a database.
+func isOwnValue(text maskedText, value domain.Value) bool {
+	isGiven := strings.HasPrefix(text.secret, domain.InputSecretPrefix) || text.secret == domain.SecretVariable(text.input)
+	return isGiven && value == domain.Marker(text.secret)
 }
 
 // wasMistakenForSecret reports whether a marker names a setting, such as SECRET_BACKEND, that version 0.11 masked.
@@ -190,46 +247,4 @@ func (r *run) userConfirms(ctx context.Context, text maskedText) bool {
 		},
 	})
 	return err == nil && answer == approveOption
-}
-
-// rememberSecrets passes on how a life ended. While the run can go on, it keeps the life's secrets in memory, so that a later
-// life in this process can compare.
-func (r *run) rememberSecrets(report *Report, err error) (*Report, error) {
-	if err != nil || report.Status == domain.Completed {
-		r.secretsOfRuns.Delete(r.info.ID)
-		return report, err
-	}
-	stored, _ := r.secretsOfRuns.Load(r.info.ID)
-	lives, _ := stored.([]domain.Secrets)
-	r.secretsOfRuns.Store(r.info.ID, append(slices.Clip(lives), *r.secrets.Load()))
-	return report, nil
-}
-
-// earlierSecrets returns the secrets of each earlier life of the run, or nil if another process ran one of them.
-func (r *run) earlierSecrets(events []domain.Event) []domain.Secrets {
-	stored, _ := r.secretsOfRuns.Load(r.info.ID)
-	lives, _ := stored.([]domain.Secrets)
-	count := 0
-	for _, event := range events {
-		if event.Kind == domain.RunStarted || event.Kind == domain.RunResumed {
-			count++
-		}
-	}
-	if len(lives) != count {
-		return nil
-	}
-	return lives
-}
-
-// sameValue returns a secret's value, if all the lives that knew the secret agree on it.
-func sameValue(lives []domain.Secrets, name string) (value string, found bool) {
-	for _, secrets := range lives {
-		if other, known := secrets.Value(name); known {
-			if found && other != value {
-				return "", false
-			}
-			value, found = other, true
-		}
-	}
-	return value, found
 }

@@ -98,7 +98,7 @@ func calleeID(runID string, call domain.Path) string {
 // start stores a new run and lives its first life.
 func (r *run) start(ctx context.Context) (*Report, error) {
 	r.info.ID = newID()
-	first := r.secrets.Load().MaskEvent(domain.Event{Kind: domain.RunStarted, Time: time.Now(), Run: &r.info})
+	first := r.maskRecord(domain.Event{Kind: domain.RunStarted, Time: time.Now(), Run: &r.info})
 	var err error
 	if r.log, err = r.Journal.Create(first); err != nil {
 		return nil, err
@@ -173,7 +173,7 @@ func (r *run) closingEvent(outcome domain.Outcome) domain.Event {
 // emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
 // An agent's warning may come after the life has ended, and is dropped then.
 func (r *run) emit(event domain.Event) {
-	event = r.secrets.Load().MaskEvent(event)
+	event = r.maskRecord(event)
 	r.emitting.Lock()
 	defer r.emitting.Unlock()
 	if r.ended {

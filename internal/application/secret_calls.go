@@ -29,7 +29,7 @@ func markPassedSecrets(project ports.Project, workflow *domain.Workflow, visited
 			}
 			markPassedSecrets(project, callee, visited)
 		}
-		workflow.PassSecrets(call, callee)
+		workflow.PassSecrets(name, call, callee)
 	}
 }
 
@@ -73,12 +73,74 @@ func (v *visit) keepOutputSecret(work job, err error) (job, error) {
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
 		result, err := do(ctx, path)
 		if result != nil && result.Succeeded() && result.Output.Log == "" {
-			output := strings.TrimSpace(string(result.Output.Text))
-			v.learn(func(known domain.Secrets) domain.Secrets {
-				return known.With(domain.StateSecretPrefix+v.state.Name, output)
-			})
+			v.learnOutput(string(result.Output.Text))
+			v.learnLeaves(map[string]domain.Value(result.Response))
 		}
 		return result, err
 	}
 	return work, nil
+}
+
+// learnOutput makes what the state printed a secret. If that is JSON, a call may pass any value in it.
+func (v *visit) learnOutput(output string) {
+	output = strings.TrimSpace(output)
+	v.learn(func(known domain.Secrets) domain.Secrets {
+		return known.With(domain.StateSecretPrefix+v.state.Name, output)
+	})
+	if parsed, err := domain.ParseJSON(output); err == nil {
+		v.learnLeaves(parsed)
+	}
+}
+
+// learnLeaves makes a secret of each text within a value, but for plain words.
+func (v *visit) learnLeaves(value domain.Value) {
+	domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
+		if text, isText := leaf.(string); isText && !domain.IsWord(text) {
+			v.learnUnmasked(text)
+		}
+		return leaf
+	})
+}
+
+// learnItems makes a secret of each item that the loop passes to a secret input, before the items are recorded.
+func (v *visit) learnItems(value domain.Value) {
+	items, _ := value.([]domain.Value)
+	for _, passed := range v.scope.Workflow.Passed.Items {
+		if passed.Loop != v.state.Name {
+			continue
+		}
+		for _, item := range items {
+			if part := passed.Part(item); part != nil {
+				v.learnUnmasked(domain.Format(part))
+			}
+		}
+	}
+}
+
+// learnUnmasked makes a text a secret of this state, unless it is one already.
+func (v *visit) learnUnmasked(text string) {
+	v.learn(func(known domain.Secrets) domain.Secrets {
+		masked := known.Mask(text)
+		if len(domain.MarkerNames(masked)) == 1 && strings.HasPrefix(masked, "***{") && strings.HasSuffix(masked, "}") {
+			return known
+		}
+		return known.With(domain.StateSecretPrefix+v.state.Name, text)
+	})
+}
+
+// rememberSecrets passes on how a life ended. While the run can go on, it keeps in memory the secrets that steps printed,
+// which a later life in this process could get from nowhere else.
+func (r *run) rememberSecrets(report *Report, err error) (*Report, error) {
+	if err != nil || report.Status == domain.Completed {
+		r.secretsOfRuns.Delete(r.info.ID)
+	} else if printed := r.secrets.Load().Under(domain.StateSecretPrefix); !printed.IsEmpty() {
+		r.secretsOfRuns.Store(r.info.ID, printed.WithAll(r.keptSecrets()))
+	}
+	return report, err
+}
+
+func (r *run) keptSecrets() domain.Secrets {
+	stored, _ := r.secretsOfRuns.Load(r.info.ID)
+	kept, _ := stored.(domain.Secrets)
+	return kept
 }

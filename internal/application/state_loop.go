@@ -80,6 +80,12 @@ func (l *loopRun) fixLimit(ctx context.Context) (*domain.Result, error) {
 }
 
 func (l *loopRun) readItems() (domain.Value, error) {
+	items, err := l.evaluateItems()
+	l.learnItems(items)
+	return items, err
+}
+
+func (l *loopRun) evaluateItems() (domain.Value, error) {
 	value, err := l.Evaluator.Value(l.loop.Items, &l.scope)
 	text, isText := value.(string)
 	if err != nil || !isText {

@@ -37,11 +37,11 @@ func (v *visit) prepareStep(step *domain.Step) (job, error) {
 		work.detail = script.File
 	}
 	work.do = func(ctx context.Context, path domain.Path) (*domain.Result, error) {
-		live := &liveOutput{run: v.run, path: path}
+		command := domain.Command{Script: script, Dir: dir, Env: v.exported, OwnsTimeout: v.expiry != nil}
 		if v.printsSecret() {
-			live = nil // The output cannot be masked until it is whole.
+			return v.runSecretCommand(ctx, command), nil
 		}
-		return v.runCommand(ctx, domain.Command{Script: script, Dir: dir, Env: v.exported, OwnsTimeout: v.expiry != nil}, live), nil
+		return v.runCommand(ctx, command, &liveOutput{run: v.run, path: path}), nil
 	}
 	return work, nil
 }
@@ -86,6 +86,15 @@ func (v *visit) readOwnFile(name domain.Text) (text domain.Text, verbatim bool, 
 
 // runCommand runs a command and collects its output. live is nil for a command that is not watched.
 func (r *run) runCommand(ctx context.Context, command domain.Command, live *liveOutput) *domain.Result {
+	return r.captureCommand(ctx, command, live, false)
+}
+
+// runSecretCommand runs a command whose output is a secret. Nobody watches it, since it cannot be masked until it is whole.
+func (r *run) runSecretCommand(ctx context.Context, command domain.Command) *domain.Result {
+	return r.captureCommand(ctx, command, nil, true)
+}
+
+func (r *run) captureCommand(ctx context.Context, command domain.Command, live *liveOutput, isSecret bool) *domain.Result {
 	if ctx.Err() != nil {
 		result := domain.Failure(context.Cause(ctx))
 		result.ExitCode = cutShort
@@ -95,10 +104,16 @@ func (r *run) runCommand(ctx context.Context, command domain.Command, live *live
 	defer stop(nil)
 	quota := &outputQuota{left: maxStepOutput, stop: stop}
 	stdout, stderr := capture{run: r, live: live, quota: quota}, capture{run: r, live: live, quota: quota, stderr: true}
+	if isSecret {
+		stdout.secret, stdout.quota = true, &outputQuota{left: maxInline, stop: stop}
+	}
 	code, err := r.Shell.Run(ctx, command, &stdout, &stderr)
 	result := &domain.Result{Status: domain.Completed, ExitCode: code, Output: stdout.close(), Stderr: stderr.close()}
 	live.close()
 	switch {
+	case isSecret && stdout.quota.exceeded():
+		result.Status, result.ExitCode, result.Output = domain.Failed, cutShort, domain.Stream{}
+		result.Error = domain.Errorf(domain.ExecutionFailed, "printed more than %d KiB, the limit for output that goes to a secret input; write it to a file and pass the path", maxInline>>10)
 	case err != nil:
 		result.Status, result.Error = domain.Failed, domain.Classify(err, domain.ExecutionFailed)
 	case quota.exceeded():

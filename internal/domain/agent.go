@@ -96,8 +96,8 @@ type Exchange struct {
 	System string `json:"system,omitempty"`
 	Prompt string `json:"prompt"`
 	Reply  string `json:"reply"`
-	// Check, in a chat, tells whether the secrets in the stored exchange have changed. It is one of 256 values, too few to identify one.
-	Check int `json:"check,omitempty"`
+	// Checks, in a chat, tells whether the secrets in the stored exchange have changed.
+	Checks *SecretChecks `json:"checks,omitempty"`
 }
 
 // AgentReply is the end of a turn.

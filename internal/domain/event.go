@@ -52,6 +52,8 @@ type Event struct {
 	Answer   *Answer      `json:"answer,omitempty"`
 	Notice   *Notice      `json:"notice,omitempty"`
 	Outcome  *Outcome     `json:"outcome,omitempty"`
+	// Checks is set if a resume may read the event and it marks a secret. Only the journal has it.
+	Checks *SecretChecks `json:"checks,omitempty"`
 }
 
 // RunInfo is what a run was started with.

@@ -18,37 +18,46 @@ type PassedSecrets struct {
 	Literals []Input
 	// Variables and States name the environment variables, and the states whose output is passed.
 	Variables, States []string
+	// Items names the loops whose items are passed.
+	Items []PassedItem
 }
+
+// printedStart matches a placeholder up to the name of what it prints.
+const printedStart = `\{\{-?\s*(?:(?:trim\w*|toJson|default\s+"[^"]*")\s+)?\$?\.?`
 
 // printedReference matches a placeholder that prints an input, a variable or a state's output. A reference that only
 // picks the value, as in a condition or a file's name, does not match.
 var printedReference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\{\{-?\s*(?:(?:trim\w*|toJson|default\s+"[^"]*")\s+)?\$?\.?(inputs|env|states)\.([\w-]+)`)
+	return regexp.MustCompile(printedStart + `(inputs|env|states)\.([\w-]+)`)
 })
 
-// PassSecrets marks as secret all that one of the workflow's calls gives to the callee's secret inputs.
-func (w *Workflow) PassSecrets(call *Call, callee *Workflow) {
+// PassSecrets marks as secret all that the call of the named state gives to the callee's secret inputs.
+func (w *Workflow) PassSecrets(state string, call *Call, callee *Workflow) {
 	declared := InputsByName(callee.Inputs)
 	for _, name := range slices.Sorted(maps.Keys(call.Inputs)) {
-		target := declared[name]
-		if target == nil || !target.IsSecret() {
-			continue
+		if target := declared[name]; target != nil && target.IsSecret() {
+			w.passValue(state, call.Inputs[name], target)
 		}
-		isLiteral := true
-		value := MapLeaves(call.Inputs[name], func(leaf Value) Value {
-			text, isText := leaf.(Text)
-			if !isText {
-				return leaf
-			}
-			isLiteral = isLiteral && !IsTemplate(text.Source)
-			for _, reference := range printedReference().FindAllStringSubmatch(text.Source, -1) {
-				w.passSecret(reference[1], reference[2])
-			}
-			return text.Source
-		})
-		if isLiteral {
-			w.Passed.Literals = append(w.Passed.Literals, Input{Name: name, Secret: target.Secret, Default: value})
+	}
+}
+
+// passValue marks as secret a value that the named state has for the input target, or else all that its templates print.
+func (w *Workflow) passValue(state string, value Value, target *Input) {
+	isLiteral := true
+	value = MapLeaves(value, func(leaf Value) Value {
+		text, isText := leaf.(Text)
+		if !isText {
+			return leaf
 		}
+		isLiteral = isLiteral && !IsTemplate(text.Source)
+		for _, reference := range printedReference().FindAllStringSubmatch(text.Source, -1) {
+			w.passSecret(reference[1], reference[2])
+		}
+		w.passItems(state, text.Source, target)
+		return text.Source
+	})
+	if isLiteral {
+		w.Passed.Literals = append(w.Passed.Literals, Input{Name: target.Name, Secret: target.Secret, Default: value})
 	}
 }
 

@@ -145,6 +145,11 @@ func (s Secrets) WithAll(others Secrets) Secrets {
 	return s
 }
 
+// Under returns only those secrets whose names start with prefix.
+func (s Secrets) Under(prefix string) Secrets {
+	return Secrets{slices.DeleteFunc(slices.Clone(s.known), func(known secret) bool { return !strings.HasPrefix(known.name, prefix) })}
+}
+
 // freeName returns base, or else base with a number after those that are taken.
 func (s Secrets) freeName(base string) string {
 	name := func(n int) string {
@@ -243,7 +248,10 @@ func Unescape(masked string) string {
 }
 
 // Shown returns a masked event as viewers get it.
-func (e Event) Shown() Event { return Rewriter(Unescape).Event(e) }
+func (e Event) Shown() Event {
+	e.Checks = nil
+	return Rewriter(Unescape).Event(e)
+}
 
 // Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
 func (s Secrets) Reveal(text string, missing func(name string)) string {

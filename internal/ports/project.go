@@ -11,6 +11,8 @@ type OpenProject func(dir string) Project
 
 // Project finds and reads the files that people write. Each call sees the files as they are then.
 type Project interface {
+	// CheckKeys keeps the key that all projects of the user share.
+	CheckKeys() CheckKeys
 	// Root is the directory that holds .awf, or the one that was opened if there is none.
 	Root() string
 	// List returns every workflow that can be run by name, sorted by Ref. A broken file is listed with its Problem.

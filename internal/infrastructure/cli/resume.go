@@ -11,7 +11,7 @@ const idHelp = "\nThe start of an id is enough. Without one, it is this project'
 
 const hereHelp = "go on in this project's directory, after the project was moved or checked out elsewhere"
 
-const sameSecretsHelp = "confirm that the secrets in the output of earlier steps have not changed"
+const sameSecretsHelp = "confirm that the secrets in the output of earlier steps have not changed, where awf cannot check that"
 
 func (a *app) resumeCommand() *cobra.Command {
 	var life lifeFlags

@@ -17,8 +17,8 @@ type Settings struct {
 
 // Workspace is what all of a user's projects share.
 type Workspace struct {
-	home, config, data, cache, storage string
-	configFlag                         string
+	home, config, data, cache, state, storage string
+	configFlag                                string
 	// The values of the AWF_*_PATH variables. Relative ones start in the opened directory.
 	configPath, workflowsPath, promptsPath, skillsPath, rolesPath string
 
@@ -37,6 +37,7 @@ func New(settings Settings) *Workspace {
 		config:        absolute(cwd, cmp.Or(os.Getenv("AWF_CONFIG_HOME"), xdg("XDG_CONFIG_HOME", ".config"))),
 		data:          xdg("XDG_DATA_HOME", ".local/share"),
 		cache:         xdg("XDG_CACHE_HOME", ".cache"),
+		state:         xdg("XDG_STATE_HOME", ".local/state"),
 		configPath:    os.Getenv("AWF_CONFIG_PATH"),
 		workflowsPath: os.Getenv("AWF_WORKFLOWS_PATH"),
 		promptsPath:   os.Getenv("AWF_PROMPTS_PATH"),

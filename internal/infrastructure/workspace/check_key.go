@@ -1,0 +1,63 @@
+package workspace
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"awf/internal/domain"
+	"awf/internal/ports"
+)
+
+const checkKeyBytes = 32
+
+// checkKeyFile is the path of the file that holds the user's key for the checks of secrets.
+type checkKeyFile string
+
+// Find reads the key.
+func (f checkKeyFile) Find() (domain.CheckKey, error) {
+	key, err := os.ReadFile(string(f))
+	if err != nil {
+		return nil, err
+	}
+	if len(key) != checkKeyBytes {
+		return nil, fmt.Errorf("%s is damaged; delete it", f)
+	}
+	return key, nil
+}
+
+// FindOrCreate reads the key, after it has made one if there is none. Processes that make one at once all get the same.
+func (f checkKeyFile) FindOrCreate() (domain.CheckKey, error) {
+	key, err := f.Find()
+	if !errors.Is(err, fs.ErrNotExist) {
+		return key, err
+	}
+	dir := filepath.Dir(string(f))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	draft, err := os.CreateTemp(dir, ".key-*")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(draft.Name())
+	key = make(domain.CheckKey, checkKeyBytes)
+	_, _ = rand.Read(key) // It never fails.
+	_, err = draft.Write(key)
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return nil, err
+	}
+	// Unlike a rename, a link never replaces another process's key.
+	if err := os.Link(draft.Name(), string(f)); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	return f.Find()
+}
+
+// CheckKeys returns the keeper of the user's key. Its file does not move with the storage directory.
+func (p *Project) CheckKeys() ports.CheckKeys {
+	return checkKeyFile(filepath.Join(p.workspace.state, "secret-check.key"))
+}
