@@ -19,6 +19,7 @@ func (c *checker) checkRoutes() {
 			continue
 		}
 		c.checkSuccessRoute(state)
+		c.checkSecondItem(state)
 		for _, next := range c.destinations(state) {
 			if !entered[next.Source] {
 				entered[next.Source] = true
@@ -39,6 +40,27 @@ func (c *checker) checkSuccessRoute(state *State) {
 		c.problems.Errorf(state.Pos, "state %q has nowhere to go after a success: add on_success", state.Name)
 	case !slices.ContainsFunc(state.Transitions, func(t Transition) bool { return !t.When.IsSet() }):
 		c.problems.Remarkf(state.Pos, "the run fails if no transition of %q matches: add on_success, or a transition without when", state.Name)
+	}
+}
+
+// checkSecondItem warns of a for_each whose body runs straight to a route out of the loop, and so serves only one item.
+func (c *checker) checkSecondItem(loop *State) {
+	if loop.Type != ForEachType {
+		return
+	}
+	body := loop.Children()
+	isInside := func(route Text) bool {
+		return route.Source == loop.Name || slices.ContainsFunc(body, func(name Text) bool { return name.Source == route.Source })
+	}
+	for _, name := range body {
+		state := c.States[name.Source]
+		if state == nil || state.Type.IsLoop() || len(state.Transitions) > 0 || slices.ContainsFunc(state.Routes(), isInside) {
+			return
+		}
+		if next := c.States[state.OnSuccess.Source]; next != nil && !next.IsFailureTerminal() {
+			c.problems.Warnf(state.OnSuccess.Pos, "this route leaves the loop %q after its first item: remove it, and give the loop on_complete", loop.Name)
+			return
+		}
 	}
 }
 
