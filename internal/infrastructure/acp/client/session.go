@@ -28,6 +28,8 @@ type session struct {
 	offer gjson.Result
 	// system, model, effort and mode are what the agent has been told.
 	system, model, effort, mode string
+	// policy is that of its latest turn, or nil before the first.
+	policy *domain.Policy
 }
 
 // close lets the agent free the session. An agent that cannot do so keeps it.

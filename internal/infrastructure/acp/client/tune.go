@@ -13,11 +13,19 @@ import (
 // errNoChoice says that an agent does not have a setting at all.
 var errNoChoice = errors.New("it offers no choice")
 
+// unknownMode stands for a mode that the agent may have changed by itself.
+const unknownMode = "?"
+
 // tune sets the model, the effort and the mode, where they differ from what the session was last told.
 // Only a mode that the state asks for restricts the agent, so one that lacks anything else is still prompted.
 func (t *turn) tune(ctx context.Context, s *session) error {
 	ctx, cancel := s.connection.deadline(ctx, "take its settings")
 	defer cancel()
+	// An answer such as "Always allow" moves some agents to a mode in which they no longer ask. That must not outlast its policy.
+	if s.policy != nil && *s.policy != t.request.Policy {
+		s.mode = unknownMode
+	}
+	s.policy = new(t.request.Policy)
 	mode := t.chooseMode(s)
 	for _, setting := range []struct {
 		name, category, value string

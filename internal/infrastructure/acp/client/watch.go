@@ -148,11 +148,16 @@ func (w *watch) expectLateText(warn func(string)) {
 	w.warn, w.replaying, w.message = warn, false, nil
 	if warn != nil {
 		w.heard = time.Now()
-		w.expiry = time.AfterFunc(lateWindow, func() {
-			w.reportLateText()
-			w.expectLateText(nil)
-		})
+		w.expiry = time.AfterFunc(lateWindow, w.expire)
 	}
+}
+
+// expire lets go of the last turn's listener. It leaves alone a replay that has begun since.
+func (w *watch) expire() {
+	w.reportLateText()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.warn = nil
 }
 
 func (w *watch) expectReplay() {
