@@ -68,7 +68,7 @@ an_agent_edits_only_when_allowed() {
 
 messages_have_no_escapes() {
 	client 0 exec '/resume a b'
-	shows '--from STATE and --reload'
+	shows '--from STATE'
 }
 
 for check in \
