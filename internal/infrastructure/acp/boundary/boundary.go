@@ -24,9 +24,17 @@ type Boundary struct {
 // Objection says why a call that reads or changes files needs a person's yes. It is "" if the call keeps to the boundary.
 func (b Boundary) Objection(call Call) string {
 	writes := slices.Contains([]string{"edit", "delete", "move"}, call.Kind)
+	if !writes && call.Kind != "execute" && call.HasDiff() {
+		return "it changes a file"
+	}
 	if !writes && call.Kind != "read" && call.Kind != "search" {
 		return ""
 	}
+	return b.pathObjection(call, writes)
+}
+
+// pathObjection judges the files that a call names.
+func (b Boundary) pathObjection(call Call, writes bool) string {
 	names := call.paths()
 	if len(names) == 0 && (writes || call.hasCommand()) {
 		return "it names no file"

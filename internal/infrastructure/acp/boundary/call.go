@@ -65,6 +65,11 @@ func appendPaths(paths []string, key string, value gjson.Result) []string {
 	return paths
 }
 
+// HasDiff reports whether the call shows a change to a file, whatever its kind.
+func (c Call) HasDiff() bool {
+	return gjson.Get(c.Content, `#(type=="diff")`).Exists()
+}
+
 // hasCommand reports whether the call is a shell command, which some agents announce as a read.
 func (c Call) hasCommand() bool {
 	return gjson.Get(c.Input, "command").Exists() || gjson.Get(c.Input, "cmd").Exists()

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -15,7 +16,7 @@ const gitPatience = 30 * time.Second
 
 // protectedNames are the files and folders that tell git, awf, an agent, an editor or a shell what to run.
 var protectedNames = []string{
-	".git", ".gitconfig", ".husky", ".awf", ".awf.yaml",
+	".git", ".gitconfig", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".lefthook.yml", ".awf", ".awf.yaml",
 	".agents", ".claude", ".claude.json", ".codex", ".copilot", ".cursor", ".devin", ".factory", ".gemini", ".goose", ".grok",
 	".junie", ".kilo", ".kilocode", ".kimi", ".kiro", ".mcp.json", ".openclaw", ".opencode", ".pi", ".qoder", ".qwen", ".trae", ".vibe",
 	"kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc",
@@ -127,7 +128,20 @@ func (p *protection) reason(written, resolved string) string {
 			return resolved + " " + place.reason
 		}
 	}
+	if hasHardLinks(resolved) {
+		return resolved + " is a hard link to a file that may be anywhere"
+	}
 	return ""
+}
+
+// hasHardLinks reports whether a file has other names, as those do that pnpm and uv link from a store that projects share.
+func hasHardLinks(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	stat, isUnix := info.Sys().(*syscall.Stat_t)
+	return isUnix && stat.Nlink > 1
 }
 
 func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }

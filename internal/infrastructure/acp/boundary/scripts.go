@@ -29,12 +29,7 @@ func scriptsOf(command domain.PlannedCommand) []string {
 	// A cd may hold for only a part of the command, so every directory so far counts.
 	dirs := []string{command.Dir}
 	var paths []string
-	for node := range syntax.Preorder(file) {
-		statement, isStatement := node.(*syntax.Stmt)
-		if !isStatement {
-			continue
-		}
-		words := wordsOf(statement)
+	for _, words := range simpleCommands(file) {
 		if len(words) > 1 && (words[0] == "cd" || words[0] == "pushd") {
 			dirs = append(dirs, join(dirs[len(dirs)-1], words[1]), join(command.Dir, words[1]))
 			continue
@@ -103,42 +98,6 @@ func withoutWrappers(words []string) []string {
 		return nil
 	}
 	return withoutWrappers(words[1+start:])
-}
-
-// wordsOf returns the words of a simple command, and then the file that it reads as its input.
-func wordsOf(statement *syntax.Stmt) []string {
-	call, isCall := statement.Cmd.(*syntax.CallExpr)
-	if !isCall || len(call.Args) == 0 {
-		return nil
-	}
-	var words []string
-	for _, word := range call.Args {
-		words = append(words, spell(word.Parts))
-	}
-	for _, redirect := range statement.Redirs {
-		if redirect.Op == syntax.RdrIn {
-			words = append(words, spell(redirect.Word.Parts))
-		}
-	}
-	return words
-}
-
-// spell returns a word without its quotes, with a star for each part that only the shell can know.
-func spell(parts []syntax.WordPart) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text.WriteString(strings.ReplaceAll(part.Value, `\`, ""))
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(spell(part.Parts))
-		default:
-			text.WriteString("*")
-		}
-	}
-	return text.String()
 }
 
 // join returns where a name leads from dir. An unknown start, as in "$PWD/deploy.sh", is taken to be dir.

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/boundary"
 )
 
 // checkCompleted is the backstop for an agent that does not ask, or that ignores the answer.
@@ -25,7 +26,7 @@ func (t *turn) checkCompleted(call *toolCall) {
 		forbiddenBy = "permissions: deny"
 	}
 	switch {
-	case slices.Contains(editKinds, call.kind) && !t.onlyEditsNotes(call):
+	case call.edits() && !t.onlyEditsNotes(call):
 		if forbiddenBy != "" {
 			t.fail(domain.Errorf(domain.Denied, "%s made an edit without permission (%s), which %s forbids; awf stopped it, but did not undo the edit",
 				t.name, title, forbiddenBy))
@@ -38,6 +39,14 @@ func (t *turn) checkCompleted(call *toolCall) {
 		// awf cannot tell whether a command changed anything, and many agents run those that only read unasked.
 		t.listener.Notice(fmt.Sprintf("%s ran a command without permission (%s), in spite of %s", t.name, title, forbiddenBy))
 	}
+}
+
+// edits reports whether a call changes files, by its kind or, if that says nothing, by its diff.
+func (c *toolCall) edits() bool {
+	if c.kind == "" || c.kind == "other" {
+		return boundary.Call{Content: c.content}.HasDiff()
+	}
+	return slices.Contains(editKinds, c.kind)
 }
 
 // onlyEditsNotes reports whether a call names files, and all of them are the agent's own plans or notes.
