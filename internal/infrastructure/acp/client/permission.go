@@ -29,7 +29,7 @@ type toolCall struct {
 // and what the agent said before it is not its reply. The caller holds mu.
 func (t *turn) call(fields *members, begins bool) *toolCall {
 	if begins {
-		t.earlier, t.text = cmp.Or(t.text.String(), t.earlier), replyText{}
+		t.earlier, t.text = t.lastMessage(), replyText{}
 	}
 	call := t.calls[fields.toolID]
 	if begins || call == nil {

@@ -67,6 +67,14 @@ func (r *replyText) size() int { return len(r.numbered) + len(r.unnumbered) }
 
 func (r *replyText) String() string { return cmp.Or(string(r.numbered), string(r.unnumbered)) }
 
+// lastMessage returns what the agent has said since its last tool call or, if that is blank, before it.
+func (t *turn) lastMessage() string {
+	if text := t.text.String(); strings.TrimSpace(text) != "" {
+		return text
+	}
+	return t.earlier
+}
+
 // heed applies the signs of an update to the reply. The caller holds mu.
 func (t *turn) heed(kind string, s signs) {
 	switch {

@@ -79,7 +79,7 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 	if ctx.Err() != nil || t.fault != nil {
 		t.endLeftovers(c, began)
 	}
-	t.reply.Text = cmp.Or(t.text.String(), t.earlier)
+	t.reply.Text = t.lastMessage()
 	if err := cmp.Or(ctx.Err(), t.fault, err); err != nil {
 		return err
 	}
