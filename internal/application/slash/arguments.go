@@ -33,6 +33,9 @@ func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain
 		last--
 	}
 	free := words[first : last+1]
+	if err := m.checkFlags(words[first], words[last]); err != nil {
+		return nil, err
+	}
 	outer := bind(slices.Concat(words[:first], words[last+1:]))
 	text := m.Text[free[0].start:words[last].end]
 
@@ -52,6 +55,25 @@ func (m Message) Readings(inputs []domain.Input, preset domain.Values) ([]domain
 		readings = append(readings, outer)
 	}
 	return readings, nil
+}
+
+// cautiousFlags are the flags with which people keep a command from running, and what does that in an editor.
+var cautiousFlags = map[string]string{
+	"--dry-run": "choose the mode Dry run",
+	"--step":    "choose the mode Step",
+	"--help":    "send /help with the workflow's name",
+	"-h":        "send /help with the workflow's name",
+}
+
+// checkFlags refuses a cautious flag at an end of the free text. As an input's value, it would let the workflow run.
+func (m Message) checkFlags(ends ...word) error {
+	for _, w := range ends {
+		flag := m.Text[w.start:w.end]
+		if remedy := cautiousFlags[flag]; remedy != "" {
+			return domain.Errorf(domain.BadUsage, `%s is no flag in an editor; %s, or give it to an input as key="..."`, flag, remedy)
+		}
+	}
+	return nil
 }
 
 // checkSecretKeys refuses PW=x and --pw x for the secret pw. As free text, the value would go to another input.
