@@ -1,22 +1,75 @@
 package domain
 
 import (
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 )
 
 // EmbeddedSecretSuffix follows a variable's or input's name in the marker of a password that is a part of its value.
 const EmbeddedSecretSuffix = ".password"
 
-// embeddedSecrets returns the credentials inside a value: those of URLs, and of settings such as "Password=…;" or "?token=…".
-func embeddedSecrets(name, value string) (found []string) {
+// embeddedSecrets returns the credentials inside a value.
+func embeddedSecrets(name, value string) []string {
+	// Stored markers number the credentials of a value, so a new kind must come after the others.
+	return slices.Concat(addressSecrets(name, value), bearerTokens(value), memberSecrets(value))
+}
+
+// bearerTokens returns the tokens of headers such as "Authorization: Bearer …".
+func bearerTokens(value string) (found []string) {
+	for _, scheme := range []string{"Bearer ", "Bearer%20", "Basic ", "Basic%20"} {
+		_, rest, _ := strings.Cut(value, scheme)
+		if end := strings.IndexAny(rest, " ,;\"'\n"); end >= 0 {
+			rest = rest[:end]
+		}
+		if len(rest) >= minRandomLength && !IsWord(rest) {
+			found = append(found, rest)
+		}
+	}
+	return found
+}
+
+// memberSecrets returns the secrets among the members of a JSON object, at any depth.
+func memberSecrets(value string) []string {
+	if !strings.HasPrefix(value, "{") {
+		return nil
+	}
+	document, err := ParseJSON(value)
+	if err != nil {
+		return nil
+	}
+	return secretsUnder("", document)
+}
+
+func secretsUnder(key string, value Value) (found []string) {
+	switch value := value.(type) {
+	case map[string]Value:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			found = append(found, secretsUnder(name, value[name])...)
+		}
+	case []Value:
+		for _, item := range value {
+			found = append(found, secretsUnder(key, item)...)
+		}
+	case string:
+		if LooksSecret(key, value) {
+			return []string{value}
+		}
+	}
+	return found
+}
+
+// addressSecrets returns the credentials of URLs, and of settings such as "Password=…;" or "?token=…".
+func addressSecrets(name, value string) (found []string) {
 	if !strings.ContainsAny(value, "@=") || strings.Contains(strings.TrimSpace(value), "\n") {
 		return nil
 	}
 	for word := range strings.FieldsSeq(value) {
 		addresses := strings.Split(word, "://")
 		// Proxies and Go's database drivers also take an address without a scheme.
-		if len(addresses) > 1 || !hasAnySuffix(strings.ToUpper(name), "PROXY", "DSN", "URL", "URI") {
+		isAddress := hasAnySuffix(strings.ToUpper(name), "PROXY", "DSN", "URL", "URI") || strings.Contains(word, "@tcp(")
+		if len(addresses) > 1 || !isAddress {
 			addresses = addresses[1:]
 		}
 		for _, address := range addresses {

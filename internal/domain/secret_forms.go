@@ -64,6 +64,8 @@ func formsOf(name, value string) []secret {
 	items := set.forms[before:]
 	set.addEscaped(items)
 	set.addEncoded(items)
+	set.derive(plain, "octal", byteEscaped(`\%03o`))  // bash's $'…' outside a UTF-8 locale
+	set.derive(plain, "bytes", byteEscaped(`\x%02x`)) // Python's b'…'
 	return set.forms
 }
 
@@ -144,6 +146,21 @@ func percentEncoded(kept, format string) func(string) string {
 			}
 		}
 		return string(encoded)
+	}
+}
+
+// byteEscaped returns text as it stands between single quotes, with each byte outside ASCII in this format.
+func byteEscaped(format string) func(string) string {
+	return func(text string) string {
+		var escaped []byte
+		for _, b := range []byte(backslashed(`\'`)(text)) {
+			if b < utf8.RuneSelf {
+				escaped = append(escaped, b)
+			} else {
+				escaped = fmt.Appendf(escaped, format, b)
+			}
+		}
+		return string(escaped)
 	}
 }
 

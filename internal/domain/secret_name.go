@@ -105,6 +105,9 @@ func judgeName(name string) evidence {
 	if strings.HasSuffix(strings.ToUpper(name), "SECRET_ID") && (slices.Contains(words, "VAULT") || slices.Contains(words, "APPROLE")) {
 		return anyValue // Vault's secret ID is the password of a role.
 	}
+	if name == "BW_SESSION" || strings.HasPrefix(name, "OP_SESSION_") {
+		return anyValue // These unlock the vaults of Bitwarden and 1Password.
+	}
 	verdict := noValue
 	for i := range words {
 		verdict = max(verdict, judgeWord(words, i))

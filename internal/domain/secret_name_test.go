@@ -49,6 +49,11 @@ func TestACredentialIsFoundByItsValue(t *testing.T) {
 		"JDBC=jdbc:postgresql://db/app?user=app&password=madeup77":        "madeup77",
 		"CONNECTION=Server=db;User Id=sa;Pwd=madeup77;":                   "madeup77",
 		"STORAGE=AccountName=x;AccountKey=madeup77==;EndpointSuffix=core": "madeup77",
+		"BW_SESSION=madeup77==":                                           "madeup77",
+		"OP_SESSION_team=madeup77":                                        "madeup77",
+		"DATABASE=app:madeup77@tcp(db:3306)/app":                          "madeup77",
+		`CONFIG={"db": [{"password": "madeup77"}]}`:                       "madeup77",
+		"OTLP_HEADERS=Authorization=Bearer madeup77madeup77,a=b":          "madeup77",
 		"JAVA_OPTS=-Xmx1g -Ddb.password=madeup77":                         "madeup77",
 	} {
 		assert.NotContains(t, maskedEntry(entry), credential)
@@ -96,6 +101,11 @@ func TestASecretIsMaskedAsOtherProgramsPrintIt(t *testing.T) {
 		assert.LessOrEqual(t, len(markers.ReplaceAllString(masked, "")), len(encoded)-19, masked)
 		assert.Equal(t, encoded, secrets.Reveal(masked, nil))
 	}
+}
+
+func TestASecretOutsideASCIIIsMaskedAsEscapedBytes(t *testing.T) {
+	secrets := Secrets{}.With("K", "it's café")
+	assert.Equal(t, `$'***{K:octal}' b'***{K:bytes}'`, secrets.Mask(`$'it\'s caf\303\251' b'it\'s caf\xc3\xa9'`))
 }
 
 func TestTheItemsOfASecretAreSecrets(t *testing.T) {
