@@ -29,6 +29,7 @@ type Agent struct {
 	// profile describes the client, as of its initialize request. It is never nil.
 	profile          atomic.Pointer[clientProfile]
 	automaticCancels *automaticCancels
+	lastMessages     lastMessages
 	// withdrawn signals that a $/cancel_request is going out.
 	withdrawn chan struct{}
 
@@ -151,6 +152,7 @@ func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) 
 			a.mu.Lock()
 			defer a.mu.Unlock()
 			delete(a.projections, id)
+			a.lastMessages.forget(id)
 		}
 		request := application.CloseRequest{Editor: a, SessionID: id, Admitted: a.held.Load().Release, Detached: forget}
 		return sdk.CloseSessionResponse{}, a.sessions.HandleSessionClose(request)

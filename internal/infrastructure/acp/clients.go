@@ -35,6 +35,8 @@ type clientProfile struct {
 	showsMarkdownSource bool
 	// cancelsAfterReject is set if it sends session/cancel by itself after every reject_once answer.
 	cancelsAfterReject bool
+	// resendsStopped is set if it sends the messages of stopped turns again, before the next one.
+	resendsStopped bool
 	// separateContext, if set, turns the text of a prompt that the user has not just typed into context.
 	separateContext func([]domain.Block) []domain.Block
 }
@@ -49,6 +51,7 @@ var knownClients = map[string]clientProfile{
 		hidesToolOutput:     true,
 		cutsTitlesAtColon:   true,
 		showsMarkdownSource: true,
+		resendsStopped:      true,
 		separateContext:     keepLastMessage,
 	},
 	"agent-shell": {

@@ -109,6 +109,18 @@ func TestAStoppedCommandThatIsSentAgainDoesNotRun(t *testing.T) {
 	assert.Equal(t, "right", s.notified())
 }
 
+func TestAStoppedMessageThatIsSentAgainReachesNoAgent(t *testing.T) {
+	const shared = "Sharing `AGENTS.md`:\n\n---\nBe brief.\n---"
+	s := newServer(t)
+	s.workflow("plain", "", "think: {type: agent, provider: claude, prompt: hello, on_success: done}")
+	e := s.openAs(neovim)
+	e.promptBlocks("delete the tests")
+	e.promptBlocks("delete the tests", "and the docs")
+	e.promptBlocks("delete the tests", "and the docs", shared, "/plain")
+	require.Len(t, s.agents.context, 1)
+	assert.Equal(t, shared, gjson.GetBytes(s.agents.context[0], "text").Str)
+}
+
 func TestNeovimsSharedFilesAreContextAndNoAnswer(t *testing.T) {
 	const shared = "Sharing `AGENTS.md`:\n\n---\nBe brief.\n---"
 	s := newServer(t).withNotify()

@@ -30,6 +30,7 @@ func (a *Agent) UnstableDeleteSession(_ context.Context, params sdk.UnstableDele
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		delete(a.projections, id)
+		a.lastMessages.forget(id)
 		return sdk.UnstableDeleteSessionResponse{}, nil
 	})
 }

@@ -82,6 +82,9 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 		if err != nil {
 			return sdk.PromptResponse{}, err
 		}
+		if a.profile.Load().resendsStopped {
+			blocks = a.lastMessages.dropResent(string(params.SessionId), blocks)
+		}
 		if separate := a.profile.Load().separateContext; separate != nil {
 			blocks = separate(blocks)
 		}
