@@ -62,6 +62,8 @@ type Gate struct {
 	err      error
 	incoming map[string]*Call
 	outgoing map[string]bool
+	// latest is the id of our last call.
+	latest string
 }
 
 // New makes a gate that reads nothing before Start. Each Write to out holds one or more whole frames.
@@ -185,7 +187,7 @@ func (g *Gate) expect(id string) error {
 	if g.err != nil {
 		return ErrClosed
 	}
-	g.outgoing[id] = true
+	g.outgoing[id], g.latest = true, id
 	return nil
 }
 
@@ -252,6 +254,8 @@ func (g *Gate) dispatch(header Header, frame []byte) error {
 	case header.IsResponse():
 		if header.ID != nil {
 			g.settle(header.ID, terminated(frame))
+		} else if g.options.Client && header.Error != nil && header.Error.Code == CodeParse {
+			g.failLatest(header)
 		}
 	case g.options.Notification == nil || header.Method == "$/cancel_request":
 		g.pass(terminated(frame))
@@ -269,6 +273,18 @@ func (g *Gate) settle(id json.RawMessage, frame []byte) {
 	delete(g.outgoing, string(id))
 	g.mu.Unlock()
 	g.pass(frame)
+}
+
+// failLatest takes a parse error for the answer to our last call, if that is open. A peer that cannot read a request
+// does not know its id, and will send no other answer.
+func (g *Gate) failLatest(response Header) {
+	g.mu.Lock()
+	id, open := g.latest, g.outgoing[g.latest]
+	g.mu.Unlock()
+	if open {
+		response.ID = json.RawMessage(id)
+		g.settle(response.ID, encode(response))
+	}
 }
 
 func (g *Gate) admit(header Header, frame []byte) error {
