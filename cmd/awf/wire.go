@@ -31,6 +31,7 @@ func wire(settings workspace.Settings) *cli.Services {
 			Operations: operations.New(supervisor),
 			Agents:     agents,
 			Journal:    records.Journal(),
+			Trust:      records.Trust(),
 			Environ:    os.Environ(),
 		},
 		Close: func() error {

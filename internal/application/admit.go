@@ -15,9 +15,7 @@ import (
 func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
 	overLimit := v.checkVisits()
 	if first := v.past.result(v.path); first != nil {
-		approval := v.past.answer(v.path.Part("approve"))
-		rejected := approval != nil && !approval.Allowed
-		if rejected || first.Status == domain.Skipped || isVisitLimit(v.path, first) {
+		if v.wasRejected("approve") || v.wasRejected(trustPart) || first.Status == domain.Skipped || isVisitLimit(v.path, first) {
 			return first, nil
 		}
 	} else if overLimit != nil {
@@ -26,6 +24,20 @@ func (v *visit) admit(ctx context.Context) (*domain.Result, error) {
 	if mocked := v.mocked(v.state.Name); mocked != nil {
 		return v.concludeAs(ctx, mocked, "mocked")
 	}
+	if result, err := v.askToRun(ctx); result != nil || err != nil {
+		return result, err
+	}
+	return v.askForTrust(ctx)
+}
+
+// wasRejected reports whether an earlier life got a no to one of the visit's questions.
+func (v *visit) wasRejected(part string) bool {
+	answer := v.past.answer(v.path.Part(part))
+	return answer != nil && !answer.Allowed
+}
+
+// askToRun asks the state's breakpoint and its approval. It returns a result if the state is not to run.
+func (v *visit) askToRun(ctx context.Context) (*domain.Result, error) {
 	stops := v.stopsAt(v.state.Name)
 	if !stops && !v.state.Approve.IsSet() {
 		return nil, nil

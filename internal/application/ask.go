@@ -60,7 +60,10 @@ func (r *run) ask(ctx context.Context, question *domain.Question, accept func(st
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	if question.Kind == domain.ApprovalQuestion && r.options.Yes {
+	if question.Trust != "" && r.Trust.Has(question.Trust) { // Another branch has asked meanwhile.
+		return r.settle(question, approveOption, byUser, false), nil
+	}
+	if question.Kind == domain.ApprovalQuestion && question.Trust == "" && r.options.Yes {
 		return r.settle(question, approveOption, byYes, false), nil
 	}
 	for {

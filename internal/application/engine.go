@@ -19,6 +19,7 @@ type Engine struct {
 	Operations ports.Operations
 	Agents     ports.Agents
 	Journal    ports.Journal
+	Trust      ports.Trust
 	// Environ is awf's environment, as NAME=value entries.
 	Environ []string
 
@@ -56,6 +57,8 @@ type Options struct {
 	Tap func(path domain.Path, stderr bool, data []byte)
 	// Editor is what an editor gives to agent steps.
 	Editor EditorContext
+	// threadTrust is the digest of a project's agent command that an editor's thread has stored as allowed.
+	threadTrust string
 }
 
 // RunRequest starts a run.

@@ -51,7 +51,7 @@ func (b *bench) restart(environ ...string) {
 	b.t.Cleanup(func() { require.NoError(b.t, records.Close()) })
 	b.Engine = &Engine{
 		Projects: func(dir string) ports.Project { return projects.Open(dir) }, Evaluator: evaluation.New(), Shell: supervisor,
-		Operations: operations.New(supervisor), Agents: b.agents, Journal: records.Journal(), Environ: environ,
+		Operations: operations.New(supervisor), Agents: b.agents, Journal: records.Journal(), Trust: records.Trust(), Environ: environ,
 	}
 }
 

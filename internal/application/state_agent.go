@@ -63,23 +63,6 @@ func impliedPolicy(options domain.Values) domain.Policy {
 	return ""
 }
 
-// warmAgents starts the processes of the workflow's agents while earlier steps work.
-func (f *frame) warmAgents(ctx context.Context) {
-	if ctx.Err() != nil || f.stepping.Load() {
-		return
-	}
-	for _, name := range f.scope.Workflow.Order {
-		state := f.scope.Workflow.States[name]
-		agent, ok := state.Action.(*domain.Agent)
-		if !ok || state.Approve.IsSet() || f.mocked(name) != nil || f.past.result(f.path.Child(name, 1)) != nil {
-			continue
-		}
-		if spec, err := f.agentSpec(agent); err == nil {
-			f.Agents.Warm(spec)
-		}
-	}
-}
-
 // keepEditorContext records the blocks that came with the run's first prompt, or reads them back.
 func (r *run) keepEditorContext() {
 	path := domain.Path("").Part("context")

@@ -53,6 +53,8 @@ type Question struct {
 	Dir string `json:"dir,omitempty"`
 	// Digest stands for all of an approval's text, of which Detail may be the start.
 	Digest string `json:"digest,omitempty"`
+	// Trust is set if the question is whether to start a project's agent, and stands for its command. --yes does not answer it.
+	Trust string `json:"trust,omitempty"`
 	// Problem says what was wrong with the last answer.
 	Problem string `json:"problem,omitempty"`
 	// Options is empty if the answer is free text. Else the answer is an option's ID.

@@ -79,7 +79,7 @@ func newServer(t *testing.T) *server {
 	s.Options = Options{Version: "test", delay: time.Hour, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Sessions: &application.Sessions{
 		Threads: stored.Threads(), Confine: AnyDirectory, Engine: &application.Engine{
 			Projects: func(dir string) ports.Project { return projects.Open(dir) }, Evaluator: evaluation.New(), Shell: supervisor,
-			Operations: operations.New(supervisor), Agents: s.agents, Journal: stored.Journal(), Environ: []string{"API_KEY=" + secret},
+			Operations: operations.New(supervisor), Agents: s.agents, Journal: stored.Journal(), Trust: stored.Trust(), Environ: []string{"API_KEY=" + secret},
 		},
 	}}
 	t.Cleanup(func() {

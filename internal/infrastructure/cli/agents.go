@@ -8,7 +8,7 @@ import (
 )
 
 func (a *app) agentsCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "agents", Short: "List the coding agents, and whether each is installed", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			config, err := a.project().Config()
@@ -27,6 +27,8 @@ func (a *app) agentsCommand() *cobra.Command {
 			return nil
 		},
 	}
+	cmd.AddCommand(a.trustCommand())
+	return cmd
 }
 
 func describeInstallation(agent client.Installation) string {

@@ -63,7 +63,7 @@ func (p *probe) talk(version int) error {
 	}
 	defer agent.Close()
 	p.agent, p.incoming, p.log = agent, make(chan []byte), trace.NewLog("", nil)
-	p.permit = []proxy.Interceptor{proxy.Permissions(p.Policy), proxy.Permissions(domain.DenyAll)}
+	p.permit = []proxy.Interceptor{proxy.PermissionsIn(p.Policy, p.Dir), proxy.Permissions(domain.DenyAll)}
 	ctx, end := context.WithCancelCause(p.ctx)
 	defer end(nil)
 	go func() {

@@ -71,7 +71,10 @@ func Deny(list string) Interceptor {
 }
 
 // Permissions answers the permission requests that a policy decides, and passes the others on.
-func Permissions(policy domain.Policy) Interceptor {
+func Permissions(policy domain.Policy) Interceptor { return PermissionsIn(policy, "") }
+
+// PermissionsIn is Permissions where dir is the directory of each session that it has not seen opened.
+func PermissionsIn(policy domain.Policy, dir string) Interceptor {
 	known := newSessions()
 	return guard(func(m Message) ([]Message, error) {
 		params := gjson.ParseBytes(m.Params)
@@ -81,7 +84,7 @@ func Permissions(policy domain.Policy) Interceptor {
 		if !decided || !m.IsRequest() || m.Method != "session/request_permission" {
 			return []Message{m}, nil
 		}
-		if allow && policy != domain.AllowAll && known.boundaries[params.Get("sessionId").Str].Objection(call) != "" {
+		if allow && policy != domain.AllowAll && known.boundary(params.Get("sessionId").Str, dir).Objection(call) != "" {
 			return []Message{m}, nil
 		}
 		switch option := choose(params, policy, allow); {

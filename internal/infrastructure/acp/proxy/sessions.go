@@ -20,6 +20,13 @@ func newSessions() *sessions {
 	return &sessions{boundaries: map[string]boundary.Boundary{}, opening: map[string]boundary.Boundary{}, calls: map[string]boundary.Call{}}
 }
 
+// boundary returns where a session may work. An unknown session works in dir.
+func (s *sessions) boundary(id, dir string) boundary.Boundary {
+	known := s.boundaries[id]
+	known.Dir = cmp.Or(known.Dir, dir)
+	return known
+}
+
 // noteDirectories learns where the client lets each session work.
 func (s *sessions) noteDirectories(m Message, params gjson.Result) {
 	switch {

@@ -68,7 +68,7 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (spec domain.AgentSp
 			spec.Definition = &definition
 		}
 	}
-	return spec, args, nil
+	return spec, args, t.askForTrust(cmd, spec)
 }
 
 // open starts or dials the agent, for newline-delimited frames. Its standard error goes to stderr, which may be nil.

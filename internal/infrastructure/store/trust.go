@@ -1,0 +1,27 @@
+package store
+
+import (
+	"os"
+	"path/filepath"
+
+	"awf/internal/ports"
+)
+
+// trust is a directory with one file for each allowed command.
+type trust string
+
+// Trust returns the agent commands that the user has allowed.
+func (s *Store) Trust() ports.Trust { return trust(filepath.Join(s.dir, "trusted")) }
+
+func (t trust) Has(digest string) bool {
+	_, err := os.Stat(filepath.Join(string(t), digest))
+	return err == nil
+}
+
+func (t trust) Add(digest, description string) error {
+	err := os.MkdirAll(string(t), 0o700)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(string(t), digest), []byte(description+"\n"), 0o600)
+	}
+	return fault("remember the agent's command", err)
+}
