@@ -23,7 +23,7 @@ type chatMemory struct {
 	told bool
 	// failed is set after a turn that failed. A second failure of the agent itself gives the conversation up.
 	failed bool
-	// trusted is the digest of the project's agent command that the user allowed.
+	// trusted is the digest of the project's agent command that the user allowed, in a thread that an earlier version stored.
 	trusted string
 }
 
@@ -67,7 +67,7 @@ func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
 
 func (t *turn) chatRun(config domain.Config, text string, message slash.Message) *run {
 	options := t.options(message)
-	options.Stepping = false
+	options.Stepping, options.threadTrust = false, t.chat.trusted
 	r := t.Engine.newRun(t.project, options)
 	r.config = config
 	r.learn(func(domain.Secrets) domain.Secrets { return t.given.WithEnvironment(t.Engine.secretEnviron) })
@@ -75,42 +75,12 @@ func (t *turn) chatRun(config domain.Config, text string, message slash.Message)
 	if t.chat.masked {
 		t.chat.last, t.chat.masked = r.revealHistory(t.chat.last), false
 	}
-	state := r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
-	if program := projectProgram(config); program != "" && digest(r.mask()(program)) != t.chat.trusted {
-		r.info.Inputs["program"] = program
-		state.Approve = domain.Text{Source: "Start {{.inputs.agent}}? This project's config says to run: {{.inputs.program}}"}
-	}
+	r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
 	return r
-}
-
-// projectProgram returns what starting the default agent runs or reaches, if it is the project that says so.
-func projectProgram(config domain.Config) string {
-	definition := config.Agents[config.DefaultAgent]
-	if !definition.FromProject {
-		return ""
-	}
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(definition.Env)) {
-		words = append(words, name+"="+slash.Quote(definition.Env[name]))
-	}
-	for _, word := range definition.Command {
-		words = append(words, slash.Quote(word))
-	}
-	if definition.URL != "" {
-		words = append(words, definition.URL)
-	}
-	if definition.TokenEnv != "" {
-		words = append(words, "(with the token in "+definition.TokenEnv+")")
-	}
-	return domain.Literal(strings.Join(words, " "))
 }
 
 func (t *turn) rememberChat(r *run, report *Report) {
 	result := r.states.Get(chatState)
-	if program, asked := r.info.Inputs["program"].(string); asked && len(r.sessions) > 0 {
-		t.chat.trusted = digest(r.mask()(program))
-		t.record(domain.ThreadEntry{Trusted: t.chat.trusted}, nil)
-	}
 	switch {
 	case report.Status == domain.Cancelled && t.chat.last == nil && len(r.sessions) > 0:
 		t.chat.last = &domain.Result{Session: &slices.Collect(maps.Keys(r.sessions))[0]}

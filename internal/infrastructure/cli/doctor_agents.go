@@ -32,10 +32,10 @@ func (a *app) probeAgents(ctx context.Context, limit time.Duration, findings []f
 		if definition, ok := config.Agents[spec.Provider]; ok {
 			spec.Definition = &definition
 		}
-		if spec.Definition != nil && spec.Definition.FromProject {
+		if !a.engine().IsTrusted(spec.Definition) {
 			found.Status, found.SignedIn = note, client.SignInUnknown
 			found.Detail = "not started, because this project's config defines it"
-			found.Fix = "if you trust it, try it with: awf acp prompt --agent " + spec.Provider + " hello"
+			found.Fix = "to allow its command, run: awf agents trust " + spec.Provider
 			continue
 		}
 		done.Go(func() { probe.check(ctx, found, spec, users[spec.Provider]) })
