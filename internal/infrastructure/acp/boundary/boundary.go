@@ -39,6 +39,9 @@ func (b Boundary) pathObjection(call Call, writes bool) string {
 	if len(names) == 0 && (writes || call.hasCommand()) {
 		return "it names no file"
 	}
+	if call.runsShell() {
+		return "it runs a command"
+	}
 	dirs := append([]string{b.Dir}, b.ExtraDirs...)
 	var protected protection
 	if writes {

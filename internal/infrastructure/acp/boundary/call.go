@@ -74,3 +74,20 @@ func (c Call) HasDiff() bool {
 func (c Call) hasCommand() bool {
 	return gjson.Get(c.Input, "command").Exists() || gjson.Get(c.Input, "cmd").Exists()
 }
+
+// runsShell reports whether the call's command may do more than its kind and its paths say.
+// A patch does not, and neither does one word, with which some file tools name their operation.
+func (c Call) runsShell() bool {
+	for _, key := range []string{"command", "cmd"} {
+		var words []string
+		for _, word := range gjson.Get(c.Input, key).Array() {
+			words = append(words, strings.TrimSpace(word.Str))
+		}
+		text := strings.TrimPrefix(strings.Join(words, " "), "apply_patch ")
+		isPatch := strings.HasPrefix(text, "*** Begin Patch") && strings.HasSuffix(text, "*** End Patch")
+		if !isPatch && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") != "" {
+			return true
+		}
+	}
+	return false
+}

@@ -1,6 +1,7 @@
 package boundary
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +15,13 @@ import (
 var (
 	shells = []string{"sh", "bash", "dash", "zsh", "ksh"}
 	// interpreters run the file that their first operand names. Their names are without a version.
-	interpreters = []string{"source", "fish", "python", "node", "ruby", "perl", "php", "lua", "tsx", "pwsh"}
+	interpreters = []string{"source", "fish", "python", "node", "ruby", "perl", "php", "lua", "tsx", "ts-node", "Rscript", "pwsh"}
 	// wrappers run the command that follows their own options.
-	wrappers = []string{"env", "exec", "command", "sudo", "nohup", "nice", "timeout", "xargs"}
+	wrappers = []string{"env", "exec", "command", "sudo", "nohup", "nice", "timeout", "xargs", "npx"}
+	// runners are wrappers of two words, which also take a script in place of a command.
+	runners = []string{"uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec", "bun run", "deno run", "go run"}
+	// valueOptions are followed by a value in some interpreter, so the script may be the operand after it.
+	valueOptions = []string{"-W", "-X", "-I", "-r", "--require", "--import", "--loader", "--env-file", "--with", "--python", "--project"}
 )
 
 // scriptsOf returns the files that a command runs by name: a program given by its path, an interpreter's script, or a makefile.
@@ -59,16 +64,25 @@ func scriptNames(words []string) (names []string, inline string) {
 	program, arguments := strings.TrimRight(filepath.Base(words[0]), "0123456789."), words[1:]
 	switch {
 	case program == "make":
-		names = append(names, "Makefile", "GNUmakefile")
-		if i := slices.Index(arguments, "-f"); i >= 0 && i+1 < len(arguments) {
-			names = append(names, arguments[i+1])
+		names = append(names, makefiles(arguments)...)
+	case len(arguments) > 0 && slices.Contains(runners, program+" "+arguments[0]):
+		for _, command := range operandsOn(arguments[1:]) {
+			if filepath.Ext(command[0]) != "" {
+				names = append(names, command[0])
+			}
+			if program != "go" { // A package is the project's code, which awf does not protect.
+				more, text := scriptNames(command)
+				names, inline = append(names, more...), cmp.Or(inline, text)
+			}
 		}
 	case slices.Contains(shells, program), slices.Contains(interpreters, program), words[0] == ".":
 		script, option := firstOperand(arguments)
 		if slices.Contains(shells, program) && !strings.HasPrefix(option, "--") && strings.HasSuffix(option, "c") {
 			inline = script
 		} else if option != "-m" && option != "-c" {
-			names = append(names, script)
+			for _, rest := range operandsOn(arguments) {
+				names = append(names, rest[0])
+			}
 		}
 	}
 	// A name of which nothing is known would stand for every file.
@@ -84,6 +98,51 @@ func firstOperand(arguments []string) (operand, option string) {
 		option = argument
 	}
 	return "", option
+}
+
+// operandsOn returns the arguments from the first operand on.
+// An operand that may be an option's value counts only if it is named like a file, and the next one counts too.
+func operandsOn(arguments []string) (candidates [][]string) {
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "-") || argument == "pipefail" {
+			continue
+		}
+		if i == 0 || !slices.Contains(valueOptions, arguments[i-1]) {
+			return append(candidates, arguments[i:])
+		}
+		if filepath.Ext(argument) != "" {
+			candidates = append(candidates, arguments[i:])
+		}
+	}
+	return candidates
+}
+
+// makefiles returns the files that make may read with these arguments.
+func makefiles(arguments []string) (names []string) {
+	dir := optionValue(arguments, "-C", "--directory")
+	for _, name := range []string{"Makefile", "GNUmakefile", optionValue(arguments, "-f", "--file")} {
+		if filepath.IsAbs(name) {
+			names = append(names, name)
+		} else if name != "" {
+			names = append(names, filepath.Join(dir, name))
+		}
+	}
+	return names
+}
+
+// optionValue returns the value of an option, as in "-C dir", "-Cdir" or "--directory=dir", or "".
+func optionValue(arguments []string, short, long string) string {
+	for i, argument := range arguments {
+		if (argument == short || argument == long) && i+1 < len(arguments) {
+			return arguments[i+1]
+		}
+		for _, prefix := range []string{short, long + "="} {
+			if value, found := strings.CutPrefix(argument, prefix); found {
+				return value
+			}
+		}
+	}
+	return ""
 }
 
 // withoutWrappers drops leading words such as "env A=1 timeout 5".
