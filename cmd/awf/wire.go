@@ -32,6 +32,7 @@ func wire(settings workspace.Settings) *cli.Services {
 			Agents:     agents,
 			Journal:    records.Journal(),
 			Trust:      records.Trust(),
+			StoreDirs:  records.Dirs(),
 			Environ:    os.Environ(),
 		},
 		Close: func() error {

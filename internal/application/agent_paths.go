@@ -14,7 +14,7 @@ var openPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustC
 
 // workflowPaths collects what the run's workflow, and each that it calls, would run.
 func (v *visit) workflowPaths(agent *domain.Agent) domain.WorkflowPaths {
-	var paths domain.WorkflowPaths
+	paths := domain.WorkflowPaths{Run: slices.Clone(v.StoreDirs)}
 	for _, skill := range agent.Skills {
 		if folder, err := v.files.Skill(skill); err == nil {
 			paths.Readable = append(paths.Readable, folder.Dir)

@@ -20,6 +20,8 @@ type Engine struct {
 	Agents     ports.Agents
 	Journal    ports.Journal
 	Trust      ports.Trust
+	// StoreDirs are the folders of the storage directory that no agent may change unasked.
+	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
 	Environ []string
 

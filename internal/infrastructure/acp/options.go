@@ -37,9 +37,9 @@ func (c *clientProfile) offered(options []domain.Option) []domain.Option {
 	return offered
 }
 
-// legend says what each of the client's own buttons stands for. An approval needs none.
+// legend says what each of the client's own buttons stands for. An approval needs none, unless its yes is remembered.
 func (c *clientProfile) legend(question *domain.Question) string {
-	if question.Kind == domain.ApprovalQuestion {
+	if question.Kind == domain.ApprovalQuestion && question.Trust == "" {
 		return ""
 	}
 	var lines []string

@@ -34,6 +34,11 @@ func (s *Store) Journal() ports.Journal { return s.journal }
 // Threads returns the editor sessions.
 func (s *Store) Threads() ports.Threads { return s.threads }
 
+// Dirs returns the folders that decide what a resume or a thread runs, and which agents are trusted.
+func (s *Store) Dirs() []string {
+	return []string{s.journal.dir, s.threads.dir, filepath.Join(s.dir, trustDir), filepath.Join(s.dir, "templates")}
+}
+
 // Close makes the latest records durable without the usual delay. The store stays usable.
 func (s *Store) Close() error { return s.journal.later.finish() }
 

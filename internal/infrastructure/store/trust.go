@@ -7,11 +7,13 @@ import (
 	"awf/internal/ports"
 )
 
+const trustDir = "trusted"
+
 // trust is a directory with one file for each allowed command.
 type trust string
 
 // Trust returns the agent commands that the user has allowed.
-func (s *Store) Trust() ports.Trust { return trust(filepath.Join(s.dir, "trusted")) }
+func (s *Store) Trust() ports.Trust { return trust(filepath.Join(s.dir, trustDir)) }
 
 func (t trust) Has(digest string) bool {
 	_, err := os.Stat(filepath.Join(string(t), digest))
