@@ -69,7 +69,7 @@ func LooksSecret(name, value string) bool {
 	if len(value) < minSecretLength {
 		return false
 	}
-	if isIssuedCredential(value) || isWebhook(name, value) {
+	if isIssuedCredential(value) || isWebhook(name, value) || isBareKey(name, value) {
 		return true
 	}
 	needed := judgeName(name)
@@ -219,4 +219,12 @@ func isIssuedCredential(value string) bool {
 // isWebhook reports whether a value is the URL of a webhook whose path is its key.
 func isWebhook(name, value string) bool {
 	return strings.HasPrefix(value, "https://") && strings.Contains(strings.ToUpper(name), "WEBHOOK") && looksRandom(strings.TrimPrefix(value, "https://"))
+}
+
+// isBareKey reports whether a name that often holds an address or an identifier holds nothing but a key.
+func isBareKey(name, value string) bool {
+	if len(value) < minRandomLength || !hasAnySuffix(strings.ToUpper(name), "DSN", "CONNECTION_STRING", "CONNECTIONSTRING", "SECRET_ID", "SECRET-ID", "SECRETID") {
+		return false
+	}
+	return strings.ContainsAny(value, digits) && !strings.ContainsAny(strings.TrimRight(value, "="), ":;@=. ") && !isPath(value)
 }

@@ -76,9 +76,12 @@ func (m Message) checkFlags(ends ...word) error {
 	return nil
 }
 
-// checkSecretKeys refuses PW=x and --pw x for the secret pw. As free text, the value would go to another input.
+// checkSecretKeys refuses PW=x, --pw x, pw = x and pw: x for the secret pw. As free text, the value would go to another input.
 func (m Message) checkSecretKeys(words []word, inputs []domain.Input) error {
 	for _, w := range words {
+		if loose, found := m.looseSecret(w.start, inputs); found {
+			return domain.Errorf(domain.BadUsage, "write the secret as %s=VALUE, without spaces, or put other text in quotes after its input's name", secretNamed(inputs, loose.key).Name)
+		}
 		key, _, assigns := strings.Cut(m.Text[w.start:w.end], "=")
 		if w.key != "" || !assigns && !strings.HasPrefix(key, "-") {
 			continue
@@ -88,6 +91,32 @@ func (m Message) checkSecretKeys(words []word, inputs []domain.Input) error {
 		}
 	}
 	return nil
+}
+
+// looseSecret reads a command's pw = x, pw= x or pw: x at an offset, where pw names a secret input.
+func (m Message) looseSecret(start int, inputs []domain.Input) (w word, found bool) {
+	key := m.Text[start:wordEnd(m.Text, start)]
+	if end := strings.IndexAny(key, "=:"); end >= 0 {
+		key = key[:end]
+	}
+	if command, _ := cutCommand(m.Text); command == "" || secretNamed(inputs, key) == nil {
+		return word{}, false
+	}
+	sign := skipSpace(m.Text, start+len(key))
+	if sign == len(m.Text) || m.Text[sign] != '=' && m.Text[sign] != ':' {
+		return word{}, false
+	}
+	valueStart := skipSpace(m.Text, sign+1)
+	value := m.Text[valueStart:wordEnd(m.Text, valueStart)]
+	nextKey, _, assigns := strings.Cut(value, "=")
+	nextIsBinding := assigns && slices.Contains(domain.InputNames(inputs), nextKey)
+	isBinding := strings.HasPrefix(m.Text[start:], key+"=") && (valueStart == sign+1 || nextIsBinding || m.mentions[valueStart] > 0)
+	if value == "" || isBinding {
+		return word{}, false
+	}
+	m.unclosed = map[byte]bool{}
+	w, _ = m.withValue(word{start: start, key: key, valueStart: valueStart}) // A faulty value reaches to the end.
+	return w, true
 }
 
 // secretNamed returns the secret input that a key stands for, however it is spelt, or nil.
@@ -238,6 +267,9 @@ func (m Message) secretWords(inputs []domain.Input) (words []word) {
 	m.unclosed = map[byte]bool{}
 	for at := 0; at < len(m.Text); {
 		w, _ := m.word(at, func(key string) bool { return isSecret(key, "a long word") })
+		if loose, found := m.looseSecret(at, inputs); found {
+			w = loose
+		}
 		if flag := m.Text[w.start:w.end]; w.key == "" && strings.HasPrefix(flag, "-") && secretNamed(inputs, flag) != nil {
 			w.key, w.valueStart = flag, skipSpace(m.Text, w.end)
 			w, _ = m.withValue(w)
