@@ -66,8 +66,13 @@ func (c *connection) failGarbled(bad *gate.BadFrame, whole bool) {
 		}
 	}
 	err := domain.Errorf(domain.ProtocolFault, "%s mixed other output into a frame of %d bytes", c.name, bad.Size)
+	if bad.Spread {
+		err = domain.Errorf(domain.ProtocolFault, "%s spread a frame over several lines, and ACP takes one frame a line", c.name)
+	}
 	switch {
 	case len(open) > 1: // The bytes may hold another run's secrets.
+	case bad.Spread && whole:
+		err = domain.Errorf(domain.ProtocolFault, "%s: %s", err.Error(), domain.Literal(string(bad.Head)))
 	case len(bad.Noise) > 0 && len(bad.Noise) < len(bad.Head):
 		err = domain.Errorf(domain.ProtocolFault, "%s printed this before a frame, on its line: %s", c.name, domain.Literal(string(bad.Noise)))
 	case whole:

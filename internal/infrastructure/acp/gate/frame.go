@@ -37,6 +37,8 @@ type BadFrame struct {
 	// Garbled is set if an agent's line holds a frame of a turn that other bytes made unreadable. Noise is the text before it, if any.
 	Garbled bool
 	Noise   []byte
+	// Spread is set if the frame came on several lines, which Head has joined.
+	Spread bool
 	// Head is the start of the line. It may hold secrets.
 	Head []byte
 	// ID and Method are what Head shows of them.

@@ -50,6 +50,9 @@ type Gate struct {
 	in      *Reader
 	out     queue
 
+	// spread belongs to the reading goroutine.
+	spread spreadObject
+
 	toSDK     chan []byte
 	unread    []byte
 	firstRead sync.Once
@@ -238,6 +241,13 @@ func (g *Gate) route(frame []byte) error {
 		g.options.Tap(false, frame)
 	}
 	header, err := ParseHeader(frame)
+	if err == nil {
+		g.spread = spreadObject{}
+	} else if g.options.Client {
+		if object := g.spread.add(frame); object != nil {
+			return g.routeSpread(object)
+		}
+	}
 	if bad, isBad := errors.AsType[*BadFrame](err); isBad && bad.Code == CodeParse && g.options.Client {
 		return g.routeAmidNoise(frame, bad)
 	}
@@ -252,7 +262,10 @@ func (g *Gate) dispatch(header Header, frame []byte) error {
 	case header.IsRequest():
 		return g.admit(header, frame)
 	case header.IsResponse():
-		if header.ID != nil {
+		if id := g.unquotedID(header.ID); id != nil {
+			header.ID = id
+			g.settle(id, encode(header))
+		} else if header.ID != nil {
 			g.settle(header.ID, terminated(frame))
 		} else if g.options.Client && header.Error != nil && header.Error.Code == CodeParse {
 			g.failLatest(header)
@@ -266,6 +279,17 @@ func (g *Gate) dispatch(header Header, frame []byte) error {
 }
 
 func terminated(frame []byte) []byte { return append(frame[:len(frame):len(frame)], '\n') }
+
+// unquotedID returns the numeric id of an open call of ours that the peer has given back as a string, or nil.
+func (g *Gate) unquotedID(id json.RawMessage) json.RawMessage {
+	number := bytes.Trim(id, `"`)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(number) == len(id) || !g.outgoing[string(number)] {
+		return nil
+	}
+	return number
+}
 
 // settle passes on the response to a call of ours.
 func (g *Gate) settle(id json.RawMessage, frame []byte) {
