@@ -1,6 +1,7 @@
 package boundary
 
 import (
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ type Call struct {
 var pathKeys = []string{
 	"file", "files", "filename", "targetfile", "dir", "directory", "targetdirectory", "uri", "grantroot",
 	"source", "src", "destination", "dest", "target", "from", "to", "moveto", "glob", "include",
+	"globs", "globpattern", "filepattern",
 }
 
 // patchKeys are the keys that may hold a patch. The input as a whole has the empty key.
@@ -34,11 +36,23 @@ func (c Call) paths() []string {
 	for _, part := range []string{c.Locations, c.Content, c.Input} {
 		paths = appendPaths(paths, "", gjson.Parse(part))
 	}
-	if strings.EqualFold(c.Name, "glob") {
-		paths = append(paths, gjson.Get(c.Input, "pattern").Str)
+	pattern := gjson.Get(c.Input, "pattern").Str
+	mayMatchFiles := c.Kind == "search" && !strings.EqualFold(c.Name, "grep")
+	if strings.EqualFold(c.Name, "glob") || mayMatchFiles && looksLikePath(pattern) {
+		paths = append(paths, pattern)
 	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return path == "" })
+}
+
+// looksLikePath tells a pattern that may lead out of a directory from text to search for, such as /api/users.
+func looksLikePath(pattern string) bool {
+	if first, rest, _ := strings.Cut(pattern, "/"); first != "" || rest == "" {
+		return first == "~" || first == "$HOME" || first == "${HOME}" || strings.Contains(pattern, "../")
+	}
+	top, _, _ := strings.Cut(strings.TrimLeft(pattern, "/"), "/")
+	matches, _ := filepath.Glob("/" + top) // A faulty pattern matches nothing.
+	return top != "" && len(matches) > 0 || strings.HasPrefix(top, "{") || strings.Contains(pattern, "../")
 }
 
 // appendPaths adds the paths in a value, at any depth. key is in lower case, and has no underscores.
