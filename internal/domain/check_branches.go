@@ -11,6 +11,7 @@ func (c *checker) checkBranches() {
 		if parallel.Type != ParallelType {
 			continue
 		}
+		c.checkSharedSessions(parallel)
 		for _, child := range parallel.Children() {
 			if branch := c.States[child.Source]; branch != nil {
 				c.checkBranch(parallel, branch, runnable, routed)

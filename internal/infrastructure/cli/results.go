@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -89,6 +90,9 @@ func (r *results) apply(event domain.Event) {
 		if start, ok := r.started[event.Path]; ok {
 			delete(r.started, event.Path)
 			r.record(start.Step, event, event.Time.Sub(start.Time))
+			if start.Step.Type == domain.ParallelType {
+				r.failRoutedBranches(event)
+			}
 		}
 	}
 }
@@ -103,6 +107,17 @@ func (r *results) record(info *domain.StepInfo, event domain.Event, took time.Du
 	}
 	if json.Valid([]byte(result.JSON)) {
 		step.JSON = json.RawMessage(result.JSON)
+	}
+}
+
+// failRoutedBranches corrects the branches that had finished well before their routes failed them.
+func (r *results) failRoutedBranches(parallel domain.Event) {
+	for _, step := range r.steps {
+		isBranch := step.Status == domain.Completed && step.Path.Parent().Visit() == parallel.Path.Visit()
+		if isBranch && slices.Contains(parallel.Result.Causes, step.Path.Visit()) {
+			failure := domain.Failure(errors.New("its route leads to a failure"))
+			step.Status, step.Error, step.ErrorKind = failure.Status, failure.ErrorMessage(), failure.FailureWord()
+		}
 	}
 }
 
