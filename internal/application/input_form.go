@@ -86,11 +86,8 @@ func (f *frame) askInputForm(ctx context.Context, missing []domain.Input) (map[s
 func (f *frame) readInputForm(missing []domain.Input, values domain.Values) (entered map[string]string, problems []string) {
 	entered = map[string]string{}
 	for _, in := range missing {
-		var text string
 		value := values[in.Name]
-		if value != nil {
-			text = domain.Format(value)
-		}
+		text := formText(in, value)
 		_, err := in.Accept(text, f.files.Exists)
 		leftEmpty := value == nil || text == "" && (in.Default == nil || err != nil)
 		if !in.IsOpen() && (leftEmpty || in.Default != nil && text == domain.Format(in.Default)) {
@@ -102,6 +99,19 @@ func (f *frame) readInputForm(missing []domain.Input, values domain.Values) (ent
 		}
 	}
 	return entered, problems
+}
+
+// formText returns a form's value as it would be typed. An editor may send the integer 4 as 4.0.
+func formText(in domain.Input, value domain.Value) string {
+	if value == nil {
+		return ""
+	}
+	if in.Type == domain.IntegerInput {
+		if integer, err := (domain.Input{Type: in.Type}).Accept(value, nil); err == nil {
+			value = integer
+		}
+	}
+	return domain.Format(value)
 }
 
 // inputField returns an input's field, filled in with what the user entered last, or else with its default.
