@@ -32,7 +32,7 @@ type Engine struct {
 	// secretEnviron holds the entries of Environ that are secrets.
 	secretEnviron []string
 	envSecrets    domain.Secrets
-	// secretsOfRuns holds a []domain.Secrets for the id of each unfinished run that this process has run.
+	// secretsOfRuns holds, by the id of an unfinished run of this process, the domain.Secrets that its steps printed.
 	secretsOfRuns sync.Map
 }
 
@@ -148,7 +148,7 @@ func (e *Engine) FindRun(dir, prefix string, filter domain.RunFilter) (string, e
 	if prefix != "" {
 		return e.Journal.Resolve(prefix)
 	}
-	filter.Project = e.Projects(dir).Root()
+	filter.Project, filter.ExactOrder = e.Projects(dir).Root(), true
 	for summary, err := range e.Journal.Runs(filter) {
 		if err != nil {
 			// An older run must not take the place of one that may be the latest.

@@ -99,6 +99,8 @@ type RunFilter struct {
 	// Cancellable selects the runs that are running, parked or interrupted.
 	Cancellable bool
 	Since       time.Time
+	// ExactOrder puts a run that the index lacks in its proper place, at the cost of a look at every run's file name.
+	ExactOrder bool
 }
 
 // Matches reports whether the filter selects a run.

@@ -158,8 +158,8 @@ func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, err
 		return h.mayBeIn(scope) && h.flags&unwanted == 0 && !time.Unix(0, h.time).Before(filter.Since)
 	}
 	list := j.index.list
-	if filter.Unfinished {
-		list = j.index.listAll // The first of these runs is the one that gets resumed or cancelled.
+	if filter.Unfinished || filter.ExactOrder {
+		list = j.index.listAll // The first of these runs is the one that gets shown, resumed or cancelled.
 	}
 	return func(yield func(domain.RunSummary, error) bool) {
 		for h, err := range list(wanted) {
