@@ -37,6 +37,7 @@ func newBench(t *testing.T, environ ...string) *bench {
 	b := &bench{t: t, dir: t.TempDir(), storage: t.TempDir(), agents: &scriptedAgents{}}
 	t.Setenv("AWF_CONFIG_HOME", t.TempDir())
 	t.Setenv("XDG_DATA_HOME", t.TempDir())
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
 	b.restart(environ...)
 	return b
 }

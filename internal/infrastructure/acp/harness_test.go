@@ -69,7 +69,7 @@ func (b *lockedBuffer) String() string {
 }
 
 func newServer(t *testing.T) *server {
-	for _, name := range []string{"HOME", "AWF_CONFIG_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
+	for _, name := range []string{"HOME", "AWF_CONFIG_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv("SHELL", "/bin/sh")
