@@ -31,21 +31,22 @@ vendors:
 
 components:
   main: {in: cmd/awf}
-  domain: {in: internal/domain/**}
+  domain: {in: [internal/domain/**, internal/text/**]}
   ports: {in: internal/ports}
   application: {in: internal/application/**}
   acp: {in: internal/infrastructure/acp/**}
-  cli: {in: internal/infrastructure/cli/**}
+  cli: {in: internal/cli/**}
   memo: {in: internal/infrastructure/memo}
   process: {in: internal/infrastructure/process}
-  workspace: {in: internal/infrastructure/workspace/**}
+  workspace: {in: [internal/infrastructure/workspace, internal/infrastructure/workflowfile]}
   adapters:
     in:
       - internal/infrastructure/evaluation/**
       - internal/infrastructure/operations
       - internal/infrastructure/packs
       - internal/infrastructure/store
-      - internal/infrastructure/openai
+      - internal/infrastructure/agents/**
+      - internal/infrastructure/shellbind
 
 commonComponents: [domain]
 

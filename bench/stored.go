@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/store"
 )
 
@@ -15,16 +15,16 @@ import (
 func (l *lab) fill(storage string, n int) string {
 	l.runs(lastStep(1), "awf", "--storage", storage, "run", "one")()
 	records := store.New(l.path(storage))
-	var events []domain.Event
-	for run, err := range records.Journal().Runs(domain.RunFilter{}) {
+	var events []run.Event
+	for run, err := range records.Journal().Runs(run.Filter{}) {
 		check(err)
 		events = must(records.Journal().Read(run.ID))
 	}
 	var copying errgroup.Group
 	copying.SetLimit(32) // Each copy waits for the disk.
 	for range n {
-		thread := records.Threads().Writer(domain.ThreadInfo{ID: uuid.NewString(), Dir: l.dir, Title: "/one"})
-		check(thread.Append(domain.ThreadEntry{Time: time.Now(), User: "/one"}))
+		thread := records.Threads().Writer(run.ThreadInfo{ID: uuid.NewString(), Dir: l.dir, Title: "/one"})
+		check(thread.Append(run.ThreadEntry{Time: time.Now(), User: "/one"}))
 		thread.Close()
 		copying.Go(func() error {
 			first, info := events[0], *events[0].Run

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"awf/internal/cli"
 	"awf/internal/domain"
-	"awf/internal/infrastructure/cli"
 )
 
 // version can be set with -ldflags '-X main.version=…'.

@@ -3,11 +3,11 @@ package main
 import (
 	"os"
 
-	"awf/internal/application"
+	"awf/internal/application/engine"
+	"awf/internal/cli"
 	"awf/internal/infrastructure/acp/client"
-	"awf/internal/infrastructure/cli"
+	"awf/internal/infrastructure/agents/openai"
 	"awf/internal/infrastructure/evaluation"
-	"awf/internal/infrastructure/openai"
 	"awf/internal/infrastructure/operations"
 	"awf/internal/infrastructure/process"
 	"awf/internal/infrastructure/store"
@@ -24,7 +24,7 @@ func wire(settings workspace.Settings) *cli.Services {
 	agents := client.New(client.Settings{Supervisor: supervisor, Version: version, Others: map[string]client.Stateless{openai.Provider: openai.New()}})
 	return &cli.Services{
 		Workspace: files, Store: records, Supervisor: supervisor,
-		Engine: &application.Engine{
+		Engine: &engine.Engine{
 			Projects:   func(dir string) ports.Project { return files.Open(dir) },
 			Evaluator:  evaluation.New(),
 			Shell:      supervisor,

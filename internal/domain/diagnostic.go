@@ -105,11 +105,17 @@ func (ds Diagnostics) Err() error {
 	return &Error{Kind: InvalidWorkflow, Message: ds[first].String(), Diagnostics: ds}
 }
 
+// FileTexts gives the text of the files in which problems were found.
+type FileTexts interface {
+	// TextOf returns "" for a file that it does not know.
+	TextOf(path string) string
+}
+
 // A generated file may be one line, which only its first few problems quote.
 const longLine, maxLongQuotes = 1000, 5
 
 // Arrange sorts the problems by position, drops repeats and quotes the lines that stand in source.
-func (ds Diagnostics) Arrange(source Source) Diagnostics {
+func (ds Diagnostics) Arrange(source FileTexts) Diagnostics {
 	slices.SortStableFunc(ds, func(a, b Diagnostic) int {
 		if a.File != b.File {
 			return strings.Compare(a.File, b.File)

@@ -1,2 +1,2 @@
-// Package domain holds awf's vocabulary: workflows, the events of a run, and the pure functions over them.
+// Package domain holds what every other package shares: values, classified errors, and diagnostics with their positions.
 package domain

@@ -1,11 +1,11 @@
 package ports
 
-import "awf/internal/domain"
+import "awf/internal/domain/secret"
 
 // CheckKeys keeps the user's key for the checks of secrets, apart from the records that hold those checks.
 type CheckKeys interface {
 	// Find returns the key, and makes none.
-	Find() (domain.CheckKey, error)
+	Find() (secret.CheckKey, error)
 	// FindOrCreate returns the key, and makes it if there is none.
-	FindOrCreate() (domain.CheckKey, error)
+	FindOrCreate() (secret.CheckKey, error)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // OpenProject returns the project that an absolute directory belongs to. It is cheap, and starts no program.
@@ -16,19 +18,19 @@ type Project interface {
 	// Root is the directory that holds .awf, or the one that was opened if there is none.
 	Root() string
 	// List returns every workflow that can be run by name, sorted by Ref. A broken file is listed with its Problem.
-	List() []domain.Listing
+	List() []workflow.Listing
 	// Find reads a workflow's file and none of its templates. ref is a path, pack/name or a name.
 	// caller is set for call_workflow, and its pack is searched first. An unknown ref is NotFound, with the nearest name.
-	Find(ref string, caller *domain.Source) (domain.Source, error)
+	Find(ref string, caller *workflow.Source) (workflow.Source, error)
 	// Parse loads a source, and checks its structure and routes. It takes templates from the source, and else from
 	// their files, which it adds to the workflow's Source. Beside errors it returns as much of the workflow as it could read.
-	Parse(source domain.Source) (*domain.Workflow, domain.Diagnostics)
+	Parse(source workflow.Source) (*workflow.Workflow, domain.Diagnostics)
 	// Config reads the config files.
-	Config() (domain.Config, error)
+	Config() (workflow.Config, error)
 	// Prompt returns the text that an input of the form @prompts/path stands for.
 	Prompt(path string) (string, error)
 	// Files serves one workflow.
-	Files(source domain.Source) WorkflowFiles
+	Files(source workflow.Source) WorkflowFiles
 	// Watch calls changed soon after List's result may have changed, until ctx ends. It returns at once.
 	Watch(ctx context.Context, changed func())
 }
@@ -49,5 +51,5 @@ type WorkflowFiles interface {
 	// Role returns a role's text without its front matter.
 	Role(nameOrPath string) (string, error)
 	// Skill reads a skill.
-	Skill(skill domain.Skill) (domain.SkillFolder, error)
+	Skill(skill workflow.Skill) (run.SkillFolder, error)
 }

@@ -5,27 +5,27 @@ import (
 	"io"
 	"iter"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // Journal stores the events of runs. An unknown id is NotFound; damage is a SystemFault that names the file and line.
 type Journal interface {
 	// Create stores a new run with its RunStarted event, and holds it.
-	Create(first domain.Event) (RunLog, error)
+	Create(first run.Event) (RunLog, error)
 	// Open holds a stored run, and returns its events, those of output and agents' updates with only Kind and Time.
 	// A run that is already held is Busy.
-	Open(id string) (RunLog, []domain.Event, error)
+	Open(id string) (RunLog, []run.Event, error)
 	// Read returns a run's events so far. Like Follow, it gives them as they are Shown.
-	Read(id string) ([]domain.Event, error)
+	Read(id string) ([]run.Event, error)
 	// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
-	Follow(ctx context.Context, id string) iter.Seq2[domain.Event, error]
+	Follow(ctx context.Context, id string) iter.Seq2[run.Event, error]
 	// Summary describes a run, and tells a running one from an interrupted one.
-	Summary(id string) (domain.RunSummary, error)
+	Summary(id string) (run.Summary, error)
 	// Resolve returns the one id that starts with prefix. Several are BadUsage.
 	Resolve(prefix string) (string, error)
 	// Runs yields the runs that the filter selects, the latest started first. Its cost follows what the caller takes.
 	// A damaged run yields an error, and the others still follow.
-	Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, error]
+	Runs(filter run.Filter) iter.Seq2[run.Summary, error]
 	// RequestCancel asks whoever holds a run to cancel it, and waits until it is no longer held.
 	RequestCancel(ctx context.Context, id string) error
 	// LogPath returns the absolute path of a run's log file.
@@ -39,7 +39,7 @@ type RunLog interface {
 	// Append stores an event. Once it has returned for StepStarted, StepFinished, Asked, Answered, RunResumed or RunFinished,
 	// that event and all before it survive SIGKILL. Any event survives a power cut after 100 ms.
 	// After one error, every later call fails.
-	Append(event domain.Event) error
+	Append(event run.Event) error
 	// CreateLog makes a log file, and returns its name.
 	CreateLog() (string, io.WriteCloser, error)
 	// OnCancel sets what to call when RequestCancel names this run.
@@ -51,18 +51,18 @@ type RunLog interface {
 // Threads stores editor sessions. Any id is safe to pass, and an unknown one is NotFound.
 type Threads interface {
 	// Writer touches no file. The first entry of a thread creates it from info.
-	Writer(info domain.ThreadInfo) ThreadLog
+	Writer(info run.ThreadInfo) ThreadLog
 	// Read returns a thread.
-	Read(id string) (domain.ThreadInfo, []domain.ThreadEntry, error)
+	Read(id string) (run.ThreadInfo, []run.ThreadEntry, error)
 	// List returns a page of the threads that match, the latest used first, and the next page's cursor or "".
 	// dir selects one directory, or all if it is empty. A bad cursor is BadUsage.
-	List(dir, cursor string) (page []domain.ThreadInfo, next string, err error)
+	List(dir, cursor string) (page []run.ThreadInfo, next string, err error)
 	// Delete removes a thread, unless check returns an error for it. A writer that is still open would start it anew.
-	Delete(id string, check func(domain.ThreadInfo) error) error
+	Delete(id string, check func(run.ThreadInfo) error) error
 }
 
 // ThreadLog adds to one thread. Several, in any processes, may add to the same.
 type ThreadLog interface {
-	Append(entry domain.ThreadEntry) error
+	Append(entry run.ThreadEntry) error
 	Close()
 }

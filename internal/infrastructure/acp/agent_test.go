@@ -46,7 +46,7 @@ func TestCommandsGoOutAgainAndFollowTheFiles(t *testing.T) {
 	e := s.open(plain)
 	e.await("available_commands_update")
 	e.await("available_commands_update")
-	s.workflow("added", "description: Uses "+secret, "hi: {type: step, command: 'true', on_success: done}")
+	s.workflow("added", "description: Uses "+madeUpSecret, "hi: {type: step, command: 'true', on_success: done}")
 	assert.Contains(t, e.await(`"added"`).last().Raw, "Uses ***{API_KEY}")
 }
 
@@ -81,7 +81,7 @@ func TestFaultsGetTheirCodesAndTheConnectionLives(t *testing.T) {
 		{"authenticate", `{"methodId":"m"}`, -32601},
 		{"logout", `{}`, -32601},
 		{"_awf/nothing", `{}`, -32601},
-		{"session/new", `{"cwd":"relative/` + secret + `"}`, -32602},
+		{"session/new", `{"cwd":"relative/` + madeUpSecret + `"}`, -32602},
 		{"session/new", fmt.Sprintf(`{"cwd":%q}`, s.dir+"/missing"), -32602},
 		{"session/new", `[]`, -32602},
 		{"session/load", `{"sessionId":"../../x","cwd":"/"}`, -32002},
@@ -112,11 +112,11 @@ func TestAPanicBecomesAnErrorAndTheNextPromptWorks(t *testing.T) {
 	s := newServer(t).basics()
 	s.workflow("fan", "", "both: {type: parallel, parallel: [think], on_success: done}", "think: {type: agent, provider: claude, prompt: go}")
 	s.agents.scripts = map[string]func(context.Context, ports.AgentListener) error{
-		"go": func(context.Context, ports.AgentListener) error { panic("in a run with " + secret) },
+		"go": func(context.Context, ports.AgentListener) error { panic("in a run with " + madeUpSecret) },
 	}
 	s.Sessions.Confine = func(dir string) (string, error) {
 		if dir != s.dir {
-			panic("in a handler with " + secret)
+			panic("in a handler with " + madeUpSecret)
 		}
 		return dir, nil
 	}
@@ -127,7 +127,7 @@ func TestAPanicBecomesAnErrorAndTheNextPromptWorks(t *testing.T) {
 	assert.Equal(t, "completed", e.prompt("/quick").status())
 	e.agent.guard(func() { panic("in a timer") })
 	assert.Contains(t, s.log.String(), "in a timer")
-	assert.NotContains(t, s.log.String(), secret)
+	assert.NotContains(t, s.log.String(), madeUpSecret)
 }
 
 func TestACancelInTheSameWriteHitsItsPromptAndNotTheNext(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // automaticCancelWindow is how soon after a rejection a cancel counts as the client's own.
@@ -46,7 +46,7 @@ func (c *automaticCancels) observe(outgoing bool, frame []byte, now time.Time) {
 		delete(c.requests, id)
 		delete(c.deadlines, session)
 		for _, option := range request.Get("options").Array() {
-			if option.Get("optionId").Str == chosen && option.Get("kind").Str == string(domain.RejectOnce) {
+			if option.Get("optionId").Str == chosen && option.Get("kind").Str == string(run.RejectOnce) {
 				c.deadlines[session] = now.Add(automaticCancelWindow)
 			}
 		}

@@ -5,7 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
 )
 
 const (
@@ -22,8 +24,8 @@ type card struct {
 	client  *clientProfile
 	id      string
 	serial  int
-	path    domain.Path
-	step    domain.StepInfo
+	path    run.Path
+	step    run.StepInfo
 	started time.Time
 	// loop is the outermost loop around the step, and item names the iteration of the innermost.
 	loop *card
@@ -43,12 +45,12 @@ type card struct {
 	// note stands above the output, in Markdown.
 	note string
 
-	progress             *domain.Progress
+	progress             *run.Progress
 	iterations, failures int
 	voice                *voice
 }
 
-func (p *projection) newCard(path domain.Path, step domain.StepInfo) *card {
+func (p *projection) newCard(path run.Path, step run.StepInfo) *card {
 	p.serial++
 	c := &card{client: p.client(), id: p.prefix + string(path), serial: p.serial, path: path, step: step}
 	if parent := p.cards[path.Parent()]; parent != nil {
@@ -61,10 +63,10 @@ func (p *projection) newCard(path domain.Path, step domain.StepInfo) *card {
 	return c
 }
 
-func (p *projection) start(event domain.Event) {
+func (p *projection) start(event run.Event) {
 	step := *event.Step
 	c := p.cards[event.Path.Visit()]
-	if c != nil && c.started.IsZero() && step.Type != domain.HookType {
+	if c != nil && c.started.IsZero() && step.Type != workflow.HookType {
 		// An approval or a breakpoint has announced it.
 		delete(p.cards, c.path)
 		c.path, c.step, c.note, p.cards[event.Path] = event.Path, step, "", c
@@ -72,10 +74,10 @@ func (p *projection) start(event domain.Event) {
 		c = p.newCard(event.Path, step)
 	}
 	c.started = event.Time
-	c.terminal = step.Type == domain.StepType && !c.declined && !p.rejected[event.Path] && c.client.terminals
-	p.mark(c, domain.Running)
+	c.terminal = step.Type == workflow.StepType && !c.declined && !p.rejected[event.Path] && c.client.terminals
+	p.mark(c, run.Running)
 	switch {
-	case step.Type == domain.HookType:
+	case step.Type == workflow.HookType:
 		if c.loop == nil {
 			p.after(slowHook, func() {
 				if p.cards[c.path] == c {
@@ -83,14 +85,14 @@ func (p *projection) start(event domain.Event) {
 				}
 			})
 		}
-	case c.shown, !p.chat && (!c.quiet || step.Type == domain.AgentType):
+	case c.shown, !p.chat && (!c.quiet || step.Type == workflow.AgentType):
 		p.present(c, inProgress)
 	}
 }
 
 // present announces a card, or replaces all of one that the editor knows.
 func (p *projection) present(c *card, status string) {
-	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
+	call := toolCall{Update: run.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
 	isRefresh := status == ""
 	c.terminalDue = c.terminal && c.client.foldsQuickTerminals && !isRefresh
 	switch {
@@ -102,7 +104,7 @@ func (p *projection) present(c *card, status string) {
 		call.Content = textContent(c.text())
 	}
 	if !c.shown {
-		call.Update = domain.ToolCall
+		call.Update = run.ToolCall
 		if c.terminal {
 			call.Meta.Info = &terminalPart{ID: c.id, Cwd: c.step.Dir}
 		}
@@ -119,7 +121,7 @@ func (c *card) terminalContent() []toolContent {
 }
 
 func (p *projection) sendToolCall(call toolCall) {
-	if call.Update == domain.ToolCall {
+	if call.Update == run.ToolCall {
 		p.closeFence()
 	}
 	call.Title = p.client().readable(call.Title)
@@ -145,7 +147,7 @@ func (p *projection) touch(c *card) {
 	})
 }
 
-func (p *projection) print(c *card, chunk *domain.Chunk) {
+func (p *projection) print(c *card, chunk *run.Chunk) {
 	if c.terminal && c.shown {
 		c.output.cut = c.output.cut || chunk.Skipped > 0
 		p.write(c, renderGap(chunk.Skipped)+chunk.Text)
@@ -162,11 +164,11 @@ func (p *projection) print(c *card, chunk *domain.Chunk) {
 
 func (p *projection) write(c *card, data string) {
 	if data != "" {
-		p.sendToolCall(toolCall{Update: domain.ToolCallUpdate, ID: c.id, Meta: terminalMeta{Output: &terminalPart{ID: c.id, Data: data}}})
+		p.sendToolCall(toolCall{Update: run.ToolCallUpdate, ID: c.id, Meta: terminalMeta{Output: &terminalPart{ID: c.id, Data: data}}})
 	}
 }
 
-func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
+func (p *projection) finish(c *card, result *run.Result, now time.Time) {
 	p.dropQuestion(c, result.Status)
 	delete(p.cards, c.path)
 	p.silence(c, result)
@@ -179,7 +181,7 @@ func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
 	if !c.shown && !p.reveals(c, result, now) {
 		return
 	}
-	if c.step.Type == domain.OperationType || c.step.Type == domain.HookType {
+	if c.step.Type == workflow.OperationType || c.step.Type == workflow.HookType {
 		c.output.add(string(result.Output.Text+result.Stderr.Text), 0)
 	}
 	if !c.shown {
@@ -191,34 +193,34 @@ func (p *projection) finish(c *card, result *domain.Result, now time.Time) {
 	c.stale = false // No refresh may follow the last update.
 	if ending == rejected {
 		// Nothing went wrong, so the card has nothing to explain.
-		p.sendToolCall(toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed, Title: c.title() + " (rejected)", Content: textContent("")})
+		p.sendToolCall(toolCall{Update: run.ToolCallUpdate, ID: c.id, Status: failed, Title: c.title() + " (rejected)", Content: textContent("")})
 		return
 	}
 	p.sendResult(c, result)
 }
 
 // sendResult sends the last update of a card.
-func (p *projection) sendResult(c *card, result *domain.Result) {
+func (p *projection) sendResult(c *card, result *run.Result) {
 	if c.client.hidesToolOutput {
 		p.printInChat(c, c.output.String())
 		p.endInChat(c, p.remarks(c, result))
 	}
-	if result.Status == domain.Failed && (c.terminal || c.client.hidesToolOutput) {
+	if result.Status == run.Failed && (c.terminal || c.client.hidesToolOutput) {
 		p.trail.failureShown = c.path.Visit()
 	}
-	call := toolCall{Update: domain.ToolCallUpdate, ID: c.id, Status: failed}
-	if result.Succeeded() || result.Status == domain.Parked {
+	call := toolCall{Update: run.ToolCallUpdate, ID: c.id, Status: failed}
+	if result.Succeeded() || result.Status == run.Parked {
 		call.Status = completed
 	}
 	if c.terminal {
 		if remarks := p.remarks(c, result); len(remarks) > 0 {
-			p.write(c, "\n"+domain.Plain(strings.Join(remarks, "\n"))+"\n")
+			p.write(c, "\n"+display.Plain(strings.Join(remarks, "\n"))+"\n")
 		}
 		if c.terminalDue {
 			call.Content = c.terminalContent()
 		}
 		call.Meta.Exit = &terminalPart{ID: c.id}
-		if result.ExitCode > 0 || result.Status == domain.Completed {
+		if result.ExitCode > 0 || result.Status == run.Completed {
 			call.Meta.Exit.ExitCode = &result.ExitCode
 		}
 	} else {
@@ -228,12 +230,12 @@ func (p *projection) sendResult(c *card, result *domain.Result) {
 }
 
 // reveals reports whether a step that has had no card gets one as it ends.
-func (p *projection) reveals(c *card, result *domain.Result, now time.Time) bool {
+func (p *projection) reveals(c *card, result *run.Result, now time.Time) bool {
 	switch {
 	case p.chat:
 		return false
-	case result.Status != domain.Failed:
-		return c.step.Type == domain.HookType && c.loop == nil && now.Sub(c.started) >= slowHook
+	case result.Status != run.Failed:
+		return c.step.Type == workflow.HookType && c.loop == nil && now.Sub(c.started) >= slowHook
 	case c.loop == nil:
 		return true
 	}

@@ -3,8 +3,8 @@ package acp
 import (
 	"strings"
 
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/text/display"
+	"awf/internal/text/markdown"
 )
 
 // This file streams a step's output into the chat, for clients that do not show the content of tool calls.
@@ -25,7 +25,7 @@ func (p *projection) printInChat(c *card, text string) {
 
 // sendLines adds lines to the step's code block. It opens one if none is open, or if the lines would close it.
 func (p *projection) sendLines(c *card, lines string) {
-	lines = strings.TrimSuffix(domain.Plain(lines), "\n")
+	lines = strings.TrimSuffix(display.Plain(lines), "\n")
 	fence := markdown.FenceFor(lines)
 	if p.prose.speaker != c || len(p.prose.fence) < len(fence) {
 		if strings.TrimSpace(lines) == "" {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // clientProfile says how a client differs from one that shows all that the protocol sends.
@@ -24,7 +24,7 @@ type clientProfile struct {
 	// choosesByKind is set if it, or its user, cannot tell two options of one kind apart.
 	choosesByKind bool
 	// buttons holds its own labels for the kinds of option that it offers, if it ignores the options' names.
-	buttons map[domain.OptionKind]string
+	buttons map[run.OptionKind]string
 	// hidesRequestContent is set if it shows only the title of a permission request.
 	hidesRequestContent bool
 	// hidesToolOutput is set if it shows only the title of a tool call.
@@ -38,7 +38,7 @@ type clientProfile struct {
 	// resendsStopped is set if it sends the messages of stopped turns again, before the next one.
 	resendsStopped bool
 	// separateContext, if set, turns the text of a prompt that the user has not just typed into context.
-	separateContext func([]domain.Block) []domain.Block
+	separateContext func([]run.Block) []run.Block
 }
 
 // knownClients is keyed by clientInfo.name.
@@ -46,7 +46,7 @@ var knownClients = map[string]clientProfile{
 	"zed": {foldsQuickTerminals: true},
 	"CodeCompanion.nvim": {
 		choosesByKind:       true,
-		buttons:             map[domain.OptionKind]string{domain.AllowOnce: "Accept", domain.AllowAlways: "Always accept", domain.RejectOnce: "Reject"},
+		buttons:             map[run.OptionKind]string{run.AllowOnce: "Accept", run.AllowAlways: "Always accept", run.RejectOnce: "Reject"},
 		hidesRequestContent: true,
 		hidesToolOutput:     true,
 		cutsTitlesAtColon:   true,
@@ -60,7 +60,7 @@ var knownClients = map[string]clientProfile{
 	},
 	"acpx": {
 		choosesByKind:       true,
-		buttons:             map[domain.OptionKind]string{domain.AllowOnce: "y", domain.AllowAlways: "y", domain.RejectOnce: "N", domain.RejectAlways: "N"},
+		buttons:             map[run.OptionKind]string{run.AllowOnce: "y", run.AllowAlways: "y", run.RejectOnce: "N", run.RejectAlways: "N"},
 		hidesRequestContent: true,
 		showsMarkdownSource: true,
 	},
@@ -86,8 +86,8 @@ func (c *clientProfile) titleSeparator() string {
 
 // keepLastMessage serves CodeCompanion, whose last text block is the user's message. Before it come shared files,
 // and the messages of turns that the user stopped. A stopped command is left out.
-func keepLastMessage(blocks []domain.Block) []domain.Block {
-	var kept []domain.Block
+func keepLastMessage(blocks []run.Block) []run.Block {
+	var kept []run.Block
 	for i, block := range blocks {
 		isEarlierText := isText(block) && slices.ContainsFunc(blocks[i+1:], isText)
 		switch {
@@ -102,24 +102,24 @@ func keepLastMessage(blocks []domain.Block) []domain.Block {
 
 // splitOffRegion serves agent-shell, which appends the cursor's line or the region to the user's text,
 // under a heading such as "greet.sh:2-2".
-func splitOffRegion(blocks []domain.Block) []domain.Block {
+func splitOffRegion(blocks []run.Block) []run.Block {
 	heading := regexp.MustCompile(`\n\n[^\n]+:\d+-\d+\n\n`)
-	var split []domain.Block
+	var split []run.Block
 	for _, block := range blocks {
 		at := heading.FindStringIndex(block.Text)
 		if at == nil || strings.TrimSpace(block.Text[:at[0]]) == "" {
 			split = append(split, block)
 			continue
 		}
-		split = append(split, domain.Block{Text: block.Text[:at[0]]}, contextBlock(strings.TrimSpace(block.Text[at[0]:])))
+		split = append(split, run.Block{Text: block.Text[:at[0]]}, contextBlock(strings.TrimSpace(block.Text[at[0]:])))
 	}
 	return split
 }
 
-func isText(block domain.Block) bool { return block.Raw == nil }
+func isText(block run.Block) bool { return block.Raw == nil }
 
 // contextBlock returns text that agents get beside a prompt, and that is no part of the user's message.
-func contextBlock(text string) domain.Block {
+func contextBlock(text string) run.Block {
 	raw, _ := json.Marshal(textBlock{"text", text}) // It holds only strings.
-	return domain.Block{Raw: raw}
+	return run.Block{Raw: raw}
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/domain/run"
 	"awf/internal/ports"
+	"awf/internal/text/markdown"
 )
 
 // These tests replay what CodeCompanion.nvim 19.22.0, agent-shell 0.74.3 and acpx 0.19.1 send.
@@ -65,7 +65,7 @@ func (s *server) notified() string {
 }
 
 // withRequest adds the workflow ask, whose agent makes one request and reports the answer.
-func (s *server) withRequest(request domain.ToolRequest) <-chan string {
+func (s *server) withRequest(request run.ToolRequest) <-chan string {
 	answers := make(chan string, 1)
 	s.workflow("ask", "", "think: {type: agent, provider: claude, prompt: go, on_success: done}")
 	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
@@ -75,12 +75,12 @@ func (s *server) withRequest(request domain.ToolRequest) <-chan string {
 	return answers
 }
 
-var manyOptions = []domain.Option{
-	{ID: "server", Label: "Allow the whole server", Kind: domain.AllowAlways},
-	{ID: "tool", Label: "Always allow this tool", Kind: domain.AllowAlways},
-	{ID: "once", Label: "Allow", Kind: domain.AllowOnce},
-	{ID: "deny", Label: "No, go on", Kind: domain.RejectOnce},
-	{ID: "abort", Label: "No, and stop", Kind: domain.RejectOnce},
+var manyOptions = []run.Option{
+	{ID: "server", Label: "Allow the whole server", Kind: run.AllowAlways},
+	{ID: "tool", Label: "Always allow this tool", Kind: run.AllowAlways},
+	{ID: "once", Label: "Allow", Kind: run.AllowOnce},
+	{ID: "deny", Label: "No, go on", Kind: run.RejectOnce},
+	{ID: "abort", Label: "No, and stop", Kind: run.RejectOnce},
 }
 
 func TestNoRequestLeavesItsKindToBeGuessed(t *testing.T) {
@@ -89,7 +89,7 @@ func TestNoRequestLeavesItsKindToBeGuessed(t *testing.T) {
 		"clean: {type: step, command: 'true', approve: 'Find and delete old backups?', on_success: think}",
 		"think: {type: agent, provider: claude, prompt: go, approve: 'Read on?', on_success: done}")
 	for _, capabilities := range []string{plain, zed} {
-		s.withRequest(domain.ToolRequest{ID: "x", Title: "find . -delete", Options: manyOptions})
+		s.withRequest(run.ToolRequest{ID: "x", Title: "find . -delete", Options: manyOptions})
 		e := s.open(capabilities)
 		e.choices = []string{selected("true"), selected("approve"), selected("approve"), selected("once")}
 		assert.Equal(t, []string{"other", "other", "other", "other"}, e.prompt("/main").all("params.toolCall.kind"))
@@ -153,7 +153,7 @@ func TestAClientThatChoosesByKindIsAskedForInputsInTheChat(t *testing.T) {
 func TestAnAgentsRequestHasOneOptionForEachOfAClientsButtons(t *testing.T) {
 	s := newServer(t)
 	for client, legend := range map[string]string{neovim: "- **Accept**: Allow\n- **Reject**: No, go on", acpx: "- **y**: Allow\n- **N**: No, go on"} {
-		answers := s.withRequest(domain.ToolRequest{ID: "x", Kind: "execute", Title: "Tidy up", Detail: "rm -r --force build", Options: manyOptions})
+		answers := s.withRequest(run.ToolRequest{ID: "x", Kind: "execute", Title: "Tidy up", Detail: "rm -r --force build", Options: manyOptions})
 		e := s.openAs(client)
 		e.send(e.promptFrame("/ask"))
 		asked := e.await(permission)
@@ -211,7 +211,7 @@ func TestEmacsGetsWhatItChoseDespiteItsCancel(t *testing.T) {
 	s.workflow("main", "", "first: {type: step, command: 'true', approve: true, on_success: done, on_failure: second}",
 		"second: {type: step, command: 'sleep 0.1; echo went on', on_success: done}")
 	s.workflow("steps", "", "first: {type: step, command: 'false', on_success: second}", "second: {type: step, command: 'echo went on', on_success: done}")
-	answers := s.withRequest(domain.ToolRequest{ID: "x", Title: "Run", Options: manyOptions})
+	answers := s.withRequest(run.ToolRequest{ID: "x", Title: "Run", Options: manyOptions})
 	e := s.openAs(emacs)
 
 	e.send(e.promptFrame("/pick"))

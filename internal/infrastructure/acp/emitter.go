@@ -7,7 +7,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 )
 
@@ -51,9 +51,9 @@ type textChunk struct {
 	Content textBlock `json:"content"`
 }
 
-func agentText(text string) textChunk { return textChunk{domain.MessageChunk, textBlock{"text", text}} }
+func agentText(text string) textChunk { return textChunk{run.MessageChunk, textBlock{"text", text}} }
 func thoughtText(text string) textChunk {
-	return textChunk{domain.ThoughtChunk, textBlock{"text", text}}
+	return textChunk{run.ThoughtChunk, textBlock{"text", text}}
 }
 func userText(text string) textChunk { return textChunk{"user_message_chunk", textBlock{"text", text}} }
 
@@ -78,7 +78,7 @@ type command struct {
 // modeUpdate reports a session's mode, as such or as its config option.
 type modeUpdate struct {
 	Update  string                    `json:"sessionUpdate"`
-	Mode    domain.Mode               `json:"currentModeId,omitempty"`
+	Mode    run.Mode                  `json:"currentModeId,omitempty"`
 	Options []sdk.SessionConfigOption `json:"configOptions,omitempty"`
 }
 

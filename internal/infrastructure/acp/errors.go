@@ -8,18 +8,20 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"awf/internal/domain"
+	"awf/internal/domain/secret"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/text/display"
 )
 
 // unsupported is the error for a method that awf does not serve.
 type unsupported struct{ method string }
 
 func (u unsupported) Error() string {
-	return "awf does not support the method " + domain.OneLine(u.method, 80)
+	return "awf does not support the method " + display.OneLine(u.method, 80)
 }
 
 // toACPError returns the protocol error for err, masked. The SDK must get it unwrapped, or it answers -32603.
-func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
+func toACPError(err error, mask secret.Rewriter) *sdk.RequestError {
 	failure := mask.Error(domain.Classify(err, domain.SystemFault))
 	answer := &sdk.RequestError{Code: gate.CodeInternal, Message: failure.Message}
 	_, isUnsupported := errors.AsType[unsupported](err)
@@ -41,4 +43,4 @@ func toACPError(err error, mask domain.Rewriter) *sdk.RequestError {
 	return answer
 }
 
-func (a *Agent) mask() domain.Rewriter { return a.sessions.Engine.EnvironmentSecrets().Redact }
+func (a *Agent) mask() secret.Rewriter { return a.sessions.Engine.EnvironmentSecrets().Redact }

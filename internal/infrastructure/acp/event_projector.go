@@ -8,8 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"awf/internal/application"
-	"awf/internal/domain"
+	"awf/internal/application/engine"
+	"awf/internal/domain/run"
+	"awf/internal/text/display"
 )
 
 // maxEcho is how much of a user's message a replay repeats.
@@ -37,20 +38,20 @@ type life struct {
 	chat   bool
 	plan   plan
 	// cards holds the steps that have not finished, and stale those of them with changes to send.
-	cards  map[domain.Path]*card
+	cards  map[run.Path]*card
 	stale  []*card
 	serial int
 	// asked is the open question.
 	asked *openQuestion
 	// rejected holds the visits whose approval the user refused.
-	rejected map[domain.Path]bool
+	rejected map[run.Path]bool
 	trail    trail
 	// cardTimer and planTimer are nil while nothing waits for them.
 	cardTimer, planTimer *time.Timer
 }
 
 func newLife() life {
-	return life{cards: map[domain.Path]*card{}, rejected: map[domain.Path]bool{}}
+	return life{cards: map[run.Path]*card{}, rejected: map[run.Path]bool{}}
 }
 
 func (a *Agent) within(sessionID string, work func(*projection)) {
@@ -67,7 +68,7 @@ func (a *Agent) within(sessionID string, work func(*projection)) {
 }
 
 // Show implements ports.Editor.
-func (a *Agent) Show(sessionID string, event domain.Event) {
+func (a *Agent) Show(sessionID string, event run.Event) {
 	a.within(sessionID, func(p *projection) { p.show(event) })
 }
 
@@ -79,19 +80,19 @@ func (a *Agent) Say(sessionID, markdown string) {
 // Echo implements ports.Editor.
 func (a *Agent) Echo(sessionID, text string) {
 	// The prose stays as it is, as after a live message: a bridge tells old text from new by their being alike.
-	a.within(sessionID, func(p *projection) { p.emit(userText(domain.Head(text, maxEcho))) })
+	a.within(sessionID, func(p *projection) { p.emit(userText(display.Head(text, maxEcho))) })
 }
 
 // Settle implements ports.Editor.
 func (a *Agent) Settle(sessionID string) {
-	a.within(sessionID, func(p *projection) { p.settle(domain.Interrupted) })
+	a.within(sessionID, func(p *projection) { p.settle(run.Interrupted) })
 }
 
 // Unblock implements ports.Editor.
 func (a *Agent) Unblock() { a.gate.Unblock() }
 
 // Commands implements ports.Editor.
-func (a *Agent) Commands(sessionID string, commands []domain.SlashCommand) {
+func (a *Agent) Commands(sessionID string, commands []run.SlashCommand) {
 	mask, masked := a.mask(), make([]command, len(commands))
 	for i, c := range commands {
 		masked[i].Name, masked[i].Description, masked[i].Input.Hint = c.Name, mask(c.Description), mask(c.Hint)
@@ -103,29 +104,29 @@ func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }
 
 func (p *projection) client() *clientProfile { return p.agent.profile.Load() }
 
-func (p *projection) show(event domain.Event) {
+func (p *projection) show(event run.Event) {
 	c := p.cards[event.Path]
 	switch event.Kind {
-	case domain.RunStarted:
+	case run.RunStarted:
 		p.begin(event.Run.ID, event.Run.Source.Ref, "")
 		if p.chat = event.Run.Chat; p.chat {
 			p.prose = prose{}
 		} else {
 			p.openPlan(event.Run.Plan, nil)
 		}
-	case domain.RunResumed:
+	case run.RunResumed:
 		p.begin(event.Resume.RunID, event.Resume.Ref, "."+strconv.FormatInt(event.Time.UnixMicro(), 36))
 		p.openPlan(event.Resume.Plan, event.Resume.Done)
 		p.trail.cut = len(event.Resume.Done) > 0
-	case domain.StepStarted:
+	case run.StepStarted:
 		p.start(event)
-	case domain.Asked:
+	case run.Asked:
 		p.ask(event.Question)
-	case domain.Answered:
+	case run.Answered:
 		p.answer(event)
-	case domain.Noticed:
+	case run.Noticed:
 		p.say(renderNotice(event.Notice))
-	case domain.RunFinished:
+	case run.RunFinished:
 		summary := p.renderOutcome(event.Outcome)
 		p.settle(event.Outcome.Status)
 		p.say(summary)
@@ -134,28 +135,28 @@ func (p *projection) show(event domain.Event) {
 		return
 	}
 	switch event.Kind {
-	case domain.StepOutput:
+	case run.StepOutput:
 		p.print(c, event.Output)
-	case domain.AgentUpdated:
+	case run.AgentUpdated:
 		p.forward(c, event.Update)
-	case domain.Progressed:
+	case run.Progressed:
 		c.progress, c.iterations = event.Progress, c.iterations+1
 		p.touch(c)
-	case domain.StepFinished:
+	case run.StepFinished:
 		p.finish(c, event.Result, event.Time)
 	}
 }
 
 func (p *projection) begin(runID, ref, lifeMark string) {
-	p.settle(domain.Interrupted)
-	p.runID, p.ref, p.prefix = runID, application.DisplayName(ref), domain.ShortID(runID)+lifeMark+"/"
+	p.settle(run.Interrupted)
+	p.runID, p.ref, p.prefix = runID, engine.DisplayName(ref), run.ShortID(runID)+lifeMark+"/"
 }
 
 // settle ends the life: what is still open ends with status, the innermost first.
-func (p *projection) settle(status domain.Status) {
+func (p *projection) settle(status run.Status) {
 	for _, c := range slices.SortedFunc(maps.Values(p.cards), func(a, b *card) int { return b.serial - a.serial }) {
 		if left := p.cards[c.path]; left != nil {
-			p.finish(c, &domain.Result{Status: leftAs(status), ExitCode: -1}, c.started)
+			p.finish(c, &run.Result{Status: leftAs(status), ExitCode: -1}, c.started)
 		}
 	}
 	p.closeFence()
@@ -171,11 +172,11 @@ func (p *projection) settle(status domain.Status) {
 }
 
 // leftAs returns the status of a step that has no result when its run ends.
-func leftAs(run domain.Status) domain.Status {
-	if run == domain.Parked || run == domain.Interrupted {
-		return run
+func leftAs(status run.Status) run.Status {
+	if status == run.Parked || status == run.Interrupted {
+		return status
 	}
-	return domain.Cancelled
+	return run.Cancelled
 }
 
 // after does work later, under the projection's lock.

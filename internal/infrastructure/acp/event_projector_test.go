@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/application"
+	"awf/internal/application/engine"
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -28,9 +30,9 @@ func TestAFailureNamesTheStepItsCodeItsOutputAndWhatToDo(t *testing.T) {
 		"build: {type: step, command: 'true', on_success: test}",
 		"test: {type: step, command: sh t.sh, retry: {max_attempts: 2, initial_delay: 1ms}, on_success: ship}",
 		"ship: {type: step, command: 'true', on_success: done}")
-	s.write("t.sh", "printf '\\033[31mred\\033[0m\\n```\\n"+secret+"\\n'; exit 3")
+	s.write("t.sh", "printf '\\033[31mred\\033[0m\\n```\\n"+madeUpSecret+"\\n'; exit 3")
 	turn := s.open(plain).prompt("/main")
-	id, output := domain.ShortID(turn.result("_meta.awf.runId")), "````\nred\n```\n***{API_KEY}\n````"
+	id, output := run.ShortID(turn.result("_meta.awf.runId")), "````\nred\n```\n***{API_KEY}\n````"
 	assert.Equal(t, []string{"end_turn", "failed"}, []string{turn.result("stopReason"), turn.status()})
 	assert.Equal(t, "**main failed** at step `test`: exit code 3\n\n"+output+"\n\nRoute: build → test (failed)\n\n"+
 		"Fix the cause and send `/resume "+id+"` to retry from there, with `--reload` if you edit the workflow. `awf logs "+id+"` prints all output.\n\n", turn.text())
@@ -188,7 +190,7 @@ func TestAnAgentsUpdatesChangeOnlyInTheirIDs(t *testing.T) {
 		return nil
 	}}
 	turn := s.open(zed).prompt("/ask")
-	prefix := domain.ShortID(turn.result("_meta.awf.runId")) + "/think|"
+	prefix := run.ShortID(turn.result("_meta.awf.runId")) + "/think|"
 	assert.Subset(t, turn.all("params.update"), []string{strings.ReplaceAll(call, "@", prefix), strings.ReplaceAll(message, "@", prefix), unknown})
 	assert.NotContains(t, fmt.Sprint(turn), "taken")
 	assert.Equal(t, []shownCard{
@@ -225,11 +227,11 @@ func TestAnAgentsRequestShowsItsDiffOrCommand(t *testing.T) {
 	s := newServer(t).basics()
 	s.workflow("strict", "", "think: {type: agent, provider: claude, prompt: go, permissions: deny, on_success: done}")
 	var choices []string
-	options := []domain.Option{{ID: "y", Label: "Yes", Kind: domain.AllowOnce}, {ID: "n", Label: "No", Kind: domain.RejectOnce}}
+	options := []run.Option{{ID: "y", Label: "Yes", Kind: run.AllowOnce}, {ID: "n", Label: "No", Kind: run.RejectOnce}}
 	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
 		choices = []string{
-			l.Permission(ctx, domain.ToolRequest{ID: "e", Kind: "edit", Title: "Edit", Options: options, Raw: []byte(`{"toolCallId":"e","content":` + diff + `}`)}),
-			l.Permission(ctx, domain.ToolRequest{ID: "x", Title: "Run", Detail: "rm a", Options: options, Raw: []byte(`{"toolCallId":"x","rawInput":{"c":1}}`)}),
+			l.Permission(ctx, run.ToolRequest{ID: "e", Kind: "edit", Title: "Edit", Options: options, Raw: []byte(`{"toolCallId":"e","content":` + diff + `}`)}),
+			l.Permission(ctx, run.ToolRequest{ID: "x", Title: "Run", Detail: "rm a", Options: options, Raw: []byte(`{"toolCallId":"x","rawInput":{"c":1}}`)}),
 		}
 		return nil
 	}}
@@ -248,7 +250,7 @@ func TestARequestFromABranchSaysWhoAsks(t *testing.T) {
 	s.workflow("main", "", "both: {type: parallel, parallel: [style, vet], on_success: done}",
 		"style: {type: agent, provider: claude, prompt: go}", "vet: {type: step, command: 'true'}")
 	s.agents.scripts = scripts{"go": func(ctx context.Context, l ports.AgentListener) error {
-		l.Permission(ctx, domain.ToolRequest{ID: "e", Title: "Edit", Options: []domain.Option{{ID: "y", Label: "Yes", Kind: domain.AllowOnce}}})
+		l.Permission(ctx, run.ToolRequest{ID: "e", Title: "Edit", Options: []run.Option{{ID: "y", Label: "Yes", Kind: run.AllowOnce}}})
 		return nil
 	}}
 	e := s.open(plain)
@@ -263,7 +265,7 @@ func TestARejectedScriptKeepsItsLinesAndNeedsNoFix(t *testing.T) {
 	e.choices = []string{selected("reject")}
 	turn := e.prompt("/main")
 	assert.Equal(t, []shownCard{{"clean: `echo a ↵ rm b` (rejected)", "other", failed, "", ""}}, turn.cards())
-	assert.Equal(t, "**main stopped:** step `clean` was rejected, and did not run.\n\nSend `/resume "+domain.ShortID(turn.result("_meta.awf.runId"))+"` to be asked again.\n\n", turn.text())
+	assert.Equal(t, "**main stopped:** step `clean` was rejected, and did not run.\n\nSend `/resume "+run.ShortID(turn.result("_meta.awf.runId"))+"` to be asked again.\n\n", turn.text())
 }
 
 func TestAConversationSaysHowToEndIt(t *testing.T) {
@@ -322,8 +324,8 @@ func TestAReplaySendsWhatTheLiveTurnsSent(t *testing.T) {
 
 func TestSettleFinishesWhatAnInterruptedLifeLeftOpen(t *testing.T) {
 	e := newServer(t).open(plain)
-	e.agent.Show(e.session, domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "r", Plan: []string{"a", "b"}}})
-	e.agent.Show(e.session, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "a", Step: &domain.StepInfo{State: "a", Type: domain.StepType}})
+	e.agent.Show(e.session, run.Event{Kind: run.RunStarted, Run: &run.Info{ID: "r", Plan: []string{"a", "b"}}})
+	e.agent.Show(e.session, run.Event{Kind: run.StepStarted, Time: time.Now(), Path: "a", Step: &run.StepInfo{State: "a", Type: workflow.StepType}})
 	e.agent.Settle(e.session)
 	shown := e.call("session/list", `{}`)
 	assert.Equal(t, []string{"a (interrupted)"}, shown.titles())
@@ -343,33 +345,33 @@ func TestOnlyAnOpenFenceIsClosed(t *testing.T) {
 	}
 }
 
-func benchmarkEditor(b *testing.B, step domain.StateType) (*Agent, domain.Event) {
+func benchmarkEditor(b *testing.B, step workflow.StateType) (*Agent, run.Event) {
 	in, hangUp := io.Pipe()
-	a := connect(in, io.Discard, Options{Sessions: &application.Sessions{}})
+	a := connect(in, io.Discard, Options{Sessions: &engine.Sessions{}})
 	b.Cleanup(func() {
 		hangUp.Close()
 		a.Settle("s")
 		_ = a.serve(context.Background())
 	})
 	a.profile.Store(&clientProfile{terminals: true})
-	a.Show("s", domain.Event{Kind: domain.RunStarted, Run: &domain.RunInfo{ID: "0123456789"}})
-	return a, domain.Event{Kind: domain.StepStarted, Time: time.Now(), Path: "build", Step: &domain.StepInfo{State: "build", Type: step, Detail: "go build ./..."}}
+	a.Show("s", run.Event{Kind: run.RunStarted, Run: &run.Info{ID: "0123456789"}})
+	return a, run.Event{Kind: run.StepStarted, Time: time.Now(), Path: "build", Step: &run.StepInfo{State: "build", Type: step, Detail: "go build ./..."}}
 }
 
 func BenchmarkStep(b *testing.B) {
-	a, started := benchmarkEditor(b, domain.StepType)
+	a, started := benchmarkEditor(b, workflow.StepType)
 	for b.Loop() {
 		a.Show("s", started)
-		a.Show("s", domain.Event{Kind: domain.StepOutput, Path: "build", Output: &domain.Chunk{Text: "ok\n"}})
-		a.Show("s", domain.Event{Kind: domain.StepFinished, Path: "build", Result: &domain.Result{Status: domain.Completed}})
+		a.Show("s", run.Event{Kind: run.StepOutput, Path: "build", Output: &run.Chunk{Text: "ok\n"}})
+		a.Show("s", run.Event{Kind: run.StepFinished, Path: "build", Result: &run.Result{Status: run.Completed}})
 	}
 }
 
 func BenchmarkForwardedUpdate(b *testing.B) {
-	a, started := benchmarkEditor(b, domain.AgentType)
+	a, started := benchmarkEditor(b, workflow.AgentType)
 	a.Show("s", started)
 	text := strings.Repeat("word ", 8)
-	event := domain.Event{Kind: domain.AgentUpdated, Path: "build", Update: &domain.AgentUpdate{Kind: domain.MessageChunk, Text: text, Raw: []byte(chunk(text))}}
+	event := run.Event{Kind: run.AgentUpdated, Path: "build", Update: &run.AgentUpdate{Kind: run.MessageChunk, Text: text, Raw: []byte(chunk(text))}}
 	for b.Loop() {
 		a.Show("s", event)
 	}

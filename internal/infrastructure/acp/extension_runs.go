@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
@@ -13,10 +14,10 @@ const (
 )
 
 type runsParams struct {
-	Cwd      string        `json:"cwd" jsonschema:"an absolute directory"`
-	Workflow string        `json:"workflow,omitempty"`
-	Status   domain.Status `json:"status,omitempty"`
-	Limit    int           `json:"limit,omitempty" jsonschema:"from 1 to 1000; 50 if absent"`
+	Cwd      string     `json:"cwd" jsonschema:"an absolute directory"`
+	Workflow string     `json:"workflow,omitempty"`
+	Status   run.Status `json:"status,omitempty"`
+	Limit    int        `json:"limit,omitempty" jsonschema:"from 1 to 1000; 50 if absent"`
 }
 
 type runsReply struct {
@@ -24,12 +25,12 @@ type runsReply struct {
 }
 
 type runEntry struct {
-	RunID      string        `json:"runId"`
-	Workflow   string        `json:"workflow"`
-	Status     domain.Status `json:"status" jsonschema:"running, interrupted, completed, failed, parked or cancelled"`
-	State      string        `json:"state,omitempty"`
-	StartedAt  time.Time     `json:"startedAt"`
-	DurationMS int64         `json:"durationMs"`
+	RunID      string     `json:"runId"`
+	Workflow   string     `json:"workflow"`
+	Status     run.Status `json:"status" jsonschema:"running, interrupted, completed, failed, parked or cancelled"`
+	State      string     `json:"state,omitempty"`
+	StartedAt  time.Time  `json:"startedAt"`
+	DurationMS int64      `json:"durationMs"`
 }
 
 func (a *Agent) runs(params runsParams) (runsReply, error) {
@@ -41,7 +42,7 @@ func (a *Agent) runs(params runsParams) (runsReply, error) {
 	if params.Limit < 0 || params.Limit > maxRunCount {
 		return reply, domain.Errorf(domain.BadUsage, "limit must be from 1 to %d", maxRunCount)
 	}
-	for run, damage := range a.sessions.Engine.Journal.Runs(domain.RunFilter{Project: project.Root(), Workflow: params.Workflow, Status: params.Status}) {
+	for run, damage := range a.sessions.Engine.Journal.Runs(run.Filter{Project: project.Root(), Workflow: params.Workflow, Status: params.Status}) {
 		if damage != nil {
 			continue
 		}

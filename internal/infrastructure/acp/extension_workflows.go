@@ -2,6 +2,7 @@ package acp
 
 import (
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 )
 
 type workflowsParams struct {
@@ -26,14 +27,14 @@ type inputSchema struct {
 }
 
 type inputProperty struct {
-	Type        domain.InputType `json:"type,omitempty"`
-	Description string           `json:"description,omitempty"`
-	Default     domain.Value     `json:"default,omitempty"`
-	Enum        []domain.Value   `json:"enum,omitempty"`
-	Pattern     string           `json:"pattern,omitempty"`
-	Minimum     *int             `json:"minimum,omitempty"`
-	Maximum     *int             `json:"maximum,omitempty"`
-	WriteOnly   bool             `json:"writeOnly,omitempty" jsonschema:"a secret, which may also come from the environment"`
+	Type        workflow.InputType `json:"type,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Default     domain.Value       `json:"default,omitempty"`
+	Enum        []domain.Value     `json:"enum,omitempty"`
+	Pattern     string             `json:"pattern,omitempty"`
+	Minimum     *int               `json:"minimum,omitempty"`
+	Maximum     *int               `json:"maximum,omitempty"`
+	WriteOnly   bool               `json:"writeOnly,omitempty" jsonschema:"a secret, which may also come from the environment"`
 }
 
 func (a *Agent) workflows(params workflowsParams) (workflowsReply, error) {
@@ -48,11 +49,11 @@ func (a *Agent) workflows(params workflowsParams) (workflowsReply, error) {
 	return reply, nil
 }
 
-func describeInputs(inputs []domain.Input) inputSchema {
+func describeInputs(inputs []workflow.Input) inputSchema {
 	schema := inputSchema{Type: "object", Properties: map[string]inputProperty{}}
 	for _, in := range inputs {
 		typed := func(value domain.Value) domain.Value {
-			converted, _ := domain.Input{Type: in.Type}.Accept(value, nil)
+			converted, _ := workflow.Input{Type: in.Type}.Accept(value, nil)
 			return converted
 		}
 		property := inputProperty{Type: in.Type, Description: in.Description, Pattern: in.Pattern, Minimum: in.Min, Maximum: in.Max, WriteOnly: in.IsSecret()}

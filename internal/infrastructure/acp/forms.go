@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
 
@@ -41,31 +41,31 @@ type formRequest struct {
 func (a *Agent) OffersForms() bool { return a.profile.Load().forms }
 
 // RequestForm implements ports.Editor.
-func (a *Agent) RequestForm(ctx context.Context, sessionID string, form domain.Form) (domain.FormReply, error) {
+func (a *Agent) RequestForm(ctx context.Context, sessionID string, form run.Form) (run.FormReply, error) {
 	if !a.OffersForms() {
-		return domain.FormReply{}, ports.ErrNoAnswer
+		return run.FormReply{}, ports.ErrNoAnswer
 	}
 	if ctx.Err() != nil {
-		return domain.FormReply{}, ctx.Err()
+		return run.FormReply{}, ctx.Err()
 	}
 	result, err := a.conn.CallExtension(ctx, formAlias, formRequest{SessionID: sessionID, Mode: "form", Message: form.Message, Schema: form.Schema})
 	if err != nil {
-		return domain.FormReply{}, a.unanswered(ctx, err)
+		return run.FormReply{}, a.unanswered(ctx, err)
 	}
 	return readFormReply(gjson.ParseBytes(result))
 }
 
 // readFormReply takes only the three actions that ACP defines, spelt exactly.
-func readFormReply(result gjson.Result) (domain.FormReply, error) {
-	reply := domain.FormReply{Action: domain.FormAction(result.Get("action").Str)}
+func readFormReply(result gjson.Result) (run.FormReply, error) {
+	reply := run.FormReply{Action: run.FormAction(result.Get("action").Str)}
 	switch reply.Action {
-	case domain.FormDeclined, domain.FormCancelled:
+	case run.FormDeclined, run.FormCancelled:
 		return reply, nil
-	case domain.FormAccepted:
+	case run.FormAccepted:
 		content := result.Get("content")
 		if content.Type == gjson.Null || content.IsObject() && json.Unmarshal([]byte(content.Raw), &reply.Values) == nil {
 			return reply, nil
 		}
 	}
-	return domain.FormReply{}, ports.ErrNoAnswer
+	return run.FormReply{}, ports.ErrNoAnswer
 }

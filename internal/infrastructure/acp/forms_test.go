@@ -12,6 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -25,7 +27,7 @@ func releaseServer(t *testing.T) *server {
   - {name: count, type: integer, required: true, validation: {min: 1, max: 5}}
   - {name: channel, default: beta, validation: {enum: [beta, stable]}}
   - {name: notify, type: boolean, default: false}
-  - {name: note, default: "key `+secret+`"}
+  - {name: note, default: "key `+madeUpSecret+`"}
   - {name: deploy_token}`,
 		`ship: {type: step, command: "test -f ready && echo {{.inputs.version}} {{.inputs.count}} {{.inputs.channel}} {{.inputs.notify}} > shipped", on_success: done}`)
 	return s
@@ -111,9 +113,9 @@ func TestCancelWithdrawsAForm(t *testing.T) {
 }
 
 func TestAnAgentsFormIsMaskedOrDeclined(t *testing.T) {
-	s, replies := newServer(t), make(chan domain.FormReply, 1)
+	s, replies := newServer(t), make(chan run.FormReply, 1)
 	s.agents.scripts = map[string]func(context.Context, ports.AgentListener) error{"ask": func(ctx context.Context, listener ports.AgentListener) error {
-		replies <- listener.Form(ctx, domain.NewForm("Use "+secret+"?", []domain.FormField{{Name: "why", Type: domain.StringInput, Description: secret}}))
+		replies <- listener.Form(ctx, run.NewForm("Use "+madeUpSecret+"?", []run.FormField{{Name: "why", Type: workflow.StringInput, Description: madeUpSecret}}))
 		return nil
 	}}
 	s.workflow("ask", "", "ask: {type: agent, provider: mock, prompt: ask, on_success: done}")
@@ -123,14 +125,14 @@ func TestAnAgentsFormIsMaskedOrDeclined(t *testing.T) {
 	e.send(e.promptFrame("/ask"))
 	form := e.fill(accepted(`{"why":"because"}`))
 	assert.Contains(t, form.Get("message").Str, "mock asks: Use ")
-	assert.NotContains(t, form.Raw, secret)
+	assert.NotContains(t, form.Raw, madeUpSecret)
 	assert.Equal(t, "completed", e.response().status())
-	assert.Equal(t, domain.FormReply{Action: domain.FormAccepted, Values: domain.Values{"why": "because"}}, <-replies)
+	assert.Equal(t, run.FormReply{Action: run.FormAccepted, Values: domain.Values{"why": "because"}}, <-replies)
 
 	assert.Contains(t, e.prompt("/deny").text(), "the permission policy declined")
-	assert.Equal(t, domain.FormDeclined, (<-replies).Action)
+	assert.Equal(t, run.FormDeclined, (<-replies).Action)
 	assert.Contains(t, s.open(plain).prompt("/ask").text(), "nobody can fill it in")
-	assert.Equal(t, domain.FormDeclined, (<-replies).Action)
+	assert.Equal(t, run.FormDeclined, (<-replies).Action)
 }
 
 func TestDeletingAThreadKeepsItsRun(t *testing.T) {
@@ -141,7 +143,7 @@ func TestDeletingAThreadKeepsItsRun(t *testing.T) {
 	assert.Equal(t, []string{"/release"}, begun.updates("session_info_update").all("params.update.title"))
 	assert.Contains(t, e.call("session/delete", `{"sessionId":"$S"}`).last().Get("error.message").Str, "still running")
 	e.send(`{"jsonrpc":"2.0","id":` + begun.last().Get("id").Raw + `,"result":{"action":"decline"}}` + "\n")
-	run := e.response().result("_meta.awf.runId")
+	runID := e.response().result("_meta.awf.runId")
 
 	for range 2 {
 		assert.Equal(t, "{}", e.call("session/delete", `{"sessionId":"$S"}`).last().Get("result").Raw)
@@ -151,9 +153,9 @@ func TestDeletingAThreadKeepsItsRun(t *testing.T) {
 	_, loaded := s.load(plain, e.session)
 	assert.NotZero(t, loaded.code())
 
-	summary, err := s.Sessions.Engine.Journal.Summary(run)
+	summary, err := s.Sessions.Engine.Journal.Summary(runID)
 	require.NoError(t, err)
-	assert.Equal(t, domain.Parked, summary.Status)
+	assert.Equal(t, run.Parked, summary.Status)
 	s.write("ready", "")
-	assert.Equal(t, "completed", s.open(plain).prompt(fmt.Sprintf("/resume %s version=1 count=1", run)).status())
+	assert.Equal(t, "completed", s.open(plain).prompt(fmt.Sprintf("/resume %s version=1 count=1", runID)).status())
 }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/text/markdown"
 )
 
 const (
@@ -44,28 +44,28 @@ func (c *card) speaker() *voice {
 }
 
 // forward passes an agent's update on, unless it would take over the session.
-func (p *projection) forward(c *card, update *domain.AgentUpdate) {
+func (p *projection) forward(c *card, update *run.AgentUpdate) {
 	raw := update.Raw
 	switch update.Kind {
-	case domain.MessageChunk, domain.ThoughtChunk:
+	case run.MessageChunk, run.ThoughtChunk:
 		if c.step.Concurrent && update.Text != "" {
 			p.hold(c, update)
 			return
 		}
-		if update.Kind == domain.MessageChunk {
+		if update.Kind == run.MessageChunk {
 			p.yield(c)
 			p.prose.scan(update.Text)
 		} else {
 			p.closeFence()
 		}
-	case domain.ToolCall, domain.ToolCallUpdate:
+	case run.ToolCall, run.ToolCallUpdate:
 		if update.ToolID == "" {
 			return
 		}
-		known := p.track(c, update.ToolID, update.Title, update.Kind == domain.ToolCall)
-		if known.early && update.Kind == domain.ToolCall {
-			known.early, raw = false, replaced(raw, gjson.GetBytes(raw, "sessionUpdate"), domain.ToolCallUpdate)
-		} else if update.Kind == domain.ToolCall {
+		known := p.track(c, update.ToolID, update.Title, update.Kind == run.ToolCall)
+		if known.early && update.Kind == run.ToolCall {
+			known.early, raw = false, replaced(raw, gjson.GetBytes(raw, "sessionUpdate"), run.ToolCallUpdate)
+		} else if update.Kind == run.ToolCall {
 			*known = tool{} // Its id may have served an earlier call.
 		}
 		known.hasContent = known.hasContent || bytes.Contains(raw, []byte(`"content"`)) && gjson.GetBytes(raw, "content.0").Exists()
@@ -84,7 +84,7 @@ func (p *projection) forward(c *card, update *domain.AgentUpdate) {
 		}
 	case "notice":
 		notice := gjson.ParseBytes(update.Raw)
-		p.say(renderNotice(&domain.Notice{Warning: notice.Get("severity").Str != "info", Text: notice.Get("title").Str + "\n" + notice.Get("description").Str}))
+		p.say(renderNotice(&run.Notice{Warning: notice.Get("severity").Str != "info", Text: notice.Get("title").Str + "\n" + notice.Get("description").Str}))
 		return
 	case "", "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update", "session_info_update",
 		"plan_update", "plan_removed", "compaction_update", "compaction_summary_chunk", "subagent_update", "session_message", "session_message_chunk":
@@ -151,23 +151,23 @@ func (p *projection) track(c *card, id, title string, announcing bool) *tool {
 		v.tools[strings.Clone(id)] = known // id is a part of its frame, and would keep all of that in memory.
 		p.release(c)
 		if p.closeFence(); !announcing {
-			p.sendToolCall(toolCall{Update: domain.ToolCall, ID: v.prefix + id, Title: c.toolTitle(title), Status: pending})
+			p.sendToolCall(toolCall{Update: run.ToolCall, ID: v.prefix + id, Title: c.toolTitle(title), Status: pending})
 		}
 	}
 	return known
 }
 
 // asker returns the card of the agent step to which a request belongs.
-func (p *projection) asker(request domain.Path) *card {
+func (p *projection) asker(request run.Path) *card {
 	path := request[:max(strings.LastIndexByte(string(request), ':'), 0)]
 	if c := p.cards[path]; c != nil {
 		return c
 	}
-	return p.newCard(path, domain.StepInfo{})
+	return p.newCard(path, run.StepInfo{})
 }
 
 // toolSubject brings the tool call of an agent's request up to date in the editor.
-func (p *projection) toolSubject(question *domain.Question) subject {
+func (p *projection) toolSubject(question *run.Question) subject {
 	c, request := p.asker(question.Path), question.Tool
 	p.release(c)
 	id := cmp.Or(request.ID, string(question.Path))
@@ -179,21 +179,21 @@ func (p *projection) toolSubject(question *domain.Question) subject {
 	}
 	var members map[string]json.RawMessage
 	if json.Unmarshal(request.Raw, &members) == nil && members != nil && request.ID != "" {
-		members["sessionUpdate"] = json.RawMessage(`"` + domain.ToolCallUpdate + `"`)
+		members["sessionUpdate"] = json.RawMessage(`"` + run.ToolCallUpdate + `"`)
 		update, _ := json.Marshal(members) // Each member was valid a moment ago.
 		p.sendRaw(c, update)
 	}
 	return about
 }
 
-func (p *projection) refuse(id string, request domain.Path) {
+func (p *projection) refuse(id string, request run.Path) {
 	v := p.asker(request).speaker()
 	if known := v.tools[strings.TrimPrefix(id, v.prefix)]; known != nil {
 		known.refused = true
 	}
 }
 
-func (p *projection) hold(c *card, update *domain.AgentUpdate) {
+func (p *projection) hold(c *card, update *run.AgentUpdate) {
 	v := c.speaker()
 	if v.heldKind != update.Kind || v.held.Len() > maxHeld {
 		p.release(c)
@@ -213,7 +213,7 @@ func (p *projection) release(c *card) {
 	var own prose
 	own.scan(text)
 	text = "**" + c.client.readable(markdown.Text(c.name())) + "**\n\n" + text + own.closing()
-	if p.touch(c); v.heldKind == domain.MessageChunk {
+	if p.touch(c); v.heldKind == run.MessageChunk {
 		p.sayVerbatim(text)
 		return
 	}
@@ -222,15 +222,15 @@ func (p *projection) release(c *card) {
 }
 
 // silence ends an agent's part in a step, and finishes the tool calls that it left open.
-func (p *projection) silence(c *card, result *domain.Result) {
+func (p *projection) silence(c *card, result *run.Result) {
 	if c.voice == nil {
 		return
 	}
 	p.release(c)
 	maps.DeleteFunc(c.voice.tools, func(_ string, call *tool) bool { return call.finished })
 	for _, id := range slices.Sorted(maps.Keys(c.voice.tools)) {
-		call, left := toolCall{Update: domain.ToolCallUpdate, ID: c.voice.prefix + id, Status: failed}, c.voice.tools[id]
-		if !left.refused && (result.Succeeded() || result.Status == domain.Parked) {
+		call, left := toolCall{Update: run.ToolCallUpdate, ID: c.voice.prefix + id, Status: failed}, c.voice.tools[id]
+		if !left.refused && (result.Succeeded() || result.Status == run.Parked) {
 			call.Status = completed
 		}
 		p.sendToolCall(call)

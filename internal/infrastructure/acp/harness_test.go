@@ -20,8 +20,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
-	"awf/internal/application"
-	"awf/internal/domain"
+	"awf/internal/application/engine"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/infrastructure/acp/schema"
 	"awf/internal/infrastructure/evaluation"
@@ -35,11 +35,11 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	secret     = "hunter2-hunter2"
-	zed        = `{"_meta":{"terminal_output":true}}`
-	plain      = `{}`
-	patience   = 30 * time.Second
-	permission = "session/request_permission"
+	madeUpSecret = "hunter2-hunter2"
+	zed          = `{"_meta":{"terminal_output":true}}`
+	plain        = `{}`
+	patience     = 30 * time.Second
+	permission   = "session/request_permission"
 )
 
 // server is one awf process, with the real engine and adapters but for coding agents.
@@ -76,10 +76,10 @@ func newServer(t *testing.T) *server {
 	s := &server{t: t, dir: t.TempDir(), agents: &scriptedAgents{}}
 	storage := t.TempDir()
 	supervisor, stored, projects := process.NewSupervisor(), store.New(storage), workspace.New(workspace.Settings{Storage: storage})
-	s.Options = Options{Version: "test", delay: time.Hour, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Sessions: &application.Sessions{
-		Threads: stored.Threads(), Confine: AnyDirectory, Engine: &application.Engine{
+	s.Options = Options{Version: "test", delay: time.Hour, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Sessions: &engine.Sessions{
+		Threads: stored.Threads(), Confine: AnyDirectory, Engine: &engine.Engine{
 			Projects: func(dir string) ports.Project { return projects.Open(dir) }, Evaluator: evaluation.New(), Shell: supervisor,
-			Operations: operations.New(supervisor), Agents: s.agents, Journal: stored.Journal(), Trust: stored.Trust(), Environ: []string{"API_KEY=" + secret},
+			Operations: operations.New(supervisor), Agents: s.agents, Journal: stored.Journal(), Trust: stored.Trust(), Environ: []string{"API_KEY=" + madeUpSecret},
 		},
 	}}
 	t.Cleanup(func() {
@@ -110,12 +110,12 @@ type scriptedAgents struct {
 	context []json.RawMessage
 }
 
-func (*scriptedAgents) Check(domain.AgentSpec) error      { return nil }
-func (*scriptedAgents) Warm(domain.AgentSpec)             {}
-func (*scriptedAgents) Release(domain.AgentSession, bool) {}
+func (*scriptedAgents) Check(run.AgentSpec) error      { return nil }
+func (*scriptedAgents) Warm(run.AgentSpec)             {}
+func (*scriptedAgents) Release(run.AgentSession, bool) {}
 
-func (a *scriptedAgents) Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error) {
-	reply := domain.AgentReply{Text: "ok", Session: &domain.AgentSession{Provider: request.Provider, ID: "s"}}
+func (a *scriptedAgents) Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
+	reply := run.AgentReply{Text: "ok", Session: &run.AgentSession{Provider: request.Provider, ID: "s"}}
 	if script := a.scripts[request.Prompt[strings.LastIndexByte(request.Prompt, '\n')+1:]]; script != nil {
 		return reply, script(ctx, listener)
 	}
@@ -126,7 +126,7 @@ func (a *scriptedAgents) Prompt(ctx context.Context, request domain.AgentRequest
 func tell(listener ports.AgentListener, updates ...string) {
 	for _, raw := range updates {
 		u := gjson.Parse(raw)
-		listener.Update(domain.AgentUpdate{
+		listener.Update(run.AgentUpdate{
 			Kind: u.Get("sessionUpdate").Str, Text: u.Get("content.text").Str, ToolID: u.Get("toolCallId").Str,
 			Title: u.Get("title").Str, Status: u.Get("status").Str, Raw: json.RawMessage(raw),
 		})
@@ -238,7 +238,7 @@ func (e *editor) audit() {
 			continue
 		}
 		require.True(e.t, json.Valid([]byte(frame.Raw)), frame.Raw)
-		require.NotContains(e.t, frame.Raw, secret)
+		require.NotContains(e.t, frame.Raw, madeUpSecret)
 		require.False(e.t, idle && method != "", "after a turn's response: %s", frame.Raw)
 		update := frame.Get("params.update")
 		kind, call := update.Get("sessionUpdate").Str, frame.Get("params.*.toolCallId").Str

@@ -5,12 +5,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 func TestLegendSaysThatATrustIsRemembered(t *testing.T) {
 	neovim := knownClients["CodeCompanion.nvim"]
-	question := &domain.Question{Kind: domain.ApprovalQuestion, Options: []domain.Option{{ID: "approve", Label: "Approve and remember", Kind: domain.AllowOnce}}}
+	question := &run.Question{Kind: run.ApprovalQuestion, Options: []run.Option{{ID: "approve", Label: "Approve and remember", Kind: run.AllowOnce}}}
 	assert.Empty(t, neovim.legend(question))
 
 	question.Trust = "digest"

@@ -6,20 +6,21 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // modeOption is the id of the config option that mirrors a session's mode.
 const modeOption = "mode"
 
-func modeState(current domain.Mode) *sdk.SessionModeState {
+func modeState(current run.Mode) *sdk.SessionModeState {
 	return &sdk.SessionModeState{CurrentModeId: sdk.SessionModeId(current), AvailableModes: []sdk.SessionMode{
-		{Id: sdk.SessionModeId(domain.AutoMode), Name: "Auto", Description: new("Run workflows to their end")},
-		{Id: sdk.SessionModeId(domain.StepMode), Name: "Step", Description: new("Ask before each state")},
-		{Id: sdk.SessionModeId(domain.DryRunMode), Name: "Dry run", Description: new("Show the commands and run nothing")},
+		{Id: sdk.SessionModeId(run.AutoMode), Name: "Auto", Description: new("Run workflows to their end")},
+		{Id: sdk.SessionModeId(run.StepMode), Name: "Step", Description: new("Ask before each state")},
+		{Id: sdk.SessionModeId(run.DryRunMode), Name: "Dry run", Description: new("Show the commands and run nothing")},
 	}}
 }
 
-func modeOptions(current domain.Mode) []sdk.SessionConfigOption {
+func modeOptions(current run.Mode) []sdk.SessionConfigOption {
 	var choices sdk.SessionConfigSelectOptionsUngrouped
 	for _, mode := range modeState(current).AvailableModes {
 		choices = append(choices, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description})
@@ -33,7 +34,7 @@ func modeOptions(current domain.Mode) []sdk.SessionConfigOption {
 // SetSessionMode sets the mode, and reports it as the config option too.
 func (a *Agent) SetSessionMode(_ context.Context, params sdk.SetSessionModeRequest) (sdk.SetSessionModeResponse, error) {
 	return handle(a, func() (sdk.SetSessionModeResponse, error) {
-		id, mode := string(params.SessionId), domain.Mode(params.ModeId)
+		id, mode := string(params.SessionId), run.Mode(params.ModeId)
 		err := a.sessions.HandleSetMode(a, id, mode)
 		if err == nil {
 			a.emitter.emit(id, modeUpdate{Update: "config_option_update", Options: modeOptions(mode)})
@@ -48,7 +49,7 @@ func (a *Agent) SetSessionConfigOption(_ context.Context, params sdk.SetSessionC
 		if params.ValueId == nil || params.ValueId.ConfigId != modeOption {
 			return sdk.SetSessionConfigOptionResponse{}, domain.Errorf(domain.BadUsage, "the only config option is %s: auto, step or dry-run", modeOption)
 		}
-		id, mode := string(params.ValueId.SessionId), domain.Mode(params.ValueId.Value)
+		id, mode := string(params.ValueId.SessionId), run.Mode(params.ValueId.Value)
 		err := a.sessions.HandleSetMode(a, id, mode)
 		if err == nil {
 			a.emitter.emit(id, modeUpdate{Update: "current_mode_update", Mode: mode})

@@ -5,30 +5,30 @@ import (
 	"slices"
 	"strings"
 
-	"awf/internal/application"
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/application/engine"
+	"awf/internal/domain/run"
+	"awf/internal/text/markdown"
 )
 
 // This file decides which options of a question a client gets, so that its user gets what they chose.
 
 // hasButtons reports whether the client gets a question as a permission request. Any other is asked in the chat.
-func (c *clientProfile) hasButtons(question *domain.Question) bool {
-	return application.HasButtons(question) && (!c.choosesByKind || question.Kind != domain.InputQuestion)
+func (c *clientProfile) hasButtons(question *run.Question) bool {
+	return engine.HasButtons(question) && (!c.choosesByKind || question.Kind != run.InputQuestion)
 }
 
 // offered returns the options to send. A client with buttons of its own gets at most one option for each:
 // the first, and an answer for this once before a standing one.
-func (c *clientProfile) offered(options []domain.Option) []domain.Option {
+func (c *clientProfile) offered(options []run.Option) []run.Option {
 	if c.buttons == nil {
 		return options
 	}
-	var offered []domain.Option
+	var offered []run.Option
 	taken := map[string]bool{}
-	for _, kind := range []domain.OptionKind{domain.AllowOnce, domain.AllowAlways, domain.RejectOnce, domain.RejectAlways} {
-		candidates := slices.DeleteFunc(slices.Clone(options), func(option domain.Option) bool { return option.Kind != kind })
+	for _, kind := range []run.OptionKind{run.AllowOnce, run.AllowAlways, run.RejectOnce, run.RejectAlways} {
+		candidates := slices.DeleteFunc(slices.Clone(options), func(option run.Option) bool { return option.Kind != kind })
 		// Standing grants differ in how much they allow, and nothing says which is the narrowest.
-		unclearGrant := kind == domain.AllowAlways && len(candidates) > 1 && len(offered) > 0
+		unclearGrant := kind == run.AllowAlways && len(candidates) > 1 && len(offered) > 0
 		if button := c.buttons[kind]; len(candidates) > 0 && !taken[button] && !unclearGrant {
 			offered = append(offered, candidates[0])
 			taken[button] = true
@@ -38,8 +38,8 @@ func (c *clientProfile) offered(options []domain.Option) []domain.Option {
 }
 
 // legend says what each of the client's own buttons stands for. An approval needs none, unless its yes is remembered.
-func (c *clientProfile) legend(question *domain.Question) string {
-	if question.Kind == domain.ApprovalQuestion && question.Trust == "" {
+func (c *clientProfile) legend(question *run.Question) string {
+	if question.Kind == run.ApprovalQuestion && question.Trust == "" {
 		return ""
 	}
 	var lines []string

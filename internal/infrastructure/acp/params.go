@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // This file reads the params that the SDK would refuse, or take for something else.
@@ -57,14 +58,14 @@ func mcpServers(params json.RawMessage, remote bool) []json.RawMessage {
 }
 
 // promptBlocks reads a prompt. A block of an unknown type stays as context.
-func promptBlocks(params json.RawMessage) ([]domain.Block, error) {
+func promptBlocks(params json.RawMessage) ([]run.Block, error) {
 	prompt := gjson.GetBytes(params, "prompt")
 	if !prompt.IsArray() {
 		return nil, domain.Errorf(domain.BadUsage, "prompt must be a list of content blocks")
 	}
-	var blocks []domain.Block
+	var blocks []run.Block
 	for i, sent := range prompt.Array() {
-		var block domain.Block
+		var block run.Block
 		switch kind := sent.Get("type").Str; kind {
 		case "":
 			return nil, domain.Errorf(domain.BadUsage, "block %d of the prompt has no type", i+1)
@@ -73,7 +74,7 @@ func promptBlocks(params json.RawMessage) ([]domain.Block, error) {
 			if text.Type != gjson.String {
 				return nil, domain.Errorf(domain.BadUsage, "block %d of the prompt has no text", i+1)
 			}
-			blocks = append(blocks, domain.Block{Text: text.Str})
+			blocks = append(blocks, run.Block{Text: text.Str})
 			continue
 		case "resource_link":
 			block.Mention = mention(sent.Get("uri").Str)

@@ -10,7 +10,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/ports"
 )
@@ -28,7 +28,7 @@ type subject struct {
 }
 
 // RequestPermission implements ports.ACPClient.
-func (a *Agent) RequestPermission(ctx context.Context, sessionID string, question *domain.Question) (string, error) {
+func (a *Agent) RequestPermission(ctx context.Context, sessionID string, question *run.Question) (string, error) {
 	client := a.profile.Load()
 	if !client.hasButtons(question) {
 		return "", ports.ErrNoAnswer

@@ -6,8 +6,9 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/markdown"
 )
 
 // entryDelay spaces the versions of a long plan. Each is sent whole, so this keeps their total size linear.
@@ -23,12 +24,12 @@ type plan struct {
 type planEntry struct {
 	name, status string
 	// result is how the state last ended, which the protocol's three statuses cannot say.
-	result domain.Status
+	result run.Status
 	next   *planEntry
 }
 
 func (e planEntry) label() string {
-	if e.result == "" || e.result == domain.Completed {
+	if e.result == "" || e.result == run.Completed {
 		return e.name
 	}
 	return e.name + " (" + statusWord(e.result) + ")"
@@ -58,8 +59,8 @@ func (l *plan) snapshot() planUpdate {
 }
 
 // conclude reports whether a last version is due. That of a completed run leaves out the states that were not needed.
-func (l *plan) conclude(status domain.Status) bool {
-	for link := &l.first; *link != nil && status == domain.Completed; {
+func (l *plan) conclude(status run.Status) bool {
+	for link := &l.first; *link != nil && status == run.Completed; {
 		entry := *link
 		l.changed = l.changed || entry.status != completed
 		if entry.status == pending && entry.result == "" {
@@ -98,16 +99,16 @@ func (p *projection) sendPlan() {
 }
 
 // mark notes in the plan how a step stands.
-func (p *projection) mark(c *card, status domain.Status) {
-	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type == domain.HookType || c.step.State == "" {
+func (p *projection) mark(c *card, status run.Status) {
+	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type == workflow.HookType || c.step.State == "" {
 		return
 	}
 	entry := p.plan.entry(c.step.State)
 	entry.status, entry.result, p.plan.changed = pending, status, true
 	switch status {
-	case domain.Running:
+	case run.Running:
 		entry.status, entry.result = inProgress, ""
-	case domain.Completed, domain.Skipped:
+	case run.Completed, run.Skipped:
 		entry.status = completed
 	}
 	if p.planTimer == nil {

@@ -5,20 +5,22 @@ import (
 	"encoding/json"
 	"strings"
 
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/markdown"
 )
 
 // openQuestion is a question with options that has not been answered. A run has one at a time.
 type openQuestion struct {
-	path    domain.Path
+	path    run.Path
 	subject subject
 	// card is nil for an agent's request, which is about a tool call of the agent.
 	card *card
 }
 
 // ask announces what a question with buttons is about. Any other parks the run, and is put in its summary.
-func (p *projection) ask(question *domain.Question) {
+func (p *projection) ask(question *run.Question) {
 	client := p.client()
 	if !client.hasButtons(question) {
 		return
@@ -39,11 +41,11 @@ func (p *projection) ask(question *domain.Question) {
 }
 
 // questionCard shows the card of a question of awf's own. That of an approval or a breakpoint becomes its step's.
-func (p *projection) questionCard(question *domain.Question) *card {
+func (p *projection) questionCard(question *run.Question) *card {
 	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
-	path, step := question.Path.Visit(), domain.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
-	if question.Kind == domain.InputQuestion {
-		path, step = question.Path, domain.StepInfo{Detail: question.Title}
+	path, step := question.Path.Visit(), run.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
+	if question.Kind == run.InputQuestion {
+		path, step = question.Path, run.StepInfo{Detail: question.Title}
 	}
 	c := p.cards[path]
 	if c == nil {
@@ -56,7 +58,7 @@ func (p *projection) questionCard(question *domain.Question) *card {
 		}
 	}
 	c.note = renderQuestion(question)
-	p.mark(c, domain.Running)
+	p.mark(c, run.Running)
 	p.present(c, pending)
 	return c
 }
@@ -70,14 +72,14 @@ type ownInput struct {
 
 // ownSubject words a question of awf's own. The request's title takes the place of the card's,
 // so its text repeats only what may be cut off there.
-func ownSubject(c *card, question *domain.Question) subject {
+func ownSubject(c *card, question *run.Question) subject {
 	whole, rest := question.Title, *question
 	input := ownInput{State: question.State, Dir: question.Dir}
 	if in := question.Input; in != nil {
 		whole = cmp.Or(strings.TrimSpace(in.Description), "Choose a value for "+in.Name)
 		input = ownInput{Input: in.Name}
 	}
-	title := domain.OneLine(whole, maxTitle)
+	title := display.OneLine(whole, maxTitle)
 	if title == whole && len(title) <= narrowTitle {
 		rest.Title = ""
 		if rest.Input != nil {
@@ -91,7 +93,7 @@ func ownSubject(c *card, question *domain.Question) subject {
 }
 
 // renderRequest returns what a request is about, for the chat of a client that would show only its title.
-func (p *projection) renderRequest(question *domain.Question) string {
+func (p *projection) renderRequest(question *run.Question) string {
 	if question.Tool == nil {
 		return renderQuestion(question)
 	}
@@ -114,7 +116,7 @@ func titleWithCommand(title, command string) string {
 	return title + " " + markdown.Code(command)
 }
 
-func (p *projection) subjectOf(question *domain.Question) subject {
+func (p *projection) subjectOf(question *run.Question) subject {
 	if p.asked == nil || p.asked.path != question.Path {
 		p.asked = &openQuestion{}
 		p.ask(question)
@@ -122,7 +124,7 @@ func (p *projection) subjectOf(question *domain.Question) subject {
 	return p.asked.subject
 }
 
-func (p *projection) answer(event domain.Event) {
+func (p *projection) answer(event run.Event) {
 	open, answer := p.asked, event.Answer
 	if visit := event.Path.Visit(); event.Path == visit.Part("approve") && !answer.Allowed {
 		p.rejected[visit] = true
@@ -130,7 +132,7 @@ func (p *projection) answer(event domain.Event) {
 	if open == nil || open.path != event.Path {
 		if question := event.Question; question != nil && question.Tool != nil && !answer.Allowed {
 			p.refuse(p.toolSubject(question).id, event.Path)
-			p.say("Denied by the permission policy: " + markdown.Code(domain.OneLine(question.Title, maxTitle)))
+			p.say("Denied by the permission policy: " + markdown.Code(display.OneLine(question.Title, maxTitle)))
 		}
 		return
 	}
@@ -141,22 +143,22 @@ func (p *projection) answer(event domain.Event) {
 	case c == nil:
 	case c.step.State == "":
 		c.step.Detail += " = " + answer.Text
-		p.finish(c, &domain.Result{Status: domain.Completed}, event.Time)
+		p.finish(c, &run.Result{Status: run.Completed}, event.Time)
 	case p.chat && answer.Allowed:
-		c.step, c.note = domain.StepInfo{Detail: "Start " + p.ref}, ""
-		p.finish(c, &domain.Result{Status: domain.Completed}, event.Time)
+		c.step, c.note = run.StepInfo{Detail: "Start " + p.ref}, ""
+		p.finish(c, &run.Result{Status: run.Completed}, event.Time)
 	default:
 		c.declined = !answer.Allowed
 	}
 }
 
 // dropQuestion forgets the open question if it ends with a step, such as a race that another branch has won.
-func (p *projection) dropQuestion(ended *card, status domain.Status) {
+func (p *projection) dropQuestion(ended *card, status run.Status) {
 	open := p.asked
-	if open == nil || open.card != ended && (ended.step.Type == domain.HookType || !ended.path.Holds(open.path)) {
+	if open == nil || open.card != ended && (ended.step.Type == workflow.HookType || !ended.path.Holds(open.path)) {
 		return
 	}
 	if p.asked = nil; open.card != nil && open.card != ended {
-		p.finish(open.card, &domain.Result{Status: leftAs(status)}, open.card.started)
+		p.finish(open.card, &run.Result{Status: leftAs(status)}, open.card.started)
 	}
 }

@@ -9,9 +9,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/application"
-	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/application/engine"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/markdown"
 )
 
 // This file words a run's cards and questions.
@@ -37,15 +39,15 @@ func fenced(output string) string {
 	return markdown.Fence("", output)
 }
 
-func iterationName(progress *domain.Progress) string {
-	return cmp.Or(domain.OneLine(progress.Item, 40), strconv.Itoa(progress.Index+1))
+func iterationName(progress *run.Progress) string {
+	return cmp.Or(display.OneLine(progress.Item, 40), strconv.Itoa(progress.Index+1))
 }
 
 // name tells a step from its other iterations and attempts, and from the steps of other workflows.
 func (c *card) name() string {
 	name := c.step.State
 	if c.step.Workflow != "" {
-		name = application.DisplayName(c.step.Workflow) + " › " + name
+		name = engine.DisplayName(c.step.Workflow) + " › " + name
 	}
 	if c.item != "" {
 		name += " (" + c.item + ")"
@@ -59,10 +61,10 @@ func (c *card) name() string {
 // title is Markdown, but for a terminal, whose title editors show as it is.
 func (c *card) title() string {
 	// Without a mark for its line breaks, a script would read as another command.
-	detail := domain.OneLine(strings.ReplaceAll(c.step.Detail, "\n", " ↵ "), maxTitle)
+	detail := display.OneLine(strings.ReplaceAll(c.step.Detail, "\n", " ↵ "), maxTitle)
 	switch {
 	case c.terminal:
-		return domain.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
+		return display.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
 	case c.step.State == "":
 		return markdown.Text(detail)
 	case c.progress != nil && c.progress.Total < 0:
@@ -71,11 +73,11 @@ func (c *card) title() string {
 		detail = markdown.Text(fmt.Sprintf("%d of %d (%s)", c.progress.Index+1, c.progress.Total, iterationName(c.progress)))
 	case detail == "":
 		return markdown.Text(c.name())
-	case c.step.Type == domain.ParallelType:
+	case c.step.Type == workflow.ParallelType:
 		detail = markdown.Text(detail) + " in parallel"
-	case c.step.Type == domain.CallType:
+	case c.step.Type == workflow.CallType:
 		detail = "workflow " + markdown.Code(detail)
-	case c.step.Type == domain.AgentType:
+	case c.step.Type == workflow.AgentType:
 		detail = "agent " + markdown.Code(detail)
 	default:
 		detail = markdown.Code(detail)
@@ -88,9 +90,9 @@ func (c *card) kind() string {
 	switch {
 	case c.terminal:
 		return "execute"
-	case c.step.Type == domain.AgentType:
+	case c.step.Type == workflow.AgentType:
 		return "think"
-	case c.step.Type == domain.OperationType:
+	case c.step.Type == workflow.OperationType:
 		return "fetch"
 	}
 	return "other"
@@ -98,45 +100,45 @@ func (c *card) kind() string {
 
 func (c *card) text() string {
 	var command, saying string
-	if detail := c.step.Detail; c.step.Type == domain.StepType && (len(detail) > maxTitle || strings.Contains(detail, "\n")) {
+	if detail := c.step.Detail; c.step.Type == workflow.StepType && (len(detail) > maxTitle || strings.Contains(detail, "\n")) {
 		command = markdown.Fence("sh", detail)
 	}
 	if c.voice != nil {
-		saying = fenced(domain.Tail(c.voice.held.String(), 12, 2<<10))
+		saying = fenced(display.Tail(c.voice.held.String(), 12, 2<<10))
 	}
 	return paragraphs(markdown.Text(c.step.Description), c.note, command, fenced(c.output.String()), saying)
 }
 
 // rejected takes the place of a step's failure where the user refused its approval.
-const rejected domain.Status = "rejected"
+const rejected run.Status = "rejected"
 
-func statusWord(status domain.Status) string {
-	if status == domain.Parked {
+func statusWord(status run.Status) string {
+	if status == run.Parked {
 		return "waiting"
 	}
 	return string(status)
 }
 
 // renderEnding returns what a finished card's title adds, since editors show all but failures alike.
-func renderEnding(result *domain.Result) string {
+func renderEnding(result *run.Result) string {
 	switch {
-	case result.Status == domain.Completed:
+	case result.Status == run.Completed:
 		return ""
-	case result.Status == domain.Failed && result.ExitCode > 0:
+	case result.Status == run.Failed && result.ExitCode > 0:
 		return fmt.Sprintf(" (exit code %d)", result.ExitCode)
 	}
 	return " (" + statusWord(result.Status) + ")"
 }
 
 // remarks returns plain lines that end a card: why it failed, and where the rest of its output is.
-func (p *projection) remarks(c *card, result *domain.Result) (lines []string) {
+func (p *projection) remarks(c *card, result *run.Result) (lines []string) {
 	if result.Error != nil {
-		lines = append(lines, "Failed: "+domain.Head(result.Error.Message, clipHead))
+		lines = append(lines, "Failed: "+display.Head(result.Error.Message, clipHead))
 	} else if c.terminal && !result.Succeeded() {
 		lines = append(lines, "The step was "+string(result.Status)+".")
 	}
 	if hidden := c.failures - shownFailures; hidden > 0 {
-		lines = append(lines, "Not shown: "+domain.Count(hidden, "more failed step")+".")
+		lines = append(lines, "Not shown: "+display.Count(hidden, "more failed step")+".")
 	}
 	if !c.output.cut {
 		return lines
@@ -149,14 +151,14 @@ func (p *projection) remarks(c *card, result *domain.Result) (lines []string) {
 		lines = append(lines, "Full error output: "+journal.LogPath(p.runID, result.Stderr.Log))
 	}
 	if result.Output.Log == "" && result.Stderr.Log == "" {
-		lines = append(lines, "Full output: awf logs "+domain.ShortID(p.runID))
+		lines = append(lines, "Full output: awf logs "+run.ShortID(p.runID))
 	}
 	return lines
 }
 
 func renderRemarks(lines []string) string { return markdown.Lines(strings.Join(lines, "\n")) }
 
-func renderNotice(notice *domain.Notice) string {
+func renderNotice(notice *run.Notice) string {
 	if notice.Warning {
 		return "**Warning:** " + markdown.Lines(notice.Text)
 	}
@@ -177,13 +179,13 @@ func renderChecklist(entries gjson.Result) string {
 }
 
 // renderQuestion returns all that a person needs to answer, apart from how.
-func renderQuestion(question *domain.Question) string {
+func renderQuestion(question *run.Question) string {
 	var problem string
 	if question.Problem != "" {
-		problem = "**That did not work:** " + markdown.Lines(domain.Head(question.Problem, clipHead))
+		problem = "**That did not work:** " + markdown.Lines(display.Head(question.Problem, clipHead))
 	}
 	if in := question.Input; in != nil {
-		about := markdown.Code(in.Name) + " (" + markdown.Text(domain.DescribeInput(*in)) + ")"
+		about := markdown.Code(in.Name) + " (" + markdown.Text(workflow.DescribeInput(*in)) + ")"
 		if in.Description != "" {
 			about += ": " + markdown.Lines(in.Description)
 		}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // lastMessages holds, for each session, the user's messages that the editor may send again. Its zero value is ready to use.
@@ -15,10 +15,10 @@ type lastMessages struct {
 
 // dropResent leaves out the messages of the last prompt that stand before the new one.
 // The user has stopped them, so they must not reach an agent, not even as context.
-func (l *lastMessages) dropResent(sessionID string, blocks []domain.Block) []domain.Block {
+func (l *lastMessages) dropResent(sessionID string, blocks []run.Block) []run.Block {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var kept []domain.Block
+	var kept []run.Block
 	var messages []string
 	for i, block := range blocks {
 		isNew := isText(block) && !slices.ContainsFunc(blocks[i+1:], isText)

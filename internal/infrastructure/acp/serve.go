@@ -14,9 +14,10 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/application"
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/text/display"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 // Options set up one connection. Only Sessions is required.
 type Options struct {
 	// Sessions may be shared by many connections.
-	Sessions *application.Sessions
+	Sessions *engine.Sessions
 	Version  string
 	Logger   *slog.Logger
 	// Remote drops the client's MCP servers that are programs, which would run on this machine.
@@ -105,10 +106,10 @@ func (a *Agent) tap(outgoing bool, frame []byte) {
 // AnyDirectory is the Sessions.Confine of a local editor: it admits every absolute path of a directory.
 func AnyDirectory(dir string) (string, error) {
 	if !filepath.IsAbs(dir) {
-		return "", domain.Errorf(domain.BadUsage, "cwd must be an absolute path, and is %q", domain.Head(dir, 200))
+		return "", domain.Errorf(domain.BadUsage, "cwd must be an absolute path, and is %q", display.Head(dir, 200))
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", domain.Errorf(domain.BadUsage, "cwd %q is not a directory", domain.Head(dir, 200))
+		return "", domain.Errorf(domain.BadUsage, "cwd %q is not a directory", display.Head(dir, 200))
 	}
 	return filepath.Clean(dir), nil
 }

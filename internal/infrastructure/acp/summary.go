@@ -9,7 +9,11 @@ import (
 	"strings"
 
 	"awf/internal/domain"
-	"awf/internal/domain/markdown"
+	"awf/internal/domain/credential"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/markdown"
 )
 
 const (
@@ -25,23 +29,23 @@ type trail struct {
 	steps []footprint
 	cut   bool
 	// output is what the latest step printed, if it was a command and the client keeps that folded away.
-	output domain.Bytes
+	output run.Bytes
 	// failureShown is the latest failed visit whose output is in plain view.
-	failureShown domain.Path
+	failureShown run.Path
 }
 
 type footprint struct {
 	state  string
-	status domain.Status
+	status run.Status
 }
 
-func (t *trail) add(c *card, result *domain.Result, ending domain.Status) {
-	if c.step.Type == domain.HookType || c.started.IsZero() {
+func (t *trail) add(c *card, result *run.Result, ending run.Status) {
+	if c.step.Type == workflow.HookType || c.started.IsZero() {
 		return
 	}
 	t.output = ""
 	inView := c.shown && (c.terminal || c.client.hidesToolOutput)
-	if c.step.Type == domain.StepType && !inView {
+	if c.step.Type == workflow.StepType && !inView {
 		t.output = result.Output.Text
 	}
 	if c.path.Depth() > 0 {
@@ -70,19 +74,19 @@ func (t *trail) String() string {
 }
 
 // renderOutcome returns the message that closes a life.
-func (p *projection) renderOutcome(outcome *domain.Outcome) string {
+func (p *projection) renderOutcome(outcome *run.Outcome) string {
 	if p.chat {
 		return renderChatFailure(outcome)
 	}
-	name, id := "**"+markdown.Text(p.ref), domain.ShortID(p.runID)
-	extent := domain.Count(outcome.Steps, "step") + " in " + domain.FormatDuration(outcome.Duration)
+	name, id := "**"+markdown.Text(p.ref), run.ShortID(p.runID)
+	extent := display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
 	switch outcome.Status {
-	case domain.Parked:
+	case run.Parked:
 		return renderParked(name, outcome.Question)
-	case domain.Completed:
+	case run.Completed:
 		return paragraphs(name+" completed:** "+extent+".", p.trail.String(), p.renderProduct(outcome))
-	case domain.Cancelled:
-		return paragraphs(name+" was cancelled** after "+domain.FormatDuration(outcome.Duration)+".", p.trail.String(), "Send `/resume "+id+"` to continue it.")
+	case run.Cancelled:
+		return paragraphs(name+" was cancelled** after "+display.Duration(outcome.Duration)+".", p.trail.String(), "Send `/resume "+id+"` to continue it.")
 	}
 	culprit, reason := outcome.Culprit, renderError(outcome.Error)
 	if culprit == nil {
@@ -103,14 +107,14 @@ func (p *projection) renderOutcome(outcome *domain.Outcome) string {
 	if outcome.Error != nil && outcome.Error.Kind == domain.Denied {
 		advice = "Send `/resume " + id + "` to try again."
 	}
-	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(domain.Head(culprit.Reason, clipHead)), fenced(tail), reason, p.trail.String(), advice)
+	return paragraphs(name+" failed** at step "+step+": "+markdown.Lines(display.Head(culprit.Reason, clipHead)), fenced(tail), reason, p.trail.String(), advice)
 }
 
 // renderPlace names the states around a step. It counts iterations from 1, as the cards do.
-func renderPlace(path domain.Path) string {
+func renderPlace(path run.Path) string {
 	var around []string
 	for parts := strings.Split(string(path), "/"); len(parts) > 1; parts = parts[1:] {
-		escaped, _, _ := strings.Cut(string(domain.Path(parts[0]).Visit()), "#")
+		escaped, _, _ := strings.Cut(string(run.Path(parts[0]).Visit()), "#")
 		state, _ := url.PathUnescape(escaped) // A path escapes every % of a name.
 		place := markdown.Code(state)
 		if _, iteration, inLoop := strings.Cut(parts[0], "["); inLoop {
@@ -132,24 +136,24 @@ func renderError(failure *domain.Error) string {
 	case len(failure.Diagnostics) > 0:
 		return markdown.Diagnostics(failure.Diagnostics)
 	}
-	return markdown.Lines(domain.Head(failure.Message, clipHead))
+	return markdown.Lines(display.Head(failure.Message, clipHead))
 }
 
-func renderChatFailure(outcome *domain.Outcome) string {
+func renderChatFailure(outcome *run.Outcome) string {
 	switch {
-	case outcome.Status != domain.Failed:
+	case outcome.Status != run.Failed:
 		return ""
 	case outcome.Culprit != nil:
-		return "**No answer:** " + markdown.Lines(domain.Head(outcome.Culprit.Reason, clipHead))
+		return "**No answer:** " + markdown.Lines(display.Head(outcome.Culprit.Reason, clipHead))
 	}
 	return "**No answer:** " + renderError(outcome.Error)
 }
 
 // renderProduct returns what a completed run has to show: its message and outputs, or else its last step's last words.
-func (p *projection) renderProduct(outcome *domain.Outcome) string {
-	parts := []string{markdown.Lines(domain.Head(outcome.Message, clipTail))}
+func (p *projection) renderProduct(outcome *run.Outcome) string {
+	parts := []string{markdown.Lines(display.Head(outcome.Message, clipTail))}
 	for _, name := range slices.Sorted(maps.Keys(outcome.Outputs)) {
-		if value := domain.Head(domain.Format(outcome.Outputs[name]), clipHead); len(value) > maxTitle || strings.Contains(value, "\n") {
+		if value := display.Head(domain.Format(outcome.Outputs[name]), clipHead); len(value) > maxTitle || strings.Contains(value, "\n") {
 			parts = append(parts, markdown.Text(name)+":", markdown.Fence("", value))
 		} else {
 			parts = append(parts, markdown.Text(name)+": "+markdown.Code(value))
@@ -159,20 +163,20 @@ func (p *projection) renderProduct(outcome *domain.Outcome) string {
 		return product
 	}
 	whole := strings.TrimRight(string(p.trail.output), "\r\n")
-	end := domain.Tail(whole, lastLines, lastBytes)
+	end := display.Tail(whole, lastLines, lastBytes)
 	if len(end) < len(whole) {
 		end = "…\n" + end
 	}
 	return fenced(end)
 }
 
-func renderParked(name string, question *domain.Question) string {
+func renderParked(name string, question *run.Question) string {
 	switch {
-	case question.Kind == domain.MessageQuestion:
+	case question.Kind == run.MessageQuestion:
 		return fmt.Sprintf("*Reply to go on talking with %s, or send `exit` to end the conversation.*", markdown.Text(question.Title))
 	case question.IsSecret():
 		return paragraphs(name+" needs a secret.**", renderQuestion(question),
-			"Do not type it here. Set "+markdown.Code(domain.SecretVariable(question.Input.Name))+" where awf starts, then send `/resume`.")
+			"Do not type it here. Set "+markdown.Code(credential.Variable(question.Input.Name))+" where awf starts, then send `/resume`.")
 	case question.Input != nil:
 		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
 	}

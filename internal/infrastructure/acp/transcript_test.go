@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/schema"
 	"awf/internal/ports"
 )
@@ -104,7 +104,7 @@ func (e *editor) transcript(dir string) string {
 	text := strings.ReplaceAll(lines.String(), dir, "/project")
 	for i, uuid := 1, regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`); uuid.MatchString(text); i++ {
 		id, name := uuid.FindString(text), "ID"+strconv.Itoa(i)
-		text = strings.NewReplacer(id, name, domain.ShortID(id), name).Replace(text)
+		text = strings.NewReplacer(id, name, run.ShortID(id), name).Replace(text)
 	}
 	text = regexp.MustCompile(`(ID\d)\.\w+/`).ReplaceAllString(text, "$1.LIFE/")
 	return regexp.MustCompile(` (in|after) [\d.]+m?s`).ReplaceAllString(text, " $1 1ms")
@@ -127,9 +127,9 @@ func TestPermissionRequestsAmidConcurrentUpdatesLeaveEveryLineWhole(t *testing.T
 				e.agent.emitter.emitRaw(string(id), []byte(chunk(large)))
 			}
 			state := "s" + strconv.Itoa(i)
-			choice, err := client.RequestPermission(t.Context(), string(id), &domain.Question{
-				Kind: domain.ApprovalQuestion, Path: domain.Path(state + ":approve"), State: state, Title: "Go?",
-				Options: []domain.Option{{ID: state, Label: "Yes", Kind: domain.AllowOnce}},
+			choice, err := client.RequestPermission(t.Context(), string(id), &run.Question{
+				Kind: run.ApprovalQuestion, Path: run.Path(state + ":approve"), State: state, Title: "Go?",
+				Options: []run.Option{{ID: state, Label: "Yes", Kind: run.AllowOnce}},
 			})
 			assert.NoError(t, err)
 			assert.Equal(t, state, choice)

@@ -6,8 +6,9 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/application"
+	"awf/internal/application/engine"
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 type runParams struct {
@@ -31,11 +32,11 @@ type turnMeta struct {
 
 type runMeta struct {
 	RunID  string           `json:"runId,omitempty"`
-	Status domain.Status    `json:"status,omitempty" jsonschema:"completed, failed, parked or cancelled"`
+	Status run.Status       `json:"status,omitempty" jsonschema:"completed, failed, parked or cancelled"`
 	Error  domain.ErrorKind `json:"error,omitempty" jsonschema:"why the prompt failed, if no run tells"`
 }
 
-func replyTo(result application.TurnResult) turnReply {
+func replyTo(result engine.TurnResult) turnReply {
 	reply := turnReply{StopReason: sdk.StopReasonEndTurn}
 	if result.Cancelled {
 		reply.StopReason = sdk.StopReasonCancelled
@@ -43,9 +44,9 @@ func replyTo(result application.TurnResult) turnReply {
 	if result.Error != "" {
 		reply.Meta = &turnMeta{runMeta{Error: result.Error}}
 	}
-	if run := result.Run; run != nil {
-		reply.Meta, reply.Outputs = &turnMeta{runMeta{RunID: run.ID, Status: run.Status}}, run.Outputs
-		reply.Error, reply.Question = cmp.Or(run.Error, &domain.Error{}).Message, cmp.Or(run.Question, &domain.Question{}).Title
+	if report := result.Run; report != nil {
+		reply.Meta, reply.Outputs = &turnMeta{runMeta{RunID: report.ID, Status: report.Status}}, report.Outputs
+		reply.Error, reply.Question = cmp.Or(report.Error, &domain.Error{}).Message, cmp.Or(report.Question, &run.Question{}).Title
 	}
 	return reply
 }
@@ -54,7 +55,7 @@ func (a *Agent) run(params runParams) (turnReply, error) {
 	if params.Workflow == "" {
 		return turnReply{}, domain.Errorf(domain.BadUsage, "workflow is required")
 	}
-	return a.turn(application.PromptRequest{SessionID: params.SessionID, Workflow: params.Workflow, Inputs: params.Inputs})
+	return a.turn(engine.PromptRequest{SessionID: params.SessionID, Workflow: params.Workflow, Inputs: params.Inputs})
 }
 
 type followParams struct {
@@ -88,7 +89,7 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 		if separate := a.profile.Load().separateContext; separate != nil {
 			blocks = separate(blocks)
 		}
-		reply, err := a.turn(application.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
+		reply, err := a.turn(engine.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
 		response := sdk.PromptResponse{StopReason: reply.StopReason}
 		if reply.Meta != nil {
 			response.Meta = map[string]any{"awf": reply.Meta.AWF}
@@ -98,7 +99,7 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 }
 
 // turn holds back the editor's next frame until a cancel would reach this turn.
-func (a *Agent) turn(request application.PromptRequest) (turnReply, error) {
+func (a *Agent) turn(request engine.PromptRequest) (turnReply, error) {
 	a.takeAnnouncement(request.SessionID).stop(true)
 	call, answered := a.held.Load(), make(chan struct{})
 	call.After(func(bool) { close(answered) })

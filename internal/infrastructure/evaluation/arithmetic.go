@@ -11,6 +11,8 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/text/display"
 )
 
 // apply applies one of Expr's operators of ordering or arithmetic.
@@ -67,7 +69,7 @@ func calculate(operator string, a, b Value) (Value, error) {
 }
 
 // Integer implements ports.Evaluator.
-func (e *Evaluator) Integer(text domain.Text, scope *domain.Scope) (int, error) {
+func (e *Evaluator) Integer(text domain.Text, scope *run.Scope) (int, error) {
 	source, err := e.Text(text, scope)
 	if err != nil {
 		return 0, err
@@ -81,7 +83,7 @@ func (e *Evaluator) Integer(text domain.Text, scope *domain.Scope) (int, error) 
 	if integer := int(toFloat(value)); value != nil && float64(integer) == toFloat(value) {
 		return integer, nil
 	}
-	return 0, located(text, fmt.Errorf("%q is not an integer, or arithmetic that gives one", domain.Head(source, 80)))
+	return 0, located(text, fmt.Errorf("%q is not an integer, or arithmetic that gives one", display.Head(source, 80)))
 }
 
 // fold returns the value of plain arithmetic, or nil.

@@ -7,28 +7,31 @@ import (
 	"slices"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/nearest"
 )
 
 // checker finds faults by reading a rehearsal's scope, in which every state has run and has given nothing.
 type checker struct {
 	*Evaluator
-	scope domain.Scope
+	scope run.Scope
 	found *domain.Diagnostics
 }
 
-func (e *Evaluator) checker(workflow *domain.Workflow) checker {
-	states, nothing := domain.NewStates(), &domain.Result{}
+func (e *Evaluator) checker(workflow *workflow.Workflow) checker {
+	states, nothing := run.NewStates(), &run.Result{}
 	for name := range workflow.States {
 		states.Set(name, nothing)
 	}
-	stream := func(domain.Stream) (string, error) { return "", nil }
-	run := &domain.RunScope{Workflow: workflow, ReadStream: stream, StreamPath: stream, Resolve: func(_, _ string) string { return "" }}
-	return checker{e, domain.Scope{RunScope: run, States: states}, &domain.Diagnostics{}}
+	stream := func(run.Stream) (string, error) { return "", nil }
+	shared := &run.WorkflowScope{Workflow: workflow, ReadStream: stream, StreamPath: stream, Resolve: func(_, _ string) string { return "" }}
+	return checker{e, run.Scope{WorkflowScope: shared, States: states}, &domain.Diagnostics{}}
 }
 
 // anyLoop is inside as many loops as a text asks for.
-func anyLoop() *domain.LoopScope {
-	loop := &domain.LoopScope{}
+func anyLoop() *run.LoopScope {
+	loop := &run.LoopScope{}
 	loop.Parent = loop
 	return loop
 }
@@ -44,7 +47,7 @@ func isDoubt(err error) bool {
 }
 
 func (c checker) report(text domain.Text, err error) {
-	if unknown, ok := errors.AsType[*unknownName](err); ok && len(*c.found) > domain.MaxSuggestions {
+	if unknown, ok := errors.AsType[*unknownName](err); ok && len(*c.found) > nearest.MaxSuggestions {
 		unknown.known = nil
 	}
 	switch {
@@ -61,7 +64,7 @@ func (c checker) report(text domain.Text, err error) {
 type streamText struct{ name string }
 
 // foresee is member for a rehearsal. It fails on a name that no run can have, and doubts one that may have no value here.
-func foresee(s *domain.Scope, from Value, name string) (Value, error) {
+func foresee(s *run.Scope, from Value, name string) (Value, error) {
 	if stream, ok := from.(streamText); ok {
 		return nil, fmt.Errorf("%s is text, and has no field %q", stream.name, name)
 	}
@@ -72,7 +75,7 @@ func foresee(s *domain.Scope, from Value, name string) (Value, error) {
 	value, err := r.get(name)
 	switch {
 	case err != nil && r.kind == "inputs":
-		return nil, doubt{&unknownName{"input %q is not declared", name, func() []string { return domain.InputNames(s.Workflow.Inputs) }}}
+		return nil, doubt{&unknownName{"input %q is not declared", name, func() []string { return workflow.InputNames(s.Workflow.Inputs) }}}
 	case err != nil && r.kind == topLevel && isNamespace(name):
 		return nil, doubt{err}
 	case isAbsent(err) && r.kind == "a state": // Only a run can tell whether a step prints JSON.
@@ -92,10 +95,10 @@ func isRecord(value Value) bool {
 	return ok
 }
 
-func statesOf(workflow *domain.Workflow) []*domain.State {
-	var states []*domain.State
-	for _, name := range workflow.Order {
-		if state := workflow.States[name]; state != nil {
+func statesOf(wf *workflow.Workflow) []*workflow.State {
+	var states []*workflow.State
+	for _, name := range wf.Order {
+		if state := wf.States[name]; state != nil {
 			states = append(states, state)
 		}
 	}
@@ -103,30 +106,30 @@ func statesOf(workflow *domain.Workflow) []*domain.State {
 }
 
 // Check implements ports.Evaluator.
-func (e *Evaluator) Check(workflow *domain.Workflow) domain.Diagnostics {
-	c := e.checker(workflow)
-	c.scope.Loop, c.scope.Error = anyLoop(), &domain.ErrorScope{}
-	for _, state := range statesOf(workflow) {
+func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
+	c := e.checker(wf)
+	c.scope.Loop, c.scope.Error = anyLoop(), &run.ErrorScope{}
+	for _, state := range statesOf(wf) {
 		c.conditionsOf(state, false)
-		if agent, ok := state.Action.(*domain.Agent); ok && agent.OutputSchema.IsSet() {
+		if agent, ok := state.Action.(*workflow.Agent); ok && agent.OutputSchema.IsSet() {
 			_, err := compileSchema(agent.OutputSchema.Source)
 			c.report(agent.OutputSchema, err)
 		}
 	}
-	if mayCompareWords(workflow.Source) {
+	if mayCompareWords(wf.Source) {
 		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
-		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(workflow, nil), isOther)...)
+		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(wf, nil), isOther)...)
 	}
 	return *c.found
 }
 
 // conditionsOf reports either the doubts about a state's conditions, or their other faults.
-func (c checker) conditionsOf(state *domain.State, doubts bool) {
+func (c checker) conditionsOf(state *workflow.State, doubts bool) {
 	var conditions []domain.Text
 	for _, transition := range state.Transitions {
 		conditions = append(conditions, transition.When)
 	}
-	if loop, ok := state.Action.(*domain.Loop); ok {
+	if loop, ok := state.Action.(*workflow.Loop); ok {
 		conditions = append(conditions, loop.While, loop.BreakWhen)
 	}
 	for _, text := range slices.DeleteFunc(conditions, func(text domain.Text) bool { return !text.IsSet() }) {

@@ -10,7 +10,8 @@ import (
 	"github.com/expr-lang/expr/vm"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
 )
 
 // condition is a compiled expression.
@@ -28,17 +29,17 @@ type reference struct {
 }
 
 // Condition implements ports.Evaluator.
-func (e *Evaluator) Condition(text domain.Text, scope *domain.Scope) (bool, error) {
+func (e *Evaluator) Condition(text domain.Text, scope *run.Scope) (bool, error) {
 	return e.evaluate(text, scope, false)
 }
 
 // While implements ports.Evaluator.
-func (e *Evaluator) While(text domain.Text, scope *domain.Scope) (bool, error) {
+func (e *Evaluator) While(text domain.Text, scope *run.Scope) (bool, error) {
 	return e.evaluate(text, scope, true)
 }
 
 // evaluate runs a condition. If compareUnrun is set, the fields of a state that has not run are compared as nil.
-func (e *Evaluator) evaluate(text domain.Text, scope *domain.Scope, compareUnrun bool) (bool, error) {
+func (e *Evaluator) evaluate(text domain.Text, scope *run.Scope, compareUnrun bool) (bool, error) {
 	source, environment := text.Source, object{"$scope": rootOf(scope), "$compareUnrun": compareUnrun}
 	if e.isInterpolated(source) {
 		r := e.render(source, scope, lenient)
@@ -62,7 +63,7 @@ func (e *Evaluator) evaluate(text domain.Text, scope *domain.Scope, compareUnrun
 func (r *renderer) valuesWhere(test func(printed Value) bool) object {
 	indices, count := object{}, 0
 	for _, piece := range r.pieces {
-		if piece.Kind == shell.Code {
+		if piece.Kind == shellbind.Code {
 			continue
 		}
 		if test(r.placeholders[piece.Offset]) {
@@ -101,11 +102,11 @@ func byteOffset(source string, characters int) int {
 }
 
 // parameterize returns an interpolated condition with a reference in place of each value, in string literals too.
-func parameterize(pieces []shell.Piece) (source string, values []Value) {
+func parameterize(pieces []shellbind.Piece) (source string, values []Value) {
 	var code strings.Builder
 	quote, escaped := "", false
 	for _, piece := range pieces {
-		if piece.Kind != shell.Code {
+		if piece.Kind != shellbind.Code {
 			name, text := "$values["+strconv.Itoa(len(values))+"]", strings.TrimRight(piece.Text, "\n")
 			var value Value = input{text: text}
 			switch {

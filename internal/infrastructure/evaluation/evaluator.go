@@ -9,8 +9,10 @@ import (
 	"unicode"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/memo"
+	"awf/internal/infrastructure/shellbind"
 	"awf/internal/ports"
 )
 
@@ -18,7 +20,7 @@ import (
 type Evaluator struct {
 	parsed     memo.Cache[*template]
 	conditions memo.Cache[*condition]
-	binder     shell.Binder
+	binder     shellbind.Binder
 }
 
 var _ ports.Evaluator = (*Evaluator)(nil)
@@ -48,10 +50,10 @@ func located(text domain.Text, err error) error {
 	return fmt.Errorf("%s: %w", positionOf(text, err), err)
 }
 
-func (e *Evaluator) render(source string, scope *domain.Scope, m mode) *renderer {
+func (e *Evaluator) render(source string, scope *run.Scope, m mode) *renderer {
 	r := &renderer{scope: scope, mode: m}
 	if !domain.IsTemplate(source) {
-		r.pieces = []shell.Piece{{Text: source}}
+		r.pieces = []shellbind.Piece{{Text: source}}
 	} else if t, err := e.parsed.Get(source, parseTemplate); err != nil {
 		r.faults, r.guessed, r.open = []error{err}, true, true
 	} else {
@@ -60,7 +62,7 @@ func (e *Evaluator) render(source string, scope *domain.Scope, m mode) *renderer
 	return r
 }
 
-func (e *Evaluator) interpolate(text domain.Text, scope *domain.Scope, m mode) ([]shell.Piece, error) {
+func (e *Evaluator) interpolate(text domain.Text, scope *run.Scope, m mode) ([]shellbind.Piece, error) {
 	r := e.render(text.Source, scope, m)
 	if len(r.faults) > 0 {
 		return nil, located(text, r.faults[0])
@@ -69,13 +71,13 @@ func (e *Evaluator) interpolate(text domain.Text, scope *domain.Scope, m mode) (
 }
 
 // Text implements ports.Evaluator.
-func (e *Evaluator) Text(text domain.Text, scope *domain.Scope) (string, error) {
+func (e *Evaluator) Text(text domain.Text, scope *run.Scope) (string, error) {
 	pieces, err := e.interpolate(text, scope, strict)
-	return shell.Join(pieces), err
+	return shellbind.Join(pieces), err
 }
 
 // Value implements ports.Evaluator.
-func (e *Evaluator) Value(value domain.Value, scope *domain.Scope) (domain.Value, error) {
+func (e *Evaluator) Value(value domain.Value, scope *run.Scope) (domain.Value, error) {
 	var first error
 	value = mapTexts(value, func(text domain.Text) string {
 		result, err := e.Text(text, scope)
@@ -92,7 +94,7 @@ func mapTexts(value domain.Value, f func(domain.Text) string) domain.Value {
 		switch leaf := leaf.(type) {
 		case domain.Text:
 			return f(leaf)
-		case domain.Arguments:
+		case workflow.Arguments:
 			return mapTexts(map[string]domain.Value(leaf), f)
 		case domain.Values:
 			return mapTexts(map[string]domain.Value(leaf), f)
@@ -102,15 +104,15 @@ func mapTexts(value domain.Value, f func(domain.Text) string) domain.Value {
 }
 
 // Script implements ports.Evaluator.
-func (e *Evaluator) Script(text domain.Text, dir string, scope *domain.Scope) (domain.Script, error) {
+func (e *Evaluator) Script(text domain.Text, dir string, scope *run.Scope) (run.Script, error) {
 	inputs := inputVariables(scope)
-	isNamed := func(input domain.Input) bool { return hasName(text.Source, input.Name) }
+	isNamed := func(input workflow.Input) bool { return hasName(text.Source, input.Name) }
 	if !domain.IsTemplate(text.Source) && !slices.ContainsFunc(scope.Workflow.Inputs, isNamed) {
-		return domain.Script{Code: text.Source, Shown: text.Source}, nil
+		return run.Script{Code: text.Source, Shown: text.Source}, nil
 	}
 	pieces, err := e.interpolate(text, scope, strict)
 	if err != nil {
-		return domain.Script{}, err
+		return run.Script{}, err
 	}
 	script, refusal := e.binder.Bind(pieces, dir, inputs)
 	if refusal != nil {
@@ -127,7 +129,7 @@ func hasName(source, name string) bool {
 
 // inputVariables returns a function that lists the declared inputs, which a step gets as environment variables.
 // It returns nil if there are none.
-func inputVariables(scope *domain.Scope) func() map[string]string {
+func inputVariables(scope *run.Scope) func() map[string]string {
 	if len(scope.Workflow.Inputs) == 0 {
 		return nil
 	}
@@ -143,10 +145,10 @@ func inputVariables(scope *domain.Scope) func() map[string]string {
 }
 
 // Preview implements ports.Evaluator.
-func (e *Evaluator) Preview(text domain.Text, scope *domain.Scope) string {
+func (e *Evaluator) Preview(text domain.Text, scope *run.Scope) string {
 	pieces, err := e.interpolate(text, scope, preview)
 	if err != nil {
 		return text.Source
 	}
-	return shell.Join(pieces)
+	return shellbind.Join(pieces)
 }

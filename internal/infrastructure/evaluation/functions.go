@@ -10,8 +10,10 @@ import (
 	"sync"
 	gotemplate "text/template"
 
-	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
 )
 
 type function struct {
@@ -20,17 +22,17 @@ type function struct {
 	lazy bool
 	// chomps is set if the function takes a stream without its final line end.
 	chomps bool
-	run    func(scope *domain.Scope, args []Value) (Value, error)
+	run    func(scope *run.Scope, args []Value) (Value, error)
 }
 
 const many = 1 << 20
 
-func pure(least, most int, run func(args []Value) Value) function {
-	return function{least: least, most: most, run: func(_ *domain.Scope, args []Value) (Value, error) { return run(args), nil }}
+func pure(least, most int, call func(args []Value) Value) function {
+	return function{least: least, most: most, run: func(_ *run.Scope, args []Value) (Value, error) { return call(args), nil }}
 }
 
-func fallible(least, most int, run func(args []Value) (Value, error)) function {
-	return function{least: least, most: most, run: func(_ *domain.Scope, args []Value) (Value, error) { return run(args) }}
+func fallible(least, most int, call func(args []Value) (Value, error)) function {
+	return function{least: least, most: most, run: func(_ *run.Scope, args []Value) (Value, error) { return call(args) }}
 }
 
 func lazy(f function) function {
@@ -71,14 +73,14 @@ var functions = sync.OnceValue(func() map[string]function {
 			text, err := json.Marshal(a[0])
 			return string(text), err
 		}),
-		"readFile": {least: 1, most: 1, chomps: true, run: func(s *domain.Scope, a []Value) (Value, error) { return s.ReadFile(format(a[0])) }},
+		"readFile": {least: 1, most: 1, chomps: true, run: func(s *run.Scope, a []Value) (Value, error) { return s.ReadFile(format(a[0])) }},
 		"raw":      pure(1, 1, func(a []Value) Value { return marked{Text: format(a[0])} }),
 		"escape":   pure(1, 1, func(a []Value) Value { return escaped(format(a[0])) }),
 		"words": pure(1, 1, func(a []Value) Value {
 			if list := texts(a[0]); list != nil {
-				return marked{Text: strings.Join(list, " "), List: list, Kind: shell.Words}
+				return marked{Text: strings.Join(list, " "), List: list, Kind: shellbind.Words}
 			}
-			return marked{Text: format(a[0]), Kind: shell.Words}
+			return marked{Text: format(a[0]), Kind: shellbind.Words}
 		}),
 	}
 })
@@ -88,16 +90,16 @@ func findFunction(name string, count int) (function, error) {
 	switch {
 	case !ok:
 		known := append(slices.Sorted(maps.Keys(functions())), namespaces...)
-		return f, fmt.Errorf("there is no function %q%s", name, domain.Suggest(name, known))
+		return f, fmt.Errorf("there is no function %q%s", name, nearest.Suggest(name, known))
 	case count < f.least:
-		return f, fmt.Errorf("%s needs %s, and got %d", name, domain.Count(f.least, "argument"), count)
+		return f, fmt.Errorf("%s needs %s, and got %d", name, display.Count(f.least, "argument"), count)
 	case count > f.most:
-		return f, fmt.Errorf("%s takes %s, and got %d", name, domain.Count(f.most, "argument"), count)
+		return f, fmt.Errorf("%s takes %s, and got %d", name, display.Count(f.most, "argument"), count)
 	}
 	return f, nil
 }
 
-func (f function) call(scope *domain.Scope, args []Value) (Value, error) {
+func (f function) call(scope *run.Scope, args []Value) (Value, error) {
 	if f.lazy {
 		return f.run(scope, args)
 	}
@@ -120,7 +122,7 @@ func (f function) call(scope *domain.Scope, args []Value) (Value, error) {
 		}
 	}
 	value, err := f.run(scope, data)
-	if word, ok := value.(marked); err != nil || !quoted || !isText(value) || ok && word.Kind != shell.Word {
+	if word, ok := value.(marked); err != nil || !quoted || !isText(value) || ok && word.Kind != shellbind.Word {
 		return value, err
 	}
 	// A command is not to get the quotes that escape wrote.
@@ -129,11 +131,11 @@ func (f function) call(scope *domain.Scope, args []Value) (Value, error) {
 	if word, ok := value.(marked); ok {
 		value = word.Text
 	}
-	return marked{Text: format(value), Prose: prose, Kind: shell.Word}, err
+	return marked{Text: format(value), Prose: prose, Kind: shellbind.Word}, err
 }
 
 func escaped(text string) marked {
-	return marked{Text: text, Prose: shell.Escape(text), Kind: shell.Word}
+	return marked{Text: text, Prose: shellbind.Escape(text), Kind: shellbind.Word}
 }
 
 // comparands returns the arguments of a comparison as plain data, but for text that counts as what it spells.

@@ -7,7 +7,9 @@ import (
 	"sync"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/shellbind"
 	"awf/internal/ports"
 )
 
@@ -21,7 +23,7 @@ type linter struct {
 	tolerant bool
 }
 
-func (e *Evaluator) linter(workflow *domain.Workflow, files ports.WorkflowFiles) linter {
+func (e *Evaluator) linter(workflow *workflow.Workflow, files ports.WorkflowFiles) linter {
 	l := linter{checker: e.checker(workflow), files: files, makers: sync.OnceValue(func() string { return makers(workflow) })}
 	if files != nil {
 		l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
@@ -30,7 +32,7 @@ func (e *Evaluator) linter(workflow *domain.Workflow, files ports.WorkflowFiles)
 }
 
 // Lint implements ports.Evaluator. It does not repeat what Check finds.
-func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
+func (e *Evaluator) Lint(workflow *workflow.Workflow, files ports.WorkflowFiles) domain.Diagnostics {
 	l := e.linter(workflow, files)
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
@@ -48,23 +50,23 @@ func (e *Evaluator) Lint(workflow *domain.Workflow, files ports.WorkflowFiles) d
 }
 
 func (l linter) afterError() linter {
-	l.scope.Error = &domain.ErrorScope{}
+	l.scope.Error = &run.ErrorScope{}
 	return l
 }
 
 // loopStates finds the loops, and the states that run inside one.
-func loopStates(workflow *domain.Workflow) map[string]bool {
+func loopStates(wf *workflow.Workflow) map[string]bool {
 	found := map[string]bool{}
-	var enter func(state *domain.State)
-	enter = func(state *domain.State) {
+	var enter func(state *workflow.State)
+	enter = func(state *workflow.State) {
 		if state != nil && !found[state.Name] {
 			found[state.Name] = true
 			for _, child := range state.Children() {
-				enter(workflow.States[child.Source])
+				enter(wf.States[child.Source])
 			}
 		}
 	}
-	for _, state := range workflow.States {
+	for _, state := range wf.States {
 		if state.Type.IsLoop() {
 			enter(state)
 		}
@@ -72,44 +74,44 @@ func loopStates(workflow *domain.Workflow) map[string]bool {
 	return found
 }
 
-func (l linter) hooks(lists ...[]domain.Hook) {
+func (l linter) hooks(lists ...[]workflow.Hook) {
 	for _, hook := range slices.Concat(lists...) {
 		l.templates(hook.Log)
 		l.script(hook.Command)
 	}
 }
 
-func (l linter) state(state *domain.State) {
+func (l linter) state(state *workflow.State) {
 	l.templates(state.Timeout, state.Approve)
 	l.hooks(state.Pre, state.Post)
 	l.terminal(state.InlineFailure)
 	l.conditionsOf(state, true)
 	switch action := state.Action.(type) {
-	case *domain.Step:
+	case *workflow.Step:
 		l.templates(action.Dir, action.ScriptFile)
 		l.script(action.Command)
 		l.script(l.file(action.ScriptFile))
-	case *domain.Agent:
+	case *workflow.Agent:
 		l.agent(action)
-	case *domain.Operation:
+	case *workflow.Operation:
 		l.values(action.Inputs)
-	case *domain.Call:
+	case *workflow.Call:
 		l.values(action.Inputs)
-	case *domain.Loop:
+	case *workflow.Loop:
 		l.values(action.Items)
 		l.templates(action.MaxIterations)
-	case *domain.Terminal:
+	case *workflow.Terminal:
 		l.terminal(action)
 	}
 }
 
-func (l linter) terminal(terminal *domain.Terminal) {
+func (l linter) terminal(terminal *workflow.Terminal) {
 	if l.tolerant = true; terminal != nil {
 		l.afterError().templates(terminal.Message)
 	}
 }
 
-func (l linter) agent(agent *domain.Agent) {
+func (l linter) agent(agent *workflow.Agent) {
 	l.templates(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
 	l.values(agent.Options)
 	if l.files == nil {
@@ -137,7 +139,7 @@ func (l linter) file(name domain.Text) domain.Text {
 	if !name.IsSet() || r.guessed || l.files == nil {
 		return domain.Text{}
 	}
-	file := shell.Join(r.pieces)
+	file := shellbind.Join(r.pieces)
 	text, _, err := l.files.Template(file)
 	if err != nil && strings.Contains(l.makers(), path.Base(file)) {
 		err = doubt{err}
@@ -147,15 +149,15 @@ func (l linter) file(name domain.Text) domain.Text {
 }
 
 // makers returns the text of the commands and prompts. A file that they name may be one that they make.
-func makers(workflow *domain.Workflow) string {
+func makers(wf *workflow.Workflow) string {
 	var texts []string
-	hooks := slices.Clone(workflow.Hooks.Start)
-	for _, state := range statesOf(workflow) {
+	hooks := slices.Clone(wf.Hooks.Start)
+	for _, state := range statesOf(wf) {
 		hooks = append(hooks, state.Pre...)
 		switch action := state.Action.(type) {
-		case *domain.Step:
+		case *workflow.Step:
 			texts = append(texts, action.Command.Source)
-		case *domain.Agent:
+		case *workflow.Agent:
 			texts = append(texts, action.Prompt.Source)
 		}
 	}
@@ -195,10 +197,10 @@ func (l linter) script(text domain.Text) {
 	if l.files == nil {
 		return
 	}
-	f := shell.Check(r.pieces)
+	f := shellbind.Check(r.pieces)
 	switch {
 	case f == nil || r.open:
-	case shell.Check(l.render(text.Source, &l.scope, surveyElse).pieces) == nil,
+	case shellbind.Check(l.render(text.Source, &l.scope, surveyElse).pieces) == nil,
 		strings.HasPrefix(f.Message, "unclosed here-document"),          // Shells end one at the end of the text.
 		strings.Contains(f.Message, "arithmetic operator") && r.guessed: // A value may be one.
 		l.found.Warnf(text.At(f.Offset), "shell syntax: %s", f.Message)

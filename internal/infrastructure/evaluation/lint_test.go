@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/ports"
 )
@@ -24,7 +25,7 @@ func (files) Template(path string) (domain.Text, bool, error) {
 	return domain.Text{Source: "\necho {{.state}}", Pos: domain.Position{File: path, Line: 1, Column: 1}, Block: true}, true, nil
 }
 
-func diagnose(state domain.State) []string {
+func diagnose(state workflow.State) []string {
 	workflow := newScope(nil).Workflow
 	workflow.States["up"] = &state
 	var lines []string
@@ -34,16 +35,16 @@ func diagnose(state domain.State) []string {
 	return lines
 }
 
-func command(source string) domain.State {
-	return domain.State{Action: &domain.Step{Command: text(source)}}
+func command(source string) workflow.State {
+	return workflow.State{Action: &workflow.Step{Command: text(source)}}
 }
 
-func when(source string) domain.State {
-	return domain.State{Transitions: []domain.Transition{{When: text(source)}}}
+func when(source string) workflow.State {
+	return workflow.State{Transitions: []workflow.Transition{{When: text(source)}}}
 }
 
 func TestEachFaultIsFoundOnceWithItsPosition(t *testing.T) {
-	for want, state := range map[string]domain.State{
+	for want, state := range map[string]workflow.State{
 		`w.yaml:10:5: a state has no field "ExitCod"; did you mean "ExitCode"?`:         when("states.up.ExitCod == 0"),
 		`w.yaml:10:14: there is no state "latr"; did you mean "later"?`:                 when("true and states.latr.Output == ''"),
 		`w.yaml:10:5: condition: unknown name "trimm"; did you mean "trim"?`:            when("trimm('a') == ''"),
@@ -56,18 +57,18 @@ func TestEachFaultIsFoundOnceWithItsPosition(t *testing.T) {
 		`w.yaml:10:7: Output is text, and has no field "a"`:                             command("{{.states.up.Output.a}}"),
 		`w.yaml:10:7: warning: loop exists only inside a loop`:                          command("{{.loop.Item}}"),
 		"w.yaml:11:10: shell syntax: reached EOF without closing quote `\"`":            command("echo {{.inputs.id}}\necho \"a"),
-		`w.yaml:10:5: no file b.sh`:                                                     {Action: &domain.Step{ScriptFile: text("b.sh")}},
-		`/scripts/a.sh:2:8: the top level has no field "state"; did you mean "states"?`: {Action: &domain.Step{ScriptFile: text("{{.awf.scripts_dir}}/a.sh")}},
-		`w.yaml:10:5: no role critic`:                                                   {Action: &domain.Agent{Role: text("critic")}},
-		`w.yaml:10:5: output_schema is not a JSON Schema: unexpected end of JSON input`: {Action: &domain.Agent{OutputSchema: text("{")}},
-		`w.yaml:10:7: warning: there is no function "x"`:                                {Action: &domain.Terminal{Message: text("{{x}}")}},
+		`w.yaml:10:5: no file b.sh`:                                                     {Action: &workflow.Step{ScriptFile: text("b.sh")}},
+		`/scripts/a.sh:2:8: the top level has no field "state"; did you mean "states"?`: {Action: &workflow.Step{ScriptFile: text("{{.awf.scripts_dir}}/a.sh")}},
+		`w.yaml:10:5: no role critic`:                                                   {Action: &workflow.Agent{Role: text("critic")}},
+		`w.yaml:10:5: output_schema is not a JSON Schema: unexpected end of JSON input`: {Action: &workflow.Agent{OutputSchema: text("{")}},
+		`w.yaml:10:7: warning: there is no function "x"`:                                {Action: &workflow.Terminal{Message: text("{{x}}")}},
 	} {
 		assert.Equal(t, []string{want}, diagnose(state))
 	}
 }
 
 func TestWhatWorksIsNotFaulted(t *testing.T) {
-	for _, state := range []domain.State{
+	for _, state := range []workflow.State{
 		{},
 		when("'a' < states.up.Output < 'z'"),
 		when("states.up.exit_code == 0 and states['my-step'].JSON.a.b and contains(inputs.id, 'a')"),
@@ -75,10 +76,10 @@ func TestWhatWorksIsNotFaulted(t *testing.T) {
 		command(`{{.awf.scripts_dir}}/x {{(index .states "my-step").Output | len | printf "%d"}} {{inputs.id}}`),
 		command(`{{range $x := split .inputs.id ","}}echo {{.any}} {{$x}} {{$.workflow.id}}; {{end}}`),
 		command(`{{if eq .inputs.id "a"}}if true; then{{else}}if false; then{{end}} echo $(({{.inputs.id * 2}})); fi`),
-		{Type: domain.ForEachType, Action: &domain.Loop{MaxIterations: text("{{.loop}} {{index .states .states.up.Output}}")}},
+		{Type: workflow.ForEachType, Action: &workflow.Loop{MaxIterations: text("{{.loop}} {{index .states .states.up.Output}}")}},
 		command(`echo "a {{raw .inputs.id}}`),
 		command("#!/usr/bin/python3\nprint((1))"),
-		{Action: &domain.Step{ScriptFile: text("{{.inputs.id}}.sh")}},
+		{Action: &workflow.Step{ScriptFile: text("{{.inputs.id}}.sh")}},
 	} {
 		assert.Empty(t, diagnose(state))
 	}

@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 )
 
 // outcomeFields are the fields of a state that tell a failure from a success.
 var outcomeFields = []string{"Status", "ExitCode", "Error", "ErrorKind"}
 
 // ReadsOutcome implements ports.Evaluator.
-func (e *Evaluator) ReadsOutcome(condition domain.Text, state *domain.State) bool {
-	c := e.checker(&domain.Workflow{States: map[string]*domain.State{state.Name: state}})
+func (e *Evaluator) ReadsOutcome(condition domain.Text, state *workflow.State) bool {
+	c := e.checker(&workflow.Workflow{States: map[string]*workflow.State{state.Name: state}})
 	reads := false
 	c.scope.OnStateRead = func(_, field string) {
 		isField := func(name string) bool { return strings.EqualFold(name, strings.ReplaceAll(field, "_", "")) }

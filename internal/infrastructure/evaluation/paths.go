@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 
 // resolveDirectory returns the scripts or prompts directory that holds the path written after it.
 // Where that path ends depends on the quotes or the prose around it, so the longest one that exists is taken.
-func resolveDirectory(scope *domain.Scope, kind string, following []shell.Piece) string {
+func resolveDirectory(scope *run.Scope, kind string, following []shellbind.Piece) string {
 	var line string
 	for ; len(following) > 0 && len(line) < longestPath; following = following[1:] {
 		line += following[0].Text[:min(len(following[0].Text), longestPath)]

@@ -7,7 +7,7 @@ import (
 	"text/template/parse"
 	"time"
 
-	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 func (r *renderer) pipeline(pipe *parse.PipeNode, dot Value) Value {
@@ -176,7 +176,7 @@ func callMethod(moment time.Time, name string, args []Value) (Value, error) {
 	if !method.IsValid() {
 		return nil, fmt.Errorf("a time has no field %q", name)
 	} else if count := method.Type().NumIn(); count != len(args) {
-		return nil, fmt.Errorf("%s takes %s", name, domain.Count(count, "argument"))
+		return nil, fmt.Errorf("%s takes %s", name, display.Count(count, "argument"))
 	}
 	in := make([]reflect.Value, len(args))
 	for i, arg := range args {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"text/template/parse"
 
-	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
 )
 
 const (
@@ -46,11 +46,11 @@ type variable struct {
 
 // renderer runs a template once. Unlike text/template, it reads the scope on demand, and keeps values apart from text.
 type renderer struct {
-	scope    *domain.Scope
+	scope    *run.Scope
 	mode     mode
 	template *template
 
-	pieces []shell.Piece
+	pieces []shellbind.Piece
 	faults []error
 	// placeholders holds, by offset, what was printed in place of a state's field that has no value yet.
 	placeholders map[int32]Value
@@ -68,15 +68,15 @@ type renderer struct {
 func (r *renderer) run(t *template) {
 	var root Value = rootOf(r.scope)
 	r.template, r.variables = t, []variable{{"$", root}}
-	r.pieces = make([]shell.Piece, 0, len(t.root.Nodes))
+	r.pieces = make([]shellbind.Piece, 0, len(t.root.Nodes))
 	for i, node := range t.root.Nodes {
 		done := len(r.pieces)
 		if r.node(node, root); r.mode == preview && r.halted() {
-			r.pieces, r.faults = append(r.pieces[:done], shell.Piece{Text: t.source[t.start(i):t.start(i+1)]}), nil
+			r.pieces, r.faults = append(r.pieces[:done], shellbind.Piece{Text: t.source[t.start(i):t.start(i+1)]}), nil
 		}
 	}
 	for i, piece := range r.pieces {
-		if piece.Kind == shell.Path {
+		if piece.Kind == shellbind.Path {
 			r.pieces[i].Text = resolveDirectory(r.scope, piece.Text, r.pieces[i+1:])
 		}
 	}
@@ -135,7 +135,7 @@ func (r *renderer) node(node parse.Node, dot Value) {
 }
 
 func (r *renderer) print(at parse.Node, value Value) {
-	piece := shell.Piece{Kind: shell.Data}
+	piece := shellbind.Piece{Kind: shellbind.Data}
 	if _, isWord := value.(wordField); isWord || isUnrunField(value) {
 		if r.placeholders == nil {
 			r.placeholders = map[int32]Value{}
@@ -144,9 +144,9 @@ func (r *renderer) print(at parse.Node, value Value) {
 	}
 	switch value := value.(type) {
 	case marked:
-		piece = shell.Piece(value)
+		piece = shellbind.Piece(value)
 	case directory:
-		piece = shell.Piece{Text: value.kind, Kind: shell.Path} // run resolves it.
+		piece = shellbind.Piece{Text: value.kind, Kind: shellbind.Path} // run resolves it.
 	case string:
 		piece.Text = value
 	default:

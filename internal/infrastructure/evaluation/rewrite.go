@@ -13,7 +13,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
-	"awf/internal/domain"
+	"awf/internal/text/nearest"
 )
 
 func compileCondition(source string) (*condition, error) {
@@ -199,7 +199,7 @@ func (r *rewriter) identifier(at *ast.Node, name string) {
 		r.references[*at] = reference{offset, []string{name}}
 	case r.err == nil:
 		known := slices.Concat(namespaces, builtin.Names, []string{"has_prefix", "has_suffix", "true", "false"})
-		hint := domain.Suggest(name, known)
+		hint := nearest.Suggest(name, known)
 		if strings.Contains(r.source, "-"+name) {
 			hint = "; a name with a hyphen is written states['my-step']"
 		}

@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
 )
 
 // record is a part of the scope. Its fields are read on demand, so the cost of a text is that of what it reads.
@@ -43,7 +47,7 @@ func (u *unknownName) Error() string {
 	if u.known == nil {
 		return fmt.Sprintf(u.format, u.name)
 	}
-	return fmt.Sprintf(u.format, u.name) + domain.Suggest(u.name, u.known())
+	return fmt.Sprintf(u.format, u.name) + nearest.Suggest(u.name, u.known())
 }
 
 func isAbsent(err error) bool {
@@ -51,7 +55,7 @@ func isAbsent(err error) bool {
 	return ok
 }
 
-func rootOf(s *domain.Scope) record {
+func rootOf(s *run.Scope) record {
 	return record{
 		topLevel,
 		func() []string {
@@ -61,7 +65,7 @@ func rootOf(s *domain.Scope) record {
 	}
 }
 
-func namespace(s *domain.Scope, name string) (Value, error) {
+func namespace(s *run.Scope, name string) (Value, error) {
 	switch name {
 	case "inputs":
 		return record{name, keysOf(s.Inputs), func(name string) (Value, error) { return inputOf(s, name) }}, nil
@@ -90,7 +94,7 @@ func namespace(s *domain.Scope, name string) (Value, error) {
 	case "workflow":
 		return fields{
 			"ID": s.ID, "Name": s.Workflow.Name, "CurrentState": s.CurrentState,
-			"StartedAt": s.StartedAt, "Duration": domain.FormatDuration(time.Since(s.StartedAt)),
+			"StartedAt": s.StartedAt, "Duration": display.Duration(time.Since(s.StartedAt)),
 		}.of(name), nil
 	case "context":
 		hostname := func() (Value, error) { return os.Hostname() }
@@ -105,29 +109,29 @@ func namespace(s *domain.Scope, name string) (Value, error) {
 	return nil, noField(topLevel, name, namespaces)
 }
 
-func inputOf(s *domain.Scope, name string) (Value, error) {
+func inputOf(s *run.Scope, name string) (Value, error) {
 	declared := s.Declaration(name)
 	value, given := s.Inputs[name]
 	switch text, isString := value.(string); {
 	case isString:
-		return input{text, declared != nil && declared.Type == domain.StringInput}, nil
+		return input{text, declared != nil && declared.Type == workflow.StringInput}, nil
 	case given:
 		return value, nil
 	case declared != nil:
 		return unset{}, nil
 	}
-	known := func() []string { return append(domain.InputNames(s.Workflow.Inputs), keysOf(s.Inputs)()...) }
+	known := func() []string { return append(workflow.InputNames(s.Workflow.Inputs), keysOf(s.Inputs)()...) }
 	return nil, absent{&unknownName{"there is no input %q", name, known}}
 }
 
-func stateOf(s *domain.Scope, name string) (Value, error) {
+func stateOf(s *run.Scope, name string) (Value, error) {
 	result := s.States.Get(name)
 	if result == nil && s.Workflow.States[name] == nil {
 		return nil, absent{&unknownName{"there is no state %q", name, func() []string { return s.Workflow.Order }}}
 	} else if result == nil {
 		return nil, absent{fmt.Errorf("state %q has not run", name)}
 	}
-	text := func(stream domain.Stream) deferred {
+	text := func(stream run.Stream) deferred {
 		read := func() (Value, error) {
 			text, err := s.ReadStream(stream)
 			return output(text), err
@@ -137,7 +141,7 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 		}
 		return func() (Value, error) { return s.Recall(result, stream.Log, read) }
 	}
-	path := func(stream domain.Stream) deferred { return func() (Value, error) { return s.StreamPath(stream) } }
+	path := func(stream run.Stream) deferred { return func() (Value, error) { return s.StreamPath(stream) } }
 	state := fields{
 		"Output": text(result.Output), "OutputPath": path(result.Output),
 		"Stderr": text(result.Stderr), "StderrPath": path(result.Stderr),
@@ -154,12 +158,12 @@ func stateOf(s *domain.Scope, name string) (Value, error) {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
 		}
-	} else if declared := s.Workflow.States[name]; declared != nil && (declared.Type == domain.StepType || declared.Type == domain.OperationType) {
+	} else if declared := s.Workflow.States[name]; declared != nil && (declared.Type == workflow.StepType || declared.Type == workflow.OperationType) {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return parseOutput(s, name, result.Output) })
 		}
 	}
-	if declared := s.Workflow.States[name]; declared != nil && declared.Type == domain.CallType && result.Response != nil {
+	if declared := s.Workflow.States[name]; declared != nil && declared.Type == workflow.CallType && result.Response != nil {
 		outputs := outputsOf(result.Response)
 		state["Response"], state["JSON"] = outputs, outputs
 	}
@@ -181,7 +185,7 @@ func outputsOf(outputs domain.Values) record {
 }
 
 // parseOutput returns the JSON document that a state printed. There is none if it printed anything else.
-func parseOutput(s *domain.Scope, state string, stream domain.Stream) (Value, error) {
+func parseOutput(s *run.Scope, state string, stream run.Stream) (Value, error) {
 	text, err := s.ReadStream(stream)
 	if err != nil {
 		return nil, err
@@ -194,14 +198,14 @@ func parseOutput(s *domain.Scope, state string, stream domain.Stream) (Value, er
 }
 
 // itemOf returns a loop's item. The text false is false in a test, as the boolean is; other text is not.
-func itemOf(loop *domain.LoopScope) Value {
+func itemOf(loop *run.LoopScope) Value {
 	if text, ok := loop.Item.(string); ok && strings.EqualFold(text, "false") {
 		return input{text: text}
 	}
 	return loop.Item
 }
 
-func iterationOf(loop *domain.LoopScope) Value {
+func iterationOf(loop *run.LoopScope) Value {
 	if loop == nil {
 		return nil
 	}
@@ -250,7 +254,7 @@ func keysOf[T any](m map[string]T) func() []string {
 }
 
 func noField(kind, name string, known []string) error {
-	hint := domain.Suggest(name, known)
+	hint := nearest.Suggest(name, known)
 	if hint == "" {
 		hint = "; it has " + strings.Join(known, ", ")
 	}

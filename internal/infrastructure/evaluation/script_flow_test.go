@@ -13,14 +13,15 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/evaluation"
 )
 
 // bindWithInput binds a command in which § stands for the value, which is also the declared input $note.
-func bindWithInput(source, value string) (domain.Script, error) {
+func bindWithInput(source, value string) (run.Script, error) {
 	scope := newScope(domain.Values{"v": value, "note": value})
 	script, err := evaluation.New().Script(text(strings.ReplaceAll(source, "§", "{{.inputs.v}}")), "", scope)
-	script.Variables = append(script.Variables, domain.Variable{Name: "note", Value: value, Export: true})
+	script.Variables = append(script.Variables, run.Variable{Name: "note", Value: value, Export: true})
 	return script, err
 }
 
@@ -97,7 +98,7 @@ func expandMove(move, word, name string) string {
 }
 
 // valueRuns reports whether a script makes the file RAN. The script itself may fail.
-func valueRuns(t *testing.T, shell string, script domain.Script) bool {
+func valueRuns(t *testing.T, shell string, script run.Script) bool {
 	dir := t.TempDir()
 	command := exec.Command(shell, "-c", script.Code)
 	command.Dir, command.Env = dir, []string{"PATH=/usr/bin:/bin", "HOME=" + dir}
@@ -181,7 +182,7 @@ func TestAHarmlessValueMayReachCode(t *testing.T) {
 	} {
 		script, err := bindWithInput(c.source, c.value)
 		if assert.NoError(t, err, c.source) {
-			assert.Equal(t, c.want, run(t, "bash", t.TempDir(), script), c.source)
+			assert.Equal(t, c.want, runScript(t, "bash", t.TempDir(), script), c.source)
 		}
 	}
 }

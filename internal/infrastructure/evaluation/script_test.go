@@ -12,11 +12,12 @@ import (
 	"pgregory.net/rapid"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/evaluation"
 )
 
 // bind binds a command in which § stands for the value.
-func bind(source, value, dir string) (domain.Script, error) {
+func bind(source, value, dir string) (run.Script, error) {
 	return evaluation.New().Script(text(strings.ReplaceAll(source, "§", "{{.inputs.v}}")), dir, newScope(domain.Values{"v": value}))
 }
 
@@ -91,7 +92,7 @@ func comeBack(t require.TestingT, shell, dir, value string, contexts ...context)
 	}
 	script, err := bind(source.String(), value, dir)
 	require.NoError(t, err, source.String())
-	if got := run(t, shell, dir, script); got != want.String() {
+	if got := runScript(t, shell, dir, script); got != want.String() {
 		require.Failf(t, "the value changed", "%s ran %s\nwant %.300q\ngot  %.300q", shell, script.Code, want.String(), got)
 	}
 }
@@ -175,7 +176,7 @@ func TestCommandsDoWhatTheirAuthorsMean(t *testing.T) {
 		dir := t.TempDir()
 		script, err := bind(c.source, c.value, dir)
 		if assert.NoError(t, err, c.source) {
-			assert.Equal(t, c.want, run(t, "bash", dir, script), c.source)
+			assert.Equal(t, c.want, runScript(t, "bash", dir, script), c.source)
 		}
 	}
 }
@@ -226,7 +227,7 @@ func TestABareValueWithSpaces(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "my tool"), []byte("echo ran"), 0o700))
 	script, err := bind("§", "./my tool", dir)
 	require.NoError(t, err)
-	assert.Equal(t, "ran\n", run(t, "sh", dir, script))
+	assert.Equal(t, "ran\n", runScript(t, "sh", dir, script))
 
 	script, err = bind("ls §", "-l -a", dir)
 	require.NoError(t, err)
@@ -239,7 +240,7 @@ func TestTheShownCommandWouldDoWhatTheBoundOneDoes(t *testing.T) {
 	for _, value := range []string{"plain", "two words\n", `it's "$(id)"; \ *`, ""} {
 		script, err := bind(`printf '<%s>' § "a§" 'b§'`, value, dir)
 		require.NoError(t, err)
-		assert.Equal(t, run(t, "sh", dir, script), run(t, "sh", dir, domain.Script{Code: script.Shown}))
+		assert.Equal(t, runScript(t, "sh", dir, script), runScript(t, "sh", dir, run.Script{Code: script.Shown}))
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // wordField is a field of a state that holds one of a few words. In a rehearsal, it stands for that field's value.
@@ -43,9 +44,9 @@ func wordFieldNamed(name string) wordField {
 
 // check fails on text that the field can never equal. Empty text tests for no value at all.
 func (f wordField) check(text string) error {
-	words := []string{string(domain.Completed), string(domain.Failed), string(domain.Skipped)}
+	words := []string{string(run.Completed), string(run.Failed), string(run.Skipped)}
 	if f == errorKindField {
-		words = domain.FailureWords()
+		words = run.FailureWords()
 	}
 	if text == "" || slices.Contains(words, text) {
 		return nil
@@ -71,7 +72,7 @@ func checkWordArguments(args []Value) error {
 }
 
 // mayCompareWords is a quick test that spares most workflows a rehearsal of all their templates at each start.
-func mayCompareWords(source domain.Source) bool {
+func mayCompareWords(source workflow.Source) bool {
 	mentions := func(text string) bool {
 		has := func(part string) bool { return strings.Contains(text, part) }
 		return (has("eq ") || has("ne ")) && slices.ContainsFunc([]string{".Status", ".status", ".ErrorKind", ".error_kind", ".errorkind"}, has)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/evaluation"
 )
 
@@ -78,7 +79,7 @@ func TestPreviewKeepsWhatOnlyARunKnows(t *testing.T) {
 }
 
 func TestValueInterpolatesAtAnyDepth(t *testing.T) {
-	got, err := evaluation.New().Value(domain.Arguments{"a": []domain.Value{text("{{.inputs.n}}"), 1, "{{"}}, newScope(nil))
+	got, err := evaluation.New().Value(workflow.Arguments{"a": []domain.Value{text("{{.inputs.n}}"), 1, "{{"}}, newScope(nil))
 	require.NoError(t, err)
 	assert.Equal(t, object{"a": []domain.Value{"3", 1, "{{"}}, got)
 }
@@ -105,6 +106,6 @@ func TestScriptsDirectoryIsResolvedForEachPath(t *testing.T) {
 	} {
 		script, err := evaluation.New().Script(text(source), local, scope)
 		require.NoError(t, err)
-		assert.Equal(t, "ran", run(t, "sh", t.TempDir(), script), source)
+		assert.Equal(t, "ran", runScript(t, "sh", t.TempDir(), script), source)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -25,19 +25,19 @@ var inputUse = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // UnreadInputs implements ports.Evaluator.
-func (e *Evaluator) UnreadInputs(workflow *domain.Workflow, files ports.WorkflowFiles, names []string) []string {
+func (e *Evaluator) UnreadInputs(workflow *workflow.Workflow, files ports.WorkflowFiles, names []string) []string {
 	return unreadIn(e.textsOf(workflow, files), names)
 }
 
 // ReadsInput implements ports.Evaluator.
-func (e *Evaluator) ReadsInput(workflow *domain.Workflow, files ports.WorkflowFiles, state *domain.State, input string) bool {
+func (e *Evaluator) ReadsInput(wf *workflow.Workflow, files ports.WorkflowFiles, state *workflow.State, input string) bool {
 	var definition strings.Builder
 	encoder := json.NewEncoder(&definition)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(state) // A definition holds nothing that JSON cannot.
-	texts := []string{strings.ReplaceAll(definition.String(), `\n`, "\n"), e.linter(workflow, files).fileOf(state)}
+	texts := []string{strings.ReplaceAll(definition.String(), `\n`, "\n"), e.linter(wf, files).fileOf(state)}
 	variable := regexp.MustCompile(`\$\{?` + regexp.QuoteMeta(input) + `\b`)
-	readsVariable := state.Type == domain.StepType && slices.ContainsFunc(texts, variable.MatchString)
+	readsVariable := state.Type == workflow.StepType && slices.ContainsFunc(texts, variable.MatchString)
 	return readsVariable || len(unreadIn(texts, []string{input})) == 0
 }
 
@@ -58,7 +58,7 @@ func unreadIn(texts, names []string) []string {
 }
 
 // textsOf returns a workflow's file, its template files, and the scripts and prompts that it names literally.
-func (e *Evaluator) textsOf(workflow *domain.Workflow, files ports.WorkflowFiles) []string {
+func (e *Evaluator) textsOf(workflow *workflow.Workflow, files ports.WorkflowFiles) []string {
 	texts := []string{workflow.Source.Text}
 	for _, file := range workflow.Source.Templates {
 		texts = append(texts, file.Text)
@@ -71,11 +71,11 @@ func (e *Evaluator) textsOf(workflow *domain.Workflow, files ports.WorkflowFiles
 }
 
 // fileOf returns the text of the script or prompt file that a state names literally, or "".
-func (l linter) fileOf(state *domain.State) string {
+func (l linter) fileOf(state *workflow.State) string {
 	switch action := state.Action.(type) {
-	case *domain.Step:
+	case *workflow.Step:
 		return l.file(action.ScriptFile).Source
-	case *domain.Agent:
+	case *workflow.Agent:
 		return l.file(action.PromptFile).Source
 	}
 	return ""

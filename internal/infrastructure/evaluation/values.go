@@ -12,7 +12,8 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/evaluation/shell"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
 )
 
 // Value is a domain.Value, or one of the types below on its way to becoming one.
@@ -33,10 +34,10 @@ type (
 	// directory is .awf.scripts_dir or .awf.prompts_dir, which depends on the path that follows it.
 	directory struct {
 		kind  string
-		scope *domain.Scope
+		scope *run.Scope
 	}
 	// marked is the result of raw, words or escape, which says how a command is to take it.
-	marked shell.Piece
+	marked shellbind.Piece
 )
 
 // plain returns a value as ordinary data.
@@ -62,7 +63,7 @@ func format(value Value) string {
 	case directory:
 		return value.scope.Resolve(value.kind, "")
 	case marked:
-		return shell.Piece(value).String()
+		return shellbind.Piece(value).String()
 	case int:
 		return strconv.Itoa(value)
 	case time.Time:

@@ -7,16 +7,18 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/evaluation"
 )
 
 // scopeWithOutput returns a scope in which the step "count" has printed a text.
-func scopeWithOutput(printed string) *domain.Scope {
+func scopeWithOutput(printed string) *run.Scope {
 	scope := newScope(domain.Values{
 		"max": "9", "no": "no", "zero": "0", "version": json.Number("3.10"), "nought": json.Number("0.00"), "mode": "0755", "id": "0",
 	})
-	scope.Workflow.States["count"].Type = domain.StepType
-	scope.States.Set("count", &domain.Result{Status: domain.Completed, Output: domain.Stream{Text: domain.Bytes(printed)}})
+	scope.Workflow.States["count"].Type = workflow.StepType
+	scope.States.Set("count", &run.Result{Status: run.Completed, Output: run.Stream{Text: run.Bytes(printed)}})
 	return scope
 }
 
@@ -105,7 +107,7 @@ func TestUnreadInputsKnowsEachWayToReadOne(t *testing.T) {
 		"inputs[loop.Item] == 1":               nil,
 		"{{range $k, $v := .inputs -}}{{end}}": nil,
 	} {
-		got := evaluation.New().UnreadInputs(&domain.Workflow{Source: domain.Source{Text: source}}, nil, []string{"a", "b"})
+		got := evaluation.New().UnreadInputs(&workflow.Workflow{Source: workflow.Source{Text: source}}, nil, []string{"a", "b"})
 		assert.ElementsMatch(t, want, got, source)
 	}
 }

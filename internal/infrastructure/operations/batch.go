@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 const (
@@ -39,7 +41,7 @@ func (c call) batch(ctx context.Context) (domain.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	strategy := cmp.Or(domain.Strategy(input[string](c, "strategy")), domain.BestEffort)
+	strategy := cmp.Or(workflow.Strategy(input[string](c, "strategy")), workflow.BestEffort)
 	undecided, decide := context.WithCancel(ctx)
 	defer decide()
 	var group errgroup.Group
@@ -52,7 +54,7 @@ func (c call) batch(ctx context.Context) (domain.Values, error) {
 			}
 			outputs, err := entry.run(entry, ctx)
 			outcomes[i] = outcome{true, outputs, err}
-			if strategy == domain.AllSucceed && err != nil || strategy == domain.AnySucceed && err == nil {
+			if strategy == workflow.AllSucceed && err != nil || strategy == workflow.AnySucceed && err == nil {
 				decide()
 			}
 			return nil
@@ -69,7 +71,7 @@ func (c call) batch(ctx context.Context) (domain.Values, error) {
 			succeeded++
 		}
 	}
-	if strategy == domain.AllSucceed || strategy == domain.AnySucceed && succeeded == 0 {
+	if strategy == workflow.AllSucceed || strategy == workflow.AnySucceed && succeeded == 0 {
 		err = cmp.Or(failures...)
 	}
 	return domain.Values{"total": len(entries), "succeeded": succeeded, "failed": len(failures), "results": results}, cmp.Or(ctx.Err(), err)
@@ -82,7 +84,7 @@ func (c call) entries() ([]call, error) {
 	for i, item := range input[[]domain.Value](c, "operations") {
 		fields, _ := item.(map[string]domain.Value)
 		name, _ := fields["name"].(string)
-		request := domain.OperationRequest{Name: name, Dir: c.Dir, Inputs: domain.Values{"repo": c.Inputs["repo"]}}
+		request := run.OperationRequest{Name: name, Dir: c.Dir, Inputs: domain.Values{"repo": c.Inputs["repo"]}}
 		maps.Copy(request.Inputs, fields)
 		delete(request.Inputs, "name")
 		if nested, ok := structured[map[string]domain.Value](fields["inputs"]); ok {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 // ghNeedsLogin is the exit code that gh documents for missing authentication.
@@ -45,7 +46,7 @@ func (c call) view(ctx context.Context, noun, fields string) (domain.Values, err
 	}
 	var outputs domain.Values
 	if json.Unmarshal([]byte(stdout), &outputs) != nil || outputs == nil {
-		return nil, fmt.Errorf("gh printed no JSON object: %s", domain.OneLine(stdout, 200))
+		return nil, fmt.Errorf("gh printed no JSON object: %s", display.OneLine(stdout, 200))
 	}
 	return outputs, nil
 }
@@ -103,9 +104,9 @@ func (c call) createPullRequest(ctx context.Context) (domain.Values, error) {
 
 // created reads the address on the last line that gh printed.
 func created(printed string) (domain.Values, error) {
-	address := domain.Tail(strings.TrimSpace(printed), 1, len(printed))
+	address := display.Tail(strings.TrimSpace(printed), 1, len(printed))
 	if _, err := strconv.Atoi(path.Base(address)); err != nil {
-		return nil, fmt.Errorf("gh printed no address: %s", domain.OneLine(printed, 200))
+		return nil, fmt.Errorf("gh printed no address: %s", display.OneLine(printed, 200))
 	}
 	return domain.Values{"number": path.Base(address), "url": address}, nil
 }

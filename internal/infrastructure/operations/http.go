@@ -14,10 +14,11 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
-	maxBody        = domain.MaxOutput
+	maxBody        = run.MaxOutput
 	maxRedirects   = 10
 	requestTimeout = 30 * time.Second
 )

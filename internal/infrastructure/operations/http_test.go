@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 type (
@@ -34,13 +35,13 @@ func echo(w http.ResponseWriter, r *http.Request) {
 
 func TestARequestSendsStructuredValuesAndFailsOnlyOnListedStatuses(t *testing.T) {
 	inputs := obj{"url": serve(t, echo) + "\n", "method": "post", "headers": obj{"x-count": 3}, "body": obj{"a": 1}, "timeout": "30"}
-	outputs, err := run(t, "http.request", inputs)
+	outputs, err := runOperation(t, "http.request", inputs)
 	require.NoError(t, err)
 	assert.Equal(t, `POST|application/json|3|{"a":1}`, outputs["body"])
 	assert.Equal(t, "a, b", outputs["headers"].(obj)["X-Twice"])
 	for _, codes := range (arr{arr{502, 503}, arr{"503"}, "[503]", "502, 503", 503}) {
 		inputs["retryable_status_codes"] = codes
-		outputs, err = run(t, "http.request", inputs)
+		outputs, err = runOperation(t, "http.request", inputs)
 		assert.EqualError(t, err, "http.request: the server answered 503 Service Unavailable")
 		assert.Equal(t, 503, outputs["status_code"])
 	}
@@ -48,14 +49,14 @@ func TestARequestSendsStructuredValuesAndFailsOnlyOnListedStatuses(t *testing.T)
 
 func TestABodyArrivesWholeOrTheRequestFails(t *testing.T) {
 	get := func(body string) (domain.Values, error) {
-		return run(t, "http.request", obj{"method": "GET", "url": serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })})
+		return runOperation(t, "http.request", obj{"method": "GET", "url": serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })})
 	}
-	for _, body := range []string{strings.Repeat("x", domain.MaxOutput), "Latin-1: caf\xe9"} {
+	for _, body := range []string{strings.Repeat("x", run.MaxOutput), "Latin-1: caf\xe9"} {
 		outputs, err := get(body)
 		require.NoError(t, err)
 		assert.True(t, outputs["body"] == body, "the body of %d bytes was changed", len(body))
 	}
-	_, err := get(strings.Repeat("x", domain.MaxOutput+1))
+	_, err := get(strings.Repeat("x", run.MaxOutput+1))
 	assert.ErrorContains(t, err, "larger than the limit of 16 MiB")
 }
 
@@ -69,7 +70,7 @@ func TestHeadersFollowARedirectOnlyWithinOneServer(t *testing.T) {
 	}
 	first, other := serve(t, show), serve(t, show)
 	for to, want := range map[string]string{"/here": "ABC", other: "C", other + "/?to=" + first: "C"} {
-		outputs, err := run(t, "http.request", obj{"method": "GET", "url": first + "/?to=" + to, "headers": `{"Authorization":"A","X-Api-Key":"B\n","Accept":"C"}`})
+		outputs, err := runOperation(t, "http.request", obj{"method": "GET", "url": first + "/?to=" + to, "headers": `{"Authorization":"A","X-Api-Key":"B\n","Accept":"C"}`})
 		require.NoError(t, err)
 		assert.Equal(t, want, outputs["body"], to)
 	}
@@ -85,35 +86,35 @@ func TestRequestErrorsShowNoCredential(t *testing.T) {
 		"must be a map":              {"url": address, "headers": "Authorization: hunter2"},
 	} {
 		inputs["method"] = "GET"
-		_, err := run(t, "http.request", inputs)
+		_, err := runOperation(t, "http.request", inputs)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
 
 func TestASlowServerTimesOut(t *testing.T) {
-	_, err := run(t, "http.request", obj{"method": "GET", "timeout": "50ms", "url": serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })})
+	_, err := runOperation(t, "http.request", obj{"method": "GET", "timeout": "50ms", "url": serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })})
 	assert.Equal(t, domain.Errorf(domain.TimedOut, "http.request: no answer within 50ms"), err)
 }
 
 func TestAWebhookGetsJSONAndMustAnswerWithSuccess(t *testing.T) {
-	outputs, err := run(t, "notify.send", obj{"backend": "webhook", "message": `a "b"`, "webhook_url": serve(t, echo)})
+	outputs, err := runOperation(t, "notify.send", obj{"backend": "webhook", "message": `a "b"`, "webhook_url": serve(t, echo)})
 	assert.ErrorContains(t, err, "the webhook answered 503")
 	assert.Equal(t, domain.Values{"backend": "webhook", "status": 503,
 		"response": `POST|application/json||{"message":"a \"b\"","priority":"default","title":"AWF Workflow"}`}, outputs)
 
-	outputs, err = New(nil).Run(t.Context(), domain.OperationRequest{Name: "notify.send", NotifyBackend: "webhook",
+	outputs, err = New(nil).Run(t.Context(), run.OperationRequest{Name: "notify.send", NotifyBackend: "webhook",
 		Inputs: obj{"message": "m", "webhook_url": serve(t, func(http.ResponseWriter, *http.Request) {})}})
 	require.NoError(t, err)
 	assert.Equal(t, 200, outputs["status"])
 }
 
 func TestBadInputsAreAllNamed(t *testing.T) {
-	_, err := run(t, "github.create_pr", obj{"titel": "x", "head": "h", "base": "", "draft": "maybe"})
+	_, err := runOperation(t, "github.create_pr", obj{"titel": "x", "head": "h", "base": "", "draft": "maybe"})
 	for _, want := range []string{`did you mean "title"?`, `"title" is required`, `"base" is required`, `"draft" must be true or false, not "maybe"`} {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Equal(t, domain.ExecutionFailed, domain.KindOf(err))
-	_, err = run(t, "http.reqest", nil)
+	_, err = runOperation(t, "http.reqest", nil)
 	assert.Equal(t, domain.Errorf(domain.NotFound, `unknown operation "http.reqest"; did you mean "http.request"?`), err)
 }

@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
 )
 
 // A reader gives an input its type. Interpolation makes text of everything, so each takes the text form too.
@@ -22,8 +25,8 @@ type readers map[string]reader
 func (op operation) read(given domain.Values) (inputs domain.Values, problems []string) {
 	names := slices.Sorted(maps.Keys(op.inputs))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if near := domain.Nearest(name, names); op.inputs[name] == nil && near != "" && given[near] == nil {
-			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s", name, strings.Join(names, ", "), domain.Suggest(name, names)))
+		if near := nearest.Name(name, names); op.inputs[name] == nil && near != "" && given[near] == nil {
+			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s", name, strings.Join(names, ", "), nearest.Suggest(name, names)))
 		}
 	}
 	inputs = domain.Values{}
@@ -50,7 +53,7 @@ func input[T any](c call, name string) T {
 func trimmed(value domain.Value) string { return strings.TrimSpace(domain.Format(value)) }
 
 func mismatch(value domain.Value, want string) error {
-	return fmt.Errorf("must be %s, not %q", want, domain.OneLine(domain.Format(value), 60))
+	return fmt.Errorf("must be %s, not %q", want, display.OneLine(domain.Format(value), 60))
 }
 
 func asGiven(value domain.Value) (domain.Value, error) { return value, nil }
@@ -69,7 +72,7 @@ func number(value domain.Value) (domain.Value, error) {
 }
 
 func boolean(value domain.Value) (domain.Value, error) {
-	truth, err := domain.Input{Type: domain.BooleanInput}.Accept(value, nil)
+	truth, err := workflow.Input{Type: workflow.BooleanInput}.Accept(value, nil)
 	if err != nil {
 		return nil, mismatch(value, "true or false")
 	}

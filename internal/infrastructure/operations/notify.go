@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 const (
@@ -49,13 +50,13 @@ func (n notice) post(ctx context.Context, address string) (domain.Values, error)
 		return nil, err
 	}
 	if got.status/100 != 2 {
-		err = fmt.Errorf("the webhook answered %d: %s", got.status, domain.OneLine(got.body, 200))
+		err = fmt.Errorf("the webhook answered %d: %s", got.status, display.OneLine(got.body, 200))
 	}
 	return domain.Values{"backend": "webhook", "status": got.status, "response": got.body}, err
 }
 
 func (n notice) desktopCommand(system string) (name string, args []string) {
-	title, message := domain.OneLine(n.title, maxDesktopText), domain.Head(domain.Plain(n.message), maxDesktopText)
+	title, message := display.OneLine(n.title, maxDesktopText), display.Head(display.Plain(n.message), maxDesktopText)
 	if system == "darwin" {
 		return "osascript", []string{"-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)",
 			"-e", "end run", "--", title, message}

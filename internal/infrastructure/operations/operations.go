@@ -10,7 +10,11 @@ import (
 	"sync"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
 )
 
 // Operations implements ports.Operations.
@@ -34,7 +38,7 @@ func catalog() map[string]operation {
 		return operation{run, required, inputs}
 	}
 	method := oneOf("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
-	strategy := oneOf(string(domain.AllSucceed), string(domain.AnySucceed), string(domain.BestEffort))
+	strategy := oneOf(string(workflow.AllSucceed), string(workflow.AnySucceed), string(workflow.BestEffort))
 	return map[string]operation{
 		"http.request": {call.httpRequest, []string{"url", "method"},
 			readers{"url": word, "method": method, "headers": object, "body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
@@ -60,7 +64,7 @@ func (o *Operations) Inputs(name string) []string {
 }
 
 // Run implements ports.Operations. Bad inputs are an ordinary failure, which on_failure can route.
-func (o *Operations) Run(ctx context.Context, request domain.OperationRequest) (domain.Values, error) {
+func (o *Operations) Run(ctx context.Context, request run.OperationRequest) (domain.Values, error) {
 	prepared, err := o.prepare(request)
 	if err != nil {
 		return nil, err
@@ -77,15 +81,15 @@ func (o *Operations) Run(ctx context.Context, request domain.OperationRequest) (
 
 // call is a request whose inputs have been read: each has the type that its reader returns, or is absent.
 type call struct {
-	domain.OperationRequest
+	run.OperationRequest
 	operation
 	owner *Operations
 }
 
-func (o *Operations) prepare(request domain.OperationRequest) (call, error) {
+func (o *Operations) prepare(request run.OperationRequest) (call, error) {
 	op, known := o.catalog()[request.Name]
 	if !known {
-		return call{}, domain.Errorf(domain.NotFound, "unknown operation %q%s", request.Name, domain.Suggest(request.Name, o.Names()))
+		return call{}, domain.Errorf(domain.NotFound, "unknown operation %q%s", request.Name, nearest.Suggest(request.Name, o.Names()))
 	}
 	inputs, problems := op.read(request.Inputs)
 	if len(problems) > 0 {
@@ -97,10 +101,10 @@ func (o *Operations) prepare(request domain.OperationRequest) (call, error) {
 
 // program runs a program with the given standard input. No argument passes through the shell as code.
 func (c call) program(ctx context.Context, name, stdin string, args ...string) (stdout, stderr string, err error) {
-	command := domain.Command{
-		Script: domain.Script{
+	command := run.Command{
+		Script: run.Script{
 			Code:      `printf '%s' "$awf_stdin" | ` + name,
-			Variables: []domain.Variable{{Name: "awf_stdin", Value: stdin}},
+			Variables: []run.Variable{{Name: "awf_stdin", Value: stdin}},
 			Shown:     name,
 		},
 		Dir: c.Dir,
@@ -110,7 +114,7 @@ func (c call) program(ctx context.Context, name, stdin string, args ...string) (
 	for i, arg := range args {
 		variable := fmt.Sprintf("awf_arg%d", i)
 		command.Code += ` "$` + variable + `"`
-		command.Variables = append(command.Variables, domain.Variable{Name: variable, Value: arg})
+		command.Variables = append(command.Variables, run.Variable{Name: variable, Value: arg})
 	}
 	var out, errs strings.Builder
 	code, err := c.owner.shell.Run(ctx, command, &out, &errs)
@@ -122,7 +126,7 @@ func (c call) program(ctx context.Context, name, stdin string, args ...string) (
 	case name == "gh" && code == ghNeedsLogin:
 		err = domain.Errorf(domain.NotSignedIn, "gh is not signed in; run `gh auth login` or set GH_TOKEN")
 	case code != 0:
-		err = fmt.Errorf("%s exited with %d: %s", name, code, domain.OneLine(errs.String(), 1000))
+		err = fmt.Errorf("%s exited with %d: %s", name, code, display.OneLine(errs.String(), 1000))
 	}
 	return out.String(), errs.String(), err
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/process"
 )
 
-func run(t *testing.T, name string, inputs obj) (domain.Values, error) {
+func runOperation(t *testing.T, name string, inputs obj) (domain.Values, error) {
 	supervisor := process.NewSupervisor()
 	defer supervisor.Close()
-	return New(supervisor).Run(t.Context(), domain.OperationRequest{Name: name, Inputs: inputs, Dir: t.TempDir()})
+	return New(supervisor).Run(t.Context(), run.OperationRequest{Name: name, Inputs: inputs, Dir: t.TempDir()})
 }
 
 // fake makes script the only program on PATH. The result returns the arguments of its calls, and its last standard input.
@@ -64,7 +65,7 @@ func TestGitHubOperationsGiveGhTheirValuesAsData(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			seen := fake(t, "gh", c.script)
-			outputs, err := run(t, "github."+c.name, c.inputs)
+			outputs, err := runOperation(t, "github."+c.name, c.inputs)
 			require.NoError(t, err)
 			assert.Equal(t, c.want, outputs)
 			args, stdin := seen()
@@ -86,7 +87,7 @@ func TestGhFailuresAreTyped(t *testing.T) {
 		{"gh", "echo '[]'", "no JSON object", domain.ExecutionFailed},
 	} {
 		fake(t, c.program, c.script)
-		_, err := run(t, "github.get_issue", obj{"number": 1})
+		_, err := runOperation(t, "github.get_issue", obj{"number": 1})
 		require.ErrorContains(t, err, c.want)
 		assert.Equal(t, c.kind, domain.KindOf(err))
 	}
@@ -107,11 +108,11 @@ func TestABatchFollowsItsStrategy(t *testing.T) {
 		{"any_succeed", arr{bad, bad}, 0, 2, true},
 		{"all_succeed", arr{}, 0, 0, false},
 	} {
-		outputs, err := run(t, "github.batch", obj{"operations": c.entries, "strategy": c.strategy, "concurrency": "1", "repo": "o/r"})
+		outputs, err := runOperation(t, "github.batch", obj{"operations": c.entries, "strategy": c.strategy, "concurrency": "1", "repo": "o/r"})
 		assert.Equal(t, c.fails, err != nil, "%v: %v", c, err)
 		assert.Equal(t, arr{len(c.entries), c.succeeded, c.failed}, arr{outputs["total"], outputs["succeeded"], outputs["failed"]}, c)
 	}
-	outputs, err := run(t, "github.batch", obj{"operations": domain.Format(arr{good, bad}), "repo": "o/r"})
+	outputs, err := runOperation(t, "github.batch", obj{"operations": domain.Format(arr{good, bad}), "repo": "o/r"})
 	require.NoError(t, err)
 	assert.Equal(t, arr{
 		obj{"name": "github.get_issue", "success": true, "skipped": false, "error": "", "outputs": obj{"number": 2}},
@@ -121,7 +122,7 @@ func TestABatchFollowsItsStrategy(t *testing.T) {
 
 func TestABatchWithABadEntryRunsNothing(t *testing.T) {
 	seen := fake(t, "gh", "")
-	_, err := run(t, "github.batch", obj{"operations": arr{obj{"name": "github.get_pr", "number": 1}, obj{"name": "github.get_pr", "number": "--web"}, "x"}})
+	_, err := runOperation(t, "github.batch", obj{"operations": arr{obj{"name": "github.get_pr", "number": 1}, obj{"name": "github.get_pr", "number": "--web"}, "x"}})
 	assert.ErrorContains(t, err, `entry 2: github.get_pr: input "number" must be a whole number`)
 	assert.ErrorContains(t, err, "entry 3: its name must be")
 	args, _ := seen()
@@ -137,7 +138,7 @@ func TestADesktopNoticeStaysText(t *testing.T) {
 
 	name, want := n.desktopCommand(runtime.GOOS)
 	seen := fake(t, name, "")
-	outputs, err := run(t, "notify.send", obj{"backend": "desktop", "title": n.title, "message": n.message, "priority": "HIGH"})
+	outputs, err := runOperation(t, "notify.send", obj{"backend": "desktop", "title": n.title, "message": n.message, "priority": "HIGH"})
 	require.NoError(t, err)
 	assert.Equal(t, domain.Values{"backend": "desktop", "status": 0, "response": ""}, outputs)
 	args, _ = seen()

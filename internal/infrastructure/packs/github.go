@@ -16,6 +16,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/operations"
+	"awf/internal/text/display"
 )
 
 const (
@@ -57,13 +58,13 @@ func rejection(response *http.Response) error {
 	var body struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // The status stands in for a missing message.
 	status, header := response.StatusCode, response.Header
-	said := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, domain.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300))
+	said := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, display.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300))
 	limited := status == http.StatusForbidden || status == http.StatusTooManyRequests
 	wait, _ := strconv.Atoi(header.Get("Retry-After"))
 	reset, _ := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
 	switch {
 	case limited && wait > 0:
-		return fmt.Errorf("%s; try again in %s", said, domain.Count(wait, "second"))
+		return fmt.Errorf("%s; try again in %s", said, display.Count(wait, "second"))
 	case limited && header.Get("X-Ratelimit-Remaining") == "0":
 		return fmt.Errorf("%s; the rate limit resets at %s, and is higher with GITHUB_TOKEN set", said, time.Unix(reset, 0).Format(time.RFC3339))
 	case status == http.StatusTooManyRequests, limited && strings.Contains(body.Message, "rate limit"):

@@ -14,6 +14,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/text/nearest"
 )
 
 // Manager changes the packs that a project sees.
@@ -43,7 +44,7 @@ func (m Manager) Find(name string) (workspace.Pack, error) {
 		}
 		names = append(names, pack.Name)
 	}
-	return workspace.Pack{}, domain.Errorf(domain.NotFound, "pack %q is not installed%s", name, domain.Suggest(name, names))
+	return workspace.Pack{}, domain.Errorf(domain.NotFound, "pack %q is not installed%s", name, nearest.Suggest(name, names))
 }
 
 // Install adds the pack of owner/repo[@version], a directory, a .tar.gz file or a git URL. Only force replaces one.

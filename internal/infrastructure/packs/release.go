@@ -13,6 +13,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/text/display"
 )
 
 type release struct {
@@ -58,7 +59,7 @@ func (g github) release(ctx context.Context, repository, version string) (releas
 	case len(tags) == 0:
 		return best, domain.Errorf(domain.NotFound, "the repository has no release; its git URL installs it without one")
 	case best.Tag == "":
-		return best, domain.Errorf(domain.NotFound, "no release matches; name one of %s", domain.OneLine(strings.Join(tags, ", "), 200))
+		return best, domain.Errorf(domain.NotFound, "no release matches; name one of %s", display.OneLine(strings.Join(tags, ", "), 200))
 	}
 	return best, nil
 }

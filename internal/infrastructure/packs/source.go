@@ -15,6 +15,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/text/display"
 )
 
 const fetchTimeout = 10 * time.Minute
@@ -95,7 +96,7 @@ func gitSource(text string) (source, error) {
 		git.WaitDelay = time.Second
 		if said, err := git.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 			anonymous := regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(string(said), "://")
-			return "", fmt.Errorf("git clone: %w: %s", err, domain.OneLine(anonymous, 500))
+			return "", fmt.Errorf("git clone: %w: %s", err, display.OneLine(anonymous, 500))
 		}
 		return "", into.directory(ctx, clone)
 	}}, nil

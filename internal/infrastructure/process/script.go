@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
@@ -37,7 +38,7 @@ type invocation struct {
 	copyDir string
 }
 
-func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
+func (s *Supervisor) invoke(script run.Script) (invocation, error) {
 	var assignments []byte
 	for i, variable := range script.Variables {
 		if strings.Contains(variable.Value, "\x00") {
@@ -65,7 +66,7 @@ func (s *Supervisor) invoke(script domain.Script) (invocation, error) {
 
 // assign adds shell text that sets a variable. A long value with quotes is joined from pieces,
 // since bash takes quadratic time over one word of many quoted parts.
-func assign(text []byte, variable domain.Variable) []byte {
+func assign(text []byte, variable run.Variable) []byte {
 	value := variable.Value
 	if len(value) <= pieceSize || !strings.Contains(value, "'") {
 		text = fmt.Appendf(text, "%s='%s'; ", variable.Name, strings.ReplaceAll(value, "'", `'\''`))
@@ -77,7 +78,7 @@ func assign(text []byte, variable domain.Variable) []byte {
 				end--
 			}
 			name := "__awf_piece" + strconv.Itoa(len(pieces))
-			text = assign(text, domain.Variable{Name: name, Value: value[:end]})
+			text = assign(text, run.Variable{Name: name, Value: value[:end]})
 			pieces, value = append(pieces, name), value[end:]
 		}
 		text = fmt.Appendf(text, "%s=$%s; unset %s; ", variable.Name, strings.Join(pieces, "$"), strings.Join(pieces, " "))
@@ -89,10 +90,10 @@ func assign(text []byte, variable domain.Variable) []byte {
 }
 
 // shellInvocation runs code with -c, which lets $0 be the script's real path.
-func shellInvocation(shell []string, script domain.Script, assignments []byte, hideCode bool) invocation {
+func shellInvocation(shell []string, script run.Script, assignments []byte, hideCode bool) invocation {
 	code := script.Code
 	if hideCode {
-		assignments = assign(assignments, domain.Variable{Name: codeVariable, Value: "unset " + codeVariable + "; " + code})
+		assignments = assign(assignments, run.Variable{Name: codeVariable, Value: "unset " + codeVariable + "; " + code})
 		code = `eval "$` + codeVariable + `"`
 	}
 	if assignments != nil {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
@@ -20,7 +20,7 @@ const (
 )
 
 // Run implements ports.Shell.
-func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, stderr io.Writer) (int, error) {
+func (s *Supervisor) Run(ctx context.Context, command run.Command, stdout, stderr io.Writer) (int, error) {
 	if !s.takeTurn(ctx, command) {
 		return noExitCode, nil
 	}
@@ -57,7 +57,7 @@ func (s *Supervisor) Run(ctx context.Context, command domain.Command, stdout, st
 }
 
 // takeTurn waits until one more step may run, and reports false if ctx ends first.
-func (s *Supervisor) takeTurn(ctx context.Context, command domain.Command) bool {
+func (s *Supervisor) takeTurn(ctx context.Context, command run.Command) bool {
 	if command.OwnsTimeout {
 		resume := s.pauseTimeout(ctx)
 		defer resume()

@@ -18,8 +18,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/ports"
+	"awf/internal/text/display"
 )
 
 var _ ports.Shell = (*Supervisor)(nil)
@@ -41,8 +42,8 @@ func eachShell(t *testing.T, test func(*testing.T, *Supervisor)) {
 	}
 }
 
-func code(text string, variables ...domain.Variable) domain.Command {
-	return domain.Command{Script: domain.Script{Code: text, Variables: variables}}
+func code(text string, variables ...run.Variable) run.Command {
+	return run.Command{Script: run.Script{Code: text, Variables: variables}}
 }
 
 type outcome struct {
@@ -50,7 +51,7 @@ type outcome struct {
 	stdout, stderr string
 }
 
-func run(t *testing.T, s *Supervisor, command domain.Command) outcome {
+func runScript(t *testing.T, s *Supervisor, command run.Command) outcome {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	status, err := s.Run(t.Context(), command, &stdout, &stderr)
@@ -77,10 +78,10 @@ func exists(path string) func() bool {
 
 func TestStreamsAndStatusComeBackExactly(t *testing.T) {
 	eachShell(t, func(t *testing.T, s *Supervisor) {
-		assert.Equal(t, outcome{3, "out\n", "err"}, run(t, s, code("cat; echo out; printf err >&2; exit 3")))
-		assert.Equal(t, outcome{7, "", ""}, run(t, s, code("exec >&- 2>&-; sleep 0.01; exit 7")))
-		assert.Equal(t, -1, run(t, s, code("kill -9 $$")).status)
-		assert.Len(t, run(t, s, code("head -c 3000000 /dev/zero")).stdout, 3000000)
+		assert.Equal(t, outcome{3, "out\n", "err"}, runScript(t, s, code("cat; echo out; printf err >&2; exit 3")))
+		assert.Equal(t, outcome{7, "", ""}, runScript(t, s, code("exec >&- 2>&-; sleep 0.01; exit 7")))
+		assert.Equal(t, -1, runScript(t, s, code("kill -9 $$")).status)
+		assert.Len(t, runScript(t, s, code("head -c 3000000 /dev/zero")).stdout, 3000000)
 	})
 }
 
@@ -112,17 +113,17 @@ func TestEnvironmentIsOverlaidWithoutTheToken(t *testing.T) {
 	require.NoError(t, os.Symlink(t.TempDir(), link))
 	command := code(`echo "${AWF_TOKEN-none} $KEPT $REPLACED $PWD"`)
 	command.Dir, command.Env = link, []string{"REPLACED=new", "AWF_TOKEN=inner"}
-	assert.Equal(t, "none kept new "+link+"\n", run(t, supervisor(t, "sh"), command).stdout)
+	assert.Equal(t, "none kept new "+link+"\n", runScript(t, supervisor(t, "sh"), command).stdout)
 }
 
 func TestWhatCannotStartIsExplained(t *testing.T) {
 	missing := code("true")
 	missing.Dir = filepath.Join(t.TempDir(), "absent")
-	for want, command := range map[string]domain.Command{
+	for want, command := range map[string]run.Command{
 		"the directory " + missing.Dir + " does not exist": missing,
 		"cannot start /no/such/python":                     code("#!/no/such/python\n"),
 		"names no interpreter":                             code("#!\n"),
-		"NUL byte":                                         code("true", domain.Variable{Name: "v", Value: "a\x00b"}),
+		"NUL byte":                                         code("true", run.Variable{Name: "v", Value: "a\x00b"}),
 	} {
 		_, err := supervisor(t, "sh").Run(t.Context(), command, io.Discard, io.Discard)
 		assert.ErrorContains(t, err, want)
@@ -132,7 +133,7 @@ func TestWhatCannotStartIsExplained(t *testing.T) {
 func TestValuesArriveByteForByte(t *testing.T) {
 	eachShell(t, func(t *testing.T, s *Supervisor) {
 		for _, value := range []string{"", "it's $(x) `y` \\ \"é\" \xff\x01\x7f\r\n\n", strings.Repeat("é's€\n\xff", 40_000)} {
-			got := run(t, s, code(`printf %s "$v"`, domain.Variable{Name: "v", Value: value}))
+			got := runScript(t, s, code(`printf %s "$v"`, run.Variable{Name: "v", Value: value}))
 			if len(value) < maxArgument || !strings.HasSuffix(s.ShellPath(), "mksh") { // Its printf is a program.
 				assert.Equal(t, outcome{0, value, ""}, got)
 			}
@@ -141,24 +142,24 @@ func TestValuesArriveByteForByte(t *testing.T) {
 }
 
 func TestTheLargestOutputFitsInAValue(t *testing.T) {
-	value := domain.Variable{Name: "v", Value: strings.Repeat("0123456789abcde'", domain.MaxOutput/16)}
-	assert.Equal(t, outcome{0, strconv.Itoa(domain.MaxOutput) + "\n", ""}, run(t, supervisor(t, "bash"), code(`echo ${#v}`, value)))
+	value := run.Variable{Name: "v", Value: strings.Repeat("0123456789abcde'", run.MaxOutput/16)}
+	assert.Equal(t, outcome{0, strconv.Itoa(run.MaxOutput) + "\n", ""}, runScript(t, supervisor(t, "bash"), code(`echo ${#v}`, value)))
 }
 
 func TestFortyThousandValuesArrive(t *testing.T) {
-	variables := make([]domain.Variable, 40_000)
+	variables := make([]run.Variable, 40_000)
 	for i := range variables {
-		variables[i] = domain.Variable{Name: fmt.Sprint("v", i), Value: fmt.Sprint(i)}
+		variables[i] = run.Variable{Name: fmt.Sprint("v", i), Value: fmt.Sprint(i)}
 	}
 	eachShell(t, func(t *testing.T, s *Supervisor) {
-		assert.Equal(t, outcome{0, "0 999 1000 39999\n", ""}, run(t, s, code("echo $v0 $v999 $v1000 $v39999", variables...)))
+		assert.Equal(t, outcome{0, "0 999 1000 39999\n", ""}, runScript(t, s, code("echo $v0 $v999 $v1000 $v39999", variables...)))
 	})
 }
 
 func TestValuesAreHiddenFromOtherProcesses(t *testing.T) {
 	eachShell(t, func(t *testing.T, s *Supervisor) {
-		got := run(t, s, code(`env; tr '\0' ' ' </proc/$$/cmdline; cat <&3; true`,
-			domain.Variable{Name: "v", Value: "hunter22"}, domain.Variable{Name: "inner", Value: "shared", Export: true}))
+		got := runScript(t, s, code(`env; tr '\0' ' ' </proc/$$/cmdline; cat <&3; true`,
+			run.Variable{Name: "v", Value: "hunter22"}, run.Variable{Name: "inner", Value: "shared", Export: true}))
 		assert.NotContains(t, got.stdout, "hunter22")
 		assert.Contains(t, got.stdout, "inner=shared\n")
 		assert.Regexp(t, "(?i)bad file", got.stderr)
@@ -168,28 +169,28 @@ func TestValuesAreHiddenFromOtherProcesses(t *testing.T) {
 func TestLineNumbersAndNameHold(t *testing.T) {
 	s, file := supervisor(t, "bash"), filepath.Join(t.TempDir(), "my script.sh")
 	for _, firstLine := range []string{"true", "# " + strings.Repeat("long", 50_000), "#!/usr/bin/env bash", "#!/bin/bash -eu -o pipefail", "#!/bin/bash -"} {
-		command := code(firstLine+"\necho \"$LINENO $0 $# $v\"", domain.Variable{Name: "v", Value: "a\nb"})
+		command := code(firstLine+"\necho \"$LINENO $0 $# $v\"", run.Variable{Name: "v", Value: "a\nb"})
 		command.File = file
-		assert.Equal(t, outcome{0, "2 " + file + " 0 a\nb\n", ""}, run(t, s, command), domain.Head(firstLine, 30))
+		assert.Equal(t, outcome{0, "2 " + file + " 0 a\nb\n", ""}, runScript(t, s, command), display.Head(firstLine, 30))
 	}
 }
 
 func TestLongCodeRuns(t *testing.T) {
 	eachShell(t, func(t *testing.T, s *Supervisor) {
-		assert.Equal(t, outcome{4, "20000\n", ""}, run(t, s, code("n=0\n"+strings.Repeat("n=$((n+1))\n", 20_000)+"echo $n; exit 4")))
+		assert.Equal(t, outcome{4, "20000\n", ""}, runScript(t, s, code("n=0\n"+strings.Repeat("n=$((n+1))\n", 20_000)+"echo $n; exit 4")))
 	})
 }
 
 func TestAScriptCanTellThatItIsNotSourced(t *testing.T) {
-	command := code("#!/usr/bin/env bash\nset -u\n[[ ${BASH_SOURCE[0]} == \"$0\" ]] && echo \"$LINENO $v\"", domain.Variable{Name: "v", Value: "a\nb"})
-	assert.Equal(t, outcome{0, "3 a\nb\n", ""}, run(t, supervisor(t, "bash"), command))
+	command := code("#!/usr/bin/env bash\nset -u\n[[ ${BASH_SOURCE[0]} == \"$0\" ]] && echo \"$LINENO $v\"", run.Variable{Name: "v", Value: "a\nb"})
+	assert.Equal(t, outcome{0, "3 a\nb\n", ""}, runScript(t, supervisor(t, "bash"), command))
 }
 
 func TestAnyInterpreterRunsAScript(t *testing.T) {
 	for interpreter, body := range map[string]string{"python3": "print(6 * 7)", "node": "console.log(String(6 * 7))", "perl": `print 6 * 7, "\n"`} {
 		t.Run(interpreter, func(t *testing.T) {
 			s := supervisor(t, interpreter)
-			assert.Equal(t, outcome{0, "42\n", ""}, run(t, s, code("#!/usr/bin/env "+interpreter+"\n"+body)))
+			assert.Equal(t, outcome{0, "42\n", ""}, runScript(t, s, code("#!/usr/bin/env "+interpreter+"\n"+body)))
 			left, _ := filepath.Glob(s.watcher.dir + "/*")
 			assert.Equal(t, []string{s.watcher.list.Name()}, left)
 		})
@@ -199,7 +200,7 @@ func TestAnyInterpreterRunsAScript(t *testing.T) {
 func TestAScriptIsARealFileWithoutAMemoryDirectory(t *testing.T) {
 	s, tempDir := supervisor(t, "python3"), t.TempDir()
 	s.tempDirs = []string{filepath.Join(tempDir, "absent"), tempDir}
-	assert.Equal(t, outcome{0, "[1, 4]\n", ""}, run(t, s, code(`#!/usr/bin/env -S python3 -B
+	assert.Equal(t, outcome{0, "[1, 4]\n", ""}, runScript(t, s, code(`#!/usr/bin/env -S python3 -B
 import multiprocessing
 def square(n): return n * n
 if __name__ == "__main__":
@@ -211,16 +212,16 @@ if __name__ == "__main__":
 }
 
 func TestAVerbatimScriptRunsInPlace(t *testing.T) {
-	script := domain.Script{Code: "#!/bin/sh\ncat \"$0\"", File: filepath.Join(t.TempDir(), "s"), Verbatim: true}
+	script := run.Script{Code: "#!/bin/sh\ncat \"$0\"", File: filepath.Join(t.TempDir(), "s"), Verbatim: true}
 	require.NoError(t, os.WriteFile(script.File, []byte(script.Code), 0o600))
-	assert.Equal(t, outcome{0, script.Code, ""}, run(t, supervisor(t, "sh"), domain.Command{Script: script}))
+	assert.Equal(t, outcome{0, script.Code, ""}, runScript(t, supervisor(t, "sh"), run.Command{Script: script}))
 }
 
 func TestABackgroundChildOutlivesItsStepAndCanWrite(t *testing.T) {
 	s := supervisor(t, "sh")
 	command := code(`(while [ ! -e go ] && [ -d "$PWD" ]; do sleep 0.01; done; head -c 300000 /dev/zero && touch wrote) & echo ok`)
 	command.Dir = t.TempDir()
-	assert.Equal(t, outcome{0, "ok\n", ""}, run(t, s, command))
+	assert.Equal(t, outcome{0, "ok\n", ""}, runScript(t, s, command))
 	s.Close()
 	require.NoError(t, os.WriteFile(command.Dir+"/go", nil, 0o600))
 	eventually(t, exists(command.Dir+"/wrote"))
@@ -265,16 +266,16 @@ func TestStepsBeyondTheBoundWait(t *testing.T) {
 	command.Dir = t.TempDir()
 	var steps sync.WaitGroup
 	for range 5 {
-		steps.Go(func() { assert.Equal(t, outcome{}, run(t, s, command)) })
+		steps.Go(func() { assert.Equal(t, outcome{}, runScript(t, s, command)) })
 	}
 	steps.Wait()
 }
 
 func BenchmarkStep(b *testing.B) {
 	s := supervisor(b, "sh")
-	for name, command := range map[string]domain.Command{
+	for name, command := range map[string]run.Command{
 		"plain": code("echo hi"),
-		"value": code(`echo "$v"`, domain.Variable{Name: "v", Value: "hi"}),
+		"value": code(`echo "$v"`, run.Variable{Name: "v", Value: "hi"}),
 		"50MB":  code("head -c 50000000 /dev/zero"),
 	} {
 		b.Run(name, func(b *testing.B) {

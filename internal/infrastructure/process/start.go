@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"awf/internal/domain"
+	"awf/internal/domain/credential"
 )
 
 const (
@@ -109,7 +110,7 @@ func (s *Supervisor) environ(dir string, overlay []string) []string {
 	if filepath.IsAbs(dir) {
 		entries = append(entries, "PWD="+filepath.Clean(dir))
 	}
-	return slices.DeleteFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, domain.TokenVariable+"=") })
+	return slices.DeleteFunc(entries, func(entry string) bool { return strings.HasPrefix(entry, credential.TokenVariable+"=") })
 }
 
 // startError tells a bad directory from a bad program, for which the system gives the same errors.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
 )
 
 const (
@@ -25,7 +27,7 @@ type journal struct {
 	later *later
 }
 
-func (j *journal) Read(id string) ([]domain.Event, error) {
+func (j *journal) Read(id string) ([]run.Event, error) {
 	file, err := j.open(id, os.O_RDONLY)
 	if err != nil {
 		return nil, err
@@ -37,7 +39,7 @@ func (j *journal) Read(id string) ([]domain.Event, error) {
 
 // readEvents returns the events from an offset that follows skipped others, and where they end.
 // A file without a whole line is not a run yet.
-func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int, decode lineDecoder) ([]domain.Event, int64, error) {
+func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int, decode lineDecoder) ([]run.Event, int64, error) {
 	lines, end, err := readLines(file, offset)
 	if err != nil {
 		return nil, end, fault("read the run", err)
@@ -49,11 +51,11 @@ func (j *journal) readEvents(id string, file *os.File, offset int64, skipped int
 }
 
 // Follow ends without an error when ctx does.
-func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[domain.Event, error] {
-	return func(yield func(domain.Event, error) bool) {
+func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, error] {
+	return func(yield func(run.Event, error) bool) {
 		file, err := j.open(id, os.O_RDONLY)
 		if err != nil {
-			yield(domain.Event{}, err)
+			yield(run.Event{}, err)
 			return
 		}
 		defer file.Close()
@@ -61,7 +63,7 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[domain.Event,
 			live := held(file) // Asked before reading, so that the last read has all that the writer wrote.
 			events, end, err := j.readEvents(id, file, offset, count, showEvent)
 			if err != nil {
-				yield(domain.Event{}, err)
+				yield(run.Event{}, err)
 				return
 			}
 			for _, event := range events {
@@ -87,10 +89,10 @@ func pause(ctx context.Context) bool {
 	}
 }
 
-func (j *journal) Summary(id string) (domain.RunSummary, error) {
+func (j *journal) Summary(id string) (run.Summary, error) {
 	file, err := j.open(id, os.O_RDONLY)
 	if err != nil {
-		return domain.RunSummary{}, err
+		return run.Summary{}, err
 	}
 	defer file.Close()
 	if summary, ok := finishedSummary(file); ok {
@@ -98,25 +100,25 @@ func (j *journal) Summary(id string) (domain.RunSummary, error) {
 	}
 	wasHeld := held(file)
 	events, _, err := j.readEvents(id, file, 0, 0, skimEvent)
-	summary := domain.Summarize(events)
-	if summary.Status == domain.Running && !wasHeld && !held(file) {
-		summary.Status = domain.Interrupted
+	summary := run.Summarize(events)
+	if summary.Status == run.Running && !wasHeld && !held(file) {
+		summary.Status = run.Interrupted
 	}
 	return summary, err
 }
 
 // finishedSummary describes a run from its first and last lines, if they are sound and its last life has closed.
-func finishedSummary(file *os.File) (domain.RunSummary, bool) {
+func finishedSummary(file *os.File) (run.Summary, bool) {
 	lines, err := readEnds(file)
 	last, lastErr := decodeEvent(lines.last, false)
-	if err != nil || lastErr != nil || last.Kind != domain.RunFinished {
-		return domain.RunSummary{}, false
+	if err != nil || lastErr != nil || last.Kind != run.RunFinished {
+		return run.Summary{}, false
 	}
 	first, err := decodeEvent(lines.first, true)
 	if err != nil {
-		return domain.RunSummary{}, false
+		return run.Summary{}, false
 	}
-	return domain.Summarize([]domain.Event{first, last.Shown()}), true
+	return run.Summarize([]run.Event{first, secret.Shown(last)}), true
 }
 
 func (j *journal) describe(id string) (hint, error) {
@@ -124,12 +126,12 @@ func (j *journal) describe(id string) (hint, error) {
 	return runHint(summary), err
 }
 
-func runHint(run domain.RunSummary) hint {
-	h := hint{id: run.ID, time: run.Started.UnixNano(), scope: scopeOf(run.Project)}
-	if run.Status == domain.Completed {
+func runHint(summary run.Summary) hint {
+	h := hint{id: summary.ID, time: summary.Started.UnixNano(), scope: scopeOf(summary.Project)}
+	if summary.Status == run.Completed {
 		h.flags |= completedFlag
 	}
-	if run.Chat {
+	if summary.Chat {
 		h.flags |= chatFlag
 	}
 	return h
@@ -149,9 +151,9 @@ func (j *journal) Resolve(prefix string) (string, error) {
 	return "", domain.Errorf(domain.BadUsage, "%d runs start with %q, such as %s and %s: give more of the id", len(ids), prefix, ids[0], ids[1])
 }
 
-func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, error] {
+func (j *journal) Runs(filter run.Filter) iter.Seq2[run.Summary, error] {
 	scope, unwanted := scopeOf(filter.Project), byte(chatFlag)
-	if filter.Unfinished || filter.Status != "" && filter.Status != domain.Completed {
+	if filter.Unfinished || filter.Status != "" && filter.Status != run.Completed {
 		unwanted |= completedFlag
 	}
 	wanted := func(h hint) bool {
@@ -161,9 +163,9 @@ func (j *journal) Runs(filter domain.RunFilter) iter.Seq2[domain.RunSummary, err
 	if filter.Unfinished || filter.ExactOrder {
 		list = j.index.listAll // The first of these runs is the one that gets shown, resumed or cancelled.
 	}
-	return func(yield func(domain.RunSummary, error) bool) {
+	return func(yield func(run.Summary, error) bool) {
 		for h, err := range list(wanted) {
-			var run domain.RunSummary
+			var run run.Summary
 			if err == nil {
 				run, err = j.Summary(h.id)
 			}

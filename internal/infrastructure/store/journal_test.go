@@ -20,6 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -27,22 +29,22 @@ const sharedThread = "11111111-1111-4111-8111-111111111111"
 
 func at(second int) time.Time { return time.Date(2026, 3, 1, 12, 0, second, 0, time.UTC) }
 
-func started(id, project string, second int) domain.Event {
-	return domain.Event{Kind: domain.RunStarted, Time: at(second), Run: &domain.RunInfo{
-		ID: id, Name: "Build", Project: project, Source: domain.Source{Ref: "build", Text: strings.Repeat("# padding\n", 100)},
+func started(id, project string, second int) run.Event {
+	return run.Event{Kind: run.RunStarted, Time: at(second), Run: &run.Info{
+		ID: id, Name: "Build", Project: project, Source: workflow.Source{Ref: "build", Text: strings.Repeat("# padding\n", 100)},
 	}}
 }
 
-func stepDone(name string) domain.Event {
-	return domain.Event{Kind: domain.StepFinished, Time: at(1), Path: domain.Path(name),
-		Result: &domain.Result{Status: domain.Completed, Output: domain.Stream{Text: "ok\n"}}}
+func stepDone(name string) run.Event {
+	return run.Event{Kind: run.StepFinished, Time: at(1), Path: run.Path(name),
+		Result: &run.Result{Status: run.Completed, Output: run.Stream{Text: "ok\n"}}}
 }
 
-func finished(status domain.Status, second int) domain.Event {
-	return domain.Event{Kind: domain.RunFinished, Time: at(second), Outcome: &domain.Outcome{Status: status, Steps: 1}}
+func finished(status run.Status, second int) run.Event {
+	return run.Event{Kind: run.RunFinished, Time: at(second), Outcome: &run.Outcome{Status: status, Steps: 1}}
 }
 
-func begin(t testing.TB, s *Store, events ...domain.Event) ports.RunLog {
+func begin(t testing.TB, s *Store, events ...run.Event) ports.RunLog {
 	log, err := s.Journal().Create(events[0])
 	require.NoError(t, err)
 	for _, event := range events[1:] {
@@ -51,19 +53,19 @@ func begin(t testing.TB, s *Store, events ...domain.Event) ports.RunLog {
 	return log
 }
 
-func save(t testing.TB, s *Store, events ...domain.Event) string {
+func save(t testing.TB, s *Store, events ...run.Event) string {
 	require.NoError(t, begin(t, s, events...).Close())
 	return events[0].Run.ID
 }
 
-func saveRun(t testing.TB, s *Store, project string, second int, status domain.Status) string {
-	if status == domain.Interrupted {
+func saveRun(t testing.TB, s *Store, project string, second int, status run.Status) string {
+	if status == run.Interrupted {
 		return save(t, s, started(uuid.NewString(), project, second))
 	}
 	return save(t, s, started(uuid.NewString(), project, second), finished(status, second))
 }
 
-func listed(t *testing.T, s *Store, filter domain.RunFilter) (ids []string) {
+func listed(t *testing.T, s *Store, filter run.Filter) (ids []string) {
 	for run, err := range s.Journal().Runs(filter) {
 		require.NoError(t, err)
 		ids = append(ids, run.ID)
@@ -92,18 +94,18 @@ func TestMain(m *testing.M) {
 	if mode == "full" {
 		_ = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 2000, Max: 2000})
 	}
-	thread := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p"})
+	thread := s.Threads().Writer(run.ThreadInfo{ID: sharedThread, Dir: "/p"})
 	log, err := s.Journal().Create(started(id, "/p", 0))
 	for i := 0; err == nil && (mode != "shared" || i < 10); i++ {
 		if err = log.Append(stepDone(fmt.Sprint("s", i))); err == nil {
 			fmt.Println(i)
 		}
 		if mode == "shared" && err == nil {
-			err = thread.Append(domain.ThreadEntry{Time: at(i), User: id})
+			err = thread.Append(run.ThreadEntry{Time: at(i), User: id})
 		}
 	}
 	if err != nil {
-		fmt.Println(domain.KindOf(err), domain.KindOf(log.Append(domain.Event{Kind: domain.Noticed})))
+		fmt.Println(domain.KindOf(err), domain.KindOf(log.Append(run.Event{Kind: run.Noticed})))
 	}
 }
 
@@ -125,7 +127,7 @@ func TestReadingCreatesNothing(t *testing.T) {
 			assert.True(t, isKind(err, domain.NotFound), "%q: %v", id, err)
 		}
 	}
-	assert.Empty(t, listed(t, s, domain.RunFilter{}))
+	assert.Empty(t, listed(t, s, run.Filter{}))
 	_, err := s.Prune(time.Now(), false)
 	require.NoError(t, err)
 	require.NoError(t, s.Check())
@@ -157,7 +159,7 @@ func TestLogsComeBackAndAllIsPrivate(t *testing.T) {
 func TestACutAtAnyByteKeepsTheWholeRecords(t *testing.T) {
 	s, first := newStore(t), started(uuid.NewString(), "/p", 0)
 	first.Run.Source.Text = ""
-	events := []domain.Event{first, stepDone("a"), finished(domain.Failed, 2)}
+	events := []run.Event{first, stepDone("a"), finished(run.Failed, 2)}
 	id := save(t, s, events...)
 	path := s.journal.path(id, fileEnding)
 	whole, err := os.ReadFile(path)
@@ -170,7 +172,7 @@ func TestACutAtAnyByteKeepsTheWholeRecords(t *testing.T) {
 			require.True(t, isKind(err, domain.NotFound), err)
 			continue
 		}
-		require.Equal(t, domain.Interrupted, summary.Status)
+		require.Equal(t, run.Interrupted, summary.Status)
 		if length%16 == 0 {
 			log, got, err := s.Journal().Open(id)
 			require.NoError(t, err)
@@ -192,14 +194,14 @@ func TestDamageIsNamedAndHidesNoOtherRun(t *testing.T) {
 		" has format 12, and this awf reads up to 1":   {`"format":1,"kind":"run_started"`, `"format":12,"kind":7`},
 	} {
 		s := newStore(t)
-		sound, id := saveRun(t, s, "/p", 0, domain.Completed), save(t, s, started(uuid.NewString(), "/p", 1), stepDone("a"), stepDone("b"))
+		sound, id := saveRun(t, s, "/p", 0, run.Completed), save(t, s, started(uuid.NewString(), "/p", 1), stepDone("a"), stepDone("b"))
 		path := s.journal.path(id, fileEnding)
 		editFile(t, path, func(text string) string { return strings.Replace(text, change[0], change[1], 1) })
 		_, _, err := s.Journal().Open(id)
 		assert.ErrorContains(t, err, path+want)
 		assert.Equal(t, domain.SystemFault, domain.KindOf(err))
 		failed := map[string]bool{}
-		for run, err := range s.Journal().Runs(domain.RunFilter{}) {
+		for run, err := range s.Journal().Runs(run.Filter{}) {
 			failed[run.ID] = err != nil
 		}
 		assert.Equal(t, map[string]bool{id: true, sound: false}, failed)
@@ -209,17 +211,17 @@ func TestDamageIsNamedAndHidesNoOtherRun(t *testing.T) {
 func TestLongRecordsAndAnyBytesSurvive(t *testing.T) {
 	s := newStore(t)
 	for _, text := range []string{"caf\xe9", "\xff\uFFFDff \uFFFD", `\ufffd`, "\uFFFD41", strings.Repeat("long", 50_000)} {
-		first, step, last := started(uuid.NewString(), "/p", 0), stepDone("a"), finished(domain.Completed, 2)
+		first, step, last := started(uuid.NewString(), "/p", 0), stepDone("a"), finished(run.Completed, 2)
 		first.Run.Inputs = domain.Values{"v": []domain.Value{text, 1, map[string]domain.Value{text: nil}}}
-		step.Result.Output.Text, step.Result.Response = domain.Bytes(text), domain.Values{"body": text}
+		step.Result.Output.Text, step.Result.Response = run.Bytes(text), domain.Values{"body": text}
 		last.Outcome.Message = text
 		id := save(t, s, first, step, last)
 		got, err := s.Journal().Read(id)
 		require.NoError(t, err)
-		assert.Equal(t, []domain.Event{first, step, last}, got)
+		assert.Equal(t, []run.Event{first, step, last}, got)
 		summary, err := s.Journal().Summary(id)
 		require.NoError(t, err)
-		assert.Equal(t, domain.Summarize(got), summary)
+		assert.Equal(t, run.Summarize(got), summary)
 	}
 }
 
@@ -228,7 +230,7 @@ func TestOnlyAWriterMakesARunBusy(t *testing.T) {
 	log := begin(t, s, started(id, "/p", 0))
 	_, _, err := s.Journal().Open(id)
 	assert.True(t, isKind(err, domain.Busy), err)
-	assert.Equal(t, []string{id}, listed(t, s, domain.RunFilter{Status: domain.Running}))
+	assert.Equal(t, []string{id}, listed(t, s, run.Filter{Status: run.Running}))
 	forked, err := syscall.Dup(int(log.(*runLog).file.Fd()))
 	require.NoError(t, err)
 	defer syscall.Close(forked)
@@ -262,16 +264,16 @@ func TestALockThatOutlivesItsWriterForAMomentIsWaitedOut(t *testing.T) {
 
 func TestAFollowerSeesBufferedEventsAndEndsWithTheWriter(t *testing.T) {
 	s, id := newStore(t), uuid.NewString()
-	log := begin(t, s, started(id, "/p", 0), domain.Event{Kind: domain.StepOutput, Output: &domain.Chunk{Text: "live"}})
-	var kinds []domain.EventKind
+	log := begin(t, s, started(id, "/p", 0), run.Event{Kind: run.StepOutput, Output: &run.Chunk{Text: "live"}})
+	var kinds []run.EventKind
 	for event, err := range s.Journal().Follow(t.Context(), id) {
 		require.NoError(t, err)
-		if kinds = append(kinds, event.Kind); event.Kind == domain.StepOutput {
-			require.NoError(t, log.Append(finished(domain.Completed, 1)))
+		if kinds = append(kinds, event.Kind); event.Kind == run.StepOutput {
+			require.NoError(t, log.Append(finished(run.Completed, 1)))
 			require.NoError(t, log.Close())
 		}
 	}
-	assert.Equal(t, []domain.EventKind{domain.RunStarted, domain.StepOutput, domain.RunFinished}, kinds)
+	assert.Equal(t, []run.EventKind{run.RunStarted, run.StepOutput, run.RunFinished}, kinds)
 }
 
 func TestCancelReachesOneRun(t *testing.T) {
@@ -281,7 +283,7 @@ func TestCancelReachesOneRun(t *testing.T) {
 	log.OnCancel(func() { _ = log.Close() })
 	other.OnCancel(func() { _ = other.Close() })
 	require.NoError(t, s.Journal().RequestCancel(t.Context(), id))
-	assert.Equal(t, []string{otherID}, listed(t, s, domain.RunFilter{Status: domain.Running}))
+	assert.Equal(t, []string{otherID}, listed(t, s, run.Filter{Status: run.Running}))
 	assert.NoFileExists(t, s.journal.path(id, cancelEnding))
 }
 
@@ -300,7 +302,7 @@ func TestAKillLosesNoFinishedStep(t *testing.T) {
 	require.Error(t, writer.Wait())
 	summary, err := s.Journal().Summary(id)
 	require.NoError(t, err)
-	assert.Equal(t, domain.Interrupted, summary.Status)
+	assert.Equal(t, run.Interrupted, summary.Status)
 	assert.GreaterOrEqual(t, summary.Steps, max(stored, 100))
 }
 
@@ -334,7 +336,7 @@ func TestTwentyProcessesShareAStoreAndAThread(t *testing.T) {
 		writers.Go(func() { assert.NoError(t, otherProcess(s, id, "shared").Run()) })
 	}
 	writers.Wait()
-	assert.ElementsMatch(t, ids, listed(t, s, domain.RunFilter{Project: "/p"}))
+	assert.ElementsMatch(t, ids, listed(t, s, run.Filter{Project: "/p"}))
 	_, entries, err := s.Threads().Read(sharedThread)
 	require.NoError(t, err)
 	assert.Len(t, entries, 200)

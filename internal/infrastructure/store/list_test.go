@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // harms are things that may happen to an index.
@@ -26,42 +27,42 @@ var harms = map[string]func(string) string{
 
 func TestRunsComeLatestFirstWhateverHappensToTheIndex(t *testing.T) {
 	s, ids := newStore(t), make([]string, 150)
-	statuses := []domain.Status{domain.Completed, domain.Failed, domain.Interrupted}
+	statuses := []run.Status{run.Completed, run.Failed, run.Interrupted}
 	for _, i := range rand.New(rand.NewPCG(1, 2)).Perm(len(ids)) {
 		ids[i] = saveRun(t, s, fmt.Sprint("/p", i%2), -i, statuses[i%3])
 	}
 	chat := started(uuid.NewString(), "/p0", 5)
 	chat.Run.Chat = true
 	save(t, s, chat)
-	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
-	assert.Equal(t, []string{ids[2], ids[4], ids[8]}, listed(t, s, domain.RunFilter{Project: "/p0", Unfinished: true, Since: at(-8)}))
+	assert.Equal(t, ids, listed(t, s, run.Filter{}))
+	assert.Equal(t, []string{ids[2], ids[4], ids[8]}, listed(t, s, run.Filter{Project: "/p0", Unfinished: true, Since: at(-8)}))
 	sound, err := os.ReadFile(s.journal.index.path())
 	require.NoError(t, err)
 	for name, harm := range harms {
 		require.NoError(t, os.WriteFile(s.journal.index.path(), []byte(harm(string(sound))), 0o600))
-		assert.ElementsMatch(t, ids, listed(t, s, domain.RunFilter{}), name)
+		assert.ElementsMatch(t, ids, listed(t, s, run.Filter{}), name)
 	}
 	require.NoError(t, os.Remove(s.journal.index.path()))
-	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
-	ids = slices.Insert(ids, 0, saveRun(t, s, "/p0", 9, domain.Parked))
-	assert.Equal(t, ids, listed(t, s, domain.RunFilter{}))
+	assert.Equal(t, ids, listed(t, s, run.Filter{}))
+	ids = slices.Insert(ids, 0, saveRun(t, s, "/p0", 9, run.Parked))
+	assert.Equal(t, ids, listed(t, s, run.Filter{}))
 }
 
 func TestACompletedRunThatGoesOnIsUnfinishedAgain(t *testing.T) {
 	s := newStore(t)
-	id := saveRun(t, s, "/p", 0, domain.Completed)
-	saveRun(t, s, "/p", 1, domain.Completed)
+	id := saveRun(t, s, "/p", 0, run.Completed)
+	saveRun(t, s, "/p", 1, run.Completed)
 	log, _, err := s.Journal().Open(id)
 	require.NoError(t, err)
 	defer log.Close()
-	require.NoError(t, log.Append(domain.Event{Kind: domain.RunResumed, Resume: &domain.Resume{}}))
-	assert.Equal(t, []string{id}, listed(t, s, domain.RunFilter{Unfinished: true}))
+	require.NoError(t, log.Append(run.Event{Kind: run.RunResumed, Resume: &run.Resume{}}))
+	assert.Equal(t, []string{id}, listed(t, s, run.Filter{Unfinished: true}))
 }
 
 func say(t testing.TB, s *Store, id, dir string, second int) {
-	log := s.Threads().Writer(domain.ThreadInfo{ID: id, Dir: dir, Title: "Title"})
+	log := s.Threads().Writer(run.ThreadInfo{ID: id, Dir: dir, Title: "Title"})
 	defer log.Close()
-	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(second), User: "hello"}))
+	require.NoError(t, log.Append(run.ThreadEntry{Time: at(second), User: "hello"}))
 }
 
 func pages(t *testing.T, s *Store, dir string) (ids []string) {
@@ -102,27 +103,27 @@ func TestThreadsArePagedByLastUse(t *testing.T) {
 
 func TestAnotherProcessListsThreadsInTheOrderOfTheirLastEntries(t *testing.T) {
 	s, other := newStore(t), uuid.NewString()
-	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p"})
+	log := s.Threads().Writer(run.ThreadInfo{ID: sharedThread, Dir: "/p"})
 	defer log.Close()
-	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(0), User: "first"}))
+	require.NoError(t, log.Append(run.ThreadEntry{Time: at(0), User: "first"}))
 	say(t, s, other, "/p", 1)
-	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(2), User: "again"}))
+	require.NoError(t, log.Append(run.ThreadEntry{Time: at(2), User: "again"}))
 	assert.Equal(t, []string{sharedThread, other}, pages(t, New(s.dir), "/p"))
 }
 
 func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
 	s := newStore(t)
-	mode := domain.ThreadEntry{Time: at(0), Mode: domain.StepMode}
-	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
+	mode := run.ThreadEntry{Time: at(0), Mode: run.StepMode}
+	log := s.Threads().Writer(run.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
 	defer log.Close()
 	require.NoError(t, log.Append(mode))
 	path := s.threads.path(sharedThread, fileEnding)
 	editFile(t, path, func(text string) string { return text + `{"time":"20` })
-	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(1), User: "hello"}))
+	require.NoError(t, log.Append(run.ThreadEntry{Time: at(1), User: "hello"}))
 	info, entries, err := s.Threads().Read(sharedThread)
 	require.NoError(t, err)
-	assert.Equal(t, domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title", Updated: at(1)}, info)
-	assert.Equal(t, []domain.ThreadEntry{mode, {Time: at(1), User: "hello"}}, entries)
+	assert.Equal(t, run.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title", Updated: at(1)}, info)
+	assert.Equal(t, []run.ThreadEntry{mode, {Time: at(1), User: "hello"}}, entries)
 
 	editFile(t, path, func(text string) string { return strings.Replace(text, `"step"`, "step", 1) })
 	_, _, err = s.Threads().Read(sharedThread)
@@ -133,28 +134,28 @@ func TestAThreadMendsATornLineAndNamesDamage(t *testing.T) {
 
 func TestAThreadThatIsPrunedWhileOpenBeginsAgain(t *testing.T) {
 	s := newStore(t)
-	log := s.Threads().Writer(domain.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
+	log := s.Threads().Writer(run.ThreadInfo{ID: sharedThread, Dir: "/p", Title: "Title"})
 	defer log.Close()
-	require.NoError(t, log.Append(domain.ThreadEntry{Time: at(0), User: "old"}))
+	require.NoError(t, log.Append(run.ThreadEntry{Time: at(0), User: "old"}))
 	pruned, err := s.Prune(at(1), false)
 	require.NoError(t, err)
 	require.Equal(t, 1, pruned.Threads)
-	later := domain.ThreadEntry{Time: at(2), User: "new"}
+	later := run.ThreadEntry{Time: at(2), User: "new"}
 	require.NoError(t, log.Append(later))
 	info, entries, err := s.Threads().Read(sharedThread)
 	require.NoError(t, err)
 	assert.Equal(t, "Title", info.Title)
-	assert.Equal(t, []domain.ThreadEntry{later}, entries)
+	assert.Equal(t, []run.ThreadEntry{later}, entries)
 }
 
 func TestPruneSparesWhatCanGoOn(t *testing.T) {
 	s := newStore(t)
-	old, live := saveRun(t, s, "/p", 0, domain.Completed), uuid.NewString()
+	old, live := saveRun(t, s, "/p", 0, run.Completed), uuid.NewString()
 	logs := s.journal.path(old, logsEnding)
 	require.NoError(t, os.CopyFS(logs, os.DirFS("testdata/v1")))
 	defer begin(t, s, started(live, "/p", 0)).Close()
-	kept := []string{saveRun(t, s, "/p", 50, domain.Completed), saveRun(t, s, "/p", 3, domain.Parked), saveRun(t, s, "/p", 2, domain.Interrupted), live}
-	saveRun(t, s, "/p", 0, domain.Failed)
+	kept := []string{saveRun(t, s, "/p", 50, run.Completed), saveRun(t, s, "/p", 3, run.Parked), saveRun(t, s, "/p", 2, run.Interrupted), live}
+	saveRun(t, s, "/p", 0, run.Failed)
 	say(t, s, "stale", "/p", 0)
 	say(t, s, "fresh", "/p", 0)
 	say(t, s, "fresh", "/p", 50)
@@ -166,22 +167,22 @@ func TestPruneSparesWhatCanGoOn(t *testing.T) {
 		assert.Equal(t, want, pruned)
 	}
 	assert.NoDirExists(t, logs)
-	_, err := s.Prune(at(10), false, domain.Failed, domain.Running)
+	_, err := s.Prune(at(10), false, run.Failed, run.Running)
 	require.NoError(t, err)
-	assert.Equal(t, kept, listed(t, s, domain.RunFilter{}))
+	assert.Equal(t, kept, listed(t, s, run.Filter{}))
 	assert.Equal(t, []string{"fresh"}, pages(t, s, ""))
 }
 
 func BenchmarkStore(b *testing.B) {
 	for _, size := range []int{100, 10_000} {
 		s := newStore(b)
-		saveRun(b, s, "/p", -1, domain.Failed)
+		saveRun(b, s, "/p", -1, run.Failed)
 		var id string
 		for i := range size {
-			id = saveRun(b, s, "/p", i, domain.Completed)
+			id = saveRun(b, s, "/p", i, run.Completed)
 			say(b, s, id, "/p", i)
 		}
-		newest := func(filter domain.RunFilter, count int) {
+		newest := func(filter run.Filter, count int) {
 			for _, err := range s.Journal().Runs(filter) {
 				require.NoError(b, err)
 				if count--; count == 0 {
@@ -193,12 +194,12 @@ func BenchmarkStore(b *testing.B) {
 			name string
 			do   func()
 		}{
-			{"history", func() { newest(domain.RunFilter{Project: "/p"}, 20) }},
-			{"oldest unfinished", func() { newest(domain.RunFilter{Unfinished: true}, 1) }},
-			{"no match", func() { newest(domain.RunFilter{Project: "/other"}, 20) }},
+			{"history", func() { newest(run.Filter{Project: "/p"}, 20) }},
+			{"oldest unfinished", func() { newest(run.Filter{Unfinished: true}, 1) }},
+			{"no match", func() { newest(run.Filter{Project: "/other"}, 20) }},
 			{"status", func() { found, _ := s.Journal().Resolve(id[:8]); _, _ = s.Journal().Summary(found) }},
 			{"threads", func() { _, _, _ = s.Threads().List("/p", "") }},
-			{"create", func() { saveRun(b, s, "/p", size, domain.Completed) }},
+			{"create", func() { saveRun(b, s, "/p", size, run.Completed) }},
 		} {
 			b.Run(fmt.Sprint(job.name, "/", size), func(b *testing.B) {
 				for b.Loop() {
@@ -210,16 +211,16 @@ func BenchmarkStore(b *testing.B) {
 }
 
 func BenchmarkEvents(b *testing.B) {
-	step := []domain.Event{
-		{Kind: domain.StepStarted, Time: time.Now(), Path: "a", Step: &domain.StepInfo{State: "a", Type: "step", Detail: "echo ok"}},
-		{Kind: domain.StepOutput, Time: time.Now(), Path: "a", Output: &domain.Chunk{Text: "ok\n"}},
+	step := []run.Event{
+		{Kind: run.StepStarted, Time: time.Now(), Path: "a", Step: &run.StepInfo{State: "a", Type: "step", Detail: "echo ok"}},
+		{Kind: run.StepOutput, Time: time.Now(), Path: "a", Output: &run.Chunk{Text: "ok\n"}},
 		stepDone("a"),
 	}
-	update := domain.Event{Kind: domain.AgentUpdated, Time: time.Now(), Path: "a", Update: &domain.AgentUpdate{
-		Kind: domain.MessageChunk, Text: "some words", Raw: []byte(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"some words"}}`),
+	update := run.Event{Kind: run.AgentUpdated, Time: time.Now(), Path: "a", Update: &run.AgentUpdate{
+		Kind: run.MessageChunk, Text: "some words", Raw: []byte(`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"some words"}}`),
 	}}
 	s := newStore(b)
-	for name, events := range map[string][]domain.Event{"step": step, "update": {update}} {
+	for name, events := range map[string][]run.Event{"step": step, "update": {update}} {
 		b.Run(name, func(b *testing.B) {
 			log := begin(b, s, started(uuid.NewString(), "/p", 0))
 			defer log.Close()
@@ -230,7 +231,7 @@ func BenchmarkEvents(b *testing.B) {
 			}
 		})
 	}
-	id := save(b, s, append([]domain.Event{started(uuid.NewString(), "/p", 0)}, slices.Repeat(step, 10_000)...)...)
+	id := save(b, s, append([]run.Event{started(uuid.NewString(), "/p", 0)}, slices.Repeat(step, 10_000)...)...)
 	b.Run("read 10000 steps", func(b *testing.B) {
 		for b.Loop() {
 			_, _ = s.Journal().Read(id)
@@ -250,10 +251,10 @@ func BenchmarkEvents(b *testing.B) {
 
 func TestTheLatestUnfinishedRunComesFirstThoughTheIndexLacksIt(t *testing.T) {
 	s := newStore(t)
-	older := saveRun(t, s, "/p", 0, domain.Failed)
+	older := saveRun(t, s, "/p", 0, run.Failed)
 	before, err := os.ReadFile(s.journal.index.path())
 	require.NoError(t, err)
-	latest := saveRun(t, s, "/p", 1, domain.Failed)
+	latest := saveRun(t, s, "/p", 1, run.Failed)
 	require.NoError(t, os.WriteFile(s.journal.index.path(), before, 0o600))
-	assert.Equal(t, []string{latest, older}, listed(t, s, domain.RunFilter{Project: "/p", Unfinished: true}))
+	assert.Equal(t, []string{latest, older}, listed(t, s, run.Filter{Project: "/p", Unfinished: true}))
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
@@ -16,12 +16,12 @@ const (
 
 // servesViewers reports whether the only JSON of an agent's making in this kind of event is there to be shown.
 // Replay reads none of it, so its innermost levels can be left out.
-func servesViewers(kind domain.EventKind) bool {
-	return kind == domain.AgentUpdated || kind == domain.Asked || kind == domain.Answered
+func servesViewers(kind run.EventKind) bool {
+	return kind == run.AgentUpdated || kind == run.Asked || kind == run.Answered
 }
 
 // checkNesting refuses a line that could be written, but never read again.
-func checkNesting(event *domain.Event, line []byte) error {
+func checkNesting(event *run.Event, line []byte) error {
 	if len(line) < 2*maxNesting || servesViewers(event.Kind) {
 		return nil
 	}

@@ -11,13 +11,14 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 func TestADeeplyNestedUpdateLeavesTheRunReadable(t *testing.T) {
 	for _, depth := range []int{9_996, 9_998, 9_999, 50_000} {
 		s := newStore(t)
 		raw := `{"rawInput":` + strings.Repeat("[", depth) + `"]\"["` + strings.Repeat("]", depth) + `,"title":"kept ["}`
-		update := domain.Event{Kind: domain.AgentUpdated, Time: at(1), Path: "a", Update: &domain.AgentUpdate{Kind: domain.ToolCall, Raw: []byte(raw)}}
+		update := run.Event{Kind: run.AgentUpdated, Time: at(1), Path: "a", Update: &run.AgentUpdate{Kind: run.ToolCall, Raw: []byte(raw)}}
 		id := save(t, s, started(uuid.NewString(), "/p", 0), update, stepDone("a"))
 
 		events, err := s.Journal().Read(id)

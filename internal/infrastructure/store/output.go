@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
@@ -47,7 +48,7 @@ func (j *journal) LogPath(id, log string) string {
 func (j *journal) OpenLog(id, log string) (io.ReadCloser, error) {
 	file, err := openFile(j.LogPath(id, log), os.O_RDONLY)
 	if errors.Is(err, os.ErrNotExist) {
-		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, domain.ShortID(id))
+		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, run.ShortID(id))
 	} else if err != nil {
 		return nil, fault("open the log", err)
 	}

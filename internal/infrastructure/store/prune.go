@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // Pruned counts what Prune removed, or would remove.
@@ -24,14 +25,14 @@ type Pruned struct {
 
 // Prune removes the completed runs, with their logs, and the threads and conversations that were last used before olderThan.
 // Runs that can be resumed stay, unless also names their status. A run that a process holds always stays.
-func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...domain.Status) (Pruned, error) {
+func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (Pruned, error) {
 	p := pruner{dryRun: dryRun}
 	err := p.sweep(s.journal.index, &p.Runs, func(id string) (bool, error) {
-		run, err := s.journal.Summary(id)
-		if err != nil || !run.Updated.Before(olderThan) {
+		summary, err := s.journal.Summary(id)
+		if err != nil || !summary.Updated.Before(olderThan) {
 			return false, err
 		}
-		if run.Status != domain.Completed && !run.Chat && !slices.Contains(also, run.Status) {
+		if summary.Status != run.Completed && !summary.Chat && !slices.Contains(also, summary.Status) {
 			p.Spared++
 			return false, nil
 		}

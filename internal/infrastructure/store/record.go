@@ -11,20 +11,21 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
 )
 
 // record is one line of a run.
 type record struct {
 	Format int `json:"format,omitempty"`
-	domain.Event
+	run.Event
 	// Escaped is set if the event's texts went through escapeBytes.
 	Escaped bool `json:"escaped,omitempty"`
 }
 
 // appendRecord adds a line to the buffer.
 func appendRecord(buffer *bytes.Buffer, r record) error {
-	if r.Kind == domain.AgentUpdated && len(r.Update.Raw) > 0 {
+	if r.Kind == run.AgentUpdated && len(r.Update.Raw) > 0 {
 		buffer.Write(appendUpdate(buffer.AvailableBuffer(), &r.Event))
 		return nil
 	}
@@ -41,11 +42,11 @@ func appendRecord(buffer *bytes.Buffer, r record) error {
 		return nil
 	}
 	buffer.Truncate(start)
-	return encoder.Encode(record{Format: r.Format, Event: domain.Rewriter(escapeBytes).Event(r.Event), Escaped: true})
+	return encoder.Encode(record{Format: r.Format, Event: secret.Rewriter(escapeBytes).Event(r.Event), Escaped: true})
 }
 
 // appendUpdate takes a sixth of the encoder's time, which would scan Raw once more. An agent sends thousands.
-func appendUpdate(line []byte, e *domain.Event) []byte {
+func appendUpdate(line []byte, e *run.Event) []byte {
 	member := func(key, text string) {
 		if text != "" {
 			line = append(gjson.AppendJSONString(append(line, key...), text), ',')
@@ -63,77 +64,77 @@ func appendUpdate(line []byte, e *domain.Event) []byte {
 }
 
 // decodeEvent reads a line, and makes sure that the event has the part that its kind promises.
-func decodeEvent(line []byte, first bool) (domain.Event, error) {
+func decodeEvent(line []byte, first bool) (run.Event, error) {
 	var r record
 	err := json.Unmarshal(line, &r)
-	if err != nil && servesViewers(domain.EventKind(gjson.GetBytes(line, "kind").Str)) && gjson.ValidBytes(line) {
+	if err != nil && servesViewers(run.EventKind(gjson.GetBytes(line, "kind").Str)) && gjson.ValidBytes(line) {
 		err = json.Unmarshal(cutNesting(line, shownNesting), &r)
 	}
 	if err != nil {
-		return domain.Event{}, err
+		return run.Event{}, err
 	}
-	if !complete(&r.Event) || first != (r.Kind == domain.RunStarted) {
-		return domain.Event{}, fmt.Errorf("an event of kind %q is incomplete, unknown or out of place", r.Kind)
+	if !complete(&r.Event) || first != (r.Kind == run.RunStarted) {
+		return run.Event{}, fmt.Errorf("an event of kind %q is incomplete, unknown or out of place", r.Kind)
 	}
 	if r.Escaped {
-		return domain.Rewriter(unescapeBytes).Event(r.Event), nil
+		return secret.Rewriter(unescapeBytes).Event(r.Event), nil
 	}
 	return r.Event, nil
 }
 
 // skimEvent is decodeEvent for a replay, which reads no more than the time of the records that only viewers need.
 // They are most of a run with an agent, and each answer to a question replays the run.
-func skimEvent(line []byte, first bool) (domain.Event, error) {
-	if kind := domain.EventKind(gjson.GetBytes(line, "kind").Str); !first && (kind == domain.StepOutput || kind == domain.AgentUpdated) && gjson.ValidBytes(line) {
+func skimEvent(line []byte, first bool) (run.Event, error) {
+	if kind := run.EventKind(gjson.GetBytes(line, "kind").Str); !first && (kind == run.StepOutput || kind == run.AgentUpdated) && gjson.ValidBytes(line) {
 		moment, err := time.Parse(time.RFC3339Nano, gjson.GetBytes(line, "time").Str)
-		return domain.Event{Kind: kind, Time: moment}, err
+		return run.Event{Kind: kind, Time: moment}, err
 	}
 	return decodeEvent(line, first)
 }
 
 // showEvent is decodeEvent for a viewer.
-func showEvent(line []byte, first bool) (domain.Event, error) {
+func showEvent(line []byte, first bool) (run.Event, error) {
 	event, err := decodeEvent(line, first)
-	return event.Shown(), err
+	return secret.Shown(event), err
 }
 
 // lineDecoder is showEvent or skimEvent.
-type lineDecoder func(line []byte, first bool) (domain.Event, error)
+type lineDecoder func(line []byte, first bool) (run.Event, error)
 
-func complete(e *domain.Event) bool {
+func complete(e *run.Event) bool {
 	switch e.Kind {
-	case domain.RunStarted:
+	case run.RunStarted:
 		return e.Run != nil
-	case domain.RunResumed:
+	case run.RunResumed:
 		return e.Resume != nil
-	case domain.StepStarted:
+	case run.StepStarted:
 		return e.Step != nil
-	case domain.StepOutput:
+	case run.StepOutput:
 		return e.Output != nil
-	case domain.AgentUpdated:
+	case run.AgentUpdated:
 		return e.Update != nil
-	case domain.Progressed:
+	case run.Progressed:
 		return e.Progress != nil
-	case domain.StepFinished:
+	case run.StepFinished:
 		return e.Result != nil
-	case domain.Decided:
+	case run.Decided:
 		return e.Decision != nil
-	case domain.Asked:
+	case run.Asked:
 		return e.Question != nil
-	case domain.Answered:
+	case run.Answered:
 		return e.Answer != nil
-	case domain.Noticed:
+	case run.Noticed:
 		return e.Notice != nil
-	case domain.RunFinished:
+	case run.RunFinished:
 		return e.Outcome != nil
 	}
 	return false
 }
 
 // decodeEvents reads lines that follow skipped others, on all cores. It reports the first damaged one.
-func decodeEvents(file *os.File, lines [][]byte, skipped int, decode lineDecoder) ([]domain.Event, error) {
+func decodeEvents(file *os.File, lines [][]byte, skipped int, decode lineDecoder) ([]run.Event, error) {
 	const batch = 256
-	events := make([]domain.Event, len(lines))
+	events := make([]run.Event, len(lines))
 	errs := make([]error, len(lines)/batch+1)
 	var decoding sync.WaitGroup
 	for start := 0; start < len(lines); start += batch {

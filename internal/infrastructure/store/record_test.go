@@ -10,17 +10,18 @@ import (
 	"pgregory.net/rapid"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 func TestAnUpdateComesBackWithAllItsFields(t *testing.T) {
 	require.NoError(t, flag.Set("rapid.seed", "1"))
 	require.NoError(t, flag.Set("rapid.nofailfile", "true"))
 	rapid.Check(t, func(t *rapid.T) {
-		update := rapid.Make[domain.AgentUpdate]().Draw(t, "update")
+		update := rapid.Make[run.AgentUpdate]().Draw(t, "update")
 		update.Raw = []byte(domain.Format([]domain.Value{rapid.String().Draw(t, "raw")}))
 		update.Replaces = false // It is not stored.
-		event := domain.Event{
-			Kind: domain.AgentUpdated, Time: time.Unix(0, rapid.Int64().Draw(t, "time")).UTC(), Path: domain.Path(rapid.String().Draw(t, "path")), Update: &update,
+		event := run.Event{
+			Kind: run.AgentUpdated, Time: time.Unix(0, rapid.Int64().Draw(t, "time")).UTC(), Path: run.Path(rapid.String().Draw(t, "path")), Update: &update,
 		}
 		var line bytes.Buffer
 		require.NoError(t, appendRecord(&line, record{Event: event}))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
 
@@ -41,8 +42,8 @@ type runLog struct {
 	err             error
 }
 
-func (j *journal) Create(first domain.Event) (ports.RunLog, error) {
-	log := &runLog{journal: j, hint: runHint(domain.Summarize([]domain.Event{first}))}
+func (j *journal) Create(first run.Event) (ports.RunLog, error) {
+	log := &runLog{journal: j, hint: runHint(run.Summarize([]run.Event{first}))}
 	file, err := j.create(first.Run.ID, os.O_EXCL, &log.unsynced)
 	if err != nil {
 		return nil, err
@@ -61,7 +62,7 @@ func (j *journal) Create(first domain.Event) (ports.RunLog, error) {
 	return log.start(), nil
 }
 
-func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
+func (j *journal) Open(id string) (ports.RunLog, []run.Event, error) {
 	file, err := j.take(id)
 	if err != nil {
 		return nil, nil, err
@@ -69,7 +70,7 @@ func (j *journal) Open(id string) (ports.RunLog, []domain.Event, error) {
 	log := &runLog{journal: j, file: file}
 	events, end, err := j.readEvents(id, file, 0, 0, skimEvent)
 	if err == nil {
-		log.hint = runHint(domain.Summarize(events))
+		log.hint = runHint(run.Summarize(events))
 		log.completed = log.hint.flags&completedFlag != 0
 		log.hint.id = id
 		log.hint.flags &^= completedFlag
@@ -103,7 +104,7 @@ func (j *journal) take(id string) (*os.File, error) {
 	}
 	switch _, removed := standing(file); {
 	case errors.Is(err, errHeld):
-		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", domain.ShortID(id))
+		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", run.ShortID(id))
 	case err == nil && removed:
 		err = j.notFound(id)
 	case err == nil:
@@ -121,7 +122,7 @@ func (l *runLog) start() *runLog {
 	return l
 }
 
-func (l *runLog) Append(event domain.Event) error {
+func (l *runLog) Append(event run.Event) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -131,20 +132,20 @@ func (l *runLog) Append(event domain.Event) error {
 		return l.err
 	}
 	l.fail(appendRecord(&l.buffer, record{Event: event}))
-	if event.Kind == domain.RunResumed && event.Resume.Move != nil {
+	if event.Kind == run.RunResumed && event.Resume.Move != nil {
 		// With its old hint the run would be missing from the lists of its new project.
 		l.hint.scope = scopeOf(event.Resume.Move.To)
 		l.fail(l.journal.index.note(l.hint))
 		l.unsynced.add(l.journal.index.path())
 	}
 	switch event.Kind {
-	case domain.StepOutput, domain.AgentUpdated, domain.Progressed, domain.Decided, domain.Noticed:
+	case run.StepOutput, run.AgentUpdated, run.Progressed, run.Decided, run.Noticed:
 		holdsTurn := event.Decision != nil && event.Decision.Turn != nil
 		if holdsTurn || l.buffer.Len() >= maxBuffered {
 			l.flush()
 		}
 	default:
-		l.completed = event.Kind == domain.RunFinished && event.Outcome.Status == domain.Completed
+		l.completed = event.Kind == run.RunFinished && event.Outcome.Status == run.Completed
 		l.flush()
 	}
 	return l.err

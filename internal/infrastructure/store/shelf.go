@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 const (
@@ -38,7 +39,7 @@ func (s shelf) path(id, ending string) string {
 }
 
 func (s shelf) notFound(id string) error {
-	return domain.Errorf(domain.NotFound, "there is no %s %q", s.noun, domain.Head(id, 2*maxIDLength))
+	return domain.Errorf(domain.NotFound, "there is no %s %q", s.noun, display.Head(id, 2*maxIDLength))
 }
 
 func (s shelf) open(id string, flags int) (*os.File, error) {
@@ -55,7 +56,7 @@ func (s shelf) open(id string, flags int) (*os.File, error) {
 // create opens an id's file for appending, and makes it and its directories as needed.
 func (s shelf) create(id string, flags int, unsynced *syncSet) (*os.File, error) {
 	if !validID(id) {
-		return nil, domain.Errorf(domain.BadUsage, "%q cannot be the id of a %s", domain.Head(id, 2*maxIDLength), s.noun)
+		return nil, domain.Errorf(domain.BadUsage, "%q cannot be the id of a %s", display.Head(id, 2*maxIDLength), s.noun)
 	}
 	path := s.path(id, fileEnding)
 	flags |= os.O_RDWR | os.O_APPEND | os.O_CREATE

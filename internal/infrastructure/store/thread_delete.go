@@ -6,11 +6,11 @@ import (
 	"os"
 	"syscall"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // Delete waits for an entry that is being written. The index keeps the id, which List then skips.
-func (t *threads) Delete(id string, check func(domain.ThreadInfo) error) error {
+func (t *threads) Delete(id string, check func(run.ThreadInfo) error) error {
 	info, err := t.peek(id)
 	if err != nil {
 		return err

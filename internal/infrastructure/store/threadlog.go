@@ -7,14 +7,14 @@ import (
 	"sync"
 	"syscall"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
 
 // threadLog implements ports.ThreadLog. It keeps the file open, and locks it for each entry.
 type threadLog struct {
 	*threads
-	info domain.ThreadInfo
+	info run.ThreadInfo
 
 	mu   sync.Mutex
 	file *os.File
@@ -23,11 +23,11 @@ type threadLog struct {
 	text bytes.Buffer
 }
 
-func (t *threads) Writer(info domain.ThreadInfo) ports.ThreadLog {
+func (t *threads) Writer(info run.ThreadInfo) ports.ThreadLog {
 	return &threadLog{threads: t, info: info}
 }
 
-func (l *threadLog) Append(entry domain.ThreadEntry) error {
+func (l *threadLog) Append(entry run.ThreadEntry) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	size, err := l.lock()
@@ -64,7 +64,7 @@ func (l *threadLog) lock() (size int64, err error) {
 	}
 }
 
-func (l *threadLog) write(entry domain.ThreadEntry, size int64) error {
+func (l *threadLog) write(entry run.ThreadEntry, size int64) error {
 	if size != l.end {
 		lines, err := readEnds(l.file)
 		if err != nil {

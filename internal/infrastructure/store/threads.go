@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/text/display"
 )
 
 const pageSize = 50
@@ -15,7 +17,7 @@ const pageSize = 50
 // threadHeader is the first line of a thread.
 type threadHeader struct {
 	Format int `json:"format"`
-	domain.ThreadInfo
+	run.ThreadInfo
 }
 
 // threads implements ports.Threads.
@@ -28,53 +30,53 @@ type threads struct {
 }
 
 // decodeEnds leaves a damaged line zero, for Read to report.
-func decodeEnds(lines ends) (header threadHeader, last domain.ThreadEntry) {
+func decodeEnds(lines ends) (header threadHeader, last run.ThreadEntry) {
 	_ = json.Unmarshal(lines.first, &header)
 	_ = json.Unmarshal(lines.last, &last)
 	return header, last
 }
 
-func (h threadHeader) info(id string, last domain.ThreadEntry) domain.ThreadInfo {
-	return domain.ThreadInfo{ID: id, Dir: h.Dir, Title: h.Title, Updated: last.Time}
+func (h threadHeader) info(id string, last run.ThreadEntry) run.ThreadInfo {
+	return run.ThreadInfo{ID: id, Dir: h.Dir, Title: h.Title, Updated: last.Time}
 }
 
-func (t *threads) Read(id string) (domain.ThreadInfo, []domain.ThreadEntry, error) {
+func (t *threads) Read(id string) (run.ThreadInfo, []run.ThreadEntry, error) {
 	file, err := t.open(id, os.O_RDONLY)
 	if err != nil {
-		return domain.ThreadInfo{}, nil, err
+		return run.ThreadInfo{}, nil, err
 	}
 	defer file.Close()
 	lines, _, err := readLines(file, 0)
 	if err != nil {
-		return domain.ThreadInfo{}, nil, fault("read the thread", err)
+		return run.ThreadInfo{}, nil, fault("read the thread", err)
 	} else if len(lines) < 2 {
-		return domain.ThreadInfo{}, nil, t.notFound(id)
+		return run.ThreadInfo{}, nil, t.notFound(id)
 	}
 	var header threadHeader
 	if err := json.Unmarshal(lines[0], &header); err != nil {
-		return domain.ThreadInfo{}, nil, damaged(file, 1, err)
+		return run.ThreadInfo{}, nil, damaged(file, 1, err)
 	}
-	entries := make([]domain.ThreadEntry, len(lines)-1)
+	entries := make([]run.ThreadEntry, len(lines)-1)
 	for i, line := range lines[1:] {
 		if err := json.Unmarshal(line, &entries[i]); err != nil {
-			return domain.ThreadInfo{}, nil, damaged(file, i+2, err)
+			return run.ThreadInfo{}, nil, damaged(file, i+2, err)
 		}
 	}
 	return header.info(id, entries[len(entries)-1]), entries, nil
 }
 
 // peek describes a thread from its first and last lines. If the last is damaged, the file's time stands in.
-func (t *threads) peek(id string) (domain.ThreadInfo, error) {
+func (t *threads) peek(id string) (run.ThreadInfo, error) {
 	file, err := t.open(id, os.O_RDONLY)
 	if err != nil {
-		return domain.ThreadInfo{}, err
+		return run.ThreadInfo{}, err
 	}
 	defer file.Close()
 	lines, err := readEnds(file)
 	if err != nil {
-		return domain.ThreadInfo{}, fault("read the thread", err)
+		return run.ThreadInfo{}, fault("read the thread", err)
 	} else if lines.end == int64(len(lines.first)) {
-		return domain.ThreadInfo{}, t.notFound(id)
+		return run.ThreadInfo{}, t.notFound(id)
 	}
 	header, last := decodeEnds(lines)
 	if last.Time.IsZero() {
@@ -91,13 +93,13 @@ func (t *threads) describe(id string) (hint, error) {
 }
 
 // List leaves out a thread whose first line cannot be read, since nothing can be said of it.
-func (t *threads) List(dir, cursor string) ([]domain.ThreadInfo, string, error) {
+func (t *threads) List(dir, cursor string) ([]run.ThreadInfo, string, error) {
 	after, err := parseCursor(cursor)
 	if err != nil {
-		return nil, "", domain.Errorf(domain.BadUsage, "%q is not a cursor that awf gave out", domain.Head(cursor, 100))
+		return nil, "", domain.Errorf(domain.BadUsage, "%q is not a cursor that awf gave out", display.Head(cursor, 100))
 	}
 	t.later.recordHints()
-	var page []domain.ThreadInfo
+	var page []run.ThreadInfo
 	var last hint
 	scope := scopeOf(dir)
 	wanted := func(h hint) bool { return h.mayBeIn(scope) && (cursor == "" || listOrder(after, h) < 0) }

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"awf/internal/domain"
+	"awf/internal/domain/secret"
 	"awf/internal/ports"
 )
 
@@ -18,7 +18,7 @@ const checkKeyBytes = 32
 type checkKeyFile string
 
 // Find reads the key.
-func (f checkKeyFile) Find() (domain.CheckKey, error) {
+func (f checkKeyFile) Find() (secret.CheckKey, error) {
 	key, err := os.ReadFile(string(f))
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func (f checkKeyFile) Find() (domain.CheckKey, error) {
 }
 
 // FindOrCreate reads the key, after it has made one if there is none. Processes that make one at once all get the same.
-func (f checkKeyFile) FindOrCreate() (domain.CheckKey, error) {
+func (f checkKeyFile) FindOrCreate() (secret.CheckKey, error) {
 	key, err := f.Find()
 	if !errors.Is(err, fs.ErrNotExist) {
 		return key, err
@@ -44,7 +44,7 @@ func (f checkKeyFile) FindOrCreate() (domain.CheckKey, error) {
 		return nil, err
 	}
 	defer os.Remove(draft.Name())
-	key = make(domain.CheckKey, checkKeyBytes)
+	key = make(secret.CheckKey, checkKeyBytes)
 	_, _ = rand.Read(key) // It never fails.
 	_, err = draft.Write(key)
 	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {

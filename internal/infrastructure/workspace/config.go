@@ -6,13 +6,14 @@ import (
 	"strings"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/workspace/format"
+	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/workflowfile"
 )
 
 // Config implements ports.Project. A broken file is BadUsage, with its diagnostics.
-func (p *Project) Config() (domain.Config, error) {
+func (p *Project) Config() (workflow.Config, error) {
 	w, root := p.workspace, p.Root()
-	config := domain.Config{Inputs: domain.Values{}, Agents: map[string]domain.AgentDefinition{}}
+	config := workflow.Config{Inputs: domain.Values{}, Agents: map[string]workflow.AgentDefinition{}}
 	config.Path = absolute(p.dir, cmp.Or(w.configFlag, w.configPath, filepath.Join(root, projectDir, "config.yaml")))
 	if w.configFlag == "" && w.configPath == "" {
 		config.Path = cmp.Or(findYAML(filepath.Dir(config.Path), "config"), config.Path)
@@ -35,7 +36,7 @@ func (p *Project) Config() (domain.Config, error) {
 			if path != users && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/") {
 				owner = root
 			}
-			problems := format.ReadConfig(file, owner, &config)
+			problems := workflowfile.ReadConfig(file, owner, &config)
 			if err = problems.Err(); err == nil {
 				config.Warnings = append(config.Warnings, problems...)
 				continue

@@ -6,7 +6,10 @@ import (
 	"strings"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
+	"awf/internal/text/nearest"
 )
 
 const (
@@ -18,14 +21,14 @@ const (
 // files implements ports.WorkflowFiles.
 type files struct {
 	*Workspace
-	source domain.Source
+	source workflow.Source
 	root   string
 	// beside is the directory of the workflow's file.
 	beside string
 }
 
 // Files implements ports.Project.
-func (p *Project) Files(source domain.Source) ports.WorkflowFiles {
+func (p *Project) Files(source workflow.Source) ports.WorkflowFiles {
 	return &files{Workspace: p.workspace, source: source, root: p.Root(), beside: filepath.Dir(source.Path)}
 }
 
@@ -111,19 +114,19 @@ func (f *files) Role(nameOrPath string) (string, error) {
 	return readBody(path)
 }
 
-func (f *files) Skill(skill domain.Skill) (domain.SkillFolder, error) {
+func (f *files) Skill(skill workflow.Skill) (run.SkillFolder, error) {
 	dir := f.near(f.beside, skill.Path.Source)
 	var err error
 	if !skill.Path.IsSet() {
 		if dir, err = findFolder("skill", skill.Name.Source, skillFile, f.folders("skills", f.skillsPath, ".agents", ".claude")); err != nil {
-			return domain.SkillFolder{}, err
+			return run.SkillFolder{}, err
 		}
 	} else if filepath.Base(dir) == skillFile {
 		dir = filepath.Dir(dir)
 	}
-	folder := domain.SkillFolder{Name: filepath.Base(dir), Dir: dir}
+	folder := run.SkillFolder{Name: filepath.Base(dir), Dir: dir}
 	if folder.Text, err = readBody(filepath.Join(dir, skillFile)); err != nil {
-		return domain.SkillFolder{}, err
+		return run.SkillFolder{}, err
 	}
 	folder.Files = slices.DeleteFunc(filesUnder(dir, maxSkillDepth), func(name string) bool { return name == skillFile })
 	return folder, nil
@@ -167,7 +170,7 @@ func findFolder(what, name, file string, dirs []string) (string, error) {
 		}
 	}
 	return "", domain.Errorf(domain.NotFound, "%s %q not found: there is no %s in %s%s",
-		what, name, filepath.Join(name, file), strings.Join(dirs, ", "), domain.Suggest(name, names))
+		what, name, filepath.Join(name, file), strings.Join(dirs, ", "), nearest.Suggest(name, names))
 }
 
 // readBody returns a Markdown file's trimmed text without its front matter.

@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/memo"
-	"awf/internal/infrastructure/workspace/format"
+	"awf/internal/infrastructure/workflowfile"
+	"awf/internal/text/nearest"
 )
 
 // The files of a pack.
@@ -20,7 +22,7 @@ const (
 )
 
 // Manifest is a pack's manifest.yaml.
-type Manifest = format.Manifest
+type Manifest = workflowfile.Manifest
 
 // PackState is the state.json that installing adds to a pack.
 type PackState struct {
@@ -52,7 +54,7 @@ type Pack struct {
 }
 
 // IsPackName reports whether a pack can have this name.
-func IsPackName(name string) bool { return format.IsPackName(name) }
+func IsPackName(name string) bool { return workflowfile.IsPackName(name) }
 
 // ReadManifest reads and checks the manifest in a directory, and that each workflow it lists has a file.
 // It compares neither the name with the directory's nor awf_version with awf's.
@@ -73,7 +75,7 @@ func parseManifest(dir string) (Manifest, error) {
 		return Manifest{}, err
 	}
 	return manifests.Get(file.Text, func(string) (Manifest, error) {
-		manifest, problems := format.ReadManifest(file)
+		manifest, problems := workflowfile.ReadManifest(file)
 		return manifest, problems.Err()
 	})
 }
@@ -152,14 +154,14 @@ func readPack(dir string, global bool) Pack {
 }
 
 // listings names the pack's workflows: those of its manifest, or, if the pack is broken, those of its files.
-func (pack Pack) listings() (listings []domain.Listing) {
+func (pack Pack) listings() (listings []workflow.Listing) {
 	dir := filepath.Join(pack.Dir, "workflows")
 	files, names := yamlFiles(dir), pack.Manifest.Workflows
 	if pack.Problem != "" {
 		names = slices.Collect(maps.Keys(files))
 	}
 	for _, name := range names {
-		listings = append(listings, domain.Listing{
+		listings = append(listings, workflow.Listing{
 			Ref: pack.Name + "/" + name, Path: cmp.Or(files[name], filepath.Join(dir, name+".yaml")),
 			Origin: "pack", Version: pack.Manifest.Version, Problem: pack.Problem,
 		})
@@ -167,18 +169,18 @@ func (pack Pack) listings() (listings []domain.Listing) {
 	return listings
 }
 
-func (pack Pack) locate(name, root, here string) (domain.Source, error) {
+func (pack Pack) locate(name, root, here string) (workflow.Source, error) {
 	name, _ = yamlName(name)
 	switch {
 	case !pack.Enabled:
-		return domain.Source{}, domain.Errorf(domain.BadUsage, "pack %q is disabled in %s", pack.Name, filepath.Join(pack.Dir, PackStateFile))
+		return workflow.Source{}, domain.Errorf(domain.BadUsage, "pack %q is disabled in %s", pack.Name, filepath.Join(pack.Dir, PackStateFile))
 	case pack.Problem != "":
-		return domain.Source{}, domain.Errorf(domain.InvalidWorkflow, "%s", pack.Problem)
+		return workflow.Source{}, domain.Errorf(domain.InvalidWorkflow, "%s", pack.Problem)
 	case !slices.Contains(pack.Manifest.Workflows, name):
-		return domain.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found in pack %q%s", name, pack.Name, domain.Suggest(name, pack.Manifest.Workflows))
+		return workflow.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found in pack %q%s", name, pack.Name, nearest.Suggest(name, pack.Manifest.Workflows))
 	case !pack.Global:
 		here = root
 	}
 	dir := filepath.Join(pack.Dir, "workflows")
-	return domain.Source{Path: cmp.Or(findYAML(dir, name), filepath.Join(dir, name+".yaml")), Pack: pack.Name, Dir: here}, nil
+	return workflow.Source{Path: cmp.Or(findYAML(dir, name), filepath.Join(dir, name+".yaml")), Pack: pack.Name, Dir: here}, nil
 }

@@ -11,9 +11,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/memo"
-	"awf/internal/infrastructure/workspace/format"
+	"awf/internal/infrastructure/workflowfile"
 	"awf/internal/ports"
+	"awf/internal/text/nearest"
 )
 
 const projectDir = ".awf"
@@ -76,12 +78,12 @@ func (p *Project) workflowPlaces(root string) []place {
 }
 
 // catalog returns every workflow that has a name, sorted, without reading any.
-func (p *Project) catalog() []domain.Listing {
+func (p *Project) catalog() []workflow.Listing {
 	root := p.Root()
-	var listings []domain.Listing
+	var listings []workflow.Listing
 	for _, place := range p.workflowPlaces(root) {
 		for name, path := range yamlFiles(place.dir) {
-			listings = append(listings, domain.Listing{Ref: name, Path: path, Origin: place.origin})
+			listings = append(listings, workflow.Listing{Ref: name, Path: path, Origin: place.origin})
 		}
 	}
 	seen := map[string]bool{}
@@ -91,12 +93,12 @@ func (p *Project) catalog() []domain.Listing {
 		}
 		seen[pack.Name] = true
 	}
-	slices.SortStableFunc(listings, func(a, b domain.Listing) int { return strings.Compare(a.Ref, b.Ref) })
-	return slices.CompactFunc(listings, func(a, b domain.Listing) bool { return a.Ref == b.Ref })
+	slices.SortStableFunc(listings, func(a, b workflow.Listing) int { return strings.Compare(a.Ref, b.Ref) })
+	return slices.CompactFunc(listings, func(a, b workflow.Listing) bool { return a.Ref == b.Ref })
 }
 
 // List implements ports.Project.
-func (p *Project) List() []domain.Listing {
+func (p *Project) List() []workflow.Listing {
 	const filesPerWorker = 16
 	listings := p.catalog()
 	var workers errgroup.Group
@@ -113,23 +115,23 @@ func (p *Project) List() []domain.Listing {
 	return listings
 }
 
-func describe(listing *domain.Listing) {
+func describe(listing *workflow.Listing) {
 	file, err := readYAML(listing.Path)
 	if err != nil {
 		listing.Problem = cmp.Or(listing.Problem, err.Error())
 		return
 	}
-	read := format.Describe(file)
+	read := workflowfile.Describe(file)
 	listing.Description, listing.Inputs = read.Description, read.Inputs
 	listing.Version = cmp.Or(read.Version, listing.Version)
 	listing.Problem = cmp.Or(listing.Problem, read.Problem)
 }
 
 // Find implements ports.Project.
-func (p *Project) Find(ref string, caller *domain.Source) (domain.Source, error) {
+func (p *Project) Find(ref string, caller *workflow.Source) (workflow.Source, error) {
 	source, err := p.locate(ref, caller)
 	if err != nil {
-		return domain.Source{}, err
+		return workflow.Source{}, err
 	}
 	file, err := readYAML(source.Path)
 	source.Text = file.Text
@@ -142,14 +144,14 @@ func (p *Project) Find(ref string, caller *domain.Source) (domain.Source, error)
 
 // locate returns a workflow's Path, Pack and Dir. A bare name means a workflow before it means
 // a file, so that a program called build does not hide the workflow of that name.
-func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, error) {
+func (p *Project) locate(ref string, caller *workflow.Source) (workflow.Source, error) {
 	root, here := p.Root(), p.dir
 	var besideCaller string
 	if caller != nil {
 		here = caller.Dir
 		besideCaller = findYAML(filepath.Dir(caller.Path), ref)
 		if besideCaller != "" && caller.Pack != "" && filepath.Base(ref) == ref {
-			return domain.Source{Path: besideCaller, Pack: caller.Pack, Dir: here}, nil
+			return workflow.Source{Path: besideCaller, Pack: caller.Pack, Dir: here}, nil
 		}
 	}
 	file := absolute(here, ref)
@@ -175,26 +177,26 @@ func (p *Project) locate(ref string, caller *domain.Source) (domain.Source, erro
 		for _, listing := range p.catalog() {
 			refs = append(refs, listing.Ref)
 		}
-		return domain.Suggest(ref, refs), nil
+		return nearest.Suggest(ref, refs), nil
 	})
-	return domain.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, suggestion)
+	return workflow.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, suggestion)
 }
 
-func (p *Project) named(name, root, here string) (domain.Source, bool) {
+func (p *Project) named(name, root, here string) (workflow.Source, bool) {
 	for _, place := range p.workflowPlaces(root) {
 		if path := findYAML(place.dir, name); path != "" {
 			if place.origin == "local" {
 				here = root
 			}
-			return domain.Source{Path: path, Dir: here}, true
+			return workflow.Source{Path: path, Dir: here}, true
 		}
 	}
-	return domain.Source{}, false
+	return workflow.Source{}, false
 }
 
 // sourceAt describes a workflow given by its path. One that lies in a pack belongs to it, installed or not.
-func sourceAt(path, here string) domain.Source {
-	source := domain.Source{Path: path, Dir: here}
+func sourceAt(path, here string) workflow.Source {
+	source := workflow.Source{Path: path, Dir: here}
 	if dir := filepath.Dir(path); filepath.Base(dir) == "workflows" {
 		if manifest, err := parseManifest(filepath.Dir(dir)); err == nil {
 			source.Pack = manifest.Name
@@ -204,8 +206,8 @@ func sourceAt(path, here string) domain.Source {
 }
 
 // Parse implements ports.Project.
-func (p *Project) Parse(source domain.Source) (*domain.Workflow, domain.Diagnostics) {
-	return format.Parse(source, func(name string) (domain.File, error) {
+func (p *Project) Parse(source workflow.Source) (*workflow.Workflow, domain.Diagnostics) {
+	return workflowfile.Parse(source, func(name string) (workflow.File, error) {
 		dirs := []string{
 			filepath.Join(p.Root(), projectDir, "templates"),
 			filepath.Join(p.workspace.storage, "templates"),
@@ -218,6 +220,6 @@ func (p *Project) Parse(source domain.Source) (*domain.Workflow, domain.Diagnost
 			}
 			names = append(names, slices.Sorted(maps.Keys(yamlFiles(dir)))...)
 		}
-		return domain.File{}, domain.Errorf(domain.NotFound, "template %q not found in %s%s", name, dirs[0], domain.Suggest(name, names))
+		return workflow.File{}, domain.Errorf(domain.NotFound, "template %q not found in %s%s", name, dirs[0], nearest.Suggest(name, names))
 	})
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/workspace"
 )
 
@@ -59,7 +61,7 @@ func (tr tree) open(dir string) *workspace.Project {
 	return workspace.New(workspace.Settings{}).Open(tr.path(dir))
 }
 
-func (tr tree) find(project *workspace.Project, ref string) domain.Source {
+func (tr tree) find(project *workspace.Project, ref string) workflow.Source {
 	source, err := project.Find(ref, nil)
 	require.NoError(tr, err)
 	return source
@@ -175,10 +177,10 @@ func TestTheProjectsConfigLiesOverTheUsers(t *testing.T) {
 		"other.yaml", "inptus: {}\ninputs: {a: flag}")
 	config, err := tr.open("repo/sub").Config()
 	require.NoError(t, err)
-	assert.Equal(t, domain.Config{
+	assert.Equal(t, workflow.Config{
 		Path: tr.path("repo/.awf/config.yaml"), Exists: true, NotifyBackend: "webhook", DefaultAgent: "mine",
 		Inputs: domain.Values{"a": "user", "b": true, "c": 3, "v": json.Number("1.10")},
-		Agents: map[string]domain.AgentDefinition{
+		Agents: map[string]workflow.AgentDefinition{
 			"mine": {Command: []string{"m", "1"}, Dir: tr.path("home/.config/awf")},
 			"far":  {URL: "wss://h", TokenEnv: "T", FromProject: true, Dir: tr.path("repo")},
 		},
@@ -232,9 +234,9 @@ func TestPromptsScriptsRolesAndSkills(t *testing.T) {
 	assert.Equal(t, "Be hard.", must(files.Role("critic")))
 	_, err = files.Role("critc")
 	assert.ErrorContains(t, err, `did you mean "critic"`)
-	folder, err := files.Skill(domain.Skill{Name: domain.Text{Source: "go"}})
+	folder, err := files.Skill(workflow.Skill{Name: domain.Text{Source: "go"}})
 	require.NoError(t, err)
-	assert.Equal(t, domain.SkillFolder{Name: "go", Dir: tr.path(skill), Text: "Use Go.", Files: []string{"a/b/c/d"}}, folder)
+	assert.Equal(t, run.SkillFolder{Name: "go", Dir: tr.path(skill), Text: "Use Go.", Files: []string{"a/b/c/d"}}, folder)
 }
 
 func BenchmarkList(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/text/nearest"
 )
 
 // PromptFile is a file that an input can name as @prompts/Name.
@@ -57,5 +58,5 @@ func (p *Project) Prompt(path string) (string, error) {
 	for _, prompt := range p.Prompts() {
 		names = append(names, prompt.Name)
 	}
-	return "", domain.Errorf(domain.NotFound, "prompt %q not found%s", path, domain.Suggest(path, names))
+	return "", domain.Errorf(domain.NotFound, "prompt %q not found%s", path, nearest.Suggest(path, names))
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 )
 
 const (
@@ -65,25 +66,25 @@ func readProse(path string) (text string, verbatim bool, err error) {
 }
 
 // readYAML reads a file as valid UTF-8. A file that exists and cannot be YAML is InvalidWorkflow.
-func readYAML(path string) (domain.File, error) {
+func readYAML(path string) (workflow.File, error) {
 	content, err := readFile(path, maxYAMLFile)
 	if err != nil {
 		if domain.KindOf(err) == domain.BadUsage {
 			err = domain.Errorf(domain.InvalidWorkflow, "%v", err)
 		}
-		return domain.File{}, err
+		return workflow.File{}, err
 	}
 	text := Decode(content)
 	if !utf8.ValidString(text) {
 		var problems domain.Diagnostics
 		problems.Errorf(domain.Position{File: path, Line: firstInvalidLine(text), Column: 1}, "this line is not UTF-8: save the file as UTF-8")
-		return domain.File{}, problems.Err()
+		return workflow.File{}, problems.Err()
 	}
 	if countMarks(text) > maxYAMLMarks {
-		return domain.File{}, domain.Errorf(domain.InvalidWorkflow,
+		return workflow.File{}, domain.Errorf(domain.InvalidWorkflow,
 			"%s: too many entries: the limit is %d of the characters %s together; keep bulk data in a file of its own", path, maxYAMLMarks, yamlMarks)
 	}
-	return domain.File{Path: path, Text: text}, nil
+	return workflow.File{Path: path, Text: text}, nil
 }
 
 func firstInvalidLine(text string) int {

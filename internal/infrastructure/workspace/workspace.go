@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"awf/internal/infrastructure/workspace/format"
+	"awf/internal/infrastructure/workflowfile"
 )
 
 // Settings are the command line's say in where things are. Both may be empty.
@@ -69,4 +69,4 @@ func (w *Workspace) Open(dir string) *Project {
 }
 
 // Schema returns the JSON Schema of workflow files.
-func Schema() []byte { return format.Schema() }
+func Schema() []byte { return workflowfile.Schema() }

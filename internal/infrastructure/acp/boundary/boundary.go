@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // Boundary is where one session of an agent may work.
@@ -18,7 +18,7 @@ type Boundary struct {
 	Dir string
 	// ExtraDirs may be read and changed like Dir.
 	ExtraDirs []string
-	domain.WorkflowPaths
+	run.WorkflowPaths
 }
 
 // Objection says why a call that reads or changes files needs a person's yes. It is "" if the call keeps to the boundary.

@@ -9,7 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 
 // scriptsOf returns the files that a command runs by name: a program given by its path, an interpreter's script, or a makefile.
 // It does not look into those files, or at what a test runner or a compiler reads.
-func scriptsOf(command domain.PlannedCommand) []string {
+func scriptsOf(command run.PlannedCommand) []string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command.Text), "")
 	if err != nil {
 		return nil // It is not shell, so it names no script in a way that awf can read.
@@ -45,7 +45,7 @@ func scriptsOf(command domain.PlannedCommand) []string {
 				paths = append(paths, join(dir, name))
 			}
 			if inline != "" {
-				paths = append(paths, scriptsOf(domain.PlannedCommand{Text: inline, Dir: dir})...)
+				paths = append(paths, scriptsOf(run.PlannedCommand{Text: inline, Dir: dir})...)
 			}
 		}
 	}

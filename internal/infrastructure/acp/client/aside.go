@@ -1,6 +1,9 @@
 package client
 
-import "awf/internal/domain"
+import (
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+)
 
 // aside is a message of the agent's program that comes disguised as a part of the model's reply.
 type aside struct {
@@ -23,7 +26,7 @@ func (t *turn) takeAside(chunk string) bool {
 		t.fail(domain.Errorf(domain.ExecutionFailed, "%s: %s", t.name, found.text))
 		return true
 	case found.restarts:
-		t.heed(domain.MessageChunk, signs{restarts: true})
+		t.heed(run.MessageChunk, signs{restarts: true})
 	}
 	if found.text != "" {
 		t.listener.Notice(t.name + ": " + found.text)

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/boundary"
 )
 
@@ -22,7 +23,7 @@ func (t *turn) checkCompleted(call *toolCall) {
 	}
 	title := cmp.Or(call.title, call.name, "a tool call")
 	preapproved, forbiddenBy := t.limits.judge(call)
-	if t.request.Policy == domain.DenyAll {
+	if t.request.Policy == workflow.DenyAll {
 		forbiddenBy = "permissions: deny"
 	}
 	switch {
@@ -30,7 +31,7 @@ func (t *turn) checkCompleted(call *toolCall) {
 		if forbiddenBy != "" {
 			t.fail(domain.Errorf(domain.Denied, "%s made an edit without permission (%s), which %s forbids; awf stopped it, but did not undo the edit",
 				t.name, title, forbiddenBy))
-		} else if !preapproved && t.request.Policy != domain.AllowAll && t.request.Policy != domain.AllowEdits {
+		} else if !preapproved && t.request.Policy != workflow.AllowAll && t.request.Policy != workflow.AllowEdits {
 			t.listener.Notice(fmt.Sprintf("%s made an edit without asking (%s)", t.name, title))
 		} else if objection := t.objection(call, preapproved); objection != "" {
 			t.listener.Warn(fmt.Sprintf("%s made an edit without asking (%s): %s", t.name, title, objection))

@@ -5,7 +5,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // openTurns returns the turns that are under way.
@@ -44,7 +45,7 @@ func (c *connection) answerOrphan(params gjson.Result) (option string) {
 	open := c.openTurns()
 	restricted := func(t *turn) bool {
 		options := t.request.Options
-		return t.request.Policy != domain.AllowAll || t.limits.readOnly || options["allowed_tools"] != nil || options["denied_tools"] != nil
+		return t.request.Policy != workflow.AllowAll || t.limits.readOnly || options["allowed_tools"] != nil || options["denied_tools"] != nil
 	}
 	if len(open) > 0 && !c.retired.Load() && !slices.ContainsFunc(open, restricted) {
 		option = params.Get(`options.#(kind=="allow_once").optionId`).Str
@@ -70,5 +71,5 @@ func (t *turn) noteOrphan(allowed bool) {
 
 func isToolUpdate(update gjson.Result) bool {
 	kind := update.Get("sessionUpdate").Str
-	return kind == domain.ToolCall || kind == domain.ToolCallUpdate
+	return kind == run.ToolCall || kind == run.ToolCallUpdate
 }

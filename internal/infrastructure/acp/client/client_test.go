@@ -17,7 +17,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/acp/mock"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/acp/tools/mock"
 	"awf/internal/infrastructure/process"
 )
 
@@ -32,15 +34,15 @@ func TestMain(m *testing.M) {
 
 type listener struct {
 	mu       sync.Mutex
-	updates  []domain.AgentUpdate
+	updates  []run.AgentUpdate
 	notices  []string
 	warnings []string
-	requests []domain.ToolRequest
+	requests []run.ToolRequest
 	answer   string
 	onUpdate func()
 }
 
-func (l *listener) Update(update domain.AgentUpdate) {
+func (l *listener) Update(update run.AgentUpdate) {
 	if l.updates = append(l.updates, update); l.onUpdate != nil {
 		l.onUpdate()
 	}
@@ -54,11 +56,11 @@ func (l *listener) Warn(text string) {
 	l.warnings = append(l.warnings, text)
 }
 
-func (*listener) Form(context.Context, domain.Form) domain.FormReply {
-	return domain.FormReply{Action: domain.FormDeclined}
+func (*listener) Form(context.Context, run.Form) run.FormReply {
+	return run.FormReply{Action: run.FormDeclined}
 }
 
-func (l *listener) Permission(_ context.Context, request domain.ToolRequest) string {
+func (l *listener) Permission(_ context.Context, request run.ToolRequest) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.requests = append(l.requests, request)
@@ -68,30 +70,30 @@ func (l *listener) Permission(_ context.Context, request domain.ToolRequest) str
 type rig struct {
 	*testing.T
 	*Pool
-	spec domain.AgentSpec
+	spec run.AgentSpec
 }
 
 func newRig(t *testing.T, settings Settings) *rig {
 	t.Setenv("PATH", t.TempDir())
 	t.Setenv("MOCK_MEMORY", t.TempDir())
 	settings.Supervisor = process.NewSupervisor()
-	r := &rig{t, New(settings), domain.AgentSpec{Provider: "mock", Dir: t.TempDir()}}
+	r := &rig{t, New(settings), run.AgentSpec{Provider: "mock", Dir: t.TempDir()}}
 	t.Cleanup(settings.Supervisor.Close)
 	t.Cleanup(r.Close)
 	return r
 }
 
-func (r *rig) send(prompt string, session *domain.AgentSession, l *listener) (domain.AgentReply, error) {
-	return r.Prompt(r.Context(), domain.AgentRequest{AgentSpec: r.spec, Prompt: prompt, Session: session}, l)
+func (r *rig) send(prompt string, session *run.AgentSession, l *listener) (run.AgentReply, error) {
+	return r.Prompt(r.Context(), run.AgentRequest{AgentSpec: r.spec, Prompt: prompt, Session: session}, l)
 }
 
-func (r *rig) say(prompt string, session *domain.AgentSession) domain.AgentReply {
+func (r *rig) say(prompt string, session *run.AgentSession) run.AgentReply {
 	reply, err := r.send(prompt, session, &listener{})
 	require.NoError(r, err)
 	return reply
 }
 
-func pid(reply domain.AgentReply) int { return int(gjson.Get(reply.Text, "pid").Int()) }
+func pid(reply run.AgentReply) int { return int(gjson.Get(reply.Text, "pid").Int()) }
 
 func (r *rig) awaitExit(pid int) {
 	require.Eventually(r, func() bool { return syscall.Kill(pid, 0) != nil }, time.Minute, time.Millisecond)
@@ -108,7 +110,7 @@ func TestTheReplyIsWhatFollowsTheLastToolCall(t *testing.T) {
 		@tokens 5 7`, nil, l)
 	require.NoError(t, err)
 	assert.Equal(t, "the end", reply.Text)
-	assert.Equal(t, domain.Tokens{Input: 5, Output: 7}, reply.Tokens)
+	assert.Equal(t, run.Tokens{Input: 5, Output: 7}, reply.Tokens)
 	assert.Equal(t, []string{"Slow: very"}, l.notices)
 	require.Len(t, l.updates, 6)
 	assert.Equal(t, "Look", l.updates[1].Title)
@@ -198,7 +200,7 @@ func TestAnIdleAgentEndsUnlessAConversationWouldBeLost(t *testing.T) {
 	restorable := r.say("@settings", nil)
 	r.awaitExit(pid(restorable))
 
-	r.spec.Definition = &domain.AgentDefinition{Command: []string{os.Args[0], "mock"}, Env: map[string]string{"MOCK_MEMORY": ""}}
+	r.spec.Definition = &workflow.AgentDefinition{Command: []string{os.Args[0], "mock"}, Env: map[string]string{"MOCK_MEMORY": ""}}
 	kept := r.say("@settings", nil)
 	r.Release(*kept.Session, true)
 	time.Sleep(50 * time.Millisecond)
@@ -214,7 +216,7 @@ func TestACancelKeepsAnAgentThatObeysAndEndsOneThatDoesNot(t *testing.T) {
 		r := newRig(t, Settings{Grace: grace})
 		before := r.say("@settings", nil)
 		ctx, cancel := context.WithCancel(t.Context())
-		prompt := domain.AgentRequest{AgentSpec: r.spec, Prompt: "@say now\n" + directive, Session: before.Session}
+		prompt := run.AgentRequest{AgentSpec: r.spec, Prompt: "@say now\n" + directive, Session: before.Session}
 		_, err := r.Prompt(ctx, prompt, &listener{onUpdate: func() { time.AfterFunc(100*time.Millisecond, cancel) }})
 		require.ErrorIs(t, err, context.Canceled)
 		assert.Equal(t, directive != "@hang", pid(before) == pid(r.say("@settings", before.Session)), directive)
@@ -228,7 +230,7 @@ func TestAStartThatFailsSaysWhy(t *testing.T) {
 	assert.Equal(t, domain.NotInstalled, domain.KindOf(err))
 	assert.ErrorContains(t, err, "npm install -g @google/gemini-cli")
 
-	r.spec.Definition = &domain.AgentDefinition{Command: []string{"/bin/sh", "-c", "read a; read b"}}
+	r.spec.Definition = &workflow.AgentDefinition{Command: []string{"/bin/sh", "-c", "read a; read b"}}
 	_, err = r.send("hi", nil, &listener{})
 	assert.Equal(t, domain.TimedOut, domain.KindOf(err))
 }
@@ -240,7 +242,7 @@ func TestNpxStandsInForAPromptAndNeverForWarming(t *testing.T) {
 	log := filepath.Join(r.spec.Dir, "log")
 	script := fmt.Sprintf("#!/bin/sh\necho \"$@\" >>'%s'\nexec '%s' mock\n", log, self)
 	require.NoError(t, os.WriteFile(filepath.Join(os.Getenv("PATH"), "npx"), []byte(script), 0o755))
-	r.Warm(domain.AgentSpec{Provider: "codex", Dir: r.spec.Dir})
+	r.Warm(run.AgentSpec{Provider: "codex", Dir: r.spec.Dir})
 	r.spec.Provider = "claude"
 	_, err = r.send("hi", nil, l)
 	require.NoError(t, err)
@@ -285,19 +287,19 @@ func TestARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
 		"codex": {"allowed_tools": "Read"}, "gemini": {"denied_tools": []domain.Value{"x"}}, "mistral_vibe": {"max_price": 1},
 		"claude": {"allowed_tools": "Edit(docs/**)"}, "kimi": {"mode": "plan"}, "opencode": {"mode": "yolo"}, "qwen": {"agent_profile": "x"},
 	} {
-		err := pool.Check(domain.AgentSpec{Provider: provider, Options: options})
+		err := pool.Check(run.AgentSpec{Provider: provider, Options: options})
 		require.Error(t, err, provider)
 		assert.Equal(t, domain.InvalidWorkflow, domain.KindOf(err))
 	}
-	assert.ErrorContains(t, pool.Check(domain.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
-	s, err := readSpec(domain.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}}, nil)
+	assert.ErrorContains(t, pool.Check(run.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
+	s, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}}, nil)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"--available-tools=bash,list_bash,read_bash,stop_bash,view"}, s.flags)
 }
 
 func TestAnAgentGetsOnlyTheContextThatItTakes(t *testing.T) {
 	r, l := newRig(t, Settings{}), &listener{}
-	reply, err := r.Prompt(t.Context(), domain.AgentRequest{
+	reply, err := r.Prompt(t.Context(), run.AgentRequest{
 		AgentSpec: r.spec, Prompt: "@settings",
 		Context:    []json.RawMessage{[]byte(`{"type":"image"}`), []byte(`{"type":"resource"}`)},
 		MCPServers: []json.RawMessage{[]byte(`{"name":"a"}`), []byte(`{"name":"b","type":"sse"}`), []byte(`{"name":"c","type":"http"}`)},

@@ -13,7 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/text/display"
 )
 
 // obituary says how the agent ended.
@@ -30,7 +32,7 @@ func (c *connection) obituary() error {
 	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
 		text += ", because " + cause.Error()
 	}
-	text = withQuote(text, cmp.Or(domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10), c.stray.String()))
+	text = withQuote(text, cmp.Or(display.Tail(display.Plain(child.StderrTail()), 10, 8<<10), c.stray.String()))
 	if !c.installed() {
 		return c.notInstalled(text)
 	}
@@ -59,22 +61,22 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 
 // verdict says why a turn that the agent ended is no success.
 func (t *turn) verdict(result gjson.Result) error {
-	reason, run := result.Get("stopReason").Str, result.Get("_meta.awf")
-	switch status := domain.Status(run.Get("status").Str); {
+	reason, meta := result.Get("stopReason").Str, result.Get("_meta.awf")
+	switch status := run.Status(meta.Get("status").Str); {
 	case t.broken:
 		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(cmp.Or(string(t.text.unnumbered), t.reply.Text)))
-	case t.denied != "" && (reason == "cancelled" || status == domain.Failed || strings.TrimSpace(t.reply.Text) == ""):
+	case t.denied != "" && (reason == "cancelled" || status == run.Failed || strings.TrimSpace(t.reply.Text) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
-	case run.Get("error").Str != "":
-		kind := domain.ErrorKind(run.Get("error").Str)
+	case meta.Get("error").Str != "":
+		kind := domain.ErrorKind(meta.Get("error").Str)
 		if kind.ExitStatus() == domain.ExitFailed {
 			kind = domain.ExecutionFailed
 		}
 		return domain.Errorf(kind, "%s could not do what the prompt asks", t.name)
-	case status == domain.Failed:
+	case status == run.Failed:
 		return domain.Errorf(domain.ExecutionFailed, "the workflow failed")
-	case status == domain.Parked:
-		return domain.Errorf(domain.Waiting, "run %s waits for an answer", domain.ShortID(run.Get("runId").Str))
+	case status == run.Parked:
+		return domain.Errorf(domain.Waiting, "run %s waits for an answer", run.ShortID(meta.Get("runId").Str))
 	}
 	switch reason {
 	case "end_turn":

@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // Installation says whether an agent can be used here.
@@ -25,7 +26,7 @@ type Installation struct {
 }
 
 // List describes the ACP agents that awf knows, and then those that only the config defines. It starts nothing.
-func List(defined map[string]domain.AgentDefinition) []Installation {
+func List(defined map[string]workflow.AgentDefinition) []Installation {
 	rows := slices.Clone(providers())
 	for _, name := range slices.Sorted(maps.Keys(defined)) {
 		if row, known := lookUp(name); !known {
@@ -35,7 +36,7 @@ func List(defined map[string]domain.AgentDefinition) []Installation {
 	_, noNpx := exec.LookPath("npx")
 	listed := make([]Installation, len(rows))
 	for i, row := range rows {
-		var spec domain.AgentSpec
+		var spec run.AgentSpec
 		if definition, ok := defined[row.name]; ok {
 			spec.Definition = &definition
 		}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/transport"
 	"awf/internal/infrastructure/process"
 )
@@ -23,7 +25,7 @@ const stopGrace = time.Second
 // launch says how to reach an agent: by its Command, which starts in Dir, or by its URL.
 type launch struct {
 	provider
-	domain.AgentDefinition
+	workflow.AgentDefinition
 	flags []string
 	// workDir is the state's directory.
 	workDir string
@@ -31,11 +33,11 @@ type launch struct {
 	forms bool
 }
 
-func newLaunch(row provider, spec domain.AgentSpec) launch {
+func newLaunch(row provider, spec run.AgentSpec) launch {
 	if spec.Definition != nil {
 		row.npx, row.install, row.needs, row.self = "", "", "", false
 	}
-	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &domain.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir, forms: spec.Forms}
+	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &workflow.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir, forms: spec.Forms}
 }
 
 // key is equal for launches that can share a process.
@@ -103,7 +105,7 @@ func (s *Stream) Close() error {
 }
 
 // Open starts or dials an agent, and sends it nothing. Its standard error goes to stderr, which may be nil.
-func Open(ctx context.Context, supervisor *process.Supervisor, spec domain.AgentSpec, stderr io.Writer, notice func(string)) (*Stream, error) {
+func Open(ctx context.Context, supervisor *process.Supervisor, spec run.AgentSpec, stderr io.Writer, notice func(string)) (*Stream, error) {
 	s, err := readSpec(spec, nil)
 	if err != nil {
 		return nil, err

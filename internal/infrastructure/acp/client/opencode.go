@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/sjson"
 
 	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 // OpenCode and its fork Kilo ask for nothing by default, so awf starts them with rules that make them ask.
@@ -187,7 +188,7 @@ func (s agentStart) output(ctx context.Context, arguments ...string) (string, er
 	printed, _ := io.ReadAll(child.Stdout) // What is cut is no JSON.
 	<-child.Done()
 	if status := child.ExitStatus(); status != "exit status 0" {
-		return "", errors.New(withQuote(status, domain.Tail(domain.Plain(child.StderrTail()), 10, 8<<10)))
+		return "", errors.New(withQuote(status, display.Tail(display.Plain(child.StderrTail()), 10, 8<<10)))
 	}
 	return string(printed), nil
 }

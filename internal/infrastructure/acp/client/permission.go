@@ -10,7 +10,8 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/boundary"
 )
 
@@ -76,7 +77,7 @@ func (c *toolCall) detail() string {
 
 // objection says why a call that the policy or allowed_tools would allow needs a person all the same, or returns "".
 func (t *turn) objection(call *toolCall, preapproved bool) string {
-	if allow, _ := t.request.Policy.Decide(call.kind, preapproved); !allow || t.request.Policy == domain.AllowAll {
+	if allow, _ := t.request.Policy.Decide(call.kind, preapproved); !allow || t.request.Policy == workflow.AllowAll {
 		return ""
 	}
 	return boundary.Boundary{Dir: t.dir, ExtraDirs: t.extraDirs, WorkflowPaths: t.request.Paths}.
@@ -98,13 +99,13 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	t.mu.Unlock()
 	defer t.asking.Done()
 
-	request := domain.ToolRequest{
+	request := run.ToolRequest{
 		ID: fields.Get("toolCallId").Str, Kind: call.kind, Title: cmp.Or(call.title, call.name, "a tool call"),
 		Detail: call.detail(), Raw: json.RawMessage(cmp.Or(fields.Raw, "{}")),
 	}
 	for _, option := range params.Get("options").Array() {
-		request.Options = append(request.Options, domain.Option{
-			ID: option.Get("optionId").Str, Label: option.Get("name").Str, Kind: domain.OptionKind(option.Get("kind").Str),
+		request.Options = append(request.Options, run.Option{
+			ID: option.Get("optionId").Str, Label: option.Get("name").Str, Kind: run.OptionKind(option.Get("kind").Str),
 		})
 	}
 	request.Preapproved, request.ForbiddenBy = t.limits.judge(&call)
@@ -113,7 +114,7 @@ func (t *turn) permit(ctx context.Context, params gjson.Result) string {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.ongoing, cancel)()
-	offer := domain.Question{Options: request.Options}
+	offer := run.Question{Options: request.Options}
 	chosen := offer.Option(t.listener.Permission(ctx, request))
 	if t.ongoing.Err() != nil {
 		return ""

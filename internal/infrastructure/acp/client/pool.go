@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/process"
 	"awf/internal/ports"
 )
@@ -30,8 +31,8 @@ type Settings struct {
 
 // Stateless is a provider that has neither a process nor sessions.
 type Stateless interface {
-	Check(spec domain.AgentSpec) error
-	Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error)
+	Check(spec run.AgentSpec) error
+	Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error)
 }
 
 // Pool implements ports.Agents with one connection for each agent and configuration.
@@ -49,7 +50,7 @@ type Pool struct {
 	connections map[string]*connection
 	// retiring holds those that only finish the turns that they have.
 	retiring map[*connection]bool
-	sessions map[domain.AgentSession]*session
+	sessions map[run.AgentSession]*session
 }
 
 // New starts nothing.
@@ -57,11 +58,11 @@ func New(settings Settings) *Pool {
 	settings.Idle = cmp.Or(settings.Idle, 5*time.Minute)
 	settings.Handshake = cmp.Or(settings.Handshake, 2*time.Minute)
 	settings.Grace = cmp.Or(settings.Grace, 5*time.Second)
-	return &Pool{settings: settings, connections: map[string]*connection{}, retiring: map[*connection]bool{}, sessions: map[domain.AgentSession]*session{}}
+	return &Pool{settings: settings, connections: map[string]*connection{}, retiring: map[*connection]bool{}, sessions: map[run.AgentSession]*session{}}
 }
 
 // other returns who serves a provider that is not an ACP agent, or nil.
-func (p *Pool) other(spec domain.AgentSpec) Stateless {
+func (p *Pool) other(spec run.AgentSpec) Stateless {
 	if spec.Definition != nil {
 		return nil
 	}
@@ -69,7 +70,7 @@ func (p *Pool) other(spec domain.AgentSpec) Stateless {
 }
 
 // Check implements ports.Agents.
-func (p *Pool) Check(spec domain.AgentSpec) error {
+func (p *Pool) Check(spec run.AgentSpec) error {
 	if other := p.other(spec); other != nil {
 		return other.Check(spec)
 	}
@@ -78,7 +79,7 @@ func (p *Pool) Check(spec domain.AgentSpec) error {
 }
 
 // Warm implements ports.Agents.
-func (p *Pool) Warm(spec domain.AgentSpec) {
+func (p *Pool) Warm(spec run.AgentSpec) {
 	if s, err := readSpec(spec, p.settings.Others); err == nil && s.installed() {
 		if c, _, err := p.acquire(s.launch); err == nil {
 			p.release(c)
@@ -87,20 +88,20 @@ func (p *Pool) Warm(spec domain.AgentSpec) {
 }
 
 // Prompt implements ports.Agents.
-func (p *Pool) Prompt(ctx context.Context, request domain.AgentRequest, listener ports.AgentListener) (domain.AgentReply, error) {
+func (p *Pool) Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
 	if other := p.other(request.AgentSpec); other != nil {
 		return other.Prompt(ctx, request, listener)
 	}
 	s, err := readSpec(request.AgentSpec, p.settings.Others)
 	if err != nil {
-		return domain.AgentReply{}, err
+		return run.AgentReply{}, err
 	}
 	for retried := false; ; retried = true {
 		c, warm, err := p.acquire(s.launch)
 		if err != nil {
-			return domain.AgentReply{}, err
+			return run.AgentReply{}, err
 		}
-		t := &turn{setup: s, request: request, listener: listener, reply: domain.AgentReply{Session: request.Session}}
+		t := &turn{setup: s, request: request, listener: listener, reply: run.AgentReply{Session: request.Session}}
 		err = t.run(ctx, c)
 		p.release(c)
 		if t.abandoned && c.isOver() {
@@ -118,7 +119,7 @@ func (p *Pool) Prompt(ctx context.Context, request domain.AgentRequest, listener
 }
 
 // Release implements ports.Agents.
-func (p *Pool) Release(id domain.AgentSession, keep bool) {
+func (p *Pool) Release(id run.AgentSession, keep bool) {
 	p.mu.Lock()
 	s := p.sessions[id]
 	p.mu.Unlock()
@@ -227,5 +228,5 @@ func (p *Pool) forget(key string, c *connection) {
 	if p.connections[key] == c {
 		delete(p.connections, key)
 	}
-	maps.DeleteFunc(p.sessions, func(_ domain.AgentSession, s *session) bool { return s.connection == c })
+	maps.DeleteFunc(p.sessions, func(_ run.AgentSession, s *session) bool { return s.connection == c })
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // SignIn says whether an agent is signed in.
@@ -29,7 +30,7 @@ type Health struct {
 
 // Probe starts an agent and asks whether it is signed in. It sends no prompt, so it spends no tokens.
 // What it has learnt is set beside an error too.
-func (p *Pool) Probe(ctx context.Context, spec domain.AgentSpec) (Health, error) {
+func (p *Pool) Probe(ctx context.Context, spec run.AgentSpec) (Health, error) {
 	health := Health{SignIn: SignInUnknown}
 	s, err := readSpec(spec, nil)
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/text/display"
 )
 
 const (
@@ -92,13 +94,13 @@ func (t *turn) heed(kind string, s signs) {
 }
 
 // addText adds a chunk to the reply, or fails the turn if the reply grows too large. The caller holds mu.
-func (t *turn) addText(messageID string, update *domain.AgentUpdate) {
+func (t *turn) addText(messageID string, update *run.AgentUpdate) {
 	text := update.Text
 	if text == "" {
 		return
 	}
-	if t.text.size()+len(text) > domain.MaxOutput {
-		t.fail(domain.Errorf(domain.ExecutionFailed, "the reply of %s is past the limit of %d MiB", t.name, domain.MaxOutput>>20))
+	if t.text.size()+len(text) > run.MaxOutput {
+		t.fail(domain.Errorf(domain.ExecutionFailed, "the reply of %s is past the limit of %d MiB", t.name, run.MaxOutput>>20))
 		return
 	}
 	update.Replaces = t.text.add(t.dialect, messageID, text) || t.withdrawn
@@ -128,7 +130,7 @@ func (t *turn) answer(ctx context.Context, s *session) (gjson.Result, error) {
 	if err != nil || ctx.Err() != nil || t.fault != nil || result.Get("stopReason").Str != "end_turn" {
 		return result, err
 	}
-	first, _, _ := strings.Cut(strings.Join(strings.Fields(domain.Head(text, 200)), " "), " ")
+	first, _, _ := strings.Cut(strings.Join(strings.Fields(display.Head(text, 200)), " "), " ")
 	command, startsWithSlash := strings.CutPrefix(first, "/")
 	t.ranCommand = startsWithSlash && s.watch.offers(command)
 	switch {

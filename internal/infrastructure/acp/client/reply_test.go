@@ -11,12 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // as makes the mock stand in for a provider.
 func (r *rig) as(provider string) *rig {
-	r.spec.Provider, r.spec.Definition = provider, &domain.AgentDefinition{Command: []string{os.Args[0], "mock"}}
+	r.spec.Provider, r.spec.Definition = provider, &workflow.AgentDefinition{Command: []string{os.Args[0], "mock"}}
 	return r
 }
 
@@ -113,11 +114,11 @@ func TestAnAgentThatKeepsOrderIsNotWaitedFor(t *testing.T) {
 }
 
 // startTurn returns once the agent is at work on the prompt. The channel gets the turn's reply, or its error as text.
-func (r *rig) startTurn(ctx context.Context, prompt string, policy domain.Policy, l *listener) <-chan string {
+func (r *rig) startTurn(ctx context.Context, prompt string, policy workflow.Policy, l *listener) <-chan string {
 	started, ended := make(chan struct{}, 100), make(chan string, 1)
 	l.onUpdate = func() { started <- struct{}{} }
 	go func() {
-		reply, err := r.Prompt(ctx, domain.AgentRequest{AgentSpec: r.spec, Prompt: prompt, Policy: policy}, l)
+		reply, err := r.Prompt(ctx, run.AgentRequest{AgentSpec: r.spec, Prompt: prompt, Policy: policy}, l)
 		if err != nil {
 			reply.Text = err.Error()
 		}
@@ -130,9 +131,9 @@ func (r *rig) startTurn(ctx context.Context, prompt string, policy domain.Policy
 func TestAnAgentThatIgnoresOneCancelFinishesItsOtherTurns(t *testing.T) {
 	r := newRig(t, Settings{Grace: 20 * time.Millisecond})
 	old := pid(r.say("@settings", nil))
-	healthy := r.startTurn(t.Context(), "@run while [ ! -e go ]; do /bin/sleep 0.05; done\n@say good work", domain.AllowAll, &listener{answer: "allow"})
+	healthy := r.startTurn(t.Context(), "@run while [ ! -e go ]; do /bin/sleep 0.05; done\n@say good work", workflow.AllowAll, &listener{answer: "allow"})
 	ctx, cancel := context.WithCancel(t.Context())
-	stuck := r.startTurn(ctx, "@ignore-cancel\n@think deaf\n@sleep 1h", domain.AllowAll, &listener{})
+	stuck := r.startTurn(ctx, "@ignore-cancel\n@think deaf\n@sleep 1h", workflow.AllowAll, &listener{})
 	cancel()
 	assert.Equal(t, "context canceled", <-stuck)
 	assert.NotEqual(t, old, pid(r.say("@settings", nil)))
@@ -151,11 +152,11 @@ func TestAChildSessionAsksThroughItsParentsTurn(t *testing.T) {
 }
 
 func TestAChildOfOneOfSeveralTurnsGetsOnlyWhatAllAllow(t *testing.T) {
-	for policy, want := range map[domain.Policy]string{domain.AllowAll: "written", domain.DenyAll: "not allowed to go on (a subagent's request)"} {
+	for policy, want := range map[workflow.Policy]string{workflow.AllowAll: "written", workflow.DenyAll: "not allowed to go on (a subagent's request)"} {
 		r := newRig(t, Settings{})
 		ctx, cancel := context.WithCancel(t.Context())
 		other := r.startTurn(ctx, "@think busy\n@sleep 1h", policy, &listener{})
-		assert.Contains(t, <-r.startTurn(t.Context(), "@think busy\n@child\n@write a.txt one\n@say written", domain.AllowAll, &listener{}), want)
+		assert.Contains(t, <-r.startTurn(t.Context(), "@think busy\n@child\n@write a.txt one\n@say written", workflow.AllowAll, &listener{}), want)
 		cancel()
 		<-other
 	}
@@ -163,7 +164,7 @@ func TestAChildOfOneOfSeveralTurnsGetsOnlyWhatAllAllow(t *testing.T) {
 
 func TestAProgramThatPrintsItsUsageIsNotWaitedFor(t *testing.T) {
 	r := newRig(t, Settings{Handshake: time.Hour})
-	r.spec.Definition = &domain.AgentDefinition{Command: []string{"/bin/sh", "-c", "echo 'Usage: tool [options]' >&2; read a; read b"}}
+	r.spec.Definition = &workflow.AgentDefinition{Command: []string{"/bin/sh", "-c", "echo 'Usage: tool [options]' >&2; read a; read b"}}
 	_, err := r.send("hi", nil, &listener{})
 	assert.ErrorContains(t, err, "starts an ACP agent:\nUsage: tool [options]")
 }

@@ -12,12 +12,14 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 )
 
 // session is a conversation that is open in an agent. Its fields belong to whoever holds busy.
 type session struct {
 	connection *connection
-	id         domain.AgentSession
+	id         run.AgentSession
 	busy       *semaphore.Weighted
 	closed     bool
 	watch      *watch
@@ -29,7 +31,7 @@ type session struct {
 	// system, model, effort and mode are what the agent has been told.
 	system, model, effort, mode string
 	// policy is that of its latest turn, or nil before the first.
-	policy *domain.Policy
+	policy *workflow.Policy
 }
 
 // close lets the agent free the session. An agent that cannot do so keeps it.
@@ -92,7 +94,7 @@ func (t *turn) takeSession(ctx context.Context, c *connection) (*session, error)
 }
 
 // claim returns the open session with this id, or else a fresh one, which is locked.
-func (c *connection) claim(id *domain.AgentSession) (s *session, fresh bool) {
+func (c *connection) claim(id *run.AgentSession) (s *session, fresh bool) {
 	s = &session{connection: c, busy: semaphore.NewWeighted(1)}
 	s.busy.TryAcquire(1)
 	if id == nil {
@@ -131,7 +133,7 @@ func (t *turn) openSession(ctx context.Context, s *session, system string) (err 
 	if s.offer, err = c.call(ctx, "session/new", params); err != nil {
 		return err
 	}
-	s.id = domain.AgentSession{Provider: c.name, ID: s.offer.Get("sessionId").Str, Nonce: rand.Text()[:8]}
+	s.id = run.AgentSession{Provider: c.name, ID: s.offer.Get("sessionId").Str, Nonce: rand.Text()[:8]}
 	if s.id.ID == "" {
 		return domain.Errorf(domain.ProtocolFault, "%s answered session/new without a sessionId", c.name)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/text/nearest"
 )
 
 // setup is an AgentSpec in the terms of its provider.
@@ -34,7 +36,7 @@ func restricts(option string) bool {
 }
 
 // readSpec starts nothing and reads no file.
-func readSpec(spec domain.AgentSpec, others map[string]Stateless) (*setup, error) {
+func readSpec(spec run.AgentSpec, others map[string]Stateless) (*setup, error) {
 	row, known := lookUp(spec.Provider)
 	if reason := retired[spec.Provider]; reason != "" && spec.Definition == nil {
 		return nil, domain.Errorf(domain.NotFound, "awf no longer has the provider %q, as %s; awf agents lists the others", spec.Provider, reason)
@@ -45,7 +47,7 @@ func readSpec(spec domain.AgentSpec, others map[string]Stateless) (*setup, error
 			names = append(names, row.name)
 		}
 		return nil, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider,
-			cmp.Or(domain.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
+			cmp.Or(nearest.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
 	}
 	s := &setup{launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
 	s.skipsPermissions = strings.EqualFold(domain.Format(spec.Options["dangerously_skip_permissions"]), "true")

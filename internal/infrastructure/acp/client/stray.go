@@ -12,6 +12,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/text/display"
 )
 
 const (
@@ -49,7 +50,7 @@ func (c *connection) skipped(bad *gate.BadFrame) {
 	case bad.Garbled:
 		c.failGarbled(bad, whole)
 	case whole:
-		c.stray.add(domain.Plain(string(bad.Head)))
+		c.stray.add(display.Plain(string(bad.Head)))
 	case bad.Oversized:
 		if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil {
 			t.lose(bad)
@@ -72,11 +73,11 @@ func (c *connection) failGarbled(bad *gate.BadFrame, whole bool) {
 	switch {
 	case len(open) > 1: // The bytes may hold another run's secrets.
 	case bad.Spread && whole:
-		err = domain.Errorf(domain.ProtocolFault, "%s: %s", err.Error(), domain.Literal(string(bad.Head)))
+		err = domain.Errorf(domain.ProtocolFault, "%s: %s", err.Error(), display.Literal(string(bad.Head)))
 	case len(bad.Noise) > 0 && len(bad.Noise) < len(bad.Head):
-		err = domain.Errorf(domain.ProtocolFault, "%s printed this before a frame, on its line: %s", c.name, domain.Literal(string(bad.Noise)))
+		err = domain.Errorf(domain.ProtocolFault, "%s printed this before a frame, on its line: %s", c.name, display.Literal(string(bad.Noise)))
 	case whole:
-		err = domain.Errorf(domain.ProtocolFault, "%s mixed other output into a frame: %s", c.name, domain.Literal(string(bad.Head)))
+		err = domain.Errorf(domain.ProtocolFault, "%s mixed other output into a frame: %s", c.name, display.Literal(string(bad.Head)))
 	}
 	for _, t := range open {
 		t.mu.Lock()
@@ -99,19 +100,19 @@ func (c *connection) stderrSince(before string) string {
 	if c.stream.Child != nil {
 		pause(c.life, quietTime)
 	}
-	return domain.Tail(domain.Plain(strings.TrimPrefix(c.stderr(), before)), 10, 8<<10)
+	return display.Tail(display.Plain(strings.TrimPrefix(c.stderr(), before)), 10, 8<<10)
 }
 
 // printed returns all that the agent has printed beside its frames, as far as it is kept.
 func (c *connection) printed() string {
-	return strings.TrimSpace(c.stray.String() + "\n" + domain.Tail(domain.Plain(c.stderr()), 10, 8<<10))
+	return strings.TrimSpace(c.stray.String() + "\n" + display.Tail(display.Plain(c.stderr()), 10, 8<<10))
 }
 
 // watchStart ends the wait for a program that prints its usage in place of an answer, and shows what a slow one has printed.
 func (c *connection) watchStart(ctx context.Context, giveUp context.CancelCauseFunc) {
 	began, shown := time.Now(), false
 	for pause(ctx, quietTime) {
-		if usageLine().MatchString(c.stray.String() + "\n" + domain.Plain(c.stderr())) {
+		if usageLine().MatchString(c.stray.String() + "\n" + display.Plain(c.stderr())) {
 			pause(ctx, usageWait)
 			giveUp(domain.Errorf(domain.ProtocolFault, "%s printed its usage and does not answer; check that its command starts an ACP agent", c.name))
 			return

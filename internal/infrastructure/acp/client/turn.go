@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/ports"
 )
@@ -17,9 +18,9 @@ import (
 // turn is one prompt, from finding its session to judging its end.
 type turn struct {
 	*setup
-	request  domain.AgentRequest
+	request  run.AgentRequest
 	listener ports.AgentListener
-	reply    domain.AgentReply
+	reply    run.AgentReply
 	dialect  dialect
 	// loaded is set if the session was loaded for this turn, and ranCommand if the prompt was one of the agent's own commands.
 	loaded, ranCommand bool
@@ -208,7 +209,7 @@ func (t *turn) lose(bad *gate.BadFrame) {
 	defer t.mu.Unlock()
 	switch {
 	case t.over:
-	case gjson.GetBytes(bad.Head, "params.update.sessionUpdate").Str == domain.MessageChunk:
+	case gjson.GetBytes(bad.Head, "params.update.sessionUpdate").Str == run.MessageChunk:
 		t.fail(domain.Errorf(domain.ProtocolFault, "a part of the reply of %s is lost: %v", t.name, bad))
 	default:
 		t.listener.Notice(fmt.Sprintf("an update of %s was skipped: %v", t.name, bad))

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 // members are the parts of an update, or of a request's tool call, that awf reads.
@@ -63,12 +64,12 @@ func (t *turn) update(object gjson.Result) bool {
 
 // pass reads an update for the reply, and gives it to the listener. The caller holds mu.
 func (t *turn) pass(object gjson.Result, fields *members) {
-	update, signs := domain.AgentUpdate{Kind: fields.update}, readSigns(fields.meta)
+	update, signs := run.AgentUpdate{Kind: fields.update}, readSigns(fields.meta)
 	t.heed(update.Kind, signs)
 	switch update.Kind {
-	case domain.MessageChunk, domain.ThoughtChunk:
+	case run.MessageChunk, run.ThoughtChunk:
 		update.Text = textsOf(fields.content)
-		if update.Text == "" && update.Kind == domain.MessageChunk && cmp.Or(fields.content.Get("type").Str, "text") != "text" {
+		if update.Text == "" && update.Kind == run.MessageChunk && cmp.Or(fields.content.Get("type").Str, "text") != "text" {
 			t.worked = true
 		}
 		if !fields.content.IsObject() {
@@ -77,7 +78,7 @@ func (t *turn) pass(object gjson.Result, fields *members) {
 		if !t.readChunk(&update, fields.messageID, signs) {
 			return
 		}
-	case domain.ToolCall, domain.ToolCallUpdate:
+	case run.ToolCall, run.ToolCallUpdate:
 		t.readToolUpdate(&update, fields)
 	case "notice":
 		t.listener.Notice(strings.TrimSuffix(fields.title+": "+object.Get("description").Str, ": "))
@@ -94,9 +95,9 @@ func (t *turn) pass(object gjson.Result, fields *members) {
 }
 
 // readChunk reads a piece of a message or a thought, and reports whether the listener is to get it.
-func (t *turn) readChunk(update *domain.AgentUpdate, messageID string, signs signs) bool {
+func (t *turn) readChunk(update *run.AgentUpdate, messageID string, signs signs) bool {
 	switch chatter := t.dialect.chatter; {
-	case update.Kind == domain.ThoughtChunk:
+	case update.Kind == run.ThoughtChunk:
 		if strings.HasPrefix(update.Text, retryThought) {
 			t.retryReason = update.Text
 		}
@@ -108,11 +109,11 @@ func (t *turn) readChunk(update *domain.AgentUpdate, messageID string, signs sig
 	return t.fault == nil
 }
 
-func (t *turn) readToolUpdate(update *domain.AgentUpdate, fields *members) {
+func (t *turn) readToolUpdate(update *run.AgentUpdate, fields *members) {
 	t.worked = true
 	update.ToolID, update.Title, update.Status = fields.toolID, fields.title, fields.status
 	update.Text = cmp.Or(fields.meta.Get("terminal_output_delta.data").Str, fields.meta.Get("terminal_output.data").Str)
-	call := t.call(fields, update.Kind == domain.ToolCall)
+	call := t.call(fields, update.Kind == run.ToolCall)
 	// While its input is on the way, a call has a stand-in for a title.
 	if call.input == "{}" && cmp.Or(update.Status, "pending") == "pending" {
 		update.Title, call.untitled = "", true

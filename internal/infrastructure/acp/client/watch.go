@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"awf/internal/domain"
+	"awf/internal/domain/run"
 )
 
 const (
@@ -89,21 +89,21 @@ func (w *watch) hear(update gjson.Result) {
 		}
 	case w.replaying:
 		w.hearReplay(&fields)
-	case fields.update == domain.MessageChunk && w.warn != nil:
+	case fields.update == run.MessageChunk && w.warn != nil:
 		w.hearLate(textsOf(fields.content))
 	}
 }
 
 func (w *watch) hearReplay(fields *members) {
 	switch fields.update {
-	case domain.MessageChunk:
-		if fields.messageID != w.messageID || len(w.message) > domain.MaxOutput {
+	case run.MessageChunk:
+		if fields.messageID != w.messageID || len(w.message) > run.MaxOutput {
 			w.messageID, w.message = fields.messageID, nil
 		}
 		w.message = append(w.message, textsOf(fields.content)...)
-	case "user_message_chunk", domain.ToolCall:
+	case "user_message_chunk", run.ToolCall:
 		w.message = nil
-	case domain.ThoughtChunk, domain.ToolCallUpdate:
+	case run.ThoughtChunk, run.ToolCallUpdate:
 	default:
 		return
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/coder/websocket"
 
 	"awf/internal/domain"
+	"awf/internal/text/display"
 )
 
 const (
@@ -157,7 +158,7 @@ func (c *client) unreachable(err error) error {
 // refusal explains a response that is not the one hoped for.
 func (c *client) refusal(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
-	kind, reason := domain.ProtocolFault, domain.OneLine(string(body), 200)
+	kind, reason := domain.ProtocolFault, display.OneLine(string(body), 200)
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized:
 		kind, reason = domain.NotSignedIn, "the token is missing or wrong"

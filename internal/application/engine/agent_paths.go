@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+var openPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
+
+// workflowPaths collects what the run's workflow, and each that it calls, would run.
+func (v *visit) workflowPaths(agent *workflow.Agent) run.WorkflowPaths {
+	paths := run.WorkflowPaths{Run: slices.Clone(v.StoreDirs)}
+	for _, skill := range agent.Skills {
+		if folder, err := v.files.Skill(skill); err == nil {
+			paths.Readable = append(paths.Readable, folder.Dir)
+		}
+	}
+	for _, path := range []string{v.config.Path, v.scope.Dirs["config_dir"], v.scope.Dirs["data_dir"]} {
+		if path != "" {
+			paths.Run = append(paths.Run, path)
+		}
+	}
+	if v.info.Chat {
+		return paths
+	}
+	seen := map[*frame]bool{}
+	ahead := lookahead{onState: func(f *frame, state *workflow.State, _ string) {
+		if !seen[f] {
+			seen[f] = true
+			f.addWorkflowPaths(&paths)
+		}
+		f.addStatePaths(&paths, state)
+	}}
+	// These frames know no result and no loop item, so a name that depends on one stays open.
+	ahead.check(v.lookaheadFrame(v.workflow, v.info.Inputs, run.NewStates()), v.workflow.Reachable(), "")
+	own := v.scope.Workflow
+	ahead.check(v.lookaheadFrame(own, v.scope.Inputs, run.NewStates()), own.Reachable(), "")
+	// The results so far may settle such a name.
+	for _, state := range own.Reachable() {
+		v.addStatePaths(&paths, state)
+	}
+	slices.Sort(paths.Run)
+	paths.Run = slices.Compact(paths.Run)
+	return paths
+}
+
+func (f *frame) addWorkflowPaths(paths *run.WorkflowPaths) {
+	source, hooks := f.scope.Workflow.Source, f.scope.Workflow.Hooks
+	paths.Run = append(paths.Run, source.Path)
+	for _, template := range source.Templates {
+		paths.Run = append(paths.Run, template.Path)
+	}
+	for _, hook := range slices.Concat(hooks.Start, hooks.End, hooks.Error, hooks.Cancel) {
+		addCommand(paths, f.pattern(hook.Command), source.Dir)
+	}
+}
+
+func (f *frame) addStatePaths(paths *run.WorkflowPaths, state *workflow.State) {
+	source := f.scope.Workflow.Source
+	beside := filepath.Dir(source.Path)
+	for _, hook := range slices.Concat(state.Pre, state.Post) {
+		addCommand(paths, f.pattern(hook.Command), source.Dir)
+	}
+	switch action := state.Action.(type) {
+	case *workflow.Step:
+		dir := f.pathFrom(source.Dir, f.pattern(action.Dir))
+		addCommand(paths, f.pattern(action.Command), dir)
+		if file := f.addFile(paths, beside, action.ScriptFile); file != "" {
+			if script, _, err := f.files.Template(file); err == nil {
+				addCommand(paths, f.pattern(script), dir)
+			}
+		}
+	case *workflow.Agent:
+		f.addFile(paths, beside, action.PromptFile) // It is a template, which can read any file.
+		if definition := definitionOf(f.config, f.pattern(action.Provider)); definition != nil && len(definition.Command) > 0 {
+			words := make([]string, len(definition.Command))
+			for i, word := range definition.Command {
+				words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			}
+			addCommand(paths, strings.Join(words, " "), definition.Dir)
+		}
+	case *workflow.Call:
+		// A file of this name would be called, also if it is only written now.
+		if strings.Contains(action.Workflow.Source, "/") || mayBeGenerated(action.Workflow.Source) {
+			f.addFile(paths, source.Dir, action.Workflow)
+		}
+		if callee, err := f.project.Find(action.Workflow.Source, &source); err == nil {
+			paths.Run = append(paths.Run, callee.Path)
+		}
+	}
+}
+
+// addFile adds the file that a template names and returns its path, unless nothing is known of the name.
+func (f *frame) addFile(paths *run.WorkflowPaths, dir string, name domain.Text) string {
+	pattern := f.pattern(name)
+	if strings.Trim(pattern, "*") == "" {
+		return ""
+	}
+	path := f.pathFrom(dir, pattern)
+	paths.Run = append(paths.Run, path)
+	return path
+}
+
+func addCommand(paths *run.WorkflowPaths, text, dir string) {
+	command := run.PlannedCommand{Text: text, Dir: dir}
+	if text != "" && !slices.Contains(paths.Commands, command) {
+		paths.Commands = append(paths.Commands, command)
+	}
+}
+
+// pattern interpolates a template, with a star for each value that is not known yet.
+func (f *frame) pattern(template domain.Text) string {
+	if !template.IsSet() {
+		return ""
+	}
+	return strings.TrimSpace(openPlaceholder().ReplaceAllString(f.Evaluator.Preview(template, &f.scope), "*"))
+}
+
+func (f *frame) pathFrom(dir, path string) string {
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		return filepath.Join(f.scope.Env["HOME"], rest)
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}

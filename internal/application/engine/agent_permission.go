@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// permit answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
+// An objection that keeps the policy from allowing the request joins its title, and any other is dropped.
+func (v *visit) permit(ctx context.Context, path run.Path, request *run.ToolRequest, policy workflow.Policy) (option, by string) {
+	request.Detail = display.Literal(v.head(request.Detail, maxReview))
+	allow, decided := policy.Decide(request.Kind, request.Preapproved)
+	if allow && policy != workflow.AllowAll && request.Objection != "" {
+		allow, decided = false, false
+		request.Title = v.head(request.Title, 200) + ": " + v.head(request.Objection, maxWarning)
+	} else {
+		request.Objection = ""
+	}
+	question := &run.Question{
+		Kind: run.PermissionQuestion, Path: path, State: v.state.Name,
+		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: request,
+	}
+	grant, refusal := question.Grant(policy), question.FirstOption(run.RejectOnce)
+	switch {
+	case request.ForbiddenBy != "":
+		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))
+		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+	case allow && grant != "":
+		return v.settle(question, grant, byPolicy, false).Text, byPolicy
+	case decided && !allow:
+		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+	}
+	answer, err := v.ask(ctx, question, nil)
+	switch {
+	case isParked(err):
+		return v.settle(question, refusal, byNobody, true).Text, byNobody
+	case err != nil:
+		return "", byUser
+	}
+	return cmp.Or(question.Option(answer.Text).ID, refusal), byUser
+}

@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"fmt"
+	"html"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// agentSpec interpolates all of an agent state that decides which process serves it.
+func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error) {
+	if spec.Provider, err = f.Evaluator.Text(agent.Provider, &f.scope); err != nil {
+		return spec, err
+	}
+	spec.Provider = strings.TrimSpace(spec.Provider)
+	spec.Forms = f.options.Forms != nil
+	spec.Definition = definitionOf(f.config, spec.Provider)
+	if spec.Dir, err = f.directory(agent.Dir); err != nil {
+		return spec, err
+	}
+	if spec.Options, err = f.arguments(agent.Options); err != nil {
+		return spec, err
+	}
+	if spec.SystemPrompt, err = f.systemPrompt(agent); err != nil {
+		return spec, err
+	}
+	if spec.SystemPrompt == "" {
+		spec.SystemPrompt, _ = spec.Options["system_prompt"].(string)
+	}
+	delete(spec.Options, "system_prompt")
+	return spec, nil
+}
+
+func (f *frame) systemPrompt(agent *workflow.Agent) (string, error) {
+	own, err := f.Evaluator.Text(agent.SystemPrompt, &f.scope)
+	if err != nil {
+		return "", err
+	}
+	name, err := f.Evaluator.Text(agent.Role, &f.scope)
+	name = strings.TrimSpace(name)
+	if name == "" || err != nil {
+		return own, err
+	}
+	role, err := f.files.Role(name)
+	if err != nil {
+		return "", domain.Errorf(domain.KindOf(err), "%s: %v", agent.Role.Pos, err)
+	}
+	return strings.TrimSpace(strings.TrimSpace(role) + "\n\n" + own), nil
+}
+
+// agentPrompt returns the state's first message: its skills, then its prompt.
+func (v *visit) agentPrompt(agent *workflow.Agent) (prompt string, err error) {
+	template := agent.Prompt
+	if agent.PromptFile.IsSet() {
+		if template, _, err = v.readOwnFile(agent.PromptFile); err != nil {
+			return "", err
+		}
+	}
+	if prompt, err = v.Evaluator.Text(template, &v.scope); err != nil || strings.TrimSpace(prompt) == "" {
+		return "", err
+	}
+	var skills strings.Builder
+	for _, skill := range agent.Skills {
+		folder, err := v.files.Skill(skill)
+		if err != nil {
+			return "", domain.Errorf(domain.KindOf(err), "%s: %v", v.scope.Workflow.Source.Path, err)
+		}
+		writeSkill(&skills, folder)
+	}
+	return skills.String() + prompt, nil
+}
+
+func writeSkill(to *strings.Builder, skill run.SkillFolder) {
+	fmt.Fprintf(to, "<skill_content name=\"%s\">\n%s\n\nThis skill's directory is %s. Its relative paths start there.\n",
+		html.EscapeString(skill.Name), strings.TrimSpace(skill.Text), skill.Dir)
+	if len(skill.Files) > 0 {
+		to.WriteString("\n<skill_resources>\n")
+		for _, file := range skill.Files {
+			fmt.Fprintf(to, "<file>%s</file>\n", html.EscapeString(file))
+		}
+		to.WriteString("</skill_resources>\n")
+	}
+	to.WriteString("</skill_content>\n\n")
+}

@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"awf/internal/application/session/slash"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// trustPart ends the path of the question about a project's agent.
+const trustPart = "trust"
+
+// IsTrusted reports whether an agent may start for something that is not the project's own workflow.
+// definition is nil for a built-in provider.
+func (e *Engine) IsTrusted(definition *workflow.AgentDefinition) bool {
+	return definition == nil || !definition.FromProject || e.Trust.Has(trustDigest(definition))
+}
+
+// TrustAgent remembers the user's yes to a project's agent, for as long as its definition and the project's place stay the same.
+func (e *Engine) TrustAgent(name string, definition *workflow.AgentDefinition) error {
+	return e.Trust.Add(trustDigest(definition), name+" in "+definition.Dir)
+}
+
+// TrustQuestion returns the question whether to start an agent that a project defines.
+func (e *Engine) TrustQuestion(name string, definition *workflow.AgentDefinition) *run.Question {
+	secrets := e.EnvironmentSecrets().WithAgents(map[string]workflow.AgentDefinition{name: *definition})
+	program := secrets.Mask(describeProgram(definition))
+	return &run.Question{
+		Kind: run.ApprovalQuestion, Dir: definition.Dir, Digest: digest(program), Trust: trustDigest(definition), Detail: program,
+		Title: fmt.Sprintf("Start %s? This project's config says to run: %s", name, program),
+		Options: []run.Option{
+			{ID: approveOption, Label: "Approve and remember", Kind: run.AllowOnce},
+			{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
+		},
+	}
+}
+
+func trustDigest(definition *workflow.AgentDefinition) string {
+	return digest(fmt.Sprintf("%q %q %q", []string{definition.Dir, definition.URL, definition.TokenEnv}, definition.Command, definition.Env))
+}
+
+// describeProgram returns what starting an agent runs or reaches. Stored threads hold digests of this text.
+func describeProgram(definition *workflow.AgentDefinition) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(definition.Env)) {
+		words = append(words, name+"="+slash.Quote(definition.Env[name]))
+	}
+	for _, word := range definition.Command {
+		words = append(words, slash.Quote(word))
+	}
+	if definition.URL != "" {
+		words = append(words, definition.URL)
+	}
+	if definition.TokenEnv != "" {
+		words = append(words, "(with the token in "+definition.TokenEnv+")")
+	}
+	return display.Literal(strings.Join(words, " "))
+}
+
+// needsTrust reports whether the user must be asked before this workflow starts an agent.
+// A project's own workflows need not ask, as whoever runs them runs the project's commands anyway.
+func (f *frame) needsTrust(definition *workflow.AgentDefinition) bool {
+	if definition == nil || !definition.FromProject {
+		return false
+	}
+	isOwn := func(source workflow.Source) bool {
+		return isBelow(source.Path, definition.Dir) &&
+			!isBelow(source.Path, f.scope.Dirs["config_dir"]) && !isBelow(source.Path, f.scope.Dirs["data_dir"])
+	}
+	if isOwn(f.workflow.Source) && isOwn(f.scope.Workflow.Source) {
+		return false
+	}
+	return f.options.threadTrust != digest(f.mask()(describeProgram(definition))) && !f.IsTrusted(definition)
+}
+
+func isBelow(path, dir string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+// askForTrust asks before a project's agent serves another's workflow. It returns a result if the state is not to run.
+func (v *visit) askForTrust(ctx context.Context) (*run.Result, error) {
+	agent, isAgent := v.state.Action.(*workflow.Agent)
+	if !isAgent || v.settled() || ctx.Err() != nil {
+		return nil, nil
+	}
+	name, err := v.Evaluator.Text(agent.Provider, &v.scope)
+	name = strings.TrimSpace(name)
+	definition := definitionOf(v.config, name)
+	if err != nil || !v.needsTrust(definition) {
+		return nil, nil //nolint:nilerr // The attempt reports a provider that cannot be interpolated.
+	}
+	question := v.TrustQuestion(name, definition)
+	question.Path, question.State = v.path.Part(trustPart), v.state.Name
+	remember := func(option string) error {
+		if option != approveOption {
+			return nil
+		}
+		if err := v.TrustAgent(name, definition); err != nil {
+			v.warn(v.path, "%v", err)
+		}
+		return nil
+	}
+	// A yes that was typed for another branch holds here too, whichever branch comes first.
+	if given := v.reply; given != nil && given.question.Trust == question.Trust {
+		_ = remember(chosenOption(question, given.text))
+	}
+	answer, err := v.ask(ctx, question, remember)
+	if err != nil || answer.Allowed {
+		return nil, err
+	}
+	return v.conclude(ctx, run.Failure(domain.Errorf(domain.Denied, "the project's command for %s was not approved", name)))
+}

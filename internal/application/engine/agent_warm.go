@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+)
+
+// warmAgents starts the processes of the workflow's agents while earlier steps work, but none ahead of a question.
+// That holds for built-in providers too, as some load the project's plugins when they start.
+func (f *frame) warmAgents(ctx context.Context) {
+	if ctx.Err() != nil || f.stepping.Load() {
+		return
+	}
+	wf := f.scope.Workflow
+	var gated map[string]bool
+	for _, name := range wf.Order {
+		agent, ok := wf.States[name].Action.(*workflow.Agent)
+		if !ok || f.mocked(name) != nil || f.past.result(f.path.Child(name, 1)) != nil {
+			continue
+		}
+		if gated == nil {
+			gated = gatedStates(wf)
+		}
+		if gated[name] {
+			continue
+		}
+		if spec, err := f.agentSpec(agent); err == nil && !f.needsTrust(spec.Definition) {
+			f.Agents.Warm(spec)
+		}
+	}
+}
+
+// gatedStates returns the states that an approval may come before, and those that no route reaches.
+func gatedStates(workflow *workflow.Workflow) map[string]bool {
+	gated := map[string]bool{}
+	var gate func(name string)
+	gate = func(name string) {
+		state := workflow.States[name]
+		if state == nil || gated[name] {
+			return
+		}
+		gated[name] = true
+		for _, next := range slices.Concat(state.Children(), state.Routes()) {
+			gate(next.Source)
+		}
+	}
+	reached := map[string]bool{}
+	for _, state := range workflow.Reachable() {
+		reached[state.Name] = true
+		if mayAskForApproval(workflow, state) {
+			gate(state.Name)
+		}
+	}
+	for _, name := range workflow.Order {
+		gated[name] = gated[name] || !reached[name]
+	}
+	return gated
+}
+
+// mayAskForApproval reports whether a state, or one inside it, has an approve key. A called workflow is taken to have one.
+func mayAskForApproval(wf *workflow.Workflow, state *workflow.State) bool {
+	return state.Approve.IsSet() || state.Type == workflow.CallType || slices.ContainsFunc(state.Children(), func(child domain.Text) bool {
+		return mayAskForApproval(wf, wf.States[child.Source])
+	})
+}

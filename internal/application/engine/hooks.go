@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+const (
+	startHook  = "workflow_start"
+	endHook    = "workflow_end"
+	errorHook  = "workflow_error"
+	cancelHook = "workflow_cancel"
+)
+
+// actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
+func actionPath(hook run.Path, index int) run.Path {
+	return hook + "." + run.Path(strconv.Itoa(index+1))
+}
+
+// startHooks runs workflow_start, and returns the failure of the first action that fails.
+func (f *frame) startHooks(ctx context.Context) (*domain.Error, error) {
+	for i, hook := range f.scope.Workflow.Hooks.Start {
+		failure, err := f.hook(ctx, hook, actionPath(f.path.Part(startHook), i), startHook, nil)
+		if err != nil {
+			return nil, err
+		}
+		if failure != "" {
+			return domain.Errorf(domain.ExecutionFailed, "%s", failure), nil
+		}
+	}
+	return nil, nil
+}
+
+// closingHooks runs workflow_end, workflow_error or workflow_cancel.
+func (f *frame) closingHooks(ctx context.Context, hooks []workflow.Hook, name string) error {
+	return f.tolerantHooks(ctx, hooks, f.path.Part(name), name, nil)
+}
+
+// cancelHooks runs workflow_cancel, though ctx has ended.
+func (f *frame) cancelHooks(ctx context.Context) {
+	if !f.faulted() {
+		_ = f.closingHooks(context.WithoutCancel(ctx), f.scope.Workflow.Hooks.Cancel, cancelHook)
+	}
+}
+
+// park notes that the frame's workflow waits for an answer, which a state around it may yet do without.
+func (f *frame) park() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.scope.Workflow.Hooks.Cancel) > 0 {
+		f.parkedCalls = append(f.parkedCalls, f)
+	}
+}
+
+// dropParkedCalls cancels the calls that wait inside a step which has ended without them.
+func (r *execution) dropParkedCalls(ctx context.Context, step run.Path) {
+	var dropped []*frame
+	r.mu.Lock()
+	r.parkedCalls = slices.DeleteFunc(r.parkedCalls, func(call *frame) bool {
+		inside := step.Holds(call.path)
+		if inside {
+			dropped = append(dropped, call)
+		}
+		return inside
+	})
+	r.mu.Unlock()
+	for _, call := range dropped {
+		call.cancelHooks(ctx)
+	}
+}
+
+// stateHooks runs a state's pre or post hook.
+func (v *visit) stateHooks(ctx context.Context, hooks []workflow.Hook, when string) error {
+	return v.tolerantHooks(ctx, hooks, v.path.Part(when), v.state.Name+" "+when+" hook", v.expiry)
+}
+
+// tolerantHooks runs the actions of a hook. One that fails is only a warning.
+func (f *frame) tolerantHooks(ctx context.Context, hooks []workflow.Hook, hookPath run.Path, name string, expiry *domain.Error) error {
+	for i, hook := range hooks {
+		path := actionPath(hookPath, i)
+		failure, err := f.hook(ctx, hook, path, name, expiry)
+		if err != nil {
+			return err
+		}
+		if failure != "" {
+			f.noticeOnce(ctx, path+".failed", func() run.Notice { return run.Notice{Warning: true, Text: failure} })
+		}
+	}
+	return nil
+}
+
+// hook runs one action, and says how it failed.
+func (f *frame) hook(ctx context.Context, hook workflow.Hook, path run.Path, name string, expiry *domain.Error) (failure string, err error) {
+	if hook.Log.IsSet() && !f.past.noticed(path+".log") {
+		text, err := f.Evaluator.Text(hook.Log, &f.scope)
+		if err != nil {
+			return name + " failed: " + err.Error(), nil
+		}
+		f.noticeOnce(ctx, path+".log", func() run.Notice { return run.Notice{Text: f.head(strings.TrimSpace(text), maxReview)} })
+	}
+	if !hook.Command.IsSet() {
+		return "", nil
+	}
+	result, err := f.perform(ctx, path, f.stepInfo(name, workflow.HookType), expiry, func() job { return f.prepareHook(hook) })
+	if err != nil || result.Succeeded() {
+		return "", err
+	}
+	return strings.TrimSpace(name + " failed: " + result.Error.Message + "\n" + f.tail(result.Stderr)), nil
+}
+
+func (f *frame) prepareHook(hook workflow.Hook) job {
+	dir := f.scope.Workflow.Source.Dir
+	script, err := f.Evaluator.Script(hook.Command, dir, &f.scope)
+	if err != nil {
+		return fixedJob(run.Failure(err))
+	}
+	return job{detail: script.Shown, dir: dir, do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
+		limited := ctx
+		if hook.Timeout > 0 {
+			var cancel context.CancelFunc
+			limited, cancel = f.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
+			defer cancel()
+		}
+		result := f.runCommand(limited, run.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
+		if limited.Err() != nil && result.ExitCode == cutShort {
+			result.Status, result.Error = run.Failed, domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
+		}
+		return result, nil
+	}}
+}

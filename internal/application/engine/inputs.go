@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/credential"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
+)
+
+const (
+	promptPrefix = "@prompts/"
+	// The kernel takes no longer variable, and on macOS little more for all of them.
+	maxVariableSize    = 128<<10 - 1
+	maxEnvironmentSize = 512 << 10
+	// maxChoiceButtons is the longest list of choices that is offered as options.
+	maxChoiceButtons = 12
+)
+
+// addInputs lays values that the user gave over the run's inputs.
+func (r *execution) addInputs(given domain.Values) error {
+	toCheck := r.withoutResumedSecrets(given)
+	for name, value := range given {
+		if text, ok := value.(string); ok && strings.HasPrefix(text, promptPrefix) {
+			prompt, err := r.project.Prompt(strings.TrimPrefix(text, promptPrefix))
+			if err != nil {
+				return fmt.Errorf("input %s: %w", name, err)
+			}
+			value = prompt
+		}
+		r.info.Inputs[name] = value
+	}
+	r.learnSecrets(r.workflow.Inputs, r.info.Inputs)
+	// The config file's inputs go to every workflow, and another one may be the one that declares them secret.
+	foreign := maps.Clone(r.config.Inputs)
+	for _, in := range r.workflow.Inputs {
+		delete(foreign, in.Name)
+	}
+	var err error
+	r.inputWarnings, err = r.checkInputNames(r.workflow, toCheck, workflow.InputNames(r.workflow.Inputs))
+	if len(foreign) > 0 {
+		listings := r.project.List()
+		r.learnSecrets(workflow.SecretInputs(listings), foreign)
+		r.inputWarnings = append(r.inputWarnings, r.misspeltConfigInputs(foreign, listings)...)
+	}
+	return err
+}
+
+func (r *execution) canAsk(in workflow.Input) bool {
+	return r.options.AskSecrets || r.options.AskInputs && !in.IsSecret()
+}
+
+// bindInputs applies secrets from the environment, defaults and types. It returns the required inputs that are left
+// to ask for, and reports all other faults in one error.
+func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exists func(string) bool, canAsk func(workflow.Input) bool) (domain.Values, []workflow.Input, error) {
+	bound := domain.Values{}
+	maps.Copy(bound, given)
+	var open []workflow.Input
+	var faults []string
+	declared := workflow.InputsByName(wf.Inputs)
+	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
+	for _, in := range wf.Inputs {
+		value := given[in.Name]
+		if fromEnv := r.environment()[credential.Variable(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
+			value = fromEnv
+		}
+		if value == nil && !in.IsOpen() {
+			value = in.Default
+		}
+		delete(bound, in.Name)
+		switch {
+		case value != nil:
+			r.learnSecrets([]workflow.Input{in}, domain.Values{in.Name: value})
+			accepted, err := in.Accept(value, exists)
+			if err != nil {
+				faults = append(faults, fmt.Sprintf("input %s: %v", in.Name, err))
+			}
+			bound[in.Name] = accepted
+		case !in.Required:
+		case canAsk(in):
+			open = append(open, in)
+		case in.IsSecret():
+			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, credential.Variable(in.Name)))
+		default:
+			faults = append(faults, missingInput(in, undeclared))
+		}
+	}
+	if len(faults) > 0 {
+		return nil, nil, domain.Errorf(domain.BadUsage, "%s", strings.Join(faults, "\n"))
+	}
+	return bound, open, nil
+}
+
+func missingInput(in workflow.Input, undeclared []string) string {
+	message := "input " + in.Name + " is required"
+	if in.Description != "" {
+		message += " (" + display.OneLine(in.Description, 200) + ")"
+	}
+	if near := nearest.Name(in.Name, undeclared); near != "" {
+		message += fmt.Sprintf("; is %q a misspelling of it?", near)
+	}
+	return message
+}
+
+func inputPath(name string) run.Path { return ":input." + run.Path("").Child(name, 1) }
+
+// askInput asks for a missing input until the answer is one that it accepts.
+func (f *frame) askInput(ctx context.Context, in workflow.Input, exists func(string) bool) (domain.Value, error) {
+	question := &run.Question{
+		Kind: run.InputQuestion, Path: inputPath(in.Name),
+		Title: in.Name, Detail: in.Description, Input: &in,
+	}
+	if choices := in.Choices(); len(choices) <= maxChoiceButtons && !in.IsSecret() {
+		for _, choice := range choices {
+			question.Options = append(question.Options, run.Option{ID: choice, Label: choice, Kind: run.AllowOnce})
+		}
+	}
+	answer, err := f.ask(ctx, question, func(text string) error {
+		f.learnSecrets([]workflow.Input{in}, domain.Values{in.Name: text})
+		_, err := in.Accept(text, f.files.Exists)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return in.Accept(answer.Text, exists)
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/ports"
+	"awf/internal/text/nearest"
+)
+
+// Validate returns every problem that can be found in a workflow without running it. It starts no program.
+// The workflow may be incomplete, or nil, if the problems include errors.
+func (e *Engine) Validate(project ports.Project, config workflow.Config, ref string) (*workflow.Workflow, domain.Diagnostics, error) {
+	source, err := project.Find(ref, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	wf, problems := e.parse(project, config, source)
+	if wf == nil {
+		return nil, problems, nil
+	}
+	problems = append(problems, e.Evaluator.Lint(wf, project.Files(wf.Source))...)
+	r := e.newRun(project, Options{})
+	r.config = config
+	r.learnDefaults(wf)
+	states := make([]*workflow.State, len(wf.Order))
+	for i, name := range wf.Order {
+		states[i] = wf.States[name]
+	}
+	ahead := lookahead{lint: true}
+	ahead.check(r.lookaheadFrame(wf, nil, r.states), states, "")
+	problems = append(problems.Arrange(wf.Source), ahead.problems...).Arrange(wf.Source)
+	return wf, r.redact().Error(&domain.Error{Diagnostics: problems}).Diagnostics, nil
+}
+
+// parse loads a source with the checks that every run needs.
+func (e *Engine) parse(project ports.Project, config workflow.Config, source workflow.Source) (*workflow.Workflow, domain.Diagnostics) {
+	wf, problems := project.Parse(source)
+	if wf == nil {
+		return nil, problems.Arrange(source)
+	}
+	problems = append(problems, e.Evaluator.Check(wf)...)
+	markPassedSecrets(project, wf, map[string]*workflow.Workflow{})
+	for _, name := range wf.Order {
+		switch action := wf.States[name].Action.(type) {
+		case *workflow.Operation:
+			e.checkOperation(action, &problems)
+		case *workflow.Agent:
+			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.InvalidWorkflow {
+				problems.Errorf(action.Provider.Pos, "%v", err)
+			}
+		}
+	}
+	return wf, problems.Arrange(wf.Source)
+}
+
+func (e *Engine) checkOperation(operation *workflow.Operation, problems *domain.Diagnostics) {
+	name, known := operation.Name, e.Operations.Names()
+	if !name.IsSet() || domain.IsTemplate(name.Source) {
+		return
+	}
+	if slices.Contains(known, name.Source) {
+		inputs := e.Operations.Inputs(name.Source)
+		for _, input := range slices.Sorted(maps.Keys(operation.Inputs)) {
+			if !slices.Contains(inputs, input) {
+				problems.Warnf(name.Pos, "%s has no input %q%s", name.Source, input, nearest.Suggest(input, inputs))
+			}
+		}
+		return
+	}
+	if hint := nearest.Suggest(name.Source, known); hint != "" {
+		problems.Errorf(name.Pos, "unknown operation %q%s", name.Source, hint)
+		return
+	}
+	problems.Errorf(name.Pos, "operation %q needs a plugin, and awf runs no plugins; the built-in operations are %s", name.Source, strings.Join(known, ", "))
+}
+
+// checkAgent checks a state's provider and options, as far as they are written without placeholders.
+func (e *Engine) checkAgent(agent *workflow.Agent, config workflow.Config) error {
+	if !agent.Provider.IsSet() || domain.IsTemplate(agent.Provider.Source) {
+		return nil
+	}
+	spec := run.AgentSpec{Provider: agent.Provider.Source, Definition: definitionOf(config, agent.Provider.Source), Options: domain.Values{}}
+	for key, value := range agent.Options {
+		literal := true
+		value = domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
+			if text, ok := leaf.(domain.Text); ok {
+				literal = literal && !domain.IsTemplate(text.Source)
+				return text.Source
+			}
+			return leaf
+		})
+		if literal {
+			spec.Options[key] = value
+		}
+	}
+	return e.Agents.Check(spec)
+}
+
+func definitionOf(config workflow.Config, provider string) *workflow.AgentDefinition {
+	if definition, ok := config.Agents[provider]; ok {
+		return &definition
+	}
+	return nil
+}
+
+// load makes a source the run's workflow.
+func (r *execution) load(source workflow.Source) error {
+	r.learnAgents()
+	workflow, problems := r.parse(r.project, r.config, source)
+	if workflow != nil {
+		r.learnDefaults(workflow)
+	}
+	if r.log != nil {
+		problems = problems.OfStoredCopy()
+	}
+	r.workflow = workflow
+	r.warnings = slices.DeleteFunc(slices.Concat(r.config.Warnings, problems), func(d domain.Diagnostic) bool { return d.Remark })
+	return problems.Err()
+}

@@ -1,0 +1,182 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// lookahead follows a workflow's calls without running anything. It finds the faults that a run would otherwise meet
+// only after earlier steps had done their work: an unknown provider, or a called workflow that is missing or invalid.
+type lookahead struct {
+	// lint adds the checks that only validate makes.
+	lint bool
+	// onState, if set, gets each state after it is checked. prefix names the calls that lead to it.
+	onState  func(f *frame, state *workflow.State, prefix string)
+	problems domain.Diagnostics
+	// followed holds each called workflow with its arguments, so that it is checked once however often it is called.
+	followed map[string]bool
+}
+
+// lookaheadFrame returns a frame that knows the inputs which have a value now, and no result but the mocks.
+func (r *execution) lookaheadFrame(workflow *workflow.Workflow, given domain.Values, states *run.States) *frame {
+	f := r.newFrame(workflow, "dry-run", states)
+	f.scope.StreamPath = func(run.Stream) (string, error) {
+		return "", domain.Errorf(domain.BadUsage, "a dry run has no files")
+	}
+	f.scope.Inputs = domain.Values{}
+	maps.Copy(f.scope.Inputs, given)
+	for _, in := range workflow.Inputs {
+		value, isGiven := given[in.Name]
+		if !isGiven && !in.IsOpen() {
+			value = in.Default
+		}
+		delete(f.scope.Inputs, in.Name)
+		if accepted, err := in.Accept(value, func(string) bool { return true }); value != nil && err == nil {
+			f.scope.Inputs[in.Name] = accepted
+		}
+	}
+	return f
+}
+
+// statesToRun returns the states that this run can enter.
+func (r *execution) statesToRun() []*workflow.State {
+	only := r.workflow.States[r.info.Only]
+	if only == nil {
+		return r.workflow.Reachable()
+	}
+	states := []*workflow.State{only}
+	for i := 0; i < len(states); i++ {
+		for _, name := range states[i].Children() {
+			if child := r.workflow.States[name.Source]; !slices.Contains(states, child) {
+				states = append(states, child)
+			}
+		}
+	}
+	return states
+}
+
+// checkAhead returns why the run would break down later, or nil.
+func (r *execution) checkAhead() error {
+	var ahead lookahead
+	ahead.check(r.lookaheadFrame(r.workflow, r.info.Inputs, r.states), r.statesToRun(), "")
+	return ahead.problems.Err()
+}
+
+func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
+	var found domain.Diagnostics
+	for _, state := range states {
+		var callee *frame
+		switch action := state.Action.(type) {
+		case *workflow.Agent:
+			if f.mocked(state.Name) == nil {
+				f.checkProvider(action, &found)
+			}
+		case *workflow.Call:
+			if f.mocked(state.Name) == nil && action.Workflow.IsSet() {
+				callee = l.enterCall(f, action, &found)
+			}
+		}
+		if l.onState != nil {
+			l.onState(f, state, prefix)
+		}
+		if callee != nil {
+			l.check(callee, callee.scope.Workflow.Reachable(), prefix+state.Name+"/")
+		}
+	}
+	l.problems = append(l.problems, found.Arrange(f.scope.Workflow.Source)...)
+}
+
+// checkProvider reports a provider that does not exist, unless only the run can know its name.
+func (f *frame) checkProvider(agent *workflow.Agent, problems *domain.Diagnostics) {
+	name := strings.TrimSpace(f.Evaluator.Preview(agent.Provider, &f.scope))
+	if name == "" || domain.IsTemplate(name) || agent.Provider.Source == "custom" { // The loader reports custom.
+		return
+	}
+	err := f.Agents.Check(run.AgentSpec{Provider: name, Definition: definitionOf(f.config, name), Options: domain.Values{}})
+	if err != nil && domain.KindOf(err) == domain.NotFound {
+		problems.Errorf(agent.Provider.Pos, "%v", err)
+	}
+}
+
+// enterCall checks a call, and returns the frame of the called workflow if that is sound and has yet to be followed.
+func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Diagnostics) *frame {
+	caller := f.scope.Workflow.Source
+	source, err := f.project.Find(call.Workflow.Source, &caller)
+	if err != nil {
+		if l.lint || !mayBeGenerated(call.Workflow.Source) {
+			problems.Errorf(call.Workflow.Pos, "%v", err)
+		}
+		return nil
+	}
+	source.Dir = caller.Dir
+	callers := append(slices.Clip(f.callers), caller)
+	if fault := callStackFault(callers, source); fault != "" {
+		problems.Errorf(call.Workflow.Pos, "%s", fault)
+		return nil
+	}
+	arguments := f.knownArguments(call.Inputs)
+	key := source.Path + "\x00" + domain.Format(arguments)
+	if l.followed[key] {
+		return nil
+	}
+	if l.followed == nil {
+		l.followed = map[string]bool{}
+	}
+	l.followed[key] = true
+
+	callee, found := f.parse(f.project, f.config, source)
+	if callee != nil {
+		f.learnDefaults(callee)
+		f.learnSecrets(callee.Inputs, arguments)
+	}
+	if callee != nil && l.lint {
+		found = append(found, f.Evaluator.Lint(callee, f.project.Files(callee.Source))...).Arrange(callee.Source)
+	}
+	if found.Err() != nil {
+		l.problems = append(l.problems, slices.DeleteFunc(found, func(d domain.Diagnostic) bool { return d.Warning })...)
+		return nil
+	}
+	if _, err := f.checkCallInputs(call, callee); err != nil {
+		problems.Errorf(call.Workflow.Pos, "%v", err)
+	}
+	// An input that only the run can know is left undeclared, so that it stays a placeholder.
+	callee.Inputs = slices.DeleteFunc(callee.Inputs, func(in workflow.Input) bool {
+		value, isGiven := arguments[in.Name]
+		return isGiven && value == nil
+	})
+	maps.DeleteFunc(arguments, func(_ string, value domain.Value) bool { return value == nil })
+	inner := f.lookaheadFrame(callee, arguments, run.NewStates())
+	inner.callers = callers
+	return inner
+}
+
+// mayBeGenerated reports whether a called workflow is named by the path of a file, which an earlier step may write.
+func mayBeGenerated(ref string) bool {
+	return strings.HasPrefix(ref, ".") || strings.HasPrefix(ref, "/") || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml")
+}
+
+// knownArguments interpolates a call's inputs. One that only the run can know is nil.
+func (f *frame) knownArguments(arguments workflow.Arguments) domain.Values {
+	known := domain.Values{}
+	for name, argument := range arguments {
+		complete := true
+		known[name] = domain.MapLeaves(argument, func(leaf domain.Value) domain.Value {
+			text, ok := leaf.(domain.Text)
+			if !ok {
+				return leaf
+			}
+			value := f.Evaluator.Preview(text, &f.scope)
+			complete = complete && !domain.IsTemplate(value)
+			return value
+		})
+		if !complete {
+			known[name] = nil
+		}
+	}
+	return known
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// exhaustedPath marks the result of a loop that failed at max_iterations. A resume from there keeps the iterations.
+func exhaustedPath(loop run.Path) run.Path { return loop.Part("exhausted") }
+
+// lastIndex returns the index of the last iteration that may run. A while loop that is resumed after it has failed at
+// its limit gets as many iterations again.
+func (l *loopRun) lastIndex() int {
+	if l.state.Type == workflow.WhileType {
+		return l.past.limits.iterations(l.path) + l.limit - 1
+	}
+	return l.limit - 1
+}
+
+// exhaust ends a loop that has reached its limit with work left. That is a normal end only if the author both set the
+// limit and said, by on_complete, what follows it.
+func (l *loopRun) exhaust(ctx context.Context, iterations int) *run.Result {
+	left := "its condition still holds"
+	if l.state.Type == workflow.ForEachType {
+		left = fmt.Sprintf("%d of %d items were left out", len(l.items)-l.limit, len(l.items))
+	}
+	reason := fmt.Sprintf("stopped at max_iterations (%d): %s", l.limit, left)
+	result := l.withLastFailure(completedLoop(iterations, true))
+	if l.loop.MaxIterations.IsSet() && l.loop.HasOnComplete {
+		l.noticeOnce(ctx, exhaustedPath(l.path), func() run.Notice {
+			return run.Notice{Warning: true, Text: l.state.Name + " " + reason}
+		})
+		return result
+	}
+	result.Status, result.Error = run.Failed, domain.Errorf(domain.Exhausted, "%s", reason)
+	result.Output, result.Causes = run.Stream{}, []run.Path{exhaustedPath(l.path)}
+	return result
+}
+
+// withLastFailure adds the failure that the last iteration left unmended. If the run then gives up, it quotes that
+// failure, and a resume starts there.
+func (l *loopRun) withLastFailure(result *run.Result) *run.Result {
+	if l.lastIteration != nil && l.lastIteration.lastFailure != nil {
+		failed := l.lastIteration.lastFailure
+		result.Culprit, result.Causes = failed.culprit(), failed.causes()
+	}
+	return result
+}

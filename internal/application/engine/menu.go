@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"awf/internal/application/session/slash"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/ports"
+	"awf/internal/text/display"
+)
+
+// builtinPrefix names a built-in command whose plain name a workflow has taken.
+const builtinPrefix = "awf:"
+
+// menu holds a session's commands.
+type menu struct {
+	mu      sync.Mutex
+	entries []menuEntry
+	sent    []run.SlashCommand
+}
+
+// menuEntry is a workflow, or else a built-in command.
+type menuEntry struct {
+	name    string
+	listing workflow.Listing
+	builtin *builtin
+}
+
+// commandName returns the name under which a workflow stands in the menu. Editors allow neither slashes nor spaces.
+func commandName(ref string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(ref, "/", ":")), "-")
+}
+
+// DisplayName returns a workflow as editors name it: by its command, such as team:greet, unless it was run by its file's path.
+func DisplayName(ref string) string {
+	if filepath.IsAbs(ref) || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml") {
+		return ref
+	}
+	return commandName(ref)
+}
+
+// refresh needs mu.
+func (m *menu) refresh(project ports.Project) {
+	listings := project.List()
+	taken := make(map[string]bool, len(listings))
+	for _, listing := range listings {
+		taken[listing.Ref] = true
+	}
+	m.entries = make([]menuEntry, 0, len(listings)+len(builtins()))
+	for _, listing := range listings {
+		name := commandName(listing.Ref)
+		for name != listing.Ref && taken[name] {
+			name += "_"
+		}
+		taken[name] = true
+		m.entries = append(m.entries, menuEntry{name: name, listing: listing})
+	}
+	for _, command := range builtins() {
+		name := command.name
+		if taken[name] {
+			name = builtinPrefix + name
+		}
+		m.entries = append(m.entries, menuEntry{name: name, builtin: &command})
+	}
+}
+
+// list returns the entries, which the project's watch keeps up to date.
+func (m *menu) list(project ports.Project) []menuEntry {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.entries == nil {
+		m.refresh(project)
+	}
+	return m.entries
+}
+
+// find returns the entry of a name, or nil. A file that was saved a moment ago is found too.
+func (m *menu) find(project ports.Project, name string) *menuEntry {
+	if name == "" || strings.Count(name, "/") > 1 {
+		return nil
+	}
+	matches := func(entry menuEntry) bool {
+		return entry.name == name || entry.listing.Ref == name || entry.builtin != nil && builtinPrefix+entry.builtin.name == name
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !slices.ContainsFunc(m.entries, matches) {
+		m.refresh(project)
+	}
+	if i := slices.IndexFunc(m.entries, matches); i >= 0 {
+		return &m.entries[i]
+	}
+	return nil
+}
+
+// publish sends the commands. After a change of files it reads them again, and sends nothing if the menu is the same.
+func (m *menu) publish(project ports.Project, filesChanged bool, send func([]run.SlashCommand)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if filesChanged || m.entries == nil {
+		m.refresh(project)
+	}
+	commands := make([]run.SlashCommand, len(m.entries))
+	for i, entry := range m.entries {
+		commands[i] = entry.command()
+	}
+	if !filesChanged || !slices.Equal(commands, m.sent) {
+		m.sent = commands
+		send(commands)
+	}
+}
+
+func (e menuEntry) command() run.SlashCommand {
+	if e.builtin != nil {
+		return run.SlashCommand{Name: e.name, Description: e.builtin.description, Hint: e.builtin.hint}
+	}
+	command := run.SlashCommand{Name: e.name, Description: cmp.Or(strings.TrimSpace(e.listing.Description), "Run the "+e.listing.Ref+" workflow")}
+	if e.listing.Problem != "" {
+		command.Description = "This workflow has errors; run it to see them"
+	}
+	var required, optional []string
+	for _, in := range e.listing.Inputs {
+		value := cmp.Or(strings.Join(in.Choices(), "|"), string(in.Type), "text")
+		switch {
+		case in.IsSecret():
+		case in.IsOpen():
+			required = append(required, in.Name+"=<"+value+">")
+		case in.Default != nil && in.Default != "" && len(in.Choices()) == 0:
+			optional = append(optional, "["+in.Name+"="+slash.Quote(display.OneLine(domain.Format(in.Default), 24))+"]")
+		default:
+			optional = append(optional, "["+in.Name+"=<"+value+">]")
+		}
+	}
+	command.Hint = strings.Join(append(required, optional...), " ")
+	if command.Hint == "" && len(e.listing.Inputs) > 0 {
+		command.Hint = "(secrets come from the environment)"
+	}
+	return command
+}

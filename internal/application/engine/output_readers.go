@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// outputReaders tells which stored results the rest of a run can read. Where it cannot tell, it says that they are read.
+type outputReaders struct {
+	past *replay
+	// reads goes by the workflow, as StepInfo names it, and then by the state. The state "" stands for every state.
+	reads map[string]map[string]readParts
+}
+
+// readParts says what is read of a result: its output in any form, and its standard error or error message.
+type readParts struct{ output, errors bool }
+
+func (p readParts) with(other readParts) readParts {
+	return readParts{p.output || other.output, p.errors || other.errors}
+}
+
+var allParts = readParts{true, true}
+
+// of returns what is read of the result at a path, by its state's name or as a part of a loop or parallel state around it.
+func (o *outputReaders) of(path run.Path) (parts readParts) {
+	info := o.past.started[path]
+	if info == nil || info.Type == workflow.HookType {
+		return parts
+	}
+	reads, known := o.reads[info.Workflow]
+	parts = reads[""].with(reads[info.State])
+	if !known {
+		parts = allParts
+	}
+	for outer := path.Parent(); outer != ""; outer = outer.Parent() {
+		around := o.past.started[outer]
+		switch {
+		case around == nil:
+		case around.Type == workflow.CallType && o.past.result(outer) != nil:
+			return readParts{} // A finished call has its own result.
+		case around.Workflow == info.Workflow:
+			parts = parts.with(reads[around.State])
+		}
+	}
+	return parts
+}
+
+// findReaders looks through all that may still run: after a reload every state, and in a life that only cancels, the hooks.
+func (r *execution) findReaders(ctx context.Context, reloaded bool) *outputReaders {
+	readers := &outputReaders{past: r.past, reads: map[string]map[string]readParts{}}
+	for path, source := range r.storedSources() {
+		name, workflow := "", r.workflow
+		if path != "" {
+			name = source.Ref
+			if workflow, _ = r.project.Parse(source); workflow == nil {
+				continue
+			}
+		}
+		var text string
+		switch {
+		case ctx.Err() != nil:
+			text = definitionText(workflow.Hooks.Cancel)
+		case path != "" || reloaded || r.info.Only != "":
+			text = r.pendingText(workflow, workflow.Order)
+		default:
+			text = r.remainingText()
+		}
+		readers.reads[name] = readsIn(text)
+	}
+	return readers
+}
+
+// remainingText returns the definitions of what can follow the run's last finished top-level state.
+func (r *execution) remainingText() string {
+	finished := slices.DeleteFunc(r.past.finishedStates(), func(record record) bool { return record.Path.Depth() > 0 })
+	if len(finished) == 0 {
+		return r.pendingText(r.workflow, r.workflow.Order)
+	}
+	last := finished[len(finished)-1]
+	state := r.workflow.States[r.past.started[last.Path].State]
+	if state == nil {
+		return r.pendingText(r.workflow, r.workflow.Order)
+	}
+	var next []string
+	if !last.Result.Succeeded() { // A failure may be retried.
+		next = append(next, state.Name)
+	}
+	for _, route := range slices.Concat(state.Children(), state.Routes()) { // A loop's body may lead out of it.
+		next = append(next, route.Source)
+	}
+	return definitionText(workflow.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}) + r.pendingText(r.workflow, next)
+}
+
+// pendingText returns the definitions and files of the named states and of all that they lead to, with the workflow's
+// hooks and outputs.
+func (r *execution) pendingText(wf *workflow.Workflow, names []string) string {
+	var text strings.Builder
+	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs))
+	files := r.newFrame(wf, r.info.ID, run.NewStates())
+	files.scope.Inputs = r.info.Inputs
+	seen := map[string]bool{}
+	for names = slices.Clone(names); len(names) > 0; names = names[1:] {
+		state := wf.States[names[0]]
+		if state == nil || seen[state.Name] {
+			continue
+		}
+		seen[state.Name] = true
+		text.WriteString(definitionText(state))
+		var file domain.Text
+		switch action := state.Action.(type) {
+		case *workflow.Step:
+			file = action.ScriptFile
+		case *workflow.Agent:
+			file = action.PromptFile
+			if action.ContinueFrom.IsSet() {
+				text.WriteString(" states." + action.ContinueFrom.Source + ".Output ")
+			}
+		}
+		if file.IsSet() {
+			content, _, err := files.readTemplate(file)
+			if err != nil {
+				content.Source = "{{.states}}"
+			}
+			text.WriteString(content.Source + "\n")
+		}
+		for _, next := range slices.Concat(state.Children(), state.Routes()) {
+			names = append(names, next.Source)
+		}
+	}
+	return text.String()
+}
+
+// definitionText returns a text that holds every template and condition of a definition.
+func definitionText[T any](definition T) string {
+	encoded, _ := json.Marshal(definition) // Definitions hold nothing that JSON cannot.
+	return string(encoded)
+}
+
+// stateReference matches a use of the states: with a state's name and field where those are written out.
+var stateReference = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		named   = `states\??\.([\pL\pN_-]+)(?:\??\.(\w+))?`
+		indexed = `states\s*\[`
+		whole   = `(?:\.|\(\s*|\{\{-?\s*(?:\w+\s+)*)states[^.?\w]|toJson\s+[.$][\s}]`
+	)
+	return regexp.MustCompile(`(?i)` + named + `|` + indexed + `|` + whole)
+})
+
+// readsIn returns what a text reads of each state.
+func readsIn(text string) map[string]readParts {
+	reads := map[string]readParts{}
+	for _, reference := range stateReference().FindAllStringSubmatch(text, -1) {
+		state, parts := reference[1], allParts
+		switch strings.ToLower(strings.ReplaceAll(reference[2], "_", "")) {
+		case "status", "exitcode", "errorkind", "tokensused":
+			continue
+		case "output", "outputpath", "json", "response":
+			parts = readParts{output: true}
+		case "stderr", "stderrpath", "error":
+			parts = readParts{errors: true}
+		}
+		reads[state] = reads[state].with(parts)
+	}
+	return reads
+}

@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// maxNamedResults is how many of the results that a reload would keep its refusal names.
+const maxNamedResults = 5
+
+// workflowEdit is a workflow before and after a reload.
+type workflowEdit struct {
+	before, after *workflow.Workflow
+	states        map[string]edit
+}
+
+// checkLaterResults refuses a reload that would keep a result from after a step that is about to run, as that result
+// says nothing of what the step does now. finished holds the states that had a result before the reload forgot any.
+func (r *execution) checkLaterResults(finished []record, edits map[string]workflowEdit) error {
+	var first record
+	var cause string
+	var outdated []run.Path
+	changes := newPrecedence(r.past)
+	inserted := map[string]map[string][]string{}
+	for ref, edited := range edits {
+		inserted[ref] = edited.newPredecessors()
+	}
+	for _, state := range finished {
+		info := r.past.started[state.Path]
+		kept := r.past.result(state.Path) != nil
+		var reason string
+		if kept {
+			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State])
+		} else if edits[info.Workflow].runsAgain(info.State) {
+			reason = info.State + " has changed and runs again"
+		}
+		if kept && (reason != "" || changes.precedes(state.Path)) {
+			outdated = append(outdated, state.Path)
+		}
+		if reason == "" {
+			continue
+		}
+		changes.add(state.Path)
+		if cause == "" {
+			first, cause = state, reason
+		}
+	}
+	if len(outdated) == 0 {
+		return nil
+	}
+	return domain.Errorf(domain.BadUsage, "%s, but what came after it has finished already: %s\n"+
+		"Nothing was run. Beside --reload, give --from %s to run those again too, or --keep-later to keep their results.",
+		cause, listPaths(outdated), r.past.fromArgument(first.Path))
+}
+
+// checkStepFiles refuses a reload that would keep the result of a step whose script or prompt file has changed since.
+// Such a step does not simply run again, as the run's own steps may be what changed the file.
+func (r *execution) checkStepFiles() error {
+	files, digests := r.project.Files(r.info.Source), map[string]string{}
+	for _, state := range r.past.finishedStates() {
+		file := r.past.started[state.Path].File
+		if file == nil {
+			continue
+		}
+		if _, isRead := digests[file.Path]; !isRead {
+			digests[file.Path] = "" // A file that is gone has no newer text to run.
+			if text, _, err := files.Template(file.Path); err == nil {
+				digests[file.Path] = digest(text.Source)
+			}
+		}
+		if now := digests[file.Path]; now != "" && now != file.Digest {
+			return domain.Errorf(domain.BadUsage, "%s has changed since %s finished\n"+
+				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
+				file.Path, state.Path, r.past.fromArgument(state.Path))
+		}
+	}
+	return nil
+}
+
+// describeInsertion says which of the states that now come before a finished visit has not run, or returns "".
+func (r *execution) describeInsertion(visit run.Path, predecessors []string) string {
+	frame := visit[:max(strings.LastIndexByte(string(visit), '/'), 0)]
+	for _, name := range predecessors {
+		if r.past.result(frame.Child(name, 1)) == nil {
+			return name + " now runs before " + r.past.started[visit].State
+		}
+	}
+	return ""
+}
+
+// runsAgain reports whether the edit makes a finished state do new work. A state that was removed does none.
+func (e workflowEdit) runsAgain(state string) bool {
+	return e.states[state] >= regrouped && e.after.States[state] != nil
+}
+
+// newPredecessors lists, for each old state, the states that the edit has put right before it.
+func (e workflowEdit) newPredecessors() map[string][]string {
+	old, added := links(e.before), map[string][]string{}
+	current := links(e.after)
+	for _, from := range slices.Sorted(maps.Keys(current)) {
+		for _, to := range current[from] {
+			isNew := from != "" && e.before.States[to] != nil && !slices.Contains(old[from], to)
+			// A way back to a state, as from a new fix to its test, does not come before it.
+			if isNew && reaches(e.after, current, from, to) {
+				added[to] = append(added[to], from)
+			}
+		}
+	}
+	return added
+}
+
+// links lists the states that can follow each state, by a route or in a loop's body. The initial state follows "".
+func links(workflow *workflow.Workflow) map[string][]string {
+	next := map[string][]string{"": {workflow.Initial.Source}}
+	for name, state := range workflow.States {
+		for _, route := range state.Routes() {
+			next[name] = append(next[name], route.Source)
+		}
+		body := state.Children()
+		for i := 1; state.Type.IsLoop() && i < len(body); i++ {
+			next[body[i-1].Source] = append(next[body[i-1].Source], body[i].Source)
+		}
+	}
+	return next
+}
+
+// reaches reports whether a run can come to the state goal without passing the state avoided.
+func reaches(workflow *workflow.Workflow, next map[string][]string, goal, avoided string) bool {
+	seen := map[string]bool{avoided: true}
+	for queue := slices.Clone(next[""]); len(queue) > 0; queue = queue[1:] {
+		name := queue[0]
+		state := workflow.States[name]
+		if seen[name] || state == nil {
+			continue
+		}
+		if name == goal {
+			return true
+		}
+		seen[name] = true
+		queue = append(queue, next[name]...)
+		if state.Type.IsLoop() {
+			queue = append(queue, state.Children()[0].Source)
+		}
+	}
+	return false
+}
+
+func listPaths(paths []run.Path) string {
+	var names []string
+	for _, path := range paths[:min(len(paths), maxNamedResults)] {
+		names = append(names, string(path))
+	}
+	list := strings.Join(names, ", ")
+	if len(paths) > maxNamedResults {
+		list += " and " + display.Count(len(paths)-maxNamedResults, "more step")
+	}
+	return list
+}

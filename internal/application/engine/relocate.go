@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"path/filepath"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// move points the run, its copies of the workflows that it has called, and its steps' files to the project's new directory.
+func (r *execution) move(move workflow.Move) {
+	r.info.Project, r.info.Source = move.To, move.Source(r.info.Source)
+	for path, record := range r.past.records {
+		if isSourcePath(path) {
+			record.Decision.Source = new(move.Source(*record.Decision.Source))
+		}
+	}
+	for _, step := range r.past.started {
+		if step.File != nil {
+			step.File.Path = move.Path(step.File.Path)
+		}
+	}
+}
+
+// openProject opens the directory in which the run goes on: its own or, if here is set, its like in the project of here.
+func (r *execution) openProject(resume *run.Resume, here string) (err error) {
+	if here != "" {
+		move := workflow.Move{From: r.info.Project, To: r.Projects(here).Root()}
+		if move.From != move.To {
+			resume.Move = &move
+			r.move(move)
+		}
+	}
+	id, dir := run.ShortID(r.info.ID), r.info.Source.Dir
+	switch exists := r.dirExists(dir); {
+	case !exists && here != "":
+		return domain.Errorf(domain.BadUsage, "run %s would go on in %s, which does not exist", id, dir)
+	case !exists:
+		return domain.Errorf(domain.BadUsage, "run %s ran in %s, which no longer exists; if the project has moved, %s", id, dir, hereAdvice(id))
+	}
+	r.project = r.Projects(dir)
+	r.config, err = r.project.Config()
+	return err
+}
+
+func hereAdvice(shortID string) string {
+	return "`awf resume " + shortID + " --here` in its new directory goes on there"
+}
+
+func (e *Engine) dirExists(dir string) bool {
+	return e.Projects(dir).Files(workflow.Source{Dir: dir}).Exists(dir)
+}
+
+// nearestDir returns dir or, if it is gone, the nearest directory above it that exists.
+func (e *Engine) nearestDir(dir string) string {
+	for !e.dirExists(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
+
+// describeStranded names the latest unfinished run whose project's directory is gone, as the end of a sentence, or returns "".
+func (e *Engine) describeStranded() string {
+	for summary, err := range e.Journal.Runs(run.Filter{Unfinished: true}) {
+		if err == nil && !e.dirExists(summary.Project) {
+			id := run.ShortID(summary.ID)
+			return "; run " + id + " of " + summary.Ref + " lost its directory, and if this is that project, " + hereAdvice(id)
+		}
+	}
+	return ""
+}

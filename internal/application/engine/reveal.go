@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/credential"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
+	"awf/internal/domain/workflow"
+)
+
+// revealSecrets puts the secrets back into the run's inputs, its copies of workflows, its decisions and its answers,
+// and refuses to go on without one. The results of steps are left to revealResults.
+func (r *execution) revealSecrets(ctx context.Context, resume *run.Resume, given domain.Values) error {
+	r.forget(resume, r.maskedItems())
+	var names []string
+	r.rewriteStored(func(text string) string {
+		names = append(names, secret.MarkerNames(text)...)
+		return text
+	})
+	if err := r.findSecrets(ctx, names, given); err != nil {
+		return err
+	}
+	return r.unmask(r.rewriteStored)
+}
+
+// maskedItems returns the items of unfinished loops that hold a secret. Such a loop reads them again, from inputs or output
+// that are checked in their turn.
+func (r *execution) maskedItems() []run.Path {
+	return slices.DeleteFunc(r.past.openDecisions("items"), func(path run.Path) bool {
+		return len(secret.MarkerNames(domain.Format(r.past.decision(path).Values))) == 0
+	})
+}
+
+// hasPrintedItems reports whether a record holds a loop's items that a step printed for a called workflow.
+// Nobody can give those again, and a finished loop does without them.
+func hasPrintedItems(event *run.Event) bool {
+	if event.Decision == nil || !strings.HasSuffix(string(event.Path), ":items") {
+		return false
+	}
+	return slices.ContainsFunc(secret.MarkerNames(domain.Format(event.Decision.Values)), func(name string) bool {
+		return strings.HasPrefix(name, workflow.StateSecretPrefix)
+	})
+}
+
+// unmask calls rewrite with a rewriter that replaces markers by their secrets.
+func (r *execution) unmask(rewrite func(secret.Rewriter)) error {
+	var missing []string
+	rewrite(func(text string) string {
+		return r.secrets.Load().Reveal(text, func(name string) { missing = append(missing, name) })
+	})
+	if len(missing) == 0 {
+		return nil
+	}
+	name, _, _ := strings.Cut(slices.Min(missing), ":")
+	return domain.Errorf(domain.BadUsage, "the secret %s is not the one that this run began with", name)
+}
+
+// rewriteStored rewrites the run's inputs and source, and its decisions and answers, but for the turns of conversations.
+func (r *execution) rewriteStored(rewrite secret.Rewriter) {
+	r.info = *rewrite.Event(run.Event{Run: &r.info}).Run
+	for _, record := range r.past.records {
+		if record.Decision == nil || record.Decision.Turn == nil && !hasPrintedItems(record.Event) {
+			stored := rewrite.Event(run.Event{Decision: record.Decision, Answer: record.Answer})
+			record.Decision, record.Answer = stored.Decision, stored.Answer
+		}
+	}
+}
+
+// currentDefaults returns the secrets among the defaults of the run's workflows, as their files are now.
+func (r *execution) currentDefaults() (defaults secret.Set) {
+	for _, source := range r.storedSources() {
+		if workflow, _ := r.currentWorkflow(source); workflow != nil {
+			defaults = defaults.WithDefaults(workflow)
+		}
+	}
+	return defaults
+}
+
+// findSecrets learns each of the named secrets that the run does not know yet.
+func (r *execution) findSecrets(ctx context.Context, names []string, given domain.Values) error {
+	r.learnAgents()
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if _, known := r.secrets.Load().Value(name); known {
+			continue
+		}
+		// The password in a URL comes back with the whole URL.
+		holder, _, isEmbedded := strings.Cut(name, credential.EmbeddedSecretSuffix)
+		if !isEmbedded || holder+"." == secret.InputSecretPrefix {
+			holder, isEmbedded = name, false
+		}
+		value, err := r.findSecret(ctx, holder, given)
+		if err != nil {
+			return err
+		}
+		r.learn(func(known secret.Set) secret.Set {
+			if isEmbedded {
+				return known.WithEmbedded(holder, value)
+			}
+			return known.With(name, value)
+		})
+	}
+	return nil
+}
+
+// findSecret returns a stored marker's value: from the workflow whose default it is, the inputs, the environment,
+// the config file or the user.
+func (r *execution) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
+	id := run.ShortID(r.info.ID)
+	if state, isOutput := strings.CutPrefix(name, workflow.StateSecretPrefix); isOutput {
+		if value, kept := r.keptSecrets().Value(name); kept {
+			return value, nil
+		}
+		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
+	}
+	if strings.HasPrefix(name, secret.AgentSecretPrefix) {
+		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: put it back into the config file", id, name)
+	}
+	input, isInput := strings.CutPrefix(name, secret.InputSecretPrefix)
+	input, _, isDefault := strings.Cut(input, secret.DefaultSecretInfix)
+	if isDefault {
+		if value, found := r.currentDefaults().Value(name); found {
+			return value, nil
+		}
+	}
+	variable, advice := name, ""
+	if isInput {
+		variable, advice = credential.Variable(input), " or give the input "+input
+	}
+	if value := r.givenSecret(name, input, given); value != nil {
+		return domain.Format(value), nil
+	}
+	if value := r.environment()[variable]; value != "" {
+		return value, nil
+	}
+	if value := r.config.Inputs[input]; isInput && value != nil {
+		return domain.Format(value), nil
+	}
+	if r.options.AskSecrets {
+		question := &run.Question{
+			Kind: run.InputQuestion, Title: input, Detail: "The run needs this secret again; it was never stored.",
+			Input: &workflow.Input{Name: input, Required: true, Secret: true},
+		}
+		if value, err := r.options.Frontend.Ask(ctx, question); err == nil && value != "" {
+			return value, nil
+		}
+	}
+	return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: set the variable %s%s", id, input, variable, advice)
+}
+
+// givenSecret returns the value that a resume's inputs give to a secret, or nil.
+// A value that an input shares with a variable is stored under the variable's name.
+func (r *execution) givenSecret(name, input string, given domain.Values) domain.Value {
+	isVariable := !strings.HasPrefix(name, secret.InputSecretPrefix)
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		sharesValue := isVariable && (credential.Variable(key) == name || r.info.Inputs[key] == secret.Marker(name))
+		if given[key] != nil && (key == input || sharesValue) {
+			return given[key]
+		}
+	}
+	return nil
+}

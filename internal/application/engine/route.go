@@ -1,0 +1,187 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// How much of a failed step's output is repeated, for each stream.
+const (
+	tailLines = 15
+	tailBytes = 2 << 10
+)
+
+// route is where a visit leads: to a state, to the end of the workflow, or nowhere.
+type route struct {
+	state  string
+	ending *ending
+}
+
+// route chooses what follows a finished visit.
+func (v *visit) route(ctx context.Context) (route, error) {
+	state := v.state
+	switch {
+	case v.result.Fatal:
+		end := v.failedEnding()
+		return route{ending: &end}, nil
+	case v.exit != nil && v.result.ExitCode != cutShort:
+		return *v.exit, nil
+	}
+	if len(state.Transitions) > 0 && !state.Type.IsLoop() {
+		path := v.path.Part("route")
+		target, failure, err := v.decide(ctx, path, v.firstTransition)
+		if failure != nil {
+			end := failedEnding(failure)
+			end.state, end.retry = state.Name, []run.Path{path}
+			return route{ending: &end}, nil
+		}
+		if err != nil {
+			return route{}, err
+		}
+		if name, _ := target.(string); name != "" {
+			return route{state: name}, nil
+		}
+	}
+	// A tolerated failure goes the way of a success, if there is one. In a loop's body there always is.
+	hasWayOn := state.OnSuccess.IsSet() || v.scope.Loop != nil
+	switch {
+	case v.result.Succeeded(), !v.stumbled() && hasWayOn:
+		return route{state: state.OnSuccess.Source}, nil
+	case state.InlineFailure != nil:
+		end := v.arrive(state.Name, state.InlineFailure, v)
+		return route{ending: &end}, nil
+	}
+	return route{state: cmp.Or(state.OnFailure.Source, v.catchAllFailure())}, nil
+}
+
+// firstTransition returns the state to which the first matching transition leads, or "".
+//
+// A command's exit code is an answer, which any transition may act on. After every other failure there is no answer,
+// so a transition that does not look at the failure would take it for a success. Such a transition is passed over.
+func (v *visit) firstTransition() (domain.Value, error) {
+	outcomeOnly := v.stumbled() && !v.result.CommandExited()
+	for _, transition := range v.state.Transitions {
+		if outcomeOnly && (!transition.When.IsSet() || !v.Evaluator.ReadsOutcome(transition.When, v.state)) {
+			continue
+		}
+		if !transition.When.IsSet() {
+			return transition.Goto.Source, nil
+		}
+		if holds, err := v.Evaluator.Condition(transition.When, &v.scope); holds || err != nil {
+			return transition.Goto.Source, err
+		}
+	}
+	return "", nil
+}
+
+// catchAllFailure returns the failure terminal to which the first transition without a condition leads, or "".
+func (v *visit) catchAllFailure() string {
+	for _, transition := range v.state.Transitions {
+		if transition.When.IsSet() {
+			continue
+		}
+		if v.scope.Workflow.States[transition.Goto.Source].IsFailureTerminal() {
+			return transition.Goto.Source
+		}
+		break
+	}
+	return ""
+}
+
+// failureAt returns the failure to which a route leads at once, or nil if it leads to none.
+func (v *visit) failureAt(next route) *ending {
+	if next.ending != nil {
+		return next.ending
+	}
+	target := v.scope.Workflow.States[next.state]
+	if !target.IsFailureTerminal() {
+		return nil
+	}
+	end := v.arrive(target.Name, target.Action.(*workflow.Terminal), v)
+	return &end
+}
+
+// stumbled reports whether the visit failed, and its author did not say to go on regardless.
+func (v *visit) stumbled() bool {
+	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
+	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
+}
+
+// decides reports whether the visit's result chose the way that the run took.
+func (v *visit) decides() bool {
+	gaveUp := v.result.Culprit != nil
+	return v.stumbled() || len(v.state.Transitions) > 0 || v.exit != nil || gaveUp
+}
+
+// failedEnding ends the workflow with the visit's failure.
+func (v *visit) failedEnding() ending {
+	failure := *v.result.Error
+	failure.Message = v.state.Name + " failed: " + failure.Message
+	end := ending{failure: &failure, exitStatus: domain.ExitFailed, state: v.state.Name, culprit: v.culprit(), retry: v.causes()}
+	if v.result.Fatal {
+		end.exitStatus = failure.Kind.ExitStatus()
+	} else if failure.Kind.ExitStatus() != domain.ExitFailed {
+		failure.Kind = domain.ExecutionFailed
+	}
+	return end
+}
+
+// causes returns the visits to run again in order to retry this one.
+func (v *visit) causes() []run.Path {
+	if len(v.result.Causes) > 0 {
+		return v.result.Causes
+	}
+	return []run.Path{v.path}
+}
+
+// culprit returns the step that made the visit fail, or nil if it did not fail.
+func (v *visit) culprit() *run.Culprit {
+	result := v.result
+	if result.Succeeded() || result.Culprit != nil {
+		return result.Culprit
+	}
+	tail := strings.Trim(v.tail(result.Output)+"\n"+v.tail(result.Stderr), "\n")
+	return &run.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ReportedExitCode(), Reason: result.Error.Message, Tail: tail}
+}
+
+// noteFailure keeps the frame's lastFailure up to date with a finished visit.
+func (f *frame) noteFailure(v *visit) {
+	switch {
+	case !v.result.Succeeded() || v.result.Culprit != nil:
+		f.lastFailure = v
+	case f.lastFailure != nil && f.lastFailure.state == v.state:
+		f.lastFailure = nil
+	}
+}
+
+// tail returns the last lines of a stream.
+func (r *execution) tail(stream run.Stream) string {
+	secrets, text := r.secrets.Load(), string(stream.Text)
+	if stream.Log != "" {
+		text = secrets.Reveal(text, func(string) {})
+	}
+	return secrets.Cut(text, func(masked string) string { return display.Tail(masked, tailLines, tailBytes) })
+}
+
+// failedInside returns the result of a state that failed because of visits inside it.
+func failedInside(failed ...*visit) *run.Result {
+	first := failed[0]
+	result := &run.Result{
+		Status: run.Failed, Fatal: first.result.Fatal, Error: first.failedEnding().failure, Culprit: first.culprit(),
+	}
+	for _, v := range failed {
+		result.Causes = append(result.Causes, v.causes()...)
+	}
+	return result
+}
+
+// failedAt returns the result of a state whose inside led to a failure terminal.
+func failedAt(end *ending) *run.Result {
+	return &run.Result{Status: run.Failed, Error: end.failure, Culprit: end.culprit, Causes: end.retry}
+}

@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/credential"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
+	"awf/internal/domain/workflow"
+)
+
+// secretIntent tells whether a step printed a secret on purpose, for the records of version 0.11, which have no checks.
+// It goes by the step's definition. The command as it was shown is no evidence: it is masked, so it has a marker for postgres:16 too.
+type secretIntent struct {
+	*execution
+	secret string
+	// printers holds the records whose results mark the secret.
+	printers []record
+	verdicts map[run.Path]bool
+	// workflows goes by the name that StepInfo has for each.
+	workflows map[string]*workflow.Workflow
+	// names holds the inputs and variables that have the secret as their value.
+	names []string
+}
+
+func (r *execution) newSecretIntent(secretName string, inputs map[string]storedInput) *secretIntent {
+	intent := &secretIntent{execution: r, secret: secretName, verdicts: map[run.Path]bool{}, workflows: map[string]*workflow.Workflow{"": r.workflow}}
+	for _, record := range r.past.records {
+		if record.Result != nil && slices.Contains(secretsIn(*record.Result), secretName) {
+			intent.printers = append(intent.printers, record)
+		}
+	}
+	for path, source := range r.storedSources() {
+		if path != "" {
+			intent.workflows[source.Ref], _ = r.project.Parse(source)
+		}
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(secretName, secret.InputSecretPrefix), secret.DefaultSecretInfix)
+	intent.names = []string{name}
+	for _, input := range r.workflow.Inputs {
+		if input.IsSecret() && inputs[input.Name].value == secret.Marker(secretName) {
+			intent.names = append(intent.names, input.Name)
+		}
+	}
+	return intent
+}
+
+// isEvident reports whether the step at a path names the secret, or only hands on what such steps printed.
+func (s *secretIntent) isEvident(path run.Path) bool {
+	if verdict, found := s.verdicts[path]; found {
+		return verdict
+	}
+	s.verdicts[path] = false // This ends a circle.
+	s.verdicts[path] = s.judge(path)
+	return s.verdicts[path]
+}
+
+func (s *secretIntent) judge(path run.Path) bool {
+	info := cmp.Or(s.past.started[path], s.past.started[path.Visit()])
+	if info == nil || s.workflows[info.Workflow] == nil || s.workflows[info.Workflow].States[info.State] == nil {
+		return false
+	}
+	workflow := s.workflows[info.Workflow]
+	state := workflow.States[info.State]
+	text := definitionText(state.Action) + s.fileText(workflow, state)
+	if !info.Type.HasChildren() && s.isNamedIn(text, workflow) {
+		return true
+	}
+	reads, hasSource := readsIn(text), false
+	for _, printer := range s.printers {
+		other := s.past.started[printer.Path]
+		if other == nil || printer.Path.Visit() == path.Visit() {
+			continue
+		}
+		_, isRead := reads[other.State]
+		if isRead && other.Workflow == info.Workflow || printer.Path.Parent().Visit() == path.Visit() {
+			if !s.isEvident(printer.Path) {
+				return false
+			}
+			hasSource = true
+		}
+	}
+	return hasSource || s.isNamedIn(text, workflow)
+}
+
+// isNamedIn reports whether a definition refers to the secret's input or variable, or had its marker.
+func (s *secretIntent) isNamedIn(text string, workflow *workflow.Workflow) bool {
+	if value, _ := s.secrets.Load().Value(s.secret); !credential.IsWord(value) && strings.Contains(text, value) {
+		return true
+	}
+	names := slices.Clone(s.names)
+	for _, input := range workflow.Inputs {
+		if workflow != s.workflow && input.IsSecret() { // A called workflow has its own name for what it was passed.
+			names = append(names, input.Name)
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		reference := `(?i:(?:inputs\.|env\.|\$\{?)` + regexp.QuoteMeta(name) + `)\b|\b` + regexp.QuoteMeta(credential.Variable(name)) + `\b`
+		matches, _ := regexp.MatchString(reference, text) // A name that is no valid text matches nothing.
+		return matches
+	})
+}
+
+// fileText returns the text of a state's script or prompt file, or "" if it has none that can be read.
+func (s *secretIntent) fileText(wf *workflow.Workflow, state *workflow.State) string {
+	var file domain.Text
+	switch action := state.Action.(type) {
+	case *workflow.Step:
+		file = action.ScriptFile
+	case *workflow.Agent:
+		file = action.PromptFile
+	}
+	if !file.IsSet() {
+		return ""
+	}
+	files := s.newFrame(wf, s.info.ID, run.NewStates())
+	files.scope.Inputs = s.info.Inputs
+	content, _, _ := files.readTemplate(file)
+	return content.Source
+}

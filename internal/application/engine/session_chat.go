@@ -1,0 +1,138 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/application/session/slash"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// briefedSteps is how many of a run's last steps the default agent is told about.
+const briefedSteps = 30
+
+// chatMemory is a session's conversation with the default agent.
+type chatMemory struct {
+	// last is the latest turn that has a session, or nil.
+	last *run.Result
+	// masked is set while last is as the journal holds it.
+	masked bool
+	// told is set once the agent has heard of the session's last run.
+	told bool
+	// failed is set after a turn that failed. A second failure of the agent itself gives the conversation up.
+	failed bool
+	// trusted is the digest of the project's agent command that the user allowed, in a thread that an earlier version stored.
+	trusted string
+}
+
+// chatWithAgent sends prose to the default agent, as a run of one agent state.
+func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
+	config, err := t.project.Config()
+	if err != nil {
+		return nil, err
+	}
+	text := strings.TrimSpace(message.Text)
+	if config.DefaultAgent == "" || text == "" {
+		t.say("Send one of these commands. To talk to a coding agent here, set `default_agent: claude` (or another) in `.awf/config.yaml`.\n\n" +
+			describeMenu(t.menu.list(t.project)))
+		return nil, nil
+	}
+	if t.mode == run.DryRunMode {
+		return nil, domain.Errorf(domain.BadUsage, "the session is in dry-run mode, which starts no agent; switch to auto to talk to %s", config.DefaultAgent)
+	}
+	if last := t.chat.last; last != nil && last.Session.Provider != config.DefaultAgent {
+		t.Engine.Agents.Release(*last.Session, false)
+		t.chat.last, t.chat.told = nil, false
+		t.say("The default agent has changed, so this is a new conversation.")
+	}
+	asWritten := text
+	if !t.chat.told && t.lastRun != "" {
+		text = t.briefing() + text
+	}
+	r := t.chatRun(config, text, message)
+	r.openingMessage = func() string {
+		if t.lastRun == "" {
+			return asWritten
+		}
+		return t.briefing() + asWritten
+	}
+	report, err := r.start(t.ctx)
+	if err == nil {
+		t.rememberChat(r, report)
+	}
+	return nil, err
+}
+
+func (t *turn) chatRun(config workflow.Config, text string, message slash.Message) *execution {
+	options := t.options(message)
+	options.Stepping, options.threadTrust = false, t.chat.trusted
+	r := t.Engine.newRun(t.project, options)
+	r.config = config
+	r.learn(func(secret.Set) secret.Set { return t.given.WithEnvironment(t.Engine.secretEnviron) })
+	r.learnAgents()
+	if t.chat.masked {
+		t.chat.last, t.chat.masked = r.revealHistory(t.chat.last), false
+	}
+	r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
+	return r
+}
+
+func (t *turn) rememberChat(r *execution, report *Report) {
+	result := r.states.Get(chatState)
+	switch {
+	case report.Status == run.Cancelled && t.chat.last == nil && len(r.sessions) > 0:
+		t.chat.last = &run.Result{Session: &slices.Collect(maps.Keys(r.sessions))[0]}
+	case report.Status == run.Cancelled:
+		t.cancel()
+	case report.Status == run.Parked:
+		t.say("The agent was not started, because this editor gave no answer.")
+	case report.Status == run.Completed:
+		t.chat.last, t.chat.told = result, true
+	case t.chat.last != nil && t.chat.failed && isAgentFault(report.Error):
+		t.Engine.Agents.Release(*t.chat.last.Session, false)
+		t.chat.last, t.chat.told = nil, false
+		t.say("The conversation cannot be continued. Your next message starts a new one, without what was said so far.")
+	}
+	t.chat.failed = report.Status == run.Failed
+	if t.chat.failed {
+		t.failure = report.Error.Kind
+	}
+}
+
+func isAgentFault(failure *domain.Error) bool {
+	return failure.Kind == domain.ProtocolFault || failure.Kind == domain.AgentExited
+}
+
+// briefing tells the agent what the session's last run did.
+func (t *turn) briefing() string {
+	events, err := t.Engine.Journal.Read(t.lastRun)
+	if err != nil {
+		return ""
+	}
+	summary, commands := run.Summarize(events), map[run.Path]string{}
+	var steps []string
+	for _, event := range events {
+		switch event.Kind {
+		case run.StepStarted:
+			commands[event.Path] = display.OneLine(event.Step.Detail, 200)
+		case run.StepFinished:
+			steps = append(steps, fmt.Sprintf("- %s: %s, exit code %d: %s", event.Path, event.Result.Status, event.Result.ReportedExitCode(), commands[event.Path]))
+		}
+	}
+	lines := []string{fmt.Sprintf("<last_run>\nThe user last ran the awf workflow %s (%s). Its status is %s. `awf logs %s` prints its output. Its last steps:",
+		summary.Ref, events[0].Run.Source.Path, summary.Status, run.ShortID(summary.ID))}
+	lines = append(lines, steps[max(len(steps)-briefedSteps, 0):]...)
+	if outcome := summary.Outcome; outcome != nil && outcome.Error != nil {
+		lines = append(lines, "Error: "+outcome.Error.Message)
+		if culprit := outcome.Culprit; culprit != nil {
+			lines = append(lines, fmt.Sprintf("The step %s failed (%s). The end of its output:\n%s", culprit.State, culprit.Reason, display.Plain(culprit.Tail)))
+		}
+	}
+	return strings.Join(lines, "\n") + "\n</last_run>\n\n"
+}

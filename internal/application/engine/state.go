@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+)
+
+// prepare is where each type of state gets its meaning. An error ends the workflow.
+func (v *visit) prepare() (job, error) {
+	switch action := v.state.Action.(type) {
+	case *workflow.Step:
+		return v.keepOutputSecret(v.prepareStep(action))
+	case *workflow.Agent:
+		return v.keepOutputSecret(v.prepareAgent(action))
+	case *workflow.Operation:
+		return v.keepOutputSecret(v.prepareOperation(action))
+	case *workflow.Call:
+		return v.keepOutputSecret(v.prepareCall(action))
+	case *workflow.Parallel:
+		return v.prepareParallel(action), nil
+	case *workflow.Loop:
+		return v.prepareLoop(action), nil
+	}
+	return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: a %s state cannot run here", v.state.Pos, v.state.Type)
+}
+
+// previewAction says what each type of state would do, and where, for a dry run.
+func (f *frame) previewAction(state *workflow.State) (work, dir string) {
+	switch action := state.Action.(type) {
+	case *workflow.Step:
+		return f.previewOrFile(action.Command, action.ScriptFile), f.preview(action.Dir)
+	case *workflow.Agent:
+		return f.preview(action.Provider) + ": " + f.previewOrFile(action.Prompt, action.PromptFile), f.preview(action.Dir)
+	case *workflow.Operation:
+		return f.previewCall(action.Name, action.Inputs), ""
+	case *workflow.Call:
+		return f.previewCall(action.Workflow, action.Inputs), ""
+	case *workflow.Parallel:
+		return string(action.Strategy) + ": " + joinNames(action.Branches), ""
+	case *workflow.Loop:
+		if state.Type == workflow.ForEachType {
+			return "for each of " + f.previewValue(action.Items) + ": " + joinNames(action.Body), ""
+		}
+		return "while " + f.preview(action.While) + ": " + joinNames(action.Body), ""
+	case *workflow.Terminal:
+		work = "success"
+		if action.Failure {
+			work = "failure"
+		}
+		if message := f.preview(action.Message); message != "" {
+			work += ": " + message
+		}
+	}
+	return work, ""
+}
+
+func joinNames(names []domain.Text) string {
+	sources := make([]string, len(names))
+	for i, name := range names {
+		sources[i] = name.Source
+	}
+	return strings.Join(sources, ", ")
+}

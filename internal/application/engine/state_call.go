@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+const (
+	maxCallDepth = 10
+	// sourcePrefix starts the path under which a called workflow's source is recorded, once for the whole run.
+	sourcePrefix = ":source."
+)
+
+func isSourcePath(path run.Path) bool { return strings.HasPrefix(string(path), sourcePrefix) }
+
+func (v *visit) prepareCall(call *workflow.Call) (job, error) {
+	callee, err := v.callee(call.Workflow.Source)
+	if err != nil {
+		failure := domain.Classify(err, domain.SystemFault)
+		failure.Message = call.Workflow.Pos.String() + ": " + failure.Message
+		return job{}, failure
+	}
+	callers := append(slices.Clip(v.callers), v.scope.Workflow.Source)
+	if fault := callStackFault(callers, callee.Source); fault != "" {
+		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", call.Workflow.Pos, fault)
+	}
+	inputs, err := v.arguments(call.Inputs)
+	if err != nil {
+		return job{}, err
+	}
+	v.learnSecrets(callee.Inputs, inputs)
+	v.warnOfCallInputs(call, callee)
+	ref := callee.Source.Ref
+	return job{detail: ref, review: withArguments(ref, inputs), do: func(ctx context.Context, path run.Path) (*run.Result, error) {
+		if err := v.missingEnvironment(callee); err != nil {
+			return run.Failure(err), nil
+		}
+		inner := v.newFrame(callee, calleeID(v.info.ID, path), run.NewStates())
+		inner.path, inner.callers, inner.concurrent = path, callers, v.concurrent
+		end, err := inner.runWorkflow(ctx, inputs)
+		switch {
+		case err != nil:
+			return nil, err
+		case end.failure != nil:
+			result := failedAt(&end)
+			result.Fatal = end.failure.Kind == domain.Runaway
+			return result, nil
+		}
+		return v.callResult(call, end.outputs), nil
+	}}, nil
+}
+
+// callStackFault says why the callers cannot call this workflow, or returns "".
+func callStackFault(callers []workflow.Source, callee workflow.Source) string {
+	var chain []string
+	for _, caller := range callers {
+		chain = append(chain, caller.Ref)
+	}
+	way := strings.Join(append(chain, callee.Ref), " → ")
+	switch {
+	case slices.ContainsFunc(callers, func(caller workflow.Source) bool { return caller.Path == callee.Path }):
+		return "circular call: " + way
+	case len(callers) > maxCallDepth:
+		return fmt.Sprintf("calls nest at most %d deep: %s", maxCallDepth, way)
+	}
+	return ""
+}
+
+// callee returns a called workflow as it was when this run first loaded it.
+func (f *frame) callee(ref string) (*workflow.Workflow, error) {
+	caller := f.scope.Workflow.Source
+	path := run.Path(sourcePrefix + digest(caller.Pack+"\x00"+ref))
+	f.loading.Lock()
+	defer f.loading.Unlock()
+	if workflow := f.callees[path]; workflow != nil {
+		return workflow, nil
+	}
+	recorded := f.past.decision(path)
+	var source workflow.Source
+	if recorded != nil {
+		source = *recorded.Source
+	} else {
+		var err error
+		if source, err = f.project.Find(ref, &caller); err != nil {
+			return nil, err
+		}
+		source.Dir = caller.Dir
+	}
+	workflow, problems := f.parse(f.project, f.config, source)
+	if workflow != nil {
+		f.learnDefaults(workflow)
+	}
+	if recorded != nil {
+		problems = problems.OfStoredCopy()
+	}
+	if err := problems.Err(); err != nil {
+		return nil, err
+	}
+	if recorded == nil {
+		f.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &workflow.Source}})
+	}
+	f.callees[path] = workflow
+	return workflow, nil
+}
+
+// callResult gives the caller the callee's outputs, under their own names and under those that the call maps them to.
+// Output is the one output that was asked for, or all of them as JSON.
+func (v *visit) callResult(call *workflow.Call, outputs domain.Values) *run.Result {
+	result := &run.Result{Status: run.Completed}
+	wanted := domain.Values{}
+	for _, key := range slices.Sorted(maps.Keys(call.Outputs)) {
+		other := call.Outputs[key]
+		if value, ok := outputs[key]; ok {
+			wanted[other.Source] = value
+		} else if value, ok := outputs[other.Source]; ok {
+			wanted[key] = value
+		} else {
+			v.warn(v.path, "%s: %s declares no output %q or %q", other.Pos, call.Workflow.Source, key, other.Source)
+		}
+	}
+	if len(outputs) == 0 {
+		return result
+	}
+	result.Response = maps.Clone(outputs)
+	maps.Copy(result.Response, wanted)
+	if len(wanted) == 0 {
+		wanted = outputs
+	}
+	result.JSON = domain.Format(result.Response)
+	var output domain.Value = wanted
+	if len(wanted) == 1 {
+		for _, only := range wanted {
+			output = only
+		}
+	}
+	result.Output.Text = run.Bytes(domain.Format(output))
+	return result
+}

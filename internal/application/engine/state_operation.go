@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/nearest"
+)
+
+func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
+	name, err := v.Evaluator.Text(operation.Name, &v.scope)
+	if err != nil {
+		return job{}, err
+	}
+	if known := v.Operations.Names(); !slices.Contains(known, name) {
+		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: unknown operation %q%s", operation.Name.Pos, name, nearest.Suggest(name, known))
+	}
+	inputs, err := v.arguments(operation.Inputs)
+	if err != nil {
+		return job{}, err
+	}
+	request := run.OperationRequest{Name: name, Inputs: inputs, Dir: v.scope.Workflow.Source.Dir, NotifyBackend: v.config.NotifyBackend}
+	request.StatusUnread = !readsStatusCode(v.scope.Workflow.Source, v.state.Name)
+	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		response, err := v.Operations.Run(ctx, request)
+		result := &run.Result{Status: run.Completed}
+		if err != nil {
+			result = run.Failure(err)
+		}
+		if response != nil {
+			result.Response, result.Output.Text = response, run.Bytes(domain.Format(response))
+		}
+		return result, nil
+	}}, nil
+}
+
+// statusCodeReference matches a mention of status_code, with the name of its state where that is written out.
+var statusCodeReference = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:states\??\.([\pL\pN_-]+)\??\.\w+\??\.)?\bstatus_code\b`)
+})
+
+// readsStatusCode reports whether a workflow or one of its templates names a status_code that may be this state's.
+func readsStatusCode(source workflow.Source, state string) bool {
+	mayBeOwn := func(reference []string) bool { return reference[1] == "" || reference[1] == state }
+	names := func(text string) bool {
+		return strings.Contains(text, "status_code") && slices.ContainsFunc(statusCodeReference().FindAllStringSubmatch(text, -1), mayBeOwn)
+	}
+	for _, template := range source.Templates {
+		if names(template.Text) {
+			return true
+		}
+	}
+	return names(source.Text)
+}
+
+// arguments interpolates the inputs of an operation or a call, or the options of an agent.
+func (f *frame) arguments(arguments workflow.Arguments) (domain.Values, error) {
+	value, err := f.Evaluator.Value(map[string]domain.Value(arguments), &f.scope)
+	values, _ := value.(map[string]domain.Value)
+	return values, err
+}
+
+func withArguments(name string, arguments domain.Values) string {
+	if len(arguments) == 0 {
+		return name
+	}
+	return name + " " + domain.Format(arguments)
+}

@@ -1,0 +1,183 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// visit is one entry into a state: its questions, hooks and attempts.
+type visit struct {
+	*frame
+	state  *workflow.State
+	path   run.Path
+	result *run.Result
+	// exit is set if a state in a loop's body routed out of the loop.
+	exit *route
+	// prepared is nil until an approval or an attempt needs the state's templates interpolated.
+	prepared *job
+	// file is the script or prompt file that was read to prepare the job.
+	file *run.FileVersion
+	// expiry is nil without a timeout.
+	expiry *domain.Error
+}
+
+// visit runs a state that is not a terminal, and records its result in the scope.
+func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error) {
+	f.visits[state.Name]++
+	v := &visit{frame: f, state: state, path: f.path.Child(state.Name, f.visits[state.Name])}
+	timeout, err := v.timeout()
+	if err != nil {
+		broken := fixedJob(fatal(err))
+		v.prepared = &broken
+	}
+	if v.result, err = v.admit(ctx); err != nil {
+		return nil, err
+	}
+	if v.result != nil {
+		f.record(v)
+		return v, nil
+	}
+
+	limited, cancel := v.limit(ctx, timeout)
+	defer cancel()
+	if !v.settled() {
+		if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
+			return nil, err
+		}
+	}
+	if v.result, err = v.attempts(limited); err != nil {
+		return nil, err
+	}
+	f.record(v)
+	if len(state.Post) == 0 {
+		return v, nil
+	}
+	// Post hooks get time of their own, so that they can tidy up after a timeout.
+	limited, cancel = v.limit(ctx, timeout)
+	defer cancel()
+	return v, v.stateHooks(limited, state.Post, "post")
+}
+
+// record makes a finished visit's result the one that templates and conditions read.
+func (f *frame) record(v *visit) {
+	f.scope.States.SetAt(v.state.Name, v.result, v.path)
+	f.noteFailure(v)
+}
+
+func (v *visit) timeout() (time.Duration, error) {
+	if !v.state.Timeout.IsSet() {
+		return 0, nil
+	}
+	text, err := v.Evaluator.Text(v.state.Timeout, &v.scope)
+	if err != nil {
+		return 0, err
+	}
+	timeout, err := domain.ParseDuration(text, time.Second)
+	if err != nil {
+		return 0, fmt.Errorf("%s: timeout: %w", v.state.Timeout.Pos, err)
+	}
+	return timeout, nil
+}
+
+func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return ctx, func() {}
+	}
+	v.expiry = domain.Errorf(domain.TimedOut, "timed out after %s", timeout)
+	return v.Shell.WithTimeout(ctx, timeout, v.expiry)
+}
+
+func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
+	for attempt := 1; ; attempt++ {
+		v.exit = nil
+		prepare := func() job {
+			work := v.job()
+			work.assess = func(result *run.Result) { v.countAgentFailures(result, attempt) }
+			return work
+		}
+		result, err := v.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, prepare)
+		if err != nil || !v.retries(result, attempt) {
+			return result, err
+		}
+		waitedBefore := v.past.result(v.path.Attempt(attempt)) != nil && v.past.started[v.path.Attempt(attempt+1)] != nil
+		if !waitedBefore {
+			// If ctx ends meanwhile, the next attempt tells a timeout from a cancel.
+			_ = pause(ctx, v.state.Retry.Delay(attempt, rand.Float64()))
+		}
+	}
+}
+
+// retries reports whether another attempt follows this result.
+func (v *visit) retries(result *run.Result, attempt int) bool {
+	retry := v.state.Retry
+	if retry == nil || attempt >= retry.MaxAttempts || result.Succeeded() || result.Fatal {
+		return false
+	}
+	switch result.Error.Kind {
+	case domain.Denied, domain.NotInstalled, domain.NotSignedIn:
+		return false
+	case domain.TimedOut:
+		return result.ExitCode != cutShort
+	}
+	return v.state.Type != workflow.StepType || len(retry.ExitCodes) == 0 || slices.Contains(retry.ExitCodes, result.ExitCode)
+}
+
+// settled reports whether an earlier life recorded the last attempt.
+func (v *visit) settled() bool {
+	for attempt := 1; ; attempt++ {
+		result := v.past.result(v.path.Attempt(attempt))
+		if result == nil {
+			return false
+		}
+		if !v.retries(result, attempt) {
+			return true
+		}
+	}
+}
+
+func (v *visit) describe(attempt int) run.StepInfo {
+	info := v.stepInfo(v.state.Name, v.state.Type)
+	info.Description = v.state.Description
+	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {
+		info.Attempt, info.MaxAttempts = attempt, v.state.Retry.MaxAttempts
+	}
+	return info
+}
+
+func (f *frame) stepInfo(name string, kind workflow.StateType) run.StepInfo {
+	info := run.StepInfo{State: name, Type: kind, Concurrent: f.concurrent}
+	if len(f.callers) > 0 {
+		info.Workflow = f.scope.Workflow.Source.Ref
+	}
+	return info
+}
+
+// job interpolates the state once, so that what was approved is what every attempt runs.
+func (v *visit) job() job {
+	if v.prepared == nil {
+		work, err := v.prepare()
+		if err != nil {
+			work = fixedJob(fatal(err))
+		}
+		work.file = v.file
+		v.prepared = &work
+	}
+	return *v.prepared
+}
+
+// pause waits for a while, and reports why it could not.
+func pause(ctx context.Context, delay time.Duration) error {
+	select {
+	case <-time.After(delay):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

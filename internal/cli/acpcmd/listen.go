@@ -1,0 +1,123 @@
+package acpcmd
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/domain"
+	"awf/internal/domain/credential"
+	"awf/internal/infrastructure/acp"
+	"awf/internal/infrastructure/acp/tools/trace"
+	"awf/internal/infrastructure/acp/transport"
+)
+
+const (
+	// minExposedToken is the shortest token for a port that other machines can reach.
+	minExposedToken = 16
+	// windDown is how long clients stay connected while runs are being cancelled.
+	windDown = 10 * time.Second
+)
+
+// listener holds the flags that put the agent on the network.
+type listener struct {
+	address, root, certificate, key string
+	origins                         []string
+	behindProxy                     bool
+	token                           string
+}
+
+func (l *listener) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&l.address, "listen", "", "serve HTTP and WebSocket at `HOST:PORT` instead of standard input and output")
+	flags.StringVar(&l.root, "root", "", "keep remote sessions under `DIR` (default: the current directory)")
+	flags.StringVar(&l.certificate, "tls-cert", "", "serve TLS with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&l.key, "tls-key", "", "the certificate's private key, a PEM `FILE`")
+	flags.BoolVar(&l.behindProxy, "behind-tls-proxy", false, "listen beyond loopback without TLS, because a proxy in front ends it")
+	flags.StringSliceVar(&l.origins, "allow-origin", nil, "let web pages from `ORIGIN`, such as https://example.com, connect")
+	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+}
+
+// prepare checks the flags and finds the token. It must come before the engine's first use, which fixes its secrets.
+func (l *listener) prepare(env Env, stderr io.Writer) error {
+	if l.address == "" {
+		if l.root != "" || l.certificate != "" || l.behindProxy || l.origins != nil {
+			return domain.Errorf(domain.BadUsage, "--root, --tls-cert, --behind-tls-proxy and --allow-origin need --listen")
+		}
+		return nil
+	}
+	host, _, err := net.SplitHostPort(l.address)
+	if err != nil {
+		return domain.Errorf(domain.BadUsage, "--listen takes HOST:PORT, such as 127.0.0.1:7331: %v", err)
+	}
+	local := transport.IsLoopback(host)
+	if !local && l.certificate == "" && !l.behindProxy {
+		return domain.Errorf(domain.BadUsage, "%s is not a loopback address: give --tls-cert and --tls-key, or --behind-tls-proxy if a proxy ends TLS", l.address)
+	}
+	for i, origin := range l.origins {
+		l.origins[i] = strings.TrimSuffix(origin, "/")
+		if page, err := url.Parse(origin); err != nil || strings.Contains(origin, "*") || !strings.EqualFold(page.Scheme+"://"+page.Host, l.origins[i]) {
+			return domain.Errorf(domain.BadUsage, "--allow-origin takes a scheme, a host and perhaps a port, such as https://example.com, not %q", origin)
+		}
+	}
+	if l.token = strings.TrimSpace(os.Getenv(credential.TokenVariable)); l.token == "" {
+		path := filepath.Join(env.StorageDir(), "token")
+		if l.token, err = savedToken(path); err != nil {
+			return err
+		}
+		fmt.Fprintf(stderr, "The token is in %s\n", path)
+		env.Engine().Environ = append(env.Engine().Environ, credential.TokenVariable+"="+l.token)
+	}
+	if (!local || l.behindProxy) && len(l.token) < minExposedToken {
+		return domain.Errorf(domain.BadUsage, "a token that other machines can try needs %d characters or more", minExposedToken)
+	}
+	return nil
+}
+
+// serve runs until ctx ends, and then cancels every run, which leaves it resumable.
+func (l *listener) serve(ctx context.Context, options acp.Options, recorder *trace.Recorder, stderr io.Writer) error {
+	confine, err := confineTo(l.root, options.Sessions.Engine.Projects)
+	if err != nil {
+		return err
+	}
+	options.Remote, options.Sessions.Outlive, options.Sessions.Confine = true, true, confine
+	scheme, certificates := "http", []tls.Certificate(nil)
+	if l.certificate != "" {
+		pair, err := tls.LoadX509KeyPair(l.certificate, l.key)
+		if err != nil {
+			return domain.Errorf(domain.BadUsage, "cannot use %s and %s for TLS: %v", l.certificate, l.key, err)
+		}
+		scheme, certificates = "https", append(certificates, pair)
+	}
+	port, err := net.Listen("tcp", l.address)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(stderr, "Listening on %s://%s%s\n", scheme, port.Addr(), transport.Path)
+	server := &transport.Server{Token: l.token, Origins: l.origins, Agent: func(ctx context.Context, in io.Reader, out io.Writer) {
+		options := options
+		options.Tap = recorder.Tap(true)
+		if err := acp.Serve(ctx, in, out, options); err != nil {
+			options.Logger.Debug("a connection broke", "cause", err)
+		}
+	}}
+	// Clients stay while the runs end, to hear how they did.
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	context.AfterFunc(ctx, func() {
+		defer time.AfterFunc(windDown, stop).Stop()
+		options.Sessions.Shutdown()
+		stop()
+	})
+	defer options.Sessions.Shutdown()
+	return server.Run(serving, port, certificates, options.Logger)
+}

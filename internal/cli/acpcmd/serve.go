@@ -1,0 +1,48 @@
+package acpcmd
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/application/engine"
+	"awf/internal/infrastructure/acp"
+)
+
+func newServe(env Env) *cobra.Command {
+	var remote listener
+	var traceFile string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Offer workflows to an editor as slash commands",
+		Long:  "Speaks the Agent Client Protocol on standard input and output. An editor starts it; logs go to standard error.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := remote.prepare(env, cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			recorder, err := openTrace(env, traceFile)
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, recorder.Close()) }()
+			sessions := &engine.Sessions{Engine: env.Engine(), Threads: env.Threads(), Confine: acp.AnyDirectory}
+			options := acp.Options{Sessions: sessions, Version: env.Version, Logger: env.Logger()}
+			if remote.address != "" {
+				return remote.serve(cmd.Context(), options, recorder, cmd.ErrOrStderr())
+			}
+			options.Tap = recorder.Tap(true)
+			return acp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), options)
+		},
+	}
+	remote.register(cmd)
+	cmd.Flags().StringVar(&traceFile, "trace", "", traceUsage)
+	return cmd
+}
+
+// newServeAlias is the name by which editors start the original AWF.
+func newServeAlias(env Env) *cobra.Command {
+	alias := newServe(env)
+	alias.Use, alias.Hidden = "acp-serve", true
+	return alias
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/application/engine"
+	"awf/internal/cli/terminal"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+func (a *app) answerCommand() *cobra.Command {
+	var life lifeFlags
+	var question string
+	var here bool
+	command := &cobra.Command{
+		Use:   "answer ID VALUE",
+		Short: "Answer the question that a run waits for, and go on",
+		Long: "Answer the one question that a run waits for, and go on until the run ends or asks again.\n" +
+			"VALUE is yes or no, one of the question's choices, an input's value, or the next message of a conversation.",
+		Example: "  awf answer 3f2a yes\n  awf answer 3f2a 'Use the second plan.'",
+		Args:    answerArguments,
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			request := engine.AnswerRequest{Value: args[1], Question: run.Path(question)}
+			if here {
+				request.Here = a.dir
+			}
+			if request.Inputs, err = parseInputs(life.inputs); err != nil {
+				return err
+			}
+			if request.ID, err = a.engine().FindRun(a.dir, args[0], run.Filter{}); err != nil {
+				return err
+			}
+			return a.watchAgain(life, request.ID, func(options engine.Options) (*engine.Report, error) {
+				request.Options = options
+				if !terminal.CanAsk() {
+					request.Frontend = parkingFrontend{options.Frontend}
+				}
+				return a.engine().Answer(command.Context(), request)
+			})
+		},
+		ValidArgsFunction: a.completeAnswer,
+	}
+	life.add(command)
+	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `path`")
+	command.Flags().BoolVar(&here, "here", false, hereHelp)
+	command.Flags().BoolVar(&life.sameSecrets, "same-secrets", false, sameSecretsHelp)
+	return command
+}
+
+func answerArguments(_ *cobra.Command, args []string) error {
+	if len(args) != 2 || args[0] == "" {
+		return domain.Errorf(domain.BadUsage, "give a run's id and one value, in quotes if it has spaces; awf status shows the question")
+	}
+	return nil
+}
+
+// parkingFrontend leaves every question open. Read from an empty standard input, the next one would end a conversation.
+type parkingFrontend struct{ ports.Frontend }
+
+// Ask implements ports.Frontend.
+func (parkingFrontend) Ask(context.Context, *run.Question) (string, error) {
+	return "", ports.ErrNoAnswer
+}
+
+func (a *app) completeAnswer(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) != 1 {
+		return a.completeRun(run.Parked)(command, args, typed)
+	}
+	id, err := a.engine().FindRun(a.dir, args[0], run.Filter{})
+	if err != nil {
+		return nil, noFiles
+	}
+	summary, err := a.engine().Journal.Summary(id)
+	if err != nil || summary.Status != run.Parked {
+		return nil, noFiles
+	}
+	var found []cobra.Completion
+	for _, answer := range summary.Outcome.Question.Answers() {
+		found = append(found, completion(answer, ""))
+	}
+	return found, noFiles
+}
+
+// questionJSON is an open question, with the way to answer it.
+type questionJSON struct {
+	*run.Question
+	Command string   `json:"answer_command"`
+	Answers []string `json:"answers,omitempty"`
+}
+
+// describeQuestion returns nil for a run that has no question.
+func (a *app) describeQuestion(id string, question *run.Question) *questionJSON {
+	if question == nil {
+		return nil
+	}
+	return &questionJSON{Question: question, Command: a.commandLine("answer", id, "VALUE"), Answers: question.Answers()}
+}
+
+// answerHints returns the commands that answer a question.
+func (a *app) answerHints(id string, question *run.Question) []field {
+	hint := func(purpose, value string) field { return field{purpose + ":", a.commandLine("answer", id, value)} }
+	switch {
+	case question.Kind == run.ApprovalQuestion:
+		return []field{hint("Approve", "yes"), hint("Reject", "no")}
+	case question.Kind == run.MessageQuestion:
+		return []field{hint("Reply", "MESSAGE"), hint("End the conversation", "exit")}
+	case len(question.Options) == 0:
+		return []field{hint("Answer", "VALUE")}
+	}
+	var hints []field
+	for _, option := range question.Options {
+		purpose := option.Label
+		if question.Kind == run.InputQuestion {
+			purpose = "Answer"
+		}
+		hints = append(hints, hint(purpose, option.ID))
+	}
+	return hints
+}

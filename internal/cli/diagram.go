@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/cli/diagram"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/nearest"
+)
+
+func (a *app) diagramCommand() *cobra.Command {
+	var language, direction, highlight, file, runID string
+	command := &cobra.Command{
+		Use:     "diagram WORKFLOW",
+		Short:   "Draw a workflow for Graphviz or Mermaid",
+		Example: "  awf diagram release -o release.svg\n  awf diagram release -f mermaid\n  awf diagram --run 3f2a",
+		Args: func(command *cobra.Command, args []string) error {
+			if runID != "" && len(args) == 0 {
+				return nil
+			}
+			return oneWorkflow(command, args)
+		},
+		RunE: func(command *cobra.Command, args []string) error {
+			if language == "json" {
+				a.format = language
+			}
+			graph, err := a.graph(argument(args), runID, highlight)
+			switch {
+			case err != nil:
+				return err
+			case file != "":
+				return writeDiagram(command.Context(), graph, direction, language, file)
+			case language == "mermaid":
+				fmt.Fprint(a.stdout, graph.Mermaid(direction))
+			case !printJSON(a, graph):
+				fmt.Fprint(a.stdout, graph.DOT(direction))
+			}
+			return nil
+		},
+		ValidArgsFunction: a.completeWorkflow,
+	}
+	flags := command.Flags()
+	choiceFlag(command, flags, &language, "format", "f", "language", "dot", "mermaid", "json")
+	choiceFlag(command, flags, &direction, "direction", "", "way of the flow", "TB", "LR", "BT", "RL")
+	flags.StringVar(&highlight, "highlight", "", "outline this `state`")
+	flags.StringVarP(&file, "output", "o", "", "write a `file`: .dot, .mmd, .md, or with Graphviz .png, .svg, .pdf")
+	flags.StringVar(&runID, "run", "", "colour the path of the run with this `id`")
+	completeFlag(command, "highlight", a.completeState)
+	completeFlag(command, "run", a.completeRun())
+	return command
+}
+
+// graph draws a workflow's file or, for a run, the copy that the run holds.
+func (a *app) graph(ref, runID, highlight string) (*diagram.Graph, error) {
+	var events []run.Event
+	source, err := a.project().Find(ref, nil)
+	if runID != "" {
+		named := source.Path
+		if events, err = a.readRun(runID, run.Filter{}); err != nil {
+			return nil, err
+		}
+		if source = sourceOf(events); ref != "" && ref != source.Ref && named != source.Path {
+			err = domain.Errorf(domain.BadUsage, "run %s is one of %s, and not of %s", runID, source.Ref, ref)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	workflow, err := a.parse(source)
+	if err != nil {
+		return nil, err
+	}
+	if highlight != "" && workflow.States[highlight] == nil {
+		return nil, domain.Errorf(domain.BadUsage, "%s has no state %q%s", source.Ref, highlight, nearest.Suggest(highlight, workflow.Order))
+	}
+	graph := diagram.New(workflow, highlight)
+	if runID == "" {
+		return graph, nil
+	}
+	run, err := a.engine().Journal.Summary(events[0].Run.ID)
+	graph.Trace(events, run)
+	return graph, err
+}
+
+// sourceOf returns the source of a run's latest life.
+func sourceOf(events []run.Event) workflow.Source {
+	source := events[0].Run.Source
+	for _, event := range events {
+		if event.Resume != nil && event.Resume.Source != nil {
+			source = *event.Resume.Source
+		}
+	}
+	return source
+}
+
+// writeDiagram goes by the file's ending, and by the language if that says nothing.
+func writeDiagram(ctx context.Context, graph *diagram.Graph, direction, language, file string) error {
+	text := graph.DOT(direction)
+	switch ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")); {
+	case ending == "png" || ending == "svg" || ending == "pdf":
+		dot := exec.CommandContext(ctx, "dot", "-T"+ending)
+		if dot.Err != nil {
+			return domain.Errorf(domain.BadUsage, "a .%s file needs the dot command of Graphviz; install it, or write a .dot or .mmd file", ending)
+		}
+		dot.Stdin, dot.Stderr = strings.NewReader(text), os.Stderr
+		image, err := dot.Output()
+		if err != nil {
+			return fmt.Errorf("dot: %w", err)
+		}
+		text = string(image)
+	case ending == "md":
+		text = "```mermaid\n" + graph.Mermaid(direction) + "```\n"
+	case ending == "mmd" || ending == "mermaid" || language == "mermaid":
+		text = graph.Mermaid(direction)
+	case language == "json":
+		var encoded strings.Builder
+		writeJSON(&encoded, graph)
+		text = encoded.String()
+	}
+	return os.WriteFile(file, []byte(text), 0o666)
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"awf/internal/application/engine"
+	"awf/internal/cli/acpcmd"
+	"awf/internal/cli/terminal"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// lifeFlags are the flags that run and resume share.
+type lifeFlags struct {
+	inputs, breakpoints []string
+	output, permissions string
+	yes, interactive    bool
+	sameSecrets         bool
+}
+
+func (f *lifeFlags) add(command *cobra.Command) {
+	flags := command.Flags()
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "give an input as `key=value`; repeat it for more")
+	choiceFlag(command, flags, &f.output, "output", "o", "how to show the steps' output", terminal.Silent, terminal.Streaming, terminal.Buffered)
+	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents", append([]string{""}, workflow.Policies()...)...)
+	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
+	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
+	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `states`")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var life lifeFlags
+	var dryRun bool
+	var step string
+	var mocks []string
+	command := &cobra.Command{
+		Use:     "run WORKFLOW",
+		Short:   "Run a workflow",
+		Long:    "Run a workflow, given by name, as pack/name or by the path of its file.\n--help after the name lists its inputs.",
+		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n  awf run release --step publish --mock states.build.Output=app.tgz",
+		Args:    oneWorkflow,
+		RunE: func(command *cobra.Command, args []string) error {
+			inputs, badInput := parseInputs(life.inputs)
+			mocked, badMock := parsePairs("--mock", mocks, func(text string) string { return text })
+			if err := errors.Join(badInput, badMock); err != nil {
+				return err
+			}
+			request := engine.RunRequest{Dir: a.dir, Ref: args[0], Inputs: inputs, Only: step, Mocks: mocked}
+			if dryRun {
+				return a.dryRun(request)
+			}
+			if step != "" && !command.Flags().Changed("output") && a.format != "json" {
+				life.output = terminal.Buffered
+			}
+			return a.watch(life, nil, func(options engine.Options) (*engine.Report, error) {
+				request.Options = options
+				return a.engine().Run(command.Context(), request)
+			})
+		},
+	}
+	life.add(command)
+	flags := command.Flags()
+	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
+	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
+	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
+	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")
+	command.ValidArgsFunction = a.completeWorkflow
+	completeFlag(command, "input", a.completeInput)
+	completeFlag(command, "step", a.completeState)
+	completeFlag(command, "breakpoint", a.completeState)
+	command.SetHelpFunc(func(command *cobra.Command, args []string) {
+		a.describeWorkflow(command.Flags().Arg(0))
+		command.Parent().HelpFunc()(command, args)
+	})
+	return command
+}
+
+// watch shows one life of a run, and turns its outcome into the exit status. earlier holds the events of its past lives.
+func (a *app) watch(life lifeFlags, earlier []run.Event, live func(engine.Options) (*engine.Report, error)) error {
+	journal := a.engine().Journal
+	view := terminal.NewView(terminal.Settings{
+		Journal: journal, Output: life.output, Plain: a.noColor, Verbose: a.verbose,
+		Quiet: a.format == "quiet" || a.format == "json", StderrOnly: a.format == "json",
+	})
+	options := engine.Options{
+		Frontend: view, Yes: life.yes, Permissions: workflow.Policy(life.permissions),
+		Stepping: life.interactive, Breakpoints: life.breakpoints,
+		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: life.sameSecrets,
+	}
+	if life.output == terminal.Streaming {
+		options.Tap = view.Tap
+	}
+	results := newResults(view, journal)
+	if a.format == "json" {
+		options.Frontend = results
+		for _, event := range earlier {
+			results.apply(event)
+		}
+	}
+	report, err := live(options)
+	view.Close()
+	switch {
+	case err != nil:
+		return err
+	case a.format == "json":
+		writeJSON(a.stdout, results.document(report, a.describeQuestion(report.ID, report.Question)))
+		if report.Error != nil {
+			return &acpcmd.ExitError{Status: report.ExitStatus, Err: report.Error}
+		}
+	case report.Status != run.Completed:
+		fmt.Fprint(os.Stderr, display.Plain(a.explain(report.ID, &report.Outcome)))
+	}
+	return exitWith(report.ExitStatus)
+}

@@ -1,0 +1,204 @@
+package run
+
+import (
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+)
+
+// EventKind says which fields of an Event are set.
+type EventKind string
+
+// The kinds of event. A run has one or more lives: each opens with RunStarted or RunResumed and,
+// unless its process dies, closes with RunFinished.
+const (
+	// RunStarted has Run.
+	RunStarted EventKind = "run_started"
+	// RunResumed has Resume.
+	RunResumed EventKind = "run_resumed"
+	// StepStarted has Path and Step. Each attempt and each hook command is a step.
+	// A step that a life leaves unfinished starts again, under the same path, in a later one.
+	StepStarted EventKind = "step_started"
+	// StepOutput has Path and Output.
+	StepOutput EventKind = "output"
+	// AgentUpdated has Path and Update.
+	AgentUpdated EventKind = "agent_update"
+	// Progressed has a loop's Path and Progress, before each iteration.
+	Progressed EventKind = "progress"
+	// StepFinished has Path and Result. With the status Cancelled or Parked it only closes the step for viewers.
+	StepFinished EventKind = "step_finished"
+	// Decided has Path and Decision. It serves replay alone.
+	Decided EventKind = "decided"
+	// Asked has Path and Question. Approvals and breakpoints come before their state's StepStarted.
+	Asked EventKind = "asked"
+	// Answered has the question's Path and Answer. For a request that a policy settles, it has Question too, and no Asked comes first.
+	Answered EventKind = "answered"
+	// Noticed has Path and Notice.
+	Noticed EventKind = "notice"
+	// RunFinished has Outcome.
+	RunFinished EventKind = "run_finished"
+)
+
+// Event is one record of a run. The journal and every view get the same events, in the same order, with secrets masked.
+type Event struct {
+	Kind     EventKind    `json:"kind"`
+	Time     time.Time    `json:"time"`
+	Path     Path         `json:"path,omitempty"`
+	Run      *Info        `json:"run,omitempty"`
+	Resume   *Resume      `json:"resume,omitempty"`
+	Step     *StepInfo    `json:"step,omitempty"`
+	Output   *Chunk       `json:"output,omitempty"`
+	Update   *AgentUpdate `json:"update,omitempty"`
+	Progress *Progress    `json:"progress,omitempty"`
+	Result   *Result      `json:"result,omitempty"`
+	Decision *Decision    `json:"decision,omitempty"`
+	Question *Question    `json:"question,omitempty"`
+	Answer   *Answer      `json:"answer,omitempty"`
+	Notice   *Notice      `json:"notice,omitempty"`
+	Outcome  *Outcome     `json:"outcome,omitempty"`
+	// Checks is set if a resume may read the event and it marks a secret. Only the journal has it.
+	Checks *SecretChecks `json:"checks,omitempty"`
+}
+
+// Info is what a run was started with.
+type Info struct {
+	ID string `json:"id"`
+	// Name is the workflow's name key.
+	Name string `json:"name"`
+	// Project is the root of the project that it belongs to.
+	Project string          `json:"project"`
+	Source  workflow.Source `json:"source"`
+	// Inputs holds the values that were given, before defaults and types apply.
+	Inputs domain.Values `json:"inputs,omitempty"`
+	// Plan lists the top-level states on the way that the run is expected to take.
+	Plan []string `json:"plan,omitempty"`
+	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.
+	Only  string            `json:"only,omitempty"`
+	Mocks map[string]string `json:"mocks,omitempty"`
+	// Chat marks one turn of a talk with the default agent. It shows as the agent's own words, and no list of runs has it.
+	Chat bool `json:"chat,omitempty"`
+}
+
+// Resume opens a later life of a run.
+type Resume struct {
+	// RunID, Ref, Plan and Done let a view start here. Done names the top-level states that stay finished.
+	RunID string   `json:"run"`
+	Ref   string   `json:"ref"`
+	Plan  []string `json:"plan,omitempty"`
+	Done  []string `json:"done,omitempty"`
+	// Rewind lists the paths whose results, decisions and answers no longer count.
+	Rewind []Path `json:"rewind,omitempty"`
+	// Inputs are laid over the earlier ones.
+	Inputs domain.Values `json:"inputs,omitempty"`
+	// Source replaces the earlier one.
+	Source *workflow.Source `json:"source,omitempty"`
+	// Move is set if the run goes on in another directory. It applies before Source does.
+	Move *workflow.Move `json:"move,omitempty"`
+}
+
+// StepInfo describes a step as it starts.
+type StepInfo struct {
+	// State is the state's name. For a hook it says which: "build pre hook", "workflow_end".
+	State string             `json:"state"`
+	Type  workflow.StateType `json:"type"`
+	// Workflow is the Ref of the called workflow that has the state, or "" for the run's own.
+	Workflow    string `json:"workflow,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Detail is for people: the command with its values, the provider, the operation or the called workflow. It is cut if long.
+	Detail      string `json:"detail,omitempty"`
+	Dir         string `json:"dir,omitempty"`
+	Attempt     int    `json:"attempt,omitempty"`
+	MaxAttempts int    `json:"max_attempts,omitempty"`
+	// Concurrent is set inside a parallel state.
+	Concurrent bool `json:"concurrent,omitempty"`
+	// File is the script or prompt file as the step read it.
+	File *FileVersion `json:"file,omitempty"`
+}
+
+// FileVersion is a file's absolute path, and a digest of its text before any value was put in.
+type FileVersion struct {
+	Path   string `json:"path"`
+	Digest string `json:"digest"`
+}
+
+// Chunk is live output, as valid UTF-8. A step's chunks are capped: they hold its start, samples and its end.
+type Chunk struct {
+	Stderr bool   `json:"stderr,omitempty"`
+	Text   string `json:"text"`
+	// Skipped counts the bytes left out before Text. The result has them all.
+	Skipped int64 `json:"skipped,omitempty"`
+}
+
+// Progress says which iteration starts.
+type Progress struct {
+	Index int `json:"index"`
+	// Total is -1 for a while loop.
+	Total int    `json:"total"`
+	Item  string `json:"item,omitempty"`
+}
+
+// Decision is something that a run learned from outside itself, and must learn alike on replay.
+type Decision struct {
+	// Values holds it under names of the interpreter's choice.
+	Values domain.Values    `json:"values,omitempty"`
+	Source *workflow.Source `json:"source,omitempty"`
+	// Iterations holds the number of the iteration that serves each item of a loop that has read its items again.
+	Iterations []int `json:"iterations,omitempty"`
+	// Turn is one finished turn of a conversation.
+	Turn  *Result       `json:"turn,omitempty"`
+	Error *domain.Error `json:"error,omitempty"`
+}
+
+// Notice is a line for the user: a log hook's text, or a warning.
+type Notice struct {
+	Warning bool   `json:"warning,omitempty"`
+	Text    string `json:"text"`
+}
+
+// Outcome closes a life of a run.
+type Outcome struct {
+	// Status is Completed, Failed, Cancelled or Parked.
+	Status     Status `json:"status"`
+	ExitStatus int    `json:"exit_status"`
+	// Message is a success terminal's.
+	Message string        `json:"message,omitempty"`
+	Error   *domain.Error `json:"error,omitempty"`
+	// Culprit is set if a step's failure led to the run's.
+	Culprit *Culprit `json:"culprit,omitempty"`
+	// End names the terminal that the run reached, or the state whose failure ended it.
+	End string `json:"end,omitempty"`
+	// Retry names the visits that a resume runs again.
+	Retry []Path `json:"retry,omitempty"`
+	// Question is what a parked run waits for.
+	Question *Question `json:"question,omitempty"`
+	// Controls is set for a parked run.
+	Controls Controls `json:"controls,omitzero"`
+	// Project is set if the run has moved to another project's directory.
+	Project string        `json:"project,omitempty"`
+	Outputs domain.Values `json:"outputs,omitempty"`
+	// State is the top-level state at which the run stands, and Steps counts the states finished in all its lives.
+	State string `json:"state,omitempty"`
+	Steps int    `json:"steps"`
+	// Duration sums the run's lives.
+	Duration time.Duration `json:"duration"`
+}
+
+// Culprit is the step that made a run fail.
+type Culprit struct {
+	Path     Path   `json:"path"`
+	State    string `json:"state"`
+	ExitCode int    `json:"exit_code,omitempty"`
+	Reason   string `json:"reason"`
+	// Tail is the end of its output and of its standard error.
+	Tail string `json:"tail,omitempty"`
+}
+
+// SecretChecks tells the holder of a key whether the secrets that a record marks have changed since.
+// Without the key it says nothing about their values.
+type SecretChecks struct {
+	// Key tells which key made the checks. It is empty if there was none.
+	Key string `json:"key,omitempty"`
+	// Secrets holds a check for each secret's name.
+	Secrets map[string]string `json:"secrets,omitempty"`
+}

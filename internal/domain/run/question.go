@@ -1,0 +1,108 @@
+package run
+
+import "awf/internal/domain/workflow"
+
+// QuestionKind says what a question is about.
+type QuestionKind string
+
+// The kinds of question.
+const (
+	// ApprovalQuestion is a state's approve key.
+	ApprovalQuestion QuestionKind = "approval"
+	// BreakpointQuestion is asked before a state when stepping.
+	BreakpointQuestion QuestionKind = "breakpoint"
+	// PermissionQuestion is an agent's request.
+	PermissionQuestion QuestionKind = "permission"
+	// InputQuestion asks for a missing input.
+	InputQuestion QuestionKind = "input"
+	// MessageQuestion asks for the next message of a conversation.
+	MessageQuestion QuestionKind = "message"
+	// FormQuestion stands for a Form in the journal. A run never parks on it.
+	FormQuestion QuestionKind = "form"
+)
+
+// OptionKind is an ACP permission option kind.
+type OptionKind string
+
+// The kinds of option.
+const (
+	AllowOnce    OptionKind = "allow_once"
+	AllowAlways  OptionKind = "allow_always"
+	RejectOnce   OptionKind = "reject_once"
+	RejectAlways OptionKind = "reject_always"
+)
+
+// Option is one answer on offer.
+type Option struct {
+	ID    string     `json:"id"`
+	Label string     `json:"label"`
+	Kind  OptionKind `json:"kind"`
+}
+
+// Allows reports whether choosing the option is an explicit yes.
+func (o Option) Allows() bool { return o.Kind == AllowOnce || o.Kind == AllowAlways }
+
+// Question is something that only a person can tell a run.
+type Question struct {
+	Kind QuestionKind `json:"kind"`
+	// Path identifies the question in its run. Path.Visit is the state that asks.
+	Path  Path   `json:"path"`
+	State string `json:"state,omitempty"`
+	Title string `json:"title"`
+	// Detail is the command, prompt or diff that the answer is about.
+	Detail string `json:"detail,omitempty"`
+	// Dir is where the state that asks will run.
+	Dir string `json:"dir,omitempty"`
+	// Digest stands for all of an approval's text, of which Detail may be the start.
+	Digest string `json:"digest,omitempty"`
+	// Trust is set if the question is whether to start a project's agent, and stands for its command. --yes does not answer it.
+	Trust string `json:"trust,omitempty"`
+	// Problem says what was wrong with the last answer.
+	Problem string `json:"problem,omitempty"`
+	// Options is empty if the answer is free text. Else the answer is an option's ID.
+	Options []Option        `json:"options,omitempty"`
+	Input   *workflow.Input `json:"input,omitempty"`
+	Tool    *ToolRequest    `json:"tool,omitempty"`
+}
+
+// IsSecret reports whether the answer must be neither shown nor asked for in a chat.
+func (q *Question) IsSecret() bool { return q.Input != nil && q.Input.IsSecret() }
+
+// Option returns the option with this ID, or the zero Option, which allows nothing.
+func (q *Question) Option(id string) Option {
+	for _, option := range q.Options {
+		if option.ID == id {
+			return option
+		}
+	}
+	return Option{}
+}
+
+// FirstOption returns the ID of the first option of a kind, or "".
+func (q *Question) FirstOption(kind OptionKind) string {
+	for _, option := range q.Options {
+		if option.Kind == kind {
+			return option.ID
+		}
+	}
+	return ""
+}
+
+// Answer settles a question.
+type Answer struct {
+	Text string `json:"text"`
+	// By is "user", "--yes", "policy" or "nobody".
+	By string `json:"by"`
+	// Allowed is set if Text names an option that allows.
+	Allowed bool `json:"allowed,omitempty"`
+	// Shown is the question's Digest. An approval holds for nothing else.
+	Shown string `json:"shown,omitempty"`
+}
+
+// Verdict returns "allowed" or "denied".
+func (a *Answer) Verdict() string {
+	if a.Allowed {
+		return "allowed"
+	}
+	return "denied"
+}

@@ -1,0 +1,306 @@
+package secret
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+	"sort"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/credential"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/text/display"
+)
+
+// The parts of a marker, such as ***{inputs.key@deploy:json:first40}.
+const (
+	markerStart = "***{"
+	markerEnd   = "}"
+	// InputSecretPrefix starts the name of a secret that is an input's value.
+	InputSecretPrefix = "inputs."
+	// DefaultSecretInfix stands before the workflow whose default the value is.
+	DefaultSecretInfix = "@"
+	// AgentSecretPrefix starts the name of a secret in the config file's definition of an agent.
+	AgentSecretPrefix = "agents."
+	// cutForm stands before the length of a secret's start.
+	cutForm = ":first"
+	// restForm stands before the offset at which a later piece of a secret starts.
+	restForm = ":from"
+	// numberForm ends the name of a marker that takes a number's place among values.
+	numberForm = ":number"
+)
+
+// Marker returns the text that stands for a secret.
+func Marker(name string) string { return markerStart + name + markerEnd }
+
+// Set masks text in a way that can be undone. The zero value knows none. A value never changes: With returns a new one.
+type Set struct {
+	// known is sorted longest first, so that a secret inside another does not uncover the rest.
+	known []form
+}
+
+func longestFirst(a, b form) int { return cmp.Compare(len(b.value), len(a.value)) }
+
+// WithEnvironment returns the secrets and those among the variables, each under its variable's name.
+func (s Set) WithEnvironment(environ []string) Set {
+	for _, entry := range environ {
+		name, value, _ := strings.Cut(entry, "=")
+		s = s.withSetting("", name, value)
+	}
+	return s
+}
+
+// withSetting adds a value that nobody declared secret, as far as it looks like one.
+func (s Set) withSetting(prefix, name, value string) Set {
+	if credential.LooksSecret(name, value) {
+		s = s.With(prefix+name, value)
+	}
+	return s.WithEmbedded(prefix+name, value)
+}
+
+// WithAgents returns the secrets and those in the variables, flags and URLs of agents, each under "agents." and the agent's name.
+func (s Set) WithAgents(agents map[string]workflow.AgentDefinition) Set {
+	for _, name := range slices.Sorted(maps.Keys(agents)) {
+		agent, prefix := agents[name], AgentSecretPrefix+name+"."
+		for _, variable := range slices.Sorted(maps.Keys(agent.Env)) {
+			s = s.withSetting(prefix, variable, agent.Env[variable])
+		}
+		for i, word := range agent.Command {
+			key, value, found := strings.Cut(word, "=")
+			if !found && strings.HasPrefix(word, "--") && i+1 < len(agent.Command) && !strings.HasPrefix(agent.Command[i+1], "--") {
+				value = agent.Command[i+1]
+			}
+			s = s.withSetting(prefix, strings.TrimLeft(key, "-"), value)
+		}
+		s = s.WithEmbedded(prefix+"url", agent.URL)
+	}
+	return s
+}
+
+// WithInputs returns the secrets and those among the values, each under "inputs." and its name.
+// A value under a misspelt name, such as PW for the secret pw, is a secret too.
+func (s Set) WithInputs(declared []workflow.Input, values domain.Values) Set {
+	byName, secretNames := workflow.InputsByName(declared), map[string]bool{}
+	for _, in := range declared {
+		if in.Secret {
+			secretNames[credential.FoldName(in.Name)] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		isSecret := secretNames[credential.FoldName(name)]
+		if in := byName[name]; in != nil {
+			isSecret = in.Secret
+		}
+		s = s.withInput(name, "", isSecret, values[name])
+	}
+	return s
+}
+
+// WithDefaults returns the secrets and those among a workflow's defaults, each under its input's name, "@" and the workflow's.
+func (s Set) WithDefaults(workflow *workflow.Workflow) Set {
+	for _, in := range slices.Concat(workflow.Inputs, workflow.Passed.Literals) {
+		s = s.withInput(in.Name, DefaultSecretInfix+workflow.Source.Ref, in.Secret, in.Default)
+	}
+	return s
+}
+
+func (s Set) withInput(name, suffix string, declared bool, value domain.Value) Set {
+	if value == nil {
+		return s
+	}
+	text := domain.Format(value)
+	if declared || credential.LooksSecret(name, text) {
+		s = s.With(InputSecretPrefix+name+suffix, text)
+	}
+	// Prose and code may well speak of a token=… that is none.
+	if _, isText := value.(string); isText && !strings.ContainsAny(text, " \n") {
+		s = s.WithEmbedded(InputSecretPrefix+name+suffix, text)
+	}
+	return s
+}
+
+// With returns the secrets and one more, in all its forms. If the name is taken by another value, a number is added to it.
+func (s Set) With(name, value string) Set {
+	base := strings.ReplaceAll(strings.ReplaceAll(name, markerEnd, "_"), ":", "_")
+	isSame := func(known form) bool {
+		if string(known.value) != value {
+			return false
+		}
+		number, numbered := strings.CutPrefix(known.name, base+"_")
+		return known.name == base || numbered && number != "" && strings.Trim(number, "0123456789") == "" && s.named(base) != nil
+	}
+	if value == "" || slices.ContainsFunc(s.known, isSame) {
+		return s
+	}
+	known := slices.Concat(s.known, formsOf(s.freeName(base), value))
+	slices.SortStableFunc(known, longestFirst)
+	return Set{known}
+}
+
+// WithAll returns the secrets and the others.
+func (s Set) WithAll(others Set) Set {
+	for _, other := range others.known {
+		if isForm := strings.Contains(other.name, ":"); !isForm {
+			s = s.With(other.name, string(other.value))
+		}
+	}
+	return s
+}
+
+// Under returns only those secrets whose names start with prefix.
+func (s Set) Under(prefix string) Set {
+	return Set{slices.DeleteFunc(slices.Clone(s.known), func(known form) bool { return !strings.HasPrefix(known.name, prefix) })}
+}
+
+// freeName returns base, or else base with a number after those that are taken.
+func (s Set) freeName(base string) string {
+	name := func(n int) string {
+		if n == 0 {
+			return base
+		}
+		return base + "_" + strconv.Itoa(n+1)
+	}
+	bound := 0
+	for s.named(name(bound)) != nil {
+		bound = 2*bound + 1
+	}
+	return name(sort.Search(bound, func(n int) bool { return s.named(name(n)) == nil }))
+}
+
+// Value returns what the marker of this name stands for. The empty name stands for the start of a marker in ordinary text.
+func (s Set) Value(name string) (string, bool) {
+	name, lengthText, _ := strings.Cut(strings.TrimSuffix(name, numberForm), cutForm)
+	name, offsetText, _ := strings.Cut(name, restForm)
+	value := s.named(name)
+	if value == nil {
+		return markerStart, name == ""
+	}
+	if offset, err := strconv.ParseUint(offsetText, 10, 31); err == nil {
+		value = value[min(int(offset), len(value)):]
+	}
+	if length, err := strconv.ParseUint(lengthText, 10, 31); err == nil {
+		value = value[:min(int(length), len(value))]
+	}
+	return string(value), true
+}
+
+func (s Set) named(name string) []byte {
+	if at := slices.IndexFunc(s.known, func(known form) bool { return known.name == name }); at >= 0 {
+		return s.known[at].value
+	}
+	return nil
+}
+
+// IsEmpty reports whether no secret is known.
+func (s Set) IsEmpty() bool { return len(s.known) == 0 }
+
+// Mask replaces each secret by its marker. Text that looks like a marker is escaped, so that Reveal returns it as it was.
+func (s Set) Mask(text string) string {
+	if strings.Contains(text, markerStart) || strings.IndexByte(text, escapeByte) >= 0 || slices.ContainsFunc(s.known, func(known form) bool {
+		return len(text) >= len(known.value) && strings.Contains(text, string(known.value))
+	}) {
+		text = string(s.Masker().scan([]byte(text), true))
+	}
+	if s.IsEmpty() || !strings.Contains(text, display.Ellipsis) {
+		return text
+	}
+	pieces := strings.Split(text, display.Ellipsis)
+	for i, piece := range pieces[:len(pieces)-1] {
+		pieces[i] = s.maskCutEnd(piece)
+	}
+	return strings.Join(pieces, display.Ellipsis)
+}
+
+// maskCutEnd masks the start of a secret at the end of masked text, where Head has cut off the rest.
+func (s Set) maskCutEnd(masked string) string {
+	end := []byte(masked)
+	if last := bytes.LastIndex(end, []byte(markerStart)); last >= 0 {
+		_, end, _ = bytes.Cut(end[last:], []byte(markerEnd))
+	}
+	name, longest := "", credential.MinSecretLength-1
+	for _, known := range s.known {
+		if length := len(end) - firstMatch(end, known.value, false); length > longest {
+			name, longest = known.name, length
+		}
+	}
+	if name == "" {
+		return masked
+	}
+	return masked[:len(masked)-longest] + Marker(name+cutForm+strconv.Itoa(longest))
+}
+
+// MaskEvent returns the event as it is stored and shown.
+func (s Set) MaskEvent(e run.Event) run.Event { return Rewriter(s.Mask).event(e, s.maskSource) }
+
+// maskSource masks a workflow's text. A mere word in it is the author's, even if a secret happens to equal it: as a
+// marker it would tie a resume to that secret, and change with it. A default that stands nowhere else is no such word.
+func (s Set) maskSource(text string) string {
+	return Set{known: slices.DeleteFunc(slices.Clone(s.known), func(known form) bool {
+		value := string(known.value)
+		return credential.IsWord(value) && (!strings.Contains(known.name, DefaultSecretInfix) || strings.Count(text, value) > 1)
+	})}.Mask(text)
+}
+
+// Redact masks text that is only shown and may hold markers already, which stay as they are.
+func (s Set) Redact(text string) string { return Unescape(s.Mask(text)) }
+
+// Unescape returns masked text as people are to see it: what only looks like a marker stands as it was written.
+func Unescape(masked string) string {
+	return strings.ReplaceAll(masked, markerStart+markerEnd, markerStart)
+}
+
+// Shown returns a masked event as viewers get it.
+func Shown(e run.Event) run.Event {
+	e.Checks = nil
+	return Rewriter(Unescape).Event(e)
+}
+
+// Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
+func (s Set) Reveal(text string, missing func(name string)) string {
+	var revealed strings.Builder
+	for {
+		before, rest, _ := strings.Cut(text, markerStart)
+		name, after, found := strings.Cut(rest, markerEnd)
+		if !found {
+			break
+		}
+		value, known := s.Value(name)
+		if !known {
+			missing(name)
+			value = Marker(name)
+		}
+		revealed.WriteString(before)
+		revealed.WriteString(value)
+		text = after
+	}
+	if revealed.Len() == 0 {
+		return text
+	}
+	return revealed.String() + text
+}
+
+// Cut applies cut, which shortens text, so that no part of a secret is left behind where Mask would miss it.
+func (s Set) Cut(text string, cut func(string) string) string {
+	return s.Reveal(cut(s.Mask(text)), func(string) {})
+}
+
+// MarkerNames returns the names of the secrets whose markers stand in masked text, without their forms.
+func MarkerNames(masked string) (names []string) {
+	Set{}.Reveal(masked, func(marker string) {
+		name, _, _ := strings.Cut(marker, ":")
+		names = append(names, name)
+	})
+	return names
+}
+
+// WithEmbedded returns the secrets and the credentials inside a value, under the name and EmbeddedSecretSuffix.
+func (s Set) WithEmbedded(name, value string) Set {
+	for _, part := range credential.Embedded(name, value) {
+		s = s.With(name+credential.EmbeddedSecretSuffix, part)
+	}
+	return s
+}

@@ -1,0 +1,3 @@
+// Package workflow describes a loaded workflow: its states, inputs and routes, and the checks of its structure.
+// It knows nothing of YAML or of running.
+package workflow

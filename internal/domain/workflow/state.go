@@ -1,0 +1,203 @@
+package workflow
+
+import "awf/internal/domain"
+
+// StateType is the type key of a state.
+type StateType string
+
+// The types of state. HookType is no state: it marks the steps that hooks make.
+const (
+	StepType      StateType = "step"
+	AgentType     StateType = "agent"
+	OperationType StateType = "operation"
+	CallType      StateType = "call_workflow"
+	ParallelType  StateType = "parallel"
+	ForEachType   StateType = "for_each"
+	WhileType     StateType = "while"
+	TerminalType  StateType = "terminal"
+	HookType      StateType = "hook"
+)
+
+// IsLoop reports whether states of this type repeat a body.
+func (t StateType) IsLoop() bool { return t == ForEachType || t == WhileType }
+
+// IsGroup reports whether states of this type run other states of the same workflow.
+func (t StateType) IsGroup() bool { return t.IsLoop() || t == ParallelType }
+
+// HasChildren reports whether states of this type run other states.
+func (t StateType) HasChildren() bool { return t.IsGroup() || t == CallType }
+
+// State is one node of a workflow.
+type State struct {
+	Name        string
+	Pos         domain.Position
+	Type        StateType
+	Description string
+	// Action is nil if the type is missing or unknown.
+	Action Action
+	// Timeout is a template that gives whole seconds or a Go duration.
+	Timeout domain.Text
+	// MaxVisits is how often a run may enter the state, or 0 for the default.
+	MaxVisits int
+	Retry     *Retry
+	Pre       []Hook
+	Post      []Hook
+	// Approve is the question asked before the state runs.
+	Approve         domain.Text
+	ContinueOnError bool
+	Transitions     []Transition
+	// OnSuccess holds a loop's on_complete too.
+	OnSuccess domain.Text
+	OnFailure domain.Text
+	// InlineFailure is on_failure in its {message, status} form.
+	InlineFailure *Terminal
+}
+
+// Transition routes to Goto if When is unset or true.
+type Transition struct {
+	When domain.Text
+	Goto domain.Text
+}
+
+// Action is what a state does: a *Step, *Agent, *Operation, *Call, *Parallel, *Loop or *Terminal.
+type Action interface{ isAction() }
+
+// Step runs Command or ScriptFile.
+type Step struct {
+	Command    domain.Text
+	ScriptFile domain.Text
+	Dir        domain.Text
+}
+
+// Agent prompts a coding agent.
+type Agent struct {
+	Provider     domain.Text
+	Prompt       domain.Text
+	PromptFile   domain.Text
+	SystemPrompt domain.Text
+	Role         domain.Text
+	Skills       []Skill
+	Dir          domain.Text
+	// Options has its keys in snake case.
+	Options Arguments
+	// OutputFormat is "", "text" or "json".
+	OutputFormat string
+	// OutputSchema is a JSON Schema, as JSON text.
+	OutputSchema domain.Text
+	// Conversation is mode: conversation.
+	Conversation bool
+	// KeepSession is set by a conversation key.
+	KeepSession  bool
+	ContinueFrom domain.Text
+	Permissions  Policy
+}
+
+// Skill is a skill by Name or by Path.
+type Skill struct {
+	Name domain.Text
+	Path domain.Text
+}
+
+// Operation runs a built-in operation such as http.request.
+type Operation struct {
+	Name   domain.Text
+	Inputs Arguments
+}
+
+// Call runs another workflow.
+type Call struct {
+	Workflow domain.Text
+	Inputs   Arguments
+	// Outputs pairs the callee's outputs with the caller's names for them, either way round.
+	Outputs map[string]domain.Text
+}
+
+// Strategy says when a parallel state succeeds.
+type Strategy string
+
+// The strategies.
+const (
+	AllSucceed Strategy = "all_succeed"
+	AnySucceed Strategy = "any_succeed"
+	BestEffort Strategy = "best_effort"
+)
+
+// Parallel runs states side by side.
+type Parallel struct {
+	Branches      []domain.Text
+	Strategy      Strategy
+	MaxConcurrent int
+}
+
+// Loop is a for_each, which has Items, or a while, which has While.
+type Loop struct {
+	// Items is a Text, or a list in which each string is a Text.
+	Items domain.Value
+	// While holds until in its negated form too.
+	While         domain.Text
+	Body          []domain.Text
+	MaxIterations domain.Text
+	BreakWhen     domain.Text
+	// HasOnComplete is set if the author wrote on_complete, and so said where to go once MaxIterations is reached.
+	HasOnComplete bool `json:"-"`
+}
+
+// Terminal ends a workflow.
+type Terminal struct {
+	Failure bool
+	Message domain.Text
+	// ExitStatus is set by an inline failure.
+	ExitStatus int
+}
+
+// Arguments are values in which each string, at any depth, is a Text to interpolate.
+type Arguments map[string]domain.Value
+
+func (*Step) isAction()      {}
+func (*Agent) isAction()     {}
+func (*Operation) isAction() {}
+func (*Call) isAction()      {}
+func (*Parallel) isAction()  {}
+func (*Loop) isAction()      {}
+func (*Terminal) isAction()  {}
+
+// IsFailureTerminal reports whether entering the state fails the workflow. The state may be nil.
+func (s *State) IsFailureTerminal() bool {
+	if s == nil {
+		return false
+	}
+	terminal, ok := s.Action.(*Terminal)
+	return ok && terminal.Failure
+}
+
+// Children returns the states that this one runs inside itself.
+func (s *State) Children() []domain.Text {
+	switch action := s.Action.(type) {
+	case *Parallel:
+		return action.Branches
+	case *Loop:
+		return action.Body
+	}
+	return nil
+}
+
+// Routes returns the states to which this one can lead, the usual way first.
+func (s *State) Routes() []domain.Text {
+	routes := s.SuccessRoutes()
+	if s.OnFailure.IsSet() {
+		routes = append(routes, s.OnFailure)
+	}
+	return routes
+}
+
+// SuccessRoutes returns the routes that the state can take after a success.
+func (s *State) SuccessRoutes() []domain.Text {
+	var routes []domain.Text
+	if s.OnSuccess.IsSet() {
+		routes = append(routes, s.OnSuccess)
+	}
+	for _, transition := range s.Transitions {
+		routes = append(routes, transition.Goto)
+	}
+	return routes
+}

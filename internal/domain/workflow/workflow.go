@@ -1,0 +1,93 @@
+package workflow
+
+import (
+	"time"
+
+	"awf/internal/domain"
+)
+
+// Source is all that is needed to load a workflow again, whatever has happened to its files.
+type Source struct {
+	// Ref is the name that runs it: the file's name without its ending, after "pack/" if it has a pack.
+	Ref  string `json:"ref"`
+	Path string `json:"path"`
+	Text string `json:"text"`
+	Pack string `json:"pack,omitempty"`
+	// Dir is the absolute directory in which it runs.
+	Dir string `json:"dir"`
+	// Templates holds the files of the templates that it uses, by name.
+	Templates map[string]File `json:"templates,omitempty"`
+}
+
+// File is a file's absolute path and its text.
+type File struct {
+	Path string `json:"path"`
+	Text string `json:"text"`
+}
+
+// TextOf returns the text of the workflow's or a template's file, or "".
+func (s Source) TextOf(path string) string {
+	if path == s.Path {
+		return s.Text
+	}
+	for _, template := range s.Templates {
+		if template.Path == path {
+			return template.Text
+		}
+	}
+	return ""
+}
+
+// Workflow is a loaded workflow file, with its templates applied.
+type Workflow struct {
+	Source      Source
+	Name        string
+	Description string
+	Version     string
+	Author      string
+	Tags        []string
+	Inputs      []Input
+	Outputs     []Output
+	// Env names the variables that must be set.
+	Env     []domain.Text
+	Hooks   Hooks
+	Initial domain.Text
+	States  map[string]*State
+	// Order lists the states' names as the file does.
+	Order []string
+	// Passed is filled in by PassSecrets.
+	Passed PassedSecrets
+}
+
+// Output is a value that a workflow gives to its caller.
+type Output struct {
+	Name string
+	// From is a template. The loader puts braces around the short form, states.x.Output.
+	From     domain.Text
+	Required bool
+}
+
+// Hooks run around a whole run.
+type Hooks struct {
+	Start, End, Error, Cancel []Hook
+}
+
+// Hook is one action: Log or Command is set.
+type Hook struct {
+	Log     domain.Text
+	Command domain.Text
+	Timeout time.Duration
+}
+
+// Listing is what a menu shows of a workflow.
+type Listing struct {
+	Ref string `json:"name"`
+	// Origin is "env", "local", "global" or "pack".
+	Origin      string  `json:"source"`
+	Path        string  `json:"path"`
+	Version     string  `json:"version,omitempty"`
+	Description string  `json:"description,omitempty"`
+	Inputs      []Input `json:"inputs,omitempty"`
+	// Problem is set if the file could not be read this far.
+	Problem string `json:"problem,omitempty"`
+}

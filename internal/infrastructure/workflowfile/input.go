@@ -1,0 +1,78 @@
+package workflowfile
+
+import (
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+)
+
+func inputs() shape[[]workflow.Input] {
+	one := converted(object("an input", inputKeys()), (*decoder).completeInput)
+	return converted(listOf(one), func(d *decoder, _ *yaml.Node, declared []workflow.Input) []workflow.Input {
+		seen := map[string]bool{}
+		return slices.DeleteFunc(declared, func(in workflow.Input) bool {
+			repeated := seen[in.Name]
+			if seen[in.Name] = true; repeated && in.Name != "" {
+				d.problems.Warnf(in.Pos, "input %q is declared again; the first declaration counts", in.Name)
+			}
+			return repeated
+		})
+	})
+}
+
+func inputKeys() keys[workflow.Input] {
+	type I = workflow.Input
+	pattern := converted(plain(), func(d *decoder, n *yaml.Node, pattern string) string {
+		if _, err := regexp.Compile(pattern); err != nil {
+			d.errorf(n, "invalid pattern: %v", err)
+			return ""
+		}
+		return pattern
+	})
+	return keys[I]{
+		field("name", plain(), func(in *I) *string { return &in.Name }, "The name in --input and in .inputs.").required(),
+		field("description", plain(), func(in *I) *string { return &in.Description }, "Shown in help, and when the value is asked for."),
+		field("type", oneOf[workflow.InputType]("string", "integer", "boolean"), func(in *I) *workflow.InputType { return &in.Type }, "The type to which the value is converted."),
+		field("required", boolean(), func(in *I) *bool { return &in.Required }, "The value must not be missing or empty. A default satisfies this."),
+		field("secret", boolean(), func(in *I) *bool { return &in.Secret }, "The value is never shown or stored."),
+		passed[I]("default", raw(), "The value if none is given."),
+		group("validation", keys[I]{
+			field("pattern", pattern, func(in *I) *string { return &in.Pattern }, "A Go regular expression that must match somewhere in the value."),
+			field("enum", listOf(plain()), func(in *I) *[]string { return &in.Enum }, "The allowed values."),
+			effect("min", integer(), func(in *I, bound int) { in.Min = &bound }, "The lowest allowed integer."),
+			effect("max", integer(), func(in *I, bound int) { in.Max = &bound }, "The highest allowed integer."),
+			field("file_exists", boolean(), func(in *I) *bool { return &in.FileExists }, "The value must be the path of something that exists."),
+			field("file_extension", oneOrMany(plain()), func(in *I) *[]string { return &in.FileExtensions }, "The allowed endings, each with its dot."),
+		}, "Rules for the value."),
+	}
+}
+
+// completeInput reads what depends on the input's type.
+func (d *decoder) completeInput(n *yaml.Node, in workflow.Input) workflow.Input {
+	in.Pos = d.position(n)
+	anyFile := func(string) bool { return true }
+	for i, choice := range in.Enum {
+		if value, err := (workflow.Input{Type: in.Type}).Accept(choice, anyFile); err == nil {
+			in.Enum[i] = domain.Format(value)
+		}
+	}
+	if (in.Min != nil || in.Max != nil) && in.Type != workflow.IntegerInput && in.Type != "" {
+		d.warnf(lookup(n, "validation"), "min and max have no effect on type: %s", in.Type)
+	}
+	written := lookup(n, "default")
+	if written == nil {
+		return in
+	}
+	in.Default = wholeDatum(written, spelling)
+	if written.Kind == yaml.ScalarNode && in.Type == workflow.StringInput {
+		in.Default = written.Value
+	}
+	if _, err := in.Accept(in.Default, anyFile); err != nil && !in.IsOpen() {
+		d.warnf(written, "the default of %q breaks its own rules: %v", in.Name, err)
+	}
+	return in
+}

@@ -1,0 +1,61 @@
+package workflowfile_test
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/infrastructure/workflowfile"
+)
+
+func conform(t *testing.T, text string) error {
+	t.Helper()
+	var schema jsonschema.Schema
+	require.NoError(t, json.Unmarshal(workflowfile.Schema(), &schema))
+	resolved, err := schema.Resolve(nil)
+	require.NoError(t, err)
+	var document any
+	require.NoError(t, yaml.Unmarshal([]byte(text), &document))
+	return resolved.Validate(document)
+}
+
+func TestSchemaRejectsWhatTheLoaderReports(t *testing.T) {
+	require.NoError(t, conform(t, states(step)))
+	for _, state := range []string{
+		"a: {type: stpe, command: x}",
+		"a: {command: x}",
+		"a: {type: step}",
+		"a: {type: step, command: x, on_succss: done}",
+		"a: {type: step, command: x, prompt: y}",
+		"a: {type: step, command: x, retry: {jitter: 2}}",
+		"a: {type: parallel, parallel: [b], strategy: some}",
+	} {
+		assert.Error(t, conform(t, states(state)), state)
+	}
+}
+
+func TestTheReferenceShowsValidWorkflows(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/workflows.md")
+	require.NoError(t, err)
+	var workflows, templates []string
+	for _, block := range strings.Split(string(page), "```yaml\n")[1:] {
+		block, _, _ = strings.Cut(block, "```")
+		if path, isTemplate := strings.CutPrefix(block, "# .awf/templates/"); isTemplate {
+			name, _, _ := strings.Cut(path, ".")
+			templates = append(templates, name, block)
+		} else if strings.HasPrefix(block, "name:") {
+			workflows = append(workflows, block)
+		}
+	}
+	require.NotEmpty(t, workflows)
+	for _, text := range workflows {
+		load(t, text, templates...)
+		assert.NoError(t, conform(t, text), text)
+	}
+}
