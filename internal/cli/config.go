@@ -45,7 +45,7 @@ func (a *app) showConfig() error {
 	for name, value := range config.Inputs {
 		// Here even a secret too short to be masked in other text can be hidden.
 		if _, isText := value.(string); declared[name] != nil || isText && credential.IsSecretName(name) {
-			shown.Inputs[name] = secret.Marker(secret.InputSecretPrefix + name)
+			shown.Inputs[name] = secret.Marker(secret.InputPrefix + name)
 		}
 	}
 	lines := []string{"Config file: " + shown.Path}

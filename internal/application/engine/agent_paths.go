@@ -15,8 +15,8 @@ import (
 var openPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}`) })
 
 // workflowPaths collects what the run's workflow, and each that it calls, would run.
-func (v *visit) workflowPaths(agent *workflow.Agent) run.WorkflowPaths {
-	paths := run.WorkflowPaths{Run: slices.Clone(v.StoreDirs)}
+func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
+	paths := run.PathRules{Run: slices.Clone(v.StoreDirs)}
 	for _, skill := range agent.Skills {
 		if folder, err := v.files.Skill(skill); err == nil {
 			paths.Readable = append(paths.Readable, folder.Dir)
@@ -51,7 +51,7 @@ func (v *visit) workflowPaths(agent *workflow.Agent) run.WorkflowPaths {
 	return paths
 }
 
-func (f *frame) addWorkflowPaths(paths *run.WorkflowPaths) {
+func (f *frame) addWorkflowPaths(paths *run.PathRules) {
 	source, hooks := f.scope.Workflow.Source, f.scope.Workflow.Hooks
 	paths.Run = append(paths.Run, source.Path)
 	for _, template := range source.Templates {
@@ -62,7 +62,7 @@ func (f *frame) addWorkflowPaths(paths *run.WorkflowPaths) {
 	}
 }
 
-func (f *frame) addStatePaths(paths *run.WorkflowPaths, state *workflow.State) {
+func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 	source := f.scope.Workflow.Source
 	beside := filepath.Dir(source.Path)
 	for _, hook := range slices.Concat(state.Pre, state.Post) {
@@ -98,7 +98,7 @@ func (f *frame) addStatePaths(paths *run.WorkflowPaths, state *workflow.State) {
 }
 
 // addFile adds the file that a template names and returns its path, unless nothing is known of the name.
-func (f *frame) addFile(paths *run.WorkflowPaths, dir string, name domain.Text) string {
+func (f *frame) addFile(paths *run.PathRules, dir string, name domain.Text) string {
 	pattern := f.pattern(name)
 	if strings.Trim(pattern, "*") == "" {
 		return ""
@@ -108,7 +108,7 @@ func (f *frame) addFile(paths *run.WorkflowPaths, dir string, name domain.Text) 
 	return path
 }
 
-func addCommand(paths *run.WorkflowPaths, text, dir string) {
+func addCommand(paths *run.PathRules, text, dir string) {
 	command := run.PlannedCommand{Text: text, Dir: dir}
 	if text != "" && !slices.Contains(paths.Commands, command) {
 		paths.Commands = append(paths.Commands, command)

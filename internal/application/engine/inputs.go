@@ -68,7 +68,7 @@ func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exist
 	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
 	for _, in := range wf.Inputs {
 		value := given[in.Name]
-		if fromEnv := r.environment()[credential.Variable(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
+		if fromEnv := r.environment()[credential.VariableFor(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
 			value = fromEnv
 		}
 		if value == nil && !in.IsOpen() {
@@ -87,7 +87,7 @@ func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exist
 		case canAsk(in):
 			open = append(open, in)
 		case in.IsSecret():
-			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, credential.Variable(in.Name)))
+			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, credential.VariableFor(in.Name)))
 		default:
 			faults = append(faults, missingInput(in, undeclared))
 		}

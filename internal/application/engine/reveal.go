@@ -89,8 +89,8 @@ func (r *execution) findSecrets(ctx context.Context, names []string, given domai
 			continue
 		}
 		// The password in a URL comes back with the whole URL.
-		holder, _, isEmbedded := strings.Cut(name, credential.EmbeddedSecretSuffix)
-		if !isEmbedded || holder+"." == secret.InputSecretPrefix {
+		holder, _, isEmbedded := strings.Cut(name, credential.EmbeddedSuffix)
+		if !isEmbedded || holder+"." == secret.InputPrefix {
 			holder, isEmbedded = name, false
 		}
 		value, err := r.findSecret(ctx, holder, given)
@@ -117,11 +117,11 @@ func (r *execution) findSecret(ctx context.Context, name string, given domain.Va
 		}
 		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
 	}
-	if strings.HasPrefix(name, secret.AgentSecretPrefix) {
+	if strings.HasPrefix(name, secret.AgentPrefix) {
 		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: put it back into the config file", id, name)
 	}
-	input, isInput := strings.CutPrefix(name, secret.InputSecretPrefix)
-	input, _, isDefault := strings.Cut(input, secret.DefaultSecretInfix)
+	input, isInput := strings.CutPrefix(name, secret.InputPrefix)
+	input, _, isDefault := strings.Cut(input, secret.DefaultInfix)
 	if isDefault {
 		if value, found := r.currentDefaults().Value(name); found {
 			return value, nil
@@ -129,7 +129,7 @@ func (r *execution) findSecret(ctx context.Context, name string, given domain.Va
 	}
 	variable, advice := name, ""
 	if isInput {
-		variable, advice = credential.Variable(input), " or give the input "+input
+		variable, advice = credential.VariableFor(input), " or give the input "+input
 	}
 	if value := r.givenSecret(name, input, given); value != nil {
 		return domain.Format(value), nil
@@ -155,9 +155,9 @@ func (r *execution) findSecret(ctx context.Context, name string, given domain.Va
 // givenSecret returns the value that a resume's inputs give to a secret, or nil.
 // A value that an input shares with a variable is stored under the variable's name.
 func (r *execution) givenSecret(name, input string, given domain.Values) domain.Value {
-	isVariable := !strings.HasPrefix(name, secret.InputSecretPrefix)
+	isVariable := !strings.HasPrefix(name, secret.InputPrefix)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		sharesValue := isVariable && (credential.Variable(key) == name || r.info.Inputs[key] == secret.Marker(name))
+		sharesValue := isVariable && (credential.VariableFor(key) == name || r.info.Inputs[key] == secret.Marker(name))
 		if given[key] != nil && (key == input || sharesValue) {
 			return given[key]
 		}

@@ -171,7 +171,7 @@ func (r *execution) maskedInputs(stored map[string]storedInput, given domain.Val
 		}
 		for _, secretName := range secret.MarkerNames(domain.Format(stored[name].value)) {
 			// The password of a URL is meant as one, wherever it comes from.
-			if secretName != secret.InputSecretPrefix+name && !strings.HasSuffix(secretName, credential.EmbeddedSecretSuffix) {
+			if secretName != secret.InputPrefix+name && !strings.HasSuffix(secretName, credential.EmbeddedSuffix) {
 				texts = append(texts, maskedText{secret: secretName, place: "the input " + name, remedy: "give that input again", record: stored[name].record, input: name})
 			}
 		}
@@ -228,7 +228,7 @@ func (t maskedText) whyUnchecked() string {
 // isOwnValue reports whether an input's whole value is a secret that was given as an input, or in that input's variable.
 // Any other variable may equal it by chance, as POSTGRES_PASSWORD may equal the name of a database.
 func isOwnValue(text maskedText, value domain.Value) bool {
-	isGiven := strings.HasPrefix(text.secret, secret.InputSecretPrefix) || text.secret == credential.Variable(text.input)
+	isGiven := strings.HasPrefix(text.secret, secret.InputPrefix) || text.secret == credential.VariableFor(text.input)
 	return isGiven && value == secret.Marker(text.secret)
 }
 

@@ -39,7 +39,7 @@ func (r *execution) newSecretIntent(secretName string, inputs map[string]storedI
 			intent.workflows[source.Ref], _ = r.project.Parse(source)
 		}
 	}
-	name, _, _ := strings.Cut(strings.TrimPrefix(secretName, secret.InputSecretPrefix), secret.DefaultSecretInfix)
+	name, _, _ := strings.Cut(strings.TrimPrefix(secretName, secret.InputPrefix), secret.DefaultInfix)
 	intent.names = []string{name}
 	for _, input := range r.workflow.Inputs {
 		if input.IsSecret() && inputs[input.Name].value == secret.Marker(secretName) {
@@ -99,7 +99,7 @@ func (s *secretIntent) isNamedIn(text string, workflow *workflow.Workflow) bool 
 		}
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
-		reference := `(?i:(?:inputs\.|env\.|\$\{?)` + regexp.QuoteMeta(name) + `)\b|\b` + regexp.QuoteMeta(credential.Variable(name)) + `\b`
+		reference := `(?i:(?:inputs\.|env\.|\$\{?)` + regexp.QuoteMeta(name) + `)\b|\b` + regexp.QuoteMeta(credential.VariableFor(name)) + `\b`
 		matches, _ := regexp.MatchString(reference, text) // A name that is no valid text matches nothing.
 		return matches
 	})

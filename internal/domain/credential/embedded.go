@@ -9,8 +9,8 @@ import (
 	"awf/internal/domain"
 )
 
-// EmbeddedSecretSuffix follows a variable's or input's name in the marker of a password that is a part of its value.
-const EmbeddedSecretSuffix = ".password"
+// EmbeddedSuffix follows a variable's or input's name in the marker of a password that is a part of its value.
+const EmbeddedSuffix = ".password"
 
 // Embedded returns the credentials inside a value.
 func Embedded(name, value string) []string {
@@ -80,7 +80,7 @@ func addressSecrets(name, value string) (found []string) {
 	}
 	for setting := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(";&?, ", r) }) {
 		key, text, _ := strings.Cut(setting, "=")
-		if text = strings.Trim(text, `"'`); len(text) < MinSecretLength {
+		if text = strings.Trim(text, `"'`); len(text) < MinLength {
 			continue
 		}
 		if strings.EqualFold(key, "pwd") && !isPath(text) || key == "sig" || LooksSecret(key, text) {
@@ -107,9 +107,9 @@ func loginSecrets(address string) []string {
 		return nil // The "@" is in the path.
 	case looksRandom(user) && (password == "" || password == "x-oauth-basic"):
 		return []string{user}
-	case password == "" || len(login) < MinSecretLength:
+	case password == "" || len(login) < MinLength:
 		return nil
-	case len(password) < MinSecretLength || password == user:
+	case len(password) < MinLength || password == user:
 		return []string{login} // By itself, such a password would match innocent text.
 	}
 	if decoded, err := url.PathUnescape(password); err == nil && decoded != password {

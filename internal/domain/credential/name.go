@@ -66,7 +66,7 @@ func IsSecretName(name string) bool { return judgeName(name) >= textValue }
 
 // LooksSecret reports whether the whole of a value that nobody declared secret must be treated as one.
 func LooksSecret(name, value string) bool {
-	if len(value) < MinSecretLength {
+	if len(value) < MinLength {
 		return false
 	}
 	if isIssuedCredential(value) || isWebhook(name, value) || isBareKey(name, value) {
@@ -174,7 +174,7 @@ func nameWords(name string) (words []string) {
 // SameName reports whether two names differ at most in letter case, in "-" for "_", and in the dashes of a flag.
 func SameName(a, b string) bool { return FoldName(a) == FoldName(b) }
 
-func FoldName(name string) string { return Variable(strings.TrimLeft(name, "-")) }
+func FoldName(name string) string { return VariableFor(strings.TrimLeft(name, "-")) }
 
 const digits = "0123456789"
 

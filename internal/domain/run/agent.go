@@ -36,7 +36,7 @@ type AgentRequest struct {
 	// Policy is how the agent's requests will be answered, and so what it must not do unasked.
 	Policy workflow.Policy
 	// Paths is set where reads or edits may be allowed without a question.
-	Paths WorkflowPaths
+	Paths PathRules
 	// Context holds ACP content blocks, for agents that accept their type.
 	Context []json.RawMessage
 	// MCPServers holds the editor's servers, as it sent them.

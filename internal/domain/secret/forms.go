@@ -56,7 +56,7 @@ func formsOf(name, value string) []form {
 	set.addEscaped(plain)
 	for i, line := range strings.Split(value, "\n") {
 		// The dashed lines around a key are those around any other.
-		if line = strings.TrimSpace(line); len(line) >= credential.MinSecretLength && !strings.HasPrefix(line, "-----") {
+		if line = strings.TrimSpace(line); len(line) >= credential.MinLength && !strings.HasPrefix(line, "-----") {
 			set.add(name+":line"+strconv.Itoa(i+1), line)
 		}
 	}

@@ -20,12 +20,14 @@ import (
 const (
 	markerStart = "***{"
 	markerEnd   = "}"
-	// InputSecretPrefix starts the name of a secret that is an input's value.
-	InputSecretPrefix = "inputs."
-	// DefaultSecretInfix stands before the workflow whose default the value is.
-	DefaultSecretInfix = "@"
-	// AgentSecretPrefix starts the name of a secret in the config file's definition of an agent.
-	AgentSecretPrefix = "agents."
+	// InputPrefix starts the name of a secret that is an input's value.
+	InputPrefix = "inputs."
+	// InputSecretPrefix is the former name of InputPrefix.
+	InputSecretPrefix = InputPrefix
+	// DefaultInfix stands before the workflow whose default the value is.
+	DefaultInfix = "@"
+	// AgentPrefix starts the name of a secret in the config file's definition of an agent.
+	AgentPrefix = "agents."
 	// cutForm stands before the length of a secret's start.
 	cutForm = ":first"
 	// restForm stands before the offset at which a later piece of a secret starts.
@@ -65,7 +67,7 @@ func (s Set) withSetting(prefix, name, value string) Set {
 // WithAgents returns the secrets and those in the variables, flags and URLs of agents, each under "agents." and the agent's name.
 func (s Set) WithAgents(agents map[string]workflow.AgentDefinition) Set {
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
-		agent, prefix := agents[name], AgentSecretPrefix+name+"."
+		agent, prefix := agents[name], AgentPrefix+name+"."
 		for _, variable := range slices.Sorted(maps.Keys(agent.Env)) {
 			s = s.withSetting(prefix, variable, agent.Env[variable])
 		}
@@ -103,7 +105,7 @@ func (s Set) WithInputs(declared []workflow.Input, values domain.Values) Set {
 // WithDefaults returns the secrets and those among a workflow's defaults, each under its input's name, "@" and the workflow's.
 func (s Set) WithDefaults(workflow *workflow.Workflow) Set {
 	for _, in := range slices.Concat(workflow.Inputs, workflow.Passed.Literals) {
-		s = s.withInput(in.Name, DefaultSecretInfix+workflow.Source.Ref, in.Secret, in.Default)
+		s = s.withInput(in.Name, DefaultInfix+workflow.Source.Ref, in.Secret, in.Default)
 	}
 	return s
 }
@@ -114,11 +116,11 @@ func (s Set) withInput(name, suffix string, declared bool, value domain.Value) S
 	}
 	text := domain.Format(value)
 	if declared || credential.LooksSecret(name, text) {
-		s = s.With(InputSecretPrefix+name+suffix, text)
+		s = s.With(InputPrefix+name+suffix, text)
 	}
 	// Prose and code may well speak of a token=… that is none.
 	if _, isText := value.(string); isText && !strings.ContainsAny(text, " \n") {
-		s = s.WithEmbedded(InputSecretPrefix+name+suffix, text)
+		s = s.WithEmbedded(InputPrefix+name+suffix, text)
 	}
 	return s
 }
@@ -221,7 +223,7 @@ func (s Set) maskCutEnd(masked string) string {
 	if last := bytes.LastIndex(end, []byte(markerStart)); last >= 0 {
 		_, end, _ = bytes.Cut(end[last:], []byte(markerEnd))
 	}
-	name, longest := "", credential.MinSecretLength-1
+	name, longest := "", credential.MinLength-1
 	for _, known := range s.known {
 		if length := len(end) - firstMatch(end, known.value, false); length > longest {
 			name, longest = known.name, length
@@ -241,7 +243,7 @@ func (s Set) MaskEvent(e run.Event) run.Event { return Rewriter(s.Mask).event(e,
 func (s Set) maskSource(text string) string {
 	return Set{known: slices.DeleteFunc(slices.Clone(s.known), func(known form) bool {
 		value := string(known.value)
-		return credential.IsWord(value) && (!strings.Contains(known.name, DefaultSecretInfix) || strings.Count(text, value) > 1)
+		return credential.IsWord(value) && (!strings.Contains(known.name, DefaultInfix) || strings.Count(text, value) > 1)
 	})}.Mask(text)
 }
 
@@ -297,10 +299,10 @@ func MarkerNames(masked string) (names []string) {
 	return names
 }
 
-// WithEmbedded returns the secrets and the credentials inside a value, under the name and EmbeddedSecretSuffix.
+// WithEmbedded returns the secrets and the credentials inside a value, under the name and EmbeddedSuffix.
 func (s Set) WithEmbedded(name, value string) Set {
 	for _, part := range credential.Embedded(name, value) {
-		s = s.With(name+credential.EmbeddedSecretSuffix, part)
+		s = s.With(name+credential.EmbeddedSuffix, part)
 	}
 	return s
 }

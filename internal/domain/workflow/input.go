@@ -179,7 +179,7 @@ func DescribeInput(in Input) string {
 		}
 	}
 	add(in.Type != "", string(in.Type))
-	add(in.IsSecret(), "secret, read from $"+credential.Variable(in.Name))
+	add(in.IsSecret(), "secret, read from $"+credential.VariableFor(in.Name))
 	add(len(in.Enum) > 0, "one of "+strings.Join(in.Enum, ", "))
 	if in.Min != nil {
 		facts = append(facts, "at least "+strconv.Itoa(*in.Min))

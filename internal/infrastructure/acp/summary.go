@@ -176,7 +176,7 @@ func renderParked(name string, question *run.Question) string {
 		return fmt.Sprintf("*Reply to go on talking with %s, or send `exit` to end the conversation.*", markdown.Text(question.Title))
 	case question.IsSecret():
 		return paragraphs(name+" needs a secret.**", renderQuestion(question),
-			"Do not type it here. Set "+markdown.Code(credential.Variable(question.Input.Name))+" where awf starts, then send `/resume`.")
+			"Do not type it here. Set "+markdown.Code(credential.VariableFor(question.Input.Name))+" where awf starts, then send `/resume`.")
 	case question.Input != nil:
 		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
 	}

@@ -248,7 +248,7 @@ func (m Message) Redacted(inputs []workflow.Input) string {
 	var redacted strings.Builder
 	done := 0
 	for _, w := range m.secretWords(inputs) {
-		redacted.WriteString(m.Text[done:w.valueStart] + secret.Marker(secret.InputSecretPrefix+w.key))
+		redacted.WriteString(m.Text[done:w.valueStart] + secret.Marker(secret.InputPrefix+w.key))
 		done = w.end
 	}
 	return redacted.String() + m.Text[done:]

@@ -18,7 +18,7 @@ type Boundary struct {
 	Dir string
 	// ExtraDirs may be read and changed like Dir.
 	ExtraDirs []string
-	run.WorkflowPaths
+	run.PathRules
 }
 
 // Objection says why a call that reads or changes files needs a person's yes. It is "" if the call keeps to the boundary.

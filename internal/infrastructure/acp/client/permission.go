@@ -80,7 +80,7 @@ func (t *turn) objection(call *toolCall, preapproved bool) string {
 	if allow, _ := t.request.Policy.Decide(call.kind, preapproved); !allow || t.request.Policy == workflow.AllowAll {
 		return ""
 	}
-	return boundary.Boundary{Dir: t.dir, ExtraDirs: t.extraDirs, WorkflowPaths: t.request.Paths}.
+	return boundary.Boundary{Dir: t.dir, ExtraDirs: t.extraDirs, PathRules: t.request.Paths}.
 		Objection(boundary.Call{Name: call.name, Kind: call.kind, Input: call.input, Content: call.content, Locations: call.locations})
 }
 

@@ -58,7 +58,7 @@ func (m *Masker) FromClient(frame []byte) []byte {
 		m.Secrets = m.Secrets.WithInputs(declared, values)
 		for name, value := range values { // A number is no string, which is all that the rewriter sees.
 			if !(secret.Set{}).WithInputs(declared, domain.Values{name: value}).IsEmpty() {
-				frame, _ = sjson.SetBytes(frame, "params.inputs."+gjson.Escape(name), secret.Marker(secret.InputSecretPrefix+name))
+				frame, _ = sjson.SetBytes(frame, "params.inputs."+gjson.Escape(name), secret.Marker(secret.InputPrefix+name))
 			}
 		}
 	}

@@ -1,8 +1,8 @@
 package run
 
-// WorkflowPaths is what a workflow adds to the rules on which files its agent may read and change unasked.
+// PathRules is what a workflow adds to the rules on which files its agent may read and change unasked.
 // All paths are absolute. A star stands for a part of a name that is not known yet.
-type WorkflowPaths struct {
+type PathRules struct {
 	// Run holds the files and folders that decide what the workflow runs.
 	Run []string
 	// Commands holds the workflow's commands, which may name more scripts.
