@@ -6,7 +6,7 @@ import (
 	"awf/internal/application/engine"
 	"awf/internal/cli"
 	"awf/internal/infrastructure/acp/client"
-	"awf/internal/infrastructure/agents/openai"
+	"awf/internal/infrastructure/agents"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/operations"
 	"awf/internal/infrastructure/process"
@@ -21,7 +21,7 @@ func wire(settings workspace.Settings) *cli.Services {
 	records := store.New(files.StorageDir())
 	supervisor := process.NewSupervisor()
 	suspendWithChildren(supervisor)
-	agents := client.New(client.Settings{Supervisor: supervisor, Version: version, Others: map[string]client.Stateless{openai.Provider: openai.New()}})
+	pool := client.New(client.Settings{Supervisor: supervisor, Version: version})
 	return &cli.Services{
 		Workspace: files, Store: records, Supervisor: supervisor,
 		Engine: &engine.Engine{
@@ -29,14 +29,14 @@ func wire(settings workspace.Settings) *cli.Services {
 			Evaluator:  evaluation.New(),
 			Shell:      supervisor,
 			Operations: operations.New(supervisor),
-			Agents:     agents,
+			Agents:     agents.Router{ACP: pool},
 			Journal:    records.Journal(),
 			Trust:      records.Trust(),
 			StoreDirs:  records.Dirs(),
 			Environ:    os.Environ(),
 		},
 		Close: func() error {
-			agents.Close()
+			pool.Close()
 			supervisor.Close()
 			return records.Close()
 		},

@@ -11,6 +11,7 @@ import (
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/client"
+	"awf/internal/infrastructure/agents"
 	"awf/internal/text/display"
 )
 
@@ -24,7 +25,7 @@ type agentProbe struct {
 // probeAgents starts the agents of these findings side by side, and replaces each finding with what its agent tells.
 // users names, for each provider, something that needs it.
 func (a *app) probeAgents(ctx context.Context, limit time.Duration, findings []finding, config workflow.Config, users map[string]string) {
-	probe := agentProbe{pool: a.engine().Agents.(*client.Pool), limit: limit, mask: a.engine().EnvironmentSecrets().Redact}
+	probe := agentProbe{pool: a.engine().Agents.(agents.Router).ACP, limit: limit, mask: a.engine().EnvironmentSecrets().Redact}
 	var done sync.WaitGroup
 	for i := range findings {
 		found := &findings[i]

@@ -22,7 +22,7 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/client"
+	"awf/internal/infrastructure/agents"
 )
 
 // maxPrompt leaves room for escapes in a frame of 10 MiB.
@@ -60,7 +60,8 @@ func newPrompt(env Env) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if pool, ok := env.Engine().Agents.(*client.Pool); ok && recorder != nil {
+		if recorder != nil {
+			pool := env.Engine().Agents.(agents.Router).ACP
 			defer func() { err = errors.Join(err, recorder.Close()) }()
 			defer pool.Close()
 			pool.Tap = recorder.Tap(false)

@@ -292,7 +292,7 @@ func TestARestrictionThatCannotBeEnforcedIsRefused(t *testing.T) {
 		assert.Equal(t, domain.InvalidWorkflow, domain.KindOf(err))
 	}
 	assert.ErrorContains(t, pool.Check(run.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
-	s, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}}, nil)
+	s, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{"allowed_tools": []domain.Value{"bash", "view"}, "verbose": true}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"--available-tools=bash,list_bash,read_bash,stop_bash,view"}, s.flags)
 }

@@ -106,7 +106,7 @@ func (s *Stream) Close() error {
 
 // Open starts or dials an agent, and sends it nothing. Its standard error goes to stderr, which may be nil.
 func Open(ctx context.Context, supervisor *process.Supervisor, spec run.AgentSpec, stderr io.Writer, notice func(string)) (*Stream, error) {
-	s, err := readSpec(spec, nil)
+	s, err := readSpec(spec)
 	if err != nil {
 		return nil, err
 	}

@@ -19,20 +19,12 @@ import (
 type Settings struct {
 	Supervisor *process.Supervisor
 	Version    string
-	// Others serves the providers that do not speak ACP.
-	Others map[string]Stateless
 	// Idle is how long an unused agent stays: five minutes by default.
 	Idle time.Duration
 	// Handshake is how long an agent may take to start, or to open a session: two minutes by default.
 	Handshake time.Duration
 	// Grace is how long an agent may take to obey a cancel: five seconds by default.
 	Grace time.Duration
-}
-
-// Stateless is a provider that has neither a process nor sessions.
-type Stateless interface {
-	Check(spec run.AgentSpec) error
-	Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error)
 }
 
 // Pool implements ports.Agents with one connection for each agent and configuration.
@@ -61,26 +53,15 @@ func New(settings Settings) *Pool {
 	return &Pool{settings: settings, connections: map[string]*connection{}, retiring: map[*connection]bool{}, sessions: map[run.AgentSession]*session{}}
 }
 
-// other returns who serves a provider that is not an ACP agent, or nil.
-func (p *Pool) other(spec run.AgentSpec) Stateless {
-	if spec.Definition != nil {
-		return nil
-	}
-	return p.settings.Others[spec.Provider]
-}
-
 // Check implements ports.Agents.
 func (p *Pool) Check(spec run.AgentSpec) error {
-	if other := p.other(spec); other != nil {
-		return other.Check(spec)
-	}
-	_, err := readSpec(spec, p.settings.Others)
+	_, err := readSpec(spec)
 	return err
 }
 
 // Warm implements ports.Agents.
 func (p *Pool) Warm(spec run.AgentSpec) {
-	if s, err := readSpec(spec, p.settings.Others); err == nil && s.installed() {
+	if s, err := readSpec(spec); err == nil && s.installed() {
 		if c, _, err := p.acquire(s.launch); err == nil {
 			p.release(c)
 		}
@@ -89,10 +70,7 @@ func (p *Pool) Warm(spec run.AgentSpec) {
 
 // Prompt implements ports.Agents.
 func (p *Pool) Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
-	if other := p.other(request.AgentSpec); other != nil {
-		return other.Prompt(ctx, request, listener)
-	}
-	s, err := readSpec(request.AgentSpec, p.settings.Others)
+	s, err := readSpec(request.AgentSpec)
 	if err != nil {
 		return run.AgentReply{}, err
 	}

@@ -32,7 +32,7 @@ type Health struct {
 // What it has learnt is set beside an error too.
 func (p *Pool) Probe(ctx context.Context, spec run.AgentSpec) (Health, error) {
 	health := Health{SignIn: SignInUnknown}
-	s, err := readSpec(spec, nil)
+	s, err := readSpec(spec)
 	if err != nil {
 		return health, err
 	}

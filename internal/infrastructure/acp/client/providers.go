@@ -1,8 +1,14 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/text/nearest"
 )
 
 // provider is what awf knows of one agent. Only name and command are needed.
@@ -119,4 +125,21 @@ func lookUp(name string) (row provider, known bool) {
 		}
 	}
 	return provider{name: name}, false
+}
+
+// CheckProvider returns a NotFound error if a spec names a provider that neither the table nor a config file has.
+// The error suggests the nearest name among the table's and the given ones.
+func CheckProvider(spec run.AgentSpec, otherNames ...string) error {
+	if _, known := lookUp(spec.Provider); known || spec.Definition != nil {
+		return nil
+	}
+	if reason := retired[spec.Provider]; reason != "" {
+		return domain.Errorf(domain.NotFound, "awf no longer has the provider %q, as %s; awf agents lists the others", spec.Provider, reason)
+	}
+	names := slices.Clone(otherNames)
+	for _, row := range providers() {
+		names = append(names, row.name)
+	}
+	advice := cmp.Or(nearest.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one")
+	return domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider, advice)
 }

@@ -22,7 +22,7 @@ func TestCopilotGetsToolsUnderItsOwnNames(t *testing.T) {
 		{"denied_tools", "Bash(rm:*), shell(git push)", "--deny-tool=shell(rm:*) --deny-tool=shell(git push:*)"},
 		{"denied_tools", "write(.env), url(example.com)", "--deny-tool=write(.env) --deny-tool=url(example.com)"},
 	} {
-		s, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{test.option: test.value}}, nil)
+		s, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{test.option: test.value}})
 		require.NoError(t, err, test.value)
 		assert.Equal(t, test.flags, strings.Join(s.flags, " "))
 	}
@@ -30,7 +30,7 @@ func TestCopilotGetsToolsUnderItsOwnNames(t *testing.T) {
 
 func TestCopilotIsRefusedAPatternThatItWouldIgnore(t *testing.T) {
 	for _, entry := range []string{"Bash(git push --force:*)", "Bash(rm -rf *)", "Read(.env)", "Edit(docs/**)", "mcp__jira"} {
-		_, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{"denied_tools": entry}}, nil)
+		_, err := readSpec(run.AgentSpec{Provider: "github_copilot", Options: domain.Values{"denied_tools": entry}})
 		assert.ErrorContains(t, err, entry)
 	}
 }
@@ -38,7 +38,7 @@ func TestCopilotIsRefusedAPatternThatItWouldIgnore(t *testing.T) {
 func TestCallsWithoutANameAreMatchedToTheListByKind(t *testing.T) {
 	options := domain.Values{"allowed_tools": "Bash(git diff:*), Write", "dangerously_skip_permissions": true}
 	for _, provider := range []string{"github_copilot", "codex"} {
-		s, err := readSpec(run.AgentSpec{Provider: provider, Options: options}, nil)
+		s, err := readSpec(run.AgentSpec{Provider: provider, Options: options})
 		require.NoError(t, err)
 		for call, allowed := range map[toolCall]bool{
 			{kind: "execute", input: `{"command":"git diff HEAD"}`}:     true,
@@ -59,7 +59,7 @@ func TestVibeIsPutInTheModeInWhichItsVersionAsks(t *testing.T) {
 		`[{"id":"accept-edits"},{"id":"default"}]`:              "default",
 	} {
 		for _, profile := range []string{"", "default", "accept-edits"} {
-			s, err := readSpec(run.AgentSpec{Provider: "mistral_vibe", Options: domain.Values{"agent_profile": profile}}, nil)
+			s, err := readSpec(run.AgentSpec{Provider: "mistral_vibe", Options: domain.Values{"agent_profile": profile}})
 			require.NoError(t, err)
 			opened := &session{offer: gjson.Parse(`{"modes":{"currentModeId":"accept-edits","availableModes":` + offered + `}}`)}
 			assert.Equal(t, want, (&turn{setup: s}).chooseMode(opened), profile)

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -11,7 +10,6 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/text/nearest"
 )
 
 // setup is an AgentSpec in the terms of its provider.
@@ -35,20 +33,12 @@ func restricts(option string) bool {
 	}, option)
 }
 
-// readSpec starts nothing and reads no file.
-func readSpec(spec run.AgentSpec, others map[string]Stateless) (*setup, error) {
+// readSpec checks a spec and translates its options for its provider. It starts nothing and reads no file.
+func readSpec(spec run.AgentSpec) (*setup, error) {
+	if err := CheckProvider(spec); err != nil {
+		return nil, err
+	}
 	row, known := lookUp(spec.Provider)
-	if reason := retired[spec.Provider]; reason != "" && spec.Definition == nil {
-		return nil, domain.Errorf(domain.NotFound, "awf no longer has the provider %q, as %s; awf agents lists the others", spec.Provider, reason)
-	}
-	if !known && spec.Definition == nil {
-		names := slices.Collect(maps.Keys(others))
-		for _, row := range providers() {
-			names = append(names, row.name)
-		}
-		return nil, domain.Errorf(domain.NotFound, "unknown provider %q%s", spec.Provider,
-			cmp.Or(nearest.Suggest(spec.Provider, names), "; awf agents lists them, and agents: in .awf/config.yaml adds one"))
-	}
 	s := &setup{launch: newLaunch(row, spec), dir: spec.Dir, mode: row.ask, settings: domain.Values{}}
 	s.skipsPermissions = strings.EqualFold(domain.Format(spec.Options["dangerously_skip_permissions"]), "true")
 	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {

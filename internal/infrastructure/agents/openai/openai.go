@@ -36,20 +36,14 @@ var unknownSetting = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)unsupported[ _]param|not supported|unrecognized|unknown|extra_forbidden|not permitted|unexpected`)
 })
 
-// Agents keeps no state: each request carries its history.
-type Agents struct{}
-
-// New returns the agents.
-func New() Agents { return Agents{} }
-
 // Check reports options that are invalid or missing.
-func (Agents) Check(spec run.AgentSpec) error {
+func Check(spec run.AgentSpec) error {
 	_, err := readOptions(spec)
 	return err
 }
 
-// Prompt runs one turn.
-func (Agents) Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
+// Prompt runs one turn. The server keeps no session, so each request carries its history.
+func Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
 	options, err := readOptions(request.AgentSpec)
 	if err != nil {
 		return run.AgentReply{}, err

@@ -81,7 +81,7 @@ func TestAReplyStreamsAfterTheWholeHistoryIsSent(t *testing.T) {
 	r.History = []run.Exchange{{System: "be brief", Prompt: "q", Reply: "a"}}
 	r.Session = &run.AgentSession{Provider: openai.Provider, ID: "earlier"}
 	var heard listener
-	reply, err := openai.New().Prompt(t.Context(), r, &heard)
+	reply, err := openai.Prompt(t.Context(), r, &heard)
 	require.NoError(t, err)
 	assert.Equal(t, run.AgentReply{Text: "half \"é\"\n", Tokens: run.Tokens{Input: 7, Output: 3}, Session: r.Session}, reply)
 	require.Len(t, heard.updates, 3)
@@ -101,7 +101,7 @@ func TestTheEnvironmentSetsUpAServerThatDoesNotStream(t *testing.T) {
 	t.Setenv("OPENAI_MODEL", "from-env")
 	t.Setenv("OPENAI_API_KEY", "env-key")
 	r.Options = nil
-	reply, err := openai.New().Prompt(t.Context(), r, &listener{})
+	reply, err := openai.Prompt(t.Context(), r, &listener{})
 	require.NoError(t, err)
 	assert.Equal(t, "whole", reply.Text)
 	assert.NotEmpty(t, reply.Session.ID)
@@ -128,7 +128,7 @@ func TestAnythingButAWholeReplyFailsAfterOneRequest(t *testing.T) {
 	} {
 		t.Run(want, func(t *testing.T) {
 			var requests atomic.Int32
-			reply, err := openai.New().Prompt(t.Context(), request(t, func(w http.ResponseWriter, r *http.Request) {
+			reply, err := openai.Prompt(t.Context(), request(t, func(w http.ResponseWriter, r *http.Request) {
 				requests.Add(1)
 				c.handler(w, r)
 			}), &listener{})
@@ -142,7 +142,7 @@ func TestAnythingButAWholeReplyFailsAfterOneRequest(t *testing.T) {
 
 func TestCancelEndsAStreamThatIsStillOpen(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := openai.New().Prompt(ctx, request(t, func(w http.ResponseWriter, r *http.Request) {
+	_, err := openai.Prompt(ctx, request(t, func(w http.ResponseWriter, r *http.Request) {
 		stream(half)(w, r)
 		<-ctx.Done()
 	}), &listener{heard: cancel})
@@ -152,19 +152,19 @@ func TestCancelEndsAStreamThatIsStillOpen(t *testing.T) {
 func TestCheckNamesEveryBadOption(t *testing.T) {
 	t.Setenv("OPENAI_BASE_URL", "")
 	t.Setenv("OPENAI_MODEL", "")
-	err := openai.New().Check(run.AgentSpec{Provider: openai.Provider, Options: domain.Values{"temperature": 3, "top_p": "NaN", "max_tokens": "many"}})
+	err := openai.Check(run.AgentSpec{Provider: openai.Provider, Options: domain.Values{"temperature": 3, "top_p": "NaN", "max_tokens": "many"}})
 	for _, want := range []string{"temperature must", "top_p must", `not "many"`} {
 		assert.ErrorContains(t, err, want)
 	}
 	assert.Equal(t, domain.InvalidWorkflow, domain.KindOf(err))
-	err = openai.New().Check(run.AgentSpec{Provider: openai.Provider})
+	err = openai.Check(run.AgentSpec{Provider: openai.Provider})
 	assert.Regexp(t, "OPENAI_MODEL.*OPENAI_BASE_URL", err)
 	assert.Equal(t, domain.BadUsage, domain.KindOf(err))
 }
 
 func TestContentMayBeAListOfParts(t *testing.T) {
 	var heard listener
-	reply, err := openai.New().Prompt(t.Context(), request(t, stream(
+	reply, err := openai.Prompt(t.Context(), request(t, stream(
 		`{"choices":[{"delta":{"content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]}]}}]}`,
 		`{"choices":[{"delta":{"content":[{"type":"text","text":"one "},{"type":"text","text":"two "}]}}]}`, half, finish("stop"),
 	)), &heard)
@@ -189,7 +189,7 @@ func TestASettingThatTheServerDoesNotKnowIsAdapted(t *testing.T) {
 		})
 		r.Options[given], r.Options["effort"] = 9, "high"
 		var heard listener
-		reply, err := openai.New().Prompt(t.Context(), r, &heard)
+		reply, err := openai.Prompt(t.Context(), r, &heard)
 		require.NoError(t, err)
 		assert.Equal(t, "half", reply.Text)
 		assert.Equal(t, []string{`the server does not take the effort "high" for this model, so it was left out`}, heard.notices)
@@ -204,7 +204,7 @@ func TestAttachedTextReachesTheModel(t *testing.T) {
 	})
 	r.Context = []json.RawMessage{[]byte(`{"type":"resource","resource":{"uri":"file:///a.go","text":"package a"}}`), []byte(`{"type":"image"}`)}
 	var heard listener
-	_, err := openai.New().Prompt(t.Context(), r, &heard)
+	_, err := openai.Prompt(t.Context(), r, &heard)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"openai_compatible takes no image, so one was left out of the prompt"}, heard.notices)
 }
