@@ -31,7 +31,7 @@ func (a *app) answerCommand() *cobra.Command {
 			if request.Inputs, err = parseInputs(life.inputs); err != nil {
 				return err
 			}
-			if request.ID, err = a.engine().FindRun(a.dir, args[0], run.Filter{}); err != nil {
+			if request.ID, err = a.runs().Find(a.dir, args[0], run.Filter{}); err != nil {
 				return err
 			}
 			return a.watchAgain(life, request.ID, func(options engine.Options) (*engine.Report, error) {
@@ -70,11 +70,7 @@ func (a *app) completeAnswer(command *cobra.Command, args []string, typed string
 	if len(args) != 1 {
 		return a.completeRun(run.Parked)(command, args, typed)
 	}
-	id, err := a.engine().FindRun(a.dir, args[0], run.Filter{})
-	if err != nil {
-		return nil, noFiles
-	}
-	summary, err := a.engine().Journal.Summary(id)
+	summary, err := a.runs().FindSummary(a.dir, args[0], run.Filter{})
 	if err != nil || summary.Status != run.Parked {
 		return nil, noFiles
 	}

@@ -40,7 +40,7 @@ func (a *app) completeWorkflow(command *cobra.Command, args []string, typed stri
 func (a *app) workflowOf(command *cobra.Command, args []string) *workflow.Workflow {
 	wf, _ := a.load(argument(args))
 	if command.Name() == "resume" || command.Name() == "logs" {
-		if events, err := a.readRun(argument(args), run.Filter{Unfinished: true}); err == nil {
+		if events, err := a.runs().FindEvents(a.dir, argument(args), run.Filter{Unfinished: true}); err == nil {
 			wf, _ = a.project().Parse(sourceOf(events))
 		}
 	}
@@ -94,7 +94,7 @@ func (a *app) completeRun(statuses ...run.Status) cobra.CompletionFunc {
 			return nil, noFiles
 		}
 		var found []cobra.Completion
-		for summary, err := range a.engine().Journal.Runs(run.Filter{Project: a.project().Root()}) {
+		for summary, err := range a.runs().All(run.Filter{Project: a.project().Root()}) {
 			if err == nil && strings.HasPrefix(summary.ID, typed) && (len(statuses) == 0 || slices.Contains(statuses, summary.Status)) {
 				found = append(found, completion(run.ShortID(summary.ID), summary.Ref+", "+string(summary.Status)+", "+formatTime(summary.Started)))
 			}

@@ -65,7 +65,7 @@ func (a *app) graph(ref, runID, highlight string) (*diagram.Graph, error) {
 	source, err := a.project().Find(ref, nil)
 	if runID != "" {
 		named := source.Path
-		if events, err = a.readRun(runID, run.Filter{}); err != nil {
+		if events, err = a.runs().FindEvents(a.dir, runID, run.Filter{}); err != nil {
 			return nil, err
 		}
 		if source = sourceOf(events); ref != "" && ref != source.Ref && named != source.Path {
@@ -86,7 +86,7 @@ func (a *app) graph(ref, runID, highlight string) (*diagram.Graph, error) {
 	if runID == "" {
 		return graph, nil
 	}
-	run, err := a.engine().Journal.Summary(events[0].Run.ID)
+	run, err := a.runs().Summary(events[0].Run.ID)
 	graph.Trace(events, run)
 	return graph, err
 }

@@ -93,7 +93,7 @@ func (a *app) checkStore() finding {
 	if err := a.services().Store.Check(); err != nil {
 		return finding{Check: "store", Status: problem, Detail: err.Error(), Fix: "make it writable, free some space, or name another directory with --storage"}
 	}
-	for _, err := range a.engine().Journal.Runs(run.Filter{}) {
+	for _, err := range a.runs().All(run.Filter{}) {
 		if err != nil {
 			return finding{Check: "store", Status: problem, Detail: err.Error(), Fix: "move that file out of " + dir}
 		}

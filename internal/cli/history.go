@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"iter"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -9,28 +8,15 @@ import (
 	"awf/internal/domain/run"
 )
 
-// runs yields the runs that can be read, and warns of the others.
-func (a *app) runs(filter run.Filter) iter.Seq[summaryJSON] {
-	return func(yield func(summaryJSON) bool) {
-		for run, err := range a.engine().Journal.Runs(filter) {
-			if err != nil {
-				warn(err)
-			} else if !yield(a.summarize(run)) {
-				return
-			}
-		}
-	}
-}
-
 // printRuns lists at most limit runs, or all if that is 0.
 func (a *app) printRuns(filter run.Filter, limit uint, empty string) {
-	var runs []summaryJSON
-	for run := range a.runs(filter) {
-		if runs = append(runs, run); uint(len(runs)) == limit {
-			break
-		}
+	summaries, damaged := a.runs().History(filter, int(limit))
+	warnAll(damaged)
+	var rows []summaryJSON
+	for _, summary := range summaries {
+		rows = append(rows, a.summarize(summary))
 	}
-	printList(a, runs, empty, "ID\tWORKFLOW\tSTATUS\tSTARTED\tDURATION\tAT STATE\tPROJECT", func(row summaryJSON) []string {
+	printList(a, rows, empty, "ID\tWORKFLOW\tSTATUS\tSTARTED\tDURATION\tAT STATE\tPROJECT", func(row summaryJSON) []string {
 		if a.format != "quiet" && !a.verbose {
 			row.ID = run.ShortID(row.ID)
 		}
@@ -76,27 +62,33 @@ func (a *app) historyCommand() *cobra.Command {
 	return command
 }
 
+// statsJSON is the result of history --stats.
+type statsJSON struct {
+	Total     int   `json:"total_executions"`
+	Completed int   `json:"success_count"`
+	Failed    int   `json:"failed_count"`
+	Cancelled int   `json:"cancelled_count"`
+	Open      int   `json:"open_count"`
+	Average   int64 `json:"avg_duration_ms"`
+}
+
 func (a *app) printStats(filter run.Filter) {
-	counts := map[run.Status]int{}
-	var total int
-	var ended, spent int64
-	for run := range a.runs(filter) {
-		counts[run.Status]++
-		if total++; !run.CompletedAt.IsZero() {
-			ended, spent = ended+1, spent+run.Duration
-		}
-	}
-	stats := struct {
-		Total     int   `json:"total_executions"`
-		Success   int   `json:"success_count"`
-		Failed    int   `json:"failed_count"`
-		Cancelled int   `json:"cancelled_count"`
-		Open      int   `json:"open_count"`
-		Average   int64 `json:"avg_duration_ms"`
-	}{total, counts[run.Completed], counts[run.Failed], counts[run.Cancelled], total - int(ended), spent / max(ended, 1)}
+	stats, damaged := a.runs().Stats(filter)
+	warnAll(damaged)
+	average := stats.AverageDuration.Milliseconds()
 	text := aligned([]field{
-		{"Runs:", strconv.Itoa(total)}, {"Completed:", strconv.Itoa(stats.Success)}, {"Failed:", strconv.Itoa(stats.Failed)},
-		{"Cancelled:", strconv.Itoa(stats.Cancelled)}, {"Open:", strconv.Itoa(stats.Open)}, {"Average:", formatMilliseconds(stats.Average)},
+		{"Runs:", strconv.Itoa(stats.Total)},
+		{"Completed:", strconv.Itoa(stats.Completed)},
+		{"Failed:", strconv.Itoa(stats.Failed)},
+		{"Cancelled:", strconv.Itoa(stats.Cancelled)},
+		{"Open:", strconv.Itoa(stats.Open)},
+		{"Average:", formatMilliseconds(average)},
 	})
-	printResult(a, stats, text, text)
+	printResult(a, statsJSON{stats.Total, stats.Completed, stats.Failed, stats.Cancelled, stats.Open, average}, text, text)
+}
+
+func warnAll(errs []error) {
+	for _, err := range errs {
+		warn(err)
+	}
 }

@@ -15,17 +15,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"awf/internal/application/runs"
 	"awf/internal/cli/terminal"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/ports"
 	"awf/internal/text/nearest"
 )
 
 // logPrinter folds a run's events into its steps' output: whole for a finished step, and in pieces for a running one.
 type logPrinter struct {
-	journal ports.Journal
-	runID   string
+	stored *runs.Service
+	runID  string
 	// selector is a state's name or a path, or "" for all steps.
 	selector             string
 	raw, bare, asJSON    bool
@@ -53,12 +53,12 @@ func (a *app) logsCommand() *cobra.Command {
 		Long:  "Print the whole output of a run's steps. STEP is a state's name, or a path such as 'each[2]/build'." + idHelp + "run.",
 		Args:  cobra.MaximumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
-			events, err := a.readRun(argument(args), run.Filter{})
+			events, err := a.runs().FindEvents(a.dir, argument(args), run.Filter{})
 			if err != nil {
 				return err
 			}
 			p := &logPrinter{
-				journal: a.engine().Journal, runID: events[0].Run.ID, selector: argument(args[min(len(args), 1):]),
+				stored: a.runs(), runID: events[0].Run.ID, selector: argument(args[min(len(args), 1):]),
 				raw: raw, bare: raw || a.format == "quiet", asJSON: a.format == "json",
 				out: bufio.NewWriter(a.stdout), open: map[run.Path]*loggedStep{}, states: map[string]bool{},
 			}
@@ -75,15 +75,6 @@ func (a *app) logsCommand() *cobra.Command {
 	return command
 }
 
-// readRun returns the events of the run whose id starts with prefix, or else of the latest that the filter selects.
-func (a *app) readRun(prefix string, filter run.Filter) ([]run.Event, error) {
-	id, err := a.engine().FindRun(a.dir, prefix, filter)
-	if err != nil {
-		return nil, err
-	}
-	return a.engine().Journal.Read(id)
-}
-
 func (p *logPrinter) print(ctx context.Context, stored []run.Event, follow bool) error {
 	for _, event := range stored {
 		if err := cmp.Or(ctx.Err(), p.apply(event)); err != nil {
@@ -93,7 +84,7 @@ func (p *logPrinter) print(ctx context.Context, stored []run.Event, follow bool)
 	p.showWaiting()
 	if p.isFollowing = follow; follow {
 		seen := 0
-		for event, err := range p.journal.Follow(ctx, p.runID) {
+		for event, err := range p.stored.Follow(ctx, p.runID) {
 			if seen++; err == nil && seen > len(stored) {
 				err = p.apply(event)
 			}
@@ -168,8 +159,8 @@ func (p *logPrinter) finish(path run.Path, step *loggedStep, result *run.Result)
 	if !step.shown {
 		p.enter(path)
 		err = errors.Join(
-			terminal.CopyStream(p.writer(false), p.journal, p.runID, result.Output), p.lines.Close(),
-			terminal.CopyStream(p.writer(true), p.journal, p.runID, result.Stderr))
+			terminal.CopyStream(p.writer(false), p.stored, p.runID, result.Output), p.lines.Close(),
+			terminal.CopyStream(p.writer(true), p.stored, p.runID, result.Stderr))
 	}
 	if result.Error != nil {
 		p.note(fmt.Sprintf("-- %s failed: %s", path, result.Error.Message))

@@ -44,10 +44,8 @@ func (a *app) prune(age string, also []string, dryRun bool) error {
 		}
 		statuses = append(statuses, run.Status(word))
 	}
-	pruned, err := a.services().Store.Prune(before, dryRun, statuses...)
-	for _, unreadable := range pruned.Unreadable {
-		warn(unreadable)
-	}
+	pruned, err := a.runs().Prune(before, dryRun, statuses)
+	warnAll(pruned.Unreadable)
 	counts := map[string]int64{
 		"runs": int64(pruned.Runs), "threads": int64(pruned.Threads), "conversations": int64(pruned.Conversations),
 		"bytes": pruned.Bytes, "spared": int64(pruned.Spared),

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -16,7 +17,7 @@ import (
 // results keeps the latest result of each state for -f json, so its size follows the workflow's and not the run's.
 type results struct {
 	ports.Frontend
-	journal ports.Journal
+	stored  *runs.Service
 	run     *run.Info
 	started map[run.Path]run.Event
 	steps   []*stepJSON
@@ -58,8 +59,8 @@ type stepJSON struct {
 	ErrorKind  string          `json:"error_kind,omitempty"`
 }
 
-func newResults(next ports.Frontend, journal ports.Journal) *results {
-	return &results{Frontend: next, journal: journal, started: map[run.Path]run.Event{}, byState: map[[2]string]*stepJSON{}}
+func newResults(next ports.Frontend, stored *runs.Service) *results {
+	return &results{Frontend: next, stored: stored, started: map[run.Path]run.Event{}, byState: map[[2]string]*stepJSON{}}
 }
 
 // Show implements ports.Frontend.
@@ -127,7 +128,7 @@ func (r *results) logPath(stream run.Stream) string {
 	if stream.Log == "" {
 		return ""
 	}
-	return r.journal.LogPath(r.run.ID, stream.Log)
+	return r.stored.LogPath(r.run.ID, stream.Log)
 }
 
 func (r *results) document(report *engine.Report, question *questionJSON) runJSON {

@@ -30,7 +30,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			if request.Inputs, err = parseInputs(life.inputs); err != nil {
 				return err
 			}
-			if request.ID, err = a.engine().FindRun(a.dir, argument(args), run.Filter{Unfinished: true}); err != nil {
+			if request.ID, err = a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: true}); err != nil {
 				return err
 			}
 			if here {
@@ -61,7 +61,7 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) watchAgain(life lifeFlags, id string, live func(engine.Options) (*engine.Report, error)) (err error) {
 	var earlier []run.Event
 	if a.format == "json" {
-		if earlier, err = a.engine().Journal.Read(id); err != nil {
+		if earlier, err = a.runs().Events(id); err != nil {
 			return err
 		}
 	}

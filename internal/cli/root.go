@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/runs"
 	"awf/internal/cli/acpcmd"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/process"
@@ -162,6 +163,10 @@ func (a *app) newLogger() *slog.Logger {
 }
 
 func (a *app) engine() *engine.Engine { return a.services().Engine }
+
+func (a *app) runs() *runs.Service {
+	return &runs.Service{Journal: a.engine().Journal, Projects: a.engine().Projects, Storage: a.services().Store}
+}
 
 func (a *app) project() *workspace.Project { return a.services().Workspace.Open(a.dir) }
 

@@ -82,9 +82,8 @@ func (a *app) runCommand() *cobra.Command {
 
 // watch shows one life of a run, and turns its outcome into the exit status. earlier holds the events of its past lives.
 func (a *app) watch(life lifeFlags, earlier []run.Event, live func(engine.Options) (*engine.Report, error)) error {
-	journal := a.engine().Journal
 	view := terminal.NewView(terminal.Settings{
-		Journal: journal, Output: life.output, Plain: a.noColor, Verbose: a.verbose,
+		Runs: a.runs(), Output: life.output, Plain: a.noColor, Verbose: a.verbose,
 		Quiet: a.format == "quiet" || a.format == "json", StderrOnly: a.format == "json",
 	})
 	options := engine.Options{
@@ -95,7 +94,7 @@ func (a *app) watch(life lifeFlags, earlier []run.Event, live func(engine.Option
 	if life.output == terminal.Streaming {
 		options.Tap = view.Tap
 	}
-	results := newResults(view, journal)
+	results := newResults(view, a.runs())
 	if a.format == "json" {
 		options.Frontend = results
 		for _, event := range earlier {

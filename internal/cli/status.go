@@ -67,13 +67,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Long:  "Show how a run stands." + idHelp + "run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			id, err := a.engine().FindRun(a.dir, argument(args), run.Filter{})
-			if err != nil {
-				return err
-			}
-			run, err := a.engine().Journal.Summary(id)
+			summary, err := a.runs().FindSummary(a.dir, argument(args), run.Filter{})
 			if err == nil {
-				a.printStatus(run)
+				a.printStatus(summary)
 			}
 			return err
 		},
@@ -101,7 +97,7 @@ func (a *app) printStatus(stored run.Summary) {
 
 // explainSlowCancel says what awf cancel is waiting for.
 func (a *app) explainSlowCancel(id string) {
-	summary, err := a.engine().Journal.Summary(id)
+	summary, err := a.runs().Summary(id)
 	if err != nil || a.quiet {
 		return
 	}
@@ -120,7 +116,7 @@ func (a *app) cancelCommand() *cobra.Command {
 		Long:  "Stop a run that is running or waiting. Its workflow_cancel hooks run, and it can be resumed." + idHelp + "such run.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			id, err := a.engine().FindRun(a.dir, argument(args), run.Filter{Unfinished: true, Cancellable: true})
+			id, err := a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: true, Cancellable: true})
 			if err == nil {
 				slow := time.AfterFunc(time.Second, func() { a.explainSlowCancel(id) })
 				err = a.engine().Cancel(command.Context(), id)
@@ -129,7 +125,7 @@ func (a *app) cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			summary, err := a.engine().Journal.Summary(id)
+			summary, err := a.runs().Summary(id)
 			if err == nil {
 				printResult(a, a.summarize(summary), "", fmt.Sprintf("Run %s of %s is %s.", run.ShortID(id), summary.Ref, summary.Status))
 			}

@@ -3,10 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"sync"
 
+	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
@@ -147,24 +147,7 @@ func (r *execution) unfit() error {
 	return cmp.Or(r.applyMocks(), r.missingEnvironment(r.workflow))
 }
 
-// FindRun returns the id that starts with prefix or, without one, that of the latest run which the filter selects in dir's project.
+// FindRun is runs.Service.Find, for callers that hold only an engine.
 func (e *Engine) FindRun(dir, prefix string, filter run.Filter) (string, error) {
-	if prefix != "" {
-		return e.Journal.Resolve(prefix)
-	}
-	filter.Project, filter.ExactOrder = e.Projects(dir).Root(), true
-	for summary, err := range e.Journal.Runs(filter) {
-		if err != nil {
-			// An older run must not take the place of one that may be the latest.
-			return "", fmt.Errorf("%w\nThat may be this project's latest run, so awf takes no other in its place. Give an id to choose one", err)
-		}
-		return summary.ID, nil
-	}
-	switch {
-	case filter.Cancellable:
-		return "", domain.Errorf(domain.NotFound, "this project has no run that is running, waiting or interrupted")
-	case filter.Unfinished:
-		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run%s", e.describeStranded())
-	}
-	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
+	return (&runs.Service{Journal: e.Journal, Projects: e.Projects}).Find(dir, prefix, filter)
 }

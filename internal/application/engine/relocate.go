@@ -59,14 +59,3 @@ func (e *Engine) nearestDir(dir string) string {
 	}
 	return dir
 }
-
-// describeStranded names the latest unfinished run whose project's directory is gone, as the end of a sentence, or returns "".
-func (e *Engine) describeStranded() string {
-	for summary, err := range e.Journal.Runs(run.Filter{Unfinished: true}) {
-		if err == nil && !e.dirExists(summary.Project) {
-			id := run.ShortID(summary.ID)
-			return "; run " + id + " of " + summary.Ref + " lost its directory, and if this is that project, " + hereAdvice(id)
-		}
-	}
-	return ""
-}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/clipperhouse/displaywidth"
 
+	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
-	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
@@ -95,12 +95,12 @@ func (l *Lines) release(end int) error {
 }
 
 // CopyStream writes all that a step wrote to one descriptor, from its result or its log file.
-func CopyStream(to io.Writer, journal ports.Journal, runID string, stream run.Stream) error {
+func CopyStream(to io.Writer, stored *runs.Service, runID string, stream run.Stream) error {
 	if stream.Log == "" {
 		_, err := io.WriteString(to, string(stream.Text))
 		return err
 	}
-	log, err := journal.OpenLog(runID, stream.Log)
+	log, err := stored.OpenLog(runID, stream.Log)
 	if err != nil {
 		return err
 	}

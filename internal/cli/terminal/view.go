@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
@@ -33,7 +33,7 @@ const (
 
 // Settings say what a View shows.
 type Settings struct {
-	Journal ports.Journal
+	Runs *runs.Service
 	// Output is Silent, Streaming or Buffered.
 	Output string
 	// Plain rules out the live tree and colours.
@@ -184,7 +184,7 @@ func (v *View) finishStep(s *step, event run.Event) {
 	if v.Output == Buffered && !s.info.Type.HasChildren() && s.info.Type != workflow.HookType ||
 		v.Output == Streaming && s.info.Type == workflow.OperationType {
 		for i, stream := range []run.Stream{event.Result.Output, event.Result.Stderr} {
-			if err := CopyStream(v.stream(s, i == 1), v.Journal, v.runID, stream); err != nil {
+			if err := CopyStream(v.stream(s, i == 1), v.Runs, v.runID, stream); err != nil {
 				fmt.Fprintln(errorLines{&v.screen}, "warning:", err)
 			}
 			v.endStreams(s)

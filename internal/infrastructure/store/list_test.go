@@ -15,6 +15,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/ports"
 )
 
 // harms are things that may happen to an index.
@@ -159,7 +160,7 @@ func TestPruneSparesWhatCanGoOn(t *testing.T) {
 	say(t, s, "stale", "/p", 0)
 	say(t, s, "fresh", "/p", 0)
 	say(t, s, "fresh", "/p", 50)
-	want := Pruned{Runs: 1, Threads: 1, Spared: 4,
+	want := ports.Pruned{Runs: 1, Threads: 1, Spared: 4,
 		Bytes: treeSize(logs) + treeSize(s.journal.path(old, fileEnding)) + treeSize(s.threads.path("stale", fileEnding))}
 	for _, dryRun := range []bool{true, false} {
 		pruned, err := s.Prune(at(10), dryRun)

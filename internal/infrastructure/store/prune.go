@@ -11,21 +11,12 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/ports"
 )
-
-// Pruned counts what Prune removed, or would remove.
-type Pruned struct {
-	Runs, Threads, Conversations int
-	Bytes                        int64
-	// Spared counts the runs that are old enough but can go on.
-	Spared int
-	// Unreadable holds the errors of the runs and threads that stay because they are damaged or of a newer format.
-	Unreadable []error
-}
 
 // Prune removes the completed runs, with their logs, and the threads and conversations that were last used before olderThan.
 // Runs that can be resumed stay, unless also names their status. A run that a process holds always stays.
-func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (Pruned, error) {
+func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (ports.Pruned, error) {
 	p := pruner{dryRun: dryRun}
 	err := p.sweep(s.journal.index, &p.Runs, func(id string) (bool, error) {
 		summary, err := s.journal.Summary(id)
@@ -47,7 +38,7 @@ func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (Pru
 }
 
 type pruner struct {
-	Pruned
+	ports.Pruned
 	dryRun bool
 }
 

@@ -1,0 +1,52 @@
+// Package runs finds, reads and prunes stored runs. Front ends reach the journal only through it.
+// Starting, resuming and cancelling a run belong to the engine.
+package runs
+
+import (
+	"context"
+	"io"
+	"iter"
+	"time"
+
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+// Service answers questions about stored runs. An unknown id is NotFound.
+type Service struct {
+	Journal  ports.Journal
+	Projects ports.OpenProject
+	// Storage is needed only by Prune.
+	Storage ports.Storage
+}
+
+// Summary describes a run.
+func (s *Service) Summary(id string) (run.Summary, error) {
+	return s.Journal.Summary(id)
+}
+
+// Events returns a run's events so far.
+func (s *Service) Events(id string) ([]run.Event, error) {
+	return s.Journal.Read(id)
+}
+
+// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
+func (s *Service) Follow(ctx context.Context, id string) iter.Seq2[run.Event, error] {
+	return s.Journal.Follow(ctx, id)
+}
+
+// LogPath returns the absolute path of the file that holds a step's long output.
+func (s *Service) LogPath(id, log string) string {
+	return s.Journal.LogPath(id, log)
+}
+
+// OpenLog opens the file that LogPath names.
+func (s *Service) OpenLog(id, log string) (io.ReadCloser, error) {
+	return s.Journal.OpenLog(id, log)
+}
+
+// Prune deletes the completed runs, the threads and the conversations that were last used before olderThan.
+// It deletes a run that can be resumed only if also names its status.
+func (s *Service) Prune(olderThan time.Time, dryRun bool, also []run.Status) (ports.Pruned, error) {
+	return s.Storage.Prune(olderThan, dryRun, also...)
+}
