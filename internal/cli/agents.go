@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"awf/internal/infrastructure/acp/client"
+	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
@@ -15,13 +16,13 @@ func (a *app) agentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			var agents []client.Installation
+			var agents []ports.Installation
 			for _, agent := range client.List(config.Agents) {
 				if agent.Command = a.engine().EnvironmentSecrets().WithAgents(config.Agents).Mask(agent.Command); agent.Installed || a.format != "quiet" {
 					agents = append(agents, agent)
 				}
 			}
-			printList(a, agents, "", "AGENT\tCOMMAND\tINSTALLED", func(agent client.Installation) []string {
+			printList(a, agents, "", "AGENT\tCOMMAND\tINSTALLED", func(agent ports.Installation) []string {
 				return []string{agent.Name, display.OneLine(agent.Command, 60), describeInstallation(agent)}
 			})
 			return nil
@@ -31,7 +32,7 @@ func (a *app) agentsCommand() *cobra.Command {
 	return cmd
 }
 
-func describeInstallation(agent client.Installation) string {
+func describeInstallation(agent ports.Installation) string {
 	switch {
 	case agent.Installed:
 		return "yes"

@@ -18,6 +18,7 @@ import (
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/client"
+	"awf/internal/ports"
 )
 
 // How a check came out. A note is about something optional.
@@ -33,8 +34,8 @@ type finding struct {
 	Detail string `json:"detail"`
 	Fix    string `json:"fix,omitempty"`
 	// Version and SignedIn are set for an agent, with --agents.
-	Version  string        `json:"version,omitempty"`
-	SignedIn client.SignIn `json:"signed_in,omitempty"`
+	Version  string       `json:"version,omitempty"`
+	SignedIn ports.SignIn `json:"signed_in,omitempty"`
 	// installedAgent names the agent that the finding is about, if it is installed.
 	installedAgent string
 }

@@ -12,6 +12,7 @@ import (
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/client"
 	"awf/internal/infrastructure/agents"
+	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
@@ -37,7 +38,7 @@ func (a *app) probeAgents(ctx context.Context, limit time.Duration, findings []f
 			spec.Definition = &definition
 		}
 		if !a.engine().IsTrusted(spec.Definition) {
-			found.Status, found.SignedIn = note, client.SignInUnknown
+			found.Status, found.SignedIn = note, ports.SignInUnknown
 			found.Detail = "not started, because this project's config defines it"
 			found.Fix = "to allow its command, run: awf agents trust " + spec.Provider
 			continue
@@ -55,9 +56,9 @@ func (p agentProbe) check(ctx context.Context, found *finding, spec run.AgentSpe
 	switch {
 	case err != nil:
 		found.Detail, found.Fix = version+", does not work: "+p.mask(err.Error()), "start it once by itself, to see what it needs"
-	case health.SignIn == client.SignedOut:
+	case health.SignIn == ports.SignedOut:
 		found.Detail, found.Fix = version+", not signed in", cmp.Or(health.SignInCommand, "start it once by itself, and sign in")
-	case health.SignIn == client.SignedIn:
+	case health.SignIn == ports.SignedIn:
 		found.Detail = version + ", signed in"
 		return
 	default:
@@ -74,10 +75,10 @@ func (p agentProbe) check(ctx context.Context, found *finding, spec run.AgentSpe
 const maxVersion = 80
 
 // start runs the agent in an empty directory: in the project, it would load that project's plugins, hooks and MCP servers.
-func (p agentProbe) start(ctx context.Context, spec run.AgentSpec) (client.Health, error) {
+func (p agentProbe) start(ctx context.Context, spec run.AgentSpec) (ports.Health, error) {
 	dir, err := os.MkdirTemp("", "awf-doctor-")
 	if err != nil {
-		return client.Health{SignIn: client.SignInUnknown}, err
+		return ports.Health{SignIn: ports.SignInUnknown}, err
 	}
 	defer os.RemoveAll(dir)
 	spec.Dir = dir

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/workspace"
+	"awf/internal/ports"
 )
 
 func (a *app) listCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func (a *app) listCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use: "prompts", Short: "List the files that an input can name as @prompts/NAME", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			printList(a, a.project().Prompts(), "No prompts found.", "NAME\tSOURCE\tBYTES\tMODIFIED", func(p workspace.PromptFile) []string {
+			printList(a, a.project().Prompts(), "No prompts found.", "NAME\tSOURCE\tBYTES\tMODIFIED", func(p ports.PromptFile) []string {
 				return []string{p.Name, p.Source, strconv.FormatInt(p.Size, 10), formatTime(p.ModTime)}
 			})
 		},

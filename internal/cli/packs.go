@@ -13,6 +13,7 @@ import (
 	"awf/internal/domain"
 	"awf/internal/infrastructure/packs"
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/ports"
 )
 
 func (a *app) packs() packs.Manager { return packs.Manager{Project: a.project(), Version: a.version} }
@@ -61,7 +62,7 @@ func (a *app) installCommand() *cobra.Command {
 	return command
 }
 
-func describeInstalled(verb string, done packs.Installed) string {
+func describeInstalled(verb string, done ports.InstalledPack) string {
 	if !done.Changed {
 		return fmt.Sprintf("%s %s is up to date", done.Name, done.Version)
 	}
@@ -98,7 +99,7 @@ func (a *app) updatePacks(ctx context.Context, chosen ...workspace.Pack) (failur
 	if len(chosen) == 0 {
 		a.printf("No pack has a source to update from.\n")
 	}
-	results := []packs.Installed{}
+	results := []ports.InstalledPack{}
 	var names, lines []string
 	for _, pack := range chosen {
 		done, err := a.packs().Update(ctx, pack)
@@ -121,7 +122,7 @@ func (a *app) removePack(pack workspace.Pack) error {
 func (a *app) searchPacks(command *cobra.Command, words []string) error {
 	found, err := packs.Search(command.Context(), words)
 	if err == nil {
-		printList(a, found, "No packs found.", "REPOSITORY\tSTARS\tDESCRIPTION", func(r packs.Repository) []string {
+		printList(a, found, "No packs found.", "REPOSITORY\tSTARS\tDESCRIPTION", func(r ports.PublishedPack) []string {
 			return []string{r.Name, strconv.Itoa(r.Stars), r.Description}
 		})
 	}

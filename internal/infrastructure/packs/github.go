@@ -16,6 +16,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/operations"
+	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
@@ -108,21 +109,13 @@ func nextPage(header http.Header) string {
 	return ""
 }
 
-// Repository is a published pack.
-type Repository struct {
-	Name        string `json:"full_name"`
-	Description string `json:"description"`
-	Stars       int    `json:"stargazers_count"`
-	URL         string `json:"html_url"`
-}
-
 // Search returns the repositories with the topic awf-workflow that match words, the most starred first.
-func Search(ctx context.Context, words []string) ([]Repository, error) {
+func Search(ctx context.Context, words []string) ([]ports.PublishedPack, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	query := url.Values{"q": {strings.Join(append([]string{"topic:awf-workflow"}, words...), " ")}, "sort": {"stars"}, "per_page": {"100"}}
-	results, err := pages[struct{ Items []Repository }](ctx, connect(ctx), "/search/repositories?"+query.Encode())
-	found := []Repository{}
+	results, err := pages[struct{ Items []ports.PublishedPack }](ctx, connect(ctx), "/search/repositories?"+query.Encode())
+	found := []ports.PublishedPack{}
 	for _, page := range results {
 		found = append(found, page.Items...)
 	}

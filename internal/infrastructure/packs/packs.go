@@ -14,6 +14,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/ports"
 	"awf/internal/text/nearest"
 )
 
@@ -22,17 +23,6 @@ type Manager struct {
 	Project *workspace.Project
 	// Version is awf's own, which a pack's awf_version must allow.
 	Version string
-}
-
-// Installed is the outcome of an install or update.
-type Installed struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-	Source  string `json:"source"`
-	Dir     string `json:"path"`
-	// Changed is unset if the pack was up to date.
-	Changed  bool     `json:"changed"`
-	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Find returns the pack in use under a name.
@@ -48,33 +38,33 @@ func (m Manager) Find(name string) (workspace.Pack, error) {
 }
 
 // Install adds the pack of owner/repo[@version], a directory, a .tar.gz file or a git URL. Only force replaces one.
-func (m Manager) Install(ctx context.Context, from string, global, force bool) (Installed, error) {
+func (m Manager) Install(ctx context.Context, from string, global, force bool) (ports.InstalledPack, error) {
 	from, err := located(from)
 	if err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
 	src, err := parseSource(from, "")
 	if err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
 	installed, err := m.install(ctx, job{src, global, force, workspace.PackState{Enabled: true}})
 	return installed, explain("install "+src.origin, err)
 }
 
 // Update fetches a pack again from where it came.
-func (m Manager) Update(ctx context.Context, pack workspace.Pack) (Installed, error) {
+func (m Manager) Update(ctx context.Context, pack workspace.Pack) (ports.InstalledPack, error) {
 	was := pack.State.Source
 	if was.Repository == "" {
-		return Installed{}, refuse("pack %q was copied into place, so its source is unknown; install it with --force", pack.Name)
+		return ports.InstalledPack{}, refuse("pack %q was copied into place, so its source is unknown; install it with --force", pack.Name)
 	}
 	src, err := parseSource(was.Repository, was.Version)
 	if err != nil {
-		return Installed{}, explain("update "+pack.Name, err)
+		return ports.InstalledPack{}, explain("update "+pack.Name, err)
 	}
 	src.name = pack.Name
 	installed, err := m.install(ctx, job{src, pack.Global, true, pack.State})
 	if errors.Is(err, errCurrent) {
-		return Installed{Name: pack.Name, Version: was.Version, Source: src.origin, Dir: pack.Dir}, nil
+		return ports.InstalledPack{Name: pack.Name, Version: was.Version, Source: src.origin, Dir: pack.Dir}, nil
 	}
 	return installed, explain("update "+pack.Name+" from "+src.origin, err)
 }
@@ -101,7 +91,7 @@ type job struct {
 	state           workspace.PackState
 }
 
-func (m Manager) install(ctx context.Context, j job) (Installed, error) {
+func (m Manager) install(ctx context.Context, j job) (ports.InstalledPack, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	parent := m.Project.PackDir("", j.global)
@@ -111,27 +101,27 @@ func (m Manager) install(ctx context.Context, j job) (Installed, error) {
 		}
 	}
 	if err := os.MkdirAll(parent, 0o755); err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
 	scratch, err := os.MkdirTemp(parent, ".install-")
 	if err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
 	defer os.RemoveAll(scratch)
 	staged, version, err := j.stage(ctx, scratch)
 	if err != nil {
-		return Installed{}, cmp.Or(ctx.Err(), err)
+		return ports.InstalledPack{}, cmp.Or(ctx.Err(), err)
 	}
 	manifest, err := m.check(staged, j.name)
 	if err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
-	done := Installed{Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: j.origin, Dir: filepath.Join(parent, manifest.Name), Changed: true}
+	done := ports.InstalledPack{Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: j.origin, Dir: filepath.Join(parent, manifest.Name), Changed: true}
 	for plugin := range manifest.Plugins {
 		done.Warnings = append(done.Warnings, fmt.Sprintf("the pack asks for the plugin %q, and awf runs no plugins", plugin))
 	}
 	if err := writeState(staged, j.state, done); err != nil {
-		return Installed{}, err
+		return ports.InstalledPack{}, err
 	}
 	return done, swap(staged, done.Dir, j.replace)
 }
@@ -168,7 +158,7 @@ func (m Manager) check(dir, name string) (workspace.Manifest, error) {
 	return manifest, nil
 }
 
-func writeState(dir string, state workspace.PackState, done Installed) error {
+func writeState(dir string, state workspace.PackState, done ports.InstalledPack) error {
 	now := time.Now().UTC().Truncate(time.Second)
 	state.Name = done.Name
 	state.Source = workspace.PackSource{Repository: done.Source, Version: done.Version, InstalledAt: cmp.Or(state.Source.InstalledAt, now), UpdatedAt: now}

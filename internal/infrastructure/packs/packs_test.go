@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/infrastructure/workspace"
+	"awf/internal/ports"
 )
 
 type entry struct {
@@ -60,7 +61,7 @@ func newManager(t *testing.T) Manager {
 	return Manager{Project: workspace.New(workspace.Settings{}).Open("."), Version: "0.11.0-dev"}
 }
 
-func installArchive(t *testing.T, m Manager, data []byte) (Installed, error) {
+func installArchive(t *testing.T, m Manager, data []byte) (ports.InstalledPack, error) {
 	require.NoError(t, os.WriteFile("my päck.tar.gz", data, 0o600))
 	return m.Install(t.Context(), "my päck.tar.gz", false, true)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"awf/internal/ports"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -63,7 +65,7 @@ func TestAReleaseIsInstalledAndUpdatedToTheHighestStableOne(t *testing.T) {
 		publish(t, token)
 		done, err := m.Install(t.Context(), "acme/awf-workflow-tools@1.0.0", false, false)
 		require.NoError(t, err)
-		assert.Equal(t, Installed{Name: "tools", Version: "1.0.0", Source: "acme/awf-workflow-tools", Dir: m.Project.PackDir("tools", false), Changed: true}, done)
+		assert.Equal(t, ports.InstalledPack{Name: "tools", Version: "1.0.0", Source: "acme/awf-workflow-tools", Dir: m.Project.PackDir("tools", false), Changed: true}, done)
 		for _, changes := range []bool{true, false} {
 			done, err = m.Update(t.Context(), installedPack(t, m))
 			require.NoError(t, err)
@@ -102,7 +104,7 @@ func TestANextPageOnAnotherHostGetsNoToken(t *testing.T) {
 	}))
 	found, err := Search(t.Context(), nil)
 	require.NoError(t, err)
-	assert.Equal(t, []Repository{{Name: "o/b"}}, found)
+	assert.Equal(t, []ports.PublishedPack{{Name: "o/b"}}, found)
 }
 
 func TestARejectionSaysWhatToDo(t *testing.T) {

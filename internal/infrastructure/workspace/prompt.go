@@ -5,39 +5,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"awf/internal/domain"
+	"awf/internal/ports"
 	"awf/internal/text/nearest"
 )
-
-// PromptFile is a file that an input can name as @prompts/Name.
-type PromptFile struct {
-	Name string `json:"name"`
-	// Source is "env", "local" or "global".
-	Source  string    `json:"source"`
-	Path    string    `json:"path"`
-	Size    int64     `json:"size"`
-	ModTime time.Time `json:"mod_time"`
-}
 
 func (p *Project) promptPlaces() []place {
 	return p.places(p.Root(), "prompts", p.workspace.promptsPath)
 }
 
 // Prompts lists the prompt files by name, without those that another of the same name hides.
-func (p *Project) Prompts() []PromptFile {
-	prompts := []PromptFile{}
+func (p *Project) Prompts() []ports.PromptFile {
+	prompts := []ports.PromptFile{}
 	for _, place := range p.promptPlaces() {
 		for _, name := range filesUnder(place.dir, maxPromptDepth) {
 			path := filepath.Join(place.dir, name)
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(info.Name(), ".") {
-				prompts = append(prompts, PromptFile{name, place.origin, path, info.Size(), info.ModTime()})
+				prompts = append(prompts, ports.PromptFile{name, place.origin, path, info.Size(), info.ModTime()})
 			}
 		}
 	}
-	slices.SortStableFunc(prompts, func(a, b PromptFile) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(prompts, func(a, b PromptFile) bool { return a.Name == b.Name })
+	slices.SortStableFunc(prompts, func(a, b ports.PromptFile) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(prompts, func(a, b ports.PromptFile) bool { return a.Name == b.Name })
 }
 
 const maxPromptDepth = 32
