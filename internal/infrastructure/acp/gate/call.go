@@ -32,5 +32,5 @@ func (c *Call) Release() {
 }
 
 // After sets a function to run once the response is queued, so that what it sends follows the response.
-// It learns whether that was a result. Options.Request or the call's handler may set it.
+// The hook is told whether the call succeeded. Options.Request or the call's handler may set it.
 func (c *Call) After(hook func(ok bool)) { c.after = hook }

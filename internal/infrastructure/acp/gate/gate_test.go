@@ -14,6 +14,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"awf/internal/infrastructure/acp/jsonrpc"
+
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -67,17 +69,17 @@ func TestBadFramesAreAnsweredAndTheConnectionLives(t *testing.T) {
 }
 
 func TestAnErrorWithoutAnIDGetsNoReply(t *testing.T) {
-	assert.Empty(t, exchange(string(ErrorFrame(nil, CodeParse, "bad")), Options{}))
+	assert.Empty(t, exchange(string(jsonrpc.ErrorResponse(nil, jsonrpc.CodeParse, "bad")), Options{}))
 }
 
 func TestTheLimitIsExactlyThatOfTheSDK(t *testing.T) {
 	sized := func(size int) string {
 		return `{"jsonrpc":"2.0","id":1,"method":"m","params":1,"pad":"` + strings.Repeat("x", size-58) + "\"}\n"
 	}
-	require.Len(t, sized(MaxFrame), MaxFrame)
-	assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":1}`, exchange(sized(MaxFrame), Options{}))
-	var skipped *BadFrame
-	out := exchange(sized(MaxFrame+1)+request("2", "2"), Options{Skipped: func(bad *BadFrame) { skipped = bad }})
+	require.Len(t, sized(jsonrpc.MaxFrame), jsonrpc.MaxFrame)
+	assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"result":1}`, exchange(sized(jsonrpc.MaxFrame), Options{}))
+	var skipped *jsonrpc.BadFrame
+	out := exchange(sized(jsonrpc.MaxFrame+1)+request("2", "2"), Options{Skipped: func(bad *jsonrpc.BadFrame) { skipped = bad }})
 	assert.Contains(t, out, `"id":1,"error":{"code":-32600`)
 	assert.Contains(t, out, `"id":2,"result":2`)
 	assert.True(t, skipped.Oversized)
@@ -123,11 +125,11 @@ func TestAtEOFAnsweredCallsReturnAndOthersFail(t *testing.T) {
 			assert.Equal(t, "yes", answer)
 		})
 		calls.Go(func() { assert.ErrorContains(t, conn.SendRequestNoResult(t.Context(), "ignored", nil), "disconnected") })
-		frames, last := NewReader(fromGate), strings.Repeat(`{"jsonrpc":"2.0","method":"update"}`+"\n", 50)
+		frames, last := jsonrpc.NewReader(fromGate), strings.Repeat(`{"jsonrpc":"2.0","method":"update"}`+"\n", 50)
 		for range 2 {
 			frame, _ := frames.Next()
-			if header, _ := ParseHeader(frame); header.Method == "answered" {
-				last += `{"jsonrpc":"2.0","id":` + string(header.ID) + `,"result":"yes"}`
+			if message, _ := jsonrpc.Parse(frame); message.Method == "answered" {
+				last += `{"jsonrpc":"2.0","id":` + string(message.ID) + `,"result":"yes"}`
 			}
 		}
 		_, _ = io.WriteString(toGate, last)
@@ -189,20 +191,20 @@ func FuzzGate(f *testing.F) {
 	f.Add(`{"jsonrpc":"2.0","id":1,"error":{"code":1,"message":"m"}}` + "\n" + `{"id":"\ud800","ID":2,"method":{}}`)
 	f.Fuzz(func(t *testing.T, input string) {
 		owed := 0
-		for frames := NewReader(iotest.OneByteReader(strings.NewReader(input))); ; {
+		for frames := jsonrpc.NewReader(iotest.OneByteReader(strings.NewReader(input))); ; {
 			frame, err := frames.Next()
 			if err != nil {
 				break
 			}
-			if header, err := ParseHeader(frame); err != nil || header.IsRequest() {
+			if message, err := jsonrpc.Parse(frame); err != nil || message.IsRequest() {
 				owed++
 			}
 		}
 		answers := 0
 		for line := range strings.Lines(exchange(input, Options{Notification: func(string, gjson.Result) {}, Request: (*Call).Hold})) {
-			header, err := ParseHeader([]byte(line))
+			message, err := jsonrpc.Parse([]byte(line))
 			require.NoError(t, err, line)
-			require.True(t, header.IsResponse(), line)
+			require.True(t, message.IsResponse(), line)
 			answers++
 		}
 		require.Equal(t, owed, answers)

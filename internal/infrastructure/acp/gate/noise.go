@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"sync"
 
+	"awf/internal/infrastructure/acp/jsonrpc"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -19,20 +21,22 @@ var terminalNoise = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // routeAmidNoise passes on the frames of an agent's line that holds other bytes too, as when a progress bar shares its output.
-// A frame that follows plain text may be the agent's log of a frame, so only an answer, which does no harm twice, is read there.
+// A frame that follows plain text may be the agent's log of a frame, so only a response is read there:
+// reading one twice does no harm.
 // It returns bad, marked as Garbled if a frame that matters stays unread, unless the line held only frames and noise.
-func (g *Gate) routeAmidNoise(line []byte, bad *BadFrame) error {
+func (g *Gate) routeAmidNoise(line []byte, bad *jsonrpc.BadFrame) error {
 	read := false
 	for {
-		start, end, header := findFrame(line)
+		start, end, message := findFrame(line)
 		if end == 0 {
 			break
 		}
-		if !terminalNoise().Match(line[:start]) && !isAgentAnswer(header) {
-			bad.Garbled, bad.Noise = mattersToTurn(line[start:]), bytes.Clone(line[:start])
+		if !terminalNoise().Match(line[:start]) && !isAgentAnswer(message) {
+			bad.Garbled = mattersToTurn(line[start:])
+			bad.Noise = bytes.Clone(line[:start])
 			return bad
 		}
-		if err := g.dispatch(header, line[start:end]); err != nil {
+		if err := g.dispatch(message, line[start:end]); err != nil {
 			return err
 		}
 		line, read = line[end:], true
@@ -45,7 +49,7 @@ func (g *Gate) routeAmidNoise(line []byte, bad *BadFrame) error {
 }
 
 // findFrame returns the first whole frame in a line. Without one, end is 0.
-func findFrame(line []byte) (start, end int, header Header) {
+func findFrame(line []byte) (start, end int, message jsonrpc.Message) {
 	for range maxFrameStarts {
 		offset := bytes.Index(line[start:], []byte(`{"`))
 		if offset < 0 {
@@ -57,20 +61,20 @@ func findFrame(line []byte) (start, end int, header Header) {
 			start++
 			continue
 		}
-		if header, err := ParseHeader(value); err == nil {
-			return start, start + len(value), header
+		if message, err := jsonrpc.Parse(value); err == nil {
+			return start, start + len(value), message
 		}
 		start += len(value)
 	}
-	return 0, 0, Header{}
+	return 0, 0, jsonrpc.Message{}
 }
 
 // isAgentAnswer tells an agent's answer from a client's answer that the agent has only logged.
-func isAgentAnswer(header Header) bool {
-	if header.Error != nil {
-		return header.Error.Code != CodeNoMethod
+func isAgentAnswer(message jsonrpc.Message) bool {
+	if message.Error != nil {
+		return message.Error.Code != jsonrpc.CodeNoMethod
 	}
-	return header.IsResponse() && !gjson.GetBytes(header.Result, "outcome").Exists()
+	return message.IsResponse() && !gjson.GetBytes(message.Result, "outcome").Exists()
 }
 
 // mattersToTurn reports whether text has the words of an update, a permission request or the end of a turn.

@@ -1,6 +1,10 @@
 package gate
 
-import "bytes"
+import (
+	"bytes"
+
+	"awf/internal/infrastructure/acp/jsonrpc"
+)
 
 // spreadObject collects the lines of a pretty-printed JSON object.
 type spreadObject struct {
@@ -20,7 +24,7 @@ func (s *spreadObject) add(line []byte) []byte {
 	if bytes.HasSuffix(line, []byte("{")) {
 		s.depth++
 	}
-	if s.depth > 0 && len(s.text) < MaxFrame {
+	if s.depth > 0 && len(s.text) < jsonrpc.MaxFrame {
 		return nil
 	}
 	object := s.text
@@ -29,13 +33,14 @@ func (s *spreadObject) add(line []byte) []byte {
 }
 
 // routeSpread handles an object that an agent has printed on several lines. That may be its log of a frame,
-// so only an answer, which does no harm twice, is read. Another frame of a turn fails the turn.
+// so only a response is read, as reading one twice does no harm. Any other frame of a turn is marked as Garbled.
 func (g *Gate) routeSpread(object []byte) error {
-	header, err := ParseHeader(object)
-	if err == nil && isAgentAnswer(header) {
-		return g.dispatch(header, object)
+	message, err := jsonrpc.Parse(object)
+	if err == nil && isAgentAnswer(message) {
+		return g.dispatch(message, object)
 	}
-	bad := badFrame(CodeParse, "is spread over several lines", object, len(object))
-	bad.Spread, bad.Garbled = true, err == nil && mattersToTurn(object)
+	bad := jsonrpc.NewBadFrame(jsonrpc.CodeParse, "is spread over several lines", object)
+	bad.Spread = true
+	bad.Garbled = err == nil && mattersToTurn(object)
 	return bad
 }

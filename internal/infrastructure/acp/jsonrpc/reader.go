@@ -1,4 +1,4 @@
-package gate
+package jsonrpc
 
 import (
 	"bufio"
@@ -6,6 +6,11 @@ import (
 	"errors"
 	"io"
 )
+
+// MaxFrame is the longest line that the ACP SDK reads, in bytes, with its newline.
+const MaxFrame = 10 << 20
+
+const readBuffer = 16 << 10
 
 // Reader splits a stream into frames. Between frames it holds only a small buffer.
 type Reader struct{ in *bufio.Reader }
@@ -18,7 +23,8 @@ func NewReader(in io.Reader) *Reader { return &Reader{bufio.NewReaderSize(in, re
 func (r *Reader) Next() ([]byte, error) {
 	for {
 		line, err := r.line()
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			return line, nil
 		}
 		if err != nil {
@@ -38,14 +44,16 @@ func (r *Reader) line() ([]byte, error) {
 		var part []byte
 		part, err = r.in.ReadSlice('\n')
 		part = bytes.TrimSuffix(part, []byte("\n"))
-		if size += len(part); size < MaxFrame {
+		size += len(part)
+		if size < MaxFrame {
 			line = append(line, part...)
 		}
 	}
 	if size < MaxFrame {
 		return line, err
 	}
-	bad := badFrame(CodeInvalidRequest, "is past the limit of 10 MiB", line, size)
+	bad := NewBadFrame(CodeInvalidRequest, "is past the limit of 10 MiB", line)
+	bad.Size = size
 	bad.Oversized = true
 	return nil, bad
 }

@@ -1,0 +1,36 @@
+package gate
+
+import "awf/internal/infrastructure/acp/jsonrpc"
+
+// These names have moved to package jsonrpc.
+const (
+	MaxFrame           = jsonrpc.MaxFrame
+	CodeParse          = jsonrpc.CodeParse
+	CodeInvalidRequest = jsonrpc.CodeInvalidRequest
+	CodeNoMethod       = jsonrpc.CodeNoMethod
+	CodeInvalidParams  = jsonrpc.CodeInvalidParams
+	CodeInternal       = jsonrpc.CodeInternal
+	CodeNotFound       = jsonrpc.CodeNotFound
+	CodeCancelled      = jsonrpc.CodeCancelled
+)
+
+// These types have moved to package jsonrpc.
+type (
+	BadFrame = jsonrpc.BadFrame
+	Header   = jsonrpc.Message
+	Error    = jsonrpc.Error
+)
+
+// These functions have moved to package jsonrpc.
+var (
+	NewReader   = jsonrpc.NewReader
+	ParseHeader = jsonrpc.Parse
+)
+
+// ErrorFrame is jsonrpc.ErrorResponse with a newline.
+func ErrorFrame(id []byte, code int, message string) []byte {
+	return jsonrpc.Line(jsonrpc.ErrorResponse(id, code, message))
+}
+
+// SendSoon is Send.
+func (g *Gate) SendSoon(line []byte) error { return g.Send(line) }
