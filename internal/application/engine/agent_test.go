@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -24,7 +25,7 @@ func editRequest() run.ToolRequest {
 func TestPermissionRequestsFollowThePolicy(t *testing.T) {
 	tests := []struct {
 		name, keys string
-		options    Options
+		options    engine.Options
 		answers    []string
 		want       string
 		status     run.Status
@@ -32,27 +33,27 @@ func TestPermissionRequestsFollowThePolicy(t *testing.T) {
 		{name: "a person is asked by default", answers: []string{"always"}, want: "always", status: run.Completed},
 		{name: "an answer that was not offered denies", answers: []string{"sure"}, want: "no", status: run.Completed},
 		{name: "with nobody to ask the step fails", want: "no", status: run.Failed},
-		{name: "--yes answers no agent", options: Options{Yes: true}, want: "no", status: run.Failed},
+		{name: "--yes answers no agent", options: engine.Options{Yes: true}, want: "no", status: run.Failed},
 		{name: "allow-edits allows once", keys: "permissions: allow-edits,", want: "once", status: run.Completed},
 		{name: "allow-reads still asks", keys: "permissions: allow-reads,", want: "no", status: run.Failed},
 		{name: "skipping permissions allows", keys: "options: {dangerously_skip_permissions: true},", want: "once", status: run.Completed},
-		{name: "the command line wins", keys: "permissions: allow,", options: Options{Permissions: workflow.DenyAll}, want: "no", status: run.Completed},
+		{name: "the command line wins", keys: "permissions: allow,", options: engine.Options{Permissions: workflow.DenyAll}, want: "no", status: run.Completed},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			b := newBench(t)
-			b.workflow("main", "", "fix: {type: agent, provider: mock, prompt: go, "+test.keys+" on_success: done}")
+			b.Workflow("main", "", "fix: {type: agent, provider: mock, prompt: go, "+test.keys+" on_success: done}")
 			var got string
-			b.agents.answer = func(ctx context.Context, _ run.AgentRequest, listener ports.AgentListener) (string, error) {
+			b.Agent.Answer = func(ctx context.Context, _ run.AgentRequest, listener ports.AgentListener) (string, error) {
 				got = listener.Permission(ctx, editRequest())
 				return "finished", nil
 			}
 			test.options.Frontend = answering(test.answers...)
-			report, err := b.Run(t.Context(), RunRequest{Dir: b.dir, Ref: "main", Options: test.options})
+			report, err := b.Run(t.Context(), engine.RunRequest{Dir: b.Dir, Ref: "main", Options: test.options})
 			require.NoError(t, err)
 			assert.Equal(t, test.want, got)
 			assert.Equal(t, test.status, report.Status)
-			assert.Contains(t, b.stored(), `"answer":{"text":"`)
+			assert.Contains(t, b.Stored(), `"answer":{"text":"`)
 			if test.status == run.Failed {
 				assert.Regexp(t, `Edit main.go.*permissions:.*--permissions`, report.Error.Message)
 			}
@@ -62,8 +63,8 @@ func TestPermissionRequestsFollowThePolicy(t *testing.T) {
 
 func TestNoPolicyAnswersAnApproval(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "", "ship: {type: step, approve: true, command: touch out, on_success: done}")
-	report, err := b.Run(t.Context(), RunRequest{Dir: b.dir, Ref: "main", Options: Options{Frontend: answering(), Permissions: workflow.AllowAll}})
+	b.Workflow("main", "", "ship: {type: step, approve: true, command: touch out, on_success: done}")
+	report, err := b.Run(t.Context(), engine.RunRequest{Dir: b.Dir, Ref: "main", Options: engine.Options{Frontend: answering(), Permissions: workflow.AllowAll}})
 	require.NoError(t, err)
 	assert.Equal(t, domain.ExitParked, report.ExitStatus)
 }
@@ -74,22 +75,22 @@ func TestAReplyThatMissesItsSchemaIsAskedForAgainInTheSameSession(t *testing.T) 
 		`{}|{}|{}`: run.Failed,
 	} {
 		b := newBench(t)
-		b.workflow("main", "", `review: {type: agent, provider: mock, prompt: judge, on_success: failed, transitions: [{when: "states.review.JSON.verdict == 'pass'", goto: done}],
+		b.Workflow("main", "", `review: {type: agent, provider: mock, prompt: judge, on_success: failed, transitions: [{when: "states.review.JSON.verdict == 'pass'", goto: done}],
       output_schema: {type: object, required: [verdict], properties: {verdict: {enum: [pass, fail]}}}}`)
-		b.agents.answer = func(context.Context, run.AgentRequest, ports.AgentListener) (string, error) {
-			return strings.Split(replies, "|")[len(b.agents.requests)-1], nil
+		b.Agent.Answer = func(context.Context, run.AgentRequest, ports.AgentListener) (string, error) {
+			return strings.Split(replies, "|")[len(b.Agent.Requests())-1], nil
 		}
 		assert.Equal(t, status, b.run(answering(), nil).Status)
-		require.Len(t, b.agents.requests, 3)
-		assert.Equal(t, "s1", b.agents.requests[2].Session.ID)
+		require.Len(t, b.Agent.Requests(), 3)
+		assert.Equal(t, "s1", b.Agent.Requests()[2].Session.ID)
 	}
 }
 
 func TestAReplyThatNeverMatchesItsSchemaLeavesNoJSONToRouteOn(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "", `review: {type: agent, provider: mock, prompt: judge, on_success: failed, on_failure: failed,
+	b.Workflow("main", "", `review: {type: agent, provider: mock, prompt: judge, on_success: failed, on_failure: failed,
       transitions: [{when: "states.review.JSON.verdict == 'pass'", goto: done}], output_schema: {required: [verdict, reason]}}`)
-	b.agents.answer = func(context.Context, run.AgentRequest, ports.AgentListener) (string, error) {
+	b.Agent.Answer = func(context.Context, run.AgentRequest, ports.AgentListener) (string, error) {
 		return `{"verdict":"pass"}`, nil
 	}
 	assert.Equal(t, run.Failed, b.run(answering(), nil).Status)
@@ -97,26 +98,26 @@ func TestAReplyThatNeverMatchesItsSchemaLeavesNoJSONToRouteOn(t *testing.T) {
 
 func TestAConversationSurvivesParkingAndEndsOnExit(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"talk: {type: agent, provider: mock, prompt: hello, mode: conversation, on_success: more}",
 		"more: {type: agent, provider: mock, prompt: 'after {{.states.talk.Output}}', conversation: {continue_from: talk}, on_success: done}")
 	report := b.run(answering(), nil)
 	for _, message := range []string{"second", "Exit"} {
 		assert.Equal(t, run.MessageQuestion, report.Question.Kind)
-		b.restart()
-		report = b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &message})
+		b.Restart()
+		report = b.resume(answering(), engine.ResumeRequest{ID: report.ID, Answer: &message})
 	}
 	assert.Equal(t, run.Completed, report.Status)
-	assert.Equal(t, []string{"hello", "second", "after re: second"}, b.agents.prompts())
-	assert.Equal(t, "s1", b.agents.requests[2].Session.ID)
+	assert.Equal(t, []string{"hello", "second", "after re: second"}, b.Agent.Prompts())
+	assert.Equal(t, "s1", b.Agent.Requests()[2].Session.ID)
 }
 
 func TestASecretSplitAcrossAnAgentsChunksIsMasked(t *testing.T) {
 	b := newBench(t, "DEPLOY_TOKEN=s3cr3t-value")
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"ask: {type: agent, provider: mock, prompt: go, on_success: use}",
 		"use: {type: step, command: 'echo {{.states.ask.Output}} > out', on_success: done}")
-	b.agents.answer = func(_ context.Context, _ run.AgentRequest, listener ports.AgentListener) (string, error) {
+	b.Agent.Answer = func(_ context.Context, _ run.AgentRequest, listener ports.AgentListener) (string, error) {
 		for _, piece := range []string{"it is s3c", "r3t", "-value, s3c"} {
 			raw, _ := json.Marshal(map[string]domain.Value{"sessionUpdate": run.MessageChunk, "content": map[string]string{"type": "text", "text": piece}})
 			listener.Update(run.AgentUpdate{Kind: run.MessageChunk, Text: piece, Raw: raw})
@@ -127,17 +128,17 @@ func TestASecretSplitAcrossAnAgentsChunksIsMasked(t *testing.T) {
 	b.run(front, nil)
 	assert.Equal(t, "it is ***{DEPLOY_TOKEN}, s3c", front.said())
 	assert.Equal(t, "s3cr3t-value\n", b.out())
-	assert.NotContains(t, b.stored(), "r3t")
+	assert.NotContains(t, b.Stored(), "r3t")
 }
 
 func TestRoleSkillsAndSystemPromptReachTheAgent(t *testing.T) {
 	b := newBench(t)
-	b.write(".awf/roles/critic/AGENTS.md", "---\nname: critic\n---\nBe harsh.\n")
-	b.write(".awf/skills/lint/SKILL.md", "Run {{lint}}.\n")
-	b.write(".awf/skills/lint/rules/a.txt", "")
-	b.workflow("main", "", `ask: {type: agent, provider: mock, role: critic, system_prompt: 'Use {{.inputs.lang}}.', skills: [lint], prompt: go, options: {model: '{{.inputs.lang}}-1'}, on_success: done}`)
+	b.Write(".awf/roles/critic/AGENTS.md", "---\nname: critic\n---\nBe harsh.\n")
+	b.Write(".awf/skills/lint/SKILL.md", "Run {{lint}}.\n")
+	b.Write(".awf/skills/lint/rules/a.txt", "")
+	b.Workflow("main", "", `ask: {type: agent, provider: mock, role: critic, system_prompt: 'Use {{.inputs.lang}}.', skills: [lint], prompt: go, options: {model: '{{.inputs.lang}}-1'}, on_success: done}`)
 	b.run(answering(), domain.Values{"lang": "French"})
-	request := b.agents.requests[0]
+	request := b.Agent.Requests()[0]
 	assert.Equal(t, "Be harsh.\n\nUse French.", request.SystemPrompt)
 	assert.Equal(t, domain.Values{"model": "French-1"}, request.Options)
 	assert.Regexp(t, `(?s)^<skill_content name="lint">\nRun \{\{lint}}.\n.*skills/lint.*<file>rules/a.txt</file>.*</skill_content>\n\ngo$`, request.Prompt)

@@ -78,7 +78,7 @@ func (f *frame) needsTrust(definition *workflow.AgentDefinition) bool {
 	if isOwn(f.workflow.Source) && isOwn(f.scope.Workflow.Source) {
 		return false
 	}
-	return f.options.threadTrust != digest(f.mask()(describeProgram(definition))) && !f.IsTrusted(definition)
+	return f.options.ThreadTrust != digest(f.mask()(describeProgram(definition))) && !f.IsTrusted(definition)
 }
 
 func isBelow(path, dir string) bool {

@@ -25,11 +25,11 @@ func (e *Engine) Cancel(ctx context.Context, id string) error {
 	case !summary.Status.IsCancellable():
 		return domain.Errorf(domain.BadUsage, "run %s has already ended: it is %s", run.ShortID(id), summary.Status)
 	}
-	return e.abandon(id)
+	return e.Abandon(id)
 }
 
-// abandon closes a run that no process holds, by a life that is cancelled from its start.
-func (e *Engine) abandon(id string) error {
+// Abandon closes a run that no process holds, by a life that is cancelled from its start.
+func (e *Engine) Abandon(id string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
 	_, refusal := e.Resume(ctx, ResumeRequest{ID: id, Options: Options{Frontend: unwatched{}}})

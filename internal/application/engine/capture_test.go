@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain/run"
 )
 
@@ -18,8 +19,8 @@ func (shellFunc) WithTimeout(ctx context.Context, limit time.Duration, cause err
 func (shellFunc) AwaitOrphans() {}
 
 func TestAStepThatPrintsPastTheLimitFails(t *testing.T) {
-	defer func(limit int64) { maxStepOutput = limit }(maxStepOutput)
-	maxStepOutput = 1 << 20
+	defer func(limit int64) { *engine.MaxStepOutput = limit }(*engine.MaxStepOutput)
+	*engine.MaxStepOutput = 1 << 20
 	for command, fails := range map[string]bool{
 		"yes":     true,
 		"yes >&2": true,
@@ -28,8 +29,8 @@ func TestAStepThatPrintsPastTheLimitFails(t *testing.T) {
 	} {
 		t.Run(command, func(t *testing.T) {
 			b := newBench(t)
-			b.write("w.yaml", "name: w\nstates:\n  initial: a\n  a: {type: step, command: '"+command+"', on_success: done}\n  done: {type: terminal}\n")
-			report, err := b.Run(t.Context(), RunRequest{Dir: b.dir, Ref: "./w.yaml", Options: Options{Frontend: answering()}})
+			b.Write("w.yaml", "name: w\nstates:\n  initial: a\n  a: {type: step, command: '"+command+"', on_success: done}\n  done: {type: terminal}\n")
+			report, err := b.Run(t.Context(), engine.RunRequest{Dir: b.Dir, Ref: "./w.yaml", Options: engine.Options{Frontend: answering()}})
 			require.NoError(t, err)
 			if !fails {
 				assert.Equal(t, run.Completed, report.Status)

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
 )
 
@@ -17,70 +17,100 @@ const chatState = "chat"
 // ChatRequest is one message for an agent, outside any workflow.
 type ChatRequest struct {
 	Agent run.AgentSpec
-	Text  string
+	// Config, if set, is the project's config, in which the agent's name is looked up. Agent.Definition is then ignored.
+	Config *workflow.Config
+	Text   string
 	// Timeout is 0 for none.
 	Timeout time.Duration
 	// Conversation, if set, is continued, and brought up to date.
 	Conversation *Conversation
+	// OpeningMessage, if set, returns what to send to a new session when the agent has lost the conversation's.
+	// Without it, a lost session fails the chat.
+	OpeningMessage func() string
 	Options
 }
 
-// Conversation is what continues a chat in a later command. It may be stored, as it holds no secret.
+// Conversation is what continues a chat in a later call. Its JSON may be stored, as it holds no secret.
 type Conversation struct {
-	Session   *run.AgentSession `json:"session,omitempty"`
-	Exchanges []run.Exchange    `json:"exchanges,omitempty"`
+	Session *run.AgentSession `json:"session,omitempty"`
+	// Exchanges are masked.
+	Exchanges []run.Exchange `json:"exchanges,omitempty"`
+	// LastReply is the agent's latest reply.
+	LastReply run.Bytes `json:"-"`
+	// unmasked holds the exchanges as they were sent, if this process took the latest turn.
+	unmasked []run.Exchange
 }
 
 // Chat sends a message as a run of one agent state, which no list of runs shows. The session stays open.
 func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error) {
 	agent := request.Agent
 	r := e.newRun(e.Projects(agent.Dir), request.Options)
-	if err := e.Agents.Check(agent); err != nil {
+	r.openingMessage = request.OpeningMessage
+	r.learn(func(secret.Set) secret.Set { return request.ThreadSecrets.WithEnvironment(e.secretEnviron) })
+	if request.Config != nil {
+		r.config = *request.Config
+	} else if err := e.Agents.Check(agent); err != nil {
 		return nil, r.maskError(domain.Errorf(domain.BadUsage, "%v", err))
-	}
-	if agent.Definition != nil {
+	} else if agent.Definition != nil {
 		r.config.Agents = map[string]workflow.AgentDefinition{agent.Provider: *agent.Definition}
-		r.learnAgents()
 	}
-	// The agent may be awf, and the text a command that gives secrets.
-	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
-		values, _, _ := command.Arguments()
-		declared := SecretInputs(r.project)
-		r.learnSecrets(declared, values)
-		r.learnSecrets(declared, command.SecretValues(declared))
+	r.learnAgents()
+
+	r.workflow = newChatWorkflow(request)
+	inputs := domain.Values{"agent": agent.Provider, "message": request.Text}
+	if agent.SystemPrompt != "" {
+		inputs["system"] = agent.SystemPrompt
 	}
+	r.info = run.Info{Name: agent.Provider, Project: r.project.Root(), Source: r.workflow.Source, Inputs: inputs, Chat: true}
 	conversation := cmp.Or(request.Conversation, &Conversation{})
-	previous := r.revealHistory(&run.Result{Status: run.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges})
-	state := r.beChat(agent.Provider, agent.Dir, request.Text, previous)
-	action := state.Action.(*workflow.Agent)
-	action.Options, action.SystemPrompt = workflow.Arguments(agent.Options), domain.Text{Source: "{{.inputs.system}}"}
-	r.info.Inputs["system"] = agent.SystemPrompt
-	if request.Timeout > 0 {
-		state.Timeout = domain.Text{Source: request.Timeout.String()}
-	}
+	r.states.Set(chatState, r.previousTurn(conversation))
+
 	report, err := r.start(ctx)
 	for session := range r.sessions {
 		conversation.Session = &session
 	}
 	if err == nil && report.Status == run.Completed {
-		stored := r.secrets.Load().MaskEvent(run.Event{Result: &run.Result{Exchanges: r.states.Get(chatState).Exchanges}})
-		conversation.Exchanges = stored.Result.Exchanges
+		result := r.states.Get(chatState)
+		masked := r.secrets.Load().MaskEvent(run.Event{Result: &run.Result{Exchanges: result.Exchanges}}).Result
+		conversation.Session = cmp.Or(result.Session, conversation.Session)
+		conversation.Exchanges = masked.Exchanges
+		conversation.unmasked = result.Exchanges
+		conversation.LastReply = result.Output.Text
 	}
 	return report, err
 }
 
-// beChat makes the run one message for an agent, after the turn last if there is one. It returns the run's one agent state.
-func (r *execution) beChat(agent, dir, text string, last *run.Result) *workflow.State {
-	state := &workflow.State{Name: chatState, Type: workflow.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: &workflow.Agent{
-		Provider: domain.Text{Source: "{{.inputs.agent}}"}, Prompt: domain.Text{Source: "{{.inputs.message}}"}, ContinueFrom: domain.Text{Source: chatState},
-	}}
-	r.workflow = &workflow.Workflow{
-		Source: workflow.Source{Ref: agent, Dir: dir}, Initial: domain.Text{Source: chatState}, Order: []string{chatState},
-		States: map[string]*workflow.State{chatState: state, "done": {Name: "done", Type: workflow.TerminalType, Action: &workflow.Terminal{}}},
+// previousTurn returns a conversation as the earlier result of the chat's state, which continues itself.
+func (r *execution) previousTurn(conversation *Conversation) *run.Result {
+	previous := &run.Result{Status: run.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}
+	previous.Output.Text = conversation.LastReply
+	if conversation.unmasked == nil {
+		return r.revealHistory(previous)
 	}
-	r.info = run.Info{Name: agent, Project: r.project.Root(), Source: r.workflow.Source, Inputs: domain.Values{"agent": agent, "message": text}, Chat: true}
-	if last != nil {
-		r.states.Set(chatState, last)
+	previous.Exchanges = conversation.unmasked
+	return previous
+}
+
+// newChatWorkflow returns a workflow of one agent state. The texts are inputs, so that they are never read as templates.
+func newChatWorkflow(request ChatRequest) *workflow.Workflow {
+	action := &workflow.Agent{
+		Provider:     domain.Text{Source: "{{.inputs.agent}}"},
+		Prompt:       domain.Text{Source: "{{.inputs.message}}"},
+		ContinueFrom: domain.Text{Source: chatState},
+		Options:      workflow.Arguments(request.Agent.Options),
 	}
-	return state
+	if request.Agent.SystemPrompt != "" {
+		action.SystemPrompt = domain.Text{Source: "{{.inputs.system}}"}
+	}
+	state := &workflow.State{Name: chatState, Type: workflow.AgentType, OnSuccess: domain.Text{Source: "done"}, Action: action}
+	if request.Timeout > 0 {
+		state.Timeout = domain.Text{Source: request.Timeout.String()}
+	}
+	done := &workflow.State{Name: "done", Type: workflow.TerminalType, Action: &workflow.Terminal{}}
+	return &workflow.Workflow{
+		Source:  workflow.Source{Ref: request.Agent.Provider, Dir: request.Agent.Dir},
+		Initial: domain.Text{Source: chatState},
+		Order:   []string{chatState},
+		States:  map[string]*workflow.State{chatState: state, "done": done},
+	}
 }

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -9,23 +9,20 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"awf/internal/domain"
+	"awf/internal/application/engine"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
 	"awf/internal/ports"
 )
 
-// forgetfulAgents notes which sessions are closed. It can lose its sessions, or keep none in the first place.
+// forgetfulAgents notes which sessions are closed. It can also play an agent that keeps none.
 type forgetfulAgents struct {
 	ports.Agents
-	lost, stateless bool
-	closed          sync.Map
+	stateless bool
+	closed    sync.Map
 }
 
 func (a *forgetfulAgents) Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentListener) (run.AgentReply, error) {
-	if a.lost && request.Session != nil {
-		return run.AgentReply{SessionLost: true}, domain.Errorf(domain.ProtocolFault, "the conversation is lost")
-	}
 	reply, err := a.Agents.Prompt(ctx, request, listener)
 	reply.Session.Stateless = a.stateless
 	return reply, err
@@ -45,37 +42,21 @@ func (a *forgetfulAgents) hasClosed(id string) bool {
 func TestTheSessionOfAParkedRunIsClosedWhereverTheRunIsCancelled(t *testing.T) {
 	for _, elsewhere := range []bool{false, true} {
 		b := newBench(t)
-		b.workflow("main", "", "talk: {type: agent, provider: mock, mode: conversation, prompt: hi, on_success: done}")
+		b.Workflow("main", "", "talk: {type: agent, provider: mock, mode: conversation, prompt: hi, on_success: done}")
 		agents := &forgetfulAgents{Agents: b.Agents}
 		b.Agents = agents
-		report, err := b.Run(t.Context(), RunRequest{Dir: b.dir, Ref: "main", Options: Options{Frontend: answering()}})
+		report, err := b.Run(t.Context(), engine.RunRequest{Dir: b.Dir, Ref: "main", Options: engine.Options{Frontend: answering()}})
 		require.NoError(t, err)
 		require.Equal(t, run.Parked, report.Status)
 		require.False(t, agents.hasClosed("s1"))
 
 		canceller := b.Engine
 		if elsewhere {
-			canceller = &Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: agents.Agents, Journal: b.Journal}
+			canceller = &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: agents.Agents, Journal: b.Journal}
 		}
 		require.NoError(t, canceller.Cancel(t.Context(), report.ID))
 		assert.Eventually(t, func() bool { return agents.hasClosed("s1") }, time.Minute, 10*time.Millisecond)
 	}
-}
-
-func TestAMessageForALostChatStartsANewOne(t *testing.T) {
-	b := newBench(t)
-	b.write(".awf/config.yaml", "default_agent: mine\n")
-	agents := &forgetfulAgents{Agents: b.Agents}
-	b.Agents = agents
-	d := b.desk(b.sessions(), "")
-	d.send("one")
-	agents.lost = true
-	d.send("two")
-	agents.lost = false
-	d.send("three")
-	assert.Equal(t, []string{"one", "two", "three"}, b.agents.prompts())
-	assert.Equal(t, "s2", b.agents.requests[2].Session.ID)
-	assert.Contains(t, b.stored(), "This message starts a new conversation")
 }
 
 func TestAStoredHistoryIsSentAsItWasFirstSent(t *testing.T) {
@@ -83,17 +64,18 @@ func TestAStoredHistoryIsSentAsItWasFirstSent(t *testing.T) {
 	b.Environ = append(b.Environ, "API_TOKEN=hunter2hunter2")
 	b.Agents = &forgetfulAgents{Agents: b.Agents, stateless: true}
 	first := "is hunter2hunter2 better than " + secret.Marker("API_TOKEN") + "?"
-	request := ChatRequest{Agent: run.AgentSpec{Provider: "mock", Dir: b.dir}, Conversation: &Conversation{}, Options: Options{Frontend: answering()}}
+	request := engine.ChatRequest{Agent: run.AgentSpec{Provider: "mock", Dir: b.Dir}, Conversation: &engine.Conversation{}, Options: engine.Options{Frontend: answering()}}
 	for _, request.Text = range []string{first, "why?"} {
 		_, err := b.Chat(t.Context(), request)
 		require.NoError(t, err)
 		assert.NotContains(t, request.Conversation.Exchanges[0].Prompt, "hunter2")
 	}
-	assert.Equal(t, first, b.agents.requests[1].History[0].Prompt)
-	assert.Equal(t, "re: "+first, b.agents.requests[1].History[0].Reply)
+	assert.Equal(t, first, b.Agent.Requests()[1].History[0].Prompt)
+	assert.Equal(t, "re: "+first, b.Agent.Requests()[1].History[0].Reply)
 
-	changed := &Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: b.Agents, Journal: b.Journal, Environ: []string{"API_TOKEN=another-value-9"}}
+	changed := &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: b.Agents, Journal: b.Journal, Environ: []string{"API_TOKEN=another-value-9"}}
+	request.Conversation = &engine.Conversation{Session: request.Conversation.Session, Exchanges: request.Conversation.Exchanges}
 	_, err := changed.Chat(t.Context(), request)
 	require.NoError(t, err)
-	assert.Contains(t, b.agents.requests[2].History[0].Prompt, "is (a secret, left out) better")
+	assert.Contains(t, b.Agent.Requests()[2].History[0].Prompt, "is (a secret, left out) better")
 }

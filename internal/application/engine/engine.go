@@ -63,8 +63,8 @@ type Options struct {
 	Tap func(path run.Path, stderr bool, data []byte)
 	// Editor is what an editor gives to agent steps.
 	Editor EditorContext
-	// threadTrust is the digest of a project's agent command that an editor's thread has stored as allowed.
-	threadTrust string
+	// ThreadTrust is the digest of a project's agent command that an editor's thread has stored as allowed.
+	ThreadTrust string
 }
 
 // RunRequest starts a run.

@@ -52,8 +52,8 @@ func (e *Engine) dirExists(dir string) bool {
 	return e.Projects(dir).Files(workflow.Source{Dir: dir}).Exists(dir)
 }
 
-// nearestDir returns dir or, if it is gone, the nearest directory above it that exists.
-func (e *Engine) nearestDir(dir string) string {
+// NearestDir returns dir or, if it is gone, the nearest directory above it that exists.
+func (e *Engine) NearestDir(dir string) string {
 	for !e.dirExists(dir) && dir != filepath.Dir(dir) {
 		dir = filepath.Dir(dir)
 	}

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -12,9 +12,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 	"awf/internal/ports"
@@ -86,7 +88,7 @@ func (a *author) state(depth int, where, routes string) string {
 func (a *author) workflow(name string, depth int) {
 	first := a.state(depth, "", ", on_success: again, on_failure: "+a.pick("again", "again", "failed"))
 	second := a.state(depth, "", ", on_success: report, on_failure: report")
-	a.b.workflow(name, "inputs: [{name: at, default: top}]\nhooks: {workflow_end: [{command: 'end {{.workflow.Name}} {{.inputs.at}}'}], workflow_error: [{command: 'error {{.error.State}} {{.inputs.at}}'}]}",
+	a.b.Workflow(name, "inputs: [{name: at, default: top}]\nhooks: {workflow_end: [{command: 'end {{.workflow.Name}} {{.inputs.at}}'}], workflow_error: [{command: 'error {{.error.State}} {{.inputs.at}}'}]}",
 		append([]string{
 			"begin: {type: step, command: 'step begin {{.workflow.Name}}', on_success: " + first + "}",
 			`again: {type: step, command: "flaky again {{.workflow.Name}} {{.inputs.at}}", transitions: [{when: "states.again.ExitCode != 0", goto: again}], on_success: ` + second + "}",
@@ -119,7 +121,7 @@ func (w *world) run(_ context.Context, command run.Command, stdout io.Writer) in
 	w.runs++
 	command.Shown = strings.TrimSpace(command.Shown)
 	w.finished[command.Shown]++
-	_, _ = io.WriteString(stdout, digest(command.Shown)[:6])
+	_, _ = io.WriteString(stdout, engine.Digest(command.Shown)[:6])
 	if strings.HasPrefix(command.Shown, "failing") || strings.HasPrefix(command.Shown, "flaky") && w.finished[command.Shown]%2 == 1 {
 		return 1
 	}
@@ -141,14 +143,14 @@ func results(events []run.Event) map[run.Path]string {
 }
 
 // toTheEnd resumes a run until it no longer parks. Each conversation gets one more message, and each approval a yes.
-func (b *bench) toTheEnd(t require.TestingT, front *watcher, report *Report) *Report {
+func (b *bench) toTheEnd(t require.TestingT, front *watcher, report *engine.Report) *engine.Report {
 	for report.Status == run.Parked {
 		answer := "yes"
 		if strings.HasSuffix(string(report.Question.Path), "turn.2.next") {
 			answer = "exit"
 		}
 		var err error
-		report, err = b.Resume(context.Background(), ResumeRequest{ID: report.ID, Answer: &answer, Options: Options{Frontend: front}})
+		report, err = b.Resume(context.Background(), engine.ResumeRequest{ID: report.ID, Answer: &answer, Options: engine.Options{Frontend: front}})
 		require.NoError(t, err)
 	}
 	return report
@@ -156,7 +158,7 @@ func (b *bench) toTheEnd(t require.TestingT, front *watcher, report *Report) *Re
 
 func (b *bench) storeCopy(t require.TestingT, events []run.Event) string {
 	first, info := events[0], *events[0].Run
-	info.ID, first.Run = newID(), &info
+	info.ID, first.Run = uuid.NewString(), &info
 	log, err := b.Journal.Create(first)
 	require.NoError(t, err)
 	for _, event := range events[1:] {
@@ -168,7 +170,7 @@ func (b *bench) storeCopy(t require.TestingT, events []run.Event) string {
 
 func TestAJournalCutAfterAnyRecordResumesToTheSameResult(t *testing.T) {
 	b := newBench(t)
-	b.agents.answer = func(_ context.Context, request run.AgentRequest, _ ports.AgentListener) (string, error) {
+	b.Agent.Answer = func(_ context.Context, request run.AgentRequest, _ ports.AgentListener) (string, error) {
 		return "re: " + request.Prompt, nil
 	}
 	rapid.Check(t, func(t *rapid.T) {
@@ -176,7 +178,7 @@ func TestAJournalCutAfterAnyRecordResumesToTheSameResult(t *testing.T) {
 		a.workflow("main", 2)
 		whole := &watcher{}
 		b.Shell = shellFunc(worldAfter(nil).run)
-		report, err := b.Run(context.Background(), RunRequest{Dir: b.dir, Ref: "main", Options: Options{Frontend: whole}})
+		report, err := b.Run(context.Background(), engine.RunRequest{Dir: b.Dir, Ref: "main", Options: engine.Options{Frontend: whole}})
 		require.NoError(t, err)
 		want := b.toTheEnd(t, whole, report)
 		if len(whole.events) > 250 {
@@ -187,7 +189,7 @@ func TestAJournalCutAfterAnyRecordResumesToTheSameResult(t *testing.T) {
 			before, after := whole.events[:cut], &watcher{}
 			outside := worldAfter(before)
 			b.Shell = shellFunc(outside.run)
-			report, err := b.Resume(context.Background(), ResumeRequest{ID: b.storeCopy(t, before), Options: Options{Frontend: after}})
+			report, err := b.Resume(context.Background(), engine.ResumeRequest{ID: b.storeCopy(t, before), Options: engine.Options{Frontend: after}})
 			require.NoError(t, err)
 			got := b.toTheEnd(t, after, report)
 

@@ -1,4 +1,4 @@
-package engine
+package engine_test
 
 import (
 	"context"
@@ -10,30 +10,31 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 )
 
 func TestAFailedRunRetriesOnlyTheStepThatFailedAtAnyDepth(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"first: {type: step, command: 'true', on_success: each}",
 		"each: {type: for_each, items: [a, b, c], body: [fan], on_complete: done, on_failure: tell}",
 		"fan: {type: parallel, parallel: [fine, sub], max_concurrent: 1}",
 		"fine: {type: step, command: 'true'}",
 		"sub: {type: call_workflow, workflow: child, inputs: {item: '{{.loop.Item}}'}}",
 		"tell: {type: step, command: 'true', on_success: failed}")
-	b.workflow("child", "inputs: [{name: item}]",
+	b.Workflow("child", "inputs: [{name: item}]",
 		"early: {type: step, command: 'true', on_success: late}",
 		"late: {type: step, command: 'echo broken; [ $item != b ] || [ -e fixed ] || exit 9', on_success: done}")
 
 	report := b.run(answering(), nil)
 	assert.Equal(t, &run.Culprit{Path: "each[1]/fan/sub/late", State: "late", ExitCode: 9, Reason: "exit code 9", Tail: "broken"}, report.Culprit)
 
-	b.write("fixed", "")
-	require.NoError(t, os.RemoveAll(filepath.Join(b.dir, ".awf")))
+	b.Write("fixed", "")
+	require.NoError(t, os.RemoveAll(filepath.Join(b.Dir, ".awf")))
 	again := answering()
-	assert.Equal(t, run.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, run.Completed, b.resume(again, engine.ResumeRequest{ID: report.ID}).Status)
 	assert.Equal(t, []string{
 		"each", "each[1]/fan", "each[1]/fan/sub", "each[1]/fan/sub/late",
 		"each[2]/fan", "each[2]/fan/fine", "each[2]/fan/sub", "each[2]/fan/sub/early", "each[2]/fan/sub/late",
@@ -43,39 +44,39 @@ func TestAFailedRunRetriesOnlyTheStepThatFailedAtAnyDepth(t *testing.T) {
 
 func TestABranchThatFinishedAfterTheFailureKeepsItsResult(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"fan: {type: parallel, parallel: [bad, good], strategy: best_effort, max_concurrent: 1, transitions: [{when: \"states.bad.ExitCode != 0\", goto: failed}], on_success: done}",
 		"bad: {type: step, command: '[ -e fixed ]'}",
 		"good: {type: step, command: 'true'}")
 	report := b.run(answering(), nil)
-	b.write("fixed", "")
+	b.Write("fixed", "")
 	again := answering()
-	assert.Equal(t, run.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, run.Completed, b.resume(again, engine.ResumeRequest{ID: report.ID}).Status)
 	assert.Equal(t, []string{"fan", "fan/bad"}, again.started())
 }
 
 func TestALoopThatTimedOutGoesOnAtItsUnfinishedIteration(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"each: {type: for_each, items: [a, b], body: [work], timeout: 1s, on_complete: done}",
 		"work: {type: step, command: '[ {{.loop.Item}} = a ] || [ -e fixed ] || sleep 30'}")
 	report := b.run(answering(), nil)
 	assert.Equal(t, "each failed: timed out after 1s", report.Error.Message)
-	b.write("fixed", "")
+	b.Write("fixed", "")
 	again := answering()
-	assert.Equal(t, run.Completed, b.resume(again, ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, run.Completed, b.resume(again, engine.ResumeRequest{ID: report.ID}).Status)
 	assert.Equal(t, []string{"each", "each[1]/work"}, again.started())
 }
 
 func TestFromGoesBackAndDropsLaterResults(t *testing.T) {
 	for from, want := range map[string][]string{"": {"c"}, "current": {"c"}, "previous": {"b", "c"}, "a": {"a", "b", "c"}} {
 		b := newBench(t)
-		b.workflow("main", "",
+		b.Workflow("main", "",
 			"a: {type: step, command: 'true', on_success: b}",
 			"b: {type: step, command: 'true', on_success: c}",
 			"c: {type: step, command: '[ {{.inputs.ok}} = yes ]', on_success: done, on_failure: failed}")
 		report, again := b.run(answering(), domain.Values{"ok": "no"}), answering()
-		assert.Equal(t, run.Completed, b.resume(again, ResumeRequest{ID: report.ID, From: from, Inputs: domain.Values{"ok": "yes"}}).Status)
+		assert.Equal(t, run.Completed, b.resume(again, engine.ResumeRequest{ID: report.ID, From: from, Inputs: domain.Values{"ok": "yes"}}).Status)
 		assert.Equal(t, want, again.started(), from)
 	}
 }
@@ -83,7 +84,7 @@ func TestFromGoesBackAndDropsLaterResults(t *testing.T) {
 func TestReloadKeepsTheResultsOfUnchangedSteps(t *testing.T) {
 	b := newBench(t)
 	write := func(second, last string) {
-		b.workflow("main", "",
+		b.Workflow("main", "",
 			"costly: {type: step, command: 'echo kept', on_success: second}",
 			"second: {type: step, command: "+second+", on_success: last}",
 			"last: {type: step, command: '"+last+" {{.states.costly.Output}} {{.states.second.Output}} > out', on_success: done}")
@@ -92,9 +93,9 @@ func TestReloadKeepsTheResultsOfUnchangedSteps(t *testing.T) {
 	report := b.run(answering(), nil)
 	write("echo new", "echo")
 
-	assert.Equal(t, run.Failed, b.resume(answering(), ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, run.Failed, b.resume(answering(), engine.ResumeRequest{ID: report.ID}).Status)
 	again := answering()
-	assert.Equal(t, run.Completed, b.resume(again, ResumeRequest{ID: report.ID, Reload: true}).Status)
+	assert.Equal(t, run.Completed, b.resume(again, engine.ResumeRequest{ID: report.ID, Reload: true}).Status)
 	assert.Equal(t, []string{"second", "last"}, again.started())
 	assert.Equal(t, "kept new\n", b.out())
 }
@@ -103,7 +104,7 @@ func TestFromFollowsTheWorkflowAfterAReloadRanAnEarlyStepAgain(t *testing.T) {
 	for from, want := range map[string][]string{"a": {"a", "b", "c"}, "previous": {"b", "c"}, "": {"c"}} {
 		b := newBench(t)
 		write := func(first string) {
-			b.workflow("main", "",
+			b.Workflow("main", "",
 				"a: {type: step, command: "+first+", on_success: b}",
 				"b: {type: step, command: 'echo {{.states.a.Output}}', on_success: c}",
 				"c: {type: step, command: 'false', on_success: done}")
@@ -111,33 +112,33 @@ func TestFromFollowsTheWorkflowAfterAReloadRanAnEarlyStepAgain(t *testing.T) {
 		write("echo one")
 		report, again := b.run(answering(), nil), answering()
 		write("echo two")
-		b.resume(answering(), ResumeRequest{ID: report.ID, Reload: true, KeepLater: true})
-		b.resume(again, ResumeRequest{ID: report.ID, From: from})
+		b.resume(answering(), engine.ResumeRequest{ID: report.ID, Reload: true, KeepLater: true})
+		b.resume(again, engine.ResumeRequest{ID: report.ID, From: from})
 		assert.Equal(t, want, again.started(), from)
 	}
 }
 
 func TestAnApprovalHoldsOnlyForTheCommandThatWasShown(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "hooks: {workflow_start: [{command: echo start >> out}]}",
+	b.Workflow("main", "hooks: {workflow_start: [{command: echo start >> out}]}",
 		"ship: {type: step, approve: true, command: 'echo {{readFile \"target\"}} >> out', on_success: done}")
-	b.write("target", "staging")
+	b.Write("target", "staging")
 	report, yes := b.run(answering(), nil), "yes"
 	assert.Equal(t, "echo staging >> out", report.Question.Detail)
 
-	b.write("target", "production")
-	report = b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &yes})
+	b.Write("target", "production")
+	report = b.resume(answering(), engine.ResumeRequest{ID: report.ID, Answer: &yes})
 	assert.Equal(t, run.Parked, report.Status)
 	assert.Equal(t, "echo production >> out", report.Question.Detail)
 
-	assert.Equal(t, run.Completed, b.resume(answering(), ResumeRequest{ID: report.ID, Answer: &yes}).Status)
+	assert.Equal(t, run.Completed, b.resume(answering(), engine.ResumeRequest{ID: report.ID, Answer: &yes}).Status)
 	assert.Equal(t, "start\nproduction\n", b.out())
 }
 
 func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
 	const secret = `hu"nter 22`
 	b := newBench(t)
-	b.workflow("main", "inputs: [{name: api_token, required: true}]",
+	b.Workflow("main", "inputs: [{name: api_token, required: true}]",
 		`short: {type: step, command: 'printf "%s ***{x}" "$api_token"', on_success: long}`,
 		`long: {type: step, command: 'head -c 40000 /dev/zero | tr "\0" .; printf %s "$api_token"', on_success: use}`,
 		`use: {type: step, approve: true, command: 'printf %s "{{.states.short.Output}}{{.states.long.Output}}" > out', on_success: done}`)
@@ -145,24 +146,24 @@ func TestASecretIsRealAgainAfterAResumeAndNeverStored(t *testing.T) {
 	report := b.run(front, domain.Values{"api_token": secret})
 	assert.Contains(t, front.said(), "***{inputs.api_token}")
 
-	b.restart()
-	_, err := b.Resume(t.Context(), ResumeRequest{ID: report.ID, Options: Options{Frontend: front, Yes: true}})
+	b.Restart()
+	_, err := b.Resume(t.Context(), engine.ResumeRequest{ID: report.ID, Options: engine.Options{Frontend: front, Yes: true}})
 	assert.ErrorContains(t, err, "needs the secret api_token, which is never stored: set the variable API_TOKEN")
 
-	b.restart("API_TOKEN=" + secret)
-	assert.Equal(t, run.Completed, b.resume(front, ResumeRequest{ID: report.ID, Options: Options{Yes: true}}).Status)
+	b.Restart("API_TOKEN=" + secret)
+	assert.Equal(t, run.Completed, b.resume(front, engine.ResumeRequest{ID: report.ID, Options: engine.Options{Yes: true}}).Status)
 	assert.Equal(t, secret+" ***{x}"+strings.Repeat(".", 40000)+secret, b.out())
-	assert.NotContains(t, b.stored()+front.said(), "nter 22")
+	assert.NotContains(t, b.Stored()+front.said(), "nter 22")
 }
 
 func TestAResumeKnowsWhetherASecretHasChanged(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "inputs: [{name: api_token, required: true}]",
+	b.Workflow("main", "inputs: [{name: api_token, required: true}]",
 		`say: {type: step, command: 'printf %s "$api_token"', on_success: use}`,
 		`use: {type: step, approve: true, command: 'printf %s "{{.states.say.Output}}" > out', on_success: done}`)
 	report := b.run(answering(), domain.Values{"api_token": "first-4711"})
 
-	request := ResumeRequest{ID: report.ID, Inputs: domain.Values{"api_token": "second-4711"}, Options: Options{Frontend: answering(), Yes: true}}
+	request := engine.ResumeRequest{ID: report.ID, Inputs: domain.Values{"api_token": "second-4711"}, Options: engine.Options{Frontend: answering(), Yes: true}}
 	_, err := b.Resume(t.Context(), request)
 	assert.ErrorContains(t, err, "has changed, and its old value stood in what say printed: run that step again with --from say")
 
@@ -171,20 +172,9 @@ func TestAResumeKnowsWhetherASecretHasChanged(t *testing.T) {
 	assert.Equal(t, "first-4711", b.out())
 }
 
-func TestALaterRunOfAThreadMasksAnEarlierCommandsSecret(t *testing.T) {
-	b := newBench(t)
-	b.workflow("login", "inputs: [{name: phrase, secret: true}]", `go: {type: step, command: 'echo $phrase > saved', on_success: done}`)
-	b.workflow("show", "", "go: {type: step, command: cat saved, on_success: done}")
-	d := b.desk(b.sessions(), "")
-	d.send("/login phrase=first-4711x")
-	_, shown := d.send("/show")
-	assert.Contains(t, shown, "***{inputs.phrase}")
-	assert.NotContains(t, b.stored(), "4711x")
-}
-
 func TestACancelledRunRunsItsCancelHookAndCanBeResumed(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "hooks: {workflow_cancel: [{command: echo cancel >> out}], workflow_start: [{command: echo start >> out}]}",
+	b.Workflow("main", "hooks: {workflow_cancel: [{command: echo cancel >> out}], workflow_start: [{command: echo start >> out}]}",
 		"slow: {type: step, command: 'echo up; [ -e fixed ] || sleep 30', on_success: done}")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -193,20 +183,20 @@ func TestACancelledRunRunsItsCancelHookAndCanBeResumed(t *testing.T) {
 			cancel()
 		}
 	}}
-	report, err := b.Run(ctx, RunRequest{Dir: b.dir, Ref: "main", Options: Options{Frontend: front}})
+	report, err := b.Run(ctx, engine.RunRequest{Dir: b.Dir, Ref: "main", Options: engine.Options{Frontend: front}})
 	require.NoError(t, err)
 	assert.Equal(t, domain.ExitInterrupted, report.ExitStatus)
-	b.write("fixed", "")
-	assert.Equal(t, run.Completed, b.resume(answering(), ResumeRequest{ID: report.ID}).Status)
+	b.Write("fixed", "")
+	assert.Equal(t, run.Completed, b.resume(answering(), engine.ResumeRequest{ID: report.ID}).Status)
 	assert.Equal(t, "start\ncancel\nstart\n", b.out())
 
-	_, err = b.Resume(t.Context(), ResumeRequest{ID: report.ID})
+	_, err = b.Resume(t.Context(), engine.ResumeRequest{ID: report.ID})
 	assert.ErrorContains(t, err, "has completed")
 }
 
 func TestCancellingAParkedRunTidiesUp(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "hooks: {workflow_cancel: [{command: 'echo cancel {{.states.a.Output}} >> out'}]}",
+	b.Workflow("main", "hooks: {workflow_cancel: [{command: 'echo cancel {{.states.a.Output}} >> out'}]}",
 		"a: {type: step, command: echo one, on_success: b}",
 		"b: {type: step, approve: true, command: echo ran >> out, on_success: done}")
 	report := b.run(answering(), nil)
@@ -222,15 +212,15 @@ func nestedCalls(b *bench) {
 	tidy := func(name string) string {
 		return "hooks: {workflow_cancel: [{command: 'echo " + name + " {{.states.first.Output}} >> out'}]}"
 	}
-	b.workflow("main", tidy("main"),
+	b.Workflow("main", tidy("main"),
 		"first: {type: step, command: echo 1, on_success: each}",
 		"each: {type: for_each, items: [pass, ask], body: [sub], on_complete: done}",
 		"sub: {type: call_workflow, workflow: child, inputs: {mode: '{{.loop.Item}}'}}")
-	b.workflow("child", "inputs: [{name: mode}]\n"+tidy("child"),
+	b.Workflow("child", "inputs: [{name: mode}]\n"+tidy("child"),
 		`first: {type: step, command: echo 2, transitions: [{when: "inputs.mode == 'ask'", goto: fan}], on_success: done}`,
 		"fan: {type: parallel, parallel: [sub], on_success: done}",
 		"sub: {type: call_workflow, workflow: grandchild}")
-	b.workflow("grandchild", tidy("grandchild"),
+	b.Workflow("grandchild", tidy("grandchild"),
 		"first: {type: step, command: echo 3, on_success: gated}",
 		"gated: {type: step, approve: true, command: echo ran >> out, on_success: done}")
 }
@@ -241,7 +231,7 @@ func TestCancellingTidiesUpTheCalledWorkflowsInnermostFirst(t *testing.T) {
 		nestedCalls(b)
 		id := b.run(answering(), nil).ID
 		if status == run.Interrupted {
-			file := filepath.Join(b.storage, "runs", id[:2], id+".jsonl")
+			file := filepath.Join(b.Storage, "runs", id[:2], id+".jsonl")
 			journal, err := os.ReadFile(file)
 			require.NoError(t, err)
 			require.NoError(t, os.Truncate(file, int64(strings.Index(string(journal), `{"kind":"asked"`))))
@@ -252,7 +242,7 @@ func TestCancellingTidiesUpTheCalledWorkflowsInnermostFirst(t *testing.T) {
 
 		require.NoError(t, b.Cancel(t.Context(), id))
 		assert.Equal(t, "grandchild 3\nchild 2\nmain 1\n", b.out(), status)
-		assert.Equal(t, run.Completed, b.resume(answering("approve"), ResumeRequest{ID: id}).Status)
+		assert.Equal(t, run.Completed, b.resume(answering("approve"), engine.ResumeRequest{ID: id}).Status)
 		assert.Equal(t, "grandchild 3\nchild 2\nmain 1\nran\n", b.out(), status)
 	}
 }
@@ -263,35 +253,35 @@ func TestACallThatWaitsIsTidiedUpOnceWhenItsStateEndsWithoutIt(t *testing.T) {
 		"strategy: any_succeed": waitForChild + "true", "strategy: all_succeed": waitForChild + "false", "timeout: 500ms": "sleep 30",
 	} {
 		b := newBench(t)
-		b.workflow("main", "", "fan: {type: parallel, parallel: [sub, other], "+fan+", on_success: last, on_failure: last}",
+		b.Workflow("main", "", "fan: {type: parallel, parallel: [sub, other], "+fan+", on_success: last, on_failure: last}",
 			"sub: {type: call_workflow, workflow: child}", "other: {type: step, command: '"+sibling+"'}",
 			"last: {type: step, approve: true, command: echo last >> out, on_success: done}")
-		b.workflow("child", "hooks: {workflow_cancel: [{command: 'echo child {{.states.first.Output}} >> out'}]}",
+		b.Workflow("child", "hooks: {workflow_cancel: [{command: 'echo child {{.states.first.Output}} >> out'}]}",
 			"first: {type: step, command: touch begun; echo 1, on_success: gated}",
 			"gated: {type: step, approve: true, command: echo ran >> out, on_success: done}")
 		report := b.run(answering(), nil)
 		require.Equal(t, "last", report.Question.State, fan)
-		assert.Equal(t, run.Completed, b.resume(answering("approve"), ResumeRequest{ID: report.ID}).Status, fan)
+		assert.Equal(t, run.Completed, b.resume(answering("approve"), engine.ResumeRequest{ID: report.ID}).Status, fan)
 		assert.Equal(t, "child 1\nlast\n", b.out(), fan)
 	}
 }
 
 func TestCancellingLeavesACallThatHasNotBegunAlone(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "", "sub: {type: call_workflow, workflow: child, approve: true, on_success: done}")
-	b.workflow("child", "hooks: {workflow_cancel: [{command: echo child >> out}]}", "a: {type: step, command: echo ran >> out, on_success: done}")
+	b.Workflow("main", "", "sub: {type: call_workflow, workflow: child, approve: true, on_success: done}")
+	b.Workflow("child", "hooks: {workflow_cancel: [{command: echo child >> out}]}", "a: {type: step, command: echo ran >> out, on_success: done}")
 	require.NoError(t, b.Cancel(t.Context(), b.run(answering(), nil).ID))
 	assert.Empty(t, b.out())
 }
 
 func TestParkingWaitsForTheOtherBranches(t *testing.T) {
 	b := newBench(t)
-	b.workflow("main", "",
+	b.Workflow("main", "",
 		"fan: {type: parallel, parallel: [gated, slow], on_success: done}",
 		"gated: {type: step, approve: true, command: echo gated >> out}",
 		"slow: {type: step, command: sleep 0.1; echo slow >> out}")
 	report := b.run(answering(), nil)
 	assert.Equal(t, run.Parked, report.Status)
-	assert.Equal(t, run.Completed, b.resume(answering("approve"), ResumeRequest{ID: report.ID}).Status)
+	assert.Equal(t, run.Completed, b.resume(answering("approve"), engine.ResumeRequest{ID: report.ID}).Status)
 	assert.Equal(t, "slow\ngated\n", b.out())
 }

@@ -75,6 +75,12 @@ type execution struct {
 // crash is a panic of awf's own code during a run.
 type crash struct{ error }
 
+// IsCrash reports whether a run ended with a panic of awf's own code.
+func IsCrash(err error) bool {
+	_, crashed := errors.AsType[crash](err)
+	return crashed
+}
+
 func (e *Engine) newRun(project ports.Project, options Options) *execution {
 	r := &execution{
 		Engine: e, options: options, project: project, states: run.NewStates(), past: newReplay(),
@@ -87,12 +93,6 @@ func (e *Engine) newRun(project ports.Project, options Options) *execution {
 }
 
 func newID() string { return uuid.NewString() }
-
-// isID reports whether newID could have made text.
-func isID(text string) bool {
-	id, err := uuid.Parse(text)
-	return err == nil && id.String() == text && id.Version() == 4 && id.Variant() == uuid.RFC4122
-}
 
 // calleeID returns the id of a called workflow, which is the same in every life of the run.
 func calleeID(runID string, call run.Path) string {

@@ -37,8 +37,8 @@ func markPassedSecrets(project ports.Project, wf *workflow.Workflow, visited map
 	}
 }
 
-// withPassedSecrets returns a listing in which the inputs that go to a callee's secret are secret too.
-func withPassedSecrets(project ports.Project, listing workflow.Listing) workflow.Listing {
+// WithPassedSecrets returns a listing in which the inputs that go to a callee's secret are secret too.
+func WithPassedSecrets(project ports.Project, listing workflow.Listing) workflow.Listing {
 	source, err := project.Find(listing.Ref, nil)
 	if err != nil || !strings.Contains(source.Text, string(workflow.CallType)) {
 		return listing
@@ -60,7 +60,7 @@ func SecretInputs(project ports.Project) []workflow.Input {
 		return nil
 	}
 	for i, listing := range listings {
-		listings[i] = withPassedSecrets(project, listing)
+		listings[i] = WithPassedSecrets(project, listing)
 	}
 	return workflow.SecretInputs(listings)
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/term"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -120,6 +121,10 @@ func runPrompt(cmd *cobra.Command, env Env, request engine.ChatRequest, session 
 			return err
 		}
 		defer lock.Close()
+	}
+	// The agent may be awf, and the text a command that gives secrets.
+	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
+		request.ThreadSecrets = command.Secrets(engine.SecretInputs(env.Engine().Projects(request.Agent.Dir)))
 	}
 	report, err := env.Engine().Chat(cmd.Context(), request)
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/infrastructure/acp"
 )
 
@@ -26,7 +26,7 @@ func newServe(env Env) *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, recorder.Close()) }()
-			sessions := &engine.Sessions{Engine: env.Engine(), Threads: env.Threads(), Confine: acp.AnyDirectory}
+			sessions := &session.Manager{Engine: env.Engine(), Threads: env.Threads(), Confine: acp.AnyDirectory}
 			options := acp.Options{Sessions: sessions, Version: env.Version, Logger: env.Logger()}
 			if remote.address != "" {
 				return remote.serve(cmd.Context(), options, recorder, cmd.ErrOrStderr())

@@ -10,7 +10,7 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/ports"
@@ -19,7 +19,7 @@ import (
 // Agent is one connection: an agent to the SDK, and an editor to the application.
 type Agent struct {
 	options  Options
-	sessions *engine.Sessions
+	sessions *session.Manager
 	gate     *gate.Gate
 	conn     *sdk.AgentSideConnection
 	emitter  SessionUpdateEmitter
@@ -93,7 +93,7 @@ func (a *Agent) NewSession(_ context.Context, params sdk.NewSessionRequest) (sdk
 
 // LoadSession opens a stored session, and replays its thread before it answers.
 func (a *Agent) LoadSession(_ context.Context, params sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
-	state, err := a.open(params.SessionId, params.Cwd, func(request engine.SessionRequest) (engine.SessionState, error) {
+	state, err := a.open(params.SessionId, params.Cwd, func(request session.OpenRequest) (session.State, error) {
 		return a.sessions.HandleSessionLoad(request, true)
 	})
 	response := sdk.LoadSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}
@@ -105,17 +105,17 @@ func (a *Agent) LoadSession(_ context.Context, params sdk.LoadSessionRequest) (s
 
 // ResumeSession opens a stored session without a replay.
 func (a *Agent) ResumeSession(_ context.Context, params sdk.ResumeSessionRequest) (sdk.ResumeSessionResponse, error) {
-	state, err := a.open(params.SessionId, params.Cwd, func(request engine.SessionRequest) (engine.SessionState, error) {
+	state, err := a.open(params.SessionId, params.Cwd, func(request session.OpenRequest) (session.State, error) {
 		return a.sessions.HandleSessionLoad(request, false)
 	})
 	return sdk.ResumeSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
 }
 
-func (a *Agent) open(id sdk.SessionId, dir string, opener func(engine.SessionRequest) (engine.SessionState, error)) (engine.SessionState, error) {
-	return handle(a, func() (engine.SessionState, error) {
+func (a *Agent) open(id sdk.SessionId, dir string, opener func(session.OpenRequest) (session.State, error)) (session.State, error) {
+	return handle(a, func() (session.State, error) {
 		call := a.held.Load()
 		a.takeAnnouncement(string(id)).stop(false)
-		state, err := opener(engine.SessionRequest{
+		state, err := opener(session.OpenRequest{
 			Editor: a, ID: string(id), Dir: dir, MCPServers: mcpServers(call.Params, a.options.Remote),
 			Create: gjson.GetBytes(call.Params, "_meta.awf.create").Bool(),
 		})
@@ -154,7 +154,7 @@ func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) 
 			delete(a.projections, id)
 			a.lastMessages.forget(id)
 		}
-		request := engine.CloseRequest{Editor: a, SessionID: id, Admitted: a.held.Load().Release, Detached: forget}
+		request := session.CloseRequest{Editor: a, SessionID: id, Admitted: a.held.Load().Release, Detached: forget}
 		return sdk.CloseSessionResponse{}, a.sessions.HandleSessionClose(request)
 	})
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -347,7 +347,7 @@ func TestOnlyAnOpenFenceIsClosed(t *testing.T) {
 
 func benchmarkEditor(b *testing.B, step workflow.StateType) (*Agent, run.Event) {
 	in, hangUp := io.Pipe()
-	a := connect(in, io.Discard, Options{Sessions: &engine.Sessions{}})
+	a := connect(in, io.Discard, Options{Sessions: &session.Manager{}})
 	b.Cleanup(func() {
 		hangUp.Close()
 		a.Settle("s")

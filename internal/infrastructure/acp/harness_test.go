@@ -21,6 +21,7 @@ import (
 	"go.uber.org/goleak"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/infrastructure/acp/schema"
@@ -76,7 +77,7 @@ func newServer(t *testing.T) *server {
 	s := &server{t: t, dir: t.TempDir(), agents: &scriptedAgents{}}
 	storage := t.TempDir()
 	supervisor, stored, projects := process.NewSupervisor(), store.New(storage), workspace.New(workspace.Settings{Storage: storage})
-	s.Options = Options{Version: "test", delay: time.Hour, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Sessions: &engine.Sessions{
+	s.Options = Options{Version: "test", delay: time.Hour, Logger: slog.New(slog.NewTextHandler(&s.log, nil)), Sessions: &session.Manager{
 		Threads: stored.Threads(), Confine: AnyDirectory, Engine: &engine.Engine{
 			Projects: func(dir string) ports.Project { return projects.Open(dir) }, Evaluator: evaluation.New(), Shell: supervisor,
 			Operations: operations.New(supervisor), Agents: s.agents, Journal: stored.Journal(), Trust: stored.Trust(), Environ: []string{"API_KEY=" + madeUpSecret},

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain/run"
 	"awf/internal/text/markdown"
 )
@@ -14,7 +14,7 @@ import (
 
 // hasButtons reports whether the client gets a question as a permission request. Any other is asked in the chat.
 func (c *clientProfile) hasButtons(question *run.Question) bool {
-	return engine.HasButtons(question) && (!c.choosesByKind || question.Kind != run.InputQuestion)
+	return session.HasButtons(question) && (!c.choosesByKind || question.Kind != run.InputQuestion)
 }
 
 // offered returns the options to send. A client with buttons of its own gets at most one option for each:

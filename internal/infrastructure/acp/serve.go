@@ -14,7 +14,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/text/display"
@@ -30,7 +30,7 @@ const (
 // Options set up one connection. Only Sessions is required.
 type Options struct {
 	// Sessions may be shared by many connections.
-	Sessions *engine.Sessions
+	Sessions *session.Manager
 	Version  string
 	Logger   *slog.Logger
 	// Remote drops the client's MCP servers that are programs, which would run on this machine.

@@ -6,7 +6,7 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
-	"awf/internal/application/engine"
+	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 )
@@ -36,7 +36,7 @@ type runMeta struct {
 	Error  domain.ErrorKind `json:"error,omitempty" jsonschema:"why the prompt failed, if no run tells"`
 }
 
-func replyTo(result engine.TurnResult) turnReply {
+func replyTo(result session.TurnResult) turnReply {
 	reply := turnReply{StopReason: sdk.StopReasonEndTurn}
 	if result.Cancelled {
 		reply.StopReason = sdk.StopReasonCancelled
@@ -55,7 +55,7 @@ func (a *Agent) run(params runParams) (turnReply, error) {
 	if params.Workflow == "" {
 		return turnReply{}, domain.Errorf(domain.BadUsage, "workflow is required")
 	}
-	return a.turn(engine.PromptRequest{SessionID: params.SessionID, Workflow: params.Workflow, Inputs: params.Inputs})
+	return a.turn(session.PromptRequest{SessionID: params.SessionID, Workflow: params.Workflow, Inputs: params.Inputs})
 }
 
 type followParams struct {
@@ -89,7 +89,7 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 		if separate := a.profile.Load().separateContext; separate != nil {
 			blocks = separate(blocks)
 		}
-		reply, err := a.turn(engine.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
+		reply, err := a.turn(session.PromptRequest{SessionID: string(params.SessionId), Blocks: blocks})
 		response := sdk.PromptResponse{StopReason: reply.StopReason}
 		if reply.Meta != nil {
 			response.Meta = map[string]any{"awf": reply.Meta.AWF}
@@ -99,7 +99,7 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 }
 
 // turn holds back the editor's next frame until a cancel would reach this turn.
-func (a *Agent) turn(request engine.PromptRequest) (turnReply, error) {
+func (a *Agent) turn(request session.PromptRequest) (turnReply, error) {
 	a.takeAnnouncement(request.SessionID).stop(true)
 	call, answered := a.held.Load(), make(chan struct{})
 	call.After(func(bool) { close(answered) })

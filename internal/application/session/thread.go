@@ -1,9 +1,10 @@
-package engine
+package session
 
 import (
 	"cmp"
 	"time"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
@@ -12,7 +13,7 @@ import (
 const journalLag = 2 * time.Second
 
 // load gives the session to an editor.
-func (s *session) load(request SessionRequest, replay bool) (SessionState, error) {
+func (s *session) load(request OpenRequest, replay bool) (State, error) {
 	s.showing.Lock()
 	defer s.showing.Unlock()
 	s.mu.Lock()
@@ -25,7 +26,7 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 		previous.editor.Settle(s.info.ID)
 	}
 	if !s.attach(request) {
-		return SessionState{}, errRetired
+		return State{}, errRetired
 	}
 	if !stored {
 		return s.state(), nil
@@ -33,7 +34,7 @@ func (s *session) load(request SessionRequest, replay bool) (SessionState, error
 	_, entries, err := s.Threads.Read(s.info.ID)
 	if err != nil {
 		s.detach(request.Editor)
-		return SessionState{}, err
+		return State{}, err
 	}
 	if live == nil {
 		s.recall(entries)
@@ -70,7 +71,7 @@ func (s *session) recall(entries []run.ThreadEntry) {
 		}
 	}
 	if summary, err := s.Engine.Journal.Summary(recalled.lastRun); err == nil {
-		report := &Report{ID: summary.ID, Outcome: run.Outcome{Status: run.Cancelled}}
+		report := &engine.Report{ID: summary.ID, Outcome: run.Outcome{Status: run.Cancelled}}
 		if summary.Outcome != nil {
 			report.Outcome = *summary.Outcome
 		}
@@ -81,11 +82,12 @@ func (s *session) recall(entries []run.ThreadEntry) {
 			recalled.last = TurnResult{Cancelled: report.Status == run.Cancelled, Run: report}
 		}
 	}
-	for i := len(chats) - 1; i >= 0 && recalled.chat.last == nil; i-- {
+	for i := len(chats) - 1; i >= 0 && recalled.chat.conversation.Session == nil; i-- {
 		events, _ := s.Engine.Journal.Read(chats[i]) // A turn that is gone is skipped.
 		for _, event := range events {
 			if event.Kind == run.StepFinished && event.Result.Session != nil {
-				recalled.chat.last, recalled.chat.masked = event.Result, true
+				result := event.Result
+				recalled.chat.conversation = engine.Conversation{Session: result.Session, Exchanges: result.Exchanges, LastReply: result.Output.Text}
 			}
 		}
 	}

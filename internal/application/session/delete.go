@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"awf/internal/domain"
@@ -8,7 +8,7 @@ import (
 // HandleSessionDelete closes a session, whichever editor has it, and deletes its thread. The thread's runs stay stored,
 // and a parked one stays parked. A session with a running turn is Busy. One that does not exist is no error.
 // admitted is called before it waits for a cancelled turn to end.
-func (s *Sessions) HandleSessionDelete(id string, admitted func()) error {
+func (s *Manager) HandleSessionDelete(id string, admitted func()) error {
 	if found := s.lookup(id); found != nil {
 		if err := found.retire(admitted); err != nil {
 			return err

@@ -1,10 +1,11 @@
-package engine
+package session
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -16,7 +17,7 @@ const historyLength = 15
 // builtin is a command of awf's own.
 type builtin struct {
 	name, description, hint string
-	run                     func(*turn, slash.Message) (*Report, error)
+	run                     func(*turn, slash.Message) (*engine.Report, error)
 }
 
 func builtins() []builtin {
@@ -34,7 +35,7 @@ func argument(message slash.Message) string {
 	return cmp.Or(words...)
 }
 
-func (t *turn) help(message slash.Message) (*Report, error) {
+func (t *turn) help(message slash.Message) (*engine.Report, error) {
 	name := strings.TrimPrefix(argument(message), "/")
 	switch entry := t.menu.find(t.project, name); {
 	case name == "":
@@ -47,7 +48,7 @@ func (t *turn) help(message slash.Message) (*Report, error) {
 	return nil, nil
 }
 
-func (t *turn) history(slash.Message) (*Report, error) {
+func (t *turn) history(slash.Message) (*engine.Report, error) {
 	var runs []run.Summary
 	for run, err := range t.Engine.Journal.Runs(run.Filter{Project: t.project.Root()}) {
 		if err != nil {
@@ -60,7 +61,7 @@ func (t *turn) history(slash.Message) (*Report, error) {
 	return nil, nil
 }
 
-func (t *turn) status(message slash.Message) (*Report, error) {
+func (t *turn) status(message slash.Message) (*engine.Report, error) {
 	summary, err := t.findRun(argument(message), run.Filter{})
 	if err != nil {
 		t.say("**No status:** " + markdown.Lines(err.Error()))
@@ -70,7 +71,7 @@ func (t *turn) status(message slash.Message) (*Report, error) {
 	return nil, nil
 }
 
-func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
+func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	inputs, words, err := message.Arguments()
 	if err != nil {
 		return nil, err
@@ -80,7 +81,7 @@ func (t *turn) resumeCommand(message slash.Message) (*Report, error) {
 		words = slices.DeleteFunc(words, func(word string) bool { return word == flag })
 		return len(words) < count
 	}
-	request := ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
+	request := engine.ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
 	request.SameSecrets = takeFlag("--same-secrets")
 	if takeFlag("--here") {
 		request.Here = t.info.Dir
@@ -116,7 +117,7 @@ func (t *turn) findRun(prefix string, filter run.Filter) (run.Summary, error) {
 	summary, err := t.Engine.Journal.Summary(id)
 	if err == nil && summary.Project != t.project.Root() {
 		// A project that has moved away is judged by the place where it lay.
-		_, err = t.Confine(t.Engine.nearestDir(summary.Project))
+		_, err = t.Confine(t.Engine.NearestDir(summary.Project))
 	}
 	return summary, err
 }

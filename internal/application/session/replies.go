@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -96,7 +97,7 @@ func describeReadings(entry *menuEntry, readings []domain.Values) string {
 }
 
 func describePreview(ref string, preview *run.Preview) string {
-	parts := []string{"**Dry run of " + markdown.Text(DisplayName(ref)) + ".** Nothing was run."}
+	parts := []string{"**Dry run of " + markdown.Text(engine.DisplayName(ref)) + ".** Nothing was run."}
 	if len(preview.Hooks) > 0 {
 		parts = append(parts, "**Hooks**", markdown.Fence("", strings.Join(preview.Hooks, "\n")))
 	}
@@ -126,7 +127,7 @@ func describeHistory(runs []run.Summary) string {
 	}
 	rows := []string{"| Run | Workflow | Status | Started | Took |", "|---|---|---|---|---|"}
 	for _, summary := range runs {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", run.ShortID(summary.ID), markdown.Text(DisplayName(summary.Ref)), summary.Status,
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", run.ShortID(summary.ID), markdown.Text(engine.DisplayName(summary.Ref)), summary.Status,
 			summary.Started.Local().Format("Jan 2 15:04"), display.Duration(summary.Duration)))
 	}
 	return strings.Join(rows, "\n")
@@ -137,7 +138,7 @@ func describeRun(summary run.Summary) string {
 	if summary.Status == run.Failed || summary.Status == run.Completed {
 		verb = "has"
 	}
-	text := fmt.Sprintf("Run `%s` of **%s** %s **%s**", id, markdown.Text(DisplayName(summary.Ref)), verb, summary.Status)
+	text := fmt.Sprintf("Run `%s` of **%s** %s **%s**", id, markdown.Text(engine.DisplayName(summary.Ref)), verb, summary.Status)
 	if summary.Status != run.Completed && summary.State != "" {
 		text += " at " + markdown.Code(summary.State)
 	}

@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
 	"awf/internal/ports"
@@ -16,12 +17,12 @@ import (
 
 const maxTitle = 80
 
-// errRetired is what a session answers once Sessions has let go of it.
+// errRetired is what a session answers once Manager has let go of it.
 var errRetired = errors.New("the session was closed")
 
 // session is one thread of an editor.
 type session struct {
-	*Sessions
+	*Manager
 	project ports.Project
 	menu    menu
 
@@ -64,7 +65,7 @@ type view struct {
 type memory struct {
 	prompts int
 	// waiting is the parked run that the next message answers.
-	waiting *Report
+	waiting *engine.Report
 	// choices holds the readings of an ambiguous command, of which the next message may pick one.
 	choices *ambiguity
 	lastRun string
@@ -72,14 +73,14 @@ type memory struct {
 	last    TurnResult
 }
 
-func (s *Sessions) newSession(info run.ThreadInfo) *session {
-	return &session{Sessions: s, info: info, project: s.Engine.Projects(info.Dir), mode: run.AutoMode, viewChanged: make(chan struct{})}
+func (s *Manager) newSession(info run.ThreadInfo) *session {
+	return &session{Manager: s, info: info, project: s.Engine.Projects(info.Dir), mode: run.AutoMode, viewChanged: make(chan struct{})}
 }
 
-func (s *session) state() SessionState {
+func (s *session) state() State {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return SessionState{s.info.ID, s.mode}
+	return State{s.info.ID, s.mode}
 }
 
 func (s *session) currentView() (*view, <-chan struct{}) {
@@ -135,7 +136,7 @@ func (s *session) setView(next *view) {
 }
 
 // attach reports false for a session that has been retired.
-func (s *session) attach(request SessionRequest) bool {
+func (s *session) attach(request OpenRequest) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.retired {
@@ -164,11 +165,11 @@ func (s *session) retireIfIdle() {
 	if s.retired = true; s.log != nil {
 		s.log.Close()
 	}
-	if s.chat.last != nil {
-		s.Engine.Agents.Release(*s.chat.last.Session, false)
+	if session := s.chat.conversation.Session; session != nil {
+		s.Engine.Agents.Release(*session, false)
 	}
-	s.Sessions.mu.Lock()
-	defer s.Sessions.mu.Unlock()
+	s.Manager.mu.Lock()
+	defer s.Manager.mu.Unlock()
 	delete(s.open, s.info.ID)
 }
 

@@ -1,12 +1,12 @@
-package engine
+package session
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"awf/internal/application/engine"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -32,19 +32,6 @@ type menuEntry struct {
 	builtin *builtin
 }
 
-// commandName returns the name under which a workflow stands in the menu. Editors allow neither slashes nor spaces.
-func commandName(ref string) string {
-	return strings.Join(strings.Fields(strings.ReplaceAll(ref, "/", ":")), "-")
-}
-
-// DisplayName returns a workflow as editors name it: by its command, such as team:greet, unless it was run by its file's path.
-func DisplayName(ref string) string {
-	if filepath.IsAbs(ref) || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml") {
-		return ref
-	}
-	return commandName(ref)
-}
-
 // refresh needs mu.
 func (m *menu) refresh(project ports.Project) {
 	listings := project.List()
@@ -54,7 +41,7 @@ func (m *menu) refresh(project ports.Project) {
 	}
 	m.entries = make([]menuEntry, 0, len(listings)+len(builtins()))
 	for _, listing := range listings {
-		name := commandName(listing.Ref)
+		name := engine.CommandName(listing.Ref)
 		for name != listing.Ref && taken[name] {
 			name += "_"
 		}

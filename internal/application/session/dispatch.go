@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"maps"
@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"awf/internal/application/engine"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/credential"
@@ -23,7 +24,7 @@ type ambiguity struct {
 }
 
 // respond works out what a prompt means, and does it. Its errors are told to the user.
-func (t *turn) respond(request PromptRequest) (*Report, error) {
+func (t *turn) respond(request PromptRequest) (*engine.Report, error) {
 	if request.Workflow != "" {
 		return t.runNamed(request.Workflow, request.Inputs)
 	}
@@ -31,7 +32,7 @@ func (t *turn) respond(request PromptRequest) (*Report, error) {
 	name := message.Command()
 	entry := t.menu.find(t.project, name)
 	if entry != nil && entry.builtin == nil && entry.listing.Problem == "" {
-		entry = &menuEntry{name: entry.name, listing: withPassedSecrets(t.project, entry.listing)}
+		entry = &menuEntry{name: entry.name, listing: engine.WithPassedSecrets(t.project, entry.listing)}
 	}
 	t.hear(t.redacted(message, entry))
 	choices := t.choices
@@ -68,7 +69,7 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 	case entry == nil && t.waiting != nil && t.waiting.Question.IsSecret():
 		return secret.Marker(secret.InputSecretPrefix + t.waiting.Question.Input.Name)
 	case strings.Contains(message.Text, "="):
-		inputs = SecretInputs(t.project)
+		inputs = engine.SecretInputs(t.project)
 	default:
 		for _, other := range t.menu.list(t.project) {
 			inputs = append(inputs, workflow.SecretInputs([]workflow.Listing{other.listing})...)
@@ -109,17 +110,17 @@ func (t *turn) hear(text string) {
 }
 
 // runNamed serves a program, which gives typed inputs.
-func (t *turn) runNamed(name string, inputs domain.Values) (*Report, error) {
-	t.hear("/" + commandName(name))
+func (t *turn) runNamed(name string, inputs domain.Values) (*engine.Report, error) {
+	t.hear("/" + engine.CommandName(name))
 	entry := t.menu.find(t.project, name)
 	if entry == nil || entry.builtin != nil {
 		return nil, domain.Errorf(domain.NotFound, "there is no workflow %q", display.OneLine(name, 80))
 	}
-	t.keepSecrets(withPassedSecrets(t.project, entry.listing).Inputs, inputs)
+	t.keepSecrets(engine.WithPassedSecrets(t.project, entry.listing).Inputs, inputs)
 	return t.run(entry.listing.Ref, inputs, slash.Message{})
 }
 
-func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*Report, error) {
+func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*engine.Report, error) {
 	listing := entry.listing
 	if listing.Problem != "" {
 		// Loading it gives the errors, with their lines.
@@ -147,8 +148,8 @@ func (t *turn) runCommand(entry *menuEntry, message slash.Message) (*Report, err
 	return t.run(listing.Ref, readings[0], message)
 }
 
-func (t *turn) options(message slash.Message) Options {
-	options := Options{Frontend: t, AskInputs: true, ThreadSecrets: t.given, Stepping: t.mode == run.StepMode, Editor: EditorContext{Blocks: message.Context}}
+func (t *turn) options(message slash.Message) engine.Options {
+	options := engine.Options{Frontend: t, AskInputs: true, ThreadSecrets: t.given, Stepping: t.mode == run.StepMode, Editor: engine.EditorContext{Blocks: message.Context}}
 	if current, _ := t.currentView(); current != nil {
 		options.Editor.MCPServers = current.mcpServers
 		if current.editor.OffersForms() {
@@ -158,8 +159,8 @@ func (t *turn) options(message slash.Message) Options {
 	return options
 }
 
-func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*Report, error) {
-	request := RunRequest{Dir: t.info.Dir, Ref: ref, Inputs: inputs, Options: t.options(message)}
+func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*engine.Report, error) {
+	request := engine.RunRequest{Dir: t.info.Dir, Ref: ref, Inputs: inputs, Options: t.options(message)}
 	if t.mode == run.DryRunMode {
 		preview, err := t.Engine.Preview(request)
 		if err == nil {
@@ -172,7 +173,7 @@ func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*Re
 }
 
 // answer gives a message to the parked run.
-func (t *turn) answer(message slash.Message) (*Report, error) {
+func (t *turn) answer(message slash.Message) (*engine.Report, error) {
 	question, text := t.waiting.Question, strings.TrimSpace(message.Text)
 	if question.Input != nil {
 		text = message.Answer(question.Input.Name)
@@ -184,10 +185,10 @@ func (t *turn) answer(message slash.Message) (*Report, error) {
 		t.record(run.ThreadEntry{Released: true}, nil)
 		return nil, domain.Errorf(domain.BadUsage, "run %s no longer waits for this answer: it was taken up elsewhere", id)
 	}
-	return t.resume(ResumeRequest{ID: t.waiting.ID, Answer: &text}, message)
+	return t.resume(engine.ResumeRequest{ID: t.waiting.ID, Answer: &text}, message)
 }
 
-func (t *turn) resume(request ResumeRequest, message slash.Message) (*Report, error) {
+func (t *turn) resume(request engine.ResumeRequest, message slash.Message) (*engine.Report, error) {
 	if t.mode == run.DryRunMode {
 		return nil, domain.Errorf(domain.BadUsage, "the session is in dry-run mode, which runs nothing; switch to auto or step to go on")
 	}
@@ -206,7 +207,7 @@ func (t *turn) resume(request ResumeRequest, message slash.Message) (*Report, er
 }
 
 // remember notes how a life ended.
-func (t *turn) remember(report *Report, err error) (*Report, error) {
+func (t *turn) remember(report *engine.Report, err error) (*engine.Report, error) {
 	if report != nil {
 		t.lastRun, t.waiting, t.chat.told = report.ID, nil, false
 		if report.Status == run.Parked {

@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"context"
@@ -7,15 +7,18 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/google/uuid"
+
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
-// Sessions serves the editor sessions of one process, whichever connection they come by.
-type Sessions struct {
-	Engine  *Engine
+// Manager serves the editor sessions of one process, whichever connection they come by.
+type Manager struct {
+	Engine  *engine.Engine
 	Threads ports.Threads
 	// Confine returns the directory in which a session for dir runs, or refuses dir.
 	Confine func(dir string) (string, error)
@@ -27,8 +30,8 @@ type Sessions struct {
 	closed bool
 }
 
-// SessionRequest opens a session.
-type SessionRequest struct {
+// OpenRequest opens a session.
+type OpenRequest struct {
 	Editor ports.Editor
 	// ID is empty for a new session.
 	ID string
@@ -39,8 +42,8 @@ type SessionRequest struct {
 	Create bool
 }
 
-// SessionState is what an editor is told of a session that it has opened.
-type SessionState struct {
+// State is what an editor is told of a session that it has opened.
+type State struct {
 	ID   string
 	Mode run.Mode
 }
@@ -73,32 +76,32 @@ type CloseRequest struct {
 type TurnResult struct {
 	Cancelled bool
 	// Run is nil if the turn ran nothing.
-	Run *Report
+	Run *engine.Report
 	// Error is set if the prompt failed other than in a run.
 	Error domain.ErrorKind
 }
 
 // HandleSessionNew opens a session. It stores nothing and starts no program. Call Announce once the editor knows the id.
-func (s *Sessions) HandleSessionNew(request SessionRequest) (SessionState, error) {
+func (s *Manager) HandleSessionNew(request OpenRequest) (State, error) {
 	dir, err := s.Confine(request.Dir)
 	if err != nil {
-		return SessionState{}, err
+		return State{}, err
 	}
-	created := s.newSession(run.ThreadInfo{ID: newID(), Dir: dir})
+	created := s.newSession(run.ThreadInfo{ID: uuid.NewString(), Dir: dir})
 	created.attach(request)
 	if _, err := s.register(created); err != nil {
-		return SessionState{}, err
+		return State{}, err
 	}
 	return created.state(), nil
 }
 
 // HandleSessionLoad opens a stored session, after showing its thread if replay is set. A turn that is still running
 // goes on in this editor, with no gap and no repeat. Call Announce after the response.
-func (s *Sessions) HandleSessionLoad(request SessionRequest, replay bool) (SessionState, error) {
+func (s *Manager) HandleSessionLoad(request OpenRequest, replay bool) (State, error) {
 	for {
 		found, err := s.find(request)
 		if err != nil {
-			return SessionState{}, err
+			return State{}, err
 		}
 		// The editor that has the session may be asleep, with the turn waiting to write to it.
 		if previous, _ := found.currentView(); previous != nil && previous.editor != request.Editor {
@@ -111,7 +114,7 @@ func (s *Sessions) HandleSessionLoad(request SessionRequest, replay bool) (Sessi
 }
 
 // IsRunning reports whether an open session has a turn that has not ended.
-func (s *Sessions) IsRunning(id string) bool {
+func (s *Manager) IsRunning(id string) bool {
 	found := s.lookup(id)
 	if found == nil {
 		return false
@@ -122,14 +125,14 @@ func (s *Sessions) IsRunning(id string) bool {
 }
 
 // Announce sends the session's commands, keeps them up to date from now on, and lets a waiting question through.
-func (s *Sessions) Announce(editor ports.Editor, id string) {
+func (s *Manager) Announce(editor ports.Editor, id string) {
 	if found, err := s.attached(editor, id); err == nil {
 		found.announce(editor)
 	}
 }
 
 // HandleSessionPrompt runs one turn. A workflow that fails is no error. A prompt during a turn that was not cancelled is Busy.
-func (s *Sessions) HandleSessionPrompt(request PromptRequest) (TurnResult, error) {
+func (s *Manager) HandleSessionPrompt(request PromptRequest) (TurnResult, error) {
 	found, err := s.attached(request.Editor, request.SessionID)
 	if err != nil {
 		return TurnResult{}, err
@@ -138,14 +141,14 @@ func (s *Sessions) HandleSessionPrompt(request PromptRequest) (TurnResult, error
 }
 
 // HandleSessionCancel cancels the session's turn, or releases its parked run. It never waits.
-func (s *Sessions) HandleSessionCancel(editor ports.Editor, id string) {
+func (s *Manager) HandleSessionCancel(editor ports.Editor, id string) {
 	if found, err := s.attached(editor, id); err == nil {
 		found.cancel()
 	}
 }
 
 // HandleSessionClose cancels the session's turn and forgets the session. Its thread stays stored, and a parked run parked.
-func (s *Sessions) HandleSessionClose(request CloseRequest) error {
+func (s *Manager) HandleSessionClose(request CloseRequest) error {
 	found, err := s.attached(request.Editor, request.SessionID)
 	if err == nil {
 		found.close(request)
@@ -154,7 +157,7 @@ func (s *Sessions) HandleSessionClose(request CloseRequest) error {
 }
 
 // HandleSetMode sets how the session's later prompts run.
-func (s *Sessions) HandleSetMode(editor ports.Editor, id string, mode run.Mode) error {
+func (s *Manager) HandleSetMode(editor ports.Editor, id string, mode run.Mode) error {
 	if !slices.Contains([]run.Mode{run.AutoMode, run.StepMode, run.DryRunMode}, mode) {
 		return domain.Errorf(domain.BadUsage, "unknown mode %q; the modes are auto, step and dry-run", mode)
 	}
@@ -166,7 +169,7 @@ func (s *Sessions) HandleSetMode(editor ports.Editor, id string, mode run.Mode) 
 }
 
 // HandleSessionList returns a page of the stored sessions in dir, or of all that Confine admits.
-func (s *Sessions) HandleSessionList(dir, cursor string) (page []run.ThreadInfo, next string, err error) {
+func (s *Manager) HandleSessionList(dir, cursor string) (page []run.ThreadInfo, next string, err error) {
 	if confined, err := s.Confine(dir); err == nil && dir != "" {
 		dir = confined
 	}
@@ -179,7 +182,7 @@ func (s *Sessions) HandleSessionList(dir, cursor string) (page []run.ThreadInfo,
 
 // Follow waits for the end of the session's latest turn, which an earlier connection may have begun.
 // turns counts the prompts of its thread, so that a client can tell whether its last one arrived.
-func (s *Sessions) Follow(ctx context.Context, editor ports.Editor, id string) (result TurnResult, turns int, err error) {
+func (s *Manager) Follow(ctx context.Context, editor ports.Editor, id string) (result TurnResult, turns int, err error) {
 	found, err := s.attached(editor, id)
 	if err != nil {
 		return TurnResult{}, 0, err
@@ -188,7 +191,7 @@ func (s *Sessions) Follow(ctx context.Context, editor ports.Editor, id string) (
 }
 
 // Disconnect says that an editor has gone. Unless turns outlive their editors, it cancels them and waits for their end.
-func (s *Sessions) Disconnect(editor ports.Editor) {
+func (s *Manager) Disconnect(editor ports.Editor) {
 	s.each(func(found *session) {
 		if !s.Outlive && found.shownIn(editor) {
 			found.stop()
@@ -198,14 +201,14 @@ func (s *Sessions) Disconnect(editor ports.Editor) {
 }
 
 // Shutdown cancels every turn and waits for its end, which leaves each run resumable.
-func (s *Sessions) Shutdown() {
+func (s *Manager) Shutdown() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()
 	s.each((*session).stop)
 }
 
-func (s *Sessions) each(work func(*session)) {
+func (s *Manager) each(work func(*session)) {
 	s.mu.Lock()
 	all := slices.Collect(maps.Values(s.open))
 	s.mu.Unlock()
@@ -217,7 +220,7 @@ func (s *Sessions) each(work func(*session)) {
 }
 
 // register returns the open session with this one's id, which is this one if there was none.
-func (s *Sessions) register(created *session) (*session, error) {
+func (s *Manager) register(created *session) (*session, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
@@ -232,14 +235,14 @@ func (s *Sessions) register(created *session) (*session, error) {
 	return s.open[created.info.ID], nil
 }
 
-func (s *Sessions) lookup(id string) *session {
+func (s *Manager) lookup(id string) *session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.open[id]
 }
 
 // find returns an open session, or opens a stored one.
-func (s *Sessions) find(request SessionRequest) (*session, error) {
+func (s *Manager) find(request OpenRequest) (*session, error) {
 	if found := s.lookup(request.ID); found != nil {
 		return found, nil
 	}
@@ -262,9 +265,15 @@ func (s *Sessions) find(request SessionRequest) (*session, error) {
 	return s.register(stored)
 }
 
-func (s *Sessions) attached(editor ports.Editor, id string) (*session, error) {
+func (s *Manager) attached(editor ports.Editor, id string) (*session, error) {
 	if found := s.lookup(id); found != nil && found.openIn(editor) {
 		return found, nil
 	}
 	return nil, domain.Errorf(domain.NotFound, "no session %q is open on this connection", display.OneLine(id, 80))
+}
+
+// isID reports whether text has the form of a session's id.
+func isID(text string) bool {
+	id, err := uuid.Parse(text)
+	return err == nil && id.String() == text && id.Version() == 4 && id.Variant() == uuid.RFC4122
 }

@@ -1,16 +1,13 @@
-package engine
+package session
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
+	"awf/internal/application/engine"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/domain/secret"
-	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 )
 
@@ -19,10 +16,8 @@ const briefedSteps = 30
 
 // chatMemory is a session's conversation with the default agent.
 type chatMemory struct {
-	// last is the latest turn that has a session, or nil.
-	last *run.Result
-	// masked is set while last is as the journal holds it.
-	masked bool
+	// conversation has no session before the first turn.
+	conversation engine.Conversation
 	// told is set once the agent has heard of the session's last run.
 	told bool
 	// failed is set after a turn that failed. A second failure of the agent itself gives the conversation up.
@@ -32,7 +27,7 @@ type chatMemory struct {
 }
 
 // chatWithAgent sends prose to the default agent, as a run of one agent state.
-func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
+func (t *turn) chatWithAgent(message slash.Message) (*engine.Report, error) {
 	config, err := t.project.Config()
 	if err != nil {
 		return nil, err
@@ -46,57 +41,53 @@ func (t *turn) chatWithAgent(message slash.Message) (*Report, error) {
 	if t.mode == run.DryRunMode {
 		return nil, domain.Errorf(domain.BadUsage, "the session is in dry-run mode, which starts no agent; switch to auto to talk to %s", config.DefaultAgent)
 	}
-	if last := t.chat.last; last != nil && last.Session.Provider != config.DefaultAgent {
-		t.Engine.Agents.Release(*last.Session, false)
-		t.chat.last, t.chat.told = nil, false
+	if session := t.chat.conversation.Session; session != nil && session.Provider != config.DefaultAgent {
+		t.endConversation()
 		t.say("The default agent has changed, so this is a new conversation.")
 	}
-	asWritten := text
-	if !t.chat.told && t.lastRun != "" {
-		text = t.briefing() + text
+	conversation := t.chat.conversation
+	request := engine.ChatRequest{
+		Agent:          run.AgentSpec{Provider: config.DefaultAgent, Dir: t.info.Dir},
+		Config:         &config,
+		Text:           text,
+		Conversation:   &conversation,
+		OpeningMessage: func() string { return t.briefing() + text },
+		Options:        t.options(message),
 	}
-	r := t.chatRun(config, text, message)
-	r.openingMessage = func() string {
-		if t.lastRun == "" {
-			return asWritten
-		}
-		return t.briefing() + asWritten
+	request.Stepping = false
+	request.ThreadTrust = t.chat.trusted
+	if !t.chat.told {
+		request.Text = request.OpeningMessage()
 	}
-	report, err := r.start(t.ctx)
+	report, err := t.Engine.Chat(t.ctx, request)
 	if err == nil {
-		t.rememberChat(r, report)
+		t.rememberChat(conversation, report)
 	}
 	return nil, err
 }
 
-func (t *turn) chatRun(config workflow.Config, text string, message slash.Message) *execution {
-	options := t.options(message)
-	options.Stepping, options.threadTrust = false, t.chat.trusted
-	r := t.Engine.newRun(t.project, options)
-	r.config = config
-	r.learn(func(secret.Set) secret.Set { return t.given.WithEnvironment(t.Engine.secretEnviron) })
-	r.learnAgents()
-	if t.chat.masked {
-		t.chat.last, t.chat.masked = r.revealHistory(t.chat.last), false
-	}
-	r.beChat(config.DefaultAgent, t.info.Dir, text, t.chat.last)
-	return r
+// endConversation closes the agent's session, so that the next message starts a new one.
+func (t *turn) endConversation() {
+	t.Engine.Agents.Release(*t.chat.conversation.Session, false)
+	t.chat.conversation = engine.Conversation{}
+	t.chat.told = false
 }
 
-func (t *turn) rememberChat(r *execution, report *Report) {
-	result := r.states.Get(chatState)
+// rememberChat decides, by how a chat's run ended, which conversation the next message continues.
+func (t *turn) rememberChat(updated engine.Conversation, report *engine.Report) {
+	hadSession := t.chat.conversation.Session != nil
 	switch {
-	case report.Status == run.Cancelled && t.chat.last == nil && len(r.sessions) > 0:
-		t.chat.last = &run.Result{Session: &slices.Collect(maps.Keys(r.sessions))[0]}
+	case report.Status == run.Cancelled && !hadSession && updated.Session != nil:
+		t.chat.conversation = updated
 	case report.Status == run.Cancelled:
 		t.cancel()
 	case report.Status == run.Parked:
 		t.say("The agent was not started, because this editor gave no answer.")
 	case report.Status == run.Completed:
-		t.chat.last, t.chat.told = result, true
-	case t.chat.last != nil && t.chat.failed && isAgentFault(report.Error):
-		t.Engine.Agents.Release(*t.chat.last.Session, false)
-		t.chat.last, t.chat.told = nil, false
+		t.chat.conversation = updated
+		t.chat.told = true
+	case hadSession && t.chat.failed && isAgentFault(report.Error):
+		t.endConversation()
 		t.say("The conversation cannot be continued. Your next message starts a new one, without what was said so far.")
 	}
 	t.chat.failed = report.Status == run.Failed
@@ -111,6 +102,9 @@ func isAgentFault(failure *domain.Error) bool {
 
 // briefing tells the agent what the session's last run did.
 func (t *turn) briefing() string {
+	if t.lastRun == "" {
+		return ""
+	}
 	events, err := t.Engine.Journal.Read(t.lastRun)
 	if err != nil {
 		return ""

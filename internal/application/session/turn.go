@@ -1,9 +1,9 @@
-package engine
+package session
 
 import (
 	"context"
-	"errors"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
@@ -71,7 +71,7 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 	previous.wait()
 	s.prompts++
 	result.Run, err = t.respond(request)
-	if _, crashed := errors.AsType[crash](err); err != nil && !crashed {
+	if err != nil && !engine.IsCrash(err) {
 		t.say(describeError(err))
 		t.failure = domain.KindOf(err)
 		// A person reads the reason in the chat; a program needs it as an error.
@@ -102,7 +102,7 @@ func (t *turn) end(result *TurnResult) {
 	for t.releases && t.waiting != nil {
 		t.mu.Unlock()
 		if result.Run != nil && result.Run.Status == run.Parked {
-			result.Run = &Report{ID: result.Run.ID, Outcome: run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}}
+			result.Run = &engine.Report{ID: result.Run.ID, Outcome: run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}}
 		}
 		t.release()
 		t.mu.Lock()
@@ -169,7 +169,7 @@ func (t *turn) release() {
 	}
 	t.record(run.ThreadEntry{Released: true}, nil)
 	if summary, err := t.Engine.Journal.Summary(waiting.ID); err == nil && summary.Status == run.Parked {
-		_ = t.Engine.abandon(waiting.ID) // At worst the run stays parked, and can be resumed.
+		_ = t.Engine.Abandon(waiting.ID) // At worst the run stays parked, and can be resumed.
 	}
 }
 

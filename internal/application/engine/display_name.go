@@ -1,0 +1,19 @@
+package engine
+
+import (
+	"path/filepath"
+	"strings"
+)
+
+// CommandName returns the name under which a workflow stands in the menu. Editors allow neither slashes nor spaces.
+func CommandName(ref string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(ref, "/", ":")), "-")
+}
+
+// DisplayName returns a workflow as editors name it: by its command, such as team:greet, unless it was run by its file's path.
+func DisplayName(ref string) string {
+	if filepath.IsAbs(ref) || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml") {
+		return ref
+	}
+	return CommandName(ref)
+}
