@@ -8,7 +8,7 @@ import (
 
 // Position is a place in a file. Line and Column count from 1; 0 means unknown.
 type Position struct {
-	File   string `json:"file,omitempty"`
+	File   string `json:"file,omitempty" secret:"keep"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
 }

@@ -51,10 +51,10 @@ type AgentRequest struct {
 
 // AgentSession identifies a session across processes.
 type AgentSession struct {
-	Provider string `json:"provider"`
-	ID       string `json:"id"`
+	Provider string `json:"provider" secret:"keep"`
+	ID       string `json:"id" secret:"keep"`
 	// Nonce tells apart the sessions of processes that give out the same IDs.
-	Nonce string `json:"nonce,omitempty"`
+	Nonce string `json:"nonce,omitempty" secret:"keep"`
 	// Stateless is set if the provider remembers nothing, and must be sent the History.
 	Stateless bool `json:"stateless,omitempty"`
 }
@@ -65,7 +65,7 @@ type Exchange struct {
 	Prompt string `json:"prompt"`
 	Reply  string `json:"reply"`
 	// Checks, in a chat, tells whether the secrets in the stored exchange have changed.
-	Checks *SecretChecks `json:"checks,omitempty"`
+	Checks *SecretChecks `json:"checks,omitempty" secret:"keep"`
 }
 
 // AgentReply is the end of a turn.
@@ -90,22 +90,22 @@ const (
 
 // AgentUpdate is one ACP session update from an agent, with the fields that awf reads beside it.
 type AgentUpdate struct {
-	Kind string `json:"kind"`
+	Kind string `json:"kind" secret:"keep"`
 	// Text is the piece that this update adds to a stream: a chunk's text, or a tool's terminal output.
-	Text   string `json:"text,omitempty"`
-	ToolID string `json:"tool,omitempty"`
-	Title  string `json:"title,omitempty"`
-	Status string `json:"status,omitempty"`
+	Text   string `json:"text,omitempty" secret:"masked"`
+	ToolID string `json:"tool,omitempty" secret:"masked"`
+	Title  string `json:"title,omitempty" secret:"masked"`
+	Status string `json:"status,omitempty" secret:"keep"`
 	// Replaces is set on a chunk that begins a new answer in place of the text before it. It is not stored.
 	Replaces bool `json:"-"`
 	// Raw is the whole update object, as valid JSON on one line.
-	Raw json.RawMessage `json:"raw"`
+	Raw json.RawMessage `json:"raw" secret:"masked"`
 }
 
 // ToolRequest is an agent's request for permission.
 type ToolRequest struct {
-	ID    string `json:"id"`
-	Kind  string `json:"kind,omitempty"`
+	ID    string `json:"id" secret:"masked"`
+	Kind  string `json:"kind,omitempty" secret:"keep"`
 	Title string `json:"title"`
 	// Detail is the command or the diff, as plain text.
 	Detail  string   `json:"detail,omitempty"`
@@ -115,7 +115,7 @@ type ToolRequest struct {
 	// Objection says why only a person, or the policy that allows everything, may allow this read or edit.
 	Objection string `json:"-"`
 	// ForbiddenBy names the option of the state that rules the call out, whatever the policy.
-	ForbiddenBy string `json:"forbidden_by,omitempty"`
+	ForbiddenBy string `json:"forbidden_by,omitempty" secret:"keep"`
 	// Raw is the request's toolCall object.
 	Raw json.RawMessage `json:"raw,omitempty"`
 }

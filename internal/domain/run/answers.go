@@ -6,7 +6,7 @@ import "awf/internal/domain/workflow"
 type Controls struct {
 	Permissions workflow.Policy `json:"permissions,omitempty"`
 	Stepping    bool            `json:"stepping,omitempty"`
-	Breakpoints []string        `json:"breakpoints,omitempty"`
+	Breakpoints []string        `json:"breakpoints,omitempty" secret:"keep"`
 }
 
 // Answers returns the values that answer the question, or nil if it takes free text.

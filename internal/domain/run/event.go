@@ -41,6 +41,7 @@ const (
 )
 
 // Event is one record of a run. The journal and every view get the same events, in the same order, with secrets masked.
+// Every text in it, at any depth, is masked unless its type or a `secret` tag exempts it. Package secret lists the tags.
 type Event struct {
 	Kind     EventKind    `json:"kind"`
 	Time     time.Time    `json:"time"`
@@ -58,24 +59,24 @@ type Event struct {
 	Notice   *Notice      `json:"notice,omitempty"`
 	Outcome  *Outcome     `json:"outcome,omitempty"`
 	// Checks is set if a resume may read the event and it marks a secret. Only the journal has it.
-	Checks *SecretChecks `json:"checks,omitempty"`
+	Checks *SecretChecks `json:"checks,omitempty" secret:"keep"`
 }
 
 // Info is what a run was started with.
 type Info struct {
-	ID string `json:"id"`
+	ID string `json:"id" secret:"keep"`
 	// Name is the workflow's name key.
-	Name string `json:"name"`
+	Name string `json:"name" secret:"keep"`
 	// Project is the root of the project that it belongs to.
-	Project string          `json:"project"`
+	Project string          `json:"project" secret:"keep"`
 	Source  workflow.Source `json:"source"`
 	// Inputs holds the values that were given, before defaults and types apply.
-	Inputs domain.Values `json:"inputs,omitempty"`
+	Inputs domain.Values `json:"inputs,omitempty" secret:"names"`
 	// Plan lists the top-level states on the way that the run is expected to take.
-	Plan []string `json:"plan,omitempty"`
+	Plan []string `json:"plan,omitempty" secret:"keep"`
 	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.
-	Only  string            `json:"only,omitempty"`
-	Mocks map[string]string `json:"mocks,omitempty"`
+	Only  string            `json:"only,omitempty" secret:"keep"`
+	Mocks map[string]string `json:"mocks,omitempty" secret:"names"`
 	// Chat marks one turn of a talk with the default agent. It shows as the agent's own words, and no list of runs has it.
 	Chat bool `json:"chat,omitempty"`
 }
@@ -83,14 +84,14 @@ type Info struct {
 // Resume opens a later life of a run.
 type Resume struct {
 	// RunID, Ref, Plan and Done let a view start here. Done names the top-level states that stay finished.
-	RunID string   `json:"run"`
-	Ref   string   `json:"ref"`
-	Plan  []string `json:"plan,omitempty"`
-	Done  []string `json:"done,omitempty"`
+	RunID string   `json:"run" secret:"keep"`
+	Ref   string   `json:"ref" secret:"keep"`
+	Plan  []string `json:"plan,omitempty" secret:"keep"`
+	Done  []string `json:"done,omitempty" secret:"keep"`
 	// Rewind lists the paths whose results, decisions and answers no longer count.
 	Rewind []Path `json:"rewind,omitempty"`
 	// Inputs are laid over the earlier ones.
-	Inputs domain.Values `json:"inputs,omitempty"`
+	Inputs domain.Values `json:"inputs,omitempty" secret:"names"`
 	// Source replaces the earlier one.
 	Source *workflow.Source `json:"source,omitempty"`
 	// Move is set if the run goes on in another directory. It applies before Source does.
@@ -100,10 +101,10 @@ type Resume struct {
 // StepInfo describes a step as it starts.
 type StepInfo struct {
 	// State is the state's name. For a hook it says which: "build pre hook", "workflow_end".
-	State string             `json:"state"`
+	State string             `json:"state" secret:"keep"`
 	Type  workflow.StateType `json:"type"`
 	// Workflow is the Ref of the called workflow that has the state, or "" for the run's own.
-	Workflow    string `json:"workflow,omitempty"`
+	Workflow    string `json:"workflow,omitempty" secret:"keep"`
 	Description string `json:"description,omitempty"`
 	// Detail is for people: the command with its values, the provider, the operation or the called workflow. It is cut if long.
 	Detail      string `json:"detail,omitempty"`
@@ -118,14 +119,14 @@ type StepInfo struct {
 
 // FileVersion is a file's absolute path, and a digest of its text before any value was put in.
 type FileVersion struct {
-	Path   string `json:"path"`
-	Digest string `json:"digest"`
+	Path   string `json:"path" secret:"keep"`
+	Digest string `json:"digest" secret:"keep"`
 }
 
 // Chunk is live output, as valid UTF-8. A step's chunks are capped: they hold its start, samples and its end.
 type Chunk struct {
 	Stderr bool   `json:"stderr,omitempty"`
-	Text   string `json:"text"`
+	Text   string `json:"text" secret:"masked"`
 	// Skipped counts the bytes left out before Text. The result has them all.
 	Skipped int64 `json:"skipped,omitempty"`
 }
@@ -141,7 +142,7 @@ type Progress struct {
 // Decision is something that a run learned from outside itself, and must learn alike on replay.
 type Decision struct {
 	// Values holds it under names of the interpreter's choice.
-	Values domain.Values    `json:"values,omitempty"`
+	Values domain.Values    `json:"values,omitempty" secret:"names"`
 	Source *workflow.Source `json:"source,omitempty"`
 	// Iterations holds the number of the iteration that serves each item of a loop that has read its items again.
 	Iterations []int `json:"iterations,omitempty"`
@@ -167,7 +168,7 @@ type Outcome struct {
 	// Culprit is set if a step's failure led to the run's.
 	Culprit *Culprit `json:"culprit,omitempty"`
 	// End names the terminal that the run reached, or the state whose failure ended it.
-	End string `json:"end,omitempty"`
+	End string `json:"end,omitempty" secret:"keep"`
 	// Retry names the visits that a resume runs again.
 	Retry []Path `json:"retry,omitempty"`
 	// Question is what a parked run waits for.
@@ -175,10 +176,10 @@ type Outcome struct {
 	// Controls is set for a parked run.
 	Controls Controls `json:"controls,omitzero"`
 	// Project is set if the run has moved to another project's directory.
-	Project string        `json:"project,omitempty"`
-	Outputs domain.Values `json:"outputs,omitempty"`
+	Project string        `json:"project,omitempty" secret:"keep"`
+	Outputs domain.Values `json:"outputs,omitempty" secret:"names"`
 	// State is the top-level state at which the run stands, and Steps counts the states finished in all its lives.
-	State string `json:"state,omitempty"`
+	State string `json:"state,omitempty" secret:"keep"`
 	Steps int    `json:"steps"`
 	// Duration sums the run's lives.
 	Duration time.Duration `json:"duration"`
@@ -187,7 +188,7 @@ type Outcome struct {
 // Culprit is the step that made a run fail.
 type Culprit struct {
 	Path     Path   `json:"path"`
-	State    string `json:"state"`
+	State    string `json:"state" secret:"keep"`
 	ExitCode int    `json:"exit_code,omitempty"`
 	Reason   string `json:"reason"`
 	// Tail is the end of its output and of its standard error.

@@ -34,7 +34,7 @@ const (
 
 // Option is one answer on offer.
 type Option struct {
-	ID    string     `json:"id"`
+	ID    string     `json:"id" secret:"keep"`
 	Label string     `json:"label"`
 	Kind  OptionKind `json:"kind"`
 }
@@ -47,16 +47,16 @@ type Question struct {
 	Kind QuestionKind `json:"kind"`
 	// Path identifies the question in its run. Path.Visit is the state that asks.
 	Path  Path   `json:"path"`
-	State string `json:"state,omitempty"`
+	State string `json:"state,omitempty" secret:"keep"`
 	Title string `json:"title"`
 	// Detail is the command, prompt or diff that the answer is about.
 	Detail string `json:"detail,omitempty"`
 	// Dir is where the state that asks will run.
 	Dir string `json:"dir,omitempty"`
 	// Digest stands for all of an approval's text, of which Detail may be the start.
-	Digest string `json:"digest,omitempty"`
+	Digest string `json:"digest,omitempty" secret:"keep"`
 	// Trust is set if the question is whether to start a project's agent, and stands for its command. --yes does not answer it.
-	Trust string `json:"trust,omitempty"`
+	Trust string `json:"trust,omitempty" secret:"keep"`
 	// Problem says what was wrong with the last answer.
 	Problem string `json:"problem,omitempty"`
 	// Options is empty if the answer is free text. Else the answer is an option's ID.
@@ -90,13 +90,14 @@ func (q *Question) FirstOption(kind OptionKind) string {
 
 // Answer settles a question.
 type Answer struct {
-	Text string `json:"text"`
+	// Text is not masked if Shown is set, because it is then the ID of an option of an approval or a breakpoint.
+	Text string `json:"text" secret:"unless=Shown"`
 	// By is "user", "--yes", "policy" or "nobody".
-	By string `json:"by"`
+	By string `json:"by" secret:"keep"`
 	// Allowed is set if Text names an option that allows.
 	Allowed bool `json:"allowed,omitempty"`
 	// Shown is the question's Digest. An approval holds for nothing else.
-	Shown string `json:"shown,omitempty"`
+	Shown string `json:"shown,omitempty" secret:"keep"`
 }
 
 // Verdict returns "allowed" or "denied".

@@ -55,12 +55,13 @@ func (b *Bytes) UnmarshalJSON(data []byte) error {
 
 // Stream is what a step wrote to one descriptor: all in Text, or all in a log file with only its end in Text.
 type Stream struct {
-	Text Bytes `json:"text,omitempty"`
+	// Text is already masked if Log is set, because it is then the end of the masked log.
+	Text Bytes `json:"text,omitempty" secret:"unless=Log"`
 	// Log names the file for Journal.LogPath. Its secrets are masked.
-	Log  string `json:"log,omitempty"`
+	Log  string `json:"log,omitempty" secret:"keep"`
 	Size int64  `json:"size,omitempty"`
 	// Secrets names the markers in the log file.
-	Secrets []string `json:"secrets,omitempty"`
+	Secrets []string `json:"secrets,omitempty" secret:"keep"`
 }
 
 // Tokens counts what an agent used.

@@ -54,7 +54,7 @@ func (s Set) MaskRecord(e run.Event) (masked run.Event, names []string) {
 			return maskedText
 		}
 	}
-	masked = noting(s.Mask).event(e, noting(s.maskSource))
+	masked = walker{text: noting(s.Mask), source: noting(s.maskSource)}.event(e)
 	if e.Result != nil {
 		names = append(names, StreamMarkerNames(e.Result.Output)...)
 		names = append(names, StreamMarkerNames(e.Result.Stderr)...)
@@ -62,7 +62,7 @@ func (s Set) MaskRecord(e run.Event) (masked run.Event, names []string) {
 	return masked, names
 }
 
-// MarkerNames returns the names of the secrets whose markers stand in the stream's log, without their forms.
+// StreamMarkerNames returns the names of the secrets whose markers stand in the stream's log, without their forms.
 func StreamMarkerNames(s run.Stream) (names []string) {
 	for _, marker := range s.Secrets {
 		names = append(names, MarkerNames(Marker(marker))...)

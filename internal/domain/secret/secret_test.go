@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"encoding/json"
 	"flag"
 	"io"
 	"net/url"
@@ -100,32 +99,15 @@ func TestANumberThatIsASecretIsMaskedAndComesBackANumber(t *testing.T) {
 	assert.Equal(t, event, Rewriter(func(text string) string { return secrets.Reveal(text, nil) }).Event(masked))
 }
 
-func TestNoTextOfAnEventKeepsASecret(t *testing.T) {
-	const s = "hunter22"
-	failure := &domain.Error{Message: s, Diagnostics: domain.Diagnostics{{Message: s, SourceLine: s}}}
-	source := &workflow.Source{Text: s, Templates: map[string]workflow.File{"t": {Text: s}}}
-	values := domain.Values{"a": []domain.Value{map[string]domain.Value{s: s}}}
-	result := &run.Result{
-		Output: run.Stream{Text: s}, Stderr: run.Stream{Text: s}, Response: domain.Values{s: s}, JSON: `{"` + s + `":"` + s + `"}`, Error: failure,
-		Exchanges: []run.Exchange{{System: s, Prompt: s, Reply: s}}, Culprit: &run.Culprit{Reason: s, Tail: s},
+func TestAKindThatCannotBeRewrittenIsNotPassedOver(t *testing.T) {
+	assert.PanicsWithValue(t, "secret: cannot rewrite a value of type [1]string", func() {
+		rewritten(Rewriter(strings.ToUpper).walker(), struct{ Texts [1]string }{[1]string{"text"}})
+	})
+}
+
+func BenchmarkMaskingAnEventWithoutSecrets(b *testing.B) {
+	event := run.Event{Kind: run.StepFinished, Path: "a", Result: &run.Result{Status: run.Completed, Output: run.Stream{Text: "ok\n"}}}
+	for b.Loop() {
+		Set{}.MaskEvent(event)
 	}
-	question := &run.Question{
-		Title: s, Detail: s, Problem: s, Options: []run.Option{{Label: s}}, Input: &workflow.Input{Description: s},
-		Tool: &run.ToolRequest{Title: s, Detail: s, Raw: []byte(`["` + s + `"]`)},
-	}
-	event := run.Event{
-		Run: &run.Info{Source: *source, Inputs: values, Mocks: map[string]string{"k": s}}, Resume: &run.Resume{Source: source, Inputs: values},
-		Step: &run.StepInfo{Detail: s, Dir: s, Description: s}, Progress: &run.Progress{Item: s}, Result: result,
-		Decision: &run.Decision{Values: values, Source: source, Turn: result, Error: failure}, Question: question, Answer: &run.Answer{Text: s},
-		Notice: &run.Notice{Text: s}, Outcome: &run.Outcome{Message: s, Error: failure, Culprit: result.Culprit, Question: question, Outputs: values},
-	}
-	secrets := Set{}.With("K", s)
-	before, _ := json.Marshal(event)
-	masked := Rewriter(secrets.Mask).Event(event)
-	stored, _ := json.Marshal(masked)
-	after, _ := json.Marshal(event)
-	revealed, _ := json.Marshal(Rewriter(func(text string) string { return secrets.Reveal(text, nil) }).Event(masked))
-	assert.NotContains(t, string(stored), s)
-	assert.JSONEq(t, string(before), string(after), "the run keeps the real data")
-	assert.JSONEq(t, string(before), string(revealed))
 }

@@ -1,7 +1,6 @@
 package secret
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -11,9 +10,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/credential"
-	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/text/display"
 )
 
 // The parts of a marker, such as ***{inputs.key@deploy:json:first40}.
@@ -39,7 +36,8 @@ const (
 // Marker returns the text that stands for a secret.
 func Marker(name string) string { return markerStart + name + markerEnd }
 
-// Set masks text in a way that can be undone. The zero value knows none. A value never changes: With returns a new one.
+// Set holds secrets, and masks them in text in a way that can be undone. The zero value is empty.
+// A Set never changes: With returns a new one.
 type Set struct {
 	// known is sorted longest first, so that a secret inside another does not uncover the rest.
 	known []form
@@ -47,7 +45,7 @@ type Set struct {
 
 func longestFirst(a, b form) int { return cmp.Compare(len(b.value), len(a.value)) }
 
-// WithEnvironment returns the secrets and those among the variables, each under its variable's name.
+// WithEnvironment returns s with the secrets among the variables added, each under its variable's name.
 func (s Set) WithEnvironment(environ []string) Set {
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
@@ -56,7 +54,7 @@ func (s Set) WithEnvironment(environ []string) Set {
 	return s
 }
 
-// withSetting adds a value that nobody declared secret, as far as it looks like one.
+// withSetting adds a value that nobody declared secret if it looks like one, and any credentials inside it.
 func (s Set) withSetting(prefix, name, value string) Set {
 	if credential.LooksSecret(name, value) {
 		s = s.With(prefix+name, value)
@@ -64,7 +62,7 @@ func (s Set) withSetting(prefix, name, value string) Set {
 	return s.WithEmbedded(prefix+name, value)
 }
 
-// WithAgents returns the secrets and those in the variables, flags and URLs of agents, each under "agents." and the agent's name.
+// WithAgents returns s with the secrets in agents' variables, flags and URLs added, each under "agents." and the agent's name.
 func (s Set) WithAgents(agents map[string]workflow.AgentDefinition) Set {
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		agent, prefix := agents[name], AgentPrefix+name+"."
@@ -83,7 +81,7 @@ func (s Set) WithAgents(agents map[string]workflow.AgentDefinition) Set {
 	return s
 }
 
-// WithInputs returns the secrets and those among the values, each under "inputs." and its name.
+// WithInputs returns s with the secrets among the values added, each under "inputs." and its name.
 // A value under a misspelt name, such as PW for the secret pw, is a secret too.
 func (s Set) WithInputs(declared []workflow.Input, values domain.Values) Set {
 	byName, secretNames := workflow.InputsByName(declared), map[string]bool{}
@@ -102,7 +100,7 @@ func (s Set) WithInputs(declared []workflow.Input, values domain.Values) Set {
 	return s
 }
 
-// WithDefaults returns the secrets and those among a workflow's defaults, each under its input's name, "@" and the workflow's.
+// WithDefaults returns s with the secrets among a workflow's defaults added, each under a name such as inputs.key@deploy.
 func (s Set) WithDefaults(workflow *workflow.Workflow) Set {
 	for _, in := range slices.Concat(workflow.Inputs, workflow.Passed.Literals) {
 		s = s.withInput(in.Name, DefaultInfix+workflow.Source.Ref, in.Secret, in.Default)
@@ -118,14 +116,14 @@ func (s Set) withInput(name, suffix string, declared bool, value domain.Value) S
 	if declared || credential.LooksSecret(name, text) {
 		s = s.With(InputPrefix+name+suffix, text)
 	}
-	// Prose and code may well speak of a token=… that is none.
+	// Text with spaces is prose or code, in which token=… is rarely a credential.
 	if _, isText := value.(string); isText && !strings.ContainsAny(text, " \n") {
 		s = s.WithEmbedded(InputPrefix+name+suffix, text)
 	}
 	return s
 }
 
-// With returns the secrets and one more, in all its forms. If the name is taken by another value, a number is added to it.
+// With returns s with one secret added, in all its forms. If the name is taken by another value, a number is added to it.
 func (s Set) With(name, value string) Set {
 	base := strings.ReplaceAll(strings.ReplaceAll(name, markerEnd, "_"), ":", "_")
 	isSame := func(known form) bool {
@@ -143,7 +141,7 @@ func (s Set) With(name, value string) Set {
 	return Set{known}
 }
 
-// WithAll returns the secrets and the others.
+// WithAll returns the union of two sets.
 func (s Set) WithAll(others Set) Set {
 	for _, other := range others.known {
 		if isForm := strings.Contains(other.name, ":"); !isForm {
@@ -200,106 +198,7 @@ func (s Set) named(name string) []byte {
 // IsEmpty reports whether no secret is known.
 func (s Set) IsEmpty() bool { return len(s.known) == 0 }
 
-// Mask replaces each secret by its marker. Text that looks like a marker is escaped, so that Reveal returns it as it was.
-func (s Set) Mask(text string) string {
-	if strings.Contains(text, markerStart) || strings.IndexByte(text, escapeByte) >= 0 || slices.ContainsFunc(s.known, func(known form) bool {
-		return len(text) >= len(known.value) && strings.Contains(text, string(known.value))
-	}) {
-		text = string(s.Masker().scan([]byte(text), true))
-	}
-	if s.IsEmpty() || !strings.Contains(text, display.Ellipsis) {
-		return text
-	}
-	pieces := strings.Split(text, display.Ellipsis)
-	for i, piece := range pieces[:len(pieces)-1] {
-		pieces[i] = s.maskCutEnd(piece)
-	}
-	return strings.Join(pieces, display.Ellipsis)
-}
-
-// maskCutEnd masks the start of a secret at the end of masked text, where Head has cut off the rest.
-func (s Set) maskCutEnd(masked string) string {
-	end := []byte(masked)
-	if last := bytes.LastIndex(end, []byte(markerStart)); last >= 0 {
-		_, end, _ = bytes.Cut(end[last:], []byte(markerEnd))
-	}
-	name, longest := "", credential.MinLength-1
-	for _, known := range s.known {
-		if length := len(end) - firstMatch(end, known.value, false); length > longest {
-			name, longest = known.name, length
-		}
-	}
-	if name == "" {
-		return masked
-	}
-	return masked[:len(masked)-longest] + Marker(name+cutForm+strconv.Itoa(longest))
-}
-
-// MaskEvent returns the event as it is stored and shown.
-func (s Set) MaskEvent(e run.Event) run.Event { return Rewriter(s.Mask).event(e, s.maskSource) }
-
-// maskSource masks a workflow's text. A mere word in it is the author's, even if a secret happens to equal it: as a
-// marker it would tie a resume to that secret, and change with it. A default that stands nowhere else is no such word.
-func (s Set) maskSource(text string) string {
-	return Set{known: slices.DeleteFunc(slices.Clone(s.known), func(known form) bool {
-		value := string(known.value)
-		return credential.IsWord(value) && (!strings.Contains(known.name, DefaultInfix) || strings.Count(text, value) > 1)
-	})}.Mask(text)
-}
-
-// Redact masks text that is only shown and may hold markers already, which stay as they are.
-func (s Set) Redact(text string) string { return Unescape(s.Mask(text)) }
-
-// Unescape returns masked text as people are to see it: what only looks like a marker stands as it was written.
-func Unescape(masked string) string {
-	return strings.ReplaceAll(masked, markerStart+markerEnd, markerStart)
-}
-
-// Shown returns a masked event as viewers get it.
-func Shown(e run.Event) run.Event {
-	e.Checks = nil
-	return Rewriter(Unescape).Event(e)
-}
-
-// Reveal undoes Mask. A marker whose secret is unknown stays, and its name goes to missing.
-func (s Set) Reveal(text string, missing func(name string)) string {
-	var revealed strings.Builder
-	for {
-		before, rest, _ := strings.Cut(text, markerStart)
-		name, after, found := strings.Cut(rest, markerEnd)
-		if !found {
-			break
-		}
-		value, known := s.Value(name)
-		if !known {
-			missing(name)
-			value = Marker(name)
-		}
-		revealed.WriteString(before)
-		revealed.WriteString(value)
-		text = after
-	}
-	if revealed.Len() == 0 {
-		return text
-	}
-	return revealed.String() + text
-}
-
-// Cut applies cut, which shortens text, so that no part of a secret is left behind where Mask would miss it.
-func (s Set) Cut(text string, cut func(string) string) string {
-	return s.Reveal(cut(s.Mask(text)), func(string) {})
-}
-
-// MarkerNames returns the names of the secrets whose markers stand in masked text, without their forms.
-func MarkerNames(masked string) (names []string) {
-	Set{}.Reveal(masked, func(marker string) {
-		name, _, _ := strings.Cut(marker, ":")
-		names = append(names, name)
-	})
-	return names
-}
-
-// WithEmbedded returns the secrets and the credentials inside a value, under the name and EmbeddedSuffix.
+// WithEmbedded returns s with the credentials inside a value added, under the name and EmbeddedSuffix.
 func (s Set) WithEmbedded(name, value string) Set {
 	for _, part := range credential.Embedded(name, value) {
 		s = s.With(name+credential.EmbeddedSuffix, part)

@@ -26,7 +26,7 @@ const (
 
 // Input declares a value that a workflow takes.
 type Input struct {
-	Name        string          `json:"name"`
+	Name        string          `json:"name" secret:"keep"`
 	Pos         domain.Position `json:"-"`
 	Description string          `json:"description,omitempty"`
 	Type        InputType       `json:"type,omitempty"`
@@ -34,14 +34,14 @@ type Input struct {
 	// Secret is secret: true. IsSecret also goes by the name.
 	Secret bool `json:"secret,omitempty"`
 	// Default is nil for none.
-	Default domain.Value `json:"-"`
-	Pattern string       `json:"pattern,omitempty"`
+	Default domain.Value `json:"-" secret:"keep"`
+	Pattern string       `json:"pattern,omitempty" secret:"keep"`
 	// Enum holds the allowed values as Format writes them.
-	Enum           []string `json:"enum,omitempty"`
+	Enum           []string `json:"enum,omitempty" secret:"keep"`
 	Min            *int     `json:"min,omitempty"`
 	Max            *int     `json:"max,omitempty"`
 	FileExists     bool     `json:"file_exists,omitempty"`
-	FileExtensions []string `json:"file_extension,omitempty"`
+	FileExtensions []string `json:"file_extension,omitempty" secret:"keep"`
 }
 
 // IsSecret reports whether the input is expected to hold a secret.

@@ -7,8 +7,8 @@ import (
 
 // Move says that a run's project now lies in another directory. Both paths are absolute.
 type Move struct {
-	From string `json:"from"`
-	To   string `json:"to"`
+	From string `json:"from" secret:"keep"`
+	To   string `json:"to" secret:"keep"`
 }
 
 // Source returns a source with the paths that it has after the move. A file outside the project stays where it is,

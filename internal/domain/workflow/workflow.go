@@ -9,20 +9,20 @@ import (
 // Source is all that is needed to load a workflow again, whatever has happened to its files.
 type Source struct {
 	// Ref is the name that runs it: the file's name without its ending, after "pack/" if it has a pack.
-	Ref  string `json:"ref"`
-	Path string `json:"path"`
-	Text string `json:"text"`
-	Pack string `json:"pack,omitempty"`
+	Ref  string `json:"ref" secret:"keep"`
+	Path string `json:"path" secret:"keep"`
+	Text string `json:"text" secret:"source"`
+	Pack string `json:"pack,omitempty" secret:"keep"`
 	// Dir is the absolute directory in which it runs.
-	Dir string `json:"dir"`
+	Dir string `json:"dir" secret:"keep"`
 	// Templates holds the files of the templates that it uses, by name.
-	Templates map[string]File `json:"templates,omitempty"`
+	Templates map[string]File `json:"templates,omitempty" secret:"names"`
 }
 
 // File is a file's absolute path and its text.
 type File struct {
-	Path string `json:"path"`
-	Text string `json:"text"`
+	Path string `json:"path" secret:"keep"`
+	Text string `json:"text" secret:"source"`
 }
 
 // TextOf returns the text of the workflow's or a template's file, or "".
