@@ -22,27 +22,29 @@ import (
 	"awf/internal/text/nearest"
 )
 
-// logPrinter folds a run's events into its steps' output: whole for a finished step, and in pieces for a running one.
+// logPrinter prints the output of a run's steps: whole for a finished step, and in chunks for a running one.
 type logPrinter struct {
 	stored *runs.Service
-	runID  string
+	tree   *run.Tree
 	// selector is a state's name or a path, or "" for all steps.
-	selector             string
-	raw, bare, asJSON    bool
-	out                  *bufio.Writer
-	lines                terminal.Lines
-	open                 map[run.Path]*loggedStep
-	states               map[string]bool
+	selector string
+	// raw prints the exact bytes, and bare leaves out headings and notes.
+	raw, bare, asJSON bool
+	out               *bufio.Writer
+	lines             terminal.Lines
+	// selected holds the steps that the selector chose and whose output is still to be printed.
+	selected map[run.Path]*loggedStep
+	// heading is the step under whose heading the latest output stands.
 	heading              run.Path
 	matched, isFollowing bool
 }
 
 type loggedStep struct {
-	// waiting holds the pieces that are not printed yet, and shown is set once one has been.
-	waiting []run.Chunk
+	// pending holds the chunks that are not printed yet, and shown is set once one has been.
+	pending []run.Chunk
 	shown   bool
-	// spoken is set for an agent, whose pieces tell more than its last reply does.
-	spoken bool
+	// hasTranscript is set for an agent, whose chunks tell more than its last reply does.
+	hasTranscript bool
 }
 
 func (a *app) logsCommand() *cobra.Command {
@@ -58,12 +60,13 @@ func (a *app) logsCommand() *cobra.Command {
 				return err
 			}
 			p := &logPrinter{
-				stored: a.runs(), runID: events[0].Run.ID, selector: argument(args[min(len(args), 1):]),
+				stored: a.runs(), tree: run.NewTree(run.Retention{States: true}), selector: argument(args[min(len(args), 1):]),
 				raw: raw, bare: raw || a.format == "quiet", asJSON: a.format == "json",
-				out: bufio.NewWriter(a.stdout), open: map[run.Path]*loggedStep{}, states: map[string]bool{},
+				out: bufio.NewWriter(a.stdout), selected: map[run.Path]*loggedStep{},
 			}
 			p.lines.To = p.out
-			if err = p.print(command.Context(), events, follow); a.stdout.err != nil {
+			err = p.print(command.Context(), events, follow)
+			if a.stdout.err != nil {
 				return nil // Standard output reports its own error.
 			}
 			return err
@@ -81,53 +84,78 @@ func (p *logPrinter) print(ctx context.Context, stored []run.Event, follow bool)
 			return err
 		}
 	}
-	p.showWaiting()
-	if p.isFollowing = follow; follow {
-		seen := 0
-		for event, err := range p.stored.Follow(ctx, p.runID) {
-			if seen++; err == nil && seen > len(stored) {
-				err = p.apply(event)
-			}
-			if err = cmp.Or(err, p.out.Flush()); err != nil {
-				return err
-			}
+	p.showAllPending()
+	if follow {
+		if err := p.follow(ctx, len(stored)); err != nil {
+			return err
 		}
 	}
 	if !p.matched && p.selector != "" {
-		return domain.Errorf(domain.NotFound, "no step %q has run in run %s%s", p.selector, run.ShortID(p.runID), nearest.Suggest(p.selector, slices.Sorted(maps.Keys(p.states))))
+		return p.noSuchStep()
 	}
 	return cmp.Or(p.lines.Close(), p.out.Flush(), ctx.Err())
 }
 
-func (p *logPrinter) apply(event run.Event) error {
-	if event.Kind == run.StepStarted {
-		p.start(event)
-	}
-	owner, _, _ := strings.Cut(string(event.Path), ":turn.") // A conversation's turns belong to its step.
-	path := run.Path(owner)
-	step := p.open[path]
-	switch {
-	case p.asJSON && (step != nil || p.selector == ""):
-		return json.NewEncoder(p.out).Encode(event)
-	case event.Kind == run.RunResumed:
-		p.showWaiting()
-	case event.Kind == run.Noticed && !p.bare && (step != nil || p.selector == ""):
-		p.note("-- " + event.Notice.Text)
-	case step == nil:
-	case event.Kind == run.StepOutput:
-		step.waiting = append(step.waiting, *event.Output)
-	case transcript(event) != "":
-		step.waiting, step.spoken = append(step.waiting, run.Chunk{Text: transcript(event)}), true
-	case event.Kind == run.StepFinished:
-		return p.finish(event.Path, step, event.Result)
-	}
-	if p.isFollowing && step != nil {
-		p.show(path, step)
+// follow prints the events after the first printed ones, until the run ends.
+func (p *logPrinter) follow(ctx context.Context, printed int) error {
+	p.isFollowing = true
+	seen := 0
+	for event, err := range p.stored.Follow(ctx, p.tree.RunID) {
+		seen++
+		if err == nil && seen > printed {
+			err = p.apply(event)
+		}
+		if err := cmp.Or(err, p.out.Flush()); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// transcript returns what an event adds to the account of an agent's step.
+func (p *logPrinter) noSuchStep() error {
+	var names []string
+	for _, state := range p.tree.States() {
+		names = append(names, state.Name)
+	}
+	slices.Sort(names)
+	suggestion := nearest.Suggest(p.selector, slices.Compact(names))
+	return domain.Errorf(domain.NotFound, "no step %q has run in run %s%s", p.selector, run.ShortID(p.tree.RunID), suggestion)
+}
+
+func (p *logPrinter) apply(event run.Event) error {
+	node := p.tree.Apply(event)
+	if event.Kind == run.StepStarted {
+		p.start(node)
+	}
+	path := event.Path
+	if strings.HasPrefix(path.Last().Part, "turn.") { // A conversation's turns belong to its step.
+		path = path.Owner()
+	}
+	step := p.selected[path]
+	isWanted := step != nil || p.selector == ""
+	switch {
+	case p.asJSON && isWanted:
+		return json.NewEncoder(p.out).Encode(event)
+	case event.Kind == run.RunResumed:
+		p.showAllPending()
+	case event.Kind == run.Noticed && !p.bare && isWanted:
+		p.note("-- " + event.Notice.Text)
+	case step == nil:
+	case event.Kind == run.StepOutput:
+		step.pending = append(step.pending, *event.Output)
+	case transcript(event) != "":
+		step.pending = append(step.pending, run.Chunk{Text: transcript(event)})
+		step.hasTranscript = true
+	case event.Kind == run.StepFinished:
+		return p.finish(event.Path, step, event.Result)
+	}
+	if p.isFollowing && step != nil {
+		p.showPending(path, step)
+	}
+	return nil
+}
+
+// transcript returns what an event adds to the transcript of an agent's step.
 func transcript(event run.Event) string {
 	switch {
 	case event.Kind == run.Answered && event.Answer.Text != "":
@@ -141,26 +169,27 @@ func transcript(event run.Event) string {
 	return ""
 }
 
-func (p *logPrinter) start(event run.Event) {
-	if p.states[event.Step.State] = true; p.heading == event.Path {
-		p.heading = "" // It runs again.
+func (p *logPrinter) start(node *run.Node) {
+	if p.heading == node.Path {
+		p.heading = "" // The step runs again, so it gets a new heading.
 	}
-	if p.selector == event.Step.State || run.Path(p.selector).Holds(event.Path) || p.open[event.Path.Parent()] != nil {
-		p.open[event.Path], p.matched = &loggedStep{shown: event.Step.Type.HasChildren()}, true
+	if p.selector == node.Step.State || run.Path(p.selector).Holds(node.Path) || p.selected[node.Path.Parent()] != nil {
+		p.selected[node.Path] = &loggedStep{shown: node.Step.Type.HasChildren()}
+		p.matched = true
 	}
 }
 
 func (p *logPrinter) finish(path run.Path, step *loggedStep, result *run.Result) error {
-	delete(p.open, path)
-	if step.spoken && !p.bare {
-		p.show(path, step)
+	delete(p.selected, path)
+	if step.hasTranscript && !p.bare {
+		p.showPending(path, step)
 	}
 	var err error
 	if !step.shown {
-		p.enter(path)
+		p.printHeading(path)
 		err = errors.Join(
-			terminal.CopyStream(p.writer(false), p.stored, p.runID, result.Output), p.lines.Close(),
-			terminal.CopyStream(p.writer(true), p.stored, p.runID, result.Stderr))
+			terminal.CopyStream(p.writer(false), p.stored, p.tree.RunID, result.Output), p.lines.Close(),
+			terminal.CopyStream(p.writer(true), p.stored, p.tree.RunID, result.Stderr))
 	}
 	if result.Error != nil {
 		p.note(fmt.Sprintf("-- %s failed: %s", path, result.Error.Message))
@@ -170,26 +199,27 @@ func (p *logPrinter) finish(path run.Path, step *loggedStep, result *run.Result)
 	return cmp.Or(err, p.lines.Close())
 }
 
-// showWaiting prints what there is of the steps that have not finished.
-func (p *logPrinter) showWaiting() {
-	for _, path := range slices.Sorted(maps.Keys(p.open)) {
-		p.show(path, p.open[path])
+// showAllPending prints what there is of the steps that have not finished.
+func (p *logPrinter) showAllPending() {
+	for _, path := range slices.Sorted(maps.Keys(p.selected)) {
+		p.showPending(path, p.selected[path])
 	}
 }
 
-func (p *logPrinter) show(path run.Path, step *loggedStep) {
-	for _, chunk := range step.waiting {
-		if p.enter(path); chunk.Skipped > 0 {
+func (p *logPrinter) showPending(path run.Path, step *loggedStep) {
+	for _, chunk := range step.pending {
+		p.printHeading(path)
+		if chunk.Skipped > 0 {
 			_ = cmp.Or(p.lines.Close(), p.out.Flush())
 			warn(fmt.Errorf("%d bytes of %s are left out here; awf logs has them all once the step has finished", chunk.Skipped, path))
 		}
 		_, _ = io.WriteString(p.writer(chunk.Stderr), chunk.Text)
 		step.shown = true
 	}
-	step.waiting = nil
+	step.pending = nil
 }
 
-func (p *logPrinter) enter(path run.Path) {
+func (p *logPrinter) printHeading(path run.Path) {
 	if path != p.heading {
 		p.heading = path
 		p.note("== " + string(path))
@@ -197,7 +227,8 @@ func (p *logPrinter) enter(path run.Path) {
 }
 
 func (p *logPrinter) note(line string) {
-	if _ = p.lines.Close(); !p.bare {
+	_ = p.lines.Close()
+	if !p.bare {
 		fmt.Fprintln(&p.lines, line)
 	}
 }

@@ -3,8 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"slices"
-	"time"
 
 	"awf/internal/application/engine"
 	"awf/internal/application/runs"
@@ -14,14 +12,11 @@ import (
 	"awf/internal/ports"
 )
 
-// results keeps the latest result of each state for -f json, so its size follows the workflow's and not the run's.
+// results gathers the document of -f json. It keeps only the latest result of each state, so a long loop does not make it grow.
 type results struct {
 	ports.Frontend
-	stored  *runs.Service
-	run     *run.Info
-	started map[run.Path]run.Event
-	steps   []*stepJSON
-	byState map[[2]string]*stepJSON
+	stored *runs.Service
+	tree   *run.Tree
 }
 
 type runJSON struct {
@@ -35,7 +30,7 @@ type runJSON struct {
 	Culprit  *run.Culprit  `json:"failed_step,omitempty"`
 	Question *questionJSON `json:"question,omitempty"`
 	Outputs  domain.Values `json:"outputs,omitempty"`
-	Steps    []*stepJSON   `json:"steps"`
+	Steps    []stepJSON    `json:"steps"`
 }
 
 type stepJSON struct {
@@ -47,7 +42,7 @@ type stepJSON struct {
 	ExitCode int                `json:"exit_code"`
 	Duration int64              `json:"duration_ms"`
 	Runs     int                `json:"runs"`
-	// Where a path is set, the text is only the end of that file.
+	// If OutputPath or StderrPath is set, that file has the whole stream, and the text here is only its end.
 	Output     string          `json:"output"`
 	OutputPath string          `json:"output_path,omitempty"`
 	Stderr     string          `json:"stderr"`
@@ -60,7 +55,7 @@ type stepJSON struct {
 }
 
 func newResults(next ports.Frontend, stored *runs.Service) *results {
-	return &results{Frontend: next, stored: stored, started: map[run.Path]run.Event{}, byState: map[[2]string]*stepJSON{}}
+	return &results{Frontend: next, stored: stored, tree: run.NewTree(run.Retention{States: true})}
 }
 
 // Show implements ports.Frontend.
@@ -69,73 +64,51 @@ func (r *results) Show(event run.Event) {
 	r.Frontend.Show(event)
 }
 
-func (r *results) apply(event run.Event) {
-	switch event.Kind {
-	case run.RunStarted:
-		r.run = event.Run
-	case run.RunResumed:
-		rewound := slices.Sorted(slices.Values(event.Resume.Rewind))
-		for _, step := range r.steps {
-			if _, found := slices.BinarySearch(rewound, step.Path); found {
-				step.Status = ""
-			}
-		}
-	case run.StepStarted:
-		if event.Step.Type == workflow.HookType {
-			return
-		}
-		r.started[event.Path] = event
-		if key := [2]string{event.Step.Workflow, event.Step.State}; r.byState[key] == nil {
-			r.byState[key] = &stepJSON{}
-			r.steps = append(r.steps, r.byState[key])
-		}
-	case run.StepFinished:
-		if start, ok := r.started[event.Path]; ok {
-			delete(r.started, event.Path)
-			r.record(start.Step, event, event.Time.Sub(start.Time))
-			if start.Step.Type == workflow.ParallelType {
-				r.failRoutedBranches(event)
-			}
+// apply takes an event into account without showing it.
+func (r *results) apply(event run.Event) { r.tree.Apply(event) }
+
+func (r *results) steps() []stepJSON {
+	steps := []stepJSON{}
+	for _, state := range r.tree.States() {
+		if state.Latest != nil && !state.Latest.IsHook() {
+			steps = append(steps, r.describeState(state))
 		}
 	}
+	return steps
 }
 
-func (r *results) record(info *run.StepInfo, event run.Event, took time.Duration) {
-	step, result := r.byState[[2]string{info.Workflow, info.State}], event.Result
-	*step = stepJSON{
-		Name: info.State, Workflow: info.Workflow, Path: event.Path, Type: info.Type, Runs: step.Runs + 1,
-		Status: result.Status, ExitCode: result.ReportedExitCode(), Duration: took.Milliseconds(), Response: result.Response, Tokens: result.Tokens,
+func (r *results) describeState(state *run.StateRecord) stepJSON {
+	node, result := state.Latest, state.Latest.Result
+	verdict := result
+	if state.FailedByRoute {
+		verdict = run.Failure(errors.New("its route leads to a failure"))
+	}
+	step := stepJSON{
+		Name: state.Name, Workflow: node.Step.Workflow, Path: node.Path, Type: node.Step.Type,
+		Status: verdict.Status, Error: verdict.ErrorMessage(), ErrorKind: verdict.FailureWord(),
+		ExitCode: result.ReportedExitCode(), Duration: node.Duration().Milliseconds(), Runs: state.Runs,
 		Output: string(result.Output.Text), OutputPath: r.logPath(result.Output),
-		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr), Error: result.ErrorMessage(), ErrorKind: result.FailureWord(),
+		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr),
+		Response: result.Response, Tokens: result.Tokens,
 	}
 	if json.Valid([]byte(result.JSON)) {
 		step.JSON = json.RawMessage(result.JSON)
 	}
-}
-
-// failRoutedBranches corrects the branches that had finished well before their routes failed them.
-func (r *results) failRoutedBranches(parallel run.Event) {
-	for _, step := range r.steps {
-		isBranch := step.Status == run.Completed && step.Path.Parent().Visit() == parallel.Path.Visit()
-		if isBranch && slices.Contains(parallel.Result.Causes, step.Path.Visit()) {
-			failure := run.Failure(errors.New("its route leads to a failure"))
-			step.Status, step.Error, step.ErrorKind = failure.Status, failure.ErrorMessage(), failure.FailureWord()
-		}
-	}
+	return step
 }
 
 func (r *results) logPath(stream run.Stream) string {
 	if stream.Log == "" {
 		return ""
 	}
-	return r.stored.LogPath(r.run.ID, stream.Log)
+	return r.stored.LogPath(r.tree.RunID, stream.Log)
 }
 
 func (r *results) document(report *engine.Report, question *questionJSON) runJSON {
 	return runJSON{
-		ID: report.ID, Name: r.run.Name, Status: report.Status, Exit: report.ExitStatus, Duration: report.Duration.Milliseconds(),
-		Message: report.Message, Error: messageOf(report.Error), Culprit: report.Culprit, Question: question, Outputs: report.Outputs,
-		Steps: slices.DeleteFunc(append([]*stepJSON{}, r.steps...), func(step *stepJSON) bool { return step.Status == "" }),
+		ID: report.ID, Name: r.tree.Info.Name, Status: report.Status, Exit: report.ExitStatus,
+		Duration: report.Duration.Milliseconds(), Message: report.Message, Error: messageOf(report.Error),
+		Culprit: report.Culprit, Question: question, Outputs: report.Outputs, Steps: r.steps(),
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"awf/internal/text/display"
 )
 
-// summaryJSON is a run in every list, and in status.
+// summaryJSON describes a run, in the output of status and in every list of runs.
 type summaryJSON struct {
 	ID          string        `json:"id"`
 	WorkflowID  string        `json:"workflow_id"`
@@ -48,7 +48,7 @@ func (a *app) summarize(stored run.Summary) summaryJSON {
 	return summary
 }
 
-// standsAt returns the state of a run that has not completed.
+// standsAt returns the state at which the run stands, or "" if it has completed.
 func (s summaryJSON) standsAt() string {
 	if s.Status == run.Completed {
 		return ""

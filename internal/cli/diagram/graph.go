@@ -38,7 +38,7 @@ type Node struct {
 	Type        workflow.StateType `json:"type"`
 	Failure     bool               `json:"failure,omitempty"`
 	Highlighted bool               `json:"highlighted,omitempty"`
-	// Status is set if a run has been there.
+	// Status is set if the traced run reached the state.
 	Status run.Status `json:"status,omitempty"`
 }
 
@@ -51,7 +51,7 @@ type Edge struct {
 	Taken bool     `json:"taken,omitempty"`
 }
 
-// inlineFailure names the node of a state's inline failure. No name in a file needs a line break.
+// inlineFailure names the node of a state's inline failure. The line break keeps it apart from the names of real states.
 func inlineFailure(state string) string { return state + "\nfailure" }
 
 // New returns the graph of a valid workflow.
@@ -59,7 +59,8 @@ func New(wf *workflow.Workflow, highlight string) *Graph {
 	g := &Graph{Name: wf.Name, Initial: wf.Initial.Source, Edges: []*Edge{}, byID: map[string]*Node{}}
 	add := func(node *Node) {
 		node.Label = display.OneLine(node.Label, maxLabel)
-		g.Nodes, g.byID[node.ID] = append(g.Nodes, node), node
+		g.Nodes = append(g.Nodes, node)
+		g.byID[node.ID] = node
 	}
 	for _, name := range wf.Order {
 		state := wf.States[name]
@@ -84,60 +85,4 @@ func New(wf *workflow.Workflow, highlight string) *Graph {
 		}
 	}
 	return g
-}
-
-// Trace marks the way that a run took. A state that it has not finished gets the run's own status.
-func (g *Graph) Trace(events []run.Event, summary run.Summary) {
-	// open holds the steps that have started, and latest the state that finished last inside each.
-	open, latest := map[run.Path]*Node{}, map[run.Path]*Node{}
-	// moves holds each pair of states of which the second came straight after the first, with how the first had ended.
-	moves := map[[2]string]run.Status{}
-	var last, lastOnTop *Node
-	arrive := func(node *Node, onTop bool) {
-		if last != nil {
-			moves[[2]string{last.ID, node.ID}] = last.Status
-		}
-		if onTop && lastOnTop != nil {
-			moves[[2]string{lastOnTop.ID, node.ID}] = lastOnTop.Status
-		}
-		if last, node.Status = node, summary.Status; onTop {
-			lastOnTop = node
-		}
-	}
-	for _, event := range events {
-		if step := event.Step; step != nil && step.Workflow == "" && step.Type != workflow.HookType && g.byID[step.State] != nil {
-			open[event.Path] = g.byID[step.State]
-			arrive(open[event.Path], event.Path.Depth() == 0)
-		} else if node := open[event.Path]; node != nil && event.Result != nil {
-			node.Status, latest[event.Path.Parent()] = event.Result.Status, node
-			delete(open, event.Path)
-		} else if body := latest[event.Path]; node != nil && body != nil && event.Progress != nil {
-			moves[[2]string{body.ID, node.ID}] = body.Status
-		}
-	}
-	if node := g.destination(summary.Outcome); node != nil {
-		arrive(node, true)
-	}
-	g.markTaken(moves)
-}
-
-func (g *Graph) markTaken(moves map[[2]string]run.Status) {
-	for _, edge := range g.Edges {
-		ended, moved := moves[[2]string{edge.From, edge.To}]
-		edge.Taken = moved && (edge.Kind != Failure || ended == run.Failed) || edge.Kind == Inside && g.byID[edge.To].Status != ""
-	}
-}
-
-// destination returns where a run got without starting a step there: a terminal, or a state that asks first.
-func (g *Graph) destination(outcome *run.Outcome) *Node {
-	if outcome == nil {
-		return nil
-	}
-	if question := outcome.Question; question != nil && question.Path.Depth() == 0 {
-		return g.byID[question.State]
-	}
-	if node := g.byID[outcome.End]; node != nil && node.Type == workflow.TerminalType {
-		return node
-	}
-	return g.byID[inlineFailure(outcome.End)]
 }

@@ -95,7 +95,7 @@ func (g *Graph) DOT(direction string) string {
 	return text.String() + "}\n"
 }
 
-// Mermaid returns the graph as a flowchart. Nodes go by number, as a name could be one of Mermaid's keywords.
+// Mermaid returns the graph as a flowchart. Nodes are numbered, because a name could be one of Mermaid's keywords.
 func (g *Graph) Mermaid(direction string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "flowchart %s\n", direction)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,7 +30,7 @@ func Ask(ctx context.Context, to io.Writer, question *run.Question) (string, err
 		}
 		defer restore()
 	}
-	text, prompt := present(question)
+	text, prompt := renderQuestion(question)
 	fmt.Fprint(to, text)
 	for {
 		fmt.Fprint(to, prompt)
@@ -55,8 +56,8 @@ func Ask(ctx context.Context, to io.Writer, question *run.Question) (string, err
 	}
 }
 
-// present returns a question's text, and the prompt that stands before each try at an answer.
-func present(question *run.Question) (text, prompt string) {
+// renderQuestion returns a question's text, and the prompt that stands before each try at an answer.
+func renderQuestion(question *run.Question) (text, prompt string) {
 	if question.Kind == run.MessageQuestion {
 		return strings.TrimLeft(prefixed("", display.Plain(question.Detail)), "\n"), "> "
 	}
@@ -86,7 +87,7 @@ func present(question *run.Question) (text, prompt string) {
 	return text, "> "
 }
 
-// isNumbered reports whether a number picks from the menu. Among values that are numbers, it could mean two things.
+// isNumbered reports whether a typed number picks from the menu. It does not if some values are numbers, as it would be ambiguous.
 func isNumbered(question *run.Question) bool {
 	return question.Input == nil || !slices.ContainsFunc(question.Options, func(option run.Option) bool {
 		_, err := strconv.Atoi(option.ID)
@@ -113,11 +114,13 @@ func interpret(question *run.Question, line string) (answer string, understood b
 	case run.ApprovalQuestion:
 		kinds[""] = run.RejectOnce
 	case run.BreakpointQuestion:
-		kinds[""], kinds["r"], kinds["c"], kinds["s"] = run.AllowOnce, run.AllowOnce, run.AllowAlways, run.RejectOnce
-		kinds["q"], kinds["quit"] = run.RejectAlways, run.RejectAlways
+		maps.Copy(kinds, map[string]run.OptionKind{
+			"": run.AllowOnce, "r": run.AllowOnce, "c": run.AllowAlways, "s": run.RejectOnce, "q": run.RejectAlways, "quit": run.RejectAlways,
+		})
 	}
 	for _, option := range question.Options {
-		if kind, ok := kinds[word]; ok && option.Kind == kind || word != "" && strings.EqualFold(option.ID, word) {
+		kind, isShortcut := kinds[word]
+		if isShortcut && option.Kind == kind || word != "" && strings.EqualFold(option.ID, word) {
 			return option.ID, true
 		}
 	}

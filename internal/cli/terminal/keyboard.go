@@ -30,7 +30,7 @@ type typedLine struct {
 	err  error
 }
 
-// prepare drops what was typed before the question was there to read, and hides what is typed for a secret.
+// prepare discards what was typed before the question appeared, and turns the echo off for a secret.
 func (r *lineReader) prepare(secret bool) (restore func(), err error) {
 	usual, err := unix.IoctlGetTermios(unix.Stdin, getModes)
 	if err != nil {

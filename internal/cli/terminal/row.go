@@ -23,7 +23,7 @@ const (
 type row struct {
 	depth                   int
 	mark, color, text, note string
-	// minor is set for a row that gives way in a short window.
+	// minor is set for a row that is left out first if the window is too short.
 	minor bool
 }
 
@@ -63,7 +63,7 @@ func statusRow(status run.Status, text string) row {
 	return row{mark: "-", color: yellow, text: text + " " + string(status)}
 }
 
-// fit leaves rows out until height holds them: first finished steps and output, from the top.
+// fit cuts rows down to height. It drops minor rows first, from the top, and then the last running steps.
 func fit(rows []row, height int) []row {
 	surplus := len(rows) - height
 	rows = slices.DeleteFunc(rows, func(r row) bool {

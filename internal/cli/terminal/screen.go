@@ -19,7 +19,7 @@ const (
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
-// inBackground reports whether the shell has the terminal, as after &.
+// inBackground reports whether another process group has the terminal, as when awf was started with &.
 func inBackground(tty *os.File) bool {
 	group, err := unix.IoctlGetInt(int(tty.Fd()), unix.TIOCGPGRP)
 	return err == nil && group != unix.Getpgrp()
@@ -27,16 +27,16 @@ func inBackground(tty *os.File) bool {
 
 // screen prints lines that stay and, on a terminal, redraws a frame below them. The cursor rests on an empty line above
 // the frame, so neither typing nor a resized window can make it lose its place, and no mode of the terminal needs restoring.
-// Its methods need mu. It ignores write errors: a run goes on when nobody reads.
+// Callers hold mu. It ignores write errors: a run goes on when nobody reads.
 type screen struct {
 	mu  sync.Mutex
 	out *os.File
-	// live is set if there is a frame, and drawn while one is on the screen.
+	// live is set if the screen has a frame to redraw. drawn is set while that frame is visible.
 	live, drawn bool
 	// shared is set if standard error is a terminal, where it could disturb a frame or a question.
 	shared  bool
 	pending bytes.Buffer
-	// asking is set while a question has the screen, and answered tells of its end.
+	// asking is set while a question has the screen, and answered is signalled when it ends.
 	asking   bool
 	answered sync.Cond
 }
@@ -50,7 +50,7 @@ func (s *screen) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// awaitRoom holds the caller back while a question keeps too much from being printed.
+// awaitRoom blocks while a question is open and too much text is waiting to be printed.
 func (s *screen) awaitRoom() {
 	for s.asking && s.pending.Len() > maxPending {
 		s.answered.Wait()

@@ -3,46 +3,37 @@ package terminal
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 )
 
 const (
-	// maxFinished is how many finished steps a state keeps for its tree.
-	maxFinished = 30
+	// maxChildren is how many steps the live tree shows inside one state before it drops the oldest finished one.
+	maxChildren = 30
 	tailLines   = 5
 	tailBytes   = 2 << 10
 	barWidth    = 16
 	maxLabel    = 200
 )
 
-// step is a running or lately finished step. The run itself is the step without info.
+// step holds what the view needs, beyond the tree's node, to draw a running step.
 type step struct {
-	path           run.Path
-	info           *run.StepInfo
-	parent         *step
-	children       []*step
-	started, ended time.Time
-	// result is nil while the step runs.
-	result   *run.Result
-	progress *run.Progress
-	// dropped counts the finished children that are no longer kept, and failures those that failed.
-	dropped, failures int
-	tail              string
+	*run.Node
+	// tail is the end of the step's output.
+	tail string
 	// activity is what an agent is doing.
 	activity string
-	// listed holds the ids of its tool calls that have a line.
-	listed map[string]bool
-	// muted is set if plain lines leave the step out, and announced is when they last told of a loop's progress.
-	muted     bool
+	// listedTools holds the ids of the agent's tool calls that already have a line.
+	listedTools map[string]bool
+	// muted is set if plain lines leave the step out.
+	muted bool
+	// announced is when plain lines last reported a loop's progress.
 	announced time.Time
-	// streams are the step's standard output and error, while they are shown.
-	streams [2]*Lines
+	// stdout and stderr are nil until the step's output is shown.
+	stdout, stderr *Lines
 }
 
 func (s *step) addOutput(text string) {
@@ -50,63 +41,57 @@ func (s *step) addOutput(text string) {
 	s.tail = s.tail[max(len(s.tail)-tailBytes, 0):]
 }
 
-// finish closes the step, and lets its parent forget the oldest finished one.
-func (s *step) finish(event run.Event) {
-	s.result, s.ended, s.tail = event.Result, event.Time, ""
-	if s.result.Status == run.Failed {
-		s.parent.failures++
-	} else if s.info.Type.IsLoop() {
-		s.children = nil
-	}
-	finished := func(child *step) bool { return child.result != nil }
-	if siblings := s.parent.children; len(siblings) > maxFinished {
-		oldest := slices.IndexFunc(siblings, finished)
-		s.parent.children, s.parent.dropped = slices.Delete(siblings, oldest, oldest+1), s.parent.dropped+1
-	}
-}
-
 // label names a step on a line of its own: by its path, which `awf logs` takes too.
 func (s *step) label() string {
-	if s.info.Type == workflow.HookType || s.path.Depth() == 0 {
-		return s.info.State
+	if s.IsHook() || s.Path.Depth() == 0 {
+		return s.Step.State
 	}
-	return string(s.path.Visit())
+	return string(s.Path.Visit())
 }
 
-// row describes the step under a name.
-func (s *step) row(name string, now time.Time) row {
-	line := row{mark: "▸", color: cyan, text: display.OneLine(name, maxLabel)}
-	if s.info.Attempt > 1 {
-		line.text += fmt.Sprintf(" (attempt %d of %d)", s.info.Attempt, s.info.MaxAttempts)
+// title returns a step's name with the number of its attempt.
+func title(node *run.Node, name string) string {
+	text := display.OneLine(name, maxLabel)
+	if node.Step.Attempt > 1 {
+		text += fmt.Sprintf(" (attempt %d of %d)", node.Step.Attempt, node.Step.MaxAttempts)
 	}
-	if s.result == nil {
-		line.note = s.describeProgress(now)
-		return line
+	return text
+}
+
+// finishedRow describes a finished step under a name.
+func finishedRow(node *run.Node, name string) row {
+	result := node.Result
+	line := statusRow(result.Status, title(node, name))
+	if result.Error != nil {
+		line.text += ": " + display.OneLine(result.Error.Message, maxLabel)
 	}
-	line = statusRow(s.result.Status, line.text)
-	if s.result.Error != nil {
-		line.text += ": " + display.OneLine(s.result.Error.Message, maxLabel)
-	}
-	line.note = display.Duration(s.ended.Sub(s.started))
-	if iterations, ok := s.result.Response["iterations"].(int); ok && s.info.Type.IsLoop() {
+	line.note = display.Duration(node.Duration())
+	if iterations, ok := result.Response["iterations"].(int); ok && node.Step.Type.IsLoop() {
 		line.note += ", " + display.Count(iterations, "iteration")
 	}
-	if s.failures > 0 && s.result.Status == run.Completed {
-		line.note += ", " + display.Count(s.failures, "failed step")
+	if node.Failures > 0 && result.Status == run.Completed {
+		line.note += ", " + display.Count(node.Failures, "failed step")
 	}
-	if tokens := s.result.Tokens; tokens.Input+tokens.Output > 0 && !tokens.Estimated {
+	if tokens := result.Tokens; tokens.Input+tokens.Output > 0 && !tokens.Estimated {
 		line.note += ", " + display.Count(tokens.Input+tokens.Output, "token")
 	}
 	return line
 }
 
+// runningRow describes the step in the live tree, behind a spinner.
+func (s *step) runningRow(now time.Time) row {
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	phase := now.UnixMilli() / redrawInterval.Milliseconds() % int64(len(spinner))
+	return row{mark: string(spinner[phase]), color: cyan, text: title(s.Node, s.Step.State), note: s.describeProgress(now)}
+}
+
 func (s *step) describeProgress(now time.Time) string {
-	note := display.Duration(now.Sub(s.started).Truncate(100 * time.Millisecond))
-	if s.progress == nil {
+	note := display.Duration(now.Sub(s.Started).Truncate(100 * time.Millisecond))
+	if s.Progress == nil {
 		return note + "  " + cmp.Or(s.activity, s.summary())
 	}
-	if total := s.progress.Total; total > 0 {
-		done := barWidth * s.progress.Index / total
+	if total := s.Progress.Total; total > 0 {
+		done := barWidth * s.Progress.Index / total
 		note += "  " + strings.Repeat("█", done) + strings.Repeat("░", barWidth-done)
 	}
 	return note + "  " + s.iteration()
@@ -114,35 +99,44 @@ func (s *step) describeProgress(now time.Time) string {
 
 // summary says what the step does.
 func (s *step) summary() string {
-	return display.OneLine(cmp.Or(s.info.Description, s.info.Detail), maxLabel)
+	return display.OneLine(cmp.Or(s.Step.Description, s.Step.Detail), maxLabel)
 }
 
 func (s *step) iteration() string {
-	if s.progress.Total < 0 {
-		return fmt.Sprintf("iteration %d", s.progress.Index+1)
+	if s.Progress.Total < 0 {
+		return fmt.Sprintf("iteration %d", s.Progress.Index+1)
 	}
-	return fmt.Sprintf("%d/%d %s", s.progress.Index+1, s.progress.Total, display.OneLine(s.progress.Item, maxLabel))
+	return fmt.Sprintf("%d/%d %s", s.Progress.Index+1, s.Progress.Total, display.OneLine(s.Progress.Item, maxLabel))
 }
 
-// tree appends the rows of the step and of all inside it.
-func (s *step) tree(rows []row, depth int, now time.Time, withTail bool) []row {
-	line := s.row(s.info.State, now)
-	if line.depth, line.minor = depth, s.result != nil; s.result == nil {
-		spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		line.mark = string(spinner[now.UnixMilli()/redrawInterval.Milliseconds()%int64(len(spinner))])
+// appendTail appends the last lines of the step's output.
+func (s *step) appendTail(rows []row, depth int) []row {
+	for text := range strings.Lines(display.Tail(display.Plain(s.tail), tailLines, tailBytes)) {
+		text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    ")
+		rows = append(rows, row{depth: depth, mark: "│", text: text, minor: true})
 	}
-	rows = append(rows, line)
-	if withTail {
-		for text := range strings.Lines(display.Tail(display.Plain(s.tail), tailLines, tailBytes)) {
-			text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\t", "    ")
-			rows = append(rows, row{depth: depth + 1, mark: "│", text: text, minor: true})
+	return rows
+}
+
+// appendTree appends the rows of a step and of all the steps inside it.
+func (v *View) appendTree(rows []row, node *run.Node, depth int, now time.Time) []row {
+	if running := v.steps[node]; running != nil {
+		line := running.runningRow(now)
+		line.depth = depth
+		rows = append(rows, line)
+		if v.Output != Streaming {
+			rows = running.appendTail(rows, depth+1)
 		}
+	} else {
+		line := finishedRow(node, node.Step.State)
+		line.depth, line.minor = depth, true
+		rows = append(rows, line)
 	}
-	if s.dropped > 0 && len(s.children) > 0 {
-		rows = append(rows, row{depth: depth + 1, mark: "…", color: dim, text: display.Count(s.dropped, "earlier step"), minor: true})
+	if node.Dropped > 0 && len(node.Children) > 0 {
+		rows = append(rows, row{depth: depth + 1, mark: "…", color: dim, text: display.Count(node.Dropped, "earlier step"), minor: true})
 	}
-	for _, child := range s.children {
-		rows = child.tree(rows, depth+1, now, withTail)
+	for _, child := range node.Children {
+		rows = v.appendTree(rows, child, depth+1, now)
 	}
 	return rows
 }

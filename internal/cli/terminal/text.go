@@ -64,8 +64,11 @@ func (l *Lines) Write(data []byte) (int, error) {
 	if end > 0 {
 		end += len(l.held)
 	}
-	if l.held = append(l.held, data...); end == 0 && len(l.held) > maxHeldLine {
-		for end = len(l.held) - 1; end > len(l.held)-utf8.UTFMax && !utf8.RuneStart(l.held[end]); {
+	l.held = append(l.held, data...)
+	if end == 0 && len(l.held) > maxHeldLine {
+		// The line is too long to hold. Its last character stays behind, because it may be incomplete.
+		end = len(l.held) - 1
+		for end > len(l.held)-utf8.UTFMax && !utf8.RuneStart(l.held[end]) {
 			end--
 		}
 	}
@@ -81,12 +84,14 @@ func (l *Lines) Close() error {
 	return err
 }
 
+// release writes the first end bytes of what is held.
 func (l *Lines) release(end int) error {
 	if end == 0 {
 		return nil
 	}
 	text := display.Plain(string(l.held[:end]))
-	if l.held = l.held[:copy(l.held, l.held[end:])]; l.Prefix != "" {
+	l.held = slices.Delete(l.held, 0, end)
+	if l.Prefix != "" {
 		text = prefixed(l.Prefix, text)
 	}
 	l.open = !strings.HasSuffix(text, "\n")

@@ -2,19 +2,16 @@
 package terminal
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 )
 
@@ -25,7 +22,7 @@ const (
 	Buffered  = "buffered"
 )
 
-// Plain lines tell of a loop's first iterations in full, and then of its progress now and then.
+// Plain lines show a loop's first iterations in full. After those, they only report its progress at intervals.
 const (
 	fullIterations   = 20
 	progressInterval = 2 * time.Second
@@ -45,25 +42,28 @@ type Settings struct {
 	StderrOnly bool
 }
 
-// View implements ports.Frontend for one life of a run.
+// View implements ports.Frontend for one execution of a run.
 type View struct {
 	Settings
 	screen
-	runID, ref string
-	root       step
-	running    map[run.Path]*step
-	redraw     *time.Timer
+	tree *run.Tree
+	// steps holds the drawing state of each running step.
+	steps  map[*run.Node]*step
+	redraw *time.Timer
 }
 
 // NewView returns a view, which must be closed.
 func NewView(settings Settings) *View {
-	v := &View{Settings: settings, running: map[run.Path]*step{}}
-	if v.out, v.answered.L = os.Stdout, &v.mu; v.StderrOnly {
+	v := &View{Settings: settings, tree: run.NewTree(run.Retention{Children: maxChildren}), steps: map[*run.Node]*step{}}
+	v.answered.L = &v.mu
+	v.out = os.Stdout
+	if v.StderrOnly {
 		v.out = os.Stderr
 	}
 	onTerminal := isTerminal(v.out)
 	v.shared = onTerminal && isTerminal(os.Stderr)
-	v.live = onTerminal && !inBackground(v.out) && !v.Plain && !v.Quiet && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	wantsPlain := v.Plain || v.Quiet || os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb"
+	v.live = onTerminal && !inBackground(v.out) && !wantsPlain
 	if v.live {
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -87,8 +87,8 @@ func (v *View) drawFrame() {
 		return
 	}
 	var rows []row
-	for _, top := range v.root.children {
-		rows = top.tree(rows, 0, time.Now(), v.Output != Streaming)
+	for _, top := range v.tree.Root.Children {
+		rows = v.appendTree(rows, top, 0, time.Now())
 	}
 	width, height := v.size()
 	var frame []string
@@ -104,31 +104,50 @@ func (v *View) Show(event run.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.awaitRoom()
-	current := v.running[event.Path]
-	switch {
-	case event.Kind == run.RunStarted:
-		v.runID, v.ref = event.Run.ID, event.Run.Source.Ref
-		v.say("Workflow ID: " + v.runID + "\n")
-	case event.Kind == run.RunResumed:
-		v.runID, v.ref = event.Resume.RunID, event.Resume.Ref
-		v.say("Workflow ID: " + v.runID + "\n" + resumeHeading(event.Resume) + "\n")
-	case event.Kind == run.RunFinished:
+	node := v.tree.Apply(event)
+	switch event.Kind {
+	case run.RunStarted:
+		v.say("Workflow ID: " + v.tree.RunID + "\n")
+	case run.RunResumed:
+		v.say("Workflow ID: " + v.tree.RunID + "\n" + resumeHeading(event.Resume) + "\n")
+	case run.RunFinished:
 		v.finishRun(event.Outcome)
-	case event.Kind == run.StepStarted:
-		v.startStep(event)
-	case event.Kind == run.Noticed && event.Notice.Warning:
-		fmt.Fprintln(errorLines{&v.screen}, "warning:", display.Plain(event.Notice.Text))
-	case event.Kind == run.Noticed:
-		v.say(event.Notice.Text + "\n")
-	case event.Kind == run.Answered && event.Question != nil && event.Question.Kind == run.InputQuestion:
-		v.print(row{mark: "?", color: yellow, text: display.OneLine(event.Question.Title, maxLabel), note: "answered by " + event.Answer.By})
-	case event.Kind == run.Answered && event.Question != nil && (v.Verbose || !event.Answer.Allowed || event.Question.Tool == nil):
-		v.print(row{mark: "?", color: yellow, text: display.OneLine(event.Question.Title, maxLabel), note: event.Answer.Verdict() + " by " + event.Answer.By})
-	case event.Kind == run.Decided:
-		v.showReply(event)
-	case current != nil:
-		v.updateStep(current, event)
+	case run.StepStarted:
+		v.startStep(node)
+	case run.Noticed:
+		v.showNotice(event.Notice)
+	case run.Answered:
+		v.showPolicyAnswer(event.Question, event.Answer)
+	default:
+		if s := v.steps[node]; s != nil {
+			v.updateStep(s, event)
+		}
 	}
+}
+
+func (v *View) showNotice(notice *run.Notice) {
+	if notice.Warning {
+		fmt.Fprintln(errorLines{&v.screen}, "warning:", display.Plain(notice.Text))
+	} else {
+		v.say(notice.Text + "\n")
+	}
+}
+
+// showPolicyAnswer reports a question that was answered without being asked. The event of any other answer has no question.
+func (v *View) showPolicyAnswer(question *run.Question, answer *run.Answer) {
+	if question == nil {
+		return
+	}
+	line := row{mark: "?", color: yellow, text: display.OneLine(question.Title, maxLabel)}
+	switch {
+	case question.Kind == run.InputQuestion:
+		line.note = "answered by " + answer.By
+	case v.Verbose || !answer.Allowed || question.Tool == nil:
+		line.note = answer.Verdict() + " by " + answer.By
+	default:
+		return
+	}
+	v.print(line)
 }
 
 func (v *View) say(text string) {
@@ -143,79 +162,15 @@ func (v *View) print(line row) {
 	}
 }
 
-func (v *View) startStep(event run.Event) {
-	parent := cmp.Or(v.owner(event.Path), v.running[event.Path.Parent()], &v.root)
-	started := &step{path: event.Path, info: event.Step, parent: parent, started: event.Time}
-	started.muted = parent.muted || !v.Verbose && parent.progress != nil && parent.progress.Index >= fullIterations
-	parent.children, v.running[event.Path] = append(parent.children, started), started
-	if !v.live && !started.muted && (v.Verbose || event.Step.Type != workflow.HookType) {
-		v.print(row{mark: "▸", text: started.row(started.label(), event.Time).text, note: display.OneLine(event.Step.Description, maxLabel)})
-	}
-	if v.Verbose {
-		v.say(Quote(event.Step.Detail))
-	}
-}
-
-// owner returns the running step to which a hook or a turn belongs, or nil.
-func (v *View) owner(part run.Path) *step {
-	path, _, _ := strings.Cut(string(part), ":")
-	return v.running[run.Path(path)]
-}
-
-func (v *View) updateStep(s *step, event run.Event) {
-	switch event.Kind {
-	case run.StepOutput:
-		s.addOutput(event.Output.Text)
-	case run.AgentUpdated:
-		v.showAgent(s, event.Update)
-	case run.Progressed:
-		s.progress, s.children, s.dropped = event.Progress, nil, 0
-		if !v.live && !s.muted && (v.Verbose || s.progress.Index < fullIterations || event.Time.Sub(s.announced) > progressInterval) {
-			s.announced = event.Time
-			v.print(row{mark: "▸", text: display.OneLine(s.label(), maxLabel), note: s.iteration()})
-		}
-	case run.StepFinished:
-		v.finishStep(s, event)
-	}
-}
-
-func (v *View) finishStep(s *step, event run.Event) {
-	delete(v.running, s.path)
-	if v.Output == Buffered && !s.info.Type.HasChildren() && s.info.Type != workflow.HookType ||
-		v.Output == Streaming && s.info.Type == workflow.OperationType {
-		for i, stream := range []run.Stream{event.Result.Output, event.Result.Stderr} {
-			if err := CopyStream(v.stream(s, i == 1), v.Runs, v.runID, stream); err != nil {
-				fmt.Fprintln(errorLines{&v.screen}, "warning:", err)
-			}
-			v.endStreams(s)
-		}
-	}
-	v.endStreams(s)
-	s.finish(event)
-	// A hook's success is no news, and its failure comes as a warning.
-	hidden := s.info.Type == workflow.HookType && !v.Verbose
-	if hidden || s.parent == &v.root {
-		s.parent.children = slices.DeleteFunc(s.parent.children, func(child *step) bool { return child == s })
-	}
-	switch {
-	case hidden:
-	case v.live && s.parent == &v.root:
-		for _, line := range s.tree(nil, 0, event.Time, false) {
-			v.print(line)
-		}
-	case !v.live && (!s.muted || s.result.Status == run.Failed):
-		v.print(s.row(s.label(), event.Time))
-	}
-}
-
 func (v *View) finishRun(outcome *run.Outcome) {
-	line := statusRow(outcome.Status, display.OneLine(v.ref, maxLabel))
+	line := statusRow(outcome.Status, display.OneLine(v.tree.Ref, maxLabel))
 	if outcome.Status == run.Completed {
 		line.text += " completed"
 	}
 	line.note = display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
 	v.say("\n")
-	if v.print(line); outcome.Message != "" {
+	v.print(line)
+	if outcome.Message != "" {
 		v.say(outcome.Message + "\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(outcome.Outputs)) {

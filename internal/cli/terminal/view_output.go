@@ -6,13 +6,15 @@ import (
 	"strings"
 
 	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 )
 
 func (v *View) showAgent(s *step, update *run.AgentUpdate) {
 	switch update.Kind {
 	case run.MessageChunk:
-		if s.addOutput(update.Text); v.Output == Streaming {
+		s.addOutput(update.Text)
+		if v.Output == Streaming {
 			_, _ = io.WriteString(v.stream(s, false), update.Text)
 		}
 		s.activity = ""
@@ -21,30 +23,52 @@ func (v *View) showAgent(s *step, update *run.AgentUpdate) {
 	case run.ToolCall, run.ToolCallUpdate:
 		if update.Title != "" {
 			s.activity = display.OneLine(update.Title, maxLabel)
-		}
-		if update.Title != "" && (update.Kind == run.ToolCall || !s.listed[update.ToolID]) {
-			if s.listed == nil {
-				s.listed = map[string]bool{}
-			}
-			s.listed[update.ToolID] = true
-			v.endStreams(s)
-			s.tail = strings.TrimLeft(strings.TrimRight(s.tail, "\n")+"\n", "\n")
-			if s.addOutput("• " + s.activity + "\n"); !v.live && !s.muted {
-				v.print(row{mark: "•", text: display.OneLine(s.label(), maxLabel) + ": " + s.activity})
+			if update.Kind == run.ToolCall || !s.listedTools[update.ToolID] {
+				v.listTool(s, update.ToolID)
 			}
 		}
 		s.addOutput(update.Text)
 	}
 }
 
-// showReply prints a finished turn of a conversation.
-func (v *View) showReply(event run.Event) {
-	if s := v.owner(event.Path); s != nil && event.Decision.Turn != nil {
-		if v.endStreams(s); v.Output != Streaming {
-			fmt.Fprint(&v.screen, prefixed("", display.Plain(string(event.Decision.Turn.Output.Text))))
-		}
-		s.tail = ""
+// listTool gives the agent's current tool call a line.
+func (v *View) listTool(s *step, id string) {
+	if s.listedTools == nil {
+		s.listedTools = map[string]bool{}
 	}
+	s.listedTools[id] = true
+	s.endLines()
+	s.tail = strings.TrimLeft(strings.TrimRight(s.tail, "\n")+"\n", "\n")
+	s.addOutput("• " + s.activity + "\n")
+	if !v.live && !s.muted {
+		v.print(row{mark: "•", text: display.OneLine(s.label(), maxLabel) + ": " + s.activity})
+	}
+}
+
+// showReply prints a finished turn of a conversation.
+func (v *View) showReply(s *step, turn *run.Result) {
+	s.endLines()
+	if v.Output != Streaming {
+		fmt.Fprint(&v.screen, prefixed("", display.Plain(string(turn.Output.Text))))
+	}
+	s.tail = ""
+}
+
+// showRecordedOutput prints the output of a finished step if it was asked for and did not come through Tap.
+func (v *View) showRecordedOutput(s *step) {
+	buffered := v.Output == Buffered && !s.Step.Type.HasChildren() && !s.IsHook()
+	cannotStream := v.Output == Streaming && s.Step.Type == workflow.OperationType
+	if !buffered && !cannotStream {
+		return
+	}
+	show := func(to *Lines, stream run.Stream) {
+		if err := CopyStream(to, v.Runs, v.tree.RunID, stream); err != nil {
+			fmt.Fprintln(errorLines{&v.screen}, "warning:", err)
+		}
+		s.endLines()
+	}
+	show(v.stream(s, false), s.Result.Output)
+	show(v.stream(s, true), s.Result.Stderr)
 }
 
 // Tap serves Options.Tap, and prints output as it comes.
@@ -52,30 +76,31 @@ func (v *View) Tap(path run.Path, stderr bool, data []byte) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.awaitRoom()
-	if s := v.running[path]; s != nil {
+	if s := v.steps[v.tree.Running(path)]; s != nil {
 		_, _ = v.stream(s, stderr).Write(data)
 	}
 }
 
-// stream returns the writer for one of a step's descriptors. Where steps run side by side, each line names its own.
+// stream returns the writer for a step's standard output or error. If steps run side by side, each line names its step.
 func (v *View) stream(s *step, stderr bool) *Lines {
-	index, lines := 0, Lines{To: &v.screen, Prefix: "[OUT] "}
-	if stderr {
-		index, lines = 1, Lines{To: errorLines{&v.screen}, Prefix: "[ERR] "}
-	}
-	if s.streams[index] == nil {
-		if s.info.Concurrent {
-			lines.Prefix += display.OneLine(s.info.State, maxLabel) + ": "
+	if s.stdout == nil {
+		name := ""
+		if s.Step.Concurrent {
+			name = display.OneLine(s.Step.State, maxLabel) + ": "
 		}
-		s.streams[index] = &lines
+		s.stdout = &Lines{To: &v.screen, Prefix: "[OUT] " + name}
+		s.stderr = &Lines{To: errorLines{&v.screen}, Prefix: "[ERR] " + name}
 	}
-	return s.streams[index]
+	if stderr {
+		return s.stderr
+	}
+	return s.stdout
 }
 
-func (*View) endStreams(s *step) {
-	for _, lines := range s.streams {
-		if lines != nil {
-			_ = lines.Close()
-		}
+// endLines ends the lines that the step's output has left open.
+func (s *step) endLines() {
+	if s.stdout != nil {
+		_ = s.stdout.Close()
+		_ = s.stderr.Close()
 	}
 }

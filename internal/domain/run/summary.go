@@ -27,12 +27,13 @@ type Summary struct {
 	// Outcome is nil until the latest life has closed.
 	Outcome *Outcome
 
-	wait waitTracker
+	// tree tells when the run only waits for an answer. It is nil once the run has finished.
+	tree *Tree
 }
 
 // DurationAt returns the duration of a running run at a time after its latest event.
 func (s *Summary) DurationAt(now time.Time) time.Duration {
-	if s.wait.isWaiting() {
+	if s.tree != nil && s.tree.IsWaiting() {
 		return s.Duration
 	}
 	return s.Duration + now.Sub(s.Updated)
@@ -43,7 +44,10 @@ func (s *Summary) Apply(e Event) {
 	if s.Status == Running && e.Kind != RunResumed {
 		s.Duration = s.DurationAt(e.Time)
 	}
-	s.wait.apply(e)
+	if s.tree == nil {
+		s.tree = NewTree(Retention{})
+	}
+	s.tree.Apply(e)
 	s.Updated = e.Time
 	switch e.Kind {
 	case RunStarted:
@@ -63,6 +67,7 @@ func (s *Summary) Apply(e Event) {
 			s.Steps++
 		}
 	case RunFinished:
+		s.tree = nil
 		s.Status, s.Outcome = e.Outcome.Status, e.Outcome
 		s.State, s.Steps, s.Duration = e.Outcome.State, e.Outcome.Steps, e.Outcome.Duration
 		if project := e.Outcome.Project; project != "" {

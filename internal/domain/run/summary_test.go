@@ -17,7 +17,7 @@ func TestDurationLeavesOutTheWaitForAnAnswer(t *testing.T) {
 		return Event{Kind: StepFinished, Path: path, Result: &Result{Status: Completed}}
 	}
 	ask := func(path Path) Event { return Event{Kind: Asked, Path: path} }
-	answer := func(path Path) Event { return Event{Kind: Answered, Path: path} }
+	answer := func(path Path) Event { return Event{Kind: Answered, Path: path, Answer: &Answer{Allowed: true}} }
 
 	// One second passes before each event, and one after the last.
 	for name, test := range map[string]struct {
