@@ -9,6 +9,7 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
+	"awf/internal/domain/workflow"
 )
 
 // maxWarning bounds a warning that quotes an agent.
@@ -16,7 +17,9 @@ const maxWarning = 500
 
 // agentListener turns one turn of an agent into masked events, and sends its requests through the gate.
 type agentListener struct {
-	*talk
+	attempt  *agentAttempt
+	recorder *recorder
+	secrets  *runSecrets
 
 	mu      sync.Mutex
 	streams []*agentStream
@@ -32,13 +35,13 @@ type agentStream struct {
 }
 
 func (l *agentListener) Update(update run.AgentUpdate) {
-	if l.printsSecret() {
+	if l.attempt.visit.printsSecret() {
 		return // The reply cannot be masked until it is whole, and a thought or a tool's output may hold it too.
 	}
-	l.guard(func() {
+	l.recorder.guard(func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		if l.secrets.Load().IsEmpty() {
+		if l.secrets.current().IsEmpty() {
 			l.pass(update)
 		} else {
 			l.forward(update)
@@ -63,7 +66,7 @@ func (l *agentListener) forward(update run.AgentUpdate) {
 		return
 	}
 	if stream == nil {
-		stream = &agentStream{masker: l.secrets.Load().Masker()}
+		stream = &agentStream{masker: l.secrets.current().Masker()}
 		l.streams = append(l.streams, stream)
 	}
 	stream.last = update
@@ -92,7 +95,7 @@ func (l *agentListener) flush(selected func(*agentStream) bool) {
 
 // send emits an update with its piece of text replaced and all else masked.
 func (l *agentListener) send(update run.AgentUpdate, text string) {
-	mask, text := l.secrets.Load().Redact, secret.Unescape(text)
+	mask, text := l.secrets.current().Redact, secret.Unescape(text)
 	update.Raw = secret.Rewriter(func(value string) string {
 		if value == update.Text {
 			return text
@@ -104,25 +107,27 @@ func (l *agentListener) send(update run.AgentUpdate, text string) {
 }
 
 func (l *agentListener) pass(update run.AgentUpdate) {
-	l.emit(run.Event{Kind: run.AgentUpdated, Path: l.path, Update: &update})
+	l.recorder.emit(run.Event{Kind: run.AgentUpdated, Path: l.attempt.path, Update: &update})
 }
 
 func (l *agentListener) Notice(text string) {
-	l.guard(func() { l.emit(run.Event{Kind: run.Noticed, Path: l.path, Notice: &run.Notice{Text: text}}) })
+	l.recorder.guard(func() {
+		l.recorder.emit(run.Event{Kind: run.Noticed, Path: l.attempt.path, Notice: &run.Notice{Text: text}})
+	})
 }
 
 func (l *agentListener) Warn(text string) {
-	l.guard(func() { l.warn(l.path, "%s", l.head(text, maxWarning)) })
+	l.recorder.guard(func() { l.recorder.warn(l.attempt.path, "%s", l.secrets.head(text, maxWarning)) })
 }
 
 func (l *agentListener) Permission(ctx context.Context, request run.ToolRequest) (option string) {
 	l.mu.Lock()
-	l.requests++
-	path := l.path.Part("permission." + strconv.Itoa(l.requests))
+	l.attempt.requests++
+	path := l.attempt.path.Part("permission." + strconv.Itoa(l.attempt.requests))
 	l.mu.Unlock()
-	request.ID = l.mask()(request.ID)
+	request.ID = l.secrets.mask()(request.ID)
 	var by string
-	l.guard(func() { option, by = l.permit(ctx, path, &request, l.policy) })
+	l.recorder.guard(func() { option, by = l.attempt.visit.decidePermission(ctx, path, &request, l.attempt.policy) })
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if by == byNobody && l.unanswered == nil {
@@ -141,12 +146,37 @@ func (l *agentListener) close() error {
 	}
 	if l.unanswered.Objection != "" {
 		return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; "+
-			"add_dirs adds a directory, and only the policy allow covers every file", l.request.Provider, l.unanswered.Title)
+			"add_dirs adds a directory, and only the policy allow covers every file", l.attempt.request.Provider, l.unanswered.Title)
 	}
 	advice := "set permissions: on the state, or pass --permissions"
-	if l.info.Chat {
+	if l.attempt.exec.info.Chat {
 		advice = "pass --permissions"
 	}
 	return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; %s",
-		l.request.Provider, l.head(l.unanswered.Title, 200), advice)
+		l.attempt.request.Provider, l.secrets.head(l.unanswered.Title, 200), advice)
+}
+
+// Form implements ports.AgentListener.
+func (l *agentListener) Form(ctx context.Context, form run.Form) run.FormReply {
+	l.mu.Lock()
+	l.attempt.requests++
+	path := l.attempt.path.Part("form." + strconv.Itoa(l.attempt.requests))
+	l.mu.Unlock()
+	reply := run.FormReply{Action: run.FormDeclined}
+	l.recorder.guard(func() {
+		switch provider := l.attempt.request.Provider; {
+		case l.attempt.exec.options.Forms == nil:
+			l.recorder.warn(path, "%s sent a form, which was declined because nobody can fill it in: %s", provider, l.secrets.head(form.Message, maxWarning))
+		case l.attempt.policy == workflow.DenyAll: // Some agents ask for a permission in a form.
+			l.recorder.warn(path, "%s sent a form, which the permission policy declined: %s", provider, l.secrets.head(form.Message, maxWarning))
+		default:
+			form.Message = provider + " asks: " + form.Message
+			var err error
+			reply, err = l.attempt.exec.asker.askForm(ctx, path, l.attempt.visit.state.Name, form)
+			if err != nil {
+				reply.Action = run.FormCancelled
+			}
+		}
+	})
+	return reply
 }

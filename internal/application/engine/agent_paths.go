@@ -16,18 +16,18 @@ var openPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustC
 
 // workflowPaths collects what the run's workflow, and each that it calls, would run.
 func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
-	paths := run.PathRules{Run: slices.Clone(v.StoreDirs)}
+	paths := run.PathRules{Run: slices.Clone(v.exec.engine.StoreDirs)}
 	for _, skill := range agent.Skills {
-		if folder, err := v.files.Skill(skill); err == nil {
+		if folder, err := v.frame.files.Skill(skill); err == nil {
 			paths.Readable = append(paths.Readable, folder.Dir)
 		}
 	}
-	for _, path := range []string{v.config.Path, v.scope.Dirs["config_dir"], v.scope.Dirs["data_dir"]} {
+	for _, path := range []string{v.exec.config.Path, v.frame.scope.Dirs["config_dir"], v.frame.scope.Dirs["data_dir"]} {
 		if path != "" {
 			paths.Run = append(paths.Run, path)
 		}
 	}
-	if v.info.Chat {
+	if v.exec.info.Chat {
 		return paths
 	}
 	seen := map[*frame]bool{}
@@ -39,12 +39,12 @@ func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
 		f.addStatePaths(&paths, state)
 	}}
 	// These frames know no result and no loop item, so a name that depends on one stays open.
-	ahead.check(v.lookaheadFrame(v.workflow, v.info.Inputs, run.NewStates()), v.workflow.Reachable(), "")
-	own := v.scope.Workflow
-	ahead.check(v.lookaheadFrame(own, v.scope.Inputs, run.NewStates()), own.Reachable(), "")
+	ahead.check(v.exec.lookaheadFrame(v.exec.workflow, v.exec.info.Inputs, run.NewStates()), v.exec.workflow.Reachable(), "")
+	own := v.frame.scope.Workflow
+	ahead.check(v.exec.lookaheadFrame(own, v.frame.scope.Inputs, run.NewStates()), own.Reachable(), "")
 	// The results so far may settle such a name.
 	for _, state := range own.Reachable() {
-		v.addStatePaths(&paths, state)
+		v.frame.addStatePaths(&paths, state)
 	}
 	slices.Sort(paths.Run)
 	paths.Run = slices.Compact(paths.Run)
@@ -79,7 +79,7 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 		}
 	case *workflow.Agent:
 		f.addFile(paths, beside, action.PromptFile) // It is a template, which can read any file.
-		if definition := definitionOf(f.config, f.pattern(action.Provider)); definition != nil && len(definition.Command) > 0 {
+		if definition := definitionOf(f.exec.config, f.pattern(action.Provider)); definition != nil && len(definition.Command) > 0 {
 			words := make([]string, len(definition.Command))
 			for i, word := range definition.Command {
 				words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -91,7 +91,7 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 		if strings.Contains(action.Workflow.Source, "/") || mayBeGenerated(action.Workflow.Source) {
 			f.addFile(paths, source.Dir, action.Workflow)
 		}
-		if callee, err := f.project.Find(action.Workflow.Source, &source); err == nil {
+		if callee, err := f.exec.project.Find(action.Workflow.Source, &source); err == nil {
 			paths.Run = append(paths.Run, callee.Path)
 		}
 	}
@@ -120,7 +120,7 @@ func (f *frame) pattern(template domain.Text) string {
 	if !template.IsSet() {
 		return ""
 	}
-	return strings.TrimSpace(openPlaceholder().ReplaceAllString(f.Evaluator.Preview(template, &f.scope), "*"))
+	return strings.TrimSpace(openPlaceholder().ReplaceAllString(f.exec.engine.Evaluator.Preview(template, &f.scope), "*"))
 }
 
 func (f *frame) pathFrom(dir, path string) string {

@@ -9,14 +9,14 @@ import (
 	"awf/internal/text/display"
 )
 
-// permit answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
+// decidePermission answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
 // An objection that keeps the policy from allowing the request joins its title, and any other is dropped.
-func (v *visit) permit(ctx context.Context, path run.Path, request *run.ToolRequest, policy workflow.Policy) (option, by string) {
-	request.Detail = display.Literal(v.head(request.Detail, maxReview))
+func (v *visit) decidePermission(ctx context.Context, path run.Path, request *run.ToolRequest, policy workflow.Policy) (option, by string) {
+	request.Detail = display.Literal(v.exec.secrets.head(request.Detail, maxReview))
 	allow, decided := policy.Decide(request.Kind, request.Preapproved)
 	if allow && policy != workflow.AllowAll && request.Objection != "" {
 		allow, decided = false, false
-		request.Title = v.head(request.Title, 200) + ": " + v.head(request.Objection, maxWarning)
+		request.Title = v.exec.secrets.head(request.Title, 200) + ": " + v.exec.secrets.head(request.Objection, maxWarning)
 	} else {
 		request.Objection = ""
 	}
@@ -27,17 +27,17 @@ func (v *visit) permit(ctx context.Context, path run.Path, request *run.ToolRequ
 	grant, refusal := question.Grant(policy), question.FirstOption(run.RejectOnce)
 	switch {
 	case request.ForbiddenBy != "":
-		v.warn(path, "%s does not allow %s", request.ForbiddenBy, v.head(request.Title, 200))
-		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+		v.exec.recorder.warn(path, "%s does not allow %s", request.ForbiddenBy, v.exec.secrets.head(request.Title, 200))
+		return v.exec.asker.recordAnswer(question, refusal, byPolicy, false).Text, byPolicy
 	case allow && grant != "":
-		return v.settle(question, grant, byPolicy, false).Text, byPolicy
+		return v.exec.asker.recordAnswer(question, grant, byPolicy, false).Text, byPolicy
 	case decided && !allow:
-		return v.settle(question, refusal, byPolicy, false).Text, byPolicy
+		return v.exec.asker.recordAnswer(question, refusal, byPolicy, false).Text, byPolicy
 	}
-	answer, err := v.ask(ctx, question, nil)
+	answer, err := v.exec.asker.ask(ctx, question, nil)
 	switch {
 	case isParked(err):
-		return v.settle(question, refusal, byNobody, true).Text, byNobody
+		return v.exec.asker.recordAnswer(question, refusal, byNobody, true).Text, byNobody
 	case err != nil:
 		return "", byUser
 	}

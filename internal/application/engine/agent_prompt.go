@@ -12,12 +12,12 @@ import (
 
 // agentSpec interpolates all of an agent state that decides which process serves it.
 func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error) {
-	if spec.Provider, err = f.Evaluator.Text(agent.Provider, &f.scope); err != nil {
+	if spec.Provider, err = f.text(agent.Provider); err != nil {
 		return spec, err
 	}
 	spec.Provider = strings.TrimSpace(spec.Provider)
-	spec.Forms = f.options.Forms != nil
-	spec.Definition = definitionOf(f.config, spec.Provider)
+	spec.Forms = f.exec.options.Forms != nil
+	spec.Definition = definitionOf(f.exec.config, spec.Provider)
 	if spec.Dir, err = f.directory(agent.Dir); err != nil {
 		return spec, err
 	}
@@ -35,11 +35,11 @@ func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error)
 }
 
 func (f *frame) systemPrompt(agent *workflow.Agent) (string, error) {
-	own, err := f.Evaluator.Text(agent.SystemPrompt, &f.scope)
+	own, err := f.text(agent.SystemPrompt)
 	if err != nil {
 		return "", err
 	}
-	name, err := f.Evaluator.Text(agent.Role, &f.scope)
+	name, err := f.text(agent.Role)
 	name = strings.TrimSpace(name)
 	if name == "" || err != nil {
 		return own, err
@@ -59,14 +59,14 @@ func (v *visit) agentPrompt(agent *workflow.Agent) (prompt string, err error) {
 			return "", err
 		}
 	}
-	if prompt, err = v.Evaluator.Text(template, &v.scope); err != nil || strings.TrimSpace(prompt) == "" {
+	if prompt, err = v.frame.text(template); err != nil || strings.TrimSpace(prompt) == "" {
 		return "", err
 	}
 	var skills strings.Builder
 	for _, skill := range agent.Skills {
-		folder, err := v.files.Skill(skill)
+		folder, err := v.frame.files.Skill(skill)
 		if err != nil {
-			return "", domain.Errorf(domain.KindOf(err), "%s: %v", v.scope.Workflow.Source.Path, err)
+			return "", domain.Errorf(domain.KindOf(err), "%s: %v", v.frame.scope.Workflow.Source.Path, err)
 		}
 		writeSkill(&skills, folder)
 	}

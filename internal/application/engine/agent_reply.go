@@ -10,38 +10,38 @@ import (
 	"awf/internal/domain/run"
 )
 
-// shape applies output_format and output_schema to the latest reply, and says how the reply fails them.
-func (t *talk) shape() error {
-	reply := string(t.result.Output.Text)
-	wantsJSON := t.agent.OutputFormat == "json" || t.agent.OutputSchema.IsSet()
+// parseReply applies output_format and output_schema to the latest reply, and says how the reply fails them.
+func (a *agentAttempt) parseReply() error {
+	reply := string(a.result.Output.Text)
+	wantsJSON := a.agent.OutputFormat == "json" || a.agent.OutputSchema.IsSet()
 	inner, startsFenced := reply, strings.HasPrefix(strings.TrimSpace(reply), "```")
 	if startsFenced {
 		if inside, after := fenced(strings.TrimSpace(reply)); after == "" {
 			inner = inside
 		}
 	}
-	if t.agent.OutputFormat != "" || wantsJSON {
-		t.result.Output.Text = run.Bytes(inner)
+	if a.agent.OutputFormat != "" || wantsJSON {
+		a.result.Output.Text = run.Bytes(inner)
 	}
 	value, err := domain.ParseJSON(inner)
 	if err != nil && (wantsJSON || startsFenced) {
 		inner, value, err = embeddedJSON(reply, err)
 	}
 	if err == nil && wantsJSON && startsFenced {
-		t.result.Output.Text = run.Bytes(inner)
+		a.result.Output.Text = run.Bytes(inner)
 	}
-	t.result.Response, t.result.JSON = nil, ""
+	a.result.Response, a.result.JSON = nil, ""
 	if err != nil && wantsJSON {
 		return fmt.Errorf("the reply is not JSON: %w", err)
 	}
-	if t.agent.OutputSchema.IsSet() {
-		if err := t.Evaluator.Conform(t.agent.OutputSchema, value); err != nil {
+	if a.agent.OutputSchema.IsSet() {
+		if err := a.exec.engine.Evaluator.Conform(a.agent.OutputSchema, value); err != nil {
 			return fmt.Errorf("the reply does not match output_schema: %w", err)
 		}
 	}
-	t.result.Response, _ = value.(map[string]domain.Value)
-	if wantsJSON || t.result.Response != nil {
-		t.result.JSON = inner
+	a.result.Response, _ = value.(map[string]domain.Value)
+	if wantsJSON || a.result.Response != nil {
+		a.result.JSON = inner
 	}
 	return nil
 }

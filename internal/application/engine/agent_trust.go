@@ -75,10 +75,10 @@ func (f *frame) needsTrust(definition *workflow.AgentDefinition) bool {
 		return isBelow(source.Path, definition.Dir) &&
 			!isBelow(source.Path, f.scope.Dirs["config_dir"]) && !isBelow(source.Path, f.scope.Dirs["data_dir"])
 	}
-	if isOwn(f.workflow.Source) && isOwn(f.scope.Workflow.Source) {
+	if isOwn(f.exec.workflow.Source) && isOwn(f.scope.Workflow.Source) {
 		return false
 	}
-	return f.options.ThreadTrust != digest(f.mask()(describeProgram(definition))) && !f.IsTrusted(definition)
+	return f.exec.options.ThreadTrust != digest(f.exec.secrets.mask()(describeProgram(definition))) && !f.exec.engine.IsTrusted(definition)
 }
 
 func isBelow(path, dir string) bool {
@@ -89,33 +89,33 @@ func isBelow(path, dir string) bool {
 // askForTrust asks before a project's agent serves another's workflow. It returns a result if the state is not to run.
 func (v *visit) askForTrust(ctx context.Context) (*run.Result, error) {
 	agent, isAgent := v.state.Action.(*workflow.Agent)
-	if !isAgent || v.settled() || ctx.Err() != nil {
+	if !isAgent || v.hasFinalResult() || ctx.Err() != nil {
 		return nil, nil
 	}
-	name, err := v.Evaluator.Text(agent.Provider, &v.scope)
+	name, err := v.frame.text(agent.Provider)
 	name = strings.TrimSpace(name)
-	definition := definitionOf(v.config, name)
-	if err != nil || !v.needsTrust(definition) {
+	definition := definitionOf(v.exec.config, name)
+	if err != nil || !v.frame.needsTrust(definition) {
 		return nil, nil //nolint:nilerr // The attempt reports a provider that cannot be interpolated.
 	}
-	question := v.TrustQuestion(name, definition)
+	question := v.exec.engine.TrustQuestion(name, definition)
 	question.Path, question.State = v.path.Part(trustPart), v.state.Name
 	remember := func(option string) error {
 		if option != approveOption {
 			return nil
 		}
-		if err := v.TrustAgent(name, definition); err != nil {
-			v.warn(v.path, "%v", err)
+		if err := v.exec.engine.TrustAgent(name, definition); err != nil {
+			v.exec.recorder.warn(v.path, "%v", err)
 		}
 		return nil
 	}
 	// A yes that was typed for another branch holds here too, whichever branch comes first.
-	if given := v.reply; given != nil && given.question.Trust == question.Trust {
+	if given := v.exec.asker.reply; given != nil && given.question.Trust == question.Trust {
 		_ = remember(chosenOption(question, given.text))
 	}
-	answer, err := v.ask(ctx, question, remember)
+	answer, err := v.exec.asker.ask(ctx, question, remember)
 	if err != nil || answer.Allowed {
 		return nil, err
 	}
-	return v.conclude(ctx, run.Failure(domain.Errorf(domain.Denied, "the project's command for %s was not approved", name)))
+	return v.recordWithoutRunning(ctx, run.Failure(domain.Errorf(domain.Denied, "the project's command for %s was not approved", name)))
 }

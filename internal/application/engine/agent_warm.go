@@ -11,14 +11,14 @@ import (
 // warmAgents starts the processes of the workflow's agents while earlier steps work, but none ahead of a question.
 // That holds for built-in providers too, as some load the project's plugins when they start.
 func (f *frame) warmAgents(ctx context.Context) {
-	if ctx.Err() != nil || f.stepping.Load() {
+	if ctx.Err() != nil || f.exec.asker.stepping.Load() {
 		return
 	}
 	wf := f.scope.Workflow
 	var gated map[string]bool
 	for _, name := range wf.Order {
 		agent, ok := wf.States[name].Action.(*workflow.Agent)
-		if !ok || f.mocked(name) != nil || f.past.result(f.path.Child(name, 1)) != nil {
+		if !ok || f.mocked(name) != nil || f.exec.history.Result(f.path.Child(name, 1)) != nil {
 			continue
 		}
 		if gated == nil {
@@ -28,7 +28,7 @@ func (f *frame) warmAgents(ctx context.Context) {
 			continue
 		}
 		if spec, err := f.agentSpec(agent); err == nil && !f.needsTrust(spec.Definition) {
-			f.Agents.Warm(spec)
+			f.exec.engine.Agents.Warm(spec)
 		}
 	}
 }

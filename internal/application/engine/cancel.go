@@ -28,7 +28,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) error {
 	return e.Abandon(id)
 }
 
-// Abandon closes a run that no process holds, by a life that is cancelled from its start.
+// Abandon closes a run that no process holds, by an execution that is cancelled from its start.
 func (e *Engine) Abandon(id string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -66,7 +66,7 @@ func namesCancelHook(event run.Event) bool {
 	return source != nil && strings.Contains(source.Text, cancelHook)
 }
 
-// unwatched is the front end of a life that nobody sees.
+// unwatched is the front end of an execution that nobody sees.
 type unwatched struct{}
 
 func (unwatched) Show(run.Event) {}

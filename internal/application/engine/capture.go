@@ -45,10 +45,11 @@ func (q *outputQuota) exceeded() bool { return q.left < 0 }
 
 // capture collects one stream of a command. All that leaves it, but for an inline stream, is masked.
 type capture struct {
-	run    *execution
-	live   *liveOutput
-	quota  *outputQuota
-	stderr bool
+	recorder *recorder
+	secrets  *runSecrets
+	live     *liveOutput
+	quota    *outputQuota
+	stderr   bool
 	// secret is set for a stream that becomes a secret once it is whole. It never goes to a log.
 	secret bool
 
@@ -63,7 +64,7 @@ type capture struct {
 // Write never fails: if the disk does, the run stops.
 func (c *capture) Write(data []byte) (int, error) {
 	if c.masker == nil {
-		c.masker = c.run.secrets.Load().Masker()
+		c.masker = c.secrets.current().Masker()
 	}
 	allowed := c.quota.take(data)
 	c.size += int64(len(allowed))
@@ -86,9 +87,9 @@ func (c *capture) keep(masked []byte) {
 	}
 	var err error
 	if c.log == nil {
-		if c.logName, c.log, err = c.run.log.CreateLog(); err != nil {
+		if c.logName, c.log, err = c.recorder.log.CreateLog(); err != nil {
 			c.log = nil
-			c.run.abort(err)
+			c.recorder.abort(err)
 			return
 		}
 		_, err = c.log.Write(c.kept)
@@ -97,7 +98,7 @@ func (c *capture) keep(masked []byte) {
 		_, err = c.log.Write(masked)
 	}
 	if err != nil {
-		c.run.abort(err)
+		c.recorder.abort(err)
 	}
 	c.kept = keepLast(c.kept, masked, loggedTail)
 }
@@ -115,10 +116,10 @@ func (c *capture) close() run.Stream {
 	}
 	c.keep(c.masker.Flush())
 	if c.log == nil {
-		return run.Stream{Text: run.Bytes(c.run.secrets.Load().Reveal(string(c.kept), func(string) {}))}
+		return run.Stream{Text: run.Bytes(c.secrets.current().Reveal(string(c.kept), func(string) {}))}
 	}
 	if err := c.log.Close(); err != nil {
-		c.run.abort(err)
+		c.recorder.abort(err)
 	}
 	return run.Stream{Text: run.Bytes(c.kept), Log: c.logName, Size: c.size, Secrets: c.masker.Found}
 }

@@ -11,25 +11,25 @@ import (
 // leftOut stands in a history for a secret that cannot be put back.
 const leftOut = "(a secret, left out)"
 
-// seal gives an exchange that holds secrets the checks by which a later command knows them again.
-func (r *execution) seal(exchange *run.Exchange, sessionID string) {
-	secrets := r.secrets.Load()
+// addChecks gives an exchange that holds secrets the checks by which a later command knows them again.
+func (s *runSecrets) addChecks(exchange *run.Exchange, sessionID string) {
+	secrets := s.current()
 	masked := secrets.Mask(exchange.System) + secrets.Mask(exchange.Prompt) + secrets.Mask(exchange.Reply)
-	exchange.Checks = r.makeChecks(sessionID, secret.MarkerNames(masked))
+	exchange.Checks = s.makeChecks(sessionID, secret.MarkerNames(masked))
 }
 
-// revealHistory returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
+// unmaskExchanges returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
 // Secrets that are unknown or have changed are left out: the server must not get one that the user never sent.
-func (r *execution) revealHistory(stored *run.Result) *run.Result {
+func (s *runSecrets) unmaskExchanges(stored *run.Result) *run.Result {
 	if stored == nil || stored.Session == nil {
 		return stored
 	}
 	revealed := *stored
 	revealed.Exchanges = slices.Clone(stored.Exchanges)
 	for i := range revealed.Exchanges {
-		exchange, secrets := &revealed.Exchanges[i], *r.secrets.Load()
+		exchange, secrets := &revealed.Exchanges[i], *s.current()
 		for _, name := range secret.MarkerNames(exchange.System + exchange.Prompt + exchange.Reply) {
-			if same, _ := r.verifySecret(exchange.Checks, stored.Session.ID, name); !same {
+			if same, _ := s.verify(exchange.Checks, stored.Session.ID, name); !same {
 				secrets = secret.Set{}
 			}
 		}

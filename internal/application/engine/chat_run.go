@@ -44,34 +44,34 @@ type Conversation struct {
 // Chat sends a message as a run of one agent state, which no list of runs shows. The session stays open.
 func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error) {
 	agent := request.Agent
-	r := e.newRun(e.Projects(agent.Dir), request.Options)
-	r.openingMessage = request.OpeningMessage
-	r.learn(func(secret.Set) secret.Set { return request.ThreadSecrets.WithEnvironment(e.secretEnviron) })
+	exec := e.newExecution(e.Projects(agent.Dir), request.Options)
+	exec.openingMessage = request.OpeningMessage
+	exec.secrets.learn(func(secret.Set) secret.Set { return request.ThreadSecrets.WithEnvironment(e.secretEnviron) })
 	if request.Config != nil {
-		r.config = *request.Config
+		exec.config = *request.Config
 	} else if err := e.Agents.Check(agent); err != nil {
-		return nil, r.maskError(domain.Errorf(domain.BadUsage, "%v", err))
+		return nil, exec.secrets.maskError(domain.Errorf(domain.BadUsage, "%v", err))
 	} else if agent.Definition != nil {
-		r.config.Agents = map[string]workflow.AgentDefinition{agent.Provider: *agent.Definition}
+		exec.config.Agents = map[string]workflow.AgentDefinition{agent.Provider: *agent.Definition}
 	}
-	r.learnAgents()
+	exec.secrets.learnAgents(exec.config.Agents)
 
-	r.workflow = newChatWorkflow(request)
+	exec.workflow = newChatWorkflow(request)
 	inputs := domain.Values{"agent": agent.Provider, "message": request.Text}
 	if agent.SystemPrompt != "" {
 		inputs["system"] = agent.SystemPrompt
 	}
-	r.info = run.Info{Name: agent.Provider, Project: r.project.Root(), Source: r.workflow.Source, Inputs: inputs, Chat: true}
+	exec.info = run.Info{Name: agent.Provider, Project: exec.project.Root(), Source: exec.workflow.Source, Inputs: inputs, Chat: true}
 	conversation := cmp.Or(request.Conversation, &Conversation{})
-	r.states.Set(chatState, r.previousTurn(conversation))
+	exec.states.Set(chatState, exec.previousTurn(conversation))
 
-	report, err := r.start(ctx)
-	for session := range r.sessions {
+	report, err := exec.start(ctx)
+	for session := range exec.sessions {
 		conversation.Session = &session
 	}
 	if err == nil && report.Status == run.Completed {
-		result := r.states.Get(chatState)
-		masked := r.secrets.Load().MaskEvent(run.Event{Result: &run.Result{Exchanges: result.Exchanges}}).Result
+		result := exec.states.Get(chatState)
+		masked := exec.secrets.current().MaskEvent(run.Event{Result: &run.Result{Exchanges: result.Exchanges}}).Result
 		conversation.Session = cmp.Or(result.Session, conversation.Session)
 		conversation.Exchanges = masked.Exchanges
 		conversation.unmasked = result.Exchanges
@@ -81,11 +81,11 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 }
 
 // previousTurn returns a conversation as the earlier result of the chat's state, which continues itself.
-func (r *execution) previousTurn(conversation *Conversation) *run.Result {
+func (exec *execution) previousTurn(conversation *Conversation) *run.Result {
 	previous := &run.Result{Status: run.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}
 	previous.Output.Text = conversation.LastReply
 	if conversation.unmasked == nil {
-		return r.revealHistory(previous)
+		return exec.secrets.unmaskExchanges(previous)
 	}
 	previous.Exchanges = conversation.unmasked
 	return previous

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"sync"
@@ -12,7 +11,6 @@ import (
 	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
 	"awf/internal/ports"
-	"awf/internal/text/nearest"
 )
 
 // Engine runs workflows. Set every field before the first call.
@@ -40,7 +38,7 @@ type Engine struct {
 	secretsOfRuns sync.Map
 }
 
-// Options hold for one life of a run.
+// Options hold for one execution of a run.
 type Options struct {
 	Frontend ports.Frontend
 	// Forms is nil if the front end cannot show a form.
@@ -80,7 +78,7 @@ type RunRequest struct {
 	Options
 }
 
-// Report says how a life of a run ended. Its secrets are masked.
+// Report says how an execution of a run ended. Its secrets are masked.
 type Report struct {
 	ID string
 	run.Outcome
@@ -88,63 +86,41 @@ type Report struct {
 
 // Run runs a workflow until it ends, parks or ctx ends. An error means that no run was started, or that awf itself failed.
 func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
-	r, err := e.prepare(request)
+	exec, err := e.prepare(request)
 	if err == nil {
-		err = r.refusal()
+		err = exec.checkStart()
 	}
 	if err != nil {
-		return nil, r.maskError(err)
+		return nil, exec.secrets.maskError(err)
 	}
-	r.learnThreadSecrets()
-	return r.rememberSecrets(r.start(ctx))
+	exec.secrets.learnAll(exec.options.ThreadSecrets)
+	return exec.rememberSecrets(exec.start(ctx))
 }
 
 // prepare loads all that a new run needs. The run that it returns beside an error serves to mask that error.
 func (e *Engine) prepare(request RunRequest) (*execution, error) {
-	r := e.newRun(e.Projects(request.Dir), request.Options)
-	r.learnSecrets(nil, request.Inputs)
-	source, err := r.project.Find(request.Ref, nil)
+	exec := e.newExecution(e.Projects(request.Dir), request.Options)
+	exec.secrets.learnInputs(nil, request.Inputs)
+	source, err := exec.project.Find(request.Ref, nil)
 	if err != nil {
-		return r, err
+		return exec, err
 	}
-	if r.config, err = r.project.Config(); err != nil {
-		return r, err
+	if exec.config, err = exec.project.Config(); err != nil {
+		return exec, err
 	}
-	if err := r.load(source); err != nil {
-		return r, err
+	if err := exec.load(source); err != nil {
+		return exec, err
 	}
 	inputs := domain.Values{}
-	maps.Copy(inputs, r.config.Inputs)
-	r.info = run.Info{
-		Name: r.workflow.Name, Project: r.project.Root(), Source: r.workflow.Source,
-		Inputs: inputs, Plan: r.workflow.Plan(), Only: request.Only, Mocks: request.Mocks,
+	maps.Copy(inputs, exec.config.Inputs)
+	exec.info = run.Info{
+		Name: exec.workflow.Name, Project: exec.project.Root(), Source: exec.workflow.Source,
+		Inputs: inputs, Plan: exec.workflow.Plan(), Only: request.Only, Mocks: request.Mocks,
 	}
 	if request.Only != "" {
-		r.info.Plan = []string{request.Only}
+		exec.info.Plan = []string{request.Only}
 	}
-	return r, r.addInputs(request.Inputs)
-}
-
-// refusal returns what keeps a new run from starting.
-func (r *execution) refusal() error {
-	if err := r.unfit(); err != nil {
-		return err
-	}
-	if err := r.checkAhead(); err != nil {
-		return err
-	}
-	_, _, err := r.bindInputs(r.workflow, r.info.Inputs, r.project.Files(r.info.Source).Exists, r.canAsk)
-	return err
-}
-
-// unfit returns why the workflow cannot have a life with these options, in this environment.
-func (r *execution) unfit() error {
-	for _, name := range append([]string{r.info.Only}, r.options.Breakpoints...) {
-		if name != "" && r.workflow.States[name] == nil {
-			return domain.Errorf(domain.BadUsage, "%s has no state %q%s", r.info.Source.Ref, name, nearest.Suggest(name, r.workflow.Order))
-		}
-	}
-	return cmp.Or(r.applyMocks(), r.missingEnvironment(r.workflow))
+	return exec, exec.inputs.add(request.Inputs)
 }
 
 // FindRun is runs.Service.Find, for callers that hold only an engine.

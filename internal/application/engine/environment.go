@@ -41,10 +41,10 @@ func (e *Engine) environment() map[string]string {
 	return e.env
 }
 
-func (r *execution) missingEnvironment(workflow *workflow.Workflow) error {
+func (e *Engine) missingEnvironment(workflow *workflow.Workflow) error {
 	var missing []string
 	for _, name := range workflow.Env {
-		if _, set := r.environment()[name.Source]; !set {
+		if _, set := e.environment()[name.Source]; !set {
 			missing = append(missing, fmt.Sprintf("%s: the workflow needs the variable %s, which is not set", name.Pos, name.Source))
 		}
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -44,40 +43,14 @@ func (f *frame) closingHooks(ctx context.Context, hooks []workflow.Hook, name st
 
 // cancelHooks runs workflow_cancel, though ctx has ended.
 func (f *frame) cancelHooks(ctx context.Context) {
-	if !f.faulted() {
+	if !f.exec.recorder.faulted() {
 		_ = f.closingHooks(context.WithoutCancel(ctx), f.scope.Workflow.Hooks.Cancel, cancelHook)
-	}
-}
-
-// park notes that the frame's workflow waits for an answer, which a state around it may yet do without.
-func (f *frame) park() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if len(f.scope.Workflow.Hooks.Cancel) > 0 {
-		f.parkedCalls = append(f.parkedCalls, f)
-	}
-}
-
-// dropParkedCalls cancels the calls that wait inside a step which has ended without them.
-func (r *execution) dropParkedCalls(ctx context.Context, step run.Path) {
-	var dropped []*frame
-	r.mu.Lock()
-	r.parkedCalls = slices.DeleteFunc(r.parkedCalls, func(call *frame) bool {
-		inside := step.Holds(call.path)
-		if inside {
-			dropped = append(dropped, call)
-		}
-		return inside
-	})
-	r.mu.Unlock()
-	for _, call := range dropped {
-		call.cancelHooks(ctx)
 	}
 }
 
 // stateHooks runs a state's pre or post hook.
 func (v *visit) stateHooks(ctx context.Context, hooks []workflow.Hook, when string) error {
-	return v.tolerantHooks(ctx, hooks, v.path.Part(when), v.state.Name+" "+when+" hook", v.expiry)
+	return v.frame.tolerantHooks(ctx, hooks, v.path.Part(when), v.state.Name+" "+when+" hook", v.expiry)
 }
 
 // tolerantHooks runs the actions of a hook. One that fails is only a warning.
@@ -89,7 +62,7 @@ func (f *frame) tolerantHooks(ctx context.Context, hooks []workflow.Hook, hookPa
 			return err
 		}
 		if failure != "" {
-			f.noticeOnce(ctx, path+".failed", func() run.Notice { return run.Notice{Warning: true, Text: failure} })
+			f.exec.effects.noticeOnce(ctx, path+".failed", func() run.Notice { return run.Notice{Warning: true, Text: failure} })
 		}
 	}
 	return nil
@@ -97,38 +70,38 @@ func (f *frame) tolerantHooks(ctx context.Context, hooks []workflow.Hook, hookPa
 
 // hook runs one action, and says how it failed.
 func (f *frame) hook(ctx context.Context, hook workflow.Hook, path run.Path, name string, expiry *domain.Error) (failure string, err error) {
-	if hook.Log.IsSet() && !f.past.noticed(path+".log") {
-		text, err := f.Evaluator.Text(hook.Log, &f.scope)
+	if hook.Log.IsSet() && !f.exec.history.Noticed(path+".log") {
+		text, err := f.text(hook.Log)
 		if err != nil {
 			return name + " failed: " + err.Error(), nil
 		}
-		f.noticeOnce(ctx, path+".log", func() run.Notice { return run.Notice{Text: f.head(strings.TrimSpace(text), maxReview)} })
+		f.exec.effects.noticeOnce(ctx, path+".log", func() run.Notice { return run.Notice{Text: f.exec.secrets.head(strings.TrimSpace(text), maxReview)} })
 	}
 	if !hook.Command.IsSet() {
 		return "", nil
 	}
-	result, err := f.perform(ctx, path, f.stepInfo(name, workflow.HookType), expiry, func() job { return f.prepareHook(hook) })
+	result, err := f.exec.effects.perform(ctx, path, f.stepInfo(name, workflow.HookType), expiry, func() job { return f.prepareHook(hook) })
 	if err != nil || result.Succeeded() {
 		return "", err
 	}
-	return strings.TrimSpace(name + " failed: " + result.Error.Message + "\n" + f.tail(result.Stderr)), nil
+	return strings.TrimSpace(name + " failed: " + result.Error.Message + "\n" + f.exec.secrets.tail(result.Stderr)), nil
 }
 
 func (f *frame) prepareHook(hook workflow.Hook) job {
 	dir := f.scope.Workflow.Source.Dir
-	script, err := f.Evaluator.Script(hook.Command, dir, &f.scope)
+	script, err := f.exec.engine.Evaluator.Script(hook.Command, dir, &f.scope)
 	if err != nil {
-		return fixedJob(run.Failure(err))
+		return precomputedJob(run.Failure(err))
 	}
 	return job{detail: script.Shown, dir: dir, do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		limited := ctx
 		if hook.Timeout > 0 {
 			var cancel context.CancelFunc
-			limited, cancel = f.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
+			limited, cancel = f.exec.engine.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
 			defer cancel()
 		}
-		result := f.runCommand(limited, run.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
-		if limited.Err() != nil && result.ExitCode == cutShort {
+		result := f.exec.commands.runCommand(limited, run.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
+		if limited.Err() != nil && result.ExitCode == exitInterrupted {
 			result.Status, result.Error = run.Failed, domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
 		}
 		return result, nil

@@ -18,14 +18,14 @@ const (
 	maxFormAttempts = 5
 )
 
-// withFormInputs returns the given inputs and those of a form, which an earlier life may have recorded.
+// withFormInputs returns the given inputs and those of a form, which an earlier execution may have recorded.
 // The form is shown only if a required input is missing. What it leaves open is asked for one input at a time.
 func (f *frame) withFormInputs(ctx context.Context, given domain.Values) (domain.Values, error) {
 	inputs := domain.Values{}
 	maps.Copy(inputs, given)
 	var missing []workflow.Input
 	for _, in := range f.scope.Workflow.Inputs {
-		answer := f.past.answer(inputPath(in.Name))
+		answer := f.exec.history.Answer(inputPath(in.Name))
 		switch {
 		case given[in.Name] != nil || in.IsSecret():
 		case answer == nil:
@@ -35,7 +35,7 @@ func (f *frame) withFormInputs(ctx context.Context, given domain.Values) (domain
 		}
 	}
 	// A user who has begun to answer in the chat goes on there.
-	if f.options.Forms == nil || f.reply != nil || !slices.ContainsFunc(missing, workflow.Input.IsOpen) {
+	if f.exec.options.Forms == nil || f.exec.asker.reply != nil || !slices.ContainsFunc(missing, workflow.Input.IsOpen) {
 		return inputs, nil
 	}
 	entered, err := f.askInputForm(ctx, missing)
@@ -46,7 +46,7 @@ func (f *frame) withFormInputs(ctx context.Context, given domain.Values) (domain
 	for _, open := range []bool{false, true} {
 		for _, in := range missing {
 			if text, ok := entered[in.Name]; ok && in.IsOpen() == open {
-				f.settle(&run.Question{Kind: run.InputQuestion, Path: inputPath(in.Name), Title: in.Name, Input: &in}, text, byUser, false)
+				f.exec.asker.recordAnswer(&run.Question{Kind: run.InputQuestion, Path: inputPath(in.Name), Title: in.Name, Input: &in}, text, byUser, false)
 				inputs[in.Name] = text
 			}
 		}
@@ -56,7 +56,7 @@ func (f *frame) withFormInputs(ctx context.Context, given domain.Values) (domain
 
 // askInputForm shows the form until all its values are right. It returns none if the user declines it.
 func (f *frame) askInputForm(ctx context.Context, missing []workflow.Input) (map[string]string, error) {
-	heading := "Inputs for " + DisplayName(f.info.Source.Ref)
+	heading := "Inputs for " + DisplayName(f.exec.info.Source.Ref)
 	var entered map[string]string
 	var problems []string
 	for range maxFormAttempts {
@@ -65,12 +65,12 @@ func (f *frame) askInputForm(ctx context.Context, missing []workflow.Input) (map
 			fields[i] = f.inputField(in, entered)
 		}
 		message := strings.Join(append([]string{heading}, problems...), "\n\n")
-		reply, err := f.askForm(ctx, inputFormPath, "", run.NewForm(message, fields))
+		reply, err := f.exec.asker.askForm(ctx, inputFormPath, "", run.NewForm(message, fields))
 		switch {
 		case err != nil:
 			return nil, err
 		case reply.Action == run.FormCancelled:
-			f.stop(context.Canceled)
+			f.exec.recorder.stop(context.Canceled)
 			return nil, context.Canceled
 		case reply.Action != run.FormAccepted:
 			return nil, nil
@@ -80,7 +80,7 @@ func (f *frame) askInputForm(ctx context.Context, missing []workflow.Input) (map
 			return entered, nil
 		}
 	}
-	f.warn("", "the form's values were wrong %d times, so none of them is used: %s", maxFormAttempts, strings.Join(problems, "; "))
+	f.exec.recorder.warn("", "the form's values were wrong %d times, so none of them is used: %s", maxFormAttempts, strings.Join(problems, "; "))
 	return nil, nil
 }
 
@@ -137,7 +137,7 @@ func (f *frame) inputField(in workflow.Input, entered map[string]string) run.For
 		text = domain.Format(in.Default)
 	}
 	// A masked default would come back as the value.
-	if text != "" && f.redact()(text) == text {
+	if text != "" && f.exec.secrets.redact()(text) == text {
 		shape := workflow.Input{Type: field.Type, Enum: field.Choices}
 		field.Default, _ = shape.Accept(text, nil) // A value that the field cannot hold leaves it empty.
 	}

@@ -24,42 +24,49 @@ const (
 	maxChoiceButtons = 12
 )
 
-// addInputs lays values that the user gave over the run's inputs.
-func (r *execution) addInputs(given domain.Values) error {
-	toCheck := r.withoutResumedSecrets(given)
+// inputBinder checks the inputs that an execution is given, and binds them to the inputs that a workflow declares.
+type inputBinder struct {
+	exec *execution
+	// warnings is about the given inputs, and is shown when the execution opens.
+	warnings []string
+}
+
+// add lays values that the user gave over the run's inputs.
+func (b *inputBinder) add(given domain.Values) error {
+	toCheck := b.withoutResumedSecrets(given)
 	for name, value := range given {
 		if text, ok := value.(string); ok && strings.HasPrefix(text, promptPrefix) {
-			prompt, err := r.project.Prompt(strings.TrimPrefix(text, promptPrefix))
+			prompt, err := b.exec.project.Prompt(strings.TrimPrefix(text, promptPrefix))
 			if err != nil {
 				return fmt.Errorf("input %s: %w", name, err)
 			}
 			value = prompt
 		}
-		r.info.Inputs[name] = value
+		b.exec.info.Inputs[name] = value
 	}
-	r.learnSecrets(r.workflow.Inputs, r.info.Inputs)
+	b.exec.secrets.learnInputs(b.exec.workflow.Inputs, b.exec.info.Inputs)
 	// The config file's inputs go to every workflow, and another one may be the one that declares them secret.
-	foreign := maps.Clone(r.config.Inputs)
-	for _, in := range r.workflow.Inputs {
+	foreign := maps.Clone(b.exec.config.Inputs)
+	for _, in := range b.exec.workflow.Inputs {
 		delete(foreign, in.Name)
 	}
 	var err error
-	r.inputWarnings, err = r.checkInputNames(r.workflow, toCheck, workflow.InputNames(r.workflow.Inputs))
+	b.warnings, err = b.checkInputNames(b.exec.workflow, toCheck, workflow.InputNames(b.exec.workflow.Inputs))
 	if len(foreign) > 0 {
-		listings := r.project.List()
-		r.learnSecrets(workflow.SecretInputs(listings), foreign)
-		r.inputWarnings = append(r.inputWarnings, r.misspeltConfigInputs(foreign, listings)...)
+		listings := b.exec.project.List()
+		b.exec.secrets.learnInputs(workflow.SecretInputs(listings), foreign)
+		b.warnings = append(b.warnings, b.misspeltConfigInputs(foreign, listings)...)
 	}
 	return err
 }
 
-func (r *execution) canAsk(in workflow.Input) bool {
-	return r.options.AskSecrets || r.options.AskInputs && !in.IsSecret()
+func (b *inputBinder) canAsk(in workflow.Input) bool {
+	return b.exec.options.AskSecrets || b.exec.options.AskInputs && !in.IsSecret()
 }
 
-// bindInputs applies secrets from the environment, defaults and types. It returns the required inputs that are left
+// bind applies secrets from the environment, defaults and types. It returns the required inputs that are left
 // to ask for, and reports all other faults in one error.
-func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exists func(string) bool, canAsk func(workflow.Input) bool) (domain.Values, []workflow.Input, error) {
+func (b *inputBinder) bind(wf *workflow.Workflow, given domain.Values, exists func(string) bool, canAsk func(workflow.Input) bool) (domain.Values, []workflow.Input, error) {
 	bound := domain.Values{}
 	maps.Copy(bound, given)
 	var open []workflow.Input
@@ -68,7 +75,7 @@ func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exist
 	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
 	for _, in := range wf.Inputs {
 		value := given[in.Name]
-		if fromEnv := r.environment()[credential.VariableFor(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
+		if fromEnv := b.exec.engine.environment()[credential.VariableFor(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {
 			value = fromEnv
 		}
 		if value == nil && !in.IsOpen() {
@@ -77,7 +84,7 @@ func (r *execution) bindInputs(wf *workflow.Workflow, given domain.Values, exist
 		delete(bound, in.Name)
 		switch {
 		case value != nil:
-			r.learnSecrets([]workflow.Input{in}, domain.Values{in.Name: value})
+			b.exec.secrets.learnInputs([]workflow.Input{in}, domain.Values{in.Name: value})
 			accepted, err := in.Accept(value, exists)
 			if err != nil {
 				faults = append(faults, fmt.Sprintf("input %s: %v", in.Name, err))
@@ -122,8 +129,8 @@ func (f *frame) askInput(ctx context.Context, in workflow.Input, exists func(str
 			question.Options = append(question.Options, run.Option{ID: choice, Label: choice, Kind: run.AllowOnce})
 		}
 	}
-	answer, err := f.ask(ctx, question, func(text string) error {
-		f.learnSecrets([]workflow.Input{in}, domain.Values{in.Name: text})
+	answer, err := f.exec.asker.ask(ctx, question, func(text string) error {
+		f.exec.secrets.learnInputs([]workflow.Input{in}, domain.Values{in.Name: text})
 		_, err := in.Accept(text, f.files.Exists)
 		return err
 	})

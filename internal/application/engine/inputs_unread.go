@@ -13,12 +13,12 @@ import (
 
 // checkInputNames looks at the given names that a workflow neither declares nor reads. One that nearly is a
 // candidate is an error, since the run would go on with that input's default. Each other one gets a warning.
-func (r *execution) checkInputNames(workflow *workflow.Workflow, given domain.Values, candidates []string) (warnings []string, err error) {
+func (b *inputBinder) checkInputNames(workflow *workflow.Workflow, given domain.Values, candidates []string) (warnings []string, err error) {
 	var faults []string
-	for _, name := range r.unreadInputs(workflow, given) {
+	for _, name := range b.unreadInputs(workflow, given) {
 		problem := fmt.Sprintf("%s has no input %q", workflow.Source.Ref, name)
-		if hint := nearest.Suggest(name, candidates); hint != "" {
-			faults = append(faults, problem+hint)
+		if suggestion := nearest.Suggest(name, candidates); suggestion != "" {
+			faults = append(faults, problem+suggestion)
 		} else {
 			warnings = append(warnings, problem+", so its value is not used")
 		}
@@ -30,58 +30,58 @@ func (r *execution) checkInputNames(workflow *workflow.Workflow, given domain.Va
 }
 
 // unreadInputs returns the given names that a workflow neither declares nor reads, sorted.
-func (r *execution) unreadInputs(wf *workflow.Workflow, given domain.Values) []string {
+func (b *inputBinder) unreadInputs(wf *workflow.Workflow, given domain.Values) []string {
 	declared := workflow.InputsByName(wf.Inputs)
 	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
 	if len(undeclared) == 0 {
 		return nil
 	}
-	return r.Evaluator.UnreadInputs(wf, r.project.Files(wf.Source), undeclared)
+	return b.exec.engine.Evaluator.UnreadInputs(wf, b.exec.project.Files(wf.Source), undeclared)
 }
 
 // misspeltConfigInputs warns of the config file's inputs that nearly are this workflow's, and that no workflow declares.
 // They cannot be refused: the config file serves every workflow, and another may read them without declaring them.
-func (r *execution) misspeltConfigInputs(foreign domain.Values, listings []workflow.Listing) (warnings []string) {
-	declared, suspects := workflow.InputNames(r.workflow.Inputs), maps.Clone(foreign)
+func (b *inputBinder) misspeltConfigInputs(foreign domain.Values, listings []workflow.Listing) (warnings []string) {
+	declared, suspects := workflow.InputNames(b.exec.workflow.Inputs), maps.Clone(foreign)
 	for _, listing := range listings {
 		for _, in := range listing.Inputs {
 			delete(suspects, in.Name)
 		}
 	}
 	maps.DeleteFunc(suspects, func(name string, _ domain.Value) bool { return nearest.Name(name, declared) == "" })
-	for _, name := range r.unreadInputs(r.workflow, suspects) {
+	for _, name := range b.unreadInputs(b.exec.workflow, suspects) {
 		warnings = append(warnings, fmt.Sprintf("the config file sets the input %q, which no workflow declares%s", name, nearest.Suggest(name, declared)))
 	}
 	return warnings
 }
 
 // checkCallInputs is checkInputNames for a call, which may pass a name beside the declared one that it resembles.
-func (r *execution) checkCallInputs(call *workflow.Call, callee *workflow.Workflow) (warnings []string, err error) {
+func (b *inputBinder) checkCallInputs(call *workflow.Call, callee *workflow.Workflow) (warnings []string, err error) {
 	notGiven := slices.DeleteFunc(workflow.InputNames(callee.Inputs), func(name string) bool { return call.Inputs[name] != nil })
-	return r.checkInputNames(callee, domain.Values(call.Inputs), notGiven)
+	return b.checkInputNames(callee, domain.Values(call.Inputs), notGiven)
 }
 
 // warnOfCallInputs only warns, since a misspelt name is refused before a run starts, and a stored run must go on.
 func (v *visit) warnOfCallInputs(call *workflow.Call, callee *workflow.Workflow) {
-	warnings, err := v.checkCallInputs(call, callee)
+	warnings, err := v.exec.inputs.checkCallInputs(call, callee)
 	if err != nil {
 		warnings = append(warnings, err.Error())
 	}
 	for _, warning := range warnings {
-		v.warn(v.path, "%s: %s", call.Workflow.Pos, warning)
+		v.exec.recorder.warn(v.path, "%s: %s", call.Workflow.Pos, warning)
 	}
 }
 
 // withoutResumedSecrets leaves out the values that a resume has taken as the run's secrets, whose names may be those of
 // a called workflow's inputs or of variables.
-func (r *execution) withoutResumedSecrets(given domain.Values) domain.Values {
-	if r.log == nil {
+func (b *inputBinder) withoutResumedSecrets(given domain.Values) domain.Values {
+	if b.exec.recorder.log == nil {
 		return given
 	}
 	rest := maps.Clone(given)
 	maps.DeleteFunc(rest, func(_ string, value domain.Value) bool {
 		text := domain.Format(value)
-		return r.secrets.Load().Mask(text) != text
+		return b.exec.secrets.current().Mask(text) != text
 	})
 	return rest
 }

@@ -6,34 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/ports"
 )
-
-// frame is a place from which states are visited: a workflow's top level, an iteration or a branch.
-type frame struct {
-	*execution
-	scope run.Scope
-	files ports.WorkflowFiles
-	// path is that of the enclosing iteration, parallel state or call.
-	path   run.Path
-	visits map[string]int
-	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
-	uncounted map[string]int
-	// lastFailure is the latest failed visit whose state has not succeeded since.
-	lastFailure *visit
-	// exported holds the inputs that steps get as variables.
-	exported []string
-	// withheld names the inputs whose values do not fit in a variable.
-	withheld []string
-	// callers holds the sources of the workflows above this one.
-	callers    []workflow.Source
-	concurrent bool
-}
 
 // ending is how a workflow ended by itself.
 type ending struct {
@@ -48,41 +25,6 @@ type ending struct {
 	outputs domain.Values
 }
 
-func (r *execution) newFrame(workflow *workflow.Workflow, id string, states *run.States) *frame {
-	files := r.project.Files(workflow.Source)
-	scope := run.Scope{States: states, WorkflowScope: &run.WorkflowScope{
-		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: r.environment(), Dirs: files.Dirs(),
-		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: r.readStream, StreamPath: r.streamPath,
-	}}
-	return &frame{execution: r, scope: scope, files: files, visits: map[string]int{}, uncounted: map[string]int{}}
-}
-
-// enter returns a frame for the inside of a state.
-func (f *frame) enter(path run.Path) *frame {
-	inner := *f
-	inner.path, inner.lastFailure = path, nil
-	inner.visits, inner.uncounted = map[string]int{}, map[string]int{}
-	return &inner
-}
-
-// interpret runs the run's own workflow.
-func (r *execution) interpret(ctx context.Context) run.Outcome {
-	f := r.newFrame(r.workflow, r.info.ID, r.states)
-	f.scope.StartedAt = r.summary.Started
-	r.keepEditorContext()
-	end, err := f.runWorkflow(ctx, r.info.Inputs)
-	if waiting, ok := errors.AsType[*parked](err); ok {
-		return run.Outcome{Status: run.Parked, ExitStatus: domain.ExitParked, Question: waiting.question}
-	}
-	switch {
-	case err != nil:
-		return run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}
-	case end.failure != nil:
-		return run.Outcome{Status: run.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, End: end.state, Retry: end.retry}
-	}
-	return run.Outcome{Status: run.Completed, Message: end.message, End: end.state, Outputs: end.outputs}
-}
-
 // runWorkflow takes a workflow from its inputs to its last hook.
 func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, error) {
 	workflow := f.scope.Workflow
@@ -93,11 +35,11 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	if refusal != nil {
 		return failedEnding(refusal), nil
 	}
-	if f.info.Only != "" && f.path == "" {
-		return f.runAlone(ctx, workflow.States[f.info.Only])
+	if f.exec.info.Only != "" && f.path == "" {
+		return f.runAlone(ctx, workflow.States[f.exec.info.Only])
 	}
 	// A called workflow that is cancelled before it has begun has nothing to tidy up.
-	begun := ctx.Err() == nil || f.path == "" || f.past.isOpenCall(f.path)
+	begun := ctx.Err() == nil || f.path == "" || f.exec.history.IsOpenCall(f.path)
 	f.warmAgents(ctx)
 	refusal, err = f.startHooks(ctx)
 	if refusal != nil {
@@ -117,7 +59,7 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 		f.scope.Error = errorScope(end)
 		err = f.closingHooks(ctx, workflow.Hooks.Error, errorHook)
 	case isParked(err):
-		f.park()
+		f.exec.effects.noteParkedCall(f)
 	case begun:
 		f.cancelHooks(ctx)
 	}
@@ -132,7 +74,7 @@ func failedEnding(failure *domain.Error) ending {
 func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Error, error) {
 	wf := f.scope.Workflow
 	exists := f.files.Exists
-	if f.past.started[f.path.Child(wf.Initial.Source, 1)] != nil {
+	if f.exec.history.Started(f.path.Child(wf.Initial.Source, 1)) != nil {
 		// The files were there when the workflow began; its own steps may have moved them since.
 		exists = func(string) bool { return true }
 	}
@@ -142,7 +84,7 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 			return nil, err
 		}
 	}
-	inputs, open, err := f.bindInputs(wf, given, exists, func(workflow.Input) bool { return f.path == "" })
+	inputs, open, err := f.exec.inputs.bind(wf, given, exists, func(workflow.Input) bool { return f.path == "" })
 	if err != nil {
 		return domain.Classify(err, domain.BadUsage), nil
 	}
@@ -167,7 +109,7 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		state := f.scope.Workflow.States[name]
 		f.scope.CurrentState = name
 		if terminal, ok := state.Action.(*workflow.Terminal); ok {
-			return f.arrive(name, terminal, deciding), nil
+			return f.endAt(name, terminal, deciding), nil
 		}
 		v, err := f.visit(ctx, state)
 		if err != nil {
@@ -177,7 +119,7 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		if err != nil {
 			return ending{}, err
 		}
-		if deciding == nil || v.decides() || !deciding.decides() {
+		if deciding == nil || v.choseRoute() || !deciding.choseRoute() {
 			deciding = v
 		}
 		switch {
@@ -193,11 +135,11 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 	}
 }
 
-// arrive ends a workflow at a terminal, to which the visit has led.
-func (f *frame) arrive(name string, terminal *workflow.Terminal, deciding *visit) ending {
-	message, err := f.Evaluator.Text(terminal.Message, &f.scope)
+// endAt ends a workflow at a terminal, to which the visit has led.
+func (f *frame) endAt(name string, terminal *workflow.Terminal, deciding *visit) ending {
+	message, err := f.text(terminal.Message)
 	if err != nil {
-		message = f.Evaluator.Preview(terminal.Message, &f.scope)
+		message = f.exec.engine.Evaluator.Preview(terminal.Message, &f.scope)
 	}
 	end := ending{state: name, message: strings.TrimSpace(message)}
 	if !terminal.Failure {
@@ -226,7 +168,7 @@ func (f *frame) arrive(name string, terminal *workflow.Terminal, deciding *visit
 func (f *frame) runAlone(ctx context.Context, state *workflow.State) (ending, error) {
 	f.scope.CurrentState = state.Name
 	if terminal, ok := state.Action.(*workflow.Terminal); ok {
-		return f.arrive(state.Name, terminal, nil), nil
+		return f.endAt(state.Name, terminal, nil), nil
 	}
 	v, err := f.visit(ctx, state)
 	if err != nil || v.result.Succeeded() {
@@ -238,7 +180,7 @@ func (f *frame) runAlone(ctx context.Context, state *workflow.State) (ending, er
 // withOutputs adds the values that the workflow declares. Like $(…), it drops their final line breaks.
 func (f *frame) withOutputs(end ending) ending {
 	for _, output := range f.scope.Workflow.Outputs {
-		text, err := f.Evaluator.Text(output.From, &f.scope)
+		text, err := f.text(output.From)
 		if err != nil && output.Required {
 			return ending{failure: domain.Errorf(domain.ExecutionFailed, "output %s: %v", output.Name, err), exitStatus: domain.ExitFailed, state: end.state}
 		}

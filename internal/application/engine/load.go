@@ -24,17 +24,17 @@ func (e *Engine) Validate(project ports.Project, config workflow.Config, ref str
 		return nil, problems, nil
 	}
 	problems = append(problems, e.Evaluator.Lint(wf, project.Files(wf.Source))...)
-	r := e.newRun(project, Options{})
-	r.config = config
-	r.learnDefaults(wf)
+	exec := e.newExecution(project, Options{})
+	exec.config = config
+	exec.secrets.learnDefaults(wf)
 	states := make([]*workflow.State, len(wf.Order))
 	for i, name := range wf.Order {
 		states[i] = wf.States[name]
 	}
 	ahead := lookahead{lint: true}
-	ahead.check(r.lookaheadFrame(wf, nil, r.states), states, "")
+	ahead.check(exec.lookaheadFrame(wf, nil, exec.states), states, "")
 	problems = append(problems.Arrange(wf.Source), ahead.problems...).Arrange(wf.Source)
-	return wf, r.redact().Error(&domain.Error{Diagnostics: problems}).Diagnostics, nil
+	return wf, exec.secrets.redact().Error(&domain.Error{Diagnostics: problems}).Diagnostics, nil
 }
 
 // parse loads a source with the checks that every run needs.
@@ -72,8 +72,8 @@ func (e *Engine) checkOperation(operation *workflow.Operation, problems *domain.
 		}
 		return
 	}
-	if hint := nearest.Suggest(name.Source, known); hint != "" {
-		problems.Errorf(name.Pos, "unknown operation %q%s", name.Source, hint)
+	if suggestion := nearest.Suggest(name.Source, known); suggestion != "" {
+		problems.Errorf(name.Pos, "unknown operation %q%s", name.Source, suggestion)
 		return
 	}
 	problems.Errorf(name.Pos, "operation %q needs a plugin, and awf runs no plugins; the built-in operations are %s", name.Source, strings.Join(known, ", "))
@@ -106,19 +106,4 @@ func definitionOf(config workflow.Config, provider string) *workflow.AgentDefini
 		return &definition
 	}
 	return nil
-}
-
-// load makes a source the run's workflow.
-func (r *execution) load(source workflow.Source) error {
-	r.learnAgents()
-	workflow, problems := r.parse(r.project, r.config, source)
-	if workflow != nil {
-		r.learnDefaults(workflow)
-	}
-	if r.log != nil {
-		problems = problems.OfStoredCopy()
-	}
-	r.workflow = workflow
-	r.warnings = slices.DeleteFunc(slices.Concat(r.config.Warnings, problems), func(d domain.Diagnostic) bool { return d.Remark })
-	return problems.Err()
 }

@@ -22,51 +22,6 @@ type lookahead struct {
 	followed map[string]bool
 }
 
-// lookaheadFrame returns a frame that knows the inputs which have a value now, and no result but the mocks.
-func (r *execution) lookaheadFrame(workflow *workflow.Workflow, given domain.Values, states *run.States) *frame {
-	f := r.newFrame(workflow, "dry-run", states)
-	f.scope.StreamPath = func(run.Stream) (string, error) {
-		return "", domain.Errorf(domain.BadUsage, "a dry run has no files")
-	}
-	f.scope.Inputs = domain.Values{}
-	maps.Copy(f.scope.Inputs, given)
-	for _, in := range workflow.Inputs {
-		value, isGiven := given[in.Name]
-		if !isGiven && !in.IsOpen() {
-			value = in.Default
-		}
-		delete(f.scope.Inputs, in.Name)
-		if accepted, err := in.Accept(value, func(string) bool { return true }); value != nil && err == nil {
-			f.scope.Inputs[in.Name] = accepted
-		}
-	}
-	return f
-}
-
-// statesToRun returns the states that this run can enter.
-func (r *execution) statesToRun() []*workflow.State {
-	only := r.workflow.States[r.info.Only]
-	if only == nil {
-		return r.workflow.Reachable()
-	}
-	states := []*workflow.State{only}
-	for i := 0; i < len(states); i++ {
-		for _, name := range states[i].Children() {
-			if child := r.workflow.States[name.Source]; !slices.Contains(states, child) {
-				states = append(states, child)
-			}
-		}
-	}
-	return states
-}
-
-// checkAhead returns why the run would break down later, or nil.
-func (r *execution) checkAhead() error {
-	var ahead lookahead
-	ahead.check(r.lookaheadFrame(r.workflow, r.info.Inputs, r.states), r.statesToRun(), "")
-	return ahead.problems.Err()
-}
-
 func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
 	var found domain.Diagnostics
 	for _, state := range states {
@@ -93,11 +48,11 @@ func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
 
 // checkProvider reports a provider that does not exist, unless only the run can know its name.
 func (f *frame) checkProvider(agent *workflow.Agent, problems *domain.Diagnostics) {
-	name := strings.TrimSpace(f.Evaluator.Preview(agent.Provider, &f.scope))
+	name := strings.TrimSpace(f.exec.engine.Evaluator.Preview(agent.Provider, &f.scope))
 	if name == "" || domain.IsTemplate(name) || agent.Provider.Source == "custom" { // The loader reports custom.
 		return
 	}
-	err := f.Agents.Check(run.AgentSpec{Provider: name, Definition: definitionOf(f.config, name), Options: domain.Values{}})
+	err := f.exec.engine.Agents.Check(run.AgentSpec{Provider: name, Definition: definitionOf(f.exec.config, name), Options: domain.Values{}})
 	if err != nil && domain.KindOf(err) == domain.NotFound {
 		problems.Errorf(agent.Provider.Pos, "%v", err)
 	}
@@ -106,7 +61,7 @@ func (f *frame) checkProvider(agent *workflow.Agent, problems *domain.Diagnostic
 // enterCall checks a call, and returns the frame of the called workflow if that is sound and has yet to be followed.
 func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Diagnostics) *frame {
 	caller := f.scope.Workflow.Source
-	source, err := f.project.Find(call.Workflow.Source, &caller)
+	source, err := f.exec.project.Find(call.Workflow.Source, &caller)
 	if err != nil {
 		if l.lint || !mayBeGenerated(call.Workflow.Source) {
 			problems.Errorf(call.Workflow.Pos, "%v", err)
@@ -129,19 +84,19 @@ func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Di
 	}
 	l.followed[key] = true
 
-	callee, found := f.parse(f.project, f.config, source)
+	callee, found := f.exec.engine.parse(f.exec.project, f.exec.config, source)
 	if callee != nil {
-		f.learnDefaults(callee)
-		f.learnSecrets(callee.Inputs, arguments)
+		f.exec.secrets.learnDefaults(callee)
+		f.exec.secrets.learnInputs(callee.Inputs, arguments)
 	}
 	if callee != nil && l.lint {
-		found = append(found, f.Evaluator.Lint(callee, f.project.Files(callee.Source))...).Arrange(callee.Source)
+		found = append(found, f.exec.engine.Evaluator.Lint(callee, f.exec.project.Files(callee.Source))...).Arrange(callee.Source)
 	}
 	if found.Err() != nil {
 		l.problems = append(l.problems, slices.DeleteFunc(found, func(d domain.Diagnostic) bool { return d.Warning })...)
 		return nil
 	}
-	if _, err := f.checkCallInputs(call, callee); err != nil {
+	if _, err := f.exec.inputs.checkCallInputs(call, callee); err != nil {
 		problems.Errorf(call.Workflow.Pos, "%v", err)
 	}
 	// An input that only the run can know is left undeclared, so that it stays a placeholder.
@@ -150,7 +105,7 @@ func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Di
 		return isGiven && value == nil
 	})
 	maps.DeleteFunc(arguments, func(_ string, value domain.Value) bool { return value == nil })
-	inner := f.lookaheadFrame(callee, arguments, run.NewStates())
+	inner := f.exec.lookaheadFrame(callee, arguments, run.NewStates())
 	inner.callers = callers
 	return inner
 }
@@ -170,7 +125,7 @@ func (f *frame) knownArguments(arguments workflow.Arguments) domain.Values {
 			if !ok {
 				return leaf
 			}
-			value := f.Evaluator.Preview(text, &f.scope)
+			value := f.exec.engine.Evaluator.Preview(text, &f.scope)
 			complete = complete && !domain.IsTemplate(value)
 			return value
 		})

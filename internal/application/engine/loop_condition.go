@@ -12,11 +12,11 @@ import (
 // loopCondition evaluates the loop's "while" or "break" condition for an iteration. The result is set if the condition is faulty.
 func (l *loopRun) loopCondition(ctx context.Context, iteration *frame, part string) (bool, *run.Result, error) {
 	path := iteration.path.Part(part)
-	holds, failure, err := l.decide(ctx, path, func() (domain.Value, error) {
+	holds, failure, err := l.exec.effects.decide(ctx, path, func() (domain.Value, error) {
 		if part == "while" {
-			return l.goesOn(&iteration.scope)
+			return l.whileHolds(&iteration.scope)
 		}
-		return l.Evaluator.Condition(l.loop.BreakWhen, l.withoutLeftovers(&iteration.scope))
+		return l.exec.engine.Evaluator.Condition(l.loop.BreakWhen, l.withoutLeftovers(&iteration.scope))
 	})
 	if failure != nil {
 		return false, &run.Result{Status: run.Failed, Error: failure, Fatal: true, Causes: []run.Path{path}}, nil
@@ -24,13 +24,13 @@ func (l *loopRun) loopCondition(ctx context.Context, iteration *frame, part stri
 	return holds == true, nil, err
 }
 
-// goesOn evaluates a while loop's condition. A leftover result can make the loop begin, as when it is entered again after
+// whileHolds evaluates a while loop's condition. A leftover result can make the loop begin, as when it is entered again after
 // it gave up. It never ends the loop, because the check that passed was about another item or another round.
-func (l *loopRun) goesOn(scope *run.Scope) (bool, error) {
+func (l *loopRun) whileHolds(scope *run.Scope) (bool, error) {
 	current := l.withoutLeftovers(scope)
-	holds, err := l.Evaluator.While(l.loop.While, current)
+	holds, err := l.exec.engine.Evaluator.While(l.loop.While, current)
 	if current != scope && scope.Loop.Index == 0 && !holds {
-		return l.Evaluator.While(l.loop.While, scope)
+		return l.exec.engine.Evaluator.While(l.loop.While, scope)
 	}
 	return holds, err
 }
@@ -38,7 +38,7 @@ func (l *loopRun) goesOn(scope *run.Scope) (bool, error) {
 // withoutLeftovers returns the scope without the results that the body's states have left from iterations that are over:
 // those of another loop, or of an earlier visit to this one. If there are none, it returns scope itself.
 func (l *loopRun) withoutLeftovers(scope *run.Scope) *run.Scope {
-	leftovers := l.leftovers(l.state, map[string]bool{})
+	leftovers := l.leftovers(l.visit.state, map[string]bool{})
 	if len(leftovers) == 0 {
 		return scope
 	}
@@ -58,11 +58,11 @@ func (l *loopRun) leftovers(group *workflow.State, seen map[string]bool) (names 
 			continue
 		}
 		seen[name] = true
-		visit := l.scope.States.PathOf(name)
+		visit := l.frame.scope.States.PathOf(name)
 		if !l.path.Holds(visit) && !innermostIteration(visit).Holds(l.path) {
 			names = append(names, name)
 		}
-		names = append(names, l.leftovers(l.scope.Workflow.States[name], seen)...)
+		names = append(names, l.leftovers(l.frame.scope.Workflow.States[name], seen)...)
 	}
 	return names
 }

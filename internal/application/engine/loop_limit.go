@@ -4,40 +4,38 @@ import (
 	"context"
 	"fmt"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
 
-// exhaustedPath marks the result of a loop that failed at max_iterations. A resume from there keeps the iterations.
-func exhaustedPath(loop run.Path) run.Path { return loop.Part("exhausted") }
-
 // lastIndex returns the index of the last iteration that may run. A while loop that is resumed after it has failed at
 // its limit gets as many iterations again.
 func (l *loopRun) lastIndex() int {
-	if l.state.Type == workflow.WhileType {
-		return l.past.limits.iterations(l.path) + l.limit - 1
+	if l.visit.state.Type == workflow.WhileType {
+		return l.exec.history.IterationsAtLimit(l.path) + l.limit - 1
 	}
 	return l.limit - 1
 }
 
-// exhaust ends a loop that has reached its limit with work left. That is a normal end only if the author both set the
+// endAtLimit ends a loop that has reached its limit with work left. That is a normal end only if the author both set the
 // limit and said, by on_complete, what follows it.
-func (l *loopRun) exhaust(ctx context.Context, iterations int) *run.Result {
+func (l *loopRun) endAtLimit(ctx context.Context, iterations int) *run.Result {
 	left := "its condition still holds"
-	if l.state.Type == workflow.ForEachType {
+	if l.visit.state.Type == workflow.ForEachType {
 		left = fmt.Sprintf("%d of %d items were left out", len(l.items)-l.limit, len(l.items))
 	}
 	reason := fmt.Sprintf("stopped at max_iterations (%d): %s", l.limit, left)
 	result := l.withLastFailure(completedLoop(iterations, true))
 	if l.loop.MaxIterations.IsSet() && l.loop.HasOnComplete {
-		l.noticeOnce(ctx, exhaustedPath(l.path), func() run.Notice {
-			return run.Notice{Warning: true, Text: l.state.Name + " " + reason}
+		l.exec.effects.noticeOnce(ctx, replay.ExhaustedPath(l.path), func() run.Notice {
+			return run.Notice{Warning: true, Text: l.visit.state.Name + " " + reason}
 		})
 		return result
 	}
 	result.Status, result.Error = run.Failed, domain.Errorf(domain.Exhausted, "%s", reason)
-	result.Output, result.Causes = run.Stream{}, []run.Path{exhaustedPath(l.path)}
+	result.Output, result.Causes = run.Stream{}, []run.Path{replay.ExhaustedPath(l.path)}
 	return result
 }
 

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -10,34 +9,12 @@ import (
 	"awf/internal/domain/run"
 )
 
-// applyMocks gives states the results that the run was told to assume.
-func (r *execution) applyMocks() error {
-	r.mocks = map[string]*run.Result{}
-	for _, key := range slices.Sorted(maps.Keys(r.info.Mocks)) {
-		name, field := r.splitMock(strings.TrimPrefix(key, "states."))
-		if name == "" {
-			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s", key, strings.Join(r.workflow.Order, ", "))
-		}
-		if r.mocks[name] == nil {
-			r.mocks[name] = &run.Result{}
-		}
-		if err := mockField(r.mocks[name], field, r.info.Mocks[key]); err != nil {
-			return domain.Errorf(domain.BadUsage, "mock %q: %v", key, err)
-		}
-	}
-	for name, result := range r.mocks {
-		completeMock(result)
-		r.states.Set(name, result)
-	}
-	return nil
-}
-
 // mocked returns the result that stands in for a state, or nil. Only the run's own workflow has mocks.
 func (f *frame) mocked(state string) *run.Result {
 	if len(f.callers) > 0 {
 		return nil
 	}
-	return f.mocks[state]
+	return f.exec.mocks[state]
 }
 
 // completeMock fills in what the given fields imply: a mock with an exit code or an error has failed.
@@ -60,8 +37,8 @@ func completeMock(result *run.Result) {
 }
 
 // splitMock finds the state's name, which may itself have dots.
-func (r *execution) splitMock(key string) (state, field string) {
-	for _, name := range r.workflow.Order {
+func splitMock(key string, states []string) (state, field string) {
+	for _, name := range states {
 		if rest, ok := strings.CutPrefix(key, name+"."); ok && len(name) > len(state) {
 			state, field = name, rest
 		}

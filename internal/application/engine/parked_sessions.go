@@ -18,20 +18,6 @@ type parkedSessions struct {
 	byRun map[string]map[run.AgentSession]bool
 }
 
-// releaseSessions ends a life's use of its sessions. Those of a parked run stay open until the run ends, wherever it does.
-func (r *execution) releaseSessions(status run.Status) {
-	for session := range r.sessions {
-		r.Agents.Release(session, status == run.Parked || r.info.Chat)
-	}
-	switch {
-	case r.info.Chat:
-	case status != run.Parked:
-		r.closeParkedSessions(r.info.ID, r.sessions)
-	case len(r.sessions) > 0:
-		r.keepParkedSessions(r.info.ID, r.sessions)
-	}
-}
-
 func (e *Engine) keepParkedSessions(id string, sessions map[run.AgentSession]bool) {
 	e.parked.mu.Lock()
 	defer e.parked.mu.Unlock()
@@ -60,7 +46,7 @@ func (e *Engine) checkParkedRun(id string) {
 	time.AfterFunc(parkedCheck, func() { e.checkParkedRun(id) })
 }
 
-// closeParkedSessions closes what earlier lives of a run left open, but for the sessions that are released already.
+// closeParkedSessions closes what earlier executions of a run left open, but for the sessions that are released already.
 func (e *Engine) closeParkedSessions(id string, released map[run.AgentSession]bool) {
 	e.parked.mu.Lock()
 	kept := e.parked.byRun[id]

@@ -11,18 +11,18 @@ import (
 // Preview describes what a run would do, and runs nothing. Its secrets are masked.
 // It shows every state that can be reached, because which way a run takes depends on what its steps print.
 func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
-	r, err := e.prepare(request)
+	exec, err := e.prepare(request)
 	if err == nil {
-		err = r.applyMocks()
+		err = exec.applyMocks()
 	}
 	if err != nil {
-		return nil, r.maskError(err)
+		return nil, exec.secrets.maskError(err)
 	}
-	f := r.lookaheadFrame(r.workflow, nil, r.states)
-	if f.scope.Inputs, _, err = r.bindInputs(r.workflow, r.info.Inputs, f.files.Exists, r.canAsk); err != nil {
-		return nil, r.maskError(err)
+	f := exec.lookaheadFrame(exec.workflow, nil, exec.states)
+	if f.scope.Inputs, _, err = exec.inputs.bind(exec.workflow, exec.info.Inputs, f.files.Exists, exec.inputs.canAsk); err != nil {
+		return nil, exec.secrets.maskError(err)
 	}
-	preview := &run.Preview{WorkflowName: r.workflow.Name, Description: r.workflow.Description}
+	preview := &run.Preview{WorkflowName: exec.workflow.Name, Description: exec.workflow.Description}
 	ahead := lookahead{onState: func(f *frame, state *workflow.State, prefix string) {
 		if prefix != "" && state.Name == f.scope.Workflow.Initial.Source {
 			preview.Hooks = append(preview.Hooks, f.previewWorkflowHooks(prefix)...)
@@ -30,11 +30,11 @@ func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
 		preview.Steps = append(preview.Steps, f.previewState(state, prefix))
 	}}
 	// The first pass learns which values the called workflows declare secret, before any is shown.
-	if err := r.checkAhead(); err != nil {
-		return nil, r.maskError(err)
+	if err := exec.lookAhead(); err != nil {
+		return nil, exec.secrets.maskError(err)
 	}
-	preview.Inputs, preview.Hooks = r.redact().Values(f.scope.Inputs), f.previewWorkflowHooks("")
-	ahead.check(f, r.statesToRun(), "")
+	preview.Inputs, preview.Hooks = exec.secrets.redact().Values(f.scope.Inputs), f.previewWorkflowHooks("")
+	ahead.check(f, exec.statesToRun(), "")
 	return preview, nil
 }
 
@@ -47,7 +47,7 @@ func (f *frame) previewWorkflowHooks(prefix string) []string {
 }
 
 func (f *frame) preview(template domain.Text) string {
-	return f.redact()(strings.TrimSpace(f.Evaluator.Preview(template, &f.scope)))
+	return f.exec.secrets.redact()(strings.TrimSpace(f.exec.engine.Evaluator.Preview(template, &f.scope)))
 }
 
 func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewStep {
@@ -61,7 +61,7 @@ func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewSt
 	for _, transition := range state.Transitions {
 		condition := "otherwise"
 		if transition.When.IsSet() {
-			condition = "when " + f.redact()(strings.TrimSpace(transition.When.Source))
+			condition = "when " + f.exec.secrets.redact()(strings.TrimSpace(transition.When.Source))
 		}
 		step.Routes = append(step.Routes, condition+": "+transition.Goto.Source)
 	}
@@ -81,7 +81,7 @@ func (f *frame) previewOrFile(inline, file domain.Text) string {
 		return f.preview(inline)
 	}
 	if text, _, err := f.readTemplate(file); err == nil {
-		return "# " + f.redact()(text.Pos.File) + "\n" + f.preview(text)
+		return "# " + f.exec.secrets.redact()(text.Pos.File) + "\n" + f.preview(text)
 	}
 	return "# " + f.preview(file)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -33,7 +34,7 @@ type ResumeRequest struct {
 	question run.Path
 	// strict refuses a wrong Answer, which would else be asked for again, and keeps the options under which the run parked.
 	strict bool
-	// Opened, if set, gets the index in the journal of the new life's first event, before that event is shown.
+	// Opened, if set, gets the index in the journal of the new execution's first event, before that event is shown.
 	Opened func(first int)
 	Options
 }
@@ -49,132 +50,140 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 		return nil, err
 	}
 	e.Shell.AwaitOrphans()
-	r := e.newRun(nil, request.Options) // Its events say which project to open.
-	r.log, r.summary = log, run.Summarize(events)
-	resume, err := r.restore(ctx, events, request)
-	if err != nil {
-		return nil, errors.Join(r.maskError(err), log.Close())
+	exec := e.newExecution(nil, request.Options) // Its events say which project to open.
+	exec.recorder.log, exec.recorder.summary = log, run.Summarize(events)
+	resumed := &resumption{exec: exec}
+	if err := resumed.restore(ctx, events, request); err != nil {
+		return nil, errors.Join(exec.secrets.maskError(err), log.Close())
 	}
 	if request.Opened != nil {
 		request.Opened(len(events))
 	}
 	warns := request.Answer == nil && ctx.Err() == nil && !request.Reload
-	r.learnThreadSecrets()
-	return r.rememberSecrets(r.live(ctx, func() {
-		r.emit(run.Event{Kind: run.RunResumed, Resume: resume})
+	exec.secrets.learnAll(exec.options.ThreadSecrets)
+	return exec.rememberSecrets(exec.execute(ctx, func() {
+		exec.recorder.emit(run.Event{Kind: run.RunResumed, Resume: resumed.event})
 		if !warns {
 			return
 		}
-		for _, source := range r.storedSources() {
-			if r.hasChanged(source) {
-				r.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
+		for _, source := range resumed.storedSources() {
+			if resumed.hasChanged(source) {
+				exec.recorder.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
 			}
 		}
 	}))
 }
 
-// restore rebuilds the run from its events, and works out how its next life opens.
-func (r *execution) restore(ctx context.Context, events []run.Event, request ResumeRequest) (resume *run.Resume, err error) {
-	last := r.summary.Outcome
+// resumption prepares the execution that continues a stored run. Its methods are in the resume_*.go files.
+// It records nothing and starts no step, so a refusal leaves the run as it was.
+type resumption struct {
+	exec *execution
+	// event opens the execution. It tells later ones what was forgotten, moved, reloaded and given.
+	event *run.Resume
+}
+
+// restore rebuilds the run from its events, and works out how its next execution opens.
+func (r *resumption) restore(ctx context.Context, events []run.Event, request ResumeRequest) error {
+	last := r.exec.recorder.summary.Outcome
 	if err := r.checkWaiting(request); err != nil {
-		return nil, err
+		return err
 	}
-	if r.summary.Status == run.Completed || r.summary.Chat {
-		return nil, domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", run.ShortID(r.summary.ID))
+	if r.exec.recorder.summary.Status == run.Completed || r.exec.recorder.summary.Chat {
+		return domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", run.ShortID(r.exec.recorder.summary.ID))
 	}
 	r.readEvents(events)
-	resume = &run.Resume{RunID: r.info.ID, Ref: r.info.Source.Ref}
-	if err := r.openProject(resume, request.Here); err != nil {
-		return nil, err
+	r.event = &run.Resume{RunID: r.exec.info.ID, Ref: r.exec.info.Source.Ref}
+	if err := r.openProject(request.Here); err != nil {
+		return err
 	}
 	stale, err := r.rewind(ctx, last, request.From)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	r.forget(resume, stale)
+	r.forget(stale)
 	storedInputs := r.storedInputs()
-	if err := r.revealSecrets(ctx, resume, request.Inputs); err != nil {
-		return nil, err
+	if err := r.unmaskInputs(ctx, request.Inputs); err != nil {
+		return err
 	}
-	if err := r.load(r.info.Source); err != nil {
-		return nil, err
+	if err := r.exec.load(r.exec.info.Source); err != nil {
+		return err
 	}
 	if request.Reload {
-		if err := r.reload(resume, request.Inputs, request.KeepLater); err != nil {
-			return nil, err
+		if err := r.reload(request.Inputs, request.KeepLater); err != nil {
+			return err
 		}
 	}
-	if err := cmp.Or(r.changeInputs(resume, request.Inputs), r.unfit()); err != nil {
-		return nil, err
+	if err := cmp.Or(r.changeInputs(request.Inputs), r.exec.checkOptions()); err != nil {
+		return err
 	}
-	if err := r.revealResults(ctx, events, storedInputs, request); err != nil {
-		return nil, err
+	if err := r.unmaskResults(ctx, events, storedInputs, request); err != nil {
+		return err
 	}
 	if request.Answer != nil {
 		if err := r.prepareReply(request); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	r.describeProgress(resume)
-	return resume, nil
+	r.describeProgress()
+	return nil
 }
 
 // readEvents learns the run's records, and its inputs, source and directory as they stand after its last event.
-func (r *execution) readEvents(events []run.Event) {
-	r.info = *events[0].Run
-	r.info.Inputs = domain.Values{}
-	maps.Copy(r.info.Inputs, events[0].Run.Inputs)
+func (r *resumption) readEvents(events []run.Event) {
+	r.exec.info = *events[0].Run
+	r.exec.info.Inputs = domain.Values{}
+	maps.Copy(r.exec.info.Inputs, events[0].Run.Inputs)
 	for i := range events {
-		r.past.apply(&events[i])
+		r.exec.history.Apply(&events[i])
 		earlier := events[i].Resume
 		if earlier == nil {
 			continue
 		}
-		maps.Copy(r.info.Inputs, earlier.Inputs)
+		maps.Copy(r.exec.info.Inputs, earlier.Inputs)
 		if earlier.Move != nil {
 			r.move(*earlier.Move)
 		}
 		if earlier.Source != nil {
-			r.info.Source = *earlier.Source
+			r.exec.info.Source = *earlier.Source
 		}
 	}
 }
 
 // changeInputs checks and records the values that a resume gives. After a change, unfinished loops read their items
 // again, and approvals lapse: an input also reaches a command as a variable, which its text does not show.
-func (r *execution) changeInputs(resume *run.Resume, given domain.Values) error {
-	before := maps.Clone(r.info.Inputs)
-	if err := r.addInputs(given); err != nil {
+func (r *resumption) changeInputs(given domain.Values) error {
+	before := maps.Clone(r.exec.info.Inputs)
+	if err := r.exec.inputs.add(given); err != nil {
 		return err
 	}
-	if domain.Format(r.info.Inputs) != domain.Format(before) {
-		r.inputWarnings = append(r.inputWarnings, r.describeOldValues(before)...)
-		r.forget(resume, r.past.openDecisions("items", "limit", "approve"))
+	if domain.Format(r.exec.info.Inputs) != domain.Format(before) {
+		r.exec.inputs.warnings = append(r.exec.inputs.warnings, r.describeOldValues(before)...)
+		r.forget(r.exec.history.OpenDecisions(replay.ItemsPart, "limit", "approve"))
 	}
 	changed := domain.Values{}
 	for name := range given {
-		changed[name] = r.info.Inputs[name]
+		changed[name] = r.exec.info.Inputs[name]
 	}
-	resume.Inputs = changed
+	r.event.Inputs = changed
 	// Only the files that are named now must exist: the run's own steps may have moved the others.
 	named := slices.Collect(maps.Values(changed))
 	exists := func(path string) bool {
-		return !slices.Contains(named, domain.Value(path)) || r.project.Files(r.info.Source).Exists(path)
+		return !slices.Contains(named, domain.Value(path)) || r.exec.project.Files(r.exec.info.Source).Exists(path)
 	}
-	_, _, err := r.bindInputs(r.workflow, changed, exists, func(workflow.Input) bool { return true })
+	_, _, err := r.exec.inputs.bind(r.exec.workflow, changed, exists, func(workflow.Input) bool { return true })
 	return err
 }
 
-func (r *execution) describeProgress(resume *run.Resume) {
-	resume.Plan = r.workflow.Plan()
-	if r.info.Only != "" {
-		resume.Plan = r.info.Plan
+func (r *resumption) describeProgress() {
+	r.event.Plan = r.exec.workflow.Plan()
+	if r.exec.info.Only != "" {
+		r.event.Plan = r.exec.info.Plan
 	}
-	finished := r.past.finishedStates()
-	r.summary.Steps = len(finished)
+	finished := r.exec.history.FinishedStates()
+	r.exec.recorder.summary.Steps = len(finished)
 	for _, record := range finished {
 		if record.Path.Depth() == 0 && !strings.Contains(string(record.Path), "#") {
-			resume.Done = append(resume.Done, r.past.started[record.Path].State)
+			r.event.Done = append(r.event.Done, r.exec.history.Started(record.Path).State)
 		}
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"context"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/text/display"
 )
 
 // How much of a failed step's output is repeated, for each stream.
@@ -30,12 +30,12 @@ func (v *visit) route(ctx context.Context) (route, error) {
 	case v.result.Fatal:
 		end := v.failedEnding()
 		return route{ending: &end}, nil
-	case v.exit != nil && v.result.ExitCode != cutShort:
+	case v.exit != nil && v.result.ExitCode != exitInterrupted:
 		return *v.exit, nil
 	}
 	if len(state.Transitions) > 0 && !state.Type.IsLoop() {
-		path := v.path.Part("route")
-		target, failure, err := v.decide(ctx, path, v.firstTransition)
+		path := v.path.Part(replay.RoutePart)
+		target, failure, err := v.exec.effects.decide(ctx, path, v.firstTransition)
 		if failure != nil {
 			end := failedEnding(failure)
 			end.state, end.retry = state.Name, []run.Path{path}
@@ -49,12 +49,12 @@ func (v *visit) route(ctx context.Context) (route, error) {
 		}
 	}
 	// A tolerated failure goes the way of a success, if there is one. In a loop's body there always is.
-	hasWayOn := state.OnSuccess.IsSet() || v.scope.Loop != nil
+	hasWayOn := state.OnSuccess.IsSet() || v.frame.scope.Loop != nil
 	switch {
-	case v.result.Succeeded(), !v.stumbled() && hasWayOn:
+	case v.result.Succeeded(), !v.failedHard() && hasWayOn:
 		return route{state: state.OnSuccess.Source}, nil
 	case state.InlineFailure != nil:
-		end := v.arrive(state.Name, state.InlineFailure, v)
+		end := v.frame.endAt(state.Name, state.InlineFailure, v)
 		return route{ending: &end}, nil
 	}
 	return route{state: cmp.Or(state.OnFailure.Source, v.catchAllFailure())}, nil
@@ -65,15 +65,15 @@ func (v *visit) route(ctx context.Context) (route, error) {
 // A command's exit code is an answer, which any transition may act on. After every other failure there is no answer,
 // so a transition that does not look at the failure would take it for a success. Such a transition is passed over.
 func (v *visit) firstTransition() (domain.Value, error) {
-	outcomeOnly := v.stumbled() && !v.result.CommandExited()
+	outcomeOnly := v.failedHard() && !v.result.CommandExited()
 	for _, transition := range v.state.Transitions {
-		if outcomeOnly && (!transition.When.IsSet() || !v.Evaluator.ReadsOutcome(transition.When, v.state)) {
+		if outcomeOnly && (!transition.When.IsSet() || !v.exec.engine.Evaluator.ReadsOutcome(transition.When, v.state)) {
 			continue
 		}
 		if !transition.When.IsSet() {
 			return transition.Goto.Source, nil
 		}
-		if holds, err := v.Evaluator.Condition(transition.When, &v.scope); holds || err != nil {
+		if holds, err := v.exec.engine.Evaluator.Condition(transition.When, &v.frame.scope); holds || err != nil {
 			return transition.Goto.Source, err
 		}
 	}
@@ -86,7 +86,7 @@ func (v *visit) catchAllFailure() string {
 		if transition.When.IsSet() {
 			continue
 		}
-		if v.scope.Workflow.States[transition.Goto.Source].IsFailureTerminal() {
+		if v.frame.scope.Workflow.States[transition.Goto.Source].IsFailureTerminal() {
 			return transition.Goto.Source
 		}
 		break
@@ -99,24 +99,24 @@ func (v *visit) failureAt(next route) *ending {
 	if next.ending != nil {
 		return next.ending
 	}
-	target := v.scope.Workflow.States[next.state]
+	target := v.frame.scope.Workflow.States[next.state]
 	if !target.IsFailureTerminal() {
 		return nil
 	}
-	end := v.arrive(target.Name, target.Action.(*workflow.Terminal), v)
+	end := v.frame.endAt(target.Name, target.Action.(*workflow.Terminal), v)
 	return &end
 }
 
-// stumbled reports whether the visit failed, and its author did not say to go on regardless.
-func (v *visit) stumbled() bool {
+// failedHard reports whether the visit failed, and its author did not say to go on regardless.
+func (v *visit) failedHard() bool {
 	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
 	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
 }
 
-// decides reports whether the visit's result chose the way that the run took.
-func (v *visit) decides() bool {
+// choseRoute reports whether the visit's result chose the way that the run took.
+func (v *visit) choseRoute() bool {
 	gaveUp := v.result.Culprit != nil
-	return v.stumbled() || len(v.state.Transitions) > 0 || v.exit != nil || gaveUp
+	return v.failedHard() || len(v.state.Transitions) > 0 || v.exit != nil || gaveUp
 }
 
 // failedEnding ends the workflow with the visit's failure.
@@ -146,39 +146,13 @@ func (v *visit) culprit() *run.Culprit {
 	if result.Succeeded() || result.Culprit != nil {
 		return result.Culprit
 	}
-	tail := strings.Trim(v.tail(result.Output)+"\n"+v.tail(result.Stderr), "\n")
+	tail := strings.Trim(v.exec.secrets.tail(result.Output)+"\n"+v.exec.secrets.tail(result.Stderr), "\n")
 	return &run.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ReportedExitCode(), Reason: result.Error.Message, Tail: tail}
 }
 
-// noteFailure keeps the frame's lastFailure up to date with a finished visit.
-func (f *frame) noteFailure(v *visit) {
-	switch {
-	case !v.result.Succeeded() || v.result.Culprit != nil:
-		f.lastFailure = v
-	case f.lastFailure != nil && f.lastFailure.state == v.state:
-		f.lastFailure = nil
-	}
-}
-
-// tail returns the last lines of a stream.
-func (r *execution) tail(stream run.Stream) string {
-	secrets, text := r.secrets.Load(), string(stream.Text)
-	if stream.Log != "" {
-		text = secrets.Reveal(text, func(string) {})
-	}
-	return secrets.Cut(text, func(masked string) string { return display.Tail(masked, tailLines, tailBytes) })
-}
-
-// failedInside returns the result of a state that failed because of visits inside it.
-func failedInside(failed ...*visit) *run.Result {
-	first := failed[0]
-	result := &run.Result{
-		Status: run.Failed, Fatal: first.result.Fatal, Error: first.failedEnding().failure, Culprit: first.culprit(),
-	}
-	for _, v := range failed {
-		result.Causes = append(result.Causes, v.causes()...)
-	}
-	return result
+// failedInside returns the result of a state that failed because of a visit inside it.
+func failedInside(v *visit) *run.Result {
+	return &run.Result{Status: run.Failed, Fatal: v.result.Fatal, Error: v.failedEnding().failure, Culprit: v.culprit(), Causes: v.causes()}
 }
 
 // failedAt returns the result of a state whose inside led to a failure terminal.

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -16,30 +17,23 @@ const (
 	maxAgentFailures = 5
 )
 
-// visitLimitPath marks the result of a visit that max_visits kept from running.
-func visitLimitPath(visit run.Path) run.Path { return visit.Part("max_visits") }
-
-func isVisitLimit(visit run.Path, result *run.Result) bool {
-	return slices.Contains(result.Causes, visitLimitPath(visit))
-}
-
 // checkVisits returns a failure if this visit is one too many. Once such a failure is resumed, the count starts anew.
 func (v *visit) checkVisits() *run.Result {
 	name := v.state.Name
-	if v.past.limits.stoppedVisit(v.path) {
-		v.uncounted[name] = v.visits[name] - 1
+	if v.exec.history.StoppedAtMaxVisits(v.path) {
+		v.frame.uncounted[name] = v.frame.visits[name] - 1
 	}
-	count, limit := v.visits[name]-v.uncounted[name], v.state.MaxVisits
-	if limit == 0 && count > defaultAgentVisits && v.promptsAgent(v.state, map[*workflow.State]bool{}) {
+	count, limit := v.frame.visits[name]-v.frame.uncounted[name], v.state.MaxVisits
+	if limit == 0 && count > defaultAgentVisits && v.frame.promptsAgent(v.state, map[*workflow.State]bool{}) {
 		limit = defaultAgentVisits
 	}
 	if limit == 0 || count <= limit {
 		return nil
 	}
 	result := fatal(domain.Errorf(domain.Runaway, "it has run %s, which is its max_visits", display.Count(limit, "time")))
-	result.Causes = []run.Path{v.path, visitLimitPath(v.path)}
-	if v.lastFailure != nil {
-		result.Culprit = v.lastFailure.culprit()
+	result.Causes = []run.Path{v.path, replay.VisitLimitPath(v.path)}
+	if v.frame.lastFailure != nil {
+		result.Culprit = v.frame.lastFailure.culprit()
 	}
 	return result
 }
@@ -58,7 +52,7 @@ func (f *frame) promptsAgent(state *workflow.State, seen map[*workflow.State]boo
 		if err != nil {
 			return false // The call itself reports this.
 		}
-		inner := f.newFrame(callee, f.info.ID, run.NewStates())
+		inner := newFrame(f.exec, callee, f.exec.info.ID, run.NewStates())
 		return slices.ContainsFunc(callee.Reachable(), func(s *workflow.State) bool { return inner.promptsAgent(s, seen) })
 	}
 	return slices.ContainsFunc(state.Children(), func(name domain.Text) bool {
@@ -72,61 +66,9 @@ func (v *visit) countAgentFailures(result *run.Result, attempt int) {
 	switch {
 	case v.state.Type != workflow.AgentType || result.Fatal || v.retries(result, attempt):
 	case result.Succeeded():
-		v.agentFailures.Store(0)
-	case v.agentFailures.Add(1) >= maxAgentFailures:
+		v.exec.agentFailures.Store(0)
+	case v.exec.agentFailures.Add(1) >= maxAgentFailures:
 		result.Fatal = true
 		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)", result.Error.Message, maxAgentFailures)
-	}
-}
-
-// reachedLimits lists, in order, where earlier lives stopped at a limit, so that a resume can go past it.
-type reachedLimits map[run.Path][]reachedLimit
-
-// reachedLimit is one stop of a visit at max_visits, or of a loop at max_iterations.
-type reachedLimit struct {
-	order int
-	// iterations is how many the loop had run. It is 0 for max_visits.
-	iterations int
-}
-
-func (l reachedLimits) apply(path run.Path, result *run.Result, order int) {
-	if isVisitLimit(path, result) {
-		l[path] = append(l[path], reachedLimit{order: order})
-	} else if slices.Contains(result.Causes, exhaustedPath(path)) {
-		iterations, _ := result.Response["iterations"].(int)
-		l[path] = append(l[path], reachedLimit{order, iterations})
-	}
-}
-
-// stoppedVisit reports whether max_visits has kept a visit from running.
-func (l reachedLimits) stoppedVisit(visit run.Path) bool {
-	return slices.ContainsFunc(l[visit], func(limit reachedLimit) bool { return limit.iterations == 0 })
-}
-
-// iterations returns how many iterations a loop had run when it last failed at its limit, or 0.
-func (l reachedLimits) iterations(loop run.Path) (count int) {
-	for _, limit := range l[loop] {
-		count = max(count, limit.iterations)
-	}
-	return count
-}
-
-// forgetLimits takes back the stops to which a finished state had counted. A run that goes back to before a limit
-// thus meets it again at the same count.
-func (p *replay) forgetLimits(finished record) {
-	state := p.started[finished.Path]
-	if state == nil || !finished.FinishesState() {
-		return
-	}
-	for path, limits := range p.limits {
-		isInside := path != finished.Path && path.Holds(finished.Path)
-		isEarlierVisit := path != finished.Path && path.Parent() == finished.Path.Parent() && p.started[path].State == state.State
-		p.limits[path] = slices.DeleteFunc(limits, func(limit reachedLimit) bool {
-			counted := isInside
-			if limit.iterations == 0 {
-				counted = isEarlierVisit
-			}
-			return counted && finished.order < limit.order
-		})
 	}
 }

@@ -67,7 +67,7 @@ func SecretInputs(project ports.Project) []workflow.Input {
 
 // printsSecret reports whether the state's output goes to a secret input of a called workflow.
 func (v *visit) printsSecret() bool {
-	return slices.Contains(v.scope.Workflow.Passed.States, v.state.Name)
+	return slices.Contains(v.frame.scope.Workflow.Passed.States, v.state.Name)
 }
 
 // keepOutputSecret makes a job's output a secret before its result is recorded, if the state prints one.
@@ -90,7 +90,7 @@ func (v *visit) keepOutputSecret(work job, err error) (job, error) {
 // learnOutput makes what the state printed a secret. If that is JSON, a call may pass any value in it.
 func (v *visit) learnOutput(output string) {
 	output = strings.TrimSpace(output)
-	v.learn(func(known secret.Set) secret.Set {
+	v.exec.secrets.learn(func(known secret.Set) secret.Set {
 		return known.With(workflow.StateSecretPrefix+v.state.Name, output)
 	})
 	if parsed, err := domain.ParseJSON(output); err == nil {
@@ -111,7 +111,7 @@ func (v *visit) learnLeaves(value domain.Value) {
 // learnItems makes a secret of each item that the loop passes to a secret input, before the items are recorded.
 func (v *visit) learnItems(value domain.Value) {
 	items, _ := value.([]domain.Value)
-	for _, passed := range v.scope.Workflow.Passed.Items {
+	for _, passed := range v.frame.scope.Workflow.Passed.Items {
 		if passed.Loop != v.state.Name {
 			continue
 		}
@@ -125,28 +125,11 @@ func (v *visit) learnItems(value domain.Value) {
 
 // learnUnmasked makes a text a secret of this state, unless it is one already.
 func (v *visit) learnUnmasked(text string) {
-	v.learn(func(known secret.Set) secret.Set {
+	v.exec.secrets.learn(func(known secret.Set) secret.Set {
 		masked := known.Mask(text)
 		if len(secret.MarkerNames(masked)) == 1 && strings.HasPrefix(masked, "***{") && strings.HasSuffix(masked, "}") {
 			return known
 		}
 		return known.With(workflow.StateSecretPrefix+v.state.Name, text)
 	})
-}
-
-// rememberSecrets passes on how a life ended. While the run can go on, it keeps in memory the secrets that steps printed,
-// which a later life in this process could get from nowhere else.
-func (r *execution) rememberSecrets(report *Report, err error) (*Report, error) {
-	if err != nil || report.Status == run.Completed {
-		r.secretsOfRuns.Delete(r.info.ID)
-	} else if printed := r.secrets.Load().Under(workflow.StateSecretPrefix); !printed.IsEmpty() {
-		r.secretsOfRuns.Store(r.info.ID, printed.WithAll(r.keptSecrets()))
-	}
-	return report, err
-}
-
-func (r *execution) keptSecrets() secret.Set {
-	stored, _ := r.secretsOfRuns.Load(r.info.ID)
-	kept, _ := stored.(secret.Set)
-	return kept
 }

@@ -19,36 +19,36 @@ type EditorContext struct {
 }
 
 func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
-	spec, err := v.agentSpec(agent)
+	spec, err := v.frame.agentSpec(agent)
 	if err != nil {
 		return job{}, err
 	}
-	if err := v.Agents.Check(spec); err != nil {
+	if err := v.exec.engine.Agents.Check(spec); err != nil {
 		return job{}, domain.Errorf(domain.KindOf(err), "%s: %v", agent.Provider.Pos, err)
 	}
 	prompt, err := v.agentPrompt(agent)
 	if err != nil {
 		return job{}, err
 	}
-	policy := cmp.Or(v.options.Permissions, agent.Permissions, impliedPolicy(spec.Options))
+	policy := cmp.Or(v.exec.options.Permissions, agent.Permissions, impliedPolicy(spec.Options))
 	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt, dir: spec.Dir}
 	work.do = func(ctx context.Context, path run.Path) (*run.Result, error) {
-		t := &talk{visit: v, agent: agent, path: path, policy: policy}
-		t.request = run.AgentRequest{AgentSpec: spec, Context: v.editorBlocks, MCPServers: v.options.Editor.MCPServers}
+		a := &agentAttempt{exec: v.exec, visit: v, agent: agent, path: path, policy: policy}
+		a.request = run.AgentRequest{AgentSpec: spec, Context: v.exec.editorBlocks, MCPServers: v.exec.options.Editor.MCPServers}
 		if policy == workflow.AllowReads || policy == workflow.AllowEdits || spec.Options["allowed_tools"] != nil {
-			t.request.Paths = v.workflowPaths(agent)
+			a.request.Paths = v.workflowPaths(agent)
 		}
-		err := t.takeTurns(ctx, prompt)
-		t.leave()
+		err := a.takeTurns(ctx, prompt)
+		a.releaseSession()
 		switch {
 		case err == nil:
-			t.result.Status = run.Completed
+			a.result.Status = run.Completed
 		case isParked(err) || ctx.Err() != nil:
-			return &t.result, err
+			return &a.result, err
 		default:
-			t.result.Status, t.result.Error = run.Failed, domain.Classify(err, domain.ExecutionFailed)
+			a.result.Status, a.result.Error = run.Failed, domain.Classify(err, domain.ExecutionFailed)
 		}
-		return &t.result, nil
+		return &a.result, nil
 	}
 	return work, nil
 }
@@ -63,17 +63,4 @@ func impliedPolicy(options domain.Values) workflow.Policy {
 		return workflow.AllowEdits
 	}
 	return ""
-}
-
-// keepEditorContext records the blocks that came with the run's first prompt, or reads them back.
-func (r *execution) keepEditorContext() {
-	path := run.Path("").Part("context")
-	if recorded := r.past.decision(path); recorded != nil {
-		_ = json.Unmarshal([]byte(recorded.Turn.JSON), &r.editorBlocks) // It was written by Marshal.
-	} else if blocks := r.options.Editor.Blocks; len(blocks) > 0 && len(r.past.started) == 0 {
-		r.editorBlocks = blocks
-		if encoded, err := json.Marshal(blocks); err == nil && !r.info.Chat {
-			r.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: &run.Result{JSON: string(encoded)}}})
-		}
-	}
 }

@@ -7,43 +7,38 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
 
-const (
-	maxCallDepth = 10
-	// sourcePrefix starts the path under which a called workflow's source is recorded, once for the whole run.
-	sourcePrefix = ":source."
-)
-
-func isSourcePath(path run.Path) bool { return strings.HasPrefix(string(path), sourcePrefix) }
+const maxCallDepth = 10
 
 func (v *visit) prepareCall(call *workflow.Call) (job, error) {
-	callee, err := v.callee(call.Workflow.Source)
+	callee, err := v.frame.callee(call.Workflow.Source)
 	if err != nil {
 		failure := domain.Classify(err, domain.SystemFault)
 		failure.Message = call.Workflow.Pos.String() + ": " + failure.Message
 		return job{}, failure
 	}
-	callers := append(slices.Clip(v.callers), v.scope.Workflow.Source)
+	callers := append(slices.Clip(v.frame.callers), v.frame.scope.Workflow.Source)
 	if fault := callStackFault(callers, callee.Source); fault != "" {
 		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: %s", call.Workflow.Pos, fault)
 	}
-	inputs, err := v.arguments(call.Inputs)
+	inputs, err := v.frame.arguments(call.Inputs)
 	if err != nil {
 		return job{}, err
 	}
-	v.learnSecrets(callee.Inputs, inputs)
+	v.exec.secrets.learnInputs(callee.Inputs, inputs)
 	v.warnOfCallInputs(call, callee)
 	ref := callee.Source.Ref
 	return job{detail: ref, review: withArguments(ref, inputs), do: func(ctx context.Context, path run.Path) (*run.Result, error) {
-		if err := v.missingEnvironment(callee); err != nil {
+		if err := v.exec.engine.missingEnvironment(callee); err != nil {
 			return run.Failure(err), nil
 		}
-		inner := v.newFrame(callee, calleeID(v.info.ID, path), run.NewStates())
-		inner.path, inner.callers, inner.concurrent = path, callers, v.concurrent
+		inner := newFrame(v.exec, callee, calleeID(v.exec.info.ID, path), run.NewStates())
+		inner.path, inner.callers, inner.concurrent = path, callers, v.frame.concurrent
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {
 		case err != nil:
@@ -76,26 +71,26 @@ func callStackFault(callers []workflow.Source, callee workflow.Source) string {
 // callee returns a called workflow as it was when this run first loaded it.
 func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 	caller := f.scope.Workflow.Source
-	path := run.Path(sourcePrefix + digest(caller.Pack+"\x00"+ref))
-	f.loading.Lock()
-	defer f.loading.Unlock()
-	if workflow := f.callees[path]; workflow != nil {
+	path := replay.SourcePath(digest(caller.Pack + "\x00" + ref))
+	f.exec.calleesMu.Lock()
+	defer f.exec.calleesMu.Unlock()
+	if workflow := f.exec.callees[path]; workflow != nil {
 		return workflow, nil
 	}
-	recorded := f.past.decision(path)
+	recorded := f.exec.history.Decision(path)
 	var source workflow.Source
 	if recorded != nil {
 		source = *recorded.Source
 	} else {
 		var err error
-		if source, err = f.project.Find(ref, &caller); err != nil {
+		if source, err = f.exec.project.Find(ref, &caller); err != nil {
 			return nil, err
 		}
 		source.Dir = caller.Dir
 	}
-	workflow, problems := f.parse(f.project, f.config, source)
+	workflow, problems := f.exec.engine.parse(f.exec.project, f.exec.config, source)
 	if workflow != nil {
-		f.learnDefaults(workflow)
+		f.exec.secrets.learnDefaults(workflow)
 	}
 	if recorded != nil {
 		problems = problems.OfStoredCopy()
@@ -104,9 +99,9 @@ func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 		return nil, err
 	}
 	if recorded == nil {
-		f.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &workflow.Source}})
+		f.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &workflow.Source}})
 	}
-	f.callees[path] = workflow
+	f.exec.callees[path] = workflow
 	return workflow, nil
 }
 
@@ -122,7 +117,7 @@ func (v *visit) callResult(call *workflow.Call, outputs domain.Values) *run.Resu
 		} else if value, ok := outputs[other.Source]; ok {
 			wanted[key] = value
 		} else {
-			v.warn(v.path, "%s: %s declares no output %q or %q", other.Pos, call.Workflow.Source, key, other.Source)
+			v.exec.recorder.warn(v.path, "%s: %s declares no output %q or %q", other.Pos, call.Workflow.Source, key, other.Source)
 		}
 	}
 	if len(outputs) == 0 {

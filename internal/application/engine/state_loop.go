@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -18,7 +19,10 @@ const (
 
 // loopRun is one attempt at a for_each or while state.
 type loopRun struct {
-	*visit
+	exec *execution
+	// frame is the one in which the loop stands, not that of an iteration.
+	frame *frame
+	visit *visit
 	loop  *workflow.Loop
 	path  run.Path
 	items []domain.Value
@@ -33,17 +37,20 @@ type loopRun struct {
 
 func (v *visit) prepareLoop(loop *workflow.Loop) job {
 	return job{detail: joinNames(loop.Body), do: func(ctx context.Context, path run.Path) (*run.Result, error) {
-		l := &loopRun{visit: v, loop: loop, path: path, limit: defaultWhileLimit, places: map[string]int{}}
+		l := &loopRun{
+			exec: v.exec, frame: v.frame, visit: v,
+			loop: loop, path: path, limit: defaultWhileLimit, places: map[string]int{},
+		}
 		for at, name := range loop.Body {
 			l.places[name.Source] = at
 		}
 		if v.state.Type == workflow.ForEachType {
-			if failure, err := l.fixItems(ctx); failure != nil || err != nil {
+			if failure, err := l.chooseItems(ctx); failure != nil || err != nil {
 				return failure, err
 			}
 		}
 		if loop.MaxIterations.IsSet() {
-			if failure, err := l.fixLimit(ctx); failure != nil || err != nil {
+			if failure, err := l.chooseLimit(ctx); failure != nil || err != nil {
 				return failure, err
 			}
 		}
@@ -51,8 +58,8 @@ func (v *visit) prepareLoop(loop *workflow.Loop) job {
 	}}
 }
 
-// fixItems decides the items once for all lives, or returns the loop's failure.
-func (l *loopRun) fixItems(ctx context.Context) (*run.Result, error) {
+// chooseItems decides the items once for all executions, or returns the loop's failure.
+func (l *loopRun) chooseItems(ctx context.Context) (*run.Result, error) {
 	items, failure, err := l.decideItems(ctx)
 	if err != nil {
 		return nil, err
@@ -65,10 +72,10 @@ func (l *loopRun) fixItems(ctx context.Context) (*run.Result, error) {
 	return nil, nil
 }
 
-// fixLimit decides max_iterations once for all lives, or returns the loop's failure.
-func (l *loopRun) fixLimit(ctx context.Context) (*run.Result, error) {
-	limit, failure, err := l.decide(ctx, l.path.Part("limit"), func() (domain.Value, error) {
-		limit, err := l.Evaluator.Integer(l.loop.MaxIterations, &l.scope)
+// chooseLimit decides max_iterations once for all executions, or returns the loop's failure.
+func (l *loopRun) chooseLimit(ctx context.Context) (*run.Result, error) {
+	limit, failure, err := l.exec.effects.decide(ctx, l.path.Part("limit"), func() (domain.Value, error) {
+		limit, err := l.exec.engine.Evaluator.Integer(l.loop.MaxIterations, &l.frame.scope)
 		if err == nil && (limit < 1 || limit > maxIterationLimit) {
 			err = fmt.Errorf("%s: max_iterations is %d, and must be from 1 to %d", l.loop.MaxIterations.Pos, limit, maxIterationLimit)
 		}
@@ -83,28 +90,28 @@ func (l *loopRun) fixLimit(ctx context.Context) (*run.Result, error) {
 
 func (l *loopRun) readItems() (domain.Value, error) {
 	items, err := l.evaluateItems()
-	l.learnItems(items)
+	l.visit.learnItems(items)
 	return items, err
 }
 
 func (l *loopRun) evaluateItems() (domain.Value, error) {
-	value, err := l.Evaluator.Value(l.loop.Items, &l.scope)
+	value, err := l.exec.engine.Evaluator.Value(l.loop.Items, &l.frame.scope)
 	text, isText := value.(string)
 	if err != nil || !isText {
 		return value, err
 	}
 	items, err := parseItems(text)
 	if err != nil {
-		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%v): %s", l.state.Pos, err, l.head(strings.TrimSpace(text), maxShownItem))
+		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%v): %s", l.visit.state.Pos, err, l.exec.secrets.head(strings.TrimSpace(text), maxShownItem))
 	}
 	return items, nil
 }
 
 func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 	for index := 0; ; index++ {
-		inner := l.enter(l.iterationPath(index))
-		inner.scope.Loop = &run.LoopScope{Index: index, Length: -1, Parent: l.scope.Loop}
-		if l.state.Type == workflow.ForEachType {
+		inner := l.frame.enter(l.iterationPath(index))
+		inner.scope.Loop = &run.LoopScope{Index: index, Length: -1, Parent: l.frame.scope.Loop}
+		if l.visit.state.Type == workflow.ForEachType {
 			if index == len(l.items) {
 				return completedLoop(index, false), nil
 			}
@@ -119,7 +126,7 @@ func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 			}
 		}
 		if index == l.lastIndex()+1 {
-			return l.exhaust(ctx, index), nil
+			return l.endAtLimit(ctx, index), nil
 		}
 		l.lastIteration = inner
 		l.announce(ctx, inner)
@@ -146,29 +153,29 @@ func completedLoop(iterations int, exhausted bool) *run.Result {
 	}
 }
 
-// announce reports an iteration, unless an earlier life has got past it.
+// announce reports an iteration, unless an earlier execution has got past it.
 func (l *loopRun) announce(ctx context.Context, inner *frame) {
 	loop, first := inner.scope.Loop, l.loop.Body[0].Source
-	passed := l.past.result(inner.path.Child(first, 1)) != nil && l.past.started[l.iterationPath(loop.Index+1).Child(first, 1)] != nil
+	passed := l.exec.history.Result(inner.path.Child(first, 1)) != nil && l.exec.history.Started(l.iterationPath(loop.Index+1).Child(first, 1)) != nil
 	if passed || ctx.Err() != nil {
 		return
 	}
 	progress := &run.Progress{Index: loop.Index, Total: loop.Length}
-	if l.state.Type == workflow.ForEachType {
-		progress.Item = l.head(domain.Format(loop.Item), maxShownItem)
+	if l.visit.state.Type == workflow.ForEachType {
+		progress.Item = l.exec.secrets.head(domain.Format(loop.Item), maxShownItem)
 	}
-	l.emit(run.Event{Kind: run.Progressed, Path: l.path, Progress: progress})
+	l.exec.recorder.emit(run.Event{Kind: run.Progressed, Path: l.path, Progress: progress})
 }
 
 // runBody runs one iteration. It returns a result if that ends the loop.
 func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error) {
 	left := completedLoop(inner.scope.Loop.Index+1, false)
 	for at := 0; at < len(l.loop.Body); {
-		state := l.scope.Workflow.States[l.loop.Body[at].Source]
+		state := l.frame.scope.Workflow.States[l.loop.Body[at].Source]
 		if state.Type == workflow.TerminalType {
-			l.exit = &route{state: state.Name}
+			l.visit.exit = &route{state: state.Name}
 			if terminal := state.Action.(*workflow.Terminal); terminal.Failure {
-				end := inner.arrive(state.Name, terminal, inner.lastFailure)
+				end := inner.endAt(state.Name, terminal, inner.lastFailure)
 				return failedAt(&end), nil
 			}
 			return left, nil
@@ -184,14 +191,14 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error
 		unrouted := next == route{}
 		jump, inBody := l.places[next.state]
 		switch {
-		case unrouted && v.stumbled():
+		case unrouted && v.failedHard():
 			return failedInside(v), nil
-		case unrouted || next.state == l.state.Name:
+		case unrouted || next.state == l.visit.state.Name:
 			at++
 		case inBody:
 			at = jump
 		default:
-			l.exit = &next
+			l.visit.exit = &next
 			return leavingResult(v, next, left), nil
 		}
 	}
@@ -206,11 +213,36 @@ func leavingResult(v *visit, next route, left *run.Result) *run.Result {
 		return failedInside(v)
 	case end != nil:
 		result := failedAt(end)
-		result.Fatal = next.ending != nil && !v.stumbled() // A condition of the state is faulty.
+		result.Fatal = next.ending != nil && !v.failedHard() // A condition of the state is faulty.
 		return result
-	case v.stumbled():
+	case v.failedHard():
 		return failedInside(v)
 	}
 	left.Causes = v.causes()
 	return left
+}
+
+// decideItems is decide for a loop's items, and also fixes the numbers of their iterations.
+func (l *loopRun) decideItems(ctx context.Context) (domain.Value, *domain.Error, error) {
+	decision, err := l.exec.effects.lookUpDecision(ctx, l.path.Part(replay.ItemsPart), func() *run.Decision {
+		decision := newDecision(l.readItems())
+		if decision.Error == nil && l.exec.history.HasItems(l.path) {
+			masked, _ := l.exec.secrets.mask().Values(decision.Values)["value"].([]domain.Value)
+			decision.Iterations = l.exec.history.NumberIterations(l.path, masked)
+		}
+		return decision
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	l.numbers = decision.Iterations
+	return decision.Values["value"], decision.Error, nil
+}
+
+// iterationPath returns the path of the iteration at a place in the loop, counted from 0.
+func (l *loopRun) iterationPath(place int) run.Path {
+	if place < len(l.numbers) {
+		return l.path.Iteration(l.numbers[place])
+	}
+	return l.path.Iteration(place)
 }

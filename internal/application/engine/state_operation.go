@@ -14,24 +14,24 @@ import (
 )
 
 func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
-	name, err := v.Evaluator.Text(operation.Name, &v.scope)
+	name, err := v.frame.text(operation.Name)
 	if err != nil {
 		return job{}, err
 	}
-	if known := v.Operations.Names(); !slices.Contains(known, name) {
+	if known := v.exec.engine.Operations.Names(); !slices.Contains(known, name) {
 		return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: unknown operation %q%s", operation.Name.Pos, name, nearest.Suggest(name, known))
 	}
-	inputs, err := v.arguments(operation.Inputs)
+	inputs, err := v.frame.arguments(operation.Inputs)
 	if err != nil {
 		return job{}, err
 	}
-	request := run.OperationRequest{Name: name, Inputs: inputs, Dir: v.scope.Workflow.Source.Dir, NotifyBackend: v.config.NotifyBackend}
-	request.StatusUnread = !readsStatusCode(v.scope.Workflow.Source, v.state.Name)
+	request := run.OperationRequest{Name: name, Inputs: inputs, Dir: v.frame.scope.Workflow.Source.Dir, NotifyBackend: v.exec.config.NotifyBackend}
+	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, v.state.Name)
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		response, err := v.Operations.Run(ctx, request)
+		response, err := v.exec.engine.Operations.Run(ctx, request)
 		result := &run.Result{Status: run.Completed}
 		if err != nil {
 			result = run.Failure(err)
@@ -60,13 +60,6 @@ func readsStatusCode(source workflow.Source, state string) bool {
 		}
 	}
 	return names(source.Text)
-}
-
-// arguments interpolates the inputs of an operation or a call, or the options of an agent.
-func (f *frame) arguments(arguments workflow.Arguments) (domain.Values, error) {
-	value, err := f.Evaluator.Value(map[string]domain.Value(arguments), &f.scope)
-	values, _ := value.(map[string]domain.Value)
-	return values, err
 }
 
 func withArguments(name string, arguments domain.Values) string {

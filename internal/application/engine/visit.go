@@ -14,7 +14,8 @@ import (
 
 // visit is one entry into a state: its questions, hooks and attempts.
 type visit struct {
-	*frame
+	exec   *execution
+	frame  *frame
 	state  *workflow.State
 	path   run.Path
 	result *run.Result
@@ -31,13 +32,13 @@ type visit struct {
 // visit runs a state that is not a terminal, and records its result in the scope.
 func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error) {
 	f.visits[state.Name]++
-	v := &visit{frame: f, state: state, path: f.path.Child(state.Name, f.visits[state.Name])}
+	v := &visit{exec: f.exec, frame: f, state: state, path: f.path.Child(state.Name, f.visits[state.Name])}
 	timeout, err := v.timeout()
 	if err != nil {
-		broken := fixedJob(fatal(err))
+		broken := precomputedJob(fatal(err))
 		v.prepared = &broken
 	}
-	if v.result, err = v.admit(ctx); err != nil {
+	if v.result, err = v.confirm(ctx); err != nil {
 		return nil, err
 	}
 	if v.result != nil {
@@ -47,7 +48,7 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 
 	limited, cancel := v.limit(ctx, timeout)
 	defer cancel()
-	if !v.settled() {
+	if !v.hasFinalResult() {
 		if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
 			return nil, err
 		}
@@ -65,17 +66,11 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 	return v, v.stateHooks(limited, state.Post, "post")
 }
 
-// record makes a finished visit's result the one that templates and conditions read.
-func (f *frame) record(v *visit) {
-	f.scope.States.SetAt(v.state.Name, v.result, v.path)
-	f.noteFailure(v)
-}
-
 func (v *visit) timeout() (time.Duration, error) {
 	if !v.state.Timeout.IsSet() {
 		return 0, nil
 	}
-	text, err := v.Evaluator.Text(v.state.Timeout, &v.scope)
+	text, err := v.frame.text(v.state.Timeout)
 	if err != nil {
 		return 0, err
 	}
@@ -91,7 +86,7 @@ func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Conte
 		return ctx, func() {}
 	}
 	v.expiry = domain.Errorf(domain.TimedOut, "timed out after %s", timeout)
-	return v.Shell.WithTimeout(ctx, timeout, v.expiry)
+	return v.exec.engine.Shell.WithTimeout(ctx, timeout, v.expiry)
 }
 
 func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
@@ -102,11 +97,11 @@ func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
 			work.assess = func(result *run.Result) { v.countAgentFailures(result, attempt) }
 			return work
 		}
-		result, err := v.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, prepare)
+		result, err := v.exec.effects.perform(ctx, v.path.Attempt(attempt), v.describe(attempt), v.expiry, prepare)
 		if err != nil || !v.retries(result, attempt) {
 			return result, err
 		}
-		waitedBefore := v.past.result(v.path.Attempt(attempt)) != nil && v.past.started[v.path.Attempt(attempt+1)] != nil
+		waitedBefore := v.exec.history.Result(v.path.Attempt(attempt)) != nil && v.exec.history.Started(v.path.Attempt(attempt+1)) != nil
 		if !waitedBefore {
 			// If ctx ends meanwhile, the next attempt tells a timeout from a cancel.
 			_ = pause(ctx, v.state.Retry.Delay(attempt, rand.Float64()))
@@ -124,15 +119,15 @@ func (v *visit) retries(result *run.Result, attempt int) bool {
 	case domain.Denied, domain.NotInstalled, domain.NotSignedIn:
 		return false
 	case domain.TimedOut:
-		return result.ExitCode != cutShort
+		return result.ExitCode != exitInterrupted
 	}
 	return v.state.Type != workflow.StepType || len(retry.ExitCodes) == 0 || slices.Contains(retry.ExitCodes, result.ExitCode)
 }
 
-// settled reports whether an earlier life recorded the last attempt.
-func (v *visit) settled() bool {
+// hasFinalResult reports whether an earlier execution recorded the last attempt.
+func (v *visit) hasFinalResult() bool {
 	for attempt := 1; ; attempt++ {
-		result := v.past.result(v.path.Attempt(attempt))
+		result := v.exec.history.Result(v.path.Attempt(attempt))
 		if result == nil {
 			return false
 		}
@@ -143,18 +138,10 @@ func (v *visit) settled() bool {
 }
 
 func (v *visit) describe(attempt int) run.StepInfo {
-	info := v.stepInfo(v.state.Name, v.state.Type)
+	info := v.frame.stepInfo(v.state.Name, v.state.Type)
 	info.Description = v.state.Description
 	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {
 		info.Attempt, info.MaxAttempts = attempt, v.state.Retry.MaxAttempts
-	}
-	return info
-}
-
-func (f *frame) stepInfo(name string, kind workflow.StateType) run.StepInfo {
-	info := run.StepInfo{State: name, Type: kind, Concurrent: f.concurrent}
-	if len(f.callers) > 0 {
-		info.Workflow = f.scope.Workflow.Source.Ref
 	}
 	return info
 }
@@ -164,7 +151,7 @@ func (v *visit) job() job {
 	if v.prepared == nil {
 		work, err := v.prepare()
 		if err != nil {
-			work = fixedJob(fatal(err))
+			work = precomputedJob(fatal(err))
 		}
 		work.file = v.file
 		v.prepared = &work

@@ -7,40 +7,37 @@ import (
 	"maps"
 	"slices"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
 
 // currentSource reads a stored source's file as it is now.
-func (r *execution) currentSource(stored workflow.Source) (workflow.Source, error) {
-	current, err := r.project.Find(stored.Path, nil)
+func (r *resumption) currentSource(stored workflow.Source) (workflow.Source, error) {
+	current, err := r.exec.project.Find(stored.Path, nil)
 	stored.Text, stored.Templates = current.Text, nil
 	return stored, err
 }
 
 // currentWorkflow loads a stored source's file as it is now.
-func (r *execution) currentWorkflow(stored workflow.Source) (*workflow.Workflow, error) {
+func (r *resumption) currentWorkflow(stored workflow.Source) (*workflow.Workflow, error) {
 	source, err := r.currentSource(stored)
 	if err != nil {
 		return nil, err
 	}
-	workflow, problems := r.parse(r.project, r.config, source)
+	workflow, problems := r.exec.engine.parse(r.exec.project, r.exec.config, source)
 	return workflow, problems.Err()
 }
 
 // storedSources returns the run's copies of its workflow and of those that it has called, by where they are recorded.
-func (r *execution) storedSources() map[run.Path]workflow.Source {
-	sources := map[run.Path]workflow.Source{"": r.info.Source}
-	for path, record := range r.past.records {
-		if isSourcePath(path) {
-			sources[path] = *record.Decision.Source
-		}
-	}
+func (r *resumption) storedSources() map[run.Path]workflow.Source {
+	sources := r.exec.history.CalledSources()
+	sources[""] = r.exec.info.Source
 	return sources
 }
 
-func (r *execution) hasChanged(stored workflow.Source) bool {
+func (r *resumption) hasChanged(stored workflow.Source) bool {
 	if len(stored.Templates) == 0 {
 		current, err := r.currentSource(stored)
 		return err != nil || current.Text != stored.Text
@@ -63,14 +60,14 @@ const (
 
 // reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
 // those of the states around any edit, and what was decided or approved in unfinished states.
-func (r *execution) reload(resume *run.Resume, given domain.Values, keepLater bool) error {
-	wf, err := r.currentWorkflow(r.info.Source)
+func (r *resumption) reload(given domain.Values, keepLater bool) error {
+	wf, err := r.currentWorkflow(r.exec.info.Source)
 	if err != nil {
 		return err
 	}
 	// edits goes by the workflow, as StepInfo names it.
-	edits := map[string]workflowEdit{"": {r.workflow, wf, compareStates(r.workflow, wf)}}
-	finished := r.past.finishedStates()
+	edits := map[string]workflowEdit{"": {r.exec.workflow, wf, compareStates(r.exec.workflow, wf)}}
+	finished := r.exec.history.FinishedStates()
 	// stale holds single records to forget, and redone the visits to forget with all that is inside them.
 	stale, redone := map[run.Path]bool{}, map[run.Path]bool{}
 	for path, source := range r.storedSources() {
@@ -79,14 +76,14 @@ func (r *execution) reload(resume *run.Resume, given domain.Values, keepLater bo
 		}
 		after, err := r.currentWorkflow(source)
 		if err == nil {
-			before, _ := r.project.Parse(source)
+			before, _ := r.exec.project.Parse(source)
 			edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
 			stale[path] = true
 		} else if domain.KindOf(err) != domain.NotFound {
 			return err
 		}
 	}
-	for path, info := range r.past.started {
+	for path, info := range r.exec.history.Starts() {
 		change := edits[info.Workflow].states[info.State]
 		if change == unedited || info.Type == workflow.HookType {
 			continue
@@ -99,17 +96,22 @@ func (r *execution) reload(resume *run.Resume, given domain.Values, keepLater bo
 			stale[outer] = true
 		}
 	}
-	r.forget(resume, slices.DeleteFunc(slices.Sorted(maps.Keys(r.past.records)), func(path run.Path) bool {
-		return !stale[path] && !withinAny(redone, path)
-	}))
+	var outdated []run.Path
+	for path := range r.exec.history.Records() {
+		if stale[path] || withinAny(redone, path) {
+			outdated = append(outdated, path)
+		}
+	}
+	slices.Sort(outdated)
+	r.forget(outdated)
 	if !keepLater {
 		if err := cmp.Or(r.checkLaterResults(finished, edits), r.checkStepFiles(), r.checkDefaults(wf, given)); err != nil {
 			return err
 		}
 	}
-	r.forget(resume, r.past.openDecisions("route", "items", "limit", "while", "break", "approve"))
-	r.workflow, r.info.Source, resume.Source = wf, wf.Source, &wf.Source
-	r.learnDefaults(wf)
+	r.forget(r.exec.history.OpenDecisions(replay.RoutePart, replay.ItemsPart, "limit", "while", "break", "approve"))
+	r.exec.workflow, r.exec.info.Source, r.event.Source = wf, wf.Source, &wf.Source
+	r.exec.secrets.learnDefaults(wf)
 	return nil
 }
 

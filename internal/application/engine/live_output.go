@@ -21,7 +21,9 @@ const (
 
 // liveOutput coalesces and caps the masked output of one step. A nil one shows nothing.
 type liveOutput struct {
-	run  *execution
+	recorder *recorder
+	// tap, if set, gets all of the output.
+	tap  func(path run.Path, stderr bool, data []byte)
 	path run.Path
 
 	mu sync.Mutex
@@ -43,8 +45,8 @@ func (l *liveOutput) add(stderr bool, data []byte) {
 	if l == nil {
 		return
 	}
-	if tap := l.run.options.Tap; tap != nil {
-		tap(l.path, stderr, data)
+	if l.tap != nil {
+		l.tap(l.path, stderr, data)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -62,7 +64,7 @@ func (l *liveOutput) add(stderr bool, data []byte) {
 		l.sample = piece{stderr, keepLast(l.sample.text, data, sampleSize)}
 	}
 	if l.timer == nil && l.sampled < sampleBudget {
-		l.timer = time.AfterFunc(interval, func() { l.run.guard(func() { l.flush(false) }) })
+		l.timer = time.AfterFunc(interval, func() { l.recorder.guard(func() { l.flush(false) }) })
 	}
 }
 
@@ -103,7 +105,7 @@ func (l *liveOutput) flush(final bool) {
 func (l *liveOutput) show(pending piece, skipped int64) {
 	if len(pending.text) > 0 {
 		text := strings.ToValidUTF8(string(pending.text), "\uFFFD")
-		l.run.emit(run.Event{Kind: run.StepOutput, Path: l.path, Output: &run.Chunk{Stderr: pending.stderr, Text: text, Skipped: skipped}})
+		l.recorder.emit(run.Event{Kind: run.StepOutput, Path: l.path, Output: &run.Chunk{Stderr: pending.stderr, Text: text, Skipped: skipped}})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
@@ -16,10 +17,10 @@ import (
 // secretIntent tells whether a step printed a secret on purpose, for the records of version 0.11, which have no checks.
 // It goes by the step's definition. The command as it was shown is no evidence: it is masked, so it has a marker for postgres:16 too.
 type secretIntent struct {
-	*execution
+	exec   *execution
 	secret string
 	// printers holds the records whose results mark the secret.
-	printers []record
+	printers []replay.Record
 	verdicts map[run.Path]bool
 	// workflows goes by the name that StepInfo has for each.
 	workflows map[string]*workflow.Workflow
@@ -27,21 +28,21 @@ type secretIntent struct {
 	names []string
 }
 
-func (r *execution) newSecretIntent(secretName string, inputs map[string]storedInput) *secretIntent {
-	intent := &secretIntent{execution: r, secret: secretName, verdicts: map[run.Path]bool{}, workflows: map[string]*workflow.Workflow{"": r.workflow}}
-	for _, record := range r.past.records {
+func (r *resumption) newSecretIntent(secretName string, inputs map[string]storedInput) *secretIntent {
+	intent := &secretIntent{exec: r.exec, secret: secretName, verdicts: map[run.Path]bool{}, workflows: map[string]*workflow.Workflow{"": r.exec.workflow}}
+	for _, record := range r.exec.history.Records() {
 		if record.Result != nil && slices.Contains(secretsIn(*record.Result), secretName) {
 			intent.printers = append(intent.printers, record)
 		}
 	}
 	for path, source := range r.storedSources() {
 		if path != "" {
-			intent.workflows[source.Ref], _ = r.project.Parse(source)
+			intent.workflows[source.Ref], _ = r.exec.project.Parse(source)
 		}
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(secretName, secret.InputPrefix), secret.DefaultInfix)
 	intent.names = []string{name}
-	for _, input := range r.workflow.Inputs {
+	for _, input := range r.exec.workflow.Inputs {
 		if input.IsSecret() && inputs[input.Name].value == secret.Marker(secretName) {
 			intent.names = append(intent.names, input.Name)
 		}
@@ -49,8 +50,8 @@ func (r *execution) newSecretIntent(secretName string, inputs map[string]storedI
 	return intent
 }
 
-// isEvident reports whether the step at a path names the secret, or only hands on what such steps printed.
-func (s *secretIntent) isEvident(path run.Path) bool {
+// isIntended reports whether the step at a path names the secret, or only hands on what such steps printed.
+func (s *secretIntent) isIntended(path run.Path) bool {
 	if verdict, found := s.verdicts[path]; found {
 		return verdict
 	}
@@ -60,7 +61,7 @@ func (s *secretIntent) isEvident(path run.Path) bool {
 }
 
 func (s *secretIntent) judge(path run.Path) bool {
-	info := cmp.Or(s.past.started[path], s.past.started[path.Visit()])
+	info := cmp.Or(s.exec.history.Started(path), s.exec.history.Started(path.Visit()))
 	if info == nil || s.workflows[info.Workflow] == nil || s.workflows[info.Workflow].States[info.State] == nil {
 		return false
 	}
@@ -72,13 +73,13 @@ func (s *secretIntent) judge(path run.Path) bool {
 	}
 	reads, hasSource := readsIn(text), false
 	for _, printer := range s.printers {
-		other := s.past.started[printer.Path]
+		other := s.exec.history.Started(printer.Path)
 		if other == nil || printer.Path.Visit() == path.Visit() {
 			continue
 		}
 		_, isRead := reads[other.State]
 		if isRead && other.Workflow == info.Workflow || printer.Path.Parent().Visit() == path.Visit() {
-			if !s.isEvident(printer.Path) {
+			if !s.isIntended(printer.Path) {
 				return false
 			}
 			hasSource = true
@@ -89,12 +90,12 @@ func (s *secretIntent) judge(path run.Path) bool {
 
 // isNamedIn reports whether a definition refers to the secret's input or variable, or had its marker.
 func (s *secretIntent) isNamedIn(text string, workflow *workflow.Workflow) bool {
-	if value, _ := s.secrets.Load().Value(s.secret); !credential.IsWord(value) && strings.Contains(text, value) {
+	if value, _ := s.exec.secrets.current().Value(s.secret); !credential.IsWord(value) && strings.Contains(text, value) {
 		return true
 	}
 	names := slices.Clone(s.names)
 	for _, input := range workflow.Inputs {
-		if workflow != s.workflow && input.IsSecret() { // A called workflow has its own name for what it was passed.
+		if workflow != s.exec.workflow && input.IsSecret() { // A called workflow has its own name for what it was passed.
 			names = append(names, input.Name)
 		}
 	}
@@ -117,8 +118,8 @@ func (s *secretIntent) fileText(wf *workflow.Workflow, state *workflow.State) st
 	if !file.IsSet() {
 		return ""
 	}
-	files := s.newFrame(wf, s.info.ID, run.NewStates())
-	files.scope.Inputs = s.info.Inputs
+	files := newFrame(s.exec, wf, s.exec.info.ID, run.NewStates())
+	files.scope.Inputs = s.exec.info.Inputs
 	content, _, _ := files.readTemplate(file)
 	return content.Source
 }

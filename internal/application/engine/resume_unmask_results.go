@@ -41,14 +41,14 @@ func (t maskedText) changed() error {
 	return domain.Errorf(domain.BadUsage, "the secret %s has changed, and its old value stood in %s: %s", t.secret, t.place, t.remedy)
 }
 
-// revealResults puts the secrets back into the results that the rest of the run can read. The others keep their markers.
-func (r *execution) revealResults(ctx context.Context, events []run.Event, values domain.Values, request ResumeRequest) error {
-	r.past.forget(r.maskedItems()) // A reload may have reopened a loop.
+// unmaskResults puts the secrets back into the results that the rest of the run can read. The others keep their markers.
+func (r *resumption) unmaskResults(ctx context.Context, events []run.Event, values domain.Values, request ResumeRequest) error {
+	r.exec.history.Forget(r.maskedItems()) // A reload may have reopened a loop.
 	storedInputs := r.withRecords(values, events)
 	texts := r.maskedInputs(storedInputs, request.Inputs)
 	readers := sync.OnceValue(func() *outputReaders { return r.findReaders(ctx, request.Reload) })
 	var needed []*run.Event
-	for _, record := range slices.SortedFunc(maps.Values(r.past.records), byPlace) {
+	for _, record := range r.exec.history.RecordsInOrder() {
 		secrets := r.readSecrets(record.Event, readers)
 		if len(secrets) == 0 {
 			rewriteResult(record.Event, secret.Unescape)
@@ -73,7 +73,7 @@ func (r *execution) revealResults(ctx context.Context, events []run.Event, value
 		// A marker that stays is in a part of the result that nothing reads, unless its secret is known and lacks that form.
 		var lost error
 		rewriteResult(event, func(text string) string {
-			return r.secrets.Load().Reveal(text, func(marker string) {
+			return r.exec.secrets.current().Reveal(text, func(marker string) {
 				if name, _, _ := strings.Cut(marker, ":"); slices.Contains(names, name) {
 					lost = maskedOutput(name, event).changed()
 				}
@@ -96,8 +96,8 @@ func rewriteResult(event *run.Event, rewrite secret.Rewriter) {
 }
 
 // readSecrets returns the secrets in those parts of an event's result that the rest of the run can read.
-func (r *execution) readSecrets(event *run.Event, readers func() *outputReaders) (names []string) {
-	if event.Decision != nil && event.Decision.Turn != nil && r.past.result(event.Path.Visit()) == nil {
+func (r *resumption) readSecrets(event *run.Event, readers func() *outputReaders) (names []string) {
+	if event.Decision != nil && event.Decision.Turn != nil && r.exec.history.Result(event.Path.Visit()) == nil {
 		return secretsIn(*event.Decision.Turn)
 	}
 	result := event.Result
@@ -131,22 +131,22 @@ type storedInput struct {
 }
 
 // storedInputs returns the inputs that were given or asked for, as the journal has them.
-func (r *execution) storedInputs() domain.Values {
+func (r *resumption) storedInputs() domain.Values {
 	inputs := domain.Values{}
-	for path, record := range r.past.records {
+	for path, record := range r.exec.history.Records() {
 		if name, isInput := strings.CutPrefix(string(path), ":input."); isInput && record.Answer != nil {
 			inputs[name] = record.Answer.Text
 		}
 	}
-	maps.Copy(inputs, r.info.Inputs)
+	maps.Copy(inputs, r.exec.info.Inputs)
 	return inputs
 }
 
 // withRecords pairs each stored input with the last event that gave it.
-func (r *execution) withRecords(values domain.Values, events []run.Event) map[string]storedInput {
+func (r *resumption) withRecords(values domain.Values, events []run.Event) map[string]storedInput {
 	inputs := map[string]storedInput{}
 	for name, value := range values {
-		inputs[name] = storedInput{value, r.past.find(run.Path(":input."+name), run.Answered)}
+		inputs[name] = storedInput{value, r.exec.history.Event(run.Path(":input."+name), run.Answered)}
 	}
 	for i, event := range events {
 		var given domain.Values
@@ -163,8 +163,8 @@ func (r *execution) withRecords(values domain.Values, events []run.Event) map[st
 }
 
 // maskedInputs returns the ordinary inputs that happened to hold a secret, as postgres:16 holds the password postgres.
-func (r *execution) maskedInputs(stored map[string]storedInput, given domain.Values) (texts []maskedText) {
-	declared := workflow.InputsByName(r.workflow.Inputs)
+func (r *resumption) maskedInputs(stored map[string]storedInput, given domain.Values) (texts []maskedText) {
+	declared := workflow.InputsByName(r.exec.workflow.Inputs)
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		if given[name] != nil || credential.IsSecretName(name) || declared[name] != nil && declared[name].Secret {
 			continue
@@ -181,10 +181,10 @@ func (r *execution) maskedInputs(stored map[string]storedInput, given domain.Val
 
 // confirmSecrets returns an error unless each text's secret has its earlier value: by its check or, where that cannot be
 // made, by the user's word.
-func (r *execution) confirmSecrets(ctx context.Context, texts []maskedText, inputs map[string]storedInput) error {
+func (r *resumption) confirmSecrets(ctx context.Context, texts []maskedText, inputs map[string]storedInput) error {
 	var unchecked []maskedText
 	for _, text := range texts {
-		same, canTell := r.verifySecret(text.record.Checks, r.info.ID, text.secret)
+		same, canTell := r.exec.secrets.verify(text.record.Checks, r.exec.info.ID, text.secret)
 		if !canTell {
 			unchecked = append(unchecked, text)
 		} else if !same {
@@ -199,11 +199,11 @@ func (r *execution) confirmSecrets(ctx context.Context, texts []maskedText, inpu
 		if intents[text.secret] == nil {
 			intents[text.secret] = r.newSecretIntent(text.secret, inputs)
 		}
-		return intents[text.secret].isEvident(text.record.Path)
+		return intents[text.secret].isIntended(text.record.Path)
 	}
 	for _, text := range unchecked {
 		switch {
-		case r.options.SameSecrets || confirmed[text.secret] || r.wasMistakenForSecret(text.secret):
+		case r.exec.options.SameSecrets || confirmed[text.secret] || r.wasMistakenForSecret(text.secret):
 		case text.record.Checks == nil && isMeant(text):
 		case r.userConfirms(ctx, text):
 			confirmed[text.secret] = true
@@ -233,16 +233,16 @@ func isOwnValue(text maskedText, value domain.Value) bool {
 }
 
 // wasMistakenForSecret reports whether a marker names a setting, such as SECRET_BACKEND, that version 0.11 masked.
-func (r *execution) wasMistakenForSecret(name string) bool {
-	value, isVariable := r.environment()[name]
+func (r *resumption) wasMistakenForSecret(name string) bool {
+	value, isVariable := r.exec.engine.environment()[name]
 	return isVariable && credential.IsFormerSecret(name, value)
 }
 
-func (r *execution) userConfirms(ctx context.Context, text maskedText) bool {
-	if !r.options.AskSecrets {
+func (r *resumption) userConfirms(ctx context.Context, text maskedText) bool {
+	if !r.exec.options.AskSecrets {
 		return false
 	}
-	answer, err := r.options.Frontend.Ask(ctx, &run.Question{
+	answer, err := r.exec.options.Frontend.Ask(ctx, &run.Question{
 		Kind: run.ApprovalQuestion, Title: fmt.Sprintf("Is the secret %s still the same?", text.secret),
 		Detail: fmt.Sprintf("It stood in %s, which the run still needs. Its present value will take that place.", text.place),
 		Options: []run.Option{

@@ -9,11 +9,11 @@ import (
 )
 
 // checkDefaults refuses a reload that would keep the result of a step that ran with a default which the edit has changed.
-func (r *execution) checkDefaults(edited *workflow.Workflow, given domain.Values) error {
-	before := workflow.InputsByName(r.workflow.Inputs)
+func (r *resumption) checkDefaults(edited *workflow.Workflow, given domain.Values) error {
+	before := workflow.InputsByName(r.exec.workflow.Inputs)
 	for _, in := range edited.Inputs {
 		old := before[in.Name]
-		usesDefault := r.info.Inputs[in.Name] == nil && given[in.Name] == nil
+		usesDefault := r.exec.info.Inputs[in.Name] == nil && given[in.Name] == nil
 		if old == nil || !usesDefault || domain.Format(old.Default) == domain.Format(in.Default) {
 			continue
 		}
@@ -24,16 +24,16 @@ func (r *execution) checkDefaults(edited *workflow.Workflow, given domain.Values
 		if reader != "" {
 			return domain.Errorf(domain.BadUsage, "the default of %s has changed since %s finished\n"+
 				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
-				in.Name, reader, r.past.fromArgument(reader))
+				in.Name, reader, r.exec.history.FromArgument(reader))
 		}
 	}
 	return nil
 }
 
 // describeOldValues warns, for each input that a resume has changed, of the first kept result or route that rests on the old value.
-func (r *execution) describeOldValues(before domain.Values) (warnings []string) {
-	for _, in := range r.workflow.Inputs {
-		old, now := before[in.Name], r.info.Inputs[in.Name]
+func (r *resumption) describeOldValues(before domain.Values) (warnings []string) {
+	for _, in := range r.exec.workflow.Inputs {
+		old, now := before[in.Name], r.exec.info.Inputs[in.Name]
 		if old == nil {
 			old = in.Default
 		}
@@ -45,23 +45,23 @@ func (r *execution) describeOldValues(before domain.Values) (warnings []string) 
 		})
 		if reader != "" {
 			warnings = append(warnings, fmt.Sprintf("%s finished with the old value of %s, and keeps its result (--from %s runs it again)",
-				reader, in.Name, r.past.fromArgument(reader)))
+				reader, in.Name, r.exec.history.FromArgument(reader)))
 		}
 	}
 	return warnings
 }
 
 // firstReader returns the first finished visit of the run's own workflow whose state reads an input in the given part, or "".
-func (r *execution) firstReader(input string, part func(*workflow.State) *workflow.State) run.Path {
-	files, seen := r.project.Files(r.info.Source), map[string]bool{}
-	for _, finished := range r.past.finishedStates() {
-		info := r.past.started[finished.Path]
-		state := r.workflow.States[info.State]
+func (r *resumption) firstReader(input string, part func(*workflow.State) *workflow.State) run.Path {
+	files, seen := r.exec.project.Files(r.exec.info.Source), map[string]bool{}
+	for _, finished := range r.exec.history.FinishedStates() {
+		info := r.exec.history.Started(finished.Path)
+		state := r.exec.workflow.States[info.State]
 		if info.Workflow != "" || state == nil || seen[state.Name] {
 			continue
 		}
 		seen[state.Name] = true
-		if r.Evaluator.ReadsInput(r.workflow, files, part(state), input) {
+		if r.exec.engine.Evaluator.ReadsInput(r.exec.workflow, files, part(state), input) {
 			return finished.Path.Visit()
 		}
 	}

@@ -9,38 +9,29 @@ import (
 )
 
 // move points the run, its copies of the workflows that it has called, and its steps' files to the project's new directory.
-func (r *execution) move(move workflow.Move) {
-	r.info.Project, r.info.Source = move.To, move.Source(r.info.Source)
-	for path, record := range r.past.records {
-		if isSourcePath(path) {
-			record.Decision.Source = new(move.Source(*record.Decision.Source))
-		}
-	}
-	for _, step := range r.past.started {
-		if step.File != nil {
-			step.File.Path = move.Path(step.File.Path)
-		}
-	}
+func (r *resumption) move(move workflow.Move) {
+	r.exec.info.Project, r.exec.info.Source = move.To, move.Source(r.exec.info.Source)
+	r.exec.history.Move(move)
 }
 
 // openProject opens the directory in which the run goes on: its own or, if here is set, its like in the project of here.
-func (r *execution) openProject(resume *run.Resume, here string) (err error) {
+func (r *resumption) openProject(here string) (err error) {
 	if here != "" {
-		move := workflow.Move{From: r.info.Project, To: r.Projects(here).Root()}
+		move := workflow.Move{From: r.exec.info.Project, To: r.exec.engine.Projects(here).Root()}
 		if move.From != move.To {
-			resume.Move = &move
+			r.event.Move = &move
 			r.move(move)
 		}
 	}
-	id, dir := run.ShortID(r.info.ID), r.info.Source.Dir
-	switch exists := r.dirExists(dir); {
+	id, dir := run.ShortID(r.exec.info.ID), r.exec.info.Source.Dir
+	switch exists := r.exec.engine.dirExists(dir); {
 	case !exists && here != "":
 		return domain.Errorf(domain.BadUsage, "run %s would go on in %s, which does not exist", id, dir)
 	case !exists:
 		return domain.Errorf(domain.BadUsage, "run %s ran in %s, which no longer exists; if the project has moved, %s", id, dir, hereAdvice(id))
 	}
-	r.project = r.Projects(dir)
-	r.config, err = r.project.Config()
+	r.exec.project = r.exec.engine.Projects(dir)
+	r.exec.config, err = r.exec.project.Config()
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
@@ -13,10 +14,10 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// revealSecrets puts the secrets back into the run's inputs, its copies of workflows, its decisions and its answers,
-// and refuses to go on without one. The results of steps are left to revealResults.
-func (r *execution) revealSecrets(ctx context.Context, resume *run.Resume, given domain.Values) error {
-	r.forget(resume, r.maskedItems())
+// unmaskInputs puts the secrets back into the run's inputs, its copies of workflows, its decisions and its answers,
+// and refuses to go on without one. The results of steps are left to unmaskResults.
+func (r *resumption) unmaskInputs(ctx context.Context, given domain.Values) error {
+	r.forget(r.maskedItems())
 	var names []string
 	r.rewriteStored(func(text string) string {
 		names = append(names, secret.MarkerNames(text)...)
@@ -30,16 +31,16 @@ func (r *execution) revealSecrets(ctx context.Context, resume *run.Resume, given
 
 // maskedItems returns the items of unfinished loops that hold a secret. Such a loop reads them again, from inputs or output
 // that are checked in their turn.
-func (r *execution) maskedItems() []run.Path {
-	return slices.DeleteFunc(r.past.openDecisions("items"), func(path run.Path) bool {
-		return len(secret.MarkerNames(domain.Format(r.past.decision(path).Values))) == 0
+func (r *resumption) maskedItems() []run.Path {
+	return slices.DeleteFunc(r.exec.history.OpenDecisions(replay.ItemsPart), func(path run.Path) bool {
+		return len(secret.MarkerNames(domain.Format(r.exec.history.Decision(path).Values))) == 0
 	})
 }
 
 // hasPrintedItems reports whether a record holds a loop's items that a step printed for a called workflow.
 // Nobody can give those again, and a finished loop does without them.
 func hasPrintedItems(event *run.Event) bool {
-	if event.Decision == nil || !strings.HasSuffix(string(event.Path), ":items") {
+	if event.Decision == nil || event.Path.Last().Part != replay.ItemsPart {
 		return false
 	}
 	return slices.ContainsFunc(secret.MarkerNames(domain.Format(event.Decision.Values)), func(name string) bool {
@@ -48,10 +49,10 @@ func hasPrintedItems(event *run.Event) bool {
 }
 
 // unmask calls rewrite with a rewriter that replaces markers by their secrets.
-func (r *execution) unmask(rewrite func(secret.Rewriter)) error {
+func (r *resumption) unmask(rewrite func(secret.Rewriter)) error {
 	var missing []string
 	rewrite(func(text string) string {
-		return r.secrets.Load().Reveal(text, func(name string) { missing = append(missing, name) })
+		return r.exec.secrets.current().Reveal(text, func(name string) { missing = append(missing, name) })
 	})
 	if len(missing) == 0 {
 		return nil
@@ -61,9 +62,9 @@ func (r *execution) unmask(rewrite func(secret.Rewriter)) error {
 }
 
 // rewriteStored rewrites the run's inputs and source, and its decisions and answers, but for the turns of conversations.
-func (r *execution) rewriteStored(rewrite secret.Rewriter) {
-	r.info = *rewrite.Event(run.Event{Run: &r.info}).Run
-	for _, record := range r.past.records {
+func (r *resumption) rewriteStored(rewrite secret.Rewriter) {
+	r.exec.info = *rewrite.Event(run.Event{Run: &r.exec.info}).Run
+	for _, record := range r.exec.history.Records() {
 		if record.Decision == nil || record.Decision.Turn == nil && !hasPrintedItems(record.Event) {
 			stored := rewrite.Event(run.Event{Decision: record.Decision, Answer: record.Answer})
 			record.Decision, record.Answer = stored.Decision, stored.Answer
@@ -72,7 +73,7 @@ func (r *execution) rewriteStored(rewrite secret.Rewriter) {
 }
 
 // currentDefaults returns the secrets among the defaults of the run's workflows, as their files are now.
-func (r *execution) currentDefaults() (defaults secret.Set) {
+func (r *resumption) currentDefaults() (defaults secret.Set) {
 	for _, source := range r.storedSources() {
 		if workflow, _ := r.currentWorkflow(source); workflow != nil {
 			defaults = defaults.WithDefaults(workflow)
@@ -82,10 +83,10 @@ func (r *execution) currentDefaults() (defaults secret.Set) {
 }
 
 // findSecrets learns each of the named secrets that the run does not know yet.
-func (r *execution) findSecrets(ctx context.Context, names []string, given domain.Values) error {
-	r.learnAgents()
+func (r *resumption) findSecrets(ctx context.Context, names []string, given domain.Values) error {
+	r.exec.secrets.learnAgents(r.exec.config.Agents)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if _, known := r.secrets.Load().Value(name); known {
+		if _, known := r.exec.secrets.current().Value(name); known {
 			continue
 		}
 		// The password in a URL comes back with the whole URL.
@@ -97,7 +98,7 @@ func (r *execution) findSecrets(ctx context.Context, names []string, given domai
 		if err != nil {
 			return err
 		}
-		r.learn(func(known secret.Set) secret.Set {
+		r.exec.secrets.learn(func(known secret.Set) secret.Set {
 			if isEmbedded {
 				return known.WithEmbedded(holder, value)
 			}
@@ -109,10 +110,10 @@ func (r *execution) findSecrets(ctx context.Context, names []string, given domai
 
 // findSecret returns a stored marker's value: from the workflow whose default it is, the inputs, the environment,
 // the config file or the user.
-func (r *execution) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
-	id := run.ShortID(r.info.ID)
+func (r *resumption) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
+	id := run.ShortID(r.exec.info.ID)
 	if state, isOutput := strings.CutPrefix(name, workflow.StateSecretPrefix); isOutput {
-		if value, kept := r.keptSecrets().Value(name); kept {
+		if value, kept := r.exec.keptSecrets().Value(name); kept {
 			return value, nil
 		}
 		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
@@ -134,18 +135,18 @@ func (r *execution) findSecret(ctx context.Context, name string, given domain.Va
 	if value := r.givenSecret(name, input, given); value != nil {
 		return domain.Format(value), nil
 	}
-	if value := r.environment()[variable]; value != "" {
+	if value := r.exec.engine.environment()[variable]; value != "" {
 		return value, nil
 	}
-	if value := r.config.Inputs[input]; isInput && value != nil {
+	if value := r.exec.config.Inputs[input]; isInput && value != nil {
 		return domain.Format(value), nil
 	}
-	if r.options.AskSecrets {
+	if r.exec.options.AskSecrets {
 		question := &run.Question{
 			Kind: run.InputQuestion, Title: input, Detail: "The run needs this secret again; it was never stored.",
 			Input: &workflow.Input{Name: input, Required: true, Secret: true},
 		}
-		if value, err := r.options.Frontend.Ask(ctx, question); err == nil && value != "" {
+		if value, err := r.exec.options.Frontend.Ask(ctx, question); err == nil && value != "" {
 			return value, nil
 		}
 	}
@@ -154,10 +155,10 @@ func (r *execution) findSecret(ctx context.Context, name string, given domain.Va
 
 // givenSecret returns the value that a resume's inputs give to a secret, or nil.
 // A value that an input shares with a variable is stored under the variable's name.
-func (r *execution) givenSecret(name, input string, given domain.Values) domain.Value {
+func (r *resumption) givenSecret(name, input string, given domain.Values) domain.Value {
 	isVariable := !strings.HasPrefix(name, secret.InputPrefix)
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		sharesValue := isVariable && (credential.VariableFor(key) == name || r.info.Inputs[key] == secret.Marker(name))
+		sharesValue := isVariable && (credential.VariableFor(key) == name || r.exec.info.Inputs[key] == secret.Marker(name))
 		if given[key] != nil && (key == input || sharesValue) {
 			return given[key]
 		}

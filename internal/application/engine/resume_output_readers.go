@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -15,7 +16,7 @@ import (
 
 // outputReaders tells which stored results the rest of a run can read. Where it cannot tell, it says that they are read.
 type outputReaders struct {
-	past *replay
+	history *replay.History
 	// reads goes by the workflow, as StepInfo names it, and then by the state. The state "" stands for every state.
 	reads map[string]map[string]readParts
 }
@@ -31,7 +32,7 @@ var allParts = readParts{true, true}
 
 // of returns what is read of the result at a path, by its state's name or as a part of a loop or parallel state around it.
 func (o *outputReaders) of(path run.Path) (parts readParts) {
-	info := o.past.started[path]
+	info := o.history.Started(path)
 	if info == nil || info.Type == workflow.HookType {
 		return parts
 	}
@@ -41,10 +42,10 @@ func (o *outputReaders) of(path run.Path) (parts readParts) {
 		parts = allParts
 	}
 	for outer := path.Parent(); outer != ""; outer = outer.Parent() {
-		around := o.past.started[outer]
+		around := o.history.Started(outer)
 		switch {
 		case around == nil:
-		case around.Type == workflow.CallType && o.past.result(outer) != nil:
+		case around.Type == workflow.CallType && o.history.Result(outer) != nil:
 			return readParts{} // A finished call has its own result.
 		case around.Workflow == info.Workflow:
 			parts = parts.with(reads[around.State])
@@ -53,14 +54,14 @@ func (o *outputReaders) of(path run.Path) (parts readParts) {
 	return parts
 }
 
-// findReaders looks through all that may still run: after a reload every state, and in a life that only cancels, the hooks.
-func (r *execution) findReaders(ctx context.Context, reloaded bool) *outputReaders {
-	readers := &outputReaders{past: r.past, reads: map[string]map[string]readParts{}}
+// findReaders looks through all that may still run: after a reload every state, and in an execution that only cancels, the hooks.
+func (r *resumption) findReaders(ctx context.Context, reloaded bool) *outputReaders {
+	readers := &outputReaders{history: r.exec.history, reads: map[string]map[string]readParts{}}
 	for path, source := range r.storedSources() {
-		name, workflow := "", r.workflow
+		name, workflow := "", r.exec.workflow
 		if path != "" {
 			name = source.Ref
-			if workflow, _ = r.project.Parse(source); workflow == nil {
+			if workflow, _ = r.exec.project.Parse(source); workflow == nil {
 				continue
 			}
 		}
@@ -68,7 +69,7 @@ func (r *execution) findReaders(ctx context.Context, reloaded bool) *outputReade
 		switch {
 		case ctx.Err() != nil:
 			text = definitionText(workflow.Hooks.Cancel)
-		case path != "" || reloaded || r.info.Only != "":
+		case path != "" || reloaded || r.exec.info.Only != "":
 			text = r.pendingText(workflow, workflow.Order)
 		default:
 			text = r.remainingText()
@@ -79,15 +80,15 @@ func (r *execution) findReaders(ctx context.Context, reloaded bool) *outputReade
 }
 
 // remainingText returns the definitions of what can follow the run's last finished top-level state.
-func (r *execution) remainingText() string {
-	finished := slices.DeleteFunc(r.past.finishedStates(), func(record record) bool { return record.Path.Depth() > 0 })
+func (r *resumption) remainingText() string {
+	finished := slices.DeleteFunc(r.exec.history.FinishedStates(), func(record replay.Record) bool { return record.Path.Depth() > 0 })
 	if len(finished) == 0 {
-		return r.pendingText(r.workflow, r.workflow.Order)
+		return r.pendingText(r.exec.workflow, r.exec.workflow.Order)
 	}
 	last := finished[len(finished)-1]
-	state := r.workflow.States[r.past.started[last.Path].State]
+	state := r.exec.workflow.States[r.exec.history.Started(last.Path).State]
 	if state == nil {
-		return r.pendingText(r.workflow, r.workflow.Order)
+		return r.pendingText(r.exec.workflow, r.exec.workflow.Order)
 	}
 	var next []string
 	if !last.Result.Succeeded() { // A failure may be retried.
@@ -96,16 +97,16 @@ func (r *execution) remainingText() string {
 	for _, route := range slices.Concat(state.Children(), state.Routes()) { // A loop's body may lead out of it.
 		next = append(next, route.Source)
 	}
-	return definitionText(workflow.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}) + r.pendingText(r.workflow, next)
+	return definitionText(workflow.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}) + r.pendingText(r.exec.workflow, next)
 }
 
 // pendingText returns the definitions and files of the named states and of all that they lead to, with the workflow's
 // hooks and outputs.
-func (r *execution) pendingText(wf *workflow.Workflow, names []string) string {
+func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 	var text strings.Builder
 	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs))
-	files := r.newFrame(wf, r.info.ID, run.NewStates())
-	files.scope.Inputs = r.info.Inputs
+	files := newFrame(r.exec, wf, r.exec.info.ID, run.NewStates())
+	files.scope.Inputs = r.exec.info.Inputs
 	seen := map[string]bool{}
 	for names = slices.Clone(names); len(names) > 0; names = names[1:] {
 		state := wf.States[names[0]]

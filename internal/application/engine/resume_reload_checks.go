@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -22,31 +23,31 @@ type workflowEdit struct {
 
 // checkLaterResults refuses a reload that would keep a result from after a step that is about to run, as that result
 // says nothing of what the step does now. finished holds the states that had a result before the reload forgot any.
-func (r *execution) checkLaterResults(finished []record, edits map[string]workflowEdit) error {
-	var first record
+func (r *resumption) checkLaterResults(finished []replay.Record, edits map[string]workflowEdit) error {
+	var first replay.Record
 	var cause string
 	var outdated []run.Path
-	changes := newPrecedence(r.past)
+	changes := r.exec.history.NewPrecedence()
 	inserted := map[string]map[string][]string{}
 	for ref, edited := range edits {
 		inserted[ref] = edited.newPredecessors()
 	}
 	for _, state := range finished {
-		info := r.past.started[state.Path]
-		kept := r.past.result(state.Path) != nil
+		info := r.exec.history.Started(state.Path)
+		kept := r.exec.history.Result(state.Path) != nil
 		var reason string
 		if kept {
 			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State])
 		} else if edits[info.Workflow].runsAgain(info.State) {
 			reason = info.State + " has changed and runs again"
 		}
-		if kept && (reason != "" || changes.precedes(state.Path)) {
+		if kept && (reason != "" || changes.Precedes(state.Path)) {
 			outdated = append(outdated, state.Path)
 		}
 		if reason == "" {
 			continue
 		}
-		changes.add(state.Path)
+		changes.Add(state.Path)
 		if cause == "" {
 			first, cause = state, reason
 		}
@@ -56,15 +57,15 @@ func (r *execution) checkLaterResults(finished []record, edits map[string]workfl
 	}
 	return domain.Errorf(domain.BadUsage, "%s, but what came after it has finished already: %s\n"+
 		"Nothing was run. Beside --reload, give --from %s to run those again too, or --keep-later to keep their results.",
-		cause, listPaths(outdated), r.past.fromArgument(first.Path))
+		cause, listPaths(outdated), r.exec.history.FromArgument(first.Path))
 }
 
 // checkStepFiles refuses a reload that would keep the result of a step whose script or prompt file has changed since.
 // Such a step does not simply run again, as the run's own steps may be what changed the file.
-func (r *execution) checkStepFiles() error {
-	files, digests := r.project.Files(r.info.Source), map[string]string{}
-	for _, state := range r.past.finishedStates() {
-		file := r.past.started[state.Path].File
+func (r *resumption) checkStepFiles() error {
+	files, digests := r.exec.project.Files(r.exec.info.Source), map[string]string{}
+	for _, state := range r.exec.history.FinishedStates() {
+		file := r.exec.history.Started(state.Path).File
 		if file == nil {
 			continue
 		}
@@ -77,18 +78,18 @@ func (r *execution) checkStepFiles() error {
 		if now := digests[file.Path]; now != "" && now != file.Digest {
 			return domain.Errorf(domain.BadUsage, "%s has changed since %s finished\n"+
 				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
-				file.Path, state.Path, r.past.fromArgument(state.Path))
+				file.Path, state.Path, r.exec.history.FromArgument(state.Path))
 		}
 	}
 	return nil
 }
 
 // describeInsertion says which of the states that now come before a finished visit has not run, or returns "".
-func (r *execution) describeInsertion(visit run.Path, predecessors []string) string {
+func (r *resumption) describeInsertion(visit run.Path, predecessors []string) string {
 	frame := visit[:max(strings.LastIndexByte(string(visit), '/'), 0)]
 	for _, name := range predecessors {
-		if r.past.result(frame.Child(name, 1)) == nil {
-			return name + " now runs before " + r.past.started[visit].State
+		if r.exec.history.Result(frame.Child(name, 1)) == nil {
+			return name + " now runs before " + r.exec.history.Started(visit).State
 		}
 	}
 	return ""

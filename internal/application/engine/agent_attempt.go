@@ -1,0 +1,181 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+const (
+	// schemaRetries is how often an agent is asked again for a reply that matches output_schema.
+	schemaRetries = 2
+	// bytesPerToken gives an estimate for an agent that does not count.
+	bytesPerToken = 4
+)
+
+// agentAttempt is one attempt at an agent state: a session, and the turns taken in it.
+type agentAttempt struct {
+	exec    *execution
+	visit   *visit
+	agent   *workflow.Agent
+	path    run.Path
+	policy  workflow.Policy
+	request run.AgentRequest
+	result  run.Result
+	// requests counts the agent's permission requests.
+	requests int
+	// lastReply is the latest reply in the session, also from the state that it continues.
+	lastReply string
+}
+
+// takeTurns takes all the turns of the state.
+func (a *agentAttempt) takeTurns(ctx context.Context, prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return fmt.Errorf("%s: the prompt is blank", a.visit.state.Pos)
+	}
+	if err := a.continueSession(); err != nil {
+		return err
+	}
+	if a.agent.OutputSchema.IsSet() {
+		prompt += "\n\nReply with nothing but one JSON value that matches this JSON Schema:\n" + a.agent.OutputSchema.Source
+	}
+	err := a.converse(ctx, prompt)
+	for retry := 0; err == nil; retry++ {
+		mismatch := a.parseReply()
+		if mismatch == nil || !a.agent.OutputSchema.IsSet() || retry == schemaRetries {
+			return mismatch
+		}
+		a.exec.recorder.warn(a.path, "%s: %v; asking again", a.visit.state.Name, mismatch)
+		err = a.turn(ctx, fmt.Sprintf("That did not work: %v\nReply again, with nothing but one JSON value that matches the schema:\n%s", mismatch, a.agent.OutputSchema.Source))
+	}
+	return err
+}
+
+func (a *agentAttempt) continueSession() error {
+	from := a.agent.ContinueFrom
+	earlier := a.visit.frame.scope.States.Get(from.Source)
+	hasSession := earlier != nil && earlier.Session != nil
+	switch {
+	case !from.IsSet():
+		return nil
+	case from.Source == a.visit.state.Name && !hasSession: // A state that continues itself has to begin somewhere.
+		return nil
+	case earlier == nil:
+		return fmt.Errorf("%s: continue_from names %q, which has not run", from.Pos, from.Source)
+	case earlier.Session == nil:
+		return fmt.Errorf("%s: %q recorded no session to continue; give it the key conversation: {}", from.Pos, from.Source)
+	case earlier.Session.Provider != a.request.Provider:
+		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it", from.Pos, from.Source, earlier.Session.Provider, a.request.Provider)
+	}
+	a.result.Session, a.result.Exchanges = earlier.Session, slices.Clip(earlier.Exchanges)
+	a.lastReply = string(earlier.Output.Text)
+	return nil
+}
+
+// converse takes the first turn and, in conversation mode, one more for each message of the user.
+func (a *agentAttempt) converse(ctx context.Context, message string) error {
+	if !a.agent.Conversation {
+		return a.turn(ctx, message)
+	}
+	for n := 1; ; n++ {
+		path := a.path.Part("turn." + strconv.Itoa(n))
+		next := &run.Question{Kind: run.MessageQuestion, Path: path + ".next", State: a.visit.state.Name, Title: a.request.Provider}
+		if recorded := a.exec.history.Decision(path); recorded != nil {
+			a.addTurn(recorded.Turn)
+			a.request.Context = a.exec.options.Editor.Blocks
+			// This execution has not shown the reply that the user is to answer.
+			next.Detail = a.exec.secrets.head(string(recorded.Turn.Output.Text), maxReview)
+		} else {
+			turn, err := a.prompt(ctx, message)
+			a.addTurn(turn)
+			if err != nil {
+				// A resume keeps the turns before this one.
+				a.result.Causes = []run.Path{path}
+				return err
+			}
+			a.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: turn}})
+		}
+		answer, err := a.exec.asker.ask(ctx, next, nil)
+		if err != nil {
+			return err
+		}
+		if word := strings.ToLower(strings.TrimSpace(answer.Text)); word == "" || word == "exit" || word == "quit" {
+			return nil
+		}
+		message = answer.Text
+	}
+}
+
+func (a *agentAttempt) turn(ctx context.Context, message string) error {
+	turn, err := a.prompt(ctx, message)
+	a.addTurn(turn)
+	return err
+}
+
+// prompt sends one message. What it returns beside an error is as much as the turn gave.
+func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result, error) {
+	if ctx.Err() != nil {
+		return &run.Result{}, context.Cause(ctx)
+	}
+	a.request.Prompt, a.request.Session, a.request.History = message, a.result.Session, a.result.Exchanges
+	a.request.Policy = a.policy
+	a.request.LastReply = a.lastReply
+	listener := &agentListener{attempt: a, recorder: a.exec.recorder, secrets: a.exec.secrets}
+	reply, err := a.exec.engine.Agents.Prompt(ctx, a.request, listener)
+	if reply.SessionLost && a.exec.openingMessage != nil {
+		a.exec.recorder.warn(a.path, "%v. This message starts a new conversation, without what was said so far", err)
+		a.result.Session, a.result.Exchanges, a.lastReply = nil, nil, ""
+		return a.prompt(ctx, a.exec.openingMessage())
+	}
+	a.request.Context = nil
+	if err != nil && a.agent.Conversation && domain.KindOf(err) == domain.Waiting {
+		err = nil // The next message answers it.
+	}
+	if denied := listener.close(); denied != nil {
+		err = denied
+	}
+	if a.visit.printsSecret() {
+		a.visit.learnOutput(reply.Text)
+	}
+	turn := &run.Result{Status: run.Completed, Output: run.Stream{Text: run.Bytes(reply.Text)}, Tokens: reply.Tokens, Session: reply.Session}
+	if turn.Tokens == (run.Tokens{}) && err == nil {
+		turn.Tokens = run.Tokens{Input: len(message) / bytesPerToken, Output: len(reply.Text) / bytesPerToken, Estimated: true}
+	}
+	if reply.Session != nil && reply.Session.Stateless && err == nil {
+		turn.Exchanges = []run.Exchange{{System: a.request.SystemPrompt, Prompt: message, Reply: reply.Text}}
+		if a.exec.info.Chat {
+			a.exec.secrets.addChecks(&turn.Exchanges[0], reply.Session.ID)
+		}
+	}
+	return turn, err
+}
+
+// addTurn adds a turn to the state's result.
+func (a *agentAttempt) addTurn(turn *run.Result) {
+	total := &a.result
+	a.lastReply = string(turn.Output.Text)
+	total.Output, total.Session = turn.Output, cmp.Or(turn.Session, total.Session)
+	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
+	total.Tokens.Input += turn.Tokens.Input
+	total.Tokens.Output += turn.Tokens.Output
+	total.Tokens.Estimated = total.Tokens.Estimated || turn.Tokens.Estimated
+}
+
+// releaseSession closes the session, unless another state or a later execution may continue it.
+func (a *agentAttempt) releaseSession() {
+	switch session := a.result.Session; {
+	case session == nil:
+	case a.agent.KeepSession || a.agent.Conversation || a.agent.ContinueFrom.IsSet():
+		a.exec.holdSession(*session)
+	default:
+		a.exec.engine.Agents.Release(*session, false)
+		a.result.Session, a.result.Exchanges = nil, nil
+	}
+}

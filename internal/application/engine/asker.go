@@ -1,0 +1,193 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"awf/internal/application/engine/replay"
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+// maxReview is how much of a command, prompt or diff a question shows.
+const maxReview = 64 << 10
+
+// Who hasFinalResult a question.
+const (
+	byUser   = "user"
+	byYes    = "--yes"
+	byPolicy = "policy"
+	byNobody = "nobody"
+)
+
+// The IDs of the options of approvals and breakpoints.
+const (
+	approveOption  = "approve"
+	rejectOption   = "reject"
+	runOption      = "run"
+	skipOption     = "skip"
+	continueOption = "continue"
+	stopOption     = "stop"
+)
+
+// parked unwinds a run that waits for an answer.
+type parked struct{ question *run.Question }
+
+func (p *parked) Error() string { return "waiting for an answer: " + p.question.Title }
+
+func isParked(err error) bool {
+	_, ok := errors.AsType[*parked](err)
+	return ok
+}
+
+// asker puts an execution's questions and forms to the user, one at a time, and records the answers.
+type asker struct {
+	frontend ports.Frontend
+	// forms is nil if the front end cannot show a form.
+	forms ports.Forms
+	trust ports.Trust
+	// yes answers every approve key.
+	yes bool
+
+	history  *replay.History
+	recorder *recorder
+	secrets  *runSecrets
+
+	// reply is the user's answer to the question on which the last execution parked, or nil.
+	reply *reply
+	// stepping asks before each state or, if there are breakpoints, before those.
+	stepping    atomic.Bool
+	breakpoints []string
+	// asking lets one question through at a time.
+	asking chan struct{}
+}
+
+func newAsker(options Options, trust ports.Trust, history *replay.History, recorder *recorder, secrets *runSecrets) *asker {
+	a := &asker{
+		frontend: options.Frontend, forms: options.Forms, trust: trust, yes: options.Yes, breakpoints: options.Breakpoints,
+		history: history, recorder: recorder, secrets: secrets, asking: make(chan struct{}, 1),
+	}
+	a.stepping.Store(options.Stepping || len(options.Breakpoints) > 0)
+	return a
+}
+
+// ask is the one way in which a run learns a person's decision. accept, if set, refuses a wrong answer, which is asked for again.
+func (a *asker) ask(ctx context.Context, question *run.Question, accept func(string) error) (*run.Answer, error) {
+	if answer := a.history.Answer(question.Path); answer != nil && answer.Shown == question.Digest && isReplayed(question, answer) {
+		return answer, nil
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	// An answer that is given already does not wait for the question of another branch.
+	if text, typed := a.takeReply(question); typed && accepts(accept, question, text) {
+		return a.recordAnswer(question, text, byUser, false), nil
+	}
+	select {
+	case a.asking <- struct{}{}:
+		defer func() { <-a.asking }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if question.Trust != "" && a.trust.Has(question.Trust) { // Another branch has asked meanwhile.
+		return a.recordAnswer(question, approveOption, byUser, false), nil
+	}
+	if question.Kind == run.ApprovalQuestion && question.Trust == "" && a.yes {
+		return a.recordAnswer(question, approveOption, byYes, false), nil
+	}
+	for {
+		text, err := a.askFrontend(ctx, question)
+		if err != nil {
+			return nil, err
+		}
+		if accepts(accept, question, text) {
+			return a.recordAnswer(question, text, byUser, true), nil
+		}
+	}
+}
+
+// accepts reports whether an answer will do. If not, the question says why when it is asked again.
+func accepts(accept func(string) error, question *run.Question, text string) bool {
+	if accept == nil {
+		return true
+	}
+	err := accept(text)
+	if err != nil {
+		question.Problem = err.Error()
+	}
+	return err == nil
+}
+
+// isReplayed reports whether an answer still holds in a later execution. An agent asks anew, and a stop is over once resumed.
+func isReplayed(question *run.Question, answer *run.Answer) bool {
+	stopped := question.Kind == run.BreakpointQuestion && answer.Text == stopOption
+	return question.Kind != run.PermissionQuestion && !stopped
+}
+
+func (a *asker) askFrontend(ctx context.Context, question *run.Question) (string, error) {
+	a.recorder.emit(run.Event{Kind: run.Asked, Path: question.Path, Question: question})
+	text, err := a.frontend.Ask(ctx, a.secrets.redact().Question(question))
+	switch {
+	case ctx.Err() != nil:
+	case errors.Is(err, ports.ErrNoAnswer):
+		return "", &parked{question}
+	case errors.Is(err, context.Canceled):
+		a.recorder.stop(context.Canceled)
+	case err != nil:
+		a.recorder.abort(err)
+	default:
+		return text, nil
+	}
+	return "", cmp.Or(context.Cause(ctx), err)
+}
+
+// recordAnswer records an answer, with its question unless this execution has shown that already.
+func (a *asker) recordAnswer(question *run.Question, text, by string, asked bool) *run.Answer {
+	answer := &run.Answer{Text: text, By: by, Allowed: question.Option(text).Allows(), Shown: question.Digest}
+	event := run.Event{Kind: run.Answered, Path: question.Path, Answer: answer}
+	if !asked {
+		event.Question = question
+	}
+	a.recorder.emit(event)
+	return answer
+}
+
+// stopsAt reports whether the user is asked before each visit to a state.
+func (a *asker) stopsAt(state string) bool {
+	return a.stepping.Load() && (len(a.breakpoints) == 0 || slices.Contains(a.breakpoints, state))
+}
+
+// askForm puts a form to the user. The journal gets its message and what the user did with it; the caller records
+// the values that it needs. A form that nobody can answer counts as declined. An error means that the run is ending.
+func (a *asker) askForm(ctx context.Context, path run.Path, state string, form run.Form) (run.FormReply, error) {
+	select {
+	case a.asking <- struct{}{}:
+		defer func() { <-a.asking }()
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return run.FormReply{}, context.Cause(ctx)
+	}
+	question := &run.Question{Kind: run.FormQuestion, Path: path, State: state, Title: a.secrets.head(form.Message, maxReview)}
+	a.recorder.emit(run.Event{Kind: run.Asked, Path: path, Question: question})
+	redact := a.secrets.redact()
+	reply, err := a.forms.AskForm(ctx, run.Form{Message: redact(form.Message), Schema: redact.JSON(form.Schema)})
+	by := byUser
+	switch {
+	case ctx.Err() != nil:
+		return run.FormReply{}, context.Cause(ctx)
+	case errors.Is(err, ports.ErrNoAnswer):
+		reply, by = run.FormReply{Action: run.FormDeclined}, byNobody
+	case err != nil:
+		a.recorder.stop(context.Canceled)
+		return run.FormReply{}, context.Canceled
+	}
+	answer := &run.Answer{Text: string(reply.Action), By: by, Allowed: reply.Action == run.FormAccepted}
+	a.recorder.emit(run.Event{Kind: run.Answered, Path: path, Answer: answer})
+	return reply, nil
+}

@@ -1,0 +1,204 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"awf/internal/application/engine/replay"
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
+	"awf/internal/domain/workflow"
+	"awf/internal/ports"
+	"awf/internal/text/display"
+)
+
+// maxLoadWarnings is how many of a file's warnings a run repeats.
+const maxLoadWarnings = 5
+
+// execution is one pass of the interpreter over a run, from a start or a resume until the run ends or parks.
+type execution struct {
+	engine   *Engine
+	options  Options
+	project  ports.Project
+	config   workflow.Config
+	workflow *workflow.Workflow
+	// warnings are about the workflow's file and the config file.
+	warnings domain.Diagnostics
+	info     run.Info
+	// states holds the results of the run's own workflow.
+	states *run.States
+	// mocks holds the results of the states that are not to run.
+	mocks map[string]*run.Result
+
+	history  *replay.History
+	secrets  *runSecrets
+	recorder *recorder
+	asker    *asker
+	effects  *effects
+	commands *commandRunner
+	inputs   *inputBinder
+
+	// editorBlocks goes with the first prompt of each agent step.
+	editorBlocks []json.RawMessage
+	// openingMessage, if set, returns what a chat says to a new session in place of one that the agent has lost.
+	openingMessage func() string
+	// agentFailures counts the agent states that have failed in a row.
+	agentFailures atomic.Int32
+
+	calleesMu sync.Mutex
+	// callees holds the called workflows, by where their sources are recorded.
+	callees map[run.Path]*workflow.Workflow
+
+	sessionsMu sync.Mutex
+	// sessions holds the agents' sessions that stay open until the execution ends.
+	sessions map[run.AgentSession]bool
+}
+
+func (e *Engine) newExecution(project ports.Project, options Options) *execution {
+	exec := &execution{
+		engine:   e,
+		options:  options,
+		project:  project,
+		states:   run.NewStates(),
+		history:  replay.New(),
+		callees:  map[run.Path]*workflow.Workflow{},
+		sessions: map[run.AgentSession]bool{},
+	}
+	// A resume opens its project later, so the keys are looked for only when they are needed.
+	exec.secrets = newRunSecrets(e.EnvironmentSecrets(), e.environment(), func() ports.CheckKeys { return exec.project.CheckKeys() })
+	exec.recorder = &recorder{info: &exec.info, secrets: exec.secrets, frontend: options.Frontend}
+	exec.asker = newAsker(options, e.Trust, exec.history, exec.recorder, exec.secrets)
+	exec.effects = &effects{history: exec.history, recorder: exec.recorder, secrets: exec.secrets}
+	exec.commands = &commandRunner{shell: e.Shell, journal: e.Journal, info: &exec.info, recorder: exec.recorder, secrets: exec.secrets}
+	exec.inputs = &inputBinder{exec: exec}
+	return exec
+}
+
+// start stores a new run and executes it for the first time.
+func (exec *execution) start(ctx context.Context) (*Report, error) {
+	exec.info.ID = newID()
+	first := exec.recorder.maskRecord(run.Event{Kind: run.RunStarted, Time: time.Now(), Run: &exec.info})
+	var err error
+	if exec.recorder.log, err = exec.engine.Journal.Create(first); err != nil {
+		return nil, err
+	}
+	exec.recorder.summary.Apply(first)
+	return exec.execute(ctx, func() {
+		exec.options.Frontend.Show(secret.Shown(first))
+		for i, warning := range exec.warnings {
+			if i == maxLoadWarnings {
+				exec.recorder.warn("", "and %s; awf validate lists them all", display.Count(len(exec.warnings)-i, "more warning"))
+				break
+			}
+			exec.recorder.warn("", "%s: %s", warning.Position, warning.Message)
+		}
+	})
+}
+
+// execute interprets the workflow from the top after open has begun the execution, and lets go of the run.
+func (exec *execution) execute(ctx context.Context, open func()) (*Report, error) {
+	ctx, exec.recorder.stop = context.WithCancelCause(ctx)
+	defer exec.recorder.stop(nil)
+	exec.recorder.log.OnCancel(func() { exec.recorder.stop(context.Canceled) })
+
+	var outcome run.Outcome
+	exec.recorder.guard(func() {
+		open()
+		for _, warning := range exec.inputs.warnings {
+			exec.recorder.warn("", "%s", warning)
+		}
+		outcome = exec.interpret(ctx)
+	})
+	exec.releaseSessions(outcome.Status)
+	if outcome.Status == run.Parked {
+		outcome.Controls = exec.controls()
+	}
+	exec.recorder.guard(func() { outcome = exec.recorder.finish(outcome) })
+	if crashed, ok := errors.AsType[crash](exec.recorder.fault); ok {
+		return nil, crashed
+	}
+	return &Report{exec.info.ID, outcome}, nil
+}
+
+// holdSession keeps an agent's session open until this execution ends.
+func (exec *execution) holdSession(session run.AgentSession) {
+	exec.sessionsMu.Lock()
+	defer exec.sessionsMu.Unlock()
+	exec.sessions[session] = true
+}
+
+// interpret runs the run's own workflow.
+func (exec *execution) interpret(ctx context.Context) run.Outcome {
+	f := newFrame(exec, exec.workflow, exec.info.ID, exec.states)
+	f.scope.StartedAt = exec.recorder.summary.Started
+	exec.keepEditorContext()
+	end, err := f.runWorkflow(ctx, exec.info.Inputs)
+	if waiting, ok := errors.AsType[*parked](err); ok {
+		return run.Outcome{Status: run.Parked, ExitStatus: domain.ExitParked, Question: waiting.question}
+	}
+	switch {
+	case err != nil:
+		return run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}
+	case end.failure != nil:
+		return run.Outcome{Status: run.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, End: end.state, Retry: end.retry}
+	}
+	return run.Outcome{Status: run.Completed, Message: end.message, End: end.state, Outputs: end.outputs}
+}
+
+// controls returns the options that are to hold after an answer too.
+func (exec *execution) controls() run.Controls {
+	controls := run.Controls{Permissions: exec.options.Permissions, Stepping: exec.asker.stepping.Load()}
+	if controls.Stepping {
+		controls.Breakpoints = exec.asker.breakpoints
+	}
+	return controls
+}
+
+// keepEditorContext records the blocks that came with the run's first prompt, or reads them back.
+func (exec *execution) keepEditorContext() {
+	path := run.Path("").Part("context")
+	if recorded := exec.history.Decision(path); recorded != nil {
+		_ = json.Unmarshal([]byte(recorded.Turn.JSON), &exec.editorBlocks) // It was written by Marshal.
+	} else if blocks := exec.options.Editor.Blocks; len(blocks) > 0 && !exec.history.HasStartedAny() {
+		exec.editorBlocks = blocks
+		if encoded, err := json.Marshal(blocks); err == nil && !exec.info.Chat {
+			exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: &run.Result{JSON: string(encoded)}}})
+		}
+	}
+}
+
+// releaseSessions ends an execution's use of its sessions. Those of a parked run stay open until the run ends, wherever it does.
+func (exec *execution) releaseSessions(status run.Status) {
+	for session := range exec.sessions {
+		exec.engine.Agents.Release(session, status == run.Parked || exec.info.Chat)
+	}
+	switch {
+	case exec.info.Chat:
+	case status != run.Parked:
+		exec.engine.closeParkedSessions(exec.info.ID, exec.sessions)
+	case len(exec.sessions) > 0:
+		exec.engine.keepParkedSessions(exec.info.ID, exec.sessions)
+	}
+}
+
+// rememberSecrets passes on how an execution ended. While the run can go on, it keeps in memory the secrets that steps printed,
+// which a later execution in this process could get from nowhere else.
+func (exec *execution) rememberSecrets(report *Report, err error) (*Report, error) {
+	if err != nil || report.Status == run.Completed {
+		exec.engine.secretsOfRuns.Delete(exec.info.ID)
+	} else if printed := exec.secrets.current().Under(workflow.StateSecretPrefix); !printed.IsEmpty() {
+		exec.engine.secretsOfRuns.Store(exec.info.ID, printed.WithAll(exec.keptSecrets()))
+	}
+	return report, err
+}
+
+func (exec *execution) keptSecrets() secret.Set {
+	stored, _ := exec.engine.secretsOfRuns.Load(exec.info.ID)
+	kept, _ := stored.(secret.Set)
+	return kept
+}

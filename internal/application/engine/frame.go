@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+	"awf/internal/ports"
+)
+
+// frame is a place from which states are visited: a workflow's top level, an iteration or a branch.
+type frame struct {
+	exec  *execution
+	scope run.Scope
+	files ports.WorkflowFiles
+	// path is that of the enclosing iteration, parallel state or call.
+	path   run.Path
+	visits map[string]int
+	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
+	uncounted map[string]int
+	// lastFailure is the latest failed visit whose state has not succeeded since.
+	lastFailure *visit
+	// exported holds the inputs that steps get as variables.
+	exported []string
+	// withheld names the inputs whose values do not fit in a variable.
+	withheld []string
+	// callers holds the sources of the workflows above this one.
+	callers    []workflow.Source
+	concurrent bool
+}
+
+// newFrame returns the frame of a workflow's top level.
+func newFrame(exec *execution, workflow *workflow.Workflow, id string, states *run.States) *frame {
+	files := exec.project.Files(workflow.Source)
+	scope := run.Scope{States: states, WorkflowScope: &run.WorkflowScope{
+		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: exec.engine.environment(), Dirs: files.Dirs(),
+		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: exec.commands.readStream, StreamPath: exec.commands.streamPath,
+	}}
+	return &frame{exec: exec, scope: scope, files: files, visits: map[string]int{}, uncounted: map[string]int{}}
+}
+
+// enter returns a frame for the inside of a state.
+func (f *frame) enter(path run.Path) *frame {
+	inner := *f
+	inner.path, inner.lastFailure = path, nil
+	inner.visits, inner.uncounted = map[string]int{}, map[string]int{}
+	return &inner
+}
+
+// text interpolates a template in the frame's scope.
+func (f *frame) text(template domain.Text) (string, error) {
+	return f.exec.engine.Evaluator.Text(template, &f.scope)
+}
+
+// record makes a finished visit's result the one that templates and conditions read.
+func (f *frame) record(v *visit) {
+	f.scope.States.SetAt(v.state.Name, v.result, v.path)
+	f.noteFailure(v)
+}
+
+func (f *frame) stepInfo(name string, kind workflow.StateType) run.StepInfo {
+	info := run.StepInfo{State: name, Type: kind, Concurrent: f.concurrent}
+	if len(f.callers) > 0 {
+		info.Workflow = f.scope.Workflow.Source.Ref
+	}
+	return info
+}
+
+// noteFailure keeps the frame's lastFailure up to date with a finished visit.
+func (f *frame) noteFailure(v *visit) {
+	switch {
+	case !v.result.Succeeded() || v.result.Culprit != nil:
+		f.lastFailure = v
+	case f.lastFailure != nil && f.lastFailure.state == v.state:
+		f.lastFailure = nil
+	}
+}
+
+// directory returns the absolute directory that a dir key names.
+func (f *frame) directory(template domain.Text) (string, error) {
+	base := f.scope.Workflow.Source.Dir
+	if !template.IsSet() {
+		return base, nil
+	}
+	dir, err := f.text(template)
+	dir = strings.TrimRight(dir, "\n")
+	if rest, ok := strings.CutPrefix(dir, "~/"); ok && strings.HasPrefix(template.Source, "~/") {
+		return filepath.Join(f.scope.Env["HOME"], rest), err
+	}
+	if filepath.IsAbs(dir) {
+		return dir, err
+	}
+	return filepath.Join(base, dir), err
+}
+
+// readTemplate reads the script or prompt file that a template names.
+func (f *frame) readTemplate(name domain.Text) (text domain.Text, verbatim bool, err error) {
+	path, err := f.text(name)
+	if err != nil {
+		return text, false, err
+	}
+	if text, verbatim, err = f.files.Template(strings.TrimRight(path, "\n")); err != nil {
+		err = domain.Errorf(domain.KindOf(err), "%s: %v", name.Pos, err)
+	}
+	return text, verbatim, err
+}
+
+// arguments interpolates the inputs of an operation or a call, or the options of an agent.
+func (f *frame) arguments(arguments workflow.Arguments) (domain.Values, error) {
+	value, err := f.exec.engine.Evaluator.Value(map[string]domain.Value(arguments), &f.scope)
+	values, _ := value.(map[string]domain.Value)
+	return values, err
+}

@@ -1,0 +1,16 @@
+package engine
+
+import (
+	"crypto/sha256"
+
+	"github.com/google/uuid"
+
+	"awf/internal/domain/run"
+)
+
+func newID() string { return uuid.NewString() }
+
+// calleeID returns the id of a called workflow, which is the same in every execution of the run.
+func calleeID(runID string, call run.Path) string {
+	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(runID+string(call)), 4).String()
+}

@@ -1,0 +1,136 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/secret"
+	"awf/internal/ports"
+)
+
+// recorder is the one way out for an execution's events: it masks each, appends it to the journal and shows it.
+// It also keeps the fault of the system, if there is one, that ends the run. It is safe for concurrent use.
+type recorder struct {
+	info     *run.Info
+	secrets  *runSecrets
+	frontend ports.Frontend
+	// stop ends the execution's context.
+	stop context.CancelCauseFunc
+
+	// mu guards the front end's Show and the fields below.
+	mu sync.Mutex
+	// log is nil until the run is stored.
+	log     ports.RunLog
+	summary run.Summary
+	fault   error
+	// ended is set once the outcome is recorded.
+	ended bool
+}
+
+// crash is a panic of awf's own code during a run.
+type crash struct{ error }
+
+// emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
+// An agent's warning may come after the execution has ended, and is dropped then.
+func (r *recorder) emit(event run.Event) {
+	event = r.maskRecord(event)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return
+	}
+	event.Time = time.Now()
+	if err := r.log.Append(event); err != nil {
+		r.fail(err)
+		return
+	}
+	r.summary.Apply(event)
+	r.frontend.Show(secret.Shown(event))
+}
+
+func (r *recorder) warn(path run.Path, format string, args ...any) {
+	r.emit(run.Event{Kind: run.Noticed, Path: path, Notice: &run.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}})
+}
+
+// finish records the outcome, or the fault that overrides it. The run is free before anybody is told.
+func (r *recorder) finish(outcome run.Outcome) run.Outcome {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+	event := r.closingEvent(outcome)
+	if err := errors.Join(r.log.Append(event), r.log.Close()); err != nil && r.fault == nil {
+		r.fault = err
+		event = r.closingEvent(outcome)
+	}
+	event = secret.Shown(event)
+	r.frontend.Show(event)
+	return *event.Outcome
+}
+
+func (r *recorder) closingEvent(outcome run.Outcome) run.Event {
+	if r.fault != nil {
+		outcome = run.Outcome{Status: run.Failed, ExitStatus: domain.ExitSystem, Error: domain.Errorf(domain.SystemFault, "%v", r.fault)}
+	}
+	now := time.Now()
+	outcome.State, outcome.Steps = r.summary.State, r.summary.Steps
+	outcome.Project = r.summary.NewProject
+	outcome.Duration = r.summary.DurationAt(now)
+	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
+		outcome.State = outcome.Question.State
+	}
+	return r.secrets.current().MaskEvent(run.Event{Kind: run.RunFinished, Time: now, Outcome: &outcome})
+}
+
+// fail stops the run for a fault of the system. The caller holds mu.
+func (r *recorder) fail(err error) {
+	if r.fault == nil {
+		r.fault = err
+	}
+	r.stop(err)
+}
+
+func (r *recorder) abort(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fail(err)
+}
+
+func (r *recorder) faulted() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.fault != nil
+}
+
+// guard turns a panic into the end of the run. Every goroutine of a run starts in it.
+func (r *recorder) guard(work func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.abort(crash{errors.New(r.secrets.mask()(fmt.Sprintf("internal error: %v\n%s", cause, debug.Stack())))})
+		}
+	}()
+	work()
+}
+
+// maskRecord returns an event as it is stored: masked and, if a resume may read it, with a check of each secret that it marks.
+func (r *recorder) maskRecord(event run.Event) run.Event {
+	secrets := r.secrets.current()
+	isReplayed := event.Run != nil || event.Resume != nil || event.Result != nil || event.Decision != nil || event.Answer != nil
+	if secrets.IsEmpty() || !isReplayed || r.info.Chat {
+		return secrets.MaskEvent(event)
+	}
+	event, names := secrets.MaskRecord(event)
+	event.Checks = r.secrets.makeChecks(r.info.ID, names)
+	return event
+}
+
+// IsCrash reports whether a run ended with a panic of awf's own code.
+func IsCrash(err error) bool {
+	_, crashed := errors.AsType[crash](err)
+	return crashed
+}

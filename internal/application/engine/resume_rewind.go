@@ -1,0 +1,50 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"awf/internal/domain/run"
+)
+
+// forget takes records back, in this execution and for all later ones.
+func (r *resumption) forget(paths []run.Path) {
+	r.exec.history.Forget(paths)
+	r.event.Rewind = append(r.event.Rewind, paths...)
+}
+
+// rewind returns the records that the next execution must not replay.
+func (r *resumption) rewind(ctx context.Context, last *run.Outcome, from string) ([]run.Path, error) {
+	var visits []run.Path
+	if last != nil {
+		visits = last.Retry
+	}
+	paths := append(r.exec.history.Since(visits), r.repeatedHooks(ctx, last)...)
+	if from != "" && from != "current" {
+		later, err := r.exec.history.From(from, visits)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, later...)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// repeatedHooks returns the records of the hooks that the next execution may run again.
+// An answer does not start the workflow anew, nor does an execution that only cancels.
+func (r *resumption) repeatedHooks(ctx context.Context, last *run.Outcome) (paths []run.Path) {
+	wasParked := last != nil && last.Status == run.Parked
+	hadFailed := last != nil && last.Status == run.Failed
+	startsAnew := !wasParked && ctx.Err() == nil
+	for path := range r.exec.history.Records() {
+		switch text := string(path); {
+		case strings.Contains(text, ":"+cancelHook+"."), // Those of called workflows too.
+			startsAnew && strings.HasPrefix(text, ":"+startHook+"."),
+			hadFailed && strings.HasPrefix(text, ":"+errorHook+"."):
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
