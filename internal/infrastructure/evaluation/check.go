@@ -1,18 +1,18 @@
 package evaluation
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
+	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/values"
 	"awf/internal/text/nearest"
 )
 
-// checker finds faults by reading a rehearsal's scope, in which every state has run and has given nothing.
+// checker finds problems before a run. It evaluates texts in a scope in which every state has an empty result.
 type checker struct {
 	*Evaluator
 	scope run.Scope
@@ -29,70 +29,25 @@ func (e *Evaluator) checker(workflow *workflow.Workflow) checker {
 	return checker{e, run.Scope{WorkflowScope: shared, States: states}, &domain.Diagnostics{}}
 }
 
-// anyLoop is inside as many loops as a text asks for.
+// anyLoop returns a loop that is its own parent, so that a text may read any depth of loops.
 func anyLoop() *run.LoopScope {
 	loop := &run.LoopScope{}
 	loop.Parent = loop
 	return loop
 }
 
-// doubt is a fault that a file can run with.
-type doubt struct{ error }
-
-func (d doubt) Unwrap() error { return d.error }
-
-func isDoubt(err error) bool {
-	_, ok := errors.AsType[doubt](err)
-	return ok
-}
-
 func (c checker) report(text domain.Text, err error) {
-	if unknown, ok := errors.AsType[*unknownName](err); ok && len(*c.found) > nearest.MaxSuggestions {
-		unknown.known = nil
+	if name, ok := errors.AsType[*values.UnknownNameError](err); ok && len(*c.found) > nearest.MaxSuggestions {
+		name.Known = nil
 	}
 	switch {
-	case isDoubt(err):
+	case values.IsWarning(err):
 		c.found.Warnf(positionOf(text, err), "%s", err)
-	case isImpossibleWord(err):
+	case values.IsEnumMismatch(err):
 		c.found.NewErrorf(positionOf(text, err), "%s", err)
 	case err != nil:
 		c.found.Errorf(positionOf(text, err), "%s", err)
 	}
-}
-
-// streamText is Output or Stderr in a rehearsal.
-type streamText struct{ name string }
-
-// foresee is member for a rehearsal. It fails on a name that no run can have, and doubts one that may have no value here.
-func foresee(s *run.Scope, from Value, name string) (Value, error) {
-	if stream, ok := from.(streamText); ok {
-		return nil, fmt.Errorf("%s is text, and has no field %q", stream.name, name)
-	}
-	r, ok := from.(record)
-	if !ok || r.kind == "env" {
-		return unknown{}, nil
-	}
-	value, err := r.get(name)
-	switch {
-	case err != nil && r.kind == "inputs":
-		return nil, doubt{&unknownName{"input %q is not declared", name, func() []string { return workflow.InputNames(s.Workflow.Inputs) }}}
-	case err != nil && r.kind == topLevel && isNamespace(name):
-		return nil, doubt{err}
-	case isAbsent(err) && r.kind == "a state": // Only a run can tell whether a step prints JSON.
-		return unknown{}, nil
-	case err != nil || r.kind == "awf" || isRecord(value):
-		return value, err
-	case value == output(""):
-		return streamText{name}, nil
-	case r.kind == "a state" && wordFieldNamed(name) != "":
-		return wordFieldNamed(name), nil
-	}
-	return unknown{}, nil
-}
-
-func isRecord(value Value) bool {
-	_, ok := value.(record)
-	return ok
 }
 
 func statesOf(wf *workflow.Workflow) []*workflow.State {
@@ -116,15 +71,15 @@ func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
 			c.report(agent.OutputSchema, err)
 		}
 	}
-	if mayCompareWords(wf.Source) {
+	if mayCompareEnums(wf.Source) {
 		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
 		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(wf, nil), isOther)...)
 	}
 	return *c.found
 }
 
-// conditionsOf reports either the doubts about a state's conditions, or their other faults.
-func (c checker) conditionsOf(state *workflow.State, doubts bool) {
+// conditionsOf reports either the warnings about a state's conditions, or their errors.
+func (c checker) conditionsOf(state *workflow.State, warnings bool) {
 	var conditions []domain.Text
 	for _, transition := range state.Transitions {
 		conditions = append(conditions, transition.When)
@@ -133,50 +88,25 @@ func (c checker) conditionsOf(state *workflow.State, doubts bool) {
 		conditions = append(conditions, loop.While, loop.BreakWhen)
 	}
 	for _, text := range slices.DeleteFunc(conditions, func(text domain.Text) bool { return !text.IsSet() }) {
-		for _, err := range c.condition(text.Source) {
-			if isDoubt(err) == doubts {
+		for _, err := range c.conditions.Check(text.Source, &c.scope) {
+			if values.IsWarning(err) == warnings {
 				c.report(text, err)
 			}
 		}
 	}
 }
 
-func (c checker) condition(written string) (faults []error) {
-	source, scope, interpolated := written, c.scope, map[string]wordField{}
-	if c.isInterpolated(written) {
-		r := c.render(written, &scope, survey)
-		if faults = r.faults; r.open {
-			return faults
-		}
-		source, _ = parameterize(r.pieces)
-		for _, field := range []wordField{statusField, errorKindField} {
-			for index := range r.valuesWhere(func(printed Value) bool { return printed == field }) {
-				interpolated[index] = field
-			}
+// mayCompareEnums reports whether a template may compare Status or ErrorKind with text.
+// Only such a workflow has all its templates checked at each start.
+func mayCompareEnums(source workflow.Source) bool {
+	mentions := func(text string) bool {
+		has := func(part string) bool { return strings.Contains(text, part) }
+		return (has("eq ") || has("ne ")) && slices.ContainsFunc([]string{".Status", ".status", ".ErrorKind", ".error_kind", ".errorkind"}, has)
+	}
+	for _, file := range source.Templates {
+		if mentions(file.Text) {
+			return true
 		}
 	}
-	compiled, err := c.conditions.Get(source, compileCondition)
-	if err != nil {
-		return append(faults, conditionFault(written, source, err))
-	}
-	for _, test := range compiled.wordTests {
-		if source != written {
-			test.offset = 0
-		}
-		if field := cmp.Or(test.field, interpolated[test.value]); field != "" && field.check(test.text) != nil {
-			faults = append(faults, fault{field.check(test.text), test.offset})
-		}
-	}
-	for _, ref := range compiled.references {
-		if source != written {
-			ref.offset = 0
-		}
-		var value Value = rootOf(&scope)
-		for _, name := range ref.path {
-			if value, err = foresee(&scope, value, name); err != nil {
-				faults = append(faults, fault{err, ref.offset})
-			}
-		}
-	}
-	return faults
+	return mentions(source.Text)
 }

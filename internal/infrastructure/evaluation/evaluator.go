@@ -1,4 +1,5 @@
-// Package evaluation gives meaning to the templates, conditions and schemas of a workflow.
+// Package evaluation implements ports.Evaluator on top of template, condition and shellbind.
+// It adds positions to their errors, and checks and lints whole workflows.
 package evaluation
 
 import (
@@ -11,68 +12,53 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/memo"
+	"awf/internal/infrastructure/condition"
 	"awf/internal/infrastructure/shellbind"
+	"awf/internal/infrastructure/template"
+	"awf/internal/infrastructure/values"
 	"awf/internal/ports"
 )
 
 // Evaluator implements ports.Evaluator. It is safe for concurrent use.
 type Evaluator struct {
-	parsed     memo.Cache[*template]
-	conditions memo.Cache[*condition]
+	templates  *template.Engine
+	conditions *condition.Engine
 	binder     shellbind.Binder
 }
 
 var _ ports.Evaluator = (*Evaluator)(nil)
 
 // New returns an Evaluator.
-func New() *Evaluator { return &Evaluator{} }
-
-// fault is an error at an offset of a text.
-type fault struct {
-	error
-	offset int
+func New() *Evaluator {
+	templates := &template.Engine{}
+	return &Evaluator{templates: templates, conditions: condition.New(templates)}
 }
 
-func (f fault) Unwrap() error { return f.error }
-
 func positionOf(text domain.Text, err error) domain.Position {
-	if f, ok := errors.AsType[fault](err); ok {
-		return text.At(f.offset)
+	if f, ok := errors.AsType[values.OffsetError](err); ok {
+		return text.At(f.Offset)
 	}
 	return text.Pos
 }
 
-func located(text domain.Text, err error) error {
+func withPosition(text domain.Text, err error) error {
 	if err == nil || text.Pos == (domain.Position{}) {
 		return err
 	}
 	return fmt.Errorf("%s: %w", positionOf(text, err), err)
 }
 
-func (e *Evaluator) render(source string, scope *run.Scope, m mode) *renderer {
-	r := &renderer{scope: scope, mode: m}
-	if !domain.IsTemplate(source) {
-		r.pieces = []shellbind.Piece{{Text: source}}
-	} else if t, err := e.parsed.Get(source, parseTemplate); err != nil {
-		r.faults, r.guessed, r.open = []error{err}, true, true
-	} else {
-		r.run(t)
+func (e *Evaluator) interpolate(text domain.Text, scope *run.Scope, mode template.Mode) ([]shellbind.Piece, error) {
+	r := e.templates.Render(text.Source, scope, mode)
+	if len(r.Errors) > 0 {
+		return nil, withPosition(text, r.Errors[0])
 	}
-	return r
-}
-
-func (e *Evaluator) interpolate(text domain.Text, scope *run.Scope, m mode) ([]shellbind.Piece, error) {
-	r := e.render(text.Source, scope, m)
-	if len(r.faults) > 0 {
-		return nil, located(text, r.faults[0])
-	}
-	return r.pieces, nil
+	return r.Pieces, nil
 }
 
 // Text implements ports.Evaluator.
 func (e *Evaluator) Text(text domain.Text, scope *run.Scope) (string, error) {
-	pieces, err := e.interpolate(text, scope, strict)
+	pieces, err := e.interpolate(text, scope, template.Strict)
 	return shellbind.Join(pieces), err
 }
 
@@ -110,13 +96,13 @@ func (e *Evaluator) Script(text domain.Text, dir string, scope *run.Scope) (run.
 	if !domain.IsTemplate(text.Source) && !slices.ContainsFunc(scope.Workflow.Inputs, isNamed) {
 		return run.Script{Code: text.Source, Shown: text.Source}, nil
 	}
-	pieces, err := e.interpolate(text, scope, strict)
+	pieces, err := e.interpolate(text, scope, template.Strict)
 	if err != nil {
 		return run.Script{}, err
 	}
 	script, refusal := e.binder.Bind(pieces, dir, inputs)
 	if refusal != nil {
-		return script, domain.Classify(located(text, fault{refusal, refusal.Offset}), domain.Refused)
+		return script, domain.Classify(withPosition(text, values.OffsetError{Err: refusal, Offset: refusal.Offset}), domain.Refused)
 	}
 	return script, nil
 }
@@ -146,9 +132,31 @@ func inputVariables(scope *run.Scope) func() map[string]string {
 
 // Preview implements ports.Evaluator.
 func (e *Evaluator) Preview(text domain.Text, scope *run.Scope) string {
-	pieces, err := e.interpolate(text, scope, preview)
+	pieces, err := e.interpolate(text, scope, template.Preview)
 	if err != nil {
 		return text.Source
 	}
 	return shellbind.Join(pieces)
+}
+
+// Condition implements ports.Evaluator.
+func (e *Evaluator) Condition(text domain.Text, scope *run.Scope) (bool, error) {
+	holds, err := e.conditions.Evaluate(text.Source, scope, false)
+	return holds, withPosition(text, err)
+}
+
+// While implements ports.Evaluator.
+func (e *Evaluator) While(text domain.Text, scope *run.Scope) (bool, error) {
+	holds, err := e.conditions.Evaluate(text.Source, scope, true)
+	return holds, withPosition(text, err)
+}
+
+// Integer implements ports.Evaluator.
+func (e *Evaluator) Integer(text domain.Text, scope *run.Scope) (int, error) {
+	source, err := e.Text(text, scope)
+	if err != nil {
+		return 0, err
+	}
+	integer, err := condition.Integer(source)
+	return integer, withPosition(text, err)
 }

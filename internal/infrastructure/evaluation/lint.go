@@ -10,6 +10,8 @@ import (
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/shellbind"
+	"awf/internal/infrastructure/template"
+	"awf/internal/infrastructure/values"
 	"awf/internal/ports"
 )
 
@@ -17,14 +19,14 @@ import (
 type linter struct {
 	checker
 	// files is nil if only the workflow's own templates are wanted, without its other files and its shell syntax.
-	files  ports.WorkflowFiles
-	makers func() string
-	// tolerant is set where a run survives a fault.
-	tolerant bool
+	files              ports.WorkflowFiles
+	commandsAndPrompts func() string
+	// onlyWarn is set where a run survives a template that fails.
+	onlyWarn bool
 }
 
 func (e *Evaluator) linter(workflow *workflow.Workflow, files ports.WorkflowFiles) linter {
-	l := linter{checker: e.checker(workflow), files: files, makers: sync.OnceValue(func() string { return makers(workflow) })}
+	l := linter{checker: e.checker(workflow), files: files, commandsAndPrompts: sync.OnceValue(func() string { return commandsAndPrompts(workflow) })}
 	if files != nil {
 		l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
 	}
@@ -37,11 +39,12 @@ func (e *Evaluator) Lint(workflow *workflow.Workflow, files ports.WorkflowFiles)
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
 	for _, output := range workflow.Outputs {
-		l.templates(output.From)
+		l.texts(output.From)
 	}
 	looping := loopStates(workflow)
 	for _, state := range statesOf(workflow) {
-		if l.scope.Loop = nil; looping[state.Name] {
+		l.scope.Loop = nil
+		if looping[state.Name] {
 			l.scope.Loop = anyLoop()
 		}
 		l.state(state)
@@ -76,44 +79,45 @@ func loopStates(wf *workflow.Workflow) map[string]bool {
 
 func (l linter) hooks(lists ...[]workflow.Hook) {
 	for _, hook := range slices.Concat(lists...) {
-		l.templates(hook.Log)
+		l.texts(hook.Log)
 		l.script(hook.Command)
 	}
 }
 
 func (l linter) state(state *workflow.State) {
-	l.templates(state.Timeout, state.Approve)
+	l.texts(state.Timeout, state.Approve)
 	l.hooks(state.Pre, state.Post)
 	l.terminal(state.InlineFailure)
 	l.conditionsOf(state, true)
 	switch action := state.Action.(type) {
 	case *workflow.Step:
-		l.templates(action.Dir, action.ScriptFile)
+		l.texts(action.Dir, action.ScriptFile)
 		l.script(action.Command)
 		l.script(l.file(action.ScriptFile))
 	case *workflow.Agent:
 		l.agent(action)
 	case *workflow.Operation:
-		l.values(action.Inputs)
+		l.arguments(action.Inputs)
 	case *workflow.Call:
-		l.values(action.Inputs)
+		l.arguments(action.Inputs)
 	case *workflow.Loop:
-		l.values(action.Items)
-		l.templates(action.MaxIterations)
+		l.arguments(action.Items)
+		l.texts(action.MaxIterations)
 	case *workflow.Terminal:
 		l.terminal(action)
 	}
 }
 
 func (l linter) terminal(terminal *workflow.Terminal) {
-	if l.tolerant = true; terminal != nil {
-		l.afterError().templates(terminal.Message)
+	l.onlyWarn = true
+	if terminal != nil {
+		l.afterError().texts(terminal.Message)
 	}
 }
 
 func (l linter) agent(agent *workflow.Agent) {
-	l.templates(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
-	l.values(agent.Options)
+	l.texts(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
+	l.arguments(agent.Options)
 	if l.files == nil {
 		return
 	}
@@ -135,21 +139,21 @@ func (l linter) agent(agent *workflow.Agent) {
 
 // file reads the script or prompt that a path names, if that depends on nothing but .awf.
 func (l linter) file(name domain.Text) domain.Text {
-	r := l.render(name.Source, &l.scope, survey)
-	if !name.IsSet() || r.guessed || l.files == nil {
+	r := l.templates.Render(name.Source, &l.scope, template.Check)
+	if !name.IsSet() || r.DependsOnRun || l.files == nil {
 		return domain.Text{}
 	}
-	file := shellbind.Join(r.pieces)
+	file := shellbind.Join(r.Pieces)
 	text, _, err := l.files.Template(file)
-	if err != nil && strings.Contains(l.makers(), path.Base(file)) {
-		err = doubt{err}
+	if err != nil && strings.Contains(l.commandsAndPrompts(), path.Base(file)) {
+		err = values.Warning{Err: err}
 	}
 	l.report(name, err)
 	return text
 }
 
-// makers returns the text of the commands and prompts. A file that they name may be one that they make.
-func makers(wf *workflow.Workflow) string {
+// commandsAndPrompts returns the text of all commands and prompts. A missing file that they name may be one that they create.
+func commandsAndPrompts(wf *workflow.Workflow) string {
 	var texts []string
 	hooks := slices.Clone(wf.Hooks.Start)
 	for _, state := range statesOf(wf) {
@@ -167,24 +171,24 @@ func makers(wf *workflow.Workflow) string {
 	return strings.Join(texts, "\n")
 }
 
-func (l linter) values(value Value) {
+func (l linter) arguments(value domain.Value) {
 	mapTexts(value, func(text domain.Text) string {
-		l.templates(text)
+		l.texts(text)
 		return ""
 	})
 }
 
-func (l linter) templates(texts ...domain.Text) {
+func (l linter) texts(texts ...domain.Text) {
 	for _, text := range texts {
-		l.template(text)
+		l.text(text)
 	}
 }
 
-func (l linter) template(text domain.Text) *renderer {
-	r := l.render(text.Source, &l.scope, survey)
-	for _, err := range r.faults {
-		if l.tolerant && !isImpossibleWord(err) {
-			err = doubt{err}
+func (l linter) text(text domain.Text) template.Result {
+	r := l.templates.Render(text.Source, &l.scope, template.Check)
+	for _, err := range r.Errors {
+		if l.onlyWarn && !values.IsEnumMismatch(err) {
+			err = values.Warning{Err: err}
 		}
 		l.report(text, err)
 	}
@@ -193,16 +197,16 @@ func (l linter) template(text domain.Text) *renderer {
 
 // script reports shell syntax that is wrong whichever way the template's branches go.
 func (l linter) script(text domain.Text) {
-	r := l.template(text)
+	r := l.text(text)
 	if l.files == nil {
 		return
 	}
-	f := shellbind.Check(r.pieces)
+	f := shellbind.Check(r.Pieces)
 	switch {
-	case f == nil || r.open:
-	case shellbind.Check(l.render(text.Source, &l.scope, surveyElse).pieces) == nil,
-		strings.HasPrefix(f.Message, "unclosed here-document"),          // Shells end one at the end of the text.
-		strings.Contains(f.Message, "arithmetic operator") && r.guessed: // A value may be one.
+	case f == nil || r.CodeDependsOnRun:
+	case shellbind.Check(l.templates.Render(text.Source, &l.scope, template.CheckElse).Pieces) == nil,
+		strings.HasPrefix(f.Message, "unclosed here-document"),               // Shells end one at the end of the text.
+		strings.Contains(f.Message, "arithmetic operator") && r.DependsOnRun: // A value may be one.
 		l.found.Warnf(text.At(f.Offset), "shell syntax: %s", f.Message)
 	default:
 		l.found.Errorf(text.At(f.Offset), "shell syntax: %s", f.Message)

@@ -19,16 +19,6 @@ func (e *Evaluator) ReadsOutcome(condition domain.Text, state *workflow.State) b
 		isField := func(name string) bool { return strings.EqualFold(name, strings.ReplaceAll(field, "_", "")) }
 		reads = reads || slices.ContainsFunc(outcomeFields, isField)
 	}
-	c.condition(condition.Source) // Its faults are of no interest: this scope has only the one state.
+	c.conditions.Check(condition.Source, &c.scope) // Its errors are ignored, because this scope has only the one state.
 	return reads
-}
-
-// observed returns a record that reports the name of each field that is read.
-func (r record) observed(onRead func(field string)) record {
-	get := r.get
-	r.get = func(name string) (Value, error) {
-		onRead(name)
-		return get(name)
-	}
-	return r
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/values"
 )
 
 func compileSchema(source string) (*jsonschema.Resolved, error) {
@@ -30,11 +31,11 @@ func compileSchema(source string) (*jsonschema.Resolved, error) {
 func (e *Evaluator) Conform(schema domain.Text, value domain.Value) error {
 	resolved, err := compileSchema(schema.Source)
 	if err != nil {
-		return located(schema, err)
+		return withPosition(schema, err)
 	}
-	return resolved.Validate(domain.MapLeaves(value, func(leaf Value) Value {
+	return resolved.Validate(domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
 		if large, ok := leaf.(json.Number); ok {
-			return toFloat(large)
+			return values.Float(large)
 		}
 		return leaf
 	}))

@@ -3,11 +3,9 @@ package operations
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,48 +13,13 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/httpclient"
 )
 
 const (
 	maxBody        = run.MaxOutput
-	maxRedirects   = 10
 	requestTimeout = 30 * time.Second
 )
-
-// Send makes one HTTP request, for all of awf. Headers that may hold a credential never follow a redirect to another
-// server, and an error names only the host, as a password or token may be anywhere else in the address.
-func Send(ctx context.Context, method, address string, header http.Header, body string) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, address, strings.NewReader(body))
-	if err != nil || request.URL.Host == "" || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
-		return nil, errors.New("the URL is not a valid http:// or https:// address")
-	}
-	request.Header = header.Clone()
-	request.Header.Set("User-Agent", cmp.Or(header.Get("User-Agent"), "awf"))
-	request.Host = header.Get("Host")
-	response, err := (&http.Client{CheckRedirect: guardRedirect}).Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("%s %s: %w", method, request.URL.Host, failure.Err)
-	}
-	return response, err
-}
-
-func guardRedirect(next *http.Request, earlier []*http.Request) error {
-	if len(earlier) > maxRedirects {
-		return fmt.Errorf("more than %d redirects", maxRedirects)
-	}
-	next.Header.Del("Referer")
-	leaves := func(hop *http.Request) bool {
-		return hop.URL.Host != next.URL.Host || hop.URL.Scheme == "https" && next.URL.Scheme != "https"
-	}
-	if slices.ContainsFunc(earlier, leaves) {
-		for name := range next.Header {
-			if !slices.Contains([]string{"Accept", "Content-Type", "Range", "User-Agent"}, name) {
-				next.Header.Del(name)
-			}
-		}
-	}
-	return nil
-}
 
 type answer struct {
 	status int
@@ -68,7 +31,7 @@ type answer struct {
 func exchange(ctx context.Context, limit time.Duration, method, address string, header http.Header, body string) (answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, domain.Errorf(domain.TimedOut, "no answer within %s", limit))
 	defer cancel()
-	response, err := Send(ctx, method, address, header, body)
+	response, err := httpclient.Send(ctx, method, address, header, body)
 	if err != nil {
 		return answer{}, cmp.Or(context.Cause(ctx), err)
 	}

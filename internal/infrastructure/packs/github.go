@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/operations"
+	"awf/internal/infrastructure/httpclient"
 	"awf/internal/ports"
 	"awf/internal/text/display"
 )
@@ -47,7 +47,7 @@ func (g github) get(ctx context.Context, address, accept string) (*http.Response
 	if g.token != "" && strings.HasPrefix(address, g.api+"/") {
 		header.Set("Authorization", "Bearer "+g.token)
 	}
-	response, err := operations.Send(ctx, http.MethodGet, address, header, "")
+	response, err := httpclient.Send(ctx, http.MethodGet, address, header, "")
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
 	}

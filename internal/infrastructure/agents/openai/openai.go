@@ -20,7 +20,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/operations"
+	"awf/internal/infrastructure/httpclient"
 	"awf/internal/ports"
 	"awf/internal/text/display"
 )
@@ -140,7 +140,7 @@ func (o options) post(ctx context.Context, messages []message) (*http.Response, 
 	if o.key != "" {
 		header.Set("Authorization", "Bearer "+o.key)
 	}
-	return operations.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
+	return httpclient.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
 }
 
 func rejection(status int, body []byte) error {

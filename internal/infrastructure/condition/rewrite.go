@@ -1,4 +1,4 @@
-package evaluation
+package condition
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 
+	"awf/internal/infrastructure/values"
 	"awf/internal/text/nearest"
 )
 
@@ -26,20 +27,21 @@ func compileCondition(source string) (*condition, error) {
 		return nil, err
 	}
 	r := &rewriter{source: source, references: map[ast.Node]reference{}, comparisons: findComparisons(tree.Node)}
-	wordTests := findWordTests(source, tree.Node)
+	enumComparisons := findEnumComparisons(source, tree.Node)
 	ast.Find(tree.Node, func(node ast.Node) bool {
 		if declaration, ok := node.(*ast.VariableDeclaratorNode); ok {
 			r.declared = append(r.declared, declaration.Name)
 		}
 		return false
 	})
-	if ast.Walk(&tree.Node, r); r.err != nil {
+	ast.Walk(&tree.Node, r)
+	if r.err != nil {
 		return nil, r.err
 	}
 	wrap("$bool", &tree.Node)
 	program, err := compiler.Compile(tree, conditionConfig())
 	references := slices.SortedFunc(maps.Values(r.references), func(a, b reference) int { return a.offset - b.offset })
-	return &condition{program, references, wordTests}, err
+	return &condition{program, references, enumComparisons}, err
 }
 
 // rewriter turns member access and operators into calls of the functions that know the scope and its kinds of value.
@@ -193,12 +195,12 @@ func wrapArguments(name string, arguments []ast.Node) {
 func (r *rewriter) identifier(at *ast.Node, name string) {
 	switch {
 	case slices.Contains(r.declared, name), name == "$values", name == "$scope", conditionConfig().Functions[name] != nil:
-	case isNamespace(name):
+	case values.IsNamespace(name):
 		offset := byteOffset(r.source, (*at).Location().From)
 		*at = callOf("$plain", *at, &ast.IdentifierNode{Value: "$scope"}, &ast.StringNode{Value: name})
 		r.references[*at] = reference{offset, []string{name}}
 	case r.err == nil:
-		known := slices.Concat(namespaces, builtin.Names, []string{"has_prefix", "has_suffix", "true", "false"})
+		known := slices.Concat(values.Namespaces, builtin.Names, []string{"has_prefix", "has_suffix", "true", "false"})
 		hint := nearest.Suggest(name, known)
 		if strings.Contains(r.source, "-"+name) {
 			hint = "; a name with a hyphen is written states['my-step']"

@@ -1,4 +1,4 @@
-package evaluation
+package template
 
 import (
 	"errors"
@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"text/template/parse"
+
+	"awf/internal/infrastructure/values"
 )
 
 // template is Go's template syntax, with hyphens in field names and infix arithmetic.
@@ -18,10 +20,8 @@ type template struct {
 	defined map[string]*parse.Tree
 }
 
-const (
-	signs  = "+-*/%"
-	quoted = `"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|'(?:\\.|[^'\\])*'|/\*.*?\*/`
-)
+// quoted matches a string, a character or a comment inside an action.
+const quoted = `"(?:\\.|[^"\\])*"|` + "`[^`]*`" + `|'(?:\\.|[^'\\])*'|/\*.*?\*/`
 
 var (
 	actionPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{(?:` + quoted + `|.)*?\}\}`) })
@@ -32,7 +32,7 @@ var (
 
 // sign returns the operator that an argument stands for, or "".
 func (t *template) sign(node parse.Node) string {
-	if sign := t.source[node.Position():][:1]; node.Type() == parse.NodeIdentifier && strings.Contains(signs, sign) {
+	if sign := t.source[node.Position():][:1]; node.Type() == parse.NodeIdentifier && strings.Contains(values.ArithmeticOperators, sign) {
 		return sign
 	}
 	return ""
@@ -63,7 +63,7 @@ func parseTemplate(source string) (*template, error) {
 		})
 	})
 	if err := t.parse(text); err != nil {
-		return nil, syntaxFault(source, err)
+		return nil, syntaxError(source, err)
 	}
 	return t, nil
 }
@@ -77,17 +77,17 @@ func (t *template) parse(text string) error {
 	return err
 }
 
-// syntaxFault places a parser's error, which names only a line, at that line's first action.
-func syntaxFault(source string, err error) error {
-	number, message, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: awf:"), ": ")
+// syntaxError places a parser's error, which names only a line, at that line's first action.
+func syntaxError(source string, err error) error {
+	lineNumber, message, _ := strings.Cut(strings.TrimPrefix(err.Error(), "template: awf:"), ": ")
 	message, opened, unclosed := strings.Cut(message, " started at awf:")
 	if unclosed {
-		number = opened
+		lineNumber = opened
 	}
 	if message == "unexpected EOF" {
 		message = "an {{end}} is missing"
 	}
-	line, _ := strconv.Atoi(number)
+	line, _ := strconv.Atoi(lineNumber)
 	lines := strings.SplitAfter(source, "\n")
 	line = min(max(line, 1), len(lines))
 	offset := len(strings.Join(lines[:line-1], ""))
@@ -96,7 +96,7 @@ func syntaxFault(source string, err error) error {
 	} else {
 		offset = strings.LastIndex(source[:offset], "{{")
 	}
-	return fault{errors.New("template syntax: " + message), offset}
+	return values.OffsetError{Err: errors.New("template syntax: " + message), Offset: offset}
 }
 
 // offset returns where a node starts in the source.

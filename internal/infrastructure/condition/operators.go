@@ -1,8 +1,7 @@
-package evaluation
+package condition
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/memo"
+	"awf/internal/infrastructure/values"
 )
 
 // conditionConfig holds the functions of conditions. Those with a $ are called by rewritten expressions.
@@ -31,7 +31,7 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 	for name, operator := range map[string]string{"has_prefix": "startsWith", "has_suffix": "endsWith", "$contain": "contains"} {
 		define(name, 2, func(a []Value) (Value, error) {
 			if text, ok := a[0].(string); ok {
-				a[0] = output(text)
+				a[0] = values.Stream(text)
 			}
 			return search(operator, a[0], a[1])
 		})
@@ -43,22 +43,22 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 		if err != nil {
 			return nil, err
 		}
-		return plain(chomp(value))
+		return values.Plain(values.Chomp(value))
 	})
-	define("$loose", 1, func(a []Value) (Value, error) { return loosen(a[0]), nil })
-	define("$number", 1, func(a []Value) (Value, error) { return plain(eachItem(a[0], numeric)) })
-	define("$sortable", 1, func(a []Value) (Value, error) { return plain(eachItem(a[0], sortable)) })
+	define("$loose", 1, func(a []Value) (Value, error) { return values.Loosen(a[0]), nil })
+	define("$number", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], numeric)) })
+	define("$sortable", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], sortable)) })
 	define("$hasRun", 2, func(a []Value) (Value, error) {
-		_, err := member(a[0], a[1])
-		return !isAbsent(err), nil
+		_, err := values.Member(a[0], a[1])
+		return !values.IsAbsent(err), nil
 	})
 	define("$text", 1, func(a []Value) (Value, error) {
 		if a[0] == nil {
 			return "", nil
-		} else if isNumber(a[0]) {
-			return format(a[0]), nil
+		} else if values.IsNumber(a[0]) {
+			return values.Format(a[0]), nil
 		}
-		return plain(chomp(a[0]))
+		return values.Plain(values.Chomp(a[0]))
 	})
 	define("$bool", 1, func(a []Value) (Value, error) { return boolean(a[0]) })
 	define("$int", 1, func(a []Value) (Value, error) { return convert(a[0], runtime.ToInt) })
@@ -71,17 +71,17 @@ func boolean(value Value) (bool, error) {
 	if result, ok := value.(bool); ok || value == nil {
 		return result, nil
 	}
-	if isText(value) {
-		if result, ok := domain.ParseBool(format(value)); ok {
+	if values.IsText(value) {
+		if result, ok := domain.ParseBool(values.Format(value)); ok {
 			return result, nil
 		}
 	}
-	return false, fmt.Errorf("true or false is needed here, and this is %s", describe(guess(value)))
+	return false, fmt.Errorf("true or false is needed here, and this is %s", values.KindOf(values.NumberIfLoose(value)))
 }
 
 // eachItem converts the items of a list, or else the value itself.
 func eachItem(value Value, convert func(Value) Value) Value {
-	items := slices.Clone(itemsOf(value))
+	items := slices.Clone(values.Items(value))
 	if items == nil {
 		return convert(value)
 	}
@@ -93,117 +93,77 @@ func eachItem(value Value, convert func(Value) Value) Value {
 
 // numeric gives Expr's functions the number that a value is or spells, where there is one.
 func numeric(value Value) Value {
-	if n := number(value); n != nil {
+	if n := values.Number(value); n != nil {
 		return n
 	}
 	return value
 }
 
 // sortable gives Expr's functions a number without its spelling, and leaves text as text.
-func sortable(value Value) Value { return operand(chomp(value)) }
+func sortable(value Value) Value { return values.Operand(values.Chomp(value)) }
 
 func optionalMember(from, key Value) (Value, error) {
 	switch from.(type) {
 	case map[Value][]Value, map[Value]Value: // groupBy and fromPairs make these.
 		return runtime.Fetch(from, key), nil
 	}
-	value, err := member(from, key)
-	if _, missing := value.(unset); missing || isAbsent(err) {
+	value, err := values.Member(from, key)
+	if _, missing := value.(values.Unset); missing || values.IsAbsent(err) {
 		return nil, nil
 	}
 	return value, err
 }
 
 func convert[T int | float64](value Value, to func(Value) T) (Value, error) {
-	if n := number(value); n != nil {
+	if n := values.Number(value); n != nil {
 		return to(n), nil
 	} else if value == nil {
 		return nil, nil
 	}
-	return nil, fmt.Errorf("%s that is not a number cannot be made into one", describe(value))
+	return nil, fmt.Errorf("%s that is not a number cannot be made into one", values.KindOf(value))
 }
 
 // operate is Expr's operator, but for nil, streams, and text that spells a number.
 func operate(operator string, a, b Value) (Value, error) {
 	switch {
 	case operator == "==" || operator == "!=":
-		return equal(a, b) == (operator == "=="), nil
+		return values.Equal(a, b) == (operator == "=="), nil
 	case operator == "in":
 		return within(a, b)
-	case (a == nil || b == nil) && strings.Contains(signs, operator):
+	case (a == nil || b == nil) && strings.Contains(values.ArithmeticOperators, operator):
 		return nil, nil
 	case a == nil || b == nil:
 		return false, nil
 	case len(operator) > 2:
 		return search(operator, a, b)
 	}
-	x, y := guess(a), guess(b)
-	if operator == "+" && (isNumber(a) || isNumber(b)) {
+	x, y := values.NumberIfLoose(a), values.NumberIfLoose(b)
+	if operator == "+" && (values.IsNumber(a) || values.IsNumber(b)) {
 		x, y = numeric(a), numeric(b)
 	}
 	joinsText := operator == "+" && isKnownText(a) && isKnownText(b)
-	if isNumber(x) && isNumber(y) && !joinsText {
-		return apply(operator, x, y)
+	if values.IsNumber(x) && values.IsNumber(y) && !joinsText {
+		return values.Apply(operator, x, y)
 	}
-	return apply(operator, chomp(a), chomp(b))
+	return values.Apply(operator, values.Chomp(a), values.Chomp(b))
 }
 
 func isKnownText(value Value) bool {
-	text, ok := value.(input)
-	return ok && text.typed
-}
-
-// forms returns the texts that a value counts as: for a stream, also itself without its final line ends.
-func forms(value Value) []string {
-	text := format(value)
-	if _, ok := value.(output); ok {
-		return []string{text, strings.TrimRight(text, "\r\n")}
-	}
-	return []string{text}
-}
-
-// equal compares text with text as it is written, and with a number or a boolean by what it spells.
-func equal(a, b Value) bool {
-	if isText(b) {
-		a, b = b, a
-	}
-	switch {
-	case isText(b):
-		return slices.ContainsFunc(forms(a), func(text string) bool { return slices.Contains(forms(b), text) })
-	case isText(a) && isNumber(b):
-		return spellsNumber(a, b)
-	case isText(a) && describe(b) == aBool:
-		spelt, ok := domain.ParseBool(format(a))
-		return ok && spelt == b
-	}
-	if x, y := itemsOf(a), itemsOf(b); x != nil && y != nil {
-		return slices.EqualFunc(x, y, equal)
-	}
-	return same(a, b)
-}
-
-// spellsNumber reports whether text stands for a number. Where either has a spelling that its author chose, as the
-// number 3.10 or the literal '3.10' has, the spellings must agree: versions 3.1 and 3.10 are not the same.
-func spellsNumber(text, n Value) bool {
-	_, keptSpelling := n.(json.Number)
-	_, whole := n.(int)
-	if keptSpelling || !whole && !isLoose(text) {
-		return strings.TrimSpace(format(text)) == format(n)
-	}
-	return same(number(text), n)
+	text, ok := value.(values.LooseText)
+	return ok && text.Typed
 }
 
 func within(item, collection Value) (Value, error) {
-	switch fields, isObject := collection.(object); {
+	switch fields, isObject := collection.(values.Object); {
 	case isObject:
-		return slices.ContainsFunc(forms(item), func(key string) bool { _, ok := fields[key]; return ok }), nil
-	case describe(collection) == aMap:
+		return slices.ContainsFunc(values.Spellings(item), func(key string) bool { _, ok := fields[key]; return ok }), nil
+	case values.KindOf(collection) == values.KindObject:
 		value, err := optionalMember(collection, item)
 		return !runtime.IsNil(value) && err == nil, nil
-	case collection == nil || describe(collection) == aList:
-		return slices.ContainsFunc(itemsOf(collection), func(other Value) bool { return equal(item, other) }), nil
+	case collection == nil || values.KindOf(collection) == values.KindList:
+		return slices.ContainsFunc(values.Items(collection), func(other Value) bool { return values.Equal(item, other) }), nil
 	}
-	return nil, fmt.Errorf("in needs a list or an object, and got %s; contains searches text", describe(collection))
+	return nil, fmt.Errorf("in needs a list or an object, and got %s; contains searches text", values.KindOf(collection))
 }
 
 var patterns memo.Cache[*regexp.Regexp]
@@ -212,12 +172,12 @@ func search(operator string, subject, part Value) (Value, error) {
 	switch {
 	case subject == nil || part == nil:
 		return false, nil
-	case describe(subject) == aList && operator == "contains":
+	case values.KindOf(subject) == values.KindList && operator == "contains":
 		return within(part, subject)
-	case isRecord(subject) || isRecord(part):
-		return nil, fmt.Errorf("cannot apply %s to %s and %s", operator, describe(subject), describe(part))
+	case values.IsRecord(subject) || values.IsRecord(part):
+		return nil, fmt.Errorf("cannot apply %s to %s and %s", operator, values.KindOf(subject), values.KindOf(part))
 	}
-	parts := forms(part)
+	parts := values.Spellings(part)
 	sought := cmp.Or(parts[len(parts)-1], parts[0])
 	test := func(text string) bool { return strings.Contains(text, sought) }
 	switch operator {
@@ -232,5 +192,5 @@ func search(operator string, subject, part Value) (Value, error) {
 		}
 		test = pattern.MatchString
 	}
-	return slices.ContainsFunc(forms(subject), test), nil
+	return slices.ContainsFunc(values.Spellings(subject), test), nil
 }

@@ -1,4 +1,4 @@
-package evaluation
+package template
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"text/template/parse"
 	"time"
 
+	"awf/internal/infrastructure/values"
 	"awf/internal/text/display"
 )
 
@@ -19,8 +20,8 @@ func (r *renderer) pipeline(pipe *parse.PipeNode, dot Value) Value {
 		switch target := r.variable(name.Ident[0]); {
 		case !pipe.IsAssign || target == nil:
 			r.variables = append(r.variables, variable{name.Ident[0], piped[0]})
-		case r.surveying():
-			*target = unknown{}
+		case r.checking():
+			*target = values.Unknown{}
 		default:
 			*target = piped[0]
 		}
@@ -31,30 +32,30 @@ func (r *renderer) pipeline(pipe *parse.PipeNode, dot Value) Value {
 // command evaluates nodes[0], with the other nodes and what is piped in as its arguments.
 func (r *renderer) command(nodes []parse.Node, piped []Value, dot Value) Value {
 	// A preview cannot tell whether a state will have run.
-	tested := r.tested == nodes[0] && r.mode != preview
+	tested := r.tested == nodes[0] && r.mode != Preview
 	value, err := r.evaluate(nodes, piped, dot)
 	switch {
 	case err == nil:
 		return value
-	case isNoResult(err) && (tested || r.mode == lenient):
-		return unset{err}
-	case isAbsent(err) && r.mode == lenient:
-		return unset{}
+	case isNoResult(err) && (tested || r.mode == Lenient):
+		return values.Unset{Reason: err}
+	case values.IsAbsent(err) && r.mode == Lenient:
+		return values.Unset{}
 	}
 	r.fail(nodes[0], err)
-	return unknown{}
+	return values.Unknown{}
 }
 
 func (r *renderer) evaluate(nodes []parse.Node, piped []Value, dot Value) (Value, error) {
 	if at := r.lastOperator(nodes); at > 0 {
 		left, right := r.command(nodes[:at], nil, dot), r.command(nodes[at+1:], piped, dot)
-		if r.surveying() {
-			return unknown{}, nil
+		if r.checking() {
+			return values.Unknown{}, nil
 		}
-		return calculate(r.template.sign(nodes[at]), left, right)
+		return values.Calculate(r.template.sign(nodes[at]), left, right)
 	}
 	name := ""
-	if identifier, ok := nodes[0].(*parse.IdentifierNode); ok && !isNamespace(identifier.Ident) {
+	if identifier, ok := nodes[0].(*parse.IdentifierNode); ok && !values.IsNamespace(identifier.Ident) {
 		name = identifier.Ident
 	}
 	var args []Value
@@ -64,14 +65,15 @@ func (r *renderer) evaluate(nodes []parse.Node, piped []Value, dot Value) (Value
 		}
 		arg := r.command(nodes[i:i+1], nil, dot)
 		if (name == "eq" || name == "ne") && nodes[i].Type() != parse.NodeString {
-			arg = loosen(arg)
+			arg = values.Loosen(arg)
 		}
-		if !r.surveying() && (name == "and" && !truth(arg) || name == "or" && truth(arg)) {
+		if !r.checking() && (name == "and" && !truth(arg) || name == "or" && truth(arg)) {
 			return arg, nil
 		}
 		args = append(args, arg)
 	}
-	if args = append(args, piped...); name != "" {
+	args = append(args, piped...)
+	if name != "" {
 		return r.call(name, args)
 	}
 	return r.chain(nodes[0], args, dot)
@@ -82,19 +84,19 @@ func (r *renderer) chain(node parse.Node, args []Value, dot Value) (Value, error
 	value, fields, err := r.term(node, dot)
 	for i := 0; i < len(fields) && err == nil; i++ {
 		switch moment, isTime := value.(time.Time); {
-		case r.surveying():
-			value, err = foresee(r.scope, value, fields[i])
+		case r.checking():
+			value, err = values.CheckMember(r.scope, value, fields[i])
 		case isTime && i+1 == len(fields):
 			return callMethod(moment, fields[i], args)
 		case isTime:
 			value, err = callMethod(moment, fields[i], nil)
 		default:
 			from := value
-			value, err = member(from, fields[i])
+			value, err = values.Member(from, fields[i])
 			err = r.markNoResult(from, fields[i:], err)
 		}
 	}
-	if err == nil && len(args) > 0 && !r.surveying() {
+	if err == nil && len(args) > 0 && !r.checking() {
 		err = fmt.Errorf("%s is not a function, and takes no arguments", node)
 	}
 	return value, err
@@ -120,10 +122,10 @@ func (r *renderer) term(node parse.Node, dot Value) (value Value, fields []strin
 	case *parse.FieldNode:
 		value, fields = dot, r.template.written(node.Ident, r.template.offset(node))
 	case *parse.IdentifierNode:
-		value, fields = rootOf(r.scope), []string{node.Ident}
+		value, fields = values.Root(r.scope), []string{node.Ident}
 	case *parse.VariableNode:
 		variable := r.variable(node.Ident[0])
-		if variable == nil || *variable == (unknown{}) && !r.surveying() {
+		if variable == nil || *variable == (values.Unknown{}) && !r.checking() {
 			return nil, nil, fmt.Errorf("%s has no value", node.Ident[0])
 		}
 		value, fields = *variable, r.template.written(node.Ident[1:], int(node.Pos))
@@ -136,7 +138,8 @@ func (r *renderer) term(node parse.Node, dot Value) (value Value, fields []strin
 	case *parse.BoolNode:
 		value = node.True
 	case *parse.NumberNode:
-		if value = node.Float64; node.IsInt && !strings.Contains(node.Text, ".") {
+		value = node.Float64
+		if node.IsInt && !strings.Contains(node.Text, ".") {
 			value = int(node.Int64)
 		}
 	}
@@ -145,27 +148,27 @@ func (r *renderer) term(node parse.Node, dot Value) (value Value, fields []strin
 
 func (r *renderer) call(name string, args []Value) (Value, error) {
 	f, err := findFunction(name, len(args))
-	r.open = r.open || name == "raw"
+	r.CodeDependsOnRun = r.CodeDependsOnRun || name == "raw"
 	switch {
 	case err != nil || r.halted():
-		return unknown{}, err
-	case !r.surveying():
+		return values.Unknown{}, err
+	case !r.checking():
 	case name == "eq" || name == "ne":
-		return unknown{}, checkWordArguments(args)
-	case name == "index" && len(args) == 2 && isStates(args[0]):
+		return values.Unknown{}, checkEnumArguments(args)
+	case name == "index" && len(args) == 2 && values.IsStates(args[0]):
 		if state, ok := args[1].(string); ok {
-			return foresee(r.scope, args[0], state)
+			return values.CheckMember(r.scope, args[0], state)
 		}
 		fallthrough
 	default:
-		return unknown{}, nil
+		return values.Unknown{}, nil
 	}
 	value, err := f.call(r.scope, args)
 	if text, ok := value.(string); ok {
 		r.steps += len(text) >> 10
 	}
 	if r.steps > maxSteps {
-		return nil, errTooLong
+		return nil, errTooManySteps
 	}
 	return value, err
 }
@@ -181,10 +184,27 @@ func callMethod(moment time.Time, name string, args []Value) (Value, error) {
 	in := make([]reflect.Value, len(args))
 	for i, arg := range args {
 		want := method.Type().In(i)
-		if in[i] = reflect.ValueOf(operand(arg)); arg == nil || !in[i].CanConvert(want) {
-			return nil, fmt.Errorf("%s cannot take %s", name, describe(arg))
+		in[i] = reflect.ValueOf(values.Operand(arg))
+		if arg == nil || !in[i].CanConvert(want) {
+			return nil, fmt.Errorf("%s cannot take %s", name, values.KindOf(arg))
 		}
 		in[i] = in[i].Convert(want)
 	}
 	return method.Call(in)[0].Interface(), nil
+}
+
+// checkEnumArguments fails if eq or ne compares an enum field with text that it can never equal.
+func checkEnumArguments(args []Value) error {
+	for _, arg := range args {
+		field, isField := arg.(values.EnumField)
+		if !isField {
+			continue
+		}
+		for _, other := range args {
+			if text, ok := other.(string); ok && field.Check(text) != nil {
+				return field.Check(text)
+			}
+		}
+	}
+	return nil
 }

@@ -1,4 +1,4 @@
-package evaluation
+package template
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"awf/internal/infrastructure/values"
 )
 
 // printable gives each verb of printf the form of a value that it expects, and stops at the limit on text.
@@ -16,20 +18,21 @@ type printable struct {
 
 func (p printable) Format(state fmt.State, verb rune) {
 	value := p.value
-	switch n := number(value); {
+	switch n := values.Number(value); {
 	case strings.ContainsRune("eEfFgG", verb) && n != nil:
-		value = toFloat(n)
-	case verb == 'd' && n != nil && toFloat(n) == float64(int(toFloat(n))):
+		value = values.Float(n)
+	case verb == 'd' && n != nil && values.Float(n) == float64(int(values.Float(n))):
 		value = n
 		if float, ok := n.(float64); ok {
 			value = int(float)
 		}
 	case strings.ContainsRune("sqv", verb):
-		value = format(value)
+		value = values.Format(value)
 	}
 	width, _ := state.Width()
 	precision, _ := state.Precision()
-	if *p.size += width + precision + len(format(value)); *p.size <= maxHandled {
+	*p.size += width + precision + len(values.Format(value))
+	if *p.size <= maxFunctionText {
 		fmt.Fprintf(state, fmt.FormatString(state, verb), value)
 	}
 }
@@ -37,7 +40,7 @@ func (p printable) Format(state fmt.State, verb rune) {
 var hugeWidth = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%[-+# 0]*(\d*\.)?[1-9]\d{7}`) })
 
 func printf(args []Value) (Value, error) {
-	layout, size := format(args[0]), 0
+	layout, size := values.Format(args[0]), 0
 	if hugeWidth().MatchString(strings.ReplaceAll(layout, "%%", "")) {
 		return nil, errors.New("printf: a width or precision is above 1000000")
 	}
@@ -46,8 +49,8 @@ func printf(args []Value) (Value, error) {
 			args[i] = printable{arg, &size}
 		}
 	}
-	if text := fmt.Sprintf(layout, args[1:]...); size <= maxHandled {
+	if text := fmt.Sprintf(layout, args[1:]...); size <= maxFunctionText {
 		return strings.ReplaceAll(text, fmt.Sprintf("%T=", printable{}), ""), nil // fmt names the type of a spare argument.
 	}
-	return nil, errTooMuch
+	return nil, errFunctionText
 }

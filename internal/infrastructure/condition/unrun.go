@@ -1,10 +1,12 @@
-package evaluation
+package condition
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+
+	"awf/internal/infrastructure/values"
 )
 
 // In when and break_when, a comparison with a field of a state that has not run is false, whatever its operator.
@@ -68,7 +70,7 @@ func comparedSources(nodes ...ast.Node) (sources []*ast.MemberNode) {
 		case *ast.BuiltinNode:
 			inner = node.Arguments
 		case *ast.BinaryNode:
-			if strings.Contains(signs, node.Operator) {
+			if strings.Contains(values.ArithmeticOperators, node.Operator) {
 				inner = []ast.Node{node.Left, node.Right}
 			}
 		}
@@ -92,7 +94,7 @@ func isMemberOf(node *ast.MemberNode, name string) bool {
 
 func isStatusField(field *ast.MemberNode) bool {
 	name, ok := field.Property.(*ast.StringNode)
-	return ok && isStatusName(name.Value)
+	return ok && values.IsStatusName(name.Value)
 }
 
 // onlyIfRun returns a comparison that is false unless the state behind a source has run, or $compareUnrun is set.

@@ -1,4 +1,4 @@
-package evaluation
+package template
 
 import (
 	"errors"
@@ -8,36 +8,22 @@ import (
 
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/shellbind"
+	"awf/internal/infrastructure/values"
 )
 
 const (
 	maxText = 40 << 20
-	// maxHandled bounds the text that a function takes or makes, since each call copies it.
-	maxHandled = 24 << 20
-	maxSteps   = 1_000_000
-	maxDepth   = 100
+	// maxFunctionText bounds the text that a function takes or makes, since each call copies it.
+	maxFunctionText = 24 << 20
+	maxSteps        = 1_000_000
+	maxDepth        = 100
 )
 
 var (
-	errTooLarge = errors.New("the template makes more than 40 MiB of text")
-	errTooMuch  = errors.New("a function is given, or makes, more than 24 MiB of text")
-	errTooLong  = errors.New("the template takes more than 1000000 steps")
+	errTooMuchText  = errors.New("the template makes more than 40 MiB of text")
+	errFunctionText = errors.New("a function is given, or makes, more than 24 MiB of text")
+	errTooManySteps = errors.New("the template takes more than 1000000 steps")
 )
-
-// mode says what a renderer does with what it cannot know.
-type mode uint8
-
-const (
-	strict  mode = iota // stop at the first fault
-	lenient             // read what is absent as empty
-	preview             // leave what fails as it is written
-	// A survey knows only names. It finds all faults in all branches, and prints the first branches, or the others.
-	survey
-	surveyElse
-)
-
-// unknown is the value of what has failed, and of what a survey cannot know.
-type unknown struct{}
 
 type variable struct {
 	name  string
@@ -47,17 +33,12 @@ type variable struct {
 // renderer runs a template once. Unlike text/template, it reads the scope on demand, and keeps values apart from text.
 type renderer struct {
 	scope    *run.Scope
-	mode     mode
+	mode     Mode
 	template *template
 
-	pieces []shellbind.Piece
-	faults []error
-	// placeholders holds, by offset, what was printed in place of a state's field that has no value yet.
-	placeholders map[int32]Value
+	Result
 	// tested is the term whose truth is being asked, and which may therefore name a state that has not run.
 	tested parse.Node
-	// A survey sets guessed if the pieces depend on the run, and open if code in them does.
-	guessed, open bool
 
 	variables []variable
 	// jump is the break or continue that is on its way to a range.
@@ -66,35 +47,38 @@ type renderer struct {
 }
 
 func (r *renderer) run(t *template) {
-	var root Value = rootOf(r.scope)
+	var root Value = values.Root(r.scope)
 	r.template, r.variables = t, []variable{{"$", root}}
-	r.pieces = make([]shellbind.Piece, 0, len(t.root.Nodes))
+	r.Pieces = make([]shellbind.Piece, 0, len(t.root.Nodes))
 	for i, node := range t.root.Nodes {
-		done := len(r.pieces)
-		if r.node(node, root); r.mode == preview && r.halted() {
-			r.pieces, r.faults = append(r.pieces[:done], shellbind.Piece{Text: t.source[t.start(i):t.start(i+1)]}), nil
+		done := len(r.Pieces)
+		r.node(node, root)
+		if r.mode == Preview && r.halted() {
+			r.Pieces, r.Errors = append(r.Pieces[:done], shellbind.Piece{Text: t.source[t.start(i):t.start(i+1)]}), nil
 		}
 	}
-	for i, piece := range r.pieces {
+	for i, piece := range r.Pieces {
 		if piece.Kind == shellbind.Path {
-			r.pieces[i].Text = resolveDirectory(r.scope, piece.Text, r.pieces[i+1:])
+			r.Pieces[i].Text = resolveDirectory(r.scope, piece.Text, r.Pieces[i+1:])
 		}
 	}
 }
 
-func (r *renderer) surveying() bool { return r.mode >= survey }
+func (r *renderer) checking() bool { return r.mode >= Check }
 
-func (r *renderer) halted() bool { return len(r.faults) > 0 && !r.surveying() || r.jump != nil }
+// halted reports whether an error, a break or a continue keeps the next node from running.
+func (r *renderer) halted() bool { return len(r.Errors) > 0 && !r.checking() || r.jump != nil }
 
 func (r *renderer) fail(at parse.Node, err error) {
 	if err != nil {
-		r.faults = append(r.faults, fault{err, r.template.offset(at)})
+		r.Errors = append(r.Errors, values.OffsetError{Err: err, Offset: r.template.offset(at)})
 	}
 }
 
 func (r *renderer) step(at parse.Node, cost int) {
-	if r.steps += cost; r.steps > maxSteps && !r.surveying() {
-		r.fail(at, errTooLong)
+	r.steps += cost
+	if r.steps > maxSteps && !r.checking() {
+		r.fail(at, errTooManySteps)
 	}
 }
 
@@ -105,7 +89,8 @@ func (r *renderer) list(list *parse.ListNode, dot Value) {
 }
 
 func (r *renderer) node(node parse.Node, dot Value) {
-	if r.step(node, 1); r.halted() {
+	r.step(node, 1)
+	if r.halted() {
 		return
 	}
 	switch node := node.(type) {
@@ -114,7 +99,7 @@ func (r *renderer) node(node parse.Node, dot Value) {
 	case *parse.ActionNode:
 		value, first := r.pipeline(node.Pipe, dot), node.Pipe.Cmds[0].Args[0]
 		if first.Type() == parse.NodeString && len(node.Pipe.Cmds) == 1 && len(node.Pipe.Cmds[0].Args) == 1 {
-			value = marked{Text: format(value)} // {{"{{"}} is the author's own text.
+			value = marked{Text: values.Format(value)} // {{"{{"}} is the author's own text.
 		}
 		if len(node.Pipe.Decl) == 0 {
 			r.print(node, value)
@@ -128,7 +113,7 @@ func (r *renderer) node(node parse.Node, dot Value) {
 	case *parse.TemplateNode:
 		r.include(node, dot)
 	case *parse.BreakNode, *parse.ContinueNode:
-		if !r.surveying() {
+		if !r.checking() {
 			r.jump = node
 		}
 	}
@@ -136,32 +121,34 @@ func (r *renderer) node(node parse.Node, dot Value) {
 
 func (r *renderer) print(at parse.Node, value Value) {
 	piece := shellbind.Piece{Kind: shellbind.Data}
-	if _, isWord := value.(wordField); isWord || isUnrunField(value) {
-		if r.placeholders == nil {
-			r.placeholders = map[int32]Value{}
+	if _, isEnum := value.(values.EnumField); isEnum || IsUnrunField(value) {
+		if r.Placeholders == nil {
+			r.Placeholders = map[int32]Value{}
 		}
-		r.placeholders[int32(r.template.offset(at))] = value
+		r.Placeholders[int32(r.template.offset(at))] = value
 	}
 	switch value := value.(type) {
 	case marked:
 		piece = shellbind.Piece(value)
-	case directory:
-		piece = shellbind.Piece{Text: value.kind, Kind: shellbind.Path} // run resolves it.
+	case values.Directory:
+		piece = shellbind.Piece{Text: value.Kind, Kind: shellbind.Path} // run resolves it.
 	case string:
 		piece.Text = value
 	default:
-		if r.guessed = true; r.surveying() {
+		r.DependsOnRun = true
+		if r.checking() {
 			break
 		}
-		data, err := plain(value)
+		data, err := values.Plain(value)
 		r.fail(at, err)
-		piece.Text, piece.List = format(data), texts(data)
+		piece.Text, piece.List = values.Format(data), texts(data)
 	}
-	if r.size += len(piece.Text); r.size > maxText {
-		r.fail(at, errTooLarge)
+	r.size += len(piece.Text)
+	if r.size > maxText {
+		r.fail(at, errTooMuchText)
 	}
 	piece.Offset = int32(r.template.offset(at))
-	r.pieces = append(r.pieces, piece)
+	r.Pieces = append(r.Pieces, piece)
 }
 
 func (r *renderer) branch(node *parse.BranchNode, dot Value) {
@@ -172,8 +159,8 @@ func (r *renderer) branch(node *parse.BranchNode, dot Value) {
 		inside = value
 	}
 	switch {
-	case r.surveying():
-		r.both(node, inside, dot)
+	case r.checking():
+		r.checkBothBranches(node, inside, dot)
 	case r.halted():
 	case !truth(value):
 		r.list(node.ElseList, dot)
@@ -184,19 +171,21 @@ func (r *renderer) branch(node *parse.BranchNode, dot Value) {
 	}
 }
 
-// both surveys a branch and its else, and keeps the text of one.
-func (r *renderer) both(node *parse.BranchNode, inside, dot Value) {
-	if r.guessed = true; node.NodeType == parse.NodeRange {
-		inside = unknown{}
+// checkBothBranches checks a branch and its else, and keeps the text of the one that the mode asks for.
+func (r *renderer) checkBothBranches(node *parse.BranchNode, inside, dot Value) {
+	r.DependsOnRun = true
+	if node.NodeType == parse.NodeRange {
+		inside = values.Unknown{}
 		r.assign(node, inside, inside)
 	}
-	start := len(r.pieces)
+	start := len(r.Pieces)
 	r.list(node.List, inside)
-	middle := len(r.pieces)
-	if r.list(node.ElseList, dot); r.mode == surveyElse {
-		r.pieces = slices.Delete(r.pieces, start, middle)
+	middle := len(r.Pieces)
+	r.list(node.ElseList, dot)
+	if r.mode == CheckElse {
+		r.Pieces = slices.Delete(r.Pieces, start, middle)
 	} else {
-		r.pieces = r.pieces[:middle]
+		r.Pieces = r.Pieces[:middle]
 	}
 }
 
@@ -209,7 +198,8 @@ func (r *renderer) repeat(node *parse.BranchNode, value Value) {
 		r.assign(node, key, item)
 		r.list(node.List, item)
 		_, stop := r.jump.(*parse.BreakNode)
-		if r.variables, r.jump = r.variables[:outer], nil; stop {
+		r.variables, r.jump = r.variables[:outer], nil
+		if stop {
 			return
 		}
 	}
@@ -218,28 +208,30 @@ func (r *renderer) repeat(node *parse.BranchNode, value Value) {
 // assign sets the variables of a range.
 func (r *renderer) assign(node *parse.BranchNode, key, item Value) {
 	for i, name := range node.Pipe.Decl {
-		if *r.variable(name.Ident[0]) = item; i+1 < len(node.Pipe.Decl) {
+		*r.variable(name.Ident[0]) = item
+		if i+1 < len(node.Pipe.Decl) {
 			*r.variable(name.Ident[0]) = key
 		}
 	}
 }
 
+// sequence returns how many entries a range over value has, and a function that gives each.
 func sequence(value Value) (count int, entry func(i int) (key, item Value), err error) {
-	if r, ok := value.(record); ok { // The streams of states stay unread.
-		if value, err = r.read(func(field Value) (Value, error) { return field, nil }); err != nil {
+	if r, ok := value.(values.Record); ok { // The streams of states stay unread.
+		if value, err = r.Read(func(field Value) (Value, error) { return field, nil }); err != nil {
 			return 0, nil, err
 		}
 	}
-	switch value := guess(value).(type) {
+	switch value := values.NumberIfLoose(value).(type) {
 	case int:
 		return min(value, maxSteps+1), func(i int) (Value, Value) { return i, i }, nil
 	case []Value:
 		return len(value), func(i int) (Value, Value) { return i, value[i] }, nil
-	case object:
-		keys := keysOf(value)()
+	case values.Object:
+		keys := values.Keys(value)()
 		return len(keys), func(i int) (Value, Value) { return keys[i], value[keys[i]] }, nil
 	}
-	return 0, nil, fmt.Errorf("range needs a list, an object or a count, and got %s; split makes a list of text", describe(value))
+	return 0, nil, fmt.Errorf("range needs a list, an object or a count, and got %s; split makes a list of text", values.KindOf(value))
 }
 
 func (r *renderer) include(node *parse.TemplateNode, dot Value) {
@@ -250,8 +242,8 @@ func (r *renderer) include(node *parse.TemplateNode, dot Value) {
 	switch tree, outer := r.template.defined[node.Name], r.variables; {
 	case tree == nil:
 		r.fail(node, fmt.Errorf("no template %q is defined", node.Name))
-	case r.surveying():
-		r.guessed, r.open = true, true
+	case r.checking():
+		r.DependsOnRun, r.CodeDependsOnRun = true, true
 	case r.depth == maxDepth:
 		r.fail(node, fmt.Errorf("templates call each other more than %d deep", maxDepth))
 	default:

@@ -1,0 +1,237 @@
+package template
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	gotemplate "text/template"
+
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
+	"awf/internal/infrastructure/values"
+	"awf/internal/text/display"
+	"awf/internal/text/nearest"
+)
+
+type function struct {
+	minArgs, maxArgs int
+	// lazy is set if the arguments need not be made plain.
+	lazy bool
+	// chomps is set if the function takes a stream without its final line end.
+	chomps bool
+	run    func(scope *run.Scope, args []Value) (Value, error)
+}
+
+const unlimited = 1 << 20
+
+func pure(minArgs, maxArgs int, call func(args []Value) Value) function {
+	return function{minArgs: minArgs, maxArgs: maxArgs, run: func(_ *run.Scope, args []Value) (Value, error) { return call(args), nil }}
+}
+
+func fallible(minArgs, maxArgs int, call func(args []Value) (Value, error)) function {
+	return function{minArgs: minArgs, maxArgs: maxArgs, run: func(_ *run.Scope, args []Value) (Value, error) { return call(args) }}
+}
+
+func lazy(f function) function {
+	f.lazy = true
+	return f
+}
+
+func chomping(f function) function {
+	f.chomps = true
+	return f
+}
+
+func printer(join func(...Value) string) function {
+	return pure(0, unlimited, func(args []Value) Value {
+		for i, arg := range args {
+			if !values.IsNumber(arg) && values.KindOf(arg) != values.KindBool {
+				args[i] = values.Format(arg)
+			}
+		}
+		return join(args...)
+	})
+}
+
+var functions = sync.OnceValue(func() map[string]function {
+	last := lazy(pure(1, unlimited, func(a []Value) Value { return a[len(a)-1] })) // The renderer stops at an argument that decides.
+	return map[string]function{
+		"and": last, "or": last,
+		"not": lazy(pure(1, 1, func(a []Value) Value { return !truth(a[0]) })),
+		"eq":  equality(true, unlimited), "ne": equality(false, 2),
+		"lt": ordering("<"), "le": ordering("<="), "gt": ordering(">"), "ge": ordering(">="),
+		"len": lazy(pure(1, 1, length)), "index": lazy(fallible(1, unlimited, index)), "slice": fallible(1, 3, slice),
+		"print": printer(fmt.Sprint), "println": printer(fmt.Sprintln), "printf": fallible(1, unlimited, printf),
+		"html": printer(gotemplate.HTMLEscaper), "js": printer(gotemplate.JSEscaper), "urlquery": chomping(printer(gotemplate.URLQueryEscaper)),
+		"trimSpace": pure(1, 1, func(a []Value) Value { return strings.TrimSpace(values.Format(a[0])) }),
+		"split":     chomping(fallible(2, 2, split)),
+		"join":      fallible(2, 2, join),
+		"json": fallible(1, 1, func(a []Value) (Value, error) {
+			text, err := json.Marshal(a[0])
+			return string(text), err
+		}),
+		"readFile": {minArgs: 1, maxArgs: 1, chomps: true, run: func(s *run.Scope, a []Value) (Value, error) { return s.ReadFile(values.Format(a[0])) }},
+		"raw":      pure(1, 1, func(a []Value) Value { return marked{Text: values.Format(a[0])} }),
+		"escape":   pure(1, 1, func(a []Value) Value { return escaped(values.Format(a[0])) }),
+		"words": pure(1, 1, func(a []Value) Value {
+			if list := texts(a[0]); list != nil {
+				return marked{Text: strings.Join(list, " "), List: list, Kind: shellbind.Words}
+			}
+			return marked{Text: values.Format(a[0]), Kind: shellbind.Words}
+		}),
+	}
+})
+
+func findFunction(name string, count int) (function, error) {
+	f, ok := functions()[name]
+	switch {
+	case !ok:
+		known := append(slices.Sorted(maps.Keys(functions())), values.Namespaces...)
+		return f, fmt.Errorf("there is no function %q%s", name, nearest.Suggest(name, known))
+	case count < f.minArgs:
+		return f, fmt.Errorf("%s needs %s, and got %d", name, display.Count(f.minArgs, "argument"), count)
+	case count > f.maxArgs:
+		return f, fmt.Errorf("%s takes %s, and got %d", name, display.Count(f.maxArgs, "argument"), count)
+	}
+	return f, nil
+}
+
+func (f function) call(scope *run.Scope, args []Value) (Value, error) {
+	if f.lazy {
+		return f.run(scope, args)
+	}
+	data, bare, size := make([]Value, len(args)), slices.Clone(args), 0
+	quoted := false
+	for i, arg := range args {
+		if f.chomps {
+			arg = values.Chomp(arg)
+		}
+		var err error
+		if data[i], err = values.Plain(arg); err != nil {
+			return nil, err
+		}
+		text, _ := data[i].(string)
+		size += len(text)
+		if size > maxFunctionText {
+			return nil, errFunctionText
+		}
+		if word, ok := arg.(marked); ok && word.Prose != "" {
+			bare[i], quoted = word.Text, true
+		}
+	}
+	value, err := f.run(scope, data)
+	if word, ok := value.(marked); err != nil || !quoted || !values.IsText(value) || ok && word.Kind != shellbind.Word {
+		return value, err
+	}
+	// A command is not to get the quotes that escape wrote.
+	prose := values.Format(value)
+	value, err = f.call(scope, bare)
+	if word, ok := value.(marked); ok {
+		value = word.Text
+	}
+	return marked{Text: values.Format(value), Prose: prose, Kind: shellbind.Word}, err
+}
+
+// marked is the result of raw, words or escape. It says how a command is to take the text.
+type marked shellbind.Piece
+
+// PlainText implements values.Wrapper.
+func (m marked) PlainText() string { return shellbind.Piece(m).String() }
+
+func escaped(text string) marked {
+	return marked{Text: text, Prose: shellbind.Escape(text), Kind: shellbind.Word}
+}
+
+// texts returns the items of a list as text, or nil for any other value.
+func texts(value Value) []string {
+	list, ok := value.([]Value)
+	if !ok {
+		return nil
+	}
+	items := make([]string, len(list))
+	for i, item := range list {
+		items[i] = values.Format(item)
+	}
+	return items
+}
+
+func length(args []Value) Value {
+	switch value := args[0].(type) {
+	case nil:
+		return 0
+	case []Value:
+		return len(value)
+	case values.Object:
+		return len(value)
+	case values.Record:
+		return len(value.Names())
+	}
+	return len(values.Format(args[0]))
+}
+
+// index reads a missing key as empty, which makes it the way to test for one.
+func index(args []Value) (Value, error) {
+	from := args[0]
+	for _, key := range args[1:] {
+		value, err := values.Member(from, key)
+		switch {
+		case values.IsAbsent(err) && values.IsStates(from):
+			return values.Unset{Reason: err}, nil
+		case values.IsAbsent(err) && values.KindOf(from) == values.KindObject:
+			return values.Unset{}, nil
+		case values.IsText(from):
+			if i, ok := key.(int); ok && i >= 0 && i < len(values.Format(from)) {
+				value, err = int(values.Format(from)[i]), nil
+			}
+		}
+		from = value
+		if err != nil {
+			return nil, err
+		}
+	}
+	return from, nil
+}
+
+func slice(args []Value) (Value, error) {
+	bounds := []int{0, length(args).(int)}
+	size := bounds[1]
+	for i, arg := range args[1:] {
+		bound, ok := values.Number(arg).(int)
+		bounds[i] = bound
+		if !ok || bound < bounds[0] || bound < 0 || bound > size {
+			return nil, fmt.Errorf("slice: the bound %s is outside 0 to %d, or before the start", values.Format(arg), size)
+		}
+	}
+	if list, ok := args[0].([]Value); ok {
+		return list[bounds[0]:bounds[1]], nil
+	} else if values.KindOf(args[0]) == values.KindObject {
+		return nil, errors.New("slice needs a list or text, and got an object")
+	}
+	return values.Format(args[0])[bounds[0]:bounds[1]], nil
+}
+
+func split(args []Value) (Value, error) {
+	text, separator := values.Format(args[0]), values.Format(args[1])
+	if strings.Count(text, separator) > maxSteps {
+		return nil, fmt.Errorf("split makes more than %d pieces", maxSteps)
+	}
+	list := []Value{}
+	for piece := range strings.SplitSeq(text, separator) {
+		list = append(list, strings.TrimSpace(piece))
+	}
+	return list, nil
+}
+
+func join(args []Value) (Value, error) {
+	items, separator := texts(args[0]), values.Format(args[1])
+	if items == nil && args[0] != "" {
+		return nil, fmt.Errorf("join needs a list, and got %s", values.KindOf(args[0]))
+	} else if len(items)*len(separator) > maxFunctionText {
+		return nil, errFunctionText
+	}
+	return strings.Join(items, separator), nil
+}
