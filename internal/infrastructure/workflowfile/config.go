@@ -18,7 +18,7 @@ func ReadConfig(file workflow.File, projectRoot string, config *workflow.Config)
 	if root := d.parse(d.main); root != nil {
 		configKeys(projectRoot).read(d, root, config, "the config file")
 	}
-	problems := d.arranged()
+	problems := d.sortedProblems()
 	for i := range problems {
 		problems[i].SourceLine = "" // Any line may hold a secret, and a broken file does not tell which.
 	}
@@ -26,31 +26,30 @@ func ReadConfig(file workflow.File, projectRoot string, config *workflow.Config)
 }
 
 func configKeys(projectRoot string) keys[workflow.Config] {
-	type C = workflow.Config
-	input := converted(raw(), func(_ *decoder, n *yaml.Node, _ *yaml.Node) domain.Value { return wholeDatum(n, spelling) })
-	return keys[C]{
-		effect("inputs", mapOf(input), func(c *C, inputs map[string]domain.Value) {
+	input := transformed(raw(), func(_ *decoder, n *yaml.Node, _ *yaml.Node) domain.Value { return toTopLevelValue(n, asWritten) })
+	return keys[workflow.Config]{
+		setter("inputs", mapOf(input), func(c *workflow.Config, inputs map[string]domain.Value) {
 			maps.Copy(c.Inputs, inputs)
 			maps.DeleteFunc(c.Inputs, func(_ string, value domain.Value) bool { return value == nil })
 		}, ""),
-		field("default_agent", plain(), func(c *C) *string { return &c.DefaultAgent }, ""),
-		effect("agents", mapOf(agentDefinition(projectRoot)), func(c *C, agents map[string]workflow.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
-		group("notify", keys[C]{field("default_backend", plain(), func(c *C) *string { return &c.NotifyBackend }, "")}, ""),
-		idle[C]("telemetry", "awf exports no traces"),
-		passed[C]("version", raw(), ""),
-		passed[C]("log_level", raw(), ""),
-		passed[C]("output_format", raw(), ""),
+		field("default_agent", plainString(), func(c *workflow.Config) *string { return &c.DefaultAgent }, ""),
+		setter("agents", mapOf(agentDefinition(projectRoot)),
+			func(c *workflow.Config, agents map[string]workflow.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
+		group("notify", keys[workflow.Config]{field("default_backend", plainString(), func(c *workflow.Config) *string { return &c.NotifyBackend }, "")}, ""),
+		noEffect[workflow.Config]("telemetry", "awf exports no traces"),
+		documented[workflow.Config]("version", raw(), ""),
+		documented[workflow.Config]("log_level", raw(), ""),
+		documented[workflow.Config]("output_format", raw(), ""),
 	}
 }
 
 func agentDefinition(projectRoot string) shape[workflow.AgentDefinition] {
-	type A = workflow.AgentDefinition
-	return converted(object("an agent", keys[A]{
-		field("command", oneOrMany(plain()), func(a *A) *[]string { return &a.Command }, ""),
-		field("env", mapOf(plain()), func(a *A) *map[string]string { return &a.Env }, ""),
-		field("url", plain(), func(a *A) *string { return &a.URL }, ""),
-		field("token_env", plain(), func(a *A) *string { return &a.TokenEnv }, ""),
-	}), func(d *decoder, n *yaml.Node, agent A) A {
+	return transformed(object("an agent", keys[workflow.AgentDefinition]{
+		field("command", oneOrMany(plainString()), func(a *workflow.AgentDefinition) *[]string { return &a.Command }, ""),
+		field("env", mapOf(plainString()), func(a *workflow.AgentDefinition) *map[string]string { return &a.Env }, ""),
+		field("url", plainString(), func(a *workflow.AgentDefinition) *string { return &a.URL }, ""),
+		field("token_env", plainString(), func(a *workflow.AgentDefinition) *string { return &a.TokenEnv }, ""),
+	}), func(d *decoder, n *yaml.Node, agent workflow.AgentDefinition) workflow.AgentDefinition {
 		if n.Kind == yaml.MappingNode && (len(agent.Command) == 0) == (agent.URL == "") {
 			d.errorf(n, "an agent needs either \"command\" or \"url\"")
 		}

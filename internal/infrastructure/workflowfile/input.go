@@ -11,12 +11,13 @@ import (
 )
 
 func inputs() shape[[]workflow.Input] {
-	one := converted(object("an input", inputKeys()), (*decoder).completeInput)
-	return converted(listOf(one), func(d *decoder, _ *yaml.Node, declared []workflow.Input) []workflow.Input {
+	one := transformed(object("an input", inputKeys()), (*decoder).completeInput)
+	return transformed(listOf(one), func(d *decoder, _ *yaml.Node, declared []workflow.Input) []workflow.Input {
 		seen := map[string]bool{}
 		return slices.DeleteFunc(declared, func(in workflow.Input) bool {
 			repeated := seen[in.Name]
-			if seen[in.Name] = true; repeated && in.Name != "" {
+			seen[in.Name] = true
+			if repeated && in.Name != "" {
 				d.problems.Warnf(in.Pos, "input %q is declared again; the first declaration counts", in.Name)
 			}
 			return repeated
@@ -25,28 +26,35 @@ func inputs() shape[[]workflow.Input] {
 }
 
 func inputKeys() keys[workflow.Input] {
-	type I = workflow.Input
-	pattern := converted(plain(), func(d *decoder, n *yaml.Node, pattern string) string {
+	pattern := transformed(plainString(), func(d *decoder, n *yaml.Node, pattern string) string {
 		if _, err := regexp.Compile(pattern); err != nil {
 			d.errorf(n, "invalid pattern: %v", err)
 			return ""
 		}
 		return pattern
 	})
-	return keys[I]{
-		field("name", plain(), func(in *I) *string { return &in.Name }, "The name in --input and in .inputs.").required(),
-		field("description", plain(), func(in *I) *string { return &in.Description }, "Shown in help, and when the value is asked for."),
-		field("type", oneOf[workflow.InputType]("string", "integer", "boolean"), func(in *I) *workflow.InputType { return &in.Type }, "The type to which the value is converted."),
-		field("required", boolean(), func(in *I) *bool { return &in.Required }, "The value must not be missing or empty. A default satisfies this."),
-		field("secret", boolean(), func(in *I) *bool { return &in.Secret }, "The value is never shown or stored."),
-		passed[I]("default", raw(), "The value if none is given."),
-		group("validation", keys[I]{
-			field("pattern", pattern, func(in *I) *string { return &in.Pattern }, "A Go regular expression that must match somewhere in the value."),
-			field("enum", listOf(plain()), func(in *I) *[]string { return &in.Enum }, "The allowed values."),
-			effect("min", integer(), func(in *I, bound int) { in.Min = &bound }, "The lowest allowed integer."),
-			effect("max", integer(), func(in *I, bound int) { in.Max = &bound }, "The highest allowed integer."),
-			field("file_exists", boolean(), func(in *I) *bool { return &in.FileExists }, "The value must be the path of something that exists."),
-			field("file_extension", oneOrMany(plain()), func(in *I) *[]string { return &in.FileExtensions }, "The allowed endings, each with its dot."),
+	return keys[workflow.Input]{
+		field("name", plainString(), func(in *workflow.Input) *string { return &in.Name },
+			"The name in --input and in .inputs.").required(),
+		field("description", plainString(), func(in *workflow.Input) *string { return &in.Description },
+			"Shown in help, and when the value is asked for."),
+		field("type", oneOf[workflow.InputType]("string", "integer", "boolean"),
+			func(in *workflow.Input) *workflow.InputType { return &in.Type },
+			"The type to which the value is converted."),
+		field("required", boolean(), func(in *workflow.Input) *bool { return &in.Required },
+			"The value must not be missing or empty. A default satisfies this."),
+		field("secret", boolean(), func(in *workflow.Input) *bool { return &in.Secret }, "The value is never shown or stored."),
+		documented[workflow.Input]("default", raw(), "The value if none is given."),
+		group("validation", keys[workflow.Input]{
+			field("pattern", pattern, func(in *workflow.Input) *string { return &in.Pattern },
+				"A Go regular expression that must match somewhere in the value."),
+			field("enum", listOf(plainString()), func(in *workflow.Input) *[]string { return &in.Enum }, "The allowed values."),
+			setter("min", integer(), func(in *workflow.Input, bound int) { in.Min = &bound }, "The lowest allowed integer."),
+			setter("max", integer(), func(in *workflow.Input, bound int) { in.Max = &bound }, "The highest allowed integer."),
+			field("file_exists", boolean(), func(in *workflow.Input) *bool { return &in.FileExists },
+				"The value must be the path of something that exists."),
+			field("file_extension", oneOrMany(plainString()), func(in *workflow.Input) *[]string { return &in.FileExtensions },
+				"The allowed endings, each with its dot."),
 		}, "Rules for the value."),
 	}
 }
@@ -67,7 +75,7 @@ func (d *decoder) completeInput(n *yaml.Node, in workflow.Input) workflow.Input 
 	if written == nil {
 		return in
 	}
-	in.Default = wholeDatum(written, spelling)
+	in.Default = toTopLevelValue(written, asWritten)
 	if written.Kind == yaml.ScalarNode && in.Type == workflow.StringInput {
 		in.Default = written.Value
 	}

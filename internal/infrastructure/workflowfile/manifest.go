@@ -75,39 +75,39 @@ func ReadManifest(file workflow.File) (Manifest, domain.Diagnostics) {
 			d.errorf(root, "the manifest needs %q", name)
 		}
 	}
-	return manifest, d.arranged()
+	return manifest, d.sortedProblems()
 }
 
 func manifestKeys() keys[Manifest] {
-	type M = Manifest
 	const slug = "lower-case letters, digits and hyphens, starting with a letter"
-	version := satisfying("a version such as 1.2.0", func(text string) bool {
+	version := validated("a version such as 1.2.0", func(text string) bool {
 		parsed, err := semver.NPM.Parse(text)
 		return err == nil && !parsed.IsWildcard()
 	})
-	constraint := satisfying("a constraint such as >=0.6.0", func(text string) bool {
+	constraint := validated("a constraint such as >=0.6.0", func(text string) bool {
 		_, err := satisfies(text, "1.0.0")
 		return err == nil && text != ""
 	})
-	workflows := converted(listOf(satisfying("a name of "+slug, isSlug)), func(d *decoder, n *yaml.Node, names []string) []string {
+	workflows := transformed(listOf(validated("a name of "+slug, isSlug)), func(d *decoder, n *yaml.Node, names []string) []string {
 		if n.Kind == yaml.SequenceNode && len(names) == 0 {
 			d.errorf(n, "a pack needs at least one workflow")
 		}
 		return names
 	})
-	return keys[M]{
-		field("name", satisfying("a name of "+slug+", and not env, global or local", IsPackName), func(m *M) *string { return &m.Name }, "").required(),
-		field("version", version, func(m *M) *string { return &m.Version }, "").required(),
-		field("awf_version", constraint, func(m *M) *string { return &m.AWFVersion }, "").required(),
-		field("workflows", workflows, func(m *M) *[]string { return &m.Workflows }, "").required(),
-		field("description", plain(), func(m *M) *string { return &m.Description }, ""),
-		field("author", plain(), func(m *M) *string { return &m.Author }, ""),
-		field("license", plain(), func(m *M) *string { return &m.License }, ""),
-		field("plugins", mapOf(plain()), func(m *M) *map[string]string { return &m.Plugins }, ""),
+	return keys[Manifest]{
+		field("name", validated("a name of "+slug+", and not env, global or local", IsPackName),
+			func(m *Manifest) *string { return &m.Name }, "").required(),
+		field("version", version, func(m *Manifest) *string { return &m.Version }, "").required(),
+		field("awf_version", constraint, func(m *Manifest) *string { return &m.AWFVersion }, "").required(),
+		field("workflows", workflows, func(m *Manifest) *[]string { return &m.Workflows }, "").required(),
+		field("description", plainString(), func(m *Manifest) *string { return &m.Description }, ""),
+		field("author", plainString(), func(m *Manifest) *string { return &m.Author }, ""),
+		field("license", plainString(), func(m *Manifest) *string { return &m.License }, ""),
+		field("plugins", mapOf(plainString()), func(m *Manifest) *map[string]string { return &m.Plugins }, ""),
 	}
 }
 
-func satisfying(expected string, valid func(string) bool) shape[string] {
+func validated(expected string, valid func(string) bool) shape[string] {
 	return shape[string]{func(d *decoder, n *yaml.Node) string {
 		if !valid(n.Value) {
 			d.mismatch(n, expected)

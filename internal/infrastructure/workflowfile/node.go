@@ -65,20 +65,19 @@ func (d *decoder) mismatch(n *yaml.Node, expected string) {
 	d.errorf(n, "expected %s, found %s", expected, found)
 }
 
-// datum returns a node as a user's value. A number keeps its spelling: one that JSON cannot spell so, such as 0755,
-// goes through leaf, as does all text.
-func datum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
+// toValue converts a node to a user's value. leaf converts text, and also a number whose spelling JSON cannot keep, such as 0755.
+func toValue(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
 	switch {
 	case n.Kind == yaml.SequenceNode:
 		list := make([]domain.Value, len(n.Content))
 		for i, item := range n.Content {
-			list[i] = datum(item, leaf)
+			list[i] = toValue(item, leaf)
 		}
 		return list
 	case n.Kind == yaml.MappingNode:
 		object := make(map[string]domain.Value, len(n.Content)/2)
 		for name, value := range entries(n) {
-			object[name.Value] = datum(value, leaf)
+			object[name.Value] = toValue(value, leaf)
 		}
 		return object
 	case isNull(n):
@@ -94,22 +93,22 @@ func datum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
 	return leaf(n)
 }
 
-// wholeDatum is datum for a value that is used as a whole, such as an input or an item. There True keeps its spelling too.
-func wholeDatum(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
+// toTopLevelValue is toValue for a whole input or loop item, where a boolean written as True keeps that spelling.
+func toTopLevelValue(n *yaml.Node, leaf func(*yaml.Node) domain.Value) domain.Value {
 	if n.Tag == "!!bool" && n.Value != strings.ToLower(n.Value) {
 		return leaf(n)
 	}
-	return datum(n, leaf)
+	return toValue(n, leaf)
 }
 
 func isNumber(n *yaml.Node) bool {
 	return (n.Tag == "!!int" || n.Tag == "!!float") && domain.ParseNumber(n.Value) != nil
 }
 
-func spelling(n *yaml.Node) domain.Value { return n.Value }
+func asWritten(n *yaml.Node) domain.Value { return n.Value }
 
-// numberOrSpelling is a leaf for a document in which every number must be one, such as a JSON Schema.
-func numberOrSpelling(n *yaml.Node) domain.Value {
+// numberOrText converts the leaves of a document in which every number must stay a number, such as a JSON Schema.
+func numberOrText(n *yaml.Node) domain.Value {
 	if isNumber(n) {
 		return domain.ParseNumber(n.Value)
 	}

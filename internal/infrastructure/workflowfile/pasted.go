@@ -13,13 +13,13 @@ import (
 // Text that is pasted from a chat or a web page brings characters that YAML refuses, and that are hard to see.
 
 const (
-	fenceCause    = "this line is a Markdown code fence; remove it, and the one at the other end"
-	tabCause      = "this line is indented with a tab; YAML needs spaces"
-	oddSpaceCause = "this line has a no-break space, or another that only looks like a space, where YAML needs a plain space"
+	fenceCause        = "this line is a Markdown code fence; remove it, and the one at the other end"
+	tabCause          = "this line is indented with a tab; YAML needs spaces"
+	unicodeSpaceCause = "this line has a no-break space, or another that only looks like a space, where YAML needs a plain space"
 )
 
-// oddSpace matches a line on which a Unicode space indents, or follows a list's dash or a key's colon.
-var oddSpace = sync.OnceValue(func() *regexp.Regexp {
+// unicodeSpace matches a line on which a Unicode space indents, or follows a list's dash or a key's colon.
+var unicodeSpace = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^ *(?:- +)*(?:-|[\w.-]+:)?[\x{a0}\x{2000}-\x{200b}\x{202f}\x{205f}\x{3000}]`)
 })
 
@@ -33,20 +33,20 @@ func (doc *document) pastedCause(first, last int) (domain.Position, string) {
 			return at(number), fenceCause
 		case number == last && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return at(number), tabCause
-		case number >= first-1 && number <= last && oddSpace().MatchString(line):
-			return at(number), oddSpaceCause
+		case number >= first-1 && number <= last && unicodeSpace().MatchString(line):
+			return at(number), unicodeSpaceCause
 		}
 	}
 	return domain.Position{}, ""
 }
 
-// checkOddSpace reports a line that is YAML only because a Unicode space was taken for part of a word.
-func (d *decoder) checkOddSpace(n *yaml.Node, doc *document) {
+// checkUnicodeSpace reports a line that is YAML only because a Unicode space was taken for part of a word.
+func (d *decoder) checkUnicodeSpace(n *yaml.Node, doc *document) {
 	isASCII := !strings.ContainsFunc(n.Value, func(r rune) bool { return r >= 0xa0 })
 	if n.Kind != yaml.ScalarNode || n.Style != 0 || isASCII {
 		return
 	}
-	if oddSpace().MatchString(n.Value) && oddSpace().MatchString(doc.line(n.Line)) {
-		d.problems.NewErrorf(d.position(n), "invalid YAML: %s", oddSpaceCause)
+	if unicodeSpace().MatchString(n.Value) && unicodeSpace().MatchString(doc.line(n.Line)) {
+		d.problems.NewErrorf(d.position(n), "invalid YAML: %s", unicodeSpaceCause)
 	}
 }

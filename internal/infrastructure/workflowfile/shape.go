@@ -8,13 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v4"
 
 	"awf/internal/domain"
 )
-
-type schema = jsonschema.Schema
 
 // shape is a kind of value: how it is read, and how a JSON Schema describes it.
 type shape[V any] struct {
@@ -22,27 +19,8 @@ type shape[V any] struct {
 	schema func() *schema
 }
 
-func ofType(types ...string) func() *schema {
-	return func() *schema {
-		if len(types) == 1 {
-			return &schema{Type: types[0]}
-		}
-		return &schema{Types: types}
-	}
-}
-
-func anyOf(choices ...func() *schema) func() *schema {
-	return func() *schema {
-		either := &schema{}
-		for _, choice := range choices {
-			either.AnyOf = append(either.AnyOf, choice())
-		}
-		return either
-	}
-}
-
-// converted is a shape whose values go through convert, which may report problems.
-func converted[V, W any](s shape[V], convert func(d *decoder, n *yaml.Node, value V) W) shape[W] {
+// transformed is a shape whose values go through convert, which may report problems.
+func transformed[V, W any](s shape[V], convert func(d *decoder, n *yaml.Node, value V) W) shape[W] {
 	return shape[W]{func(d *decoder, n *yaml.Node) W { return convert(d, n, s.read(d, n)) }, s.schema}
 }
 
@@ -54,8 +32,8 @@ func text() shape[domain.Text] {
 	}, ofType("string", "number", "boolean")}
 }
 
-func plain() shape[string] {
-	return converted(text(), func(_ *decoder, _ *yaml.Node, t domain.Text) string { return t.Source })
+func plainString() shape[string] {
+	return transformed(text(), func(_ *decoder, _ *yaml.Node, t domain.Text) string { return t.Source })
 }
 
 func boolean() shape[bool] {
@@ -104,7 +82,8 @@ func bounded[V int | float64](s shape[V], lowest, highest float64) shape[V] {
 		return value
 	}, func() *schema {
 		described := s.schema()
-		if described.Minimum = &lowest; !math.IsInf(highest, 1) {
+		described.Minimum = &lowest
+		if !math.IsInf(highest, 1) {
 			described.Maximum = &highest
 		}
 		return described
@@ -139,17 +118,9 @@ func oneOf[V ~string](names ...string) shape[V] {
 	}, func() *schema { return enumSchema(names) }}
 }
 
-func enumSchema(names []string) *schema {
-	described := &schema{}
-	for _, name := range names {
-		described.Enum = append(described.Enum, name)
-	}
-	return described
-}
-
-// isSecond is one of two names, and true for the second.
-func isSecond(first, second string) shape[bool] {
-	return converted(oneOf[string](first, second), func(_ *decoder, _ *yaml.Node, name string) bool { return name == second })
+// boolFromNames is one of two names. It is false for the first and true for the second.
+func boolFromNames(first, second string) shape[bool] {
+	return transformed(oneOf[string](first, second), func(_ *decoder, _ *yaml.Node, name string) bool { return name == second })
 }
 
 func listOf[V any](item shape[V]) shape[[]V] {
@@ -189,7 +160,7 @@ func mapOf[V any](item shape[V]) shape[map[string]V] {
 	}, func() *schema { return &schema{Type: "object", AdditionalProperties: item.schema()} }}
 }
 
-// raw is any value, left for later.
+// raw is any value, kept as a node for other code to read.
 func raw() shape[*yaml.Node] {
 	return shape[*yaml.Node]{func(_ *decoder, n *yaml.Node) *yaml.Node { return n }, ofType()}
 }
@@ -197,6 +168,6 @@ func raw() shape[*yaml.Node] {
 // interpolated is any value, with each string as a domain.Text.
 func interpolated() shape[domain.Value] {
 	return shape[domain.Value]{func(d *decoder, n *yaml.Node) domain.Value {
-		return datum(n, func(leaf *yaml.Node) domain.Value { return d.text(leaf) })
+		return toValue(n, func(leaf *yaml.Node) domain.Value { return d.text(leaf) })
 	}, ofType()}
 }

@@ -2,7 +2,6 @@ package workflowfile
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -10,21 +9,21 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-func (d *decoder) states(n *yaml.Node, workflow *workflow.Workflow) {
+func (d *decoder) states(n *yaml.Node, wf *workflow.Workflow) {
 	if !d.expect(n, yaml.MappingNode, "a map of states") {
 		return
 	}
 	for name, definition := range entries(n) {
 		if name.Value != "initial" {
-			workflow.States[name.Value] = d.state(name, definition)
-			workflow.Order = append(workflow.Order, name.Value)
+			wf.States[name.Value] = d.state(name, definition)
+			wf.Order = append(wf.Order, name.Value)
 		} else if !isNull(definition) {
-			workflow.Initial = text().read(d, definition)
+			wf.Initial = text().read(d, definition)
 		}
 	}
 	if !isGiven(n, "initial") {
 		d.errorf(n, "states needs \"initial\", the name of the first state")
-	} else if len(workflow.Order) == 0 {
+	} else if len(wf.Order) == 0 {
 		d.errorf(n, "there are no states")
 	}
 }
@@ -35,33 +34,33 @@ func (d *decoder) state(name, n *yaml.Node) *workflow.State {
 		return state
 	}
 	n, complete := d.applyTemplate(n, nil)
-	var kind *stateKind
+	var typ *stateType
 	if complete {
-		kind = d.kindOf(state, n)
+		typ = d.typeOf(state, n)
 	}
-	if kind == nil {
+	if typ == nil {
 		untypedKeys().readKnown(d, n, state, ignore)
 		return state
 	}
-	state.Type, state.Action = kind.name, kind.newAction()
-	kind.keys.readKnown(d, n, state, func(name, value *yaml.Node) { d.foreignKey(state, kind, name, value) })
+	state.Type, state.Action = typ.name, typ.newAction()
+	typ.keys.readKnown(d, n, state, func(name, value *yaml.Node) { d.misplacedKey(state, typ, name, value) })
 	if parallel, ok := state.Action.(*workflow.Parallel); ok {
 		parallel.Strategy = cmp.Or(parallel.Strategy, workflow.AllSucceed)
 	}
-	for _, missing := range kind.keys.missing(n) {
+	for _, missing := range typ.keys.missing(n) {
 		d.problems.Errorf(state.Pos, "%s state %q needs %q", state.Type, state.Name, missing)
 	}
-	if first, second := kind.either[0], kind.either[1]; first != "" {
+	if first, second := typ.alternatives[0], typ.alternatives[1]; first != "" {
 		if given := isGiven(n, first); !given && !isGiven(n, second) {
 			d.problems.Errorf(state.Pos, "%s state %q needs %q or %q", state.Type, state.Name, first, second)
-		} else if given && isGiven(n, second) && kind.exclusive {
+		} else if given && isGiven(n, second) && typ.exclusive {
 			d.errorf(lookup(n, second), "state %q has both %q and %q; keep one", state.Name, first, second)
 		}
 	}
 	return state
 }
 
-func (d *decoder) kindOf(state *workflow.State, n *yaml.Node) *stateKind {
+func (d *decoder) typeOf(state *workflow.State, n *yaml.Node) *stateType {
 	written := lookup(n, "type")
 	var name string
 	switch {
@@ -73,44 +72,30 @@ func (d *decoder) kindOf(state *workflow.State, n *yaml.Node) *stateKind {
 	if name == "command" {
 		name = string(workflow.StepType)
 	}
-	for _, kind := range stateKinds() {
-		if string(kind.name) == name {
-			return kind
+	for _, typ := range stateTypes() {
+		if string(typ.name) == name {
+			return typ
 		}
 	}
-	choices := strings.Join(kindNames(), ", ")
+	choices := strings.Join(typeNames(), ", ")
 	if plugin, _, dotted := strings.Cut(name, "."); dotted {
 		d.errorf(written, "plugins are not supported, and type %q needs the plugin %q", written.Value, plugin)
 	} else if name == "" {
 		d.problems.Errorf(state.Pos, "state %q needs a type: %s", state.Name, choices)
 	} else {
-		d.errorf(written, "type %q is not one of %s%s", written.Value, choices, d.suggest(name, kindNames()))
+		d.errorf(written, "type %q is not one of %s%s", written.Value, choices, d.suggest(name, typeNames()))
 	}
 	return nil
 }
 
-// foreignKey reports a key that the state's type does not have.
-func (d *decoder) foreignKey(state *workflow.State, kind *stateKind, name, value *yaml.Node) {
-	var owners []string
-	for _, other := range stateKinds() {
-		if other.keys.find(name.Value) != nil {
-			owners = append(owners, string(other.name))
-		}
-	}
-	if len(owners) == 0 || strings.HasPrefix(name.Value, "approv") {
-		d.unknownKey(name, value, fmt.Sprintf("%s state %q", state.Type, state.Name), kind.keys.names())
-		return
-	}
-	d.warnf(name, "%s has no effect on %s state %q; it belongs to %s", name.Value, state.Type, state.Name, strings.Join(owners, ", "))
-}
-
-// settleLoopExits lets on_success stand in for on_complete, except in a body, where a loop without a route goes on.
-func (d *decoder) settleLoopExits(workflow *workflow.Workflow) {
+// resolveLoopExits takes a loop's on_success for its on_complete.
+// A loop in another loop's body is left alone, because without a route it goes on with that body.
+func (d *decoder) resolveLoopExits(wf *workflow.Workflow) {
 	if len(d.loopExits) == 0 {
 		return
 	}
 	inBody := map[string]bool{}
-	for _, state := range workflow.States {
+	for _, state := range wf.States {
 		for _, child := range state.Children() {
 			inBody[child.Source] = inBody[child.Source] || state.Type.IsLoop()
 		}
@@ -124,27 +109,4 @@ func (d *decoder) settleLoopExits(workflow *workflow.Workflow) {
 			loop.OnSuccess = exit
 		}
 	}
-}
-
-func statesSchema() *schema {
-	state := baseKeys().openSchema()
-	state.Properties["type"].Enum = enumSchema(append(kindNames(), "command")).Enum
-	state.AnyOf = []*schema{{Required: []string{"type"}}, {Required: []string{"use_template"}}, {Required: []string{"call_workflow"}}}
-	templated := &schema{Required: []string{"use_template"}}
-	state.AllOf = []*schema{{If: templated, Then: untypedKeys().openSchema()}}
-	for _, kind := range stateKinds() {
-		names := []string{string(kind.name)}
-		if kind.name == workflow.StepType {
-			names = append(names, "command")
-		}
-		then := kind.keys.schema()
-		if kind.either[0] != "" {
-			then.AnyOf = []*schema{{Required: kind.either[:1]}, {Required: kind.either[1:]}}
-		}
-		isKind := &schema{Required: []string{"type"}, Properties: map[string]*schema{"type": enumSchema(names)}, Not: templated}
-		state.AllOf = append(state.AllOf, &schema{If: isKind, Then: then})
-	}
-	described := keys[workflow.Workflow]{passed[workflow.Workflow]("initial", text(), "The first state.").required()}.openSchema()
-	described.AdditionalProperties = state
-	return described
 }

@@ -11,70 +11,77 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// baseKeys are those of every state.
+// baseKeys are the keys of every state.
 func baseKeys() keys[workflow.State] {
-	type S = workflow.State
-	return keys[S]{
-		passed[S]("type", plain(), "What the state does."),
-		field("description", plain(), func(s *S) *string { return &s.Description }, "What the state is for."),
-		passed[S]("use_template", plain(), "The template that supplies this state's work."),
-		passed[S]("parameters", mapOf(raw()), "The values of the template's parameters."),
+	return keys[workflow.State]{
+		documented[workflow.State]("type", plainString(), "What the state does."),
+		field("description", plainString(), func(s *workflow.State) *string { return &s.Description }, "What the state is for."),
+		documented[workflow.State]("use_template", plainString(), "The template that supplies this state's work."),
+		documented[workflow.State]("parameters", mapOf(raw()), "The values of the template's parameters."),
 	}
 }
 
-// workKeys are those of every state but a terminal.
+// workKeys are the keys of every state but a terminal.
 func workKeys() keys[workflow.State] {
-	type S = workflow.State
-	addPre := func(s *S, actions []workflow.Hook) { s.Pre = append(s.Pre, actions...) }
-	addPost := func(s *S, actions []workflow.Hook) { s.Post = append(s.Post, actions...) }
-	return keys[S]{
-		onFailure(),
+	addPre := func(s *workflow.State, actions []workflow.Hook) { s.Pre = append(s.Pre, actions...) }
+	addPost := func(s *workflow.State, actions []workflow.Hook) { s.Post = append(s.Post, actions...) }
+	return keys[workflow.State]{
+		onFailureKey(),
 		timeoutKey(),
-		field("max_visits", atLeast(integer(), 1), func(s *S) *int { return &s.MaxVisits }, "How often routes may lead here before the run stops. Default 50 if the state prompts an agent."),
-		{name: "approve", read: readApproval, schema: ofType("string", "boolean"), help: "A question that a person must answer first, or true to ask with the state's name."},
-		effect("approval_gate", boolean(), askByName, "The same as approve: true."),
-		group("hooks", keys[S]{
-			effect("pre", hook(), addPre, "Runs before the state's work."),
-			effect("post", hook(), addPost, "Runs after it, on success and on failure."),
+		field("max_visits", atLeast(integer(), 1), func(s *workflow.State) *int { return &s.MaxVisits },
+			"How often routes may lead here before the run stops. Default 50 if the state prompts an agent."),
+		custom("approve", ofType("string", "boolean"), readApproval,
+			"A question that a person must answer first, or true to ask with the state's name."),
+		setter("approval_gate", boolean(), requireApproval, "The same as approve: true."),
+		group("hooks", keys[workflow.State]{
+			setter("pre", hook(), addPre, "Runs before the state's work."),
+			setter("post", hook(), addPost, "Runs after it, on success and on failure."),
 		}, "Actions around this state."),
-		effect("pre_hook", hook(), addPre, "The same as hooks.pre."),
-		effect("post_hook", hook(), addPost, "The same as hooks.post."),
-		idle[S]("capture", "every state's streams are kept, as .states.NAME.Output and .Stderr"),
-		idle[S]("depends_on", "routes alone decide the order of states"),
-		idle[S]("output", whyNoOutputLimit),
+		setter("pre_hook", hook(), addPre, "The same as hooks.pre."),
+		setter("post_hook", hook(), addPost, "The same as hooks.post."),
+		noEffect[workflow.State]("capture", "every state's streams are kept, as .states.NAME.Output and .Stderr"),
+		noEffect[workflow.State]("depends_on", "routes alone decide the order of states"),
+		noEffect[workflow.State]("output", whyNoOutputLimit),
 	}
 }
 
-// routeKeys are those of the states that end in a success or a failure of their own.
+// routeKeys are the keys of the states that succeed or fail by themselves, which loops and terminals do not.
 func routeKeys() keys[workflow.State] {
-	type S = workflow.State
-	type T = workflow.Transition
-	transition := object("a transition", keys[T]{
-		field("when", text(), func(t *T) *domain.Text { return &t.When }, "A condition. Without one, the transition always matches."),
-		field("goto", text(), func(t *T) *domain.Text { return &t.Goto }, "The next state.").required(),
+	transition := object("a transition", keys[workflow.Transition]{
+		field("when", text(), func(t *workflow.Transition) *domain.Text { return &t.When },
+			"A condition. Without one, the transition always matches."),
+		field("goto", text(), func(t *workflow.Transition) *domain.Text { return &t.Goto }, "The next state.").required(),
 	})
-	return keys[S]{
-		field("on_success", text(), func(s *S) *domain.Text { return &s.OnSuccess }, "The next state after a success."),
-		field("transitions", listOf(transition), func(s *S) *[]T { return &s.Transitions }, "Routes tried in order, before on_success and on_failure."),
+	return keys[workflow.State]{
+		field("on_success", text(), func(s *workflow.State) *domain.Text { return &s.OnSuccess }, "The next state after a success."),
+		field("transitions", listOf(transition), func(s *workflow.State) *[]workflow.Transition { return &s.Transitions },
+			"Routes tried in order, before on_success and on_failure."),
 	}
 }
 
-// attemptKeys are those of the states that do one piece of work.
+// attemptKeys are the keys of the states that do one piece of work, which can be retried.
 func attemptKeys() keys[workflow.State] {
-	type S = workflow.State
-	type R = workflow.Retry
-	retry := object("retry", keys[R]{
-		field("max_attempts", atLeast(integer(), 1), func(r *R) *int { return &r.MaxAttempts }, "How often to try, the first time included. Default 1."),
-		field("initial_delay", duration(time.Millisecond), func(r *R) *time.Duration { return &r.InitialDelay }, "The first wait: milliseconds, or a duration such as 2s."),
-		field("max_delay", duration(time.Millisecond), func(r *R) *time.Duration { return &r.MaxDelay }, "The longest wait: milliseconds, or a duration."),
-		field("backoff", oneOf[workflow.Backoff]("constant", "linear", "exponential"), func(r *R) *workflow.Backoff { return &r.Backoff }, "How the wait grows. Default constant."),
-		field("multiplier", atLeast(number(), 0), func(r *R) *float64 { return &r.Multiplier }, "The factor of exponential back-off. Default 2."),
-		field("jitter", bounded(number(), 0, 1), func(r *R) *float64 { return &r.Jitter }, "The fraction by which a wait may move either way."),
-		field("retryable_exit_codes", listOf(integer()), func(r *R) *[]int { return &r.ExitCodes }, "Retry only after these exit codes."),
+	retry := object("retry", keys[workflow.Retry]{
+		field("max_attempts", atLeast(integer(), 1), func(r *workflow.Retry) *int { return &r.MaxAttempts },
+			"How often to try, the first time included. Default 1."),
+		field("initial_delay", duration(time.Millisecond), func(r *workflow.Retry) *time.Duration { return &r.InitialDelay },
+			"The first wait: milliseconds, or a duration such as 2s."),
+		field("max_delay", duration(time.Millisecond), func(r *workflow.Retry) *time.Duration { return &r.MaxDelay },
+			"The longest wait: milliseconds, or a duration."),
+		field("backoff", oneOf[workflow.Backoff]("constant", "linear", "exponential"),
+			func(r *workflow.Retry) *workflow.Backoff { return &r.Backoff },
+			"How the wait grows. Default constant."),
+		field("multiplier", atLeast(number(), 0), func(r *workflow.Retry) *float64 { return &r.Multiplier },
+			"The factor of exponential back-off. Default 2."),
+		field("jitter", bounded(number(), 0, 1), func(r *workflow.Retry) *float64 { return &r.Jitter },
+			"The fraction by which a wait may move either way."),
+		field("retryable_exit_codes", listOf(integer()), func(r *workflow.Retry) *[]int { return &r.ExitCodes },
+			"Retry only after these exit codes."),
 	})
-	return keys[S]{
-		field("continue_on_error", boolean(), func(s *S) *bool { return &s.ContinueOnError }, "Follow on_success after a failure too."),
-		effect("retry", retry, func(s *S, r R) {
+	return keys[workflow.State]{
+		field("continue_on_error", boolean(), func(s *workflow.State) *bool { return &s.ContinueOnError },
+			"Follow on_success after a failure too."),
+		setter("retry", retry, func(s *workflow.State, r workflow.Retry) {
 			r.MaxAttempts = max(r.MaxAttempts, 1)
 			r.Backoff = cmp.Or(r.Backoff, workflow.Constant)
 			r.Multiplier = cmp.Or(r.Multiplier, 2)
@@ -91,21 +98,21 @@ func timeoutKey() key[workflow.State] {
 			literal.read(d, n)
 		}
 	}
-	return key[workflow.State]{name: "timeout", read: read, schema: literal.schema, help: "The state's limit: seconds, a duration such as 1m30s, or a template. 0 is none."}
+	return custom("timeout", literal.schema, read, "The state's limit: seconds, a duration such as 1m30s, or a template. 0 is none.")
 }
 
-func onFailure() key[workflow.State] {
-	type T = workflow.Terminal
-	status := converted(integer(), func(d *decoder, n *yaml.Node, status int) int {
+func onFailureKey() key[workflow.State] {
+	status := transformed(integer(), func(d *decoder, n *yaml.Node, status int) int {
 		if status < 0 || status > 255 {
 			d.warnf(n, "an exit status lies between 1 and 255, so this failure exits with 1")
 			return 0
 		}
 		return status
 	})
-	inline := object("on_failure", keys[T]{
-		field("message", text(), func(t *T) *domain.Text { return &t.Message }, "The error with which the run ends.").required(),
-		field("status", status, func(t *T) *int { return &t.ExitStatus }, "The exit status of awf. Default 1."),
+	inline := object("on_failure", keys[workflow.Terminal]{
+		field("message", text(), func(t *workflow.Terminal) *domain.Text { return &t.Message },
+			"The error with which the run ends.").required(),
+		field("status", status, func(t *workflow.Terminal) *int { return &t.ExitStatus }, "The exit status of awf. Default 1."),
 	})
 	read := func(d *decoder, n *yaml.Node, s *workflow.State) {
 		if n.Kind == yaml.ScalarNode {
@@ -113,22 +120,23 @@ func onFailure() key[workflow.State] {
 			return
 		}
 		end := inline.read(d, n)
-		s.InlineFailure = &T{Failure: true, Message: end.Message, ExitStatus: cmp.Or(end.ExitStatus, 1)}
+		s.InlineFailure = &workflow.Terminal{Failure: true, Message: end.Message, ExitStatus: cmp.Or(end.ExitStatus, 1)}
 	}
-	return key[workflow.State]{name: "on_failure", read: read, schema: anyOf(text().schema, inline.schema), help: "The next state after a failure, or a message that ends the run."}
+	return custom("on_failure", anyOf(text().schema, inline.schema), read,
+		"The next state after a failure, or a message that ends the run.")
 }
 
 func readApproval(d *decoder, n *yaml.Node, s *workflow.State) {
 	if ask, isBool := asBool(n); isBool {
-		askByName(s, ask)
+		requireApproval(s, ask)
 		return
 	}
 	s.Approve = text().read(d, n)
-	askByName(s, true)
+	requireApproval(s, true)
 }
 
-// askByName gives a state that asks, and has no question of its own, one with its name.
-func askByName(s *workflow.State, ask bool) {
+// requireApproval gives a state a default question with its name, if ask is set and it has no question yet.
+func requireApproval(s *workflow.State, ask bool) {
 	if ask && !s.Approve.IsSet() {
 		s.Approve = domain.Text{Source: "Run " + strings.ReplaceAll(s.Name, "{{", `{{"{{"}}`) + "?", Pos: s.Pos}
 	}

@@ -33,9 +33,9 @@ type template struct {
 }
 
 type parameter struct {
-	name     string
-	required bool
-	fallback *yaml.Node
+	name         string
+	required     bool
+	defaultValue *yaml.Node
 }
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp {
@@ -43,26 +43,25 @@ var placeholder = sync.OnceValue(func() *regexp.Regexp {
 })
 
 var templateKeys = sync.OnceValue(func() keys[template] {
-	type P = parameter
-	declaration := object("a parameter", keys[P]{
-		field("name", plain(), func(p *P) *string { return &p.name }, "").required(),
-		field("required", boolean(), func(p *P) *bool { return &p.required }, ""),
-		field("default", raw(), func(p *P) **yaml.Node { return &p.fallback }, ""),
-		passed[P]("description", plain(), ""),
-		passed[P]("type", plain(), ""),
+	declaration := object("a parameter", keys[parameter]{
+		field("name", plainString(), func(p *parameter) *string { return &p.name }, "").required(),
+		field("required", boolean(), func(p *parameter) *bool { return &p.required }, ""),
+		field("default", raw(), func(p *parameter) **yaml.Node { return &p.defaultValue }, ""),
+		documented[parameter]("description", plainString(), ""),
+		documented[parameter]("type", plainString(), ""),
 	})
 	return keys[template]{
-		field("name", plain(), func(t *template) *string { return &t.name }, ""),
-		field("parameters", listOf(declaration), func(t *template) *[]P { return &t.parameters }, ""),
+		field("name", plainString(), func(t *template) *string { return &t.name }, ""),
+		field("parameters", listOf(declaration), func(t *template) *[]parameter { return &t.parameters }, ""),
 		field("states", mapOf(raw()), func(t *template) *map[string]*yaml.Node { return &t.states }, ""),
-		passed[template]("description", plain(), ""),
-		passed[template]("version", plain(), ""),
+		documented[template]("description", plainString(), ""),
+		documented[template]("version", plainString(), ""),
 	}
 })
 
 // applyTemplate returns a state's definition with its template, if it has one, filled in.
-// users names the templates that led here. If the template cannot be used, complete is false.
-func (d *decoder) applyTemplate(n *yaml.Node, users []string) (applied *yaml.Node, complete bool) {
+// callers names the templates that led here. If the template cannot be used, complete is false.
+func (d *decoder) applyTemplate(n *yaml.Node, callers []string) (applied *yaml.Node, complete bool) {
 	if !isGiven(n, "use_template") {
 		if parameters := lookup(n, "parameters"); parameters != nil {
 			d.warnf(parameters, "parameters has no effect without use_template")
@@ -70,26 +69,27 @@ func (d *decoder) applyTemplate(n *yaml.Node, users []string) (applied *yaml.Nod
 		return n, true
 	}
 	use := lookup(n, "use_template")
-	name := plain().read(d, use)
+	name := plainString().read(d, use)
 	switch {
-	case d.refused || name == "":
+	case d.limitExceeded || name == "":
 		return n, false
-	case slices.Contains(users, name):
-		d.errorf(use, "template %q uses itself: %s > %s", name, strings.Join(users, " > "), name)
+	case slices.Contains(callers, name):
+		d.errorf(use, "template %q uses itself: %s > %s", name, strings.Join(callers, " > "), name)
 		return n, false
-	case len(users) == maxTemplateNesting:
-		d.refuse(use, "templates nest deeper than the limit of %d", maxTemplateNesting)
+	case len(callers) == maxTemplateNesting:
+		d.exceedLimit(use, "templates nest deeper than the limit of %d", maxTemplateNesting)
 		return n, false
 	}
 	t := d.template(name)
 	if t.missing != nil {
 		d.errorf(use, "%v", t.missing)
 	}
-	if t.state == nil || !d.spendTree(use, t.state, 0) {
+	if t.state == nil || !d.chargeTree(use, t.state, 0) {
 		return n, false
 	}
 	filled := d.fill(t.state, d.arguments(t, use, lookup(n, "parameters")))
-	if filled, complete = d.applyTemplate(filled, append(users, name)); !complete || d.refused {
+	filled, complete = d.applyTemplate(filled, append(callers, name))
+	if !complete || d.limitExceeded {
 		return n, false
 	}
 	return d.withContent(n, overlay(n, filled)), true
@@ -106,7 +106,8 @@ func (d *decoder) template(name string) *template {
 	d.templates.loaded[name] = t
 	file, known := d.templates.files[name]
 	if !known {
-		if file, t.missing = d.templates.find(name); t.missing != nil {
+		file, t.missing = d.templates.find(name)
+		if t.missing != nil {
 			return t
 		}
 	}
@@ -134,11 +135,11 @@ func (d *decoder) template(name string) *template {
 func (d *decoder) arguments(t *template, use, given *yaml.Node) map[string]*yaml.Node {
 	values := map[string]*yaml.Node{}
 	for _, p := range t.parameters {
-		d.spend(use, nodeCost)
-		values[p.name] = p.fallback
-		if p.fallback == nil {
+		d.charge(use, nodeCost)
+		values[p.name] = p.defaultValue
+		if p.defaultValue == nil {
 			values[p.name] = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
-			if p.required && lookup(given, p.name) == nil && !d.refused {
+			if p.required && lookup(given, p.name) == nil && !d.limitExceeded {
 				d.errorf(use, "template %q needs the parameter %q", use.Value, p.name)
 			}
 		}
@@ -185,7 +186,7 @@ func (d *decoder) fill(n *yaml.Node, values map[string]*yaml.Node) *yaml.Node {
 		case value == nil:
 			d.problems.Errorf(d.text(n).At(strings.Index(n.Value, written)), "there is no parameter %q%s", name, d.suggestKey(name, values))
 			return name
-		case !d.spendTree(n, value, 0):
+		case !d.chargeTree(n, value, 0):
 		case written == n.Value && value.Line == 0:
 			filled.Tag = value.Tag
 		case written == n.Value:
@@ -193,7 +194,7 @@ func (d *decoder) fill(n *yaml.Node, values map[string]*yaml.Node) *yaml.Node {
 		case value.Kind == yaml.ScalarNode:
 			return value.Value
 		default:
-			return domain.Format(datum(value, spelling))
+			return domain.Format(toValue(value, asWritten))
 		}
 		return ""
 	})

@@ -1,0 +1,61 @@
+package workflowfile
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain/workflow"
+	"awf/internal/text/nearest"
+)
+
+// unknownKey warns, unless ignoring the key would drop a safeguard that its author counts on.
+func (d *decoder) unknownKey(name, value *yaml.Node, what string, known []string) {
+	isOn, _ := asBool(value)
+	approval := nearest.Name(name.Value, []string{"approve", "approval_gate"})
+	switch {
+	case name.Value == "mcp_proxy":
+		if enabled := lookup(value, "enabled"); enabled == nil || enabled.Value != "false" {
+			d.errorf(name, "mcp_proxy is not supported, so the agent's tools would not be restricted; use permissions")
+		}
+	case approval == name.Value:
+		d.errorf(name, "%s cannot ask for approval: put %s on a state that does work", what, approval)
+	case approval != "":
+		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean %q?", name.Value, what, approval)
+	case isOn && strings.Contains(strings.ToLower(name.Value), "approv"):
+		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean \"approve\"?", name.Value, what)
+	case strings.HasPrefix(name.Value, "x-") || name.Column == 1 && holdsAnchor(value):
+	case len(d.problems) < nearest.MaxSuggestions && slices.Contains(guardKeys, nearest.Name(name.Value, known)):
+		d.problems.NewErrorf(d.position(name), "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
+	default:
+		d.warnf(name, "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
+	}
+}
+
+// guardKeys are the keys whose misspelling is an error. Without one of them a run would pass a gate, leak a secret or
+// work in the wrong place, and still succeed.
+var guardKeys = []string{
+	"transitions", "when", "status", "break_when", "secret", "required", "validation", "enum", "pattern",
+	"dir", "permissions", "output_schema", "max_visits",
+}
+
+func holdsAnchor(n *yaml.Node) bool {
+	return n.Anchor != "" || slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return child.Anchor != "" })
+}
+
+// misplacedKey reports a key that the state's type does not have.
+func (d *decoder) misplacedKey(state *workflow.State, typ *stateType, name, value *yaml.Node) {
+	var owners []string
+	for _, other := range stateTypes() {
+		if other.keys.find(name.Value) != nil {
+			owners = append(owners, string(other.name))
+		}
+	}
+	if len(owners) == 0 || strings.HasPrefix(name.Value, "approv") {
+		d.unknownKey(name, value, fmt.Sprintf("%s state %q", state.Type, state.Name), typ.keys.names())
+		return
+	}
+	d.warnf(name, "%s has no effect on %s state %q; it belongs to %s", name.Value, state.Type, state.Name, strings.Join(owners, ", "))
+}
