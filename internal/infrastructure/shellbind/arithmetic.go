@@ -5,7 +5,7 @@ import "mvdan.cc/sh/v3/syntax"
 // index walks a subscript. It returns the text of a key, which the array then holds.
 func (w walker) index(array *syntax.Lit, index syntax.ArithmExpr) string {
 	if word, ok := index.(*syntax.Word); ok && array != nil && w.associative[array.Value] {
-		w.paste(w.text(word), identifier("an array's key"))
+		w.markUnquotable(w.text(word), identifier("an array's key"))
 		w.walk(word)
 		return w.text(word)
 	}
@@ -21,7 +21,7 @@ func (w walker) arithmetic(node syntax.Node) {
 	syntax.Walk(node, func(node syntax.Node) bool {
 		word, ok := node.(*syntax.Word)
 		if ok {
-			w.paste(w.text(word), integer())
+			w.markUnquotable(w.text(word), integer())
 			w.walk(word)
 			w.evaluate(w.text(word))
 		}

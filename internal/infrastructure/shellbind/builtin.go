@@ -36,16 +36,16 @@ func (w walker) printf(args []*syntax.Word) {
 	w.restrict(w.text(args[0]), notOptionV(), dataSink)
 	switch name, assigns := strings.CutPrefix(w.text(args[0]), "-v"); {
 	case assigns && name != "":
-		w.assignTo(name, reference(suspect))
+		w.assignTo(name, reference(tainted))
 	case assigns && len(args) > 1:
-		w.assignTo(w.text(args[1]), reference(suspect))
+		w.assignTo(w.text(args[1]), reference(tainted))
 	}
 }
 
 // checkOptions restricts the name after -v or -p, and keeps an unquoted variable from bringing its own -v.
 func (w walker) checkOptions(args []*syntax.Word) {
 	for i, arg := range args {
-		if i > 0 && oneOf(w.spell(args[i-1])[0], "-v -R") || i > 0 && args[i-1].Lit() == "-p" && arg == args[len(args)-1] {
+		if i > 0 && oneOf(w.withValues(args[i-1])[0], "-v -R") || i > 0 && args[i-1].Lit() == "-p" && arg == args[len(args)-1] {
 			w.useName(w.text(arg))
 		} else if text := w.unquoted(arg); text != "" {
 			w.restrict(text, notOptionV(), dataSink)
@@ -55,7 +55,7 @@ func (w walker) checkOptions(args []*syntax.Word) {
 
 // setVariables handles the builtins whose operands name variables.
 func (w walker) setVariables(command string, args []*syntax.Word) {
-	text := reference(suspect)
+	text := reference(tainted)
 	if command == "getopts" {
 		args = args[min(1, len(args)):min(2, len(args))]
 	} else if command == "unset" {
@@ -68,7 +68,7 @@ func (w walker) setVariables(command string, args []*syntax.Word) {
 			w.restrict(text+w.text(args...), plainWord("a callback of "+command), codeSink)
 		case command == "read" && hasOption(arg, "-p -d -i -n -N -t -u") && i+1 < len(args):
 			i++
-		case !strings.HasPrefix(arg, "-") || carriedText(arg) != "":
+		case !strings.HasPrefix(arg, "-") || !isLiteral(arg):
 			w.arrays[arg] = w.arrays[arg] || command != "read" && text != "" || i > 0 && hasOption(w.text(args[i-1]), "-a")
 			w.assignTo(arg, text)
 		case strings.Contains(strings.TrimSuffix(arg, "a"), "a"): // -aNAME

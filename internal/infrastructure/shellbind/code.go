@@ -7,26 +7,26 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxDepth is how deep shells may nest before they are no longer read.
+// maxDepth is how deep shells may nest. Deeper code is not parsed, and its values must be plain words.
 const maxDepth = 8
 
 // runProgram follows the code that an interpreter is given: in its arguments, in a file or on its input.
 func (w walker) runProgram(p program, args []*syntax.Word) {
 	if p.shell { // Its code may read the other arguments, and hands over what it holds by itself.
 		isCode := func(word *syntax.Word) bool { return slices.Contains(p.words, word) }
-		w.handArguments(slices.DeleteFunc(slices.Clone(args), isCode), p.file)
+		w.handOverArguments(slices.DeleteFunc(slices.Clone(args), isCode), p.file)
 	} else {
-		defer w.handArguments(args, p.file)
+		defer w.handOverArguments(args, p.file)
 	}
 	if w.fillsInCode(p, args) {
-		w.restrict(reference(suspect), p.anywhere(), codeSink)
+		w.restrict(reference(tainted), p.strictestConstraint(), codeSink)
 	}
 	if p.name == "trap" {
-		w = w.anytime()
+		w = w.deferred()
 	}
 	switch input := w.document; {
 	case p.file != nil:
-		w.runFile(p.file, p.anywhere(), !p.shell)
+		w.runFile(p.file, p.strictestConstraint(), !p.shell)
 	case len(p.words) > 0 && p.shell:
 		w.run(p, w.text(p.words...), w.level)
 	case len(p.words) > 0:
@@ -41,13 +41,13 @@ func (w walker) runProgram(p program, args []*syntax.Word) {
 		w.document = nil
 		w.run(p, code, input.level)
 	case !oneOf(p.name, "jq sed awk"):
-		w.restrict(reference(suspect), p.anywhere(), codeSink)
+		w.restrict(reference(tainted), p.strictestConstraint(), codeSink)
 	}
 }
 
 // fillsInCode reports whether xargs or find puts text of its own into the code of p.
 func (w walker) fillsInCode(p program, args []*syntax.Word) bool {
-	texts := w.spell(args...)
+	texts := w.withValues(args...)
 	if !slices.Contains(texts, "xargs") {
 		return texts[0] == "find" && strings.Contains(w.text(p.words...), "{}")
 	}
@@ -56,30 +56,31 @@ func (w walker) fillsInCode(p program, args []*syntax.Word) bool {
 	})
 }
 
-// runFile suspects a file of code. With ifNamed, a file that the script only ever runs counts as a program like any other.
-func (w walker) runFile(file *syntax.Word, l limit, ifNamed bool) {
-	name := w.spell(file)[0]
+// runFile records that a file is run as code, which may hold anything that was handed over.
+// With onlyIfMentioned, that applies only if the script also names the file elsewhere, and so may have written it.
+func (w walker) runFile(file *syntax.Word, rule constraint, onlyIfMentioned bool) {
+	name := w.withValues(file)[0]
 	_, isProcess := file.Parts[0].(*syntax.ProcSubst)
 	isStream := isProcess || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/")
-	w.addSink(sink{text: reference(suspect), limit: l, kind: codeSink, script: w.fileName(file), ifNamed: ifNamed && !isStream})
+	w.addSink(sink{text: reference(tainted), constraint: rule, kind: codeSink, script: w.fileName(file), onlyIfMentioned: onlyIfMentioned && !isStream})
 }
 
 // run follows code that the shell of the given level has put together for p.
 func (w walker) run(p program, code string, level int) {
 	w.depth++
 	if w.depth > maxDepth {
-		w.restrict(code+reference(suspect), plainWord("shell text that is nested too deep"), codeSink)
+		w.restrict(code+reference(tainted), plainWord("shell text that is nested too deep"), codeSink)
 		return
 	}
 	name, isCopy := soleReference(code)
 	switch {
 	case !p.shell:
-		p.limits(code, func(carried string, l limit) { w.restrict(carried, l, dataSink) })
+		p.constraints(code, func(dynamic string, rule constraint) { w.restrict(dynamic, rule, dataSink) })
 	case isCopy:
 		w.runVariable(p, name)
 	default:
-		if p.name == "eval" && isComputed(strings.ReplaceAll(code, unknown, "")) {
-			w.assign(anyVariable, reference(suspect)) // The computed part may be a read.
+		if p.name == "eval" && isComputed(strings.ReplaceAll(code, altered, "")) {
+			w.assign(anyVariable, reference(tainted)) // The computed part may be a read.
 		}
 		w.runShell(p, code, level)
 	}
@@ -91,10 +92,10 @@ func (w walker) runVariable(p program, name string) {
 	for _, a := range w.assignments[name] {
 		if !a.parsed && len(a.words) == 1 && !strings.HasPrefix(a.text, maskStart) && !strings.HasPrefix(a.text, referenceStart) {
 			a.parsed = true
-			w.anytime().run(p, a.text, a.level)
+			w.deferred().run(p, a.text, a.level)
 		}
 	}
-	w.addSink(sink{text: reference(name), limit: p.anywhere(), kind: codeSink, trusts: trustParsed})
+	w.addSink(sink{text: reference(name), constraint: p.strictestConstraint(), kind: codeSink, trusts: trustParsed})
 }
 
 // runShell reads code for an inner shell. What the outer shell expands into it cannot be quoted, and so is restricted.
@@ -104,16 +105,16 @@ func (w walker) runShell(p program, code string, level int) {
 		if level > 0 || oneOf(p.name, "sh dash") || strings.ContainsAny(before, "'\"\\`#<(") {
 			trusts = trustNothing // The quoting of printf %q holds only outside quotes, for one shell that knows $'…'.
 		}
-		w.addSink(sink{text: reference(name), limit: plain("code for " + p.name), kind: codeSink, trusts: trusts})
+		w.addSink(sink{text: reference(name), constraint: plain("code for " + p.name), kind: codeSink, trusts: trusts})
 	})
 	w.level, w.backquotes = level+1, 0
-	w.reach, w.export = w.reach && p.local, w.export || !p.same
+	w.seesVariables, w.export = w.seesVariables && p.local, w.export || !p.sameShell
 	w.read(code)
 }
 
 // keepOneWord restricts what an outer shell expands into text where a space would start a command.
 func (w walker) keepOneWord(text string) {
 	references(text, func(name, _ string) {
-		w.addSink(sink{text: reference(name), limit: plainWord("shell code"), kind: codeSink, trusts: trustQuoted})
+		w.addSink(sink{text: reference(name), constraint: plainWord("shell code"), kind: codeSink, trusts: trustQuoted})
 	})
 }

@@ -16,18 +16,18 @@ func (w walker) call(call *syntax.CallExpr) {
 	for _, assign := range call.Assigns {
 		w.assignment(assign)
 		if len(call.Args) > 0 {
-			w.hand(w.text(assign.Value))
+			w.handOver(w.text(assign.Value))
 		}
 	}
 	for _, arg := range call.Args {
 		if arg == call.Args[0] && w.isAssignment(arg) {
 			name, _, _ := strings.Cut(w.text(arg), "=")
-			w.paste(name, identifier("a variable's name"))
+			w.markUnquotable(name, identifier("a variable's name"))
 		}
 		w.parts(arg.Parts, argument)
 	}
 	if len(call.Args) > 0 {
-		w.settings(call.Args)
+		w.environmentArguments(call.Args)
 		w.command(call.Args)
 	}
 }
@@ -44,30 +44,30 @@ func (w walker) command(all []*syntax.Word) {
 		w.commandWord(word)
 	}
 	if strings.HasPrefix(w.text(args[0]), referenceStart) {
-		w.hand(w.text(args[0]))
+		w.handOver(w.text(args[0]))
 		args = w.withoutPrefixes(slices.Concat(w.commandIn(args[0]), args[1:]))
 	}
-	name := w.spell(args[0])[0]
+	name := w.withValues(args[0])[0]
 	switch p := w.programOf(all); {
 	case p.name != "":
 		w.runProgram(p, all)
 	case oneOf(name, "cd pushd"): // The value only names a directory.
-		w.assign("PWD", w.text(args[1:]...)+unknown)
+		w.assign("PWD", w.text(args[1:]...)+altered)
 		for _, other := range []string{"OLDPWD", "DIRSTACK", "_"} {
 			w.assign(other, reference("PWD"))
 		}
 	case oneOf(name, "source .") && len(args) > 1:
-		w.restrict(reference(suspect), plainWord("a file that the script sources"), codeSink)
+		w.restrict(reference(tainted), plainWord("a file that the script sources"), codeSink)
 		w.assign(anyVariable, w.text(args[2:]...))
-		w.hand(w.text(args[2:]...))
+		w.handOver(w.text(args[2:]...))
 	case name == "[":
 		w.checkOptions(args[1:])
 	case strings.Contains(name, "/"):
 		w.runFile(args[0], plainWord("a file that the script runs"), true)
-		w.handArguments(all, args[0])
+		w.handOverArguments(all, args[0])
 		w.external(path.Base(name), args[1:], all)
 	default:
-		w.handArguments(all, nil)
+		w.handOverArguments(all, nil)
 		w.builtin(name, args[1:])
 		w.external(name, args[1:], all)
 	}
@@ -75,20 +75,19 @@ func (w walker) command(all []*syntax.Word) {
 
 // external records what some programs do beyond taking their arguments. all is the command with its prefixes.
 func (w walker) external(name string, args, all []*syntax.Word) {
-	has := func(options string) bool {
-		return slices.ContainsFunc(w.spell(all...), func(text string) bool { return hasOption(text, options) })
-	}
+	has := func(options string) bool { return anyOption(w.withValues(all...), options) }
 	switch {
 	case w.functions[name] && len(args) > 0: // It may run its arguments.
 		w.builtin(args[0].Lit(), args[1:])
 	case oneOf(name, prefixes) && has("xargs"): // The input names the command.
-		w.restrict(reference(suspect), commandName(), dataSink)
+		w.restrict(reference(tainted), commandName(), dataSink)
 	case oneOf(name, "printenv envsubst"), oneOf(name, prefixes) && has("env"), name == "set" && len(args) == 0:
-		w.hand(reference(allVariables))
+		w.handOver(reference(allVariables))
 	case oneOf(name, "pwd dirs popd realpath readlink"):
-		w.hand(reference("PWD"))
+		w.handOver(reference("PWD"))
 	case oneOf(name, "base64 base32 basenc xxd openssl") && has("-d -di -D --decode -r"):
-		w.hand("").decodesUntil = w.horizon()
+		decoded := w.handOver("")
+		decoded.decodesUntil = w.horizon()
 	case name == "find":
 		for i := 1; i < len(args); i++ {
 			if oneOf(args[i-1].Lit(), "-exec -execdir -ok") {
@@ -98,20 +97,20 @@ func (w walker) external(name string, args, all []*syntax.Word) {
 	}
 }
 
-// handArguments hands over the words of a command. script is the one among them that it runs, or nil.
-func (w walker) handArguments(words []*syntax.Word, script *syntax.Word) {
-	h := w.handWords(words...)
+// handOverArguments hands over the words of a command. script is the one among them that it runs, or nil.
+func (w walker) handOverArguments(words []*syntax.Word, script *syntax.Word) {
+	h := w.handOverWords(words...)
 	for i, word := range words {
 		if word == script {
 			h.script = w.fileName(word)
 		} else if i > 0 {
-			w.named[w.fileName(word)] = true
+			w.mentionedFiles[w.fileName(word)] = true
 		}
 	}
 }
 
-// settings records the arguments of the form NAME=text, which env, docker and others turn into variables.
-func (w walker) settings(args []*syntax.Word) {
+// environmentArguments records the arguments of the form NAME=text, which env, docker and others turn into variables.
+func (w walker) environmentArguments(args []*syntax.Word) {
 	for _, arg := range args {
 		name, value, assigns := strings.Cut(w.text(arg), "=")
 		if assigns && syntax.ValidName(name) && !oneOf(args[0].Lit(), "echo printf") {
@@ -125,7 +124,7 @@ func (w walker) settings(args []*syntax.Word) {
 // withoutPrefixes returns the command behind env, sudo and their like, or all of args if there is none.
 func (w walker) withoutPrefixes(args []*syntax.Word) []*syntax.Word {
 	previous := ""
-	for i, text := range w.spell(args...) {
+	for i, text := range w.withValues(args...) {
 		if text == "-v" && previous == "command" { // It runs nothing.
 			break
 		}
@@ -142,7 +141,7 @@ func (w walker) withoutPrefixes(args []*syntax.Word) []*syntax.Word {
 // commandWord lets a value name a program, but refuses one that is a whole command line.
 func (w walker) commandWord(word *syntax.Word) {
 	if text := w.unquoted(word); text != "" && !strings.Contains(w.text(word), "/") {
-		w.addSink(sink{text: text, limit: commandName(), trusts: trustProgram})
+		w.addSink(sink{text: text, constraint: commandName(), trusts: trustProgram})
 	}
 	for _, part := range word.Parts {
 		literal, ok := part.(*syntax.Lit)
@@ -151,7 +150,7 @@ func (w walker) commandWord(word *syntax.Word) {
 		}
 		w.keepOneWord(literal.Value)
 		masks(literal.Value, func(id int, _, _ string) {
-			v, file := w.values[id], w.spell(word)[0]
+			v, file := w.values[id], w.withValues(word)[0]
 			if v.Kind != Data || !strings.ContainsAny(strings.TrimRight(v.Text, "\n"), " \t\n") || isComputed(file) || w.isAssignment(word) {
 				return
 			}

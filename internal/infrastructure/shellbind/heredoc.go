@@ -31,13 +31,13 @@ type inputDocument struct {
 
 // hereDocument makes a quoted here-document with values into one that expands, with all its own text escaped.
 func (w walker) hereDocument(r *syntax.Redirect) {
-	if w.level > 0 && (!w.reach || isQuoted(r.Word)) {
+	if w.level > 0 && (!w.seesVariables || isQuoted(r.Word)) {
 		for node := range syntax.Preorder(r.Hdoc) {
 			switch node := node.(type) {
 			case *syntax.Lit:
-				w.restrict(node.Value, inside(w.text(r.Word)), dataSink)
+				w.restrict(node.Value, insideHereDocument(w.text(r.Word)), dataSink)
 			case *syntax.SglQuoted:
-				w.restrict(node.Value, inside(w.text(r.Word)), dataSink)
+				w.restrict(node.Value, insideHereDocument(w.text(r.Word)), dataSink)
 			}
 		}
 	}

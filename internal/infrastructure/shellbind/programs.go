@@ -10,6 +10,7 @@ import (
 	"awf/internal/domain"
 )
 
+// oneOf reports whether name is in a list of names with spaces between.
 func oneOf(name, names string) bool {
 	return name != "" && len(name) <= len(names) && !strings.Contains(name, " ") && strings.Contains(" "+names+" ", " "+name+" ")
 }
@@ -28,26 +29,26 @@ type program struct {
 	words []*syntax.Word
 	// file holds the code instead, if it is set.
 	file *syntax.Word
-	// shell is set for shell code; local if it inherits the environment; same if it runs in the calling shell.
-	shell, local, same bool
+	// shell is set for shell code, local if the program inherits the environment, and sameShell if the calling shell runs it.
+	shell, local, sameShell bool
 }
 
 // programOf finds the interpreter in a command. Behind a program that it does not know, it needs an option such as -c.
 func (w walker) programOf(args []*syntax.Word) program {
 	local, known := true, true
-	texts := w.spell(args...)
+	texts := w.withValues(args...)
 	for i := 0; i < len(args); i++ {
 		if (i == 0 || i+1 < len(args) && hasOption(texts[i+1], "-c -e")) && strings.HasPrefix(texts[i], referenceStart) {
 			args = slices.Concat(args[:i], w.commandIn(args[i]), args[i+1:])
-			texts = w.spell(args...)
+			texts = w.withValues(args...)
 		}
 		name := path.Base(texts[i])
 		p := interpreter(name, texts[i+1:], args[i+1:])
-		if p.name == "jq" && isOneMask(w.text(p.words...)) {
+		if p.name == "jq" && isOneMask(w.text(p.words...)) { // A filter that is given whole is a query, which can run nothing.
 			return program{}
 		}
-		explicit := len(p.words) > 0 && slices.ContainsFunc(texts[i+1:], func(text string) bool { return hasOption(text, "-c -e") })
-		if p.name != "" && (known || explicit) && (!p.same || i < 2 || oneOf(texts[i-1], "command builtin")) {
+		explicit := len(p.words) > 0 && anyOption(texts[i+1:], "-c -e")
+		if p.name != "" && (known || explicit) && (!p.sameShell || i < 2 || oneOf(texts[i-1], "command builtin")) {
 			p.local = p.local && local
 			return p
 		}
@@ -65,7 +66,7 @@ func (w walker) programOf(args []*syntax.Word) program {
 // dialect tells how some interpreters are given code.
 type dialect struct {
 	// code lists the options that are followed by code, and valued the others that are followed by a value.
-	names, code, valued string
+	names, code, valueOptions string
 	// positional is set if the first operand is code, and not a file of code.
 	positional bool
 }
@@ -81,18 +82,19 @@ var dialects = []dialect{
 	{"jq", "", "--indent -L", true},
 }
 
+// interpreter returns the code that the command name would run, given its arguments and their texts.
 func interpreter(name string, texts []string, args []*syntax.Word) program {
 	shell := program{name: name, shell: true}
 	switch {
 	case name == "eval" && len(args) > 0:
-		return program{name: name, words: args, shell: true, local: true, same: true}
+		return program{name: name, words: args, shell: true, local: true, sameShell: true}
 	case name == "trap" && len(args) > 0:
 		action := args[min(slices.Index(texts, "--")+1, len(args)-1):][:1]
-		return program{name: name, words: action, shell: true, local: true, same: true}
+		return program{name: name, words: action, shell: true, local: true, sameShell: true}
 	case name == "ssh":
-		const valued = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w"
-		afterHost := min(firstOperand(texts, valued)+1, len(args))
-		shell.words = args[afterHost+firstOperand(texts[afterHost:], valued):]
+		const valueOptions = "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w"
+		afterHost := min(firstOperand(texts, valueOptions)+1, len(args))
+		shell.words = args[afterHost+firstOperand(texts[afterHost:], valueOptions):]
 		return shell
 	case oneOf(name, "su runuser flock"):
 		at := slices.IndexFunc(texts[:max(len(texts)-1, 0)], func(text string) bool { return hasOption(text, "-c --command") })
@@ -117,10 +119,10 @@ func interpreter(name string, texts []string, args []*syntax.Word) program {
 	return program{}
 }
 
-func firstOperand(texts []string, valued string) int {
+func firstOperand(texts []string, valueOptions string) int {
 	i := 0
 	for ; i < len(texts) && len(texts[i]) > 1 && (texts[i][0] == '-' || texts[i][0] == '+'); i++ {
-		if hasOption(texts[i], valued) {
+		if hasOption(texts[i], valueOptions) {
 			i++
 		}
 	}
@@ -131,6 +133,11 @@ func firstOperand(texts []string, valued string) int {
 func hasOption(text, options string) bool {
 	cluster := len(text) > 2 && len(text) < 7 && text[0] == '-' && consistsOf(text[1:], "")
 	return oneOf(text, options) || cluster && oneOf("-"+text[len(text)-1:], options)
+}
+
+// anyOption reports whether one of the texts is one of the options.
+func anyOption(texts []string, options string) bool {
+	return slices.ContainsFunc(texts, func(text string) bool { return hasOption(text, options) })
 }
 
 func shellProgram(name string, texts []string, args []*syntax.Word) program {
@@ -158,7 +165,7 @@ func (d dialect) find(p program, texts []string, args []*syntax.Word) program {
 			p.words = append(p.words, args[i])
 		case joined && oneOf(option, d.code), len(text) > 2 && oneOf(text[:2], d.code):
 			p.words = append(p.words, args[i])
-		case oneOf(text, d.valued):
+		case oneOf(text, d.valueOptions):
 			i++
 		case oneOf(text, "--arg --argjson --rawfile --slurpfile"):
 			i += 2
@@ -181,9 +188,4 @@ func (d dialect) find(p program, texts []string, args []*syntax.Word) program {
 		}
 	}
 	return p
-}
-
-// isOneMask recognises a jq filter that is given whole: a query, which can run nothing.
-func isOneMask(text string) bool {
-	return strings.LastIndex(text, maskStart) == 0 && strings.HasSuffix(text, maskEnd)
 }

@@ -25,14 +25,14 @@ const (
 	document // in a here-document that expands
 	verbatim // in a here-document that does not
 	comment
-	pasted // where no quoting works
+	unquotable // where no quoting works
 )
 
 // place is where a value stands for one shell.
 type place struct {
 	quoting quoting
-	// reach is set if this shell can see awf's variables, and export if only through the environment.
-	reach, export bool
+	// seesVariables is set if this shell can see awf's variables, and export if only through the environment.
+	seesVariables, export bool
 	// backquotes counts the `…` around it.
 	backquotes int
 	// after is a backslash or dollar sign just before it, which would act on a reference.
@@ -41,13 +41,15 @@ type place struct {
 
 // Escape returns text as one shell word, quoted only if it must be.
 func Escape(text string) string {
-	if text != "" && consistsOf(text, "_.,:/@+-") {
+	if text != "" && consistsOf(text, wordPunctuation) {
 		return text
 	}
 	return quote(text)
 }
 
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+func quote(text string) string { return "'" + escapeQuotes(text) + "'" }
+
+func escapeQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 
 func backslash(text, special string) string {
 	for _, c := range `\` + special {
@@ -72,24 +74,25 @@ func (b *binding) write(id int, before string) string {
 	}
 	text, isData := "", true
 	for level, p := range slices.Backward(v.places) {
-		isData = isData && p.quoting != pasted
+		isData = isData && p.quoting != unquotable
 		for i, word := range words {
 			if level == 0 && (p.after == "$" || p.after != "" && p.quoting > regex) && i == 0 {
 				word = p.after + word
 			}
-			if isData && p.reach {
+			if isData && p.seesVariables {
 				words[i] = p.reference(b.addVariable(v, word, p.export))
 			} else {
 				words[i] = p.literal(word)
 			}
 		}
-		if text = strings.Join(words, " "); len(words) == 0 && p.reach {
+		text = strings.Join(words, " ")
+		if len(words) == 0 && p.seesVariables {
 			text = b.addVariable(v, "", p.export) // Unquoted, it is no word but keeps the syntax whole.
 		}
 		for range p.backquotes {
 			text = backslash(text, "`")
 		}
-		words, isData = []string{text}, isData && !p.reach
+		words, isData = []string{text}, isData && !p.seesVariables
 	}
 	return before + text
 }
@@ -99,7 +102,7 @@ func (b *binding) show(id int, before string) string {
 	v := &b.values[id]
 	switch quoting := v.places[0].quoting; {
 	case quoting == single:
-		return before + strings.ReplaceAll(v.Text, "'", `'\''`)
+		return before + escapeQuotes(v.Text)
 	case quoting == double || quoting == fallback:
 		return before + backslash(v.Text, "\"$`")
 	case quoting > operand || quoting == listed && v.Kind == Data || v.Kind == Words:
@@ -112,10 +115,10 @@ func (b *binding) show(id int, before string) string {
 	return before + Escape(strings.TrimRight(v.Text, "\n"))
 }
 
-// words checks a value against its limits, and returns the words that it makes.
+// words checks a value against its constraints, and returns the words that it makes.
 func (b *binding) words(v *value, q quoting) []string {
 	text := v.Text
-	if q <= regex && v.Kind != Word || slices.ContainsFunc(v.limits, func(l limit) bool { return !l.allows(text) }) {
+	if q <= regex && v.Kind != Word || slices.ContainsFunc(v.constraints, func(rule constraint) bool { return !rule.allows(text) }) {
 		text = strings.TrimRight(text, "\n")
 	}
 	words, split := []string{text}, q == listed && v.Kind == Data || q <= listed && v.Kind == Words
@@ -124,9 +127,9 @@ func (b *binding) words(v *value, q quoting) []string {
 	} else if split {
 		words = strings.Fields(text)
 	}
-	for _, l := range v.limits {
-		if v.Kind != Path && slices.ContainsFunc(words, func(word string) bool { return !l.allows(word) }) {
-			b.fail(v.Offset, "this value %s", l.refusal())
+	for _, rule := range v.constraints {
+		if v.Kind != Path && slices.ContainsFunc(words, func(word string) bool { return !rule.allows(word) }) {
+			b.fail(v.Offset, "this value %s", rule.refusal())
 		}
 	}
 	switch {
@@ -150,7 +153,8 @@ const (
 func (b *binding) addVariable(v *value, text string, export bool) string {
 	prefix, size := "_awf", len(text)
 	if export {
-		if b.exported += size; b.exported > maxExported {
+		b.exported += size
+		if b.exported > maxExported {
 			b.fail(v.Offset, "an inner shell can be given at most %d KiB of values; pass a file, such as OutputPath", maxExported>>10)
 		}
 		prefix, size = "_awfx", min(size, exportChunk)
@@ -182,7 +186,7 @@ func (p place) reference(expansion string) string {
 
 func (p place) literal(text string) string {
 	switch p.quoting {
-	case pasted, verbatim:
+	case unquotable, verbatim:
 		return text
 	case double, fallback:
 		return backslash(text, "$`\"")

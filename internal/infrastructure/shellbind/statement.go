@@ -7,9 +7,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// anytime returns a walker for code that may run at any later time, such as a function or a trap.
-func (w walker) anytime() walker {
-	w.until, w.document = endOfScript(), nil
+// deferred returns a walker for code that may run at any later time, such as a function or a trap.
+func (w walker) deferred() walker {
+	w.fixedHorizon, w.document = endOfScript(), nil
 	return w
 }
 
@@ -21,7 +21,7 @@ func (w walker) statement(stmt *syntax.Stmt) {
 		w.walk(&c)
 	}
 	if stmt.Background || stmt.Coprocess {
-		w.until = endOfScript()
+		w.fixedHorizon = endOfScript()
 	}
 	w.document = w.redirections(stmt)
 	switch command := stmt.Cmd.(type) {
@@ -31,9 +31,9 @@ func (w walker) statement(stmt *syntax.Stmt) {
 	case *syntax.BinaryCmd:
 		w.binary(command)
 	case *syntax.FuncDecl:
-		w.anytime().walk(command.Body)
+		w.deferred().walk(command.Body)
 	case *syntax.ForClause, *syntax.WhileClause, *syntax.CoprocClause:
-		w.anytime().walk(command)
+		w.deferred().walk(command)
 	default:
 		w.document = nil
 		w.walk(command)
@@ -49,9 +49,9 @@ func (w walker) binary(command *syntax.BinaryCmd) {
 	}
 	right := w
 	right.document = nil
-	if w.until == nil {
-		w.until = new(int)
-		defer func() { *w.until = len(w.handovers) }()
+	if w.fixedHorizon == nil {
+		w.fixedHorizon = new(int)
+		defer func() { *w.fixedHorizon = len(w.handovers) }()
 	}
 	if call, ok := command.X.Cmd.(*syntax.CallExpr); ok && len(call.Assigns) == 0 && w.text(call.Args...) == "cat" {
 		right.document = w.redirections(command.X)
@@ -71,16 +71,16 @@ func (w walker) redirections(stmt *syntax.Stmt) *inputDocument {
 		}
 		var input *inputDocument
 		if strings.HasPrefix(r.Op.String(), "<<") {
-			input = &inputDocument{w.hand(w.hereText(r)), w.level}
+			input = &inputDocument{w.handOver(w.hereText(r)), w.level}
 		} else {
-			w.handWords(r.Word)
-			w.named[w.fileName(r.Word)] = true
+			w.handOverWords(r.Word)
+			w.mentionedFiles[w.fileName(r.Word)] = true
 		}
 		if r.N == nil && strings.HasPrefix(r.Op.String(), "<") {
 			w.document = input
 		}
 		if r.Op == syntax.DplOut {
-			w.restrict(w.text(r.Word), inert("the target of >&, which bash expands twice"), dataSink)
+			w.restrict(w.text(r.Word), noSubstitution("the target of >&, which bash expands twice"), dataSink)
 		}
 	}
 	return w.document
@@ -88,20 +88,20 @@ func (w walker) redirections(stmt *syntax.Stmt) *inputDocument {
 
 // fileName returns the base name of the file that a word may name, as in a/f, of=f or a variable that holds it.
 func (w walker) fileName(word *syntax.Word) string {
-	name := w.spell(word)[0]
+	name := w.withValues(word)[0]
 	if variable, isCopy := soleReference(name); isCopy && w.latest(variable) != nil {
 		name = w.latest(variable).text
 	}
 	return path.Base(name[strings.LastIndex(name, "=")+1:])
 }
 
-// handWords hands words over, with all variables if they seem to read the environment.
-func (w walker) handWords(words ...*syntax.Word) *handover {
+// handOverWords hands words over, with all variables if they seem to read the environment.
+func (w walker) handOverWords(words ...*syntax.Word) *handover {
 	text := w.text(words...)
 	if mentionsEnvironment(literalText(text)) {
 		text += reference(allVariables)
 	}
-	return w.hand(text)
+	return w.handOver(text)
 }
 
 // mentionsEnvironment recognises a file or code in another language that reads environment variables.
@@ -120,7 +120,7 @@ func (w walker) substitution(node syntax.Node) {
 		w.backquotes++
 	}
 	if process, ok := node.(*syntax.ProcSubst); ok && process.Op == syntax.CmdOut {
-		w = w.anytime()
+		w = w.deferred()
 	}
 	w.walk(node)
 }

@@ -39,16 +39,16 @@ func (w walker) latest(name string) *assignment {
 func (w walker) assignTo(name, text string) {
 	base, subscript, _ := strings.Cut(strings.TrimSuffix(name, "+"), "[")
 	w.useName(name)
-	if carriedText(base) != "" {
+	if !isLiteral(base) {
 		base = anyVariable
 	}
-	w.assign(base, text+unknown+subscript)
+	w.assign(base, text+altered+subscript)
 }
 
 // useName restricts text that the shell takes for a variable's name.
 func (w walker) useName(name string) {
 	base, subscript, _ := strings.Cut(name, "[")
-	w.restrict(carriedText(base), operandOf("a variable's name"), codeSink)
+	w.restrict(dynamicText(base), operandOf("a variable's name"), codeSink)
 	w.evaluate(subscript)
 }
 
@@ -84,7 +84,7 @@ func (w walker) globbed(words ...*syntax.Word) string {
 	for _, word := range words {
 		for _, part := range word.Parts {
 			if literal, ok := part.(*syntax.Lit); ok && strings.ContainsAny(literal.Value, "*?") {
-				return reference(suspect)
+				return reference(tainted)
 			}
 		}
 	}
@@ -93,7 +93,7 @@ func (w walker) globbed(words ...*syntax.Word) string {
 
 func (w walker) loopVariable(loop *syntax.WordIter) {
 	if !loop.InPos.IsValid() {
-		w.assign(loop.Name.Value, reference(suspect))
+		w.assign(loop.Name.Value, reference(tainted))
 	}
 	for _, item := range loop.Items {
 		w.parts(item.Parts, listed)
@@ -112,10 +112,10 @@ func (w walker) declaration(clause *syntax.DeclClause) {
 			w.assignment(arg)
 			w.declare(arg.Name.Value, flags, text)
 			if clause.Variant.Value == "export" || strings.Contains(flags, "x") {
-				w.hand(reference(arg.Name.Value))
+				w.handOver(reference(arg.Name.Value))
 			}
 			operands++
-		case arg.Value != nil && strings.HasPrefix(text, "-") && carriedText(text) == "":
+		case arg.Value != nil && strings.HasPrefix(text, "-") && isLiteral(text):
 			flags += text
 		case arg.Value != nil:
 			w.parts(arg.Value.Parts, argument)
@@ -124,19 +124,19 @@ func (w walker) declaration(clause *syntax.DeclClause) {
 		}
 	}
 	if operands == 0 || strings.Contains(flags, "p") {
-		w.hand(reference(allVariables))
+		w.handOver(reference(allVariables))
 	}
 }
 
 // declareText handles an operand that is only split into name and value when the command runs.
 func (w walker) declareText(command, flags, text string) {
 	name, value, assigns := strings.Cut(text, "=")
-	if command == "export" && flags == "" && carriedText(name) != "" { // It takes no subscript.
+	if command == "export" && flags == "" && !isLiteral(name) { // It takes no subscript.
 		w.assign(anyVariable, text)
 		return
 	}
 	if !assigns {
-		value = carriedText(text)
+		value = dynamicText(text)
 	}
 	w.declare(name, flags, value)
 	w.assignTo(name, value)
@@ -145,7 +145,7 @@ func (w walker) declareText(command, flags, text string) {
 // declare applies the attributes under which the shell evaluates what a variable is given.
 func (w walker) declare(name, flags, value string) {
 	w.arrays[name] = w.arrays[name] || strings.ContainsAny(flags, "aA")
-	if w.arrays[name] || carriedText(name) != "" {
+	if w.arrays[name] || !isLiteral(name) {
 		w.restrict(value, without("the declaration of an array", "$`\\("), dataSink)
 	}
 	if strings.Contains(flags, "i") {

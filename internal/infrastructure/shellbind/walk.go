@@ -12,24 +12,25 @@ type walker struct {
 	source string
 	// document is the text on standard input, if the script spells it out.
 	document *inputDocument
-	// until is the horizon of code that does not simply run from top to bottom, or nil.
-	until *int
-	// depth counts the codes that are being read inside one another.
+	// fixedHorizon is the horizon of code that does not simply run from top to bottom, or nil.
+	fixedHorizon *int
+	// depth counts the pieces of code that are being read inside one another.
 	depth int
 	// offset is where the current statement of the outermost shell starts.
 	offset int
 	// level counts the shells around this one.
-	level         int
-	reach, export bool
-	backquotes    int
+	level                 int
+	seesVariables, export bool
+	backquotes            int
 }
 
+// read parses and walks the text of one shell.
 func (w walker) read(source string) {
 	w.source = source
 	file, err := w.trees.Get(source, parse)
 	if err != nil {
 		where := "shell text that does not parse (" + err.Error() + ")"
-		w.paste(source, plain(where))
+		w.markUnquotable(source, plain(where))
 		w.restrict(source, plain(where), codeSink)
 		return
 	}
@@ -43,16 +44,17 @@ func (w walker) read(source string) {
 }
 
 // mark records the place of a mask, unless this shell has one for it.
-func (w walker) mark(id int, q quoting, after string, limits ...limit) {
+func (w walker) mark(id int, q quoting, after string, constraints ...constraint) {
 	if id < len(w.values) && len(w.values[id].places) == w.level {
 		v := &w.values[id]
-		v.places = append(v.places, place{q, w.reach && q != verbatim, w.export, w.backquotes, after})
-		v.limits = append(v.limits, limits...)
+		v.places = append(v.places, place{q, w.seesVariables && q != verbatim, w.export, w.backquotes, after})
+		v.constraints = append(v.constraints, constraints...)
 	}
 }
 
-func (w walker) paste(text string, l limit) {
-	masks(text, func(id int, _, _ string) { w.mark(id, pasted, "", l) })
+// markUnquotable records that the masks in text stand where no quoting works, so their values must satisfy a constraint.
+func (w walker) markUnquotable(text string, rule constraint) {
+	masks(text, func(id int, _, _ string) { w.mark(id, unquotable, "", rule) })
 }
 
 func (w walker) walk(node syntax.Node) { syntax.Walk(node, w.visit) }
@@ -127,18 +129,18 @@ func (w walker) literal(text string, q quoting) {
 	masks(text, func(id int, before, after string) {
 		sign := ""
 		if q != single && q != verbatim {
-			sign = activeSign(before)
+			sign = trailingSpecial(before)
 		}
 		// A shell that gets the value itself, and no reference, could find the end of the construct in it.
-		exposed := q == verbatim && (w.level == 0 || w.backquotes > 0) || !w.reach && (q == fallback || q == pattern || q == regex)
+		canEndConstruct := q == verbatim && (w.level == 0 || w.backquotes > 0) || !w.seesVariables && (q == fallback || q == pattern || q == regex)
 		switch {
 		case q <= listed && inSequence(before, after):
-			w.mark(id, pasted, "", integer())
+			w.mark(id, unquotable, "", integer())
 		case q == ansi && sign == `\`, q != ansi && sign != "" && w.level > 0:
-			w.mark(id, pasted, "", identifier("an escape sequence or a variable's name"))
+			w.mark(id, unquotable, "", identifier("an escape sequence or a variable's name"))
 		case q == ansi:
 			w.mark(id, q, "")
-		case exposed:
+		case canEndConstruct:
 			w.mark(id, q, sign, plain("a here-document or pattern that cannot be quoted"))
 		default:
 			w.mark(id, q, sign)
@@ -146,8 +148,8 @@ func (w walker) literal(text string, q quoting) {
 	})
 }
 
-// activeSign returns the backslash or dollar sign that ends text, unless it is escaped.
-func activeSign(text string) string {
+// trailingSpecial returns the backslash or dollar sign that ends text, unless it is escaped.
+func trailingSpecial(text string) string {
 	rest, dollar := strings.CutSuffix(text, "$")
 	escaped := (len(rest)-len(strings.TrimRight(rest, `\`)))%2 == 1
 	if dollar != escaped {
@@ -202,11 +204,11 @@ func (w walker) expansionEffects(e *syntax.ParamExp) {
 	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "=") && e.Excl:
 		w.assignTo(content, w.text(e.Exp.Word))
 	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "="):
-		w.assign(e.Param.Value, w.text(e.Exp.Word)+unknown)
+		w.assign(e.Param.Value, w.text(e.Exp.Word)+altered)
 	case hasOperator(e, "Q"):
-		w.hand(content)
+		w.handOver(content)
 	case hasOperator(e, "P"), e.Flags != nil && strings.Contains(e.Flags.Value, "e"):
-		w.restrict(w.expansionText(e), inert("an expansion that is expanded again"), dataSink)
+		w.restrict(w.expansionText(e), noSubstitution("an expansion that is expanded again"), dataSink)
 	}
 }
 
@@ -227,7 +229,7 @@ func (w walker) test(node syntax.Node) bool {
 		case syntax.TsReMatch:
 			w.walk(node.X)
 			if word, ok := node.X.(*syntax.Word); ok {
-				w.assign("BASH_REMATCH", w.text(word)+unknown)
+				w.assign("BASH_REMATCH", w.text(word)+altered)
 			}
 			if word, ok := node.Y.(*syntax.Word); ok {
 				w.parts(word.Parts, regex)

@@ -1,72 +1,11 @@
 package shellbind
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
-
-// A reference stands for the result of an expansion in the text of a word. It is the name of a variable, in hexadecimal,
-// between two Unicode noncharacters.
-const referenceStart, referenceEnd = "\ufdd2", "\ufdd3"
-
-// unknown refers to nothing. It follows a reference whose text is changed on the way.
-const unknown = referenceStart + referenceEnd
-
-func reference(name string) string {
-	return referenceStart + hex.EncodeToString([]byte(name)) + referenceEnd
-}
-
-// references calls found with the name in each reference in text, and the text since the one before.
-func references(text string, found func(name, before string)) {
-	for {
-		before, rest, ok := strings.Cut(text, referenceStart)
-		if !ok {
-			return
-		}
-		digits, after, _ := strings.Cut(rest, referenceEnd)
-		name, _ := hex.DecodeString(digits)
-		found(string(name), before)
-		text = after
-	}
-}
-
-// soleReference returns the variable that text refers to, if text is one reference and nothing else.
-func soleReference(text string) (name string, ok bool) {
-	references(text, func(found, _ string) { name = found })
-	return name, text == reference(name)
-}
-
-func isComputed(text string) bool { return strings.Contains(text, referenceStart) }
-
-// separate returns the author's own characters in text, and its masks and references.
-func separate(text string) (literal, carried string) {
-	var own, rest strings.Builder
-	into := &own
-	for _, r := range text {
-		if string(r) == maskStart || string(r) == referenceStart {
-			own.WriteByte(' ')
-			into = &rest
-		}
-		into.WriteRune(r)
-		if string(r) == maskEnd || string(r) == referenceEnd {
-			into = &own
-		}
-	}
-	return own.String(), rest.String()
-}
-
-func literalText(text string) string {
-	literal, _ := separate(text)
-	return literal
-}
-
-func carriedText(text string) string {
-	_, carried := separate(text)
-	return carried
-}
 
 // namesIn returns the parts of text that could name a variable.
 func namesIn(text string) []string {
@@ -84,8 +23,8 @@ func (w walker) text(words ...*syntax.Word) string {
 	return strings.Join(texts, " ")
 }
 
-// spell returns the texts of words with their values in place.
-func (w walker) spell(words ...*syntax.Word) []string {
+// withValues returns the texts of words with their values in place.
+func (w walker) withValues(words ...*syntax.Word) []string {
 	texts := make([]string, len(words))
 	for i, word := range words {
 		texts[i] = substitute(w.text(word), func(id int, before string) string {
@@ -118,26 +57,26 @@ func (w walker) unquote(parts []syntax.WordPart, escapable string) string {
 		case *syntax.ParamExp:
 			text.WriteString(w.expansionText(part))
 		case *syntax.ArithmExp:
-			text.WriteString(unknown)
+			text.WriteString(altered)
 		case *syntax.CmdSubst:
 			text.WriteString(w.outputText(part))
 		default:
-			text.WriteString(reference(suspect))
+			text.WriteString(reference(tainted))
 		}
 	}
 	return text.String()
 }
 
-// reporters print a fact, such as a count or a path, and no text but that of their arguments.
-var reporters = []string{
+// factCommands print a fact, such as a count or a path, and repeat no text other than their arguments.
+var factCommands = []string{
 	"date", "seq", "expr", "basename", "dirname", "mktemp", "nproc", "uname", "id", "whoami", "hostname", "ssh-agent", "wc", "which",
 	"command -v", "grep -c", "git rev-parse", "git rev-list --count",
 }
 
-// outputText returns what $(…) yields, which is suspect unless one of the reporters prints it.
+// outputText returns what $(…) yields, which is tainted unless one of the reporters prints it.
 func (w walker) outputText(substitution *syntax.CmdSubst) string {
 	if len(substitution.Stmts) != 1 {
-		return reference(suspect)
+		return reference(tainted)
 	}
 	last := substitution.Stmts[0].Cmd
 	if pipe, ok := last.(*syntax.BinaryCmd); ok && pipe.Op == syntax.Pipe {
@@ -145,37 +84,37 @@ func (w walker) outputText(substitution *syntax.CmdSubst) string {
 	}
 	call, ok := last.(*syntax.CallExpr)
 	if !ok || len(call.Args) == 0 || w.functions[call.Args[0].Lit()] {
-		return reference(suspect)
+		return reference(tainted)
 	}
 	line := w.text(call.Args...)
 	switch {
 	case len(call.Args) > 2 && call.Args[0].Lit() == "printf" && strings.TrimSpace(w.text(call.Args[1])) == "%q":
 		return reference(shellQuoted)
-	case slices.ContainsFunc(reporters, func(reporter string) bool { return strings.HasPrefix(line+" ", reporter+" ") }):
-		return unknown + carriedText(line) + w.globbed(call.Args...)
+	case slices.ContainsFunc(factCommands, func(prefix string) bool { return strings.HasPrefix(line+" ", prefix+" ") }):
+		return altered + dynamicText(line) + w.globbed(call.Args...)
 	}
-	return reference(suspect)
+	return reference(tainted)
 }
 
 func (w walker) expansionText(e *syntax.ParamExp) string {
 	switch {
 	case e.Length:
-		return unknown
+		return altered
 	case e.Param == nil, e.Excl && !listsKeys(e):
-		return reference(suspect) + reference(allVariables)
+		return reference(tainted) + reference(allVariables)
 	case hasOperator(e, "Q"):
 		return reference(shellQuoted)
 	}
 	text := reference(e.Param.Value)
 	switch {
 	case e.Repl != nil:
-		return text + unknown + w.text(e.Repl.With)
+		return text + altered + w.text(e.Repl.With)
 	case e.Exp != nil && strings.Contains(e.Exp.Op.String(), "+"):
-		return unknown + w.text(e.Exp.Word)
+		return altered + w.text(e.Exp.Word)
 	case e.Exp != nil && strings.ContainsAny(e.Exp.Op.String(), "-="):
 		return text + w.text(e.Exp.Word)
 	case e.Exp != nil || e.Slice != nil:
-		return text + unknown
+		return text + altered
 	}
 	return text
 }
