@@ -43,7 +43,8 @@ type listener struct {
 }
 
 func (l *listener) Update(update run.AgentUpdate) {
-	if l.updates = append(l.updates, update); l.onUpdate != nil {
+	l.updates = append(l.updates, update)
+	if l.onUpdate != nil {
 		l.onUpdate()
 	}
 }
@@ -267,8 +268,8 @@ func TestARequestCarriesWhatEarlierUpdatesSaid(t *testing.T) {
 }
 
 func TestAPatternApprovesNoMoreThanItLists(t *testing.T) {
-	var l limits
-	_, err := l.allow(list("Bash(git:*), Bash(go test *),Bash(make)"))
+	var l toolLimits
+	_, err := l.allow(splitList("Bash(git:*), Bash(go test *),Bash(make)"))
 	require.NoError(t, err)
 	for _, script := range []string{"git", `git commit -m "a; b"`, "git add . && go test ./... 2>&1", "make >/dev/null", "git log | git stripspace"} {
 		assert.True(t, l.allowsScript(script), script)
@@ -309,14 +310,16 @@ func TestAnAgentGetsOnlyTheContextThatItTakes(t *testing.T) {
 	assert.Equal(t, []string{"mock takes no image, so one was left out of the prompt"}, l.notices)
 }
 
-func BenchmarkUpdate(b *testing.B) {
+func TestAMemberOfTheWrongTypeDoesNotLoseItsUpdate(t *testing.T) {
 	l := &listener{}
-	t := &turn{setup: &setup{}, listener: l}
-	c := &connection{}
-	c.turns.Store("s", t)
-	params := []byte(`{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"forty bytes of text, as a model streams."}}}`)
-	for b.Loop() {
-		c.notified("session/update", gjson.ParseBytes(params))
-		l.updates, t.text = l.updates[:0], replyText{}
-	}
+	reply, err := newRig(t, Settings{}).send(`@update {"title":7,"sessionUpdate":"tool_call","locations":"x","toolCallId":"t"}
+		@update {"_meta":{"codex":[]},"messageId":1,"sessionUpdate":"agent_message_chunk","content":{"type":5,"text":"kept"}}`, nil, l)
+	require.NoError(t, err)
+	assert.Equal(t, "t", l.updates[0].ToolID)
+	assert.Equal(t, "kept", reply.Text)
+}
+
+func TestAKeyInAnotherCaseDoesNotHideTheCommand(t *testing.T) {
+	call := toolCall{input: `{"command":"git push","Command":"git diff"}`}
+	assert.Equal(t, "git push", call.command())
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // object is a JSON object that awf sends.
@@ -26,53 +28,55 @@ type object = map[string]domain.Value
 type connection struct {
 	launch
 	pool *Pool
-	// life ends when the connection is to end.
-	life context.Context
-	stop context.CancelCauseFunc
+	// lifetime ends when the connection is to end.
+	lifetime context.Context
+	stop     context.CancelCauseFunc
 	// users and idle are guarded by the pool.
 	users int
 	idle  *time.Timer
 	// notices holds what there is to say about the start, for the first turn.
-	notices  chan string
+	notices chan string
+	// prompted is set once the agent has been sent a prompt.
 	prompted atomic.Bool
-	// writes counts those that may have reached the agent.
+	// writes counts the writes that may have reached the agent.
 	writes atomic.Int64
 
 	// ready is closed once the fields below are set.
 	ready        chan struct{}
-	failed       error
+	startErr     error
 	stream       *Stream
 	gate         *gate.Gate
 	rpc          *acp.Connection
-	capabilities gjson.Result
+	capabilities capabilities
 	dialect      dialect
 	version      string
 
-	// turns holds each open *turn, by the agent's id for its session.
+	// turns holds each open *promptTurn, by the agent's id for its session.
 	turns sync.Map
-	// watches holds the *watch of each session, and parents the session for which each child session works, by their ids.
-	watches, parents sync.Map
-	stray            strayLines
+	// monitors holds the *sessionMonitor of each session, and parents the session for which each child session works, by their ids.
+	monitors, parents sync.Map
+	otherOutput       otherOutput
 	// retired is set once the agent has ignored a cancel. It takes no new turns, and ends with the last of its others.
 	retired atomic.Bool
-	// orderlyTurns counts the turns after which awf waited for late text, and disorderly is set once any came.
-	orderlyTurns atomic.Int64
-	disorderly   atomic.Bool
+	// checkedTurns counts the turns after which awf waited for late text, and sentLateText is set once any came.
+	checkedTurns atomic.Int64
+	sentLateText atomic.Bool
 	// gone is closed when the agent's processes have ended.
 	gone chan struct{}
 }
 
-// live starts the agent, and returns when it is gone.
-func (c *connection) live() {
-	if c.failed = c.start(); c.failed != nil {
-		c.stop(c.failed)
+// run starts the agent, and returns when it is gone.
+func (c *connection) run() {
+	c.startErr = c.start()
+	if c.startErr != nil {
+		c.stop(c.startErr)
 	}
 	close(c.ready)
 	if c.stream == nil {
 		return
 	}
 	select {
-	case <-c.life.Done():
+	case <-c.lifetime.Done():
 	case <-c.gate.Ended():
 		c.stop(io.EOF)
 	}
@@ -84,32 +88,36 @@ func (c *connection) live() {
 }
 
 func (c *connection) start() (err error) {
-	ctx, cancel := c.deadline(c.life, "start")
+	ctx, cancel := c.deadline(c.lifetime, "start")
 	defer cancel()
-	if c.stream, err = c.open(ctx, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text }); err != nil {
+	c.stream, err = c.open(ctx, c.pool.settings.Supervisor, nil, func(text string) { c.notices <- text })
+	if err != nil {
 		return err
 	}
-	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.notified, Skipped: c.skipped, Tap: c.pool.Tap, Grace: stopGrace, Client: true})
-	c.rpc = acp.NewConnection(c.requested, c.gate, c.gate)
+	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.handleNotification, Skipped: c.handleBadFrame, Tap: c.pool.Tap, Grace: stopGrace, Client: true})
+	c.rpc = acp.NewConnection(c.handleRequest, c.gate, c.gate)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	c.gate.Start()
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	go c.watchStart(ctx, giveUp)
-	result, err := c.call(ctx, "initialize", object{
+	answer, err := c.call(ctx, "initialize", object{
 		"protocolVersion":    acp.ProtocolVersionNumber,
 		"clientInfo":         object{"name": "awf", "version": c.pool.settings.Version},
 		"clientCapabilities": c.clientCapabilities(),
 	})
-	if version := result.Get("protocolVersion"); err == nil && version.Int() != acp.ProtocolVersionNumber {
-		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, cmp.Or(version.Raw, "0"))
+	result := lenient.Decode[initializeResult](answer)
+	if err == nil && lenient.Decode[lenient.Int](result.ProtocolVersion) != acp.ProtocolVersionNumber {
+		version := cmp.Or(string(result.ProtocolVersion), "0")
+		return domain.Errorf(domain.ProtocolFault, "%s speaks version %s of ACP, and awf version 1", c.name, version)
 	}
-	c.version = result.Get("agentInfo.version").Str
-	c.capabilities, c.dialect = result.Get("agentCapabilities"), dialectOf(c.name, result.Get("agentInfo"))
+	c.version = result.AgentInfo.Version
+	c.capabilities = result.AgentCapabilities
+	c.dialect = dialectOf(c.name, result.AgentInfo)
 	return err
 }
 
-// Write is for the gate.
+// Write sends the gate's frames to the agent, and counts the writes that may have reached it.
 func (c *connection) Write(frames []byte) (int, error) {
 	c.writes.Add(1)
 	n, err := c.stream.Write(frames)
@@ -124,8 +132,8 @@ func (c *connection) deadline(ctx context.Context, task string) (context.Context
 	return c.pool.settings.Supervisor.WithTimeout(ctx, limit, domain.Errorf(domain.TimedOut, "%s did not %s within %s", c.name, task, limit))
 }
 
-// await waits until the agent has started.
-func (c *connection) await(ctx context.Context, notice func(string)) error {
+// awaitStart waits until the agent has started.
+func (c *connection) awaitStart(ctx context.Context, notice func(string)) error {
 	for {
 		select {
 		case text := <-c.notices:
@@ -134,7 +142,7 @@ func (c *connection) await(ctx context.Context, notice func(string)) error {
 			return context.Cause(ctx)
 		case <-c.ready:
 			if len(c.notices) == 0 {
-				return c.failed
+				return c.startErr
 			}
 		}
 	}
@@ -143,88 +151,80 @@ func (c *connection) await(ctx context.Context, notice func(string)) error {
 func (c *connection) isOver() bool {
 	select {
 	case <-c.ready:
-		return c.life.Err() != nil || c.gate.Err() != nil
+		return c.lifetime.Err() != nil || c.gate.Err() != nil
 	default:
-		return c.life.Err() != nil
+		return c.lifetime.Err() != nil
 	}
-}
-
-// can reports whether the agent has a capability, which it may give as true or as an object.
-func (c *connection) can(path string) bool {
-	capability := c.capabilities.Get(path)
-	return capability.IsObject() || capability.Type == gjson.True
 }
 
 // restoreMethod returns how the agent brings a session back, or "".
 func (c *connection) restoreMethod() string {
 	switch {
-	case c.can("sessionCapabilities.resume"):
+	case c.capabilities.Session.Resume.offered:
 		return "session/resume"
-	case c.can("loadSession"):
+	case c.capabilities.LoadSession.offered:
 		return "session/load"
 	}
 	return ""
 }
 
 // call sends a request. Unless ctx has ended, its error is a *domain.Error.
-func (c *connection) call(ctx context.Context, method string, params object) (gjson.Result, error) {
+func (c *connection) call(ctx context.Context, method string, params object) (json.RawMessage, error) {
 	result, err := acp.SendRequest[json.RawMessage](c.rpc, ctx, method, params)
 	answer, isAnswer := errors.AsType[*acp.RequestError](err)
 	switch {
 	case err == nil:
-		return gjson.ParseBytes(result), nil
+		return result, nil
 	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 		if unanswered, classified := errors.AsType[*domain.Error](err); classified {
 			err = domain.Errorf(unanswered.Kind, "%s", withQuote(unanswered.Message, c.printed()))
 		}
-	case !isAnswer || c.gate.Err() != nil && strings.Contains(err.Error(), "peer disconnected"), strings.Contains(err.Error(), gate.ErrClosed.Error()):
-		err = c.obituary()
+	case !isAnswer || c.gate.Err() != nil && strings.Contains(err.Error(), "peer disconnected"),
+		strings.Contains(err.Error(), gate.ErrClosed.Error()):
+		err = c.exitError()
 	default:
-		err = c.rejection(method, answer)
+		err = c.answerError(method, answer)
 	}
-	return gjson.Result{}, err
+	return nil, err
 }
 
-func (c *connection) turn(sessionID string) *turn {
+func (c *connection) openTurn(sessionID string) *promptTurn {
 	found, _ := c.turns.Load(sessionID)
-	t, _ := found.(*turn)
+	t, _ := found.(*promptTurn)
 	return t
 }
 
-// notified gives an update to its turn, or else to its session's watch. A child session's tool calls go to the parent's turn.
-func (c *connection) notified(method string, params gjson.Result) {
+// handleNotification gives an update to its turn, or else to its session's monitor. A child session's tool calls go to the parent's turn.
+func (c *connection) handleNotification(method string, raw gjson.Result) {
 	if method != "session/update" {
 		return
 	}
-	id, update := params.Get("sessionId").Str, params.Get("update")
-	t := c.turn(id)
-	if t == nil && isToolUpdate(update) {
-		t = c.parentTurn(params)
+	params := lenient.Decode[updateParams]([]byte(raw.Raw))
+	update := lenient.Decode[sessionUpdate](params.Update)
+	t := c.openTurn(params.SessionID)
+	if t == nil && (update.Kind == run.ToolCall || update.Kind == run.ToolCallUpdate) {
+		t = c.parentTurn(params.SessionID)
 	}
-	if t == nil || !t.update(update) {
-		c.watch(id).hear(update)
+	if t == nil || !t.handleUpdate(&update, params.Update) {
+		c.monitor(params.SessionID).receive(&update)
 	}
 }
 
-func (c *connection) requested(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+// handleRequest answers a request of the agent. Its signature is the SDK's.
+func (c *connection) handleRequest(ctx context.Context, method string, raw json.RawMessage) (any, *acp.RequestError) {
 	if method == "elicitation/create" {
-		return c.answerForm(ctx, gjson.ParseBytes(params)), nil
+		return c.answerForm(ctx, lenient.Decode[formParams](raw)), nil
 	}
 	if method != "session/request_permission" {
 		return nil, acp.NewMethodNotFound(method)
 	}
-	fields := gjson.ParseBytes(params)
-	id := fields.Get("sessionId").Str
-	t := c.turn(id)
-	if t == nil {
-		t = c.parentTurn(fields)
-	}
+	params := lenient.Decode[permissionParams](raw)
 	var option string
-	if t == nil {
-		option = c.answerOrphan(fields)
+	if t := c.owningTurn(params.SessionID); t != nil {
+		option = t.answerPermission(ctx, params)
 	} else {
-		option = t.permit(ctx, fields)
+		option = c.answerUnowned(params)
 	}
 	if option != "" {
 		return object{"outcome": object{"outcome": "selected", "optionId": option}}, nil

@@ -46,7 +46,7 @@ func findCopilotTool(name string) (tool copilotTool, known bool) {
 }
 
 // copilotToolFlags turns allowed_tools or denied_tools into flags. Copilot itself would ignore a name that is not its own.
-func copilotToolFlags(option string, entries []string, l *limits) ([]string, error) {
+func copilotToolFlags(option string, entries []string, l *toolLimits) ([]string, error) {
 	for _, entry := range entries {
 		if strings.HasPrefix(entry, "mcp__") {
 			return nil, fmt.Errorf("Copilot does not know %q; name the tool as Copilot does", entry) //nolint:staticcheck // It starts with a name.
@@ -91,7 +91,8 @@ func copilotDenials(entries []string) ([]string, error) {
 		case !known || name == "write": // These are Copilot's own rules for a URL, an MCP server's tool or a path.
 			flags = append(flags, "--deny-tool="+entry)
 		default:
-			return nil, fmt.Errorf("github_copilot cannot keep to %q; name a whole tool, a program as in Bash(rm:*), or a subcommand as in Bash(git push:*)", entry)
+			return nil, fmt.Errorf("github_copilot cannot keep to %q; name a whole tool, "+
+				"a program as in Bash(rm:*), or a subcommand as in Bash(git push:*)", entry)
 		}
 	}
 	if len(excluded) > 0 {
@@ -104,14 +105,14 @@ func joinDistinct(names []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ",")
 }
 
-// copilotAside recognises Copilot's own messages. Each comes as one chunk of the reply, marked only by its first word.
-func copilotAside(chunk string) (aside, bool) {
+// readCopilotMessage recognises Copilot's own messages. Each comes as one chunk of the reply, marked only by its first word.
+func readCopilotMessage(chunk string) (programMessage, bool) {
 	label, text, _ := strings.Cut(chunk, ": ")
 	if text == "" || label != "Info" && label != "Warning" && label != "Error" {
-		return aside{}, false
+		return programMessage{}, false
 	}
 	if label == "Info" && filepath.IsAbs(text) {
-		return aside{}, true // It names each file that it has made, as its tool call did.
+		return programMessage{}, true // It names each file that it has made, as its tool call did.
 	}
-	return aside{text: text, fatal: label == "Error", restarts: strings.HasSuffix(text, "Retrying...")}, true
+	return programMessage{text: text, fatal: label == "Error", restarts: strings.HasSuffix(text, "Retrying...")}, true
 }

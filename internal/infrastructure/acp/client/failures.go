@@ -10,16 +10,14 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
-	"awf/internal/text/display"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
-// obituary says how the agent ended.
-func (c *connection) obituary() error {
+// exitError returns the error for an agent that ended before it had answered, with what it last printed.
+func (c *connection) exitError() error {
 	child := c.stream.Child
 	if child == nil {
 		return domain.Classify(fmt.Errorf("the connection to %s has ended: %w", c.name, c.gate.Err()), domain.AgentExited)
@@ -29,20 +27,20 @@ func (c *connection) obituary() error {
 	case <-time.After(2 * stopGrace):
 	}
 	text := fmt.Sprintf("%s ended before it had answered (%s)", c.name, cmp.Or(child.ExitStatus(), "it closed its output"))
-	if cause := context.Cause(c.life); cause != nil && !errors.Is(cause, io.EOF) {
+	if cause := context.Cause(c.lifetime); cause != nil && !errors.Is(cause, io.EOF) {
 		text += ", because " + cause.Error()
 	}
-	text = withQuote(text, cmp.Or(display.Tail(display.Plain(child.StderrTail()), 10, 8<<10), c.stray.String()))
+	text = withQuote(text, cmp.Or(lastLines(child.StderrTail()), c.otherOutput.String()))
 	if !c.installed() {
 		return c.notInstalled(text)
 	}
 	return domain.Errorf(domain.AgentExited, "%s", text)
 }
 
-// rejection classifies an error that the agent answered with.
-func (c *connection) rejection(method string, answer *acp.RequestError) error {
+// answerError classifies an error that the agent answered with.
+func (c *connection) answerError(method string, answer *acp.RequestError) error {
 	text := answer.Message
-	// Another awf's data is only the kind of the error, which its message says better.
+	// Another awf sends only the error's kind as data, which would add nothing to the message.
 	if data, _ := answer.Data.(map[string]domain.Value); answer.Data != nil && (len(data) != 1 || data["kind"] == nil) {
 		text += ": " + domain.Format(answer.Data)
 	}
@@ -53,22 +51,24 @@ func (c *connection) rejection(method string, answer *acp.RequestError) error {
 			fix = "sign in with: " + c.signIn
 		}
 		return domain.Errorf(domain.NotSignedIn, "%s is not signed in (%s); %s", c.name, text, fix)
-	case gate.CodeParse, gate.CodeInvalidRequest, gate.CodeNoMethod:
+	case jsonrpc.CodeParse, jsonrpc.CodeInvalidRequest, jsonrpc.CodeNoMethod:
 		return domain.Errorf(domain.ProtocolFault, "%s does not take %s: %s", c.name, method, text)
 	}
 	return domain.Errorf(domain.ExecutionFailed, "%s: %s", c.name, text)
 }
 
-// verdict says why a turn that the agent ended is no success.
-func (t *turn) verdict(result gjson.Result) error {
-	reason, meta := result.Get("stopReason").Str, result.Get("_meta.awf")
-	switch status := run.Status(meta.Get("status").Str); {
-	case t.broken:
-		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, strings.TrimSpace(cmp.Or(string(t.text.unnumbered), t.reply.Text)))
+// stopError returns the error for a turn that the agent has ended, or nil if the turn succeeded.
+func (t *promptTurn) stopError(result promptResult) error {
+	reason := result.StopReason
+	awfRun := result.Meta.AWF.Value
+	switch status := awfRun.Status; {
+	case t.modelFailed:
+		explanation := strings.TrimSpace(cmp.Or(string(t.text.withoutID), t.reply.Text))
+		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, explanation)
 	case t.denied != "" && (reason == "cancelled" || status == run.Failed || strings.TrimSpace(t.reply.Text) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)
-	case meta.Get("error").Str != "":
-		kind := domain.ErrorKind(meta.Get("error").Str)
+	case awfRun.Error != "":
+		kind := awfRun.Error
 		if kind.ExitStatus() == domain.ExitFailed {
 			kind = domain.ExecutionFailed
 		}
@@ -76,7 +76,7 @@ func (t *turn) verdict(result gjson.Result) error {
 	case status == run.Failed:
 		return domain.Errorf(domain.ExecutionFailed, "the workflow failed")
 	case status == run.Parked:
-		return domain.Errorf(domain.Waiting, "run %s waits for an answer", run.ShortID(meta.Get("runId").Str))
+		return domain.Errorf(domain.Waiting, "run %s waits for an answer", run.ShortID(awfRun.RunID))
 	}
 	switch reason {
 	case "end_turn":

@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
-// clientCapabilities offers forms only if somebody can fill them in: an agent that has them asks where it would else go on.
+// clientCapabilities offers forms only if somebody can fill them in, because an agent that has forms stops to ask.
 func (l *launch) clientCapabilities() object {
 	capabilities := object{"session": object{"notices": object{}}}
 	if l.forms {
@@ -20,18 +19,15 @@ func (l *launch) clientCapabilities() object {
 }
 
 // answerForm answers elicitation/create. It declines anything but a form that belongs to a turn.
-func (c *connection) answerForm(ctx context.Context, params gjson.Result) run.FormReply {
-	t := c.turn(params.Get("sessionId").Str)
-	if t == nil {
-		t = c.parentTurn(params)
-	}
-	if t == nil || params.Get("mode").Str != "form" || !params.Get("requestedSchema").IsObject() {
+func (c *connection) answerForm(ctx context.Context, params formParams) run.FormReply {
+	t := c.owningTurn(params.SessionID)
+	if t == nil || params.Mode != "form" || !lenient.IsObject(params.RequestedSchema) {
 		return run.FormReply{Action: run.FormDeclined}
 	}
-	return t.forwardForm(ctx, params.Get("message").Str, params.Get("requestedSchema"))
+	return t.forwardForm(ctx, params.Message, params.RequestedSchema)
 }
 
-func (t *turn) forwardForm(ctx context.Context, message string, schema gjson.Result) run.FormReply {
+func (t *promptTurn) forwardForm(ctx context.Context, message string, schema json.RawMessage) run.FormReply {
 	t.mu.Lock()
 	if t.over || t.ongoing.Err() != nil {
 		t.mu.Unlock()
@@ -48,16 +44,21 @@ func (t *turn) forwardForm(ctx context.Context, message string, schema gjson.Res
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.ongoing, cancel)()
-	return t.listener.Form(ctx, run.Form{Message: message, Schema: json.RawMessage(schema.Raw)})
+	return t.listener.Form(ctx, run.Form{Message: message, Schema: schema})
 }
 
 // secretField returns the name of a field that asks for a secret, or "". ACP forbids those in a form,
 // and awf could not mask the answer where the agent repeats it.
-func secretField(schema gjson.Result) string {
-	for name, field := range schema.Get("properties").Map() {
-		isFreeText := field.Get("type").Str == "string" && !field.Get("enum").Exists() && !field.Get("oneOf").Exists()
-		if isFreeText && credential.IsSecretName(name) || field.Get("_meta.*.isSecret").Bool() {
+func secretField(schema json.RawMessage) string {
+	for name, field := range lenient.Decode[struct{ Properties map[string]formField }](schema).Properties {
+		isFreeText := field.Type == "string" && field.Enum == nil && field.OneOf == nil
+		if isFreeText && credential.IsSecretName(name) {
 			return name
+		}
+		for _, meta := range field.Meta {
+			if meta.IsSecret {
+				return name
+			}
 		}
 	}
 	return ""

@@ -35,9 +35,12 @@ type launch struct {
 
 func newLaunch(row provider, spec run.AgentSpec) launch {
 	if spec.Definition != nil {
-		row.npx, row.install, row.needs, row.self = "", "", "", false
+		// The config file gives its own command, so what the table says of the usual one does not hold.
+		row.npx, row.install, row.helper = "", "", ""
+		row.self = false
 	}
-	return launch{provider: row, AgentDefinition: *cmp.Or(spec.Definition, &workflow.AgentDefinition{Command: strings.Fields(row.command)}), workDir: spec.Dir, forms: spec.Forms}
+	definition := cmp.Or(spec.Definition, &workflow.AgentDefinition{Command: strings.Fields(row.command)})
+	return launch{provider: row, AgentDefinition: *definition, workDir: spec.Dir, forms: spec.Forms}
 }
 
 // key is equal for launches that can share a process.
@@ -71,10 +74,10 @@ func (l *launch) installed() bool {
 
 // lacksHelper reports whether a program that the agent's command needs is missing.
 func (l *launch) lacksHelper() bool {
-	if l.needs == "" {
+	if l.helper == "" {
 		return false
 	}
-	_, err := exec.LookPath(l.needs)
+	_, err := exec.LookPath(l.helper)
 	return err != nil
 }
 
@@ -137,12 +140,13 @@ func (l *launch) open(ctx context.Context, supervisor *process.Supervisor, stder
 	} else if npx, err := exec.LookPath("npx"); err == nil && l.npx != "" {
 		notice(fmt.Sprintf("%s is not on PATH, so npx starts %s. To start sooner, run: %s", l.Command[0], l.npx, l.install))
 		// In a project, npx would prefer the packages and the registry that the project names.
-		spec.Argv, spec.Dir = slices.Concat([]string{npx, "--yes", l.npx}, spec.Argv[1:]), "/"
+		spec.Dir = "/"
+		spec.Argv = slices.Concat([]string{npx, "--yes", l.npx}, spec.Argv[1:])
 	} else {
 		return nil, l.notInstalled(l.name + " is not installed: there is no command " + l.Command[0])
 	}
 	if l.lacksHelper() {
-		return nil, l.notInstalled(fmt.Sprintf("%s is not installed: %s needs the command %s", l.name, l.Command[0], l.needs))
+		return nil, l.notInstalled(fmt.Sprintf("%s is not installed: %s needs the command %s", l.name, l.Command[0], l.helper))
 	}
 	if l.askEnv != nil {
 		variables, err := l.askEnv(ctx, agentStart{program: l.Command[0], spec: spec, env: l.Env, supervisor: supervisor, notice: notice})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -17,12 +16,30 @@ import (
 	"github.com/tidwall/sjson"
 
 	"awf/internal/domain"
-	"awf/internal/text/display"
 )
 
 // OpenCode and its fork Kilo ask for nothing by default, so awf starts them with rules that make them ask.
 // Those rules outrank the user's and must repeat the user's denials. Only the agent knows all the places
 // that its rules come from, so awf has it print them first.
+
+// The order of rules decides which one wins, and Go's maps would lose it. So this file reads and edits them with gjson and sjson.
+
+var (
+	openCodeDialect = dialect{
+		name: "opencode", keepsOrder: true, continues: alwaysContinues, resendsUnmarked: true, outputLimit: 32000, adjust: adjustForOpenCode2,
+	}
+	kiloDialect = dialect{name: "kilo", keepsOrder: true, continues: alwaysContinues, resendsUnmarked: true, outputLimit: 32000}
+)
+
+func alwaysContinues(*replyText) bool { return true }
+
+// adjustForOpenCode2 stops the guessing for version 2, which reports both a dropped stream and a reply that was cut.
+func adjustForOpenCode2(d *dialect, version string) {
+	if strings.HasPrefix(version, "2.") {
+		d.resendsUnmarked = false
+		d.outputLimit = 0
+	}
+}
 
 // askInOpenCode returns the variables that make either major version of OpenCode ask.
 func askInOpenCode(ctx context.Context, start agentStart) ([]string, error) {
@@ -58,7 +75,8 @@ func tighten(rules []openCodeRule, action string) []openCodeRule {
 		} else {
 			rule.Effect = "deny"
 		}
-		tightened = slices.DeleteFunc(tightened, func(earlier openCodeRule) bool { return rule.Resource == "*" || earlier.Resource == rule.Resource })
+		isOverridden := func(earlier openCodeRule) bool { return rule.Resource == "*" || earlier.Resource == rule.Resource }
+		tightened = slices.DeleteFunc(tightened, isOverridden)
 		if len(tightened) != 1 || tightened[0].Effect != rule.Effect {
 			tightened = append(tightened, rule)
 		}
@@ -96,9 +114,9 @@ func askInOpenCode1(ctx context.Context, start agentStart, prefix string) ([]str
 	// A subagent's requests never reach the client, and the turn would wait for ever. So it is denied what it would ask for.
 	for _, name := range subagents {
 		config.setRulesOfVersion1(rulesOf(name), []openCodeRule{{"*", "*", "deny"}})
-		config.set(rulesOf(name)+gjson.Escape("external_directory *"), `"deny"`)
-		config.set(rulesOf(name)+gjson.Escape("doom_loop *"), `"deny"`)
-		config.set(rulesOf(name)+gjson.Escape("read *"), `{"*.env":"deny","*.env.*":"deny"}`)
+		config.set(rulesOf(name)+gjson.Escape("external_directory *"), "deny")
+		config.set(rulesOf(name)+gjson.Escape("doom_loop *"), "deny")
+		config.set(rulesOf(name)+gjson.Escape("read *"), map[string]string{"*.env": "deny", "*.env.*": "deny"})
 	}
 	return []string{permission.String(), config.String()}, nil
 }
@@ -118,11 +136,11 @@ func rulesOfVersion1(permission gjson.Result) []openCodeRule {
 // A key that the user has set keeps its earlier place, so the rules for bash go under "bash *", which matches just bash.
 func (v *jsonVariable) setRulesOfVersion1(at string, rules []openCodeRule) {
 	for _, tool := range []string{"edit", "bash", "webfetch"} {
-		var members []string
+		path := at + gjson.Escape(tool+" *")
+		v.set(path, object{})
 		for _, rule := range tighten(rules, tool) {
-			members = append(members, fmt.Sprintf("%s:%q", gjson.AppendJSONString(nil, rule.Resource), rule.Effect))
+			v.set(path+".:"+gjson.Escape(rule.Resource), rule.Effect)
 		}
-		v.set(at+gjson.Escape(tool+" *"), "{"+strings.Join(members, ",")+"}")
 	}
 }
 
@@ -139,8 +157,7 @@ func askInOpenCode2(ctx context.Context, start agentStart) ([]string, error) {
 	for _, agent := range agents {
 		for _, action := range []string{"edit", "shell", "webfetch", "websearch"} {
 			for _, rule := range tighten(agent.Permissions, action) {
-				encoded, _ := json.Marshal(rule) // It holds only strings.
-				config.set("agents.:"+gjson.Escape(agent.ID)+".permissions.-1", string(encoded))
+				config.set("agents.:"+gjson.Escape(agent.ID)+".permissions.-1", rule)
 			}
 		}
 	}
@@ -185,10 +202,10 @@ func (s agentStart) output(ctx context.Context, arguments ...string) (string, er
 	}
 	defer context.AfterFunc(ctx, func() { child.Stop(0) })()
 	_ = child.Stdin.Close()
-	printed, _ := io.ReadAll(child.Stdout) // What is cut is no JSON.
+	printed, _ := io.ReadAll(child.Stdout) // Output that is cut short fails later, as it is not JSON.
 	<-child.Done()
 	if status := child.ExitStatus(); status != "exit status 0" {
-		return "", errors.New(withQuote(status, display.Tail(display.Plain(child.StderrTail()), 10, 8<<10)))
+		return "", errors.New(withQuote(status, lastLines(child.StderrTail())))
 	}
 	return string(printed), nil
 }
@@ -205,8 +222,9 @@ func (s agentStart) editVariable(name string) (*jsonVariable, error) {
 	return &jsonVariable{name, string(value)}, nil
 }
 
-func (v *jsonVariable) set(path, raw string) {
-	v.value, _ = sjson.SetRaw(v.value, path, raw) // Only a path with an unescaped wildcard fails.
+// set takes a path in sjson's syntax, in which a colon marks a key that may look like an index.
+func (v *jsonVariable) set(path string, value domain.Value) {
+	v.value, _ = sjson.Set(v.value, path, value) // Only a path with an unescaped wildcard fails.
 }
 
 func (v *jsonVariable) String() string { return v.name + "=" + v.value }

@@ -27,30 +27,35 @@ type Settings struct {
 	Grace time.Duration
 }
 
-// Pool implements ports.Agents with one connection for each agent and configuration.
+// Pool implements ports.Agents for the agents that speak ACP. It keeps one connection for each agent and configuration.
 type Pool struct {
 	// Tap, if set before the first call, sees every frame to and from an agent. It must not keep the frame.
 	Tap func(outgoing bool, frame []byte)
 
 	settings Settings
-	// living counts the connections that are not yet gone.
-	living sync.WaitGroup
+	// running counts the connections whose processes have not ended yet.
+	running sync.WaitGroup
 
 	mu     sync.Mutex
 	closed bool
-	// connections holds those in service, by their launch's key.
+	// connections holds the connections that take new turns, by their launch's key.
 	connections map[string]*connection
-	// retiring holds those that only finish the turns that they have.
+	// retiring holds the connections that only finish the turns which they already have.
 	retiring map[*connection]bool
-	sessions map[run.AgentSession]*session
+	sessions map[run.AgentSession]*agentSession
 }
 
-// New starts nothing.
+// New returns an empty pool. An agent starts when it is first warmed or prompted.
 func New(settings Settings) *Pool {
 	settings.Idle = cmp.Or(settings.Idle, 5*time.Minute)
 	settings.Handshake = cmp.Or(settings.Handshake, 2*time.Minute)
 	settings.Grace = cmp.Or(settings.Grace, 5*time.Second)
-	return &Pool{settings: settings, connections: map[string]*connection{}, retiring: map[*connection]bool{}, sessions: map[run.AgentSession]*session{}}
+	return &Pool{
+		settings:    settings,
+		connections: map[string]*connection{},
+		retiring:    map[*connection]bool{},
+		sessions:    map[run.AgentSession]*agentSession{},
+	}
 }
 
 // Check implements ports.Agents.
@@ -79,14 +84,15 @@ func (p *Pool) Prompt(ctx context.Context, request run.AgentRequest, listener po
 		if err != nil {
 			return run.AgentReply{}, err
 		}
-		t := &turn{setup: s, request: request, listener: listener, reply: run.AgentReply{Session: request.Session}}
+		t := &promptTurn{setup: s, request: request, listener: listener, reply: run.AgentReply{Session: request.Session}}
 		err = t.run(ctx, c)
 		p.release(c)
 		if t.abandoned && c.isOver() {
 			<-c.gone // The next step must not run beside what is left of this one.
 		}
-		// A process may have died while idle, too recently to be noticed.
-		if err != nil && warm && !retried && !t.sent && ctx.Err() == nil && c.isOver() && domain.KindOf(err) != domain.TimedOut {
+		// A process may have died while idle, too recently to be noticed. A new one then gets the prompt.
+		diedWhileIdle := err != nil && warm && !t.sent && c.isOver() && domain.KindOf(err) != domain.TimedOut
+		if diedWhileIdle && !retried && ctx.Err() == nil {
 			continue
 		}
 		if err != nil && ctx.Err() != nil {
@@ -125,7 +131,7 @@ func (p *Pool) Close() {
 		c.stop(errShutdown)
 	}
 	p.mu.Unlock()
-	p.living.Wait()
+	p.running.Wait()
 }
 
 var (
@@ -142,13 +148,14 @@ func (p *Pool) acquire(l launch) (c *connection, warm bool, err error) {
 		return nil, false, errShutdown
 	}
 	c = p.connections[key]
-	if warm = c != nil && !c.isOver() && !c.retired.Load(); !warm {
+	warm = c != nil && !c.isOver() && !c.retired.Load()
+	if !warm {
 		c = &connection{pool: p, launch: l, notices: make(chan string, 1), ready: make(chan struct{}), gone: make(chan struct{})}
-		c.life, c.stop = context.WithCancelCause(context.Background())
+		c.lifetime, c.stop = context.WithCancelCause(context.Background())
 		c.idle = time.AfterFunc(p.settings.Idle, func() { p.expire(c) })
 		p.connections[key] = c
-		p.living.Go(func() {
-			c.live()
+		p.running.Go(func() {
+			c.run()
 			p.forget(key, c)
 			close(c.gone)
 		})
@@ -206,5 +213,5 @@ func (p *Pool) forget(key string, c *connection) {
 	if p.connections[key] == c {
 		delete(p.connections, key)
 	}
-	maps.DeleteFunc(p.sessions, func(_ run.AgentSession, s *session) bool { return s.connection == c })
+	maps.DeleteFunc(p.sessions, func(_ run.AgentSession, s *agentSession) bool { return s.connection == c })
 }

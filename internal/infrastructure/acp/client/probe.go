@@ -2,16 +2,16 @@ package client
 
 import (
 	"context"
-
-	"github.com/tidwall/gjson"
+	"encoding/json"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/ports"
 )
 
 // Probe starts an agent and asks whether it is signed in. It sends no prompt, so it spends no tokens.
-// What it has learnt is set beside an error too.
+// With an error, it still returns what it has learnt so far.
 func (p *Pool) Probe(ctx context.Context, spec run.AgentSpec) (ports.Health, error) {
 	health := ports.Health{SignIn: ports.SignInUnknown}
 	s, err := readSpec(spec)
@@ -28,7 +28,7 @@ func (p *Pool) Probe(ctx context.Context, spec run.AgentSpec) (ports.Health, err
 		c.stop(errShutdown)
 		<-c.gone
 	}()
-	err = c.await(ctx, func(string) {})
+	err = c.awaitStart(ctx, func(string) {})
 	if err == nil {
 		health.Version = c.version
 		health.SignIn, err = c.signInState(ctx, spec.Dir)
@@ -42,11 +42,11 @@ func (p *Pool) Probe(ctx context.Context, spec run.AgentSpec) (ports.Health, err
 
 // signInState asks auth/status where the agent offers it, and else sees whether the agent opens a session.
 func (c *connection) signInState(ctx context.Context, dir string) (ports.SignIn, error) {
-	var status gjson.Result
-	if c.can("auth.status") {
-		status, _ = c.call(ctx, "auth/status", object{}) // Without an answer, the session has to tell.
+	var status json.RawMessage
+	if c.capabilities.Auth.Status.offered {
+		status, _ = c.call(ctx, "auth/status", object{}) // After an error, opening a session decides.
 	}
-	switch status.Get("state").Str {
+	switch lenient.Decode[struct{ State string }](status).State {
 	case "authenticated":
 		return ports.SignedIn, nil
 	case "unauthenticated":

@@ -10,6 +10,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 func TestCopilotGetsToolsUnderItsOwnNames(t *testing.T) {
@@ -46,7 +47,7 @@ func TestCallsWithoutANameAreMatchedToTheListByKind(t *testing.T) {
 			{kind: "edit"}:  true,
 			{kind: "fetch"}: false,
 		} {
-			preapproved, forbiddenBy := s.limits.judge(&call)
+			preapproved, forbiddenBy := s.limits.check(&call)
 			assert.Equal(t, allowed, preapproved, call)
 			assert.Equal(t, allowed, forbiddenBy == "", call)
 		}
@@ -61,8 +62,26 @@ func TestVibeIsPutInTheModeInWhichItsVersionAsks(t *testing.T) {
 		for _, profile := range []string{"", "default", "accept-edits"} {
 			s, err := readSpec(run.AgentSpec{Provider: "mistral_vibe", Options: domain.Values{"agent_profile": profile}})
 			require.NoError(t, err)
-			opened := &session{offer: gjson.Parse(`{"modes":{"currentModeId":"accept-edits","availableModes":` + offered + `}}`)}
-			assert.Equal(t, want, (&turn{setup: s}).chooseMode(opened), profile)
+			result := `{"modes":{"currentModeId":"accept-edits","availableModes":` + offered + `}}`
+			opened := &agentSession{offer: lenient.Decode[sessionResult]([]byte(result))}
+			assert.Equal(t, want, (&promptTurn{setup: s}).chooseMode(opened), profile)
 		}
 	}
+}
+
+func TestOpenCodeRulesKeepTheirOrderAndTheirPatterns(t *testing.T) {
+	patterns := []string{"rm *", "0", "-1", ":a", `a.b|c#@?\"é`, "<x> & $(y)", "{a,b}[c]!"}
+	var rules []openCodeRule
+	for _, pattern := range patterns {
+		rules = append(rules, openCodeRule{"bash", pattern, "deny"})
+	}
+	variable := jsonVariable{value: `{"bash *":{"old":"allow"}}`}
+	variable.setRulesOfVersion1("", rules)
+	var written []openCodeRule
+	for _, rule := range rulesOfVersion1(gjson.Parse(variable.value)) {
+		if rule.Action == "bash *" {
+			written = append(written, openCodeRule{"bash", rule.Resource, rule.Effect})
+		}
+	}
+	assert.Equal(t, append([]openCodeRule{{"bash", "*", "ask"}}, rules...), written)
 }

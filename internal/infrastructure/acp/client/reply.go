@@ -3,14 +3,14 @@ package client
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/text/display"
 )
 
@@ -25,17 +25,18 @@ const (
 
 // replyText gathers what the agent has said since its last tool call.
 type replyText struct {
-	// Agents that number their messages send warnings as chunks without a number.
-	numbered, unnumbered []byte
-	// messageID names the latest message, which begins at messageStart in numbered.
+	// withID holds the chunks that have a message id, and withoutID those without.
+	// An agent that gives its messages ids sends its warnings without one.
+	withID, withoutID []byte
+	// messageID names the latest message, which begins at messageStart in withID.
 	messageID    string
 	messageStart int
 	// countsSinceText is how often the agent has counted tokens since its latest chunk.
 	countsSinceText int
-	// heard is when the latest numbered chunk came, and paused is set if its message stood still for retryPause.
-	heard  time.Time
-	paused bool
-	// restarting is set from the agent's word that it asks its model again until the new answer begins.
+	// lastChunk is when the latest chunk with an id came, and paused is set if its message stood still for retryPause.
+	lastChunk time.Time
+	paused    bool
+	// restarting is set once the agent says that it asks its model again, until the new answer begins.
 	restarting bool
 	// interrupted is set if the stream dropped amid the text, and the model was told to go on.
 	interrupted bool
@@ -45,56 +46,71 @@ type replyText struct {
 func (r *replyText) add(d dialect, messageID, text string) (replaced bool) {
 	r.restarting = false
 	if messageID == "" {
-		r.unnumbered = append(r.unnumbered, text...)
+		r.withoutID = append(r.withoutID, text...)
 		return false
 	}
 	now := time.Now()
 	switch {
 	case messageID == r.messageID:
-		r.paused = r.paused || now.Sub(r.heard) >= retryPause
+		r.paused = r.paused || now.Sub(r.lastChunk) >= retryPause
 	case d.continues != nil && d.continues(r):
-		r.messageStart, r.paused = len(r.numbered), false
-	case strings.TrimSpace(text) == "" && len(r.numbered) > 0:
+		r.messageStart = len(r.withID)
+		r.paused = false
+	case strings.TrimSpace(text) == "" && len(r.withID) > 0:
 		return false // A blank message is no answer.
 	default:
-		replaced = len(r.numbered) > r.messageStart
-		r.numbered, r.paused = r.numbered[:r.messageStart], false
+		replaced = len(r.withID) > r.messageStart
+		r.withID = r.withID[:r.messageStart]
+		r.paused = false
 	}
-	r.numbered = append(r.numbered, text...)
-	r.messageID, r.heard, r.countsSinceText = messageID, now, 0
+	r.withID = append(r.withID, text...)
+	r.messageID = messageID
+	r.lastChunk = now
+	r.countsSinceText = 0
 	return replaced
 }
 
-func (r *replyText) size() int { return len(r.numbered) + len(r.unnumbered) }
+func (r *replyText) size() int { return len(r.withID) + len(r.withoutID) }
 
-func (r *replyText) String() string { return cmp.Or(string(r.numbered), string(r.unnumbered)) }
+func (r *replyText) String() string { return cmp.Or(string(r.withID), string(r.withoutID)) }
 
 // lastMessage returns what the agent has said since its last tool call or, if that is blank, before it.
-func (t *turn) lastMessage() string {
+func (t *promptTurn) lastMessage() string {
 	if text := t.text.String(); strings.TrimSpace(text) != "" {
 		return text
 	}
 	return t.earlier
 }
 
-// heed applies the signs of an update to the reply. The caller holds mu.
-func (t *turn) heed(kind string, s signs) {
-	switch {
-	case s.subagent:
-	case s.broken:
-		t.broken = true
-	case s.restarts:
-		t.withdrawn = t.withdrawn || t.text.size() > 0
-		t.text = replyText{restarting: true}
-	case s.interrupted && t.text.size() > 0:
+// forgetText drops all that the agent has said in the turn.
+func (t *promptTurn) forgetText() {
+	t.text = replyText{}
+	t.earlier = ""
+}
+
+// applyMeta applies to the reply what the _meta of an update says about it. The caller holds mu.
+func (t *promptTurn) applyMeta(update *sessionUpdate) {
+	switch meta := &update.Meta; {
+	case meta.isFromSubagent():
+	case meta.modelFailed():
+		t.modelFailed = true
+	case meta.restartsReply():
+		t.restartReply()
+	case meta.interruptsReply() && t.text.size() > 0:
 		t.text.interrupted = true
-	case kind == "usage_update" && !s.quota:
+	case update.Kind == "usage_update" && !meta.isAboutQuota():
 		t.text.countsSinceText++
 	}
 }
 
+// restartReply drops the text so far, because the agent asks its model again. The caller holds mu.
+func (t *promptTurn) restartReply() {
+	t.withdrawn = t.withdrawn || t.text.size() > 0
+	t.text = replyText{restarting: true}
+}
+
 // addText adds a chunk to the reply, or fails the turn if the reply grows too large. The caller holds mu.
-func (t *turn) addText(messageID string, update *run.AgentUpdate) {
+func (t *promptTurn) addText(messageID string, update *run.AgentUpdate) {
 	text := update.Text
 	if text == "" {
 		return
@@ -111,69 +127,78 @@ func (t *turn) addText(messageID string, update *run.AgentUpdate) {
 }
 
 // textsOf returns the text of a chunk's content, which some agents send as a list of blocks or as a bare string.
-func textsOf(content gjson.Result) string {
-	if !content.IsArray() {
-		return cmp.Or(content.Str, content.Get("text").Str)
+func textsOf(content json.RawMessage) string {
+	if lenient.IsObject(content) {
+		return lenient.Decode[contentBlock](content).Text
 	}
 	var text strings.Builder
-	for _, block := range content.Array() {
-		text.WriteString(cmp.Or(block.Str, block.Get("text").Str, block.Get("content.text").Str))
+	for _, item := range lenient.Decode[lenient.List[json.RawMessage]](content) {
+		if lenient.IsObject(item) {
+			block := lenient.Decode[contentBlock](item)
+			text.WriteString(cmp.Or(block.Text, block.Content.Text))
+		} else {
+			text.WriteString(lenient.Decode[string](item))
+		}
 	}
 	return text.String()
 }
 
-// answer sends the prompt, and one more if the first brought no reply that can be used. It returns the agent's last answer.
-func (t *turn) answer(ctx context.Context, s *session) (gjson.Result, error) {
+// obtainReply sends the prompt, and one more if the first brought no reply that can be used. It returns the agent's last answer.
+func (t *promptTurn) obtainReply(ctx context.Context, s *agentSession) (promptResult, error) {
 	text := t.promptText(s)
-	blocks := t.blocks(s, text)
+	blocks := t.promptBlocks(s, text)
 	result, err := t.exchange(ctx, s, blocks)
-	if err != nil || ctx.Err() != nil || t.fault != nil || result.Get("stopReason").Str != "end_turn" {
+	if err != nil || ctx.Err() != nil || t.fault != nil || result.StopReason != "end_turn" {
 		return result, err
 	}
 	first, _, _ := strings.Cut(strings.Join(strings.Fields(display.Head(text, 200)), " "), " ")
 	command, startsWithSlash := strings.CutPrefix(first, "/")
-	t.ranCommand = startsWithSlash && s.watch.offers(command)
+	t.ranCommand = startsWithSlash && s.monitor.hasCommand(command)
 	switch {
-	case startsWithSlash && !t.ranCommand && t.isEmpty(result) && result.Get("usage.outputTokens").Int() == 0:
+	case startsWithSlash && !t.ranCommand && t.isEmpty(result) && result.Usage.OutputTokens == 0:
 		blocks[0] = textBlock(pathLeadIn + text)
 		return t.exchange(ctx, s, blocks)
 	case t.text.interrupted:
 		t.listener.Notice("the answer of " + t.name + " was interrupted, so it is asked to send it again")
-		t.text, t.earlier, t.worked, t.withdrawn = replyText{}, "", false, true
+		t.forgetText()
+		t.worked = false
+		t.withdrawn = true
 		return t.exchange(ctx, s, []domain.Value{textBlock(repeatRequest)})
-	case t.text.paused && t.dialect.resendsUnmarked && s.connection.can("loadSession"):
+	case t.text.paused && t.dialect.resendsUnmarked && s.connection.capabilities.LoadSession.offered:
 		t.takeStoredMessage(ctx, s)
 	}
 	return result, nil
 }
 
-// takeStoredMessage has the agent replay the session. What it has stored of its last message lacks a dropped first attempt.
-func (t *turn) takeStoredMessage(ctx context.Context, s *session) {
+// takeStoredMessage has the agent replay the session. It then takes the last message as the agent stored it,
+// because that lacks a first attempt whose stream was dropped.
+func (t *promptTurn) takeStoredMessage(ctx context.Context, s *agentSession) {
 	ctx, cancel := s.connection.deadline(ctx, "load a session")
 	defer cancel()
-	s.watch.expectReplay()
+	s.monitor.expectReplay()
 	_, err := s.connection.call(ctx, "session/load", s.params)
 	s.model, s.effort, s.mode = "", "", "" // A load may reset them.
-	id, stored := s.watch.replayedMessage()
-	s.watch.expectLateText(t.listener.Warn)
-	streamed := string(t.text.numbered[t.text.messageStart:])
+	id, stored := s.monitor.replayedMessage()
+	s.monitor.expectLateText(t.listener.Warn)
+	streamed := string(t.text.withID[t.text.messageStart:])
 	switch {
 	case err != nil:
-		t.listener.Warn(fmt.Sprintf("the reply of %s stood still, and may hold a first attempt that was cut short; it could not be checked: %v", t.name, err))
+		t.listener.Warn(fmt.Sprintf("the reply of %s stood still, and may hold a first attempt that was cut short; "+
+			"it could not be checked: %v", t.name, err))
 	case id == t.text.messageID && stored != "" && stored != streamed && strings.HasSuffix(streamed, stored):
-		t.text.numbered = append(t.text.numbered[:t.text.messageStart], stored...)
+		t.text.withID = append(t.text.withID[:t.text.messageStart], stored...)
 		t.listener.Notice(t.name + " sent its answer again after a dropped stream; only the second counts")
 	}
 }
 
 // isEmpty reports whether the turn showed no sign of work: no text, no tool call, and no run of another awf.
-func (t *turn) isEmpty(result gjson.Result) bool {
-	return !t.worked && !t.ranCommand && strings.TrimSpace(t.text.String()) == "" && !result.Get("_meta.awf").Exists()
+func (t *promptTurn) isEmpty(result promptResult) bool {
+	return !t.worked && !t.ranCommand && strings.TrimSpace(t.text.String()) == "" && !result.Meta.AWF.Present
 }
 
-// incomplete says why a turn that the agent ended normally has no whole reply, or returns nil.
-func (t *turn) incomplete(result gjson.Result, c *connection) error {
-	tokens := result.Get("usage.outputTokens").Int() + result.Get("usage.thoughtTokens").Int()
+// incompleteError says why a turn that the agent ended normally has no whole reply, or returns nil.
+func (t *promptTurn) incompleteError(result promptResult, c *connection) error {
+	tokens := int(result.Usage.OutputTokens + result.Usage.ThoughtTokens)
 	switch limit := t.dialect.outputLimit; {
 	case t.isEmpty(result), t.text.restarting, t.text.interrupted:
 		text := t.name + " ended its turn without a reply"

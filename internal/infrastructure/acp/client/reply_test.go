@@ -52,7 +52,7 @@ func TestTheReplyIsTheWholeAnswerOnce(t *testing.T) {
 
 func TestAMessageWithANewIDContinuesTheLastInOpenCode(t *testing.T) {
 	var text replyText
-	openCode := dialectOf("renamed", gjson.Parse(`{"name":"OpenCode","version":"2.2.5"}`))
+	openCode := dialectOf("renamed", agentInfo{Name: "OpenCode", Version: "2.2.5"})
 	text.add(openCode, "1", "WHO")
 	text.add(openCode, "2", "LE")
 	assert.Equal(t, "WHOLE", text.String())
@@ -109,7 +109,7 @@ func TestAnAgentThatKeepsOrderIsNotWaitedFor(t *testing.T) {
 		for range 2 * trialTurns {
 			r.say("hi", session)
 		}
-		assert.EqualValues(t, waits, r.sessions[*session].connection.orderlyTurns.Load(), provider)
+		assert.EqualValues(t, waits, r.sessions[*session].connection.checkedTurns.Load(), provider)
 	}
 }
 

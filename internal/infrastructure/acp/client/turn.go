@@ -7,21 +7,21 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/ports"
 )
 
-// turn is one prompt, from finding its session to judging its end.
-type turn struct {
+// promptTurn is one prompt, from finding its session to judging its end.
+type promptTurn struct {
 	*setup
 	request  run.AgentRequest
 	listener ports.AgentListener
 	reply    run.AgentReply
-	dialect  dialect
+	// dialect is the connection's, which may differ from that of the provider's row.
+	dialect dialect
 	// loaded is set if the session was loaded for this turn, and ranCommand if the prompt was one of the agent's own commands.
 	loaded, ranCommand bool
 	// stderrBefore is the end of the agent's standard error as the turn began.
@@ -33,7 +33,8 @@ type turn struct {
 	// ongoing ends with the turn, or when it is cancelled.
 	ongoing context.Context
 	abort   context.CancelCauseFunc
-	asking  sync.WaitGroup
+	// asking counts the permission requests and forms that wait for the listener.
+	asking sync.WaitGroup
 
 	// mu is held while the listener gets an update, and guards the fields below.
 	mu   sync.Mutex
@@ -49,14 +50,14 @@ type turn struct {
 	calls  map[string]*toolCall
 	// denied is the title of the latest call that was not allowed.
 	denied string
-	// broken is set when the agent says that its model failed, whatever its stop reason.
-	broken bool
+	// modelFailed is set when the agent says that its model failed, whatever its stop reason.
+	modelFailed bool
 	// fault is why the reply cannot be whole.
 	fault error
 }
 
-func (t *turn) run(ctx context.Context, c *connection) error {
-	if err := c.await(ctx, t.listener.Notice); err != nil {
+func (t *promptTurn) run(ctx context.Context, c *connection) error {
+	if err := c.awaitStart(ctx, t.listener.Notice); err != nil {
 		return err
 	}
 	s, err := t.takeSession(ctx, c)
@@ -64,13 +65,15 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 		return err
 	}
 	defer s.busy.Release(1)
-	t.reply.Session, t.dialect = new(s.id), c.dialect
-	if err := cmp.Or(t.tune(ctx, s), ctx.Err()); err != nil {
+	t.reply.Session = new(s.id)
+	t.dialect = c.dialect
+	if err := cmp.Or(t.applySettings(ctx, s), ctx.Err()); err != nil {
 		return err
 	}
-	t.calls, t.stderrBefore = map[string]*toolCall{}, c.stderr()
+	t.calls = map[string]*toolCall{}
+	t.stderrBefore = c.stderr()
 	began := time.Now()
-	result, err := t.answer(ctx, s)
+	result, err := t.obtainReply(ctx, s)
 	switch {
 	case t.abandoned:
 		s.abandon()
@@ -84,31 +87,31 @@ func (t *turn) run(ctx context.Context, c *connection) error {
 	if err := cmp.Or(ctx.Err(), t.fault, err); err != nil {
 		return err
 	}
-	if err := t.verdict(result); err != nil {
+	if err := t.stopError(result); err != nil {
 		return err
 	}
-	return t.incomplete(result, c)
+	return t.incompleteError(result, c)
 }
 
 // endLeftovers retires an agent that has left processes of a cancelled turn running. The whole agent goes,
 // because awf cannot tell its commands from helpers without which it would no longer work.
-func (t *turn) endLeftovers(c *connection, began time.Time) {
+func (t *promptTurn) endLeftovers(c *connection, began time.Time) {
 	if child := c.stream.Child; child != nil && child.HasDescendantSince(began) {
 		t.abandoned = true
 		c.pool.retire(c)
 	}
 }
 
-func (t *turn) countTokens(usage gjson.Result) {
-	t.reply.Tokens.Input += int(usage.Get("inputTokens").Int())
-	t.reply.Tokens.Output += int(usage.Get("outputTokens").Int())
+func (t *promptTurn) countTokens(usage tokenUsage) {
+	t.reply.Tokens.Input += int(usage.InputTokens)
+	t.reply.Tokens.Output += int(usage.OutputTokens)
 	if !t.cachedInInput {
-		t.reply.Tokens.Input += int(usage.Get("cachedReadTokens").Int() + usage.Get("cachedWriteTokens").Int())
+		t.reply.Tokens.Input += int(usage.CachedReadTokens + usage.CachedWriteTokens)
 	}
 }
 
 // exchange sends one prompt, and returns the agent's answer.
-func (t *turn) exchange(ctx context.Context, s *session, blocks []domain.Value) (gjson.Result, error) {
+func (t *promptTurn) exchange(ctx context.Context, s *agentSession, blocks []domain.Value) (promptResult, error) {
 	c, id := s.connection, s.id.ID
 	params := object{"sessionId": id, "prompt": blocks}
 	t.mu.Lock()
@@ -117,7 +120,7 @@ func (t *turn) exchange(ctx context.Context, s *session, blocks []domain.Value) 
 	t.mu.Unlock()
 	defer t.end()
 	if _, taken := c.turns.LoadOrStore(id, t); taken {
-		return gjson.Result{}, domain.Errorf(domain.ProtocolFault, "%s gave the id %q to two sessions", t.name, id)
+		return promptResult{}, domain.Errorf(domain.ProtocolFault, "%s gave the id %q to two sessions", t.name, id)
 	}
 	defer c.turns.Delete(id)
 
@@ -131,22 +134,24 @@ func (t *turn) exchange(ctx context.Context, s *session, blocks []domain.Value) 
 	})
 	writes := c.writes.Load()
 	c.prompted.Store(true)
-	result, err := c.call(waiting, "session/prompt", params)
+	answer, err := c.call(waiting, "session/prompt", params)
+	result := lenient.Decode[promptResult](answer)
 	t.sent = t.sent || c.writes.Load() != writes
-	t.countTokens(result.Get("usage"))
+	t.countTokens(result.Usage)
 	if ctx.Err() == nil {
-		s.watch.expectLateText(t.listener.Warn)
+		s.monitor.expectLateText(t.listener.Warn)
 	} else {
-		s.watch.expectLateText(func(string) {}) // Nobody reads the reply of a cancelled turn.
+		s.monitor.expectLateText(func(string) {}) // Nobody reads the reply of a cancelled turn.
 	}
-	if giveUp(); !stop() {
+	giveUp()
+	if !stop() {
 		<-cancelled // A late cancel would hit the session's next turn.
 	}
 	return result, err
 }
 
 // end returns once nothing more can reach the listener.
-func (t *turn) end() {
+func (t *promptTurn) end() {
 	t.abort(nil)
 	t.mu.Lock()
 	t.over = true
@@ -156,25 +161,25 @@ func (t *turn) end() {
 
 // cancel tells the agent to stop until it has answered, and reports false if it does not do so in time.
 // A cancel can overtake its prompt inside the agent, so it is repeated.
-func (t *turn) cancel(waiting context.Context, c *connection, id string) (obeyed bool) {
+func (t *promptTurn) cancel(waiting context.Context, c *connection, id string) (obeyed bool) {
 	grace := c.pool.settings.Grace
 	// Retiring an agent that has no other turn ends it, which also frees a cancel that it does not read.
-	patient, giveUp := context.WithCancel(waiting)
+	inGrace, giveUp := context.WithCancel(waiting)
 	defer giveUp()
 	overdue := time.AfterFunc(grace, func() {
 		c.pool.retire(c)
 		giveUp()
 	})
-	for patient.Err() == nil && c.life.Err() == nil {
-		_ = c.rpc.SendNotification(patient, "session/cancel", object{"sessionId": id}) // A dead agent has stopped.
-		pause(patient, grace/10)
+	for inGrace.Err() == nil && c.lifetime.Err() == nil {
+		_ = c.rpc.SendNotification(inGrace, "session/cancel", object{"sessionId": id}) // A dead agent has stopped.
+		pause(inGrace, grace/10)
 	}
-	<-patient.Done()
+	<-inGrace.Done()
 	return overdue.Stop()
 }
 
 // promptText returns the prompt, after a system prompt that the agent could not take otherwise.
-func (t *turn) promptText(s *session) string {
+func (t *promptTurn) promptText(s *agentSession) string {
 	system := t.request.SystemPrompt
 	if system == "" || system == s.system {
 		return t.request.Prompt
@@ -183,17 +188,19 @@ func (t *turn) promptText(s *session) string {
 	return system + "\n\n" + t.request.Prompt
 }
 
-// blocks returns the text, and the context that the agent accepts.
-func (t *turn) blocks(s *session, text string) []domain.Value {
+// promptBlocks returns the text, and the context that the agent accepts.
+func (t *promptTurn) promptBlocks(s *agentSession, text string) []domain.Value {
 	blocks := []domain.Value{textBlock(text)}
-	for _, block := range t.request.Context {
-		kind := gjson.GetBytes(block, "type").Str
-		uri := gjson.GetBytes(block, "resource.uri").Str
+	accepts := s.connection.capabilities.Prompt
+	for _, raw := range t.request.Context {
+		block := lenient.Decode[contentBlock](raw)
+		kind, uri := block.Type, block.Resource.URI
 		switch {
 		case kind == "text" || kind == "resource_link",
-			kind == "resource" && s.connection.can("promptCapabilities.embeddedContext"),
-			(kind == "image" || kind == "audio") && s.connection.can("promptCapabilities."+kind):
-			blocks = append(blocks, block)
+			kind == "resource" && accepts.EmbeddedContext.offered,
+			kind == "image" && accepts.Image.offered,
+			kind == "audio" && accepts.Audio.offered:
+			blocks = append(blocks, raw)
 		case uri != "":
 			blocks = append(blocks, object{"type": "resource_link", "uri": uri, "name": uri})
 		default:
@@ -203,13 +210,13 @@ func (t *turn) blocks(s *session, text string) []domain.Value {
 	return blocks
 }
 
-// lose reports an update that was too large to read.
-func (t *turn) lose(bad *gate.BadFrame) {
+// reportOversized reports an update that was too large to read.
+func (t *promptTurn) reportOversized(kind string, bad *jsonrpc.BadFrame) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
 	case t.over:
-	case gjson.GetBytes(bad.Head, "params.update.sessionUpdate").Str == run.MessageChunk:
+	case kind == run.MessageChunk:
 		t.fail(domain.Errorf(domain.ProtocolFault, "a part of the reply of %s is lost: %v", t.name, bad))
 	default:
 		t.listener.Notice(fmt.Sprintf("an update of %s was skipped: %v", t.name, bad))
@@ -217,7 +224,7 @@ func (t *turn) lose(bad *gate.BadFrame) {
 }
 
 // fail cancels the turn for a fault. The caller holds mu.
-func (t *turn) fail(err error) {
+func (t *promptTurn) fail(err error) {
 	t.fault = cmp.Or(t.fault, err)
 	t.abort(err)
 }

@@ -25,18 +25,21 @@ var toolsOfKind = map[string][]string{
 	"fetch":   {"WebFetch", "WebSearch"},
 }
 
-// limits is the part of a state's restrictions that no permission policy can lift.
-type limits struct {
+// toolLimits is the part of a state's restrictions that no permission policy can lift.
+type toolLimits struct {
 	readOnly bool
-	// listed is set by allowed_tools. tools are allowed whole, and commands are patterns for the shell tool.
-	listed          bool
+	// listed is set if the state has allowed_tools.
+	listed bool
+	// tools are allowed whole, and commands are patterns for the shell tool.
 	tools, commands []string
-	// byKind is set if calls are matched to the list by their kind, and agentFilters if the agent has only the listed tools.
-	byKind, agentFilters bool
+	// byKind is set if calls are matched to the list by their ACP kind, and not by their name.
+	byKind bool
+	// agentFilters is set if the agent itself has only the listed tools.
+	agentFilters bool
 }
 
 // allow reads allowed_tools, and returns the tools that the agent keeps.
-func (l *limits) allow(entries []string) ([]string, error) {
+func (l *toolLimits) allow(entries []string) ([]string, error) {
 	l.listed = true
 	kept := []string{}
 	for _, entry := range entries {
@@ -69,8 +72,8 @@ func splitPattern(pattern string) (words []string, open bool) {
 	return strings.Fields(start), open
 }
 
-// judge says whether a call is approved in advance, or names the option that forbids it.
-func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
+// check says whether a call is approved in advance, or names the option that forbids it.
+func (l *toolLimits) check(call *toolCall) (preapproved bool, forbiddenBy string) {
 	name := call.name
 	if name == "" && call.kind == "execute" && len(l.commands) > 0 {
 		name = shellTool
@@ -79,7 +82,7 @@ func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
 	case l.readOnly && !slices.Contains([]string{"read", "search", "think", "fetch"}, call.kind):
 		return false, "mode: plan"
 	case l.byKind:
-		return l.judgeByKind(call)
+		return l.checkByKind(call)
 	case !l.listed || name == "":
 		return call.kind != "execute" && slices.Contains(l.tools, call.title), ""
 	case slices.ContainsFunc(l.tools, func(tool string) bool { return covers(tool, name) }),
@@ -89,7 +92,7 @@ func (l *limits) judge(call *toolCall) (preapproved bool, forbiddenBy string) {
 	return false, "allowed_tools"
 }
 
-func (l *limits) judgeByKind(call *toolCall) (preapproved bool, forbiddenBy string) {
+func (l *toolLimits) checkByKind(call *toolCall) (preapproved bool, forbiddenBy string) {
 	tools, known := toolsOfKind[call.kind]
 	switch {
 	case slices.ContainsFunc(tools, func(tool string) bool { return slices.Contains(l.tools, tool) }),
@@ -101,14 +104,14 @@ func (l *limits) judgeByKind(call *toolCall) (preapproved bool, forbiddenBy stri
 	return false, "allowed_tools"
 }
 
-// covers lets an MCP server's name stand for all of its tools.
+// covers reports whether an entry of allowed_tools names a tool. The name of an MCP server stands for all of its tools.
 func covers(entry, tool string) bool {
 	server := strings.TrimSuffix(entry, "__*")
 	return entry == tool || strings.HasPrefix(server, "mcp__") && strings.Count(server, "__") == 1 && strings.HasPrefix(tool, server+"__")
 }
 
 // allowsScript reports whether shell text is nothing but listed commands, with no expansion and no redirection to a file.
-func (l *limits) allowsScript(text string) bool {
+func (l *toolLimits) allowsScript(text string) bool {
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
 	if err != nil || len(file.Stmts) == 0 {
 		return false

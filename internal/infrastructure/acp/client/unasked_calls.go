@@ -2,27 +2,27 @@ package client
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain"
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/boundary"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
-// checkCompleted is the backstop for an agent that does not ask, or that ignores the answer.
+// checkCompleted catches a call that the agent made without asking, or in spite of a denial.
 // It cannot undo a call, but it keeps the agent from making more, and the step from passing. The caller holds mu.
-func (t *turn) checkCompleted(call *toolCall) {
+func (t *promptTurn) checkCompleted(call *toolCall) {
 	if call.allowed {
 		return
 	}
 	title := cmp.Or(call.title, call.name, "a tool call")
-	preapproved, forbiddenBy := t.limits.judge(call)
+	preapproved, forbiddenBy := t.limits.check(call)
 	if t.request.Policy == workflow.DenyAll {
 		forbiddenBy = "permissions: deny"
 	}
@@ -51,13 +51,21 @@ func (c *toolCall) edits() bool {
 }
 
 // onlyEditsNotes reports whether a call names files, and all of them are the agent's own plans or notes.
-func (t *turn) onlyEditsNotes(call *toolCall) bool {
-	paths := slices.Concat(gjson.Get(call.locations, "#.path").Array(), gjson.Get(call.content, "#.path").Array())
-	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path gjson.Result) bool { return !t.isNote(path.Str) })
+func (t *promptTurn) onlyEditsNotes(call *toolCall) bool {
+	var paths []string
+	for _, list := range []string{call.locations, call.content} {
+		for _, item := range lenient.Decode[[]struct{ Path json.RawMessage }]([]byte(list)) {
+			if item.Path != nil {
+				paths = append(paths, lenient.Decode[string](item.Path))
+			}
+		}
+	}
+	return len(paths) > 0 && !slices.ContainsFunc(paths, func(path string) bool { return !t.isNote(path) })
 }
 
+// isNote reports whether a path lies in a folder in which the agent keeps its own plans and notes.
 func (l *launch) isNote(path string) bool {
-	for _, pattern := range l.notes {
+	for _, pattern := range l.noteDirs {
 		variable, below, _ := strings.Cut(strings.TrimPrefix(pattern, "$"), "/")
 		root := cmp.Or(l.Env[variable], os.Getenv(variable))
 		relative, err := filepath.Rel(root, path)

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/text/display"
 )
 
@@ -20,50 +20,52 @@ const (
 	usageWait = 2 * time.Second
 	// slowStart is the time after which the user sees what a program that has not answered has printed.
 	slowStart = 5 * time.Second
-	// maxStrayLines is how many of the first lines that are no frames are kept, beside the latest.
-	maxStrayLines = 10
+	// maxOtherLines is how many of the first lines of other output are kept. The latest line is kept as well.
+	maxOtherLines = 10
 )
 
-var usageLine = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?im)^\s*usage(:| of |\s*$)`) })
+var usageLine = regexp.MustCompile(`(?im)^\s*usage(:| of |\s*$)`)
 
-// strayLines holds what an agent has printed between its frames.
-type strayLines struct {
+// otherOutput holds what an agent has printed between its frames.
+type otherOutput struct {
 	mu    sync.Mutex
 	lines []string
 }
 
-func (s *strayLines) add(line string) {
+func (s *otherOutput) add(line string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lines = append(s.lines[:min(len(s.lines), maxStrayLines)], line)
+	s.lines = append(s.lines[:min(len(s.lines), maxOtherLines)], line)
 }
 
-func (s *strayLines) String() string {
+func (s *otherOutput) String() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return strings.Join(s.lines, "\n")
 }
 
-func (c *connection) skipped(bad *gate.BadFrame) {
+// handleBadFrame handles a line of the agent that the gate could not take as a frame.
+func (c *connection) handleBadFrame(bad *jsonrpc.BadFrame) {
 	whole := len(bad.Head) == bad.Size // A line that was cut could end inside a secret.
 	switch {
 	case bad.Garbled:
 		c.failGarbled(bad, whole)
 	case whole:
-		c.stray.add(display.Plain(string(bad.Head)))
+		c.otherOutput.add(display.Plain(string(bad.Head)))
 	case bad.Oversized:
-		if t := c.turn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil {
-			t.lose(bad)
+		// The head is cut off, so only a reader that stops at the wanted member can use it.
+		if t := c.openTurn(gjson.GetBytes(bad.Head, "params.sessionId").Str); t != nil {
+			t.reportOversized(gjson.GetBytes(bad.Head, "params.update.sessionUpdate").Str, bad)
 		}
 	}
 }
 
 // failGarbled fails the turn that an unreadable frame names, or else every turn that it may belong to.
-func (c *connection) failGarbled(bad *gate.BadFrame, whole bool) {
+func (c *connection) failGarbled(bad *jsonrpc.BadFrame, whole bool) {
 	open := c.openTurns()
 	for _, t := range open {
 		if bytes.Contains(bad.Head, []byte(`"`+t.reply.Session.ID+`"`)) {
-			open = []*turn{t}
+			open = []*promptTurn{t}
 		}
 	}
 	err := domain.Errorf(domain.ProtocolFault, "%s mixed other output into a frame of %d bytes", c.name, bad.Size)
@@ -98,21 +100,21 @@ func (c *connection) stderr() string {
 // stderrSince returns the end of what the agent has added to its standard error, which is read a little after its frames.
 func (c *connection) stderrSince(before string) string {
 	if c.stream.Child != nil {
-		pause(c.life, quietTime)
+		pause(c.lifetime, quietTime)
 	}
-	return display.Tail(display.Plain(strings.TrimPrefix(c.stderr(), before)), 10, 8<<10)
+	return lastLines(strings.TrimPrefix(c.stderr(), before))
 }
 
 // printed returns all that the agent has printed beside its frames, as far as it is kept.
 func (c *connection) printed() string {
-	return strings.TrimSpace(c.stray.String() + "\n" + display.Tail(display.Plain(c.stderr()), 10, 8<<10))
+	return strings.TrimSpace(c.otherOutput.String() + "\n" + lastLines(c.stderr()))
 }
 
 // watchStart ends the wait for a program that prints its usage in place of an answer, and shows what a slow one has printed.
 func (c *connection) watchStart(ctx context.Context, giveUp context.CancelCauseFunc) {
 	began, shown := time.Now(), false
 	for pause(ctx, quietTime) {
-		if usageLine().MatchString(c.stray.String() + "\n" + display.Plain(c.stderr())) {
+		if usageLine.MatchString(c.otherOutput.String() + "\n" + display.Plain(c.stderr())) {
 			pause(ctx, usageWait)
 			giveUp(domain.Errorf(domain.ProtocolFault, "%s printed its usage and does not answer; check that its command starts an ACP agent", c.name))
 			return
@@ -125,6 +127,11 @@ func (c *connection) watchStart(ctx context.Context, giveUp context.CancelCauseF
 			}
 		}
 	}
+}
+
+// lastLines returns as much of the end of a program's output as an error message quotes.
+func lastLines(output string) string {
+	return display.Tail(display.Plain(output), 10, 8<<10)
 }
 
 // withQuote adds what an agent printed to a message, if it printed anything.
