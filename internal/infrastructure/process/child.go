@@ -35,7 +35,7 @@ type Child struct {
 	// It is released by reading to the end, or by Close.
 	Stdout io.ReadCloser
 
-	process *started
+	process *runningProcess
 	// done is closed when the child has exited, and gone when all that it started has.
 	done, gone chan struct{}
 	stderr     tailBuffer
@@ -71,7 +71,7 @@ func (s *Supervisor) Start(spec Spec) (*Child, error) {
 		closeAll(stdin, process.stderr)
 		close(child.done)
 		process.tree.end(terminate, exitGrace)
-		s.release(process.tree)
+		s.stopWatching(process.tree)
 		close(child.gone)
 	}()
 	return child, nil
@@ -102,7 +102,7 @@ func (c *Child) StderrTail() string {
 
 // HasDescendantSince reports whether a process still runs that the child, or a descendant, started after a moment.
 func (c *Child) HasDescendantSince(moment time.Time) bool {
-	return slices.ContainsFunc(newSearch(c.process.tree).find(), func(p processInfo) bool {
+	return slices.ContainsFunc(newProcessFinder(c.process.tree).find(), func(p processInfo) bool {
 		return p.pid != c.Pid() && p.started.After(moment)
 	})
 }

@@ -13,11 +13,14 @@ import (
 // pipeCapacity is the most that an exited process can have left in a pipe.
 const pipeCapacity = 1 << 20
 
+// readSize is the most that is read from a pipe at once.
+const readSize = 32 << 10
+
 // outputPipe reads what a process writes. Its descendants may hold the pipe open long after it has exited,
-// so the reader can be given a last moment, after which it takes only what is already in the pipe.
+// so the reader can be given a deadline, after which it takes only what is already in the pipe.
 type outputPipe struct {
 	file *os.File
-	// late counts the bytes read after the last moment.
+	// late counts the bytes read after the deadline.
 	late int
 	// held is set if reading ended while some process still held the pipe.
 	held bool
@@ -51,21 +54,20 @@ func (p *outputPipe) release() {
 	}
 	_ = syscall.SetNonblock(int(p.file.Fd()), false) // cat would give up at an empty pipe.
 	cat := exec.Command("/bin/sh", "-c", "command -p cat")
-	cat.Dir, cat.Env, cat.Stdin, cat.SysProcAttr = "/", []string{}, p.file, &syscall.SysProcAttr{Setsid: true}
+	cat.Dir = "/"
+	cat.Env = []string{}
+	cat.Stdin = p.file
+	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if cat.Start() == nil {
 		go func() { _ = cat.Wait() }()
 	}
 }
 
-// buffers spares each step the allocation of two large buffers.
-var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// copyTo passes on all that is read, holding writing for each write.
+// copyTo passes on all that is read, and holds writing during each write.
 func (p *outputPipe) copyTo(writer io.Writer, writing sync.Locker) {
-	buffer := buffers.Get().(*[64 << 10]byte)
-	defer buffers.Put(buffer)
+	buffer := make([]byte, readSize)
 	for {
-		n, err := p.Read(buffer[:])
+		n, err := p.Read(buffer)
 		if err != nil {
 			return
 		}

@@ -30,7 +30,7 @@ const (
 // invocation is how a script is handed to its interpreter.
 type invocation struct {
 	argv []string
-	// hidden is what the interpreter reads from descriptor 3, if anything.
+	// hidden is what the interpreter reads from descriptor 3, where other users cannot see it. It may be nil.
 	hidden []byte
 	// gated is set if the code begins with startGate.
 	gated bool
@@ -38,13 +38,15 @@ type invocation struct {
 	copyDir string
 }
 
-func (s *Supervisor) invoke(script run.Script) (invocation, error) {
+// prepareInvocation works out how to run a script so that none of its values appears in a command line.
+func (s *Supervisor) prepareInvocation(script run.Script) (invocation, error) {
 	var assignments []byte
 	for i, variable := range script.Variables {
 		if strings.Contains(variable.Value, "\x00") {
 			return invocation{}, domain.Errorf(domain.ExecutionFailed, "a value in the command holds a NUL byte, which a shell cannot carry")
 		}
-		if assignments = assign(assignments, variable); (i+1)%perLine == 0 {
+		assignments = assign(assignments, variable)
+		if (i+1)%perLine == 0 {
 			assignments = append(assignments, '\n')
 		}
 	}
@@ -58,7 +60,8 @@ func (s *Supervisor) invoke(script run.Script) (invocation, error) {
 		return invocation{}, domain.Errorf(domain.ExecutionFailed, "the script's #! line names no interpreter")
 	case script.Verbatim && script.File != "":
 		return invocation{argv: append(interpreter, script.File)}, nil
-	case domain.IsPOSIXShell(domain.InterpreterOf(firstLine)) && !strings.Contains(body, "BASH_SOURCE"): // bash sets that only for a file.
+	// bash sets BASH_SOURCE only when it runs a file.
+	case domain.IsPOSIXShell(domain.InterpreterOf(firstLine)) && !strings.Contains(body, "BASH_SOURCE"):
 		return shellInvocation(interpreter, script, assignments, true), nil
 	}
 	return s.copyInvocation(interpreter, filepath.Base(cmp.Or(script.File, "script")), firstLine, body, assignments)

@@ -21,14 +21,14 @@ const (
 
 // Run implements ports.Shell.
 func (s *Supervisor) Run(ctx context.Context, command run.Command, stdout, stderr io.Writer) (int, error) {
-	if !s.takeTurn(ctx, command) {
+	if !s.acquireSlot(ctx, command) {
 		return noExitCode, nil
 	}
 	defer func() { <-s.steps }()
 	if ctx.Err() != nil {
 		return noExitCode, nil
 	}
-	call, err := s.invoke(command.Script)
+	call, err := s.prepareInvocation(command.Script)
 	if err != nil {
 		return noExitCode, err
 	}
@@ -39,7 +39,7 @@ func (s *Supervisor) Run(ctx context.Context, command run.Command, stdout, stder
 	if err != nil {
 		return noExitCode, err
 	}
-	defer s.release(step.tree)
+	defer s.stopWatching(step.tree)
 
 	output, errorOutput := &outputPipe{file: step.stdout}, &outputPipe{file: step.stderr}
 	defer output.release()
@@ -56,8 +56,8 @@ func (s *Supervisor) Run(ctx context.Context, command run.Command, stdout, stder
 	return code, nil
 }
 
-// takeTurn waits until one more step may run, and reports false if ctx ends first.
-func (s *Supervisor) takeTurn(ctx context.Context, command run.Command) bool {
+// acquireSlot waits until one more step may run, and reports false if ctx ends first.
+func (s *Supervisor) acquireSlot(ctx context.Context, command run.Command) bool {
 	if command.OwnsTimeout {
 		resume := s.pauseTimeout(ctx)
 		defer resume()
@@ -71,7 +71,7 @@ func (s *Supervisor) takeTurn(ctx context.Context, command run.Command) bool {
 }
 
 // wait returns a step's exit code. If ctx ends while the step runs, it ends the step's whole tree first.
-func (s *Supervisor) wait(ctx context.Context, step *started) int {
+func (s *Supervisor) wait(ctx context.Context, step *runningProcess) int {
 	ended := make(chan bool, 1)
 	stop := context.AfterFunc(ctx, func() {
 		switch {

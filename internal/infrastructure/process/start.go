@@ -22,8 +22,8 @@ const (
 	nameCharacters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 )
 
-// started is a process that runs. Its tree is watched until Supervisor.release.
-type started struct {
+// runningProcess is a running process. Its tree is watched until Supervisor.release.
+type runningProcess struct {
 	cmd            *exec.Cmd
 	tree           *tree
 	stdout, stderr *os.File
@@ -54,7 +54,7 @@ func (s *Supervisor) command(call invocation, dir string, overlay []string) (*ex
 
 // start starts a program whose standard input is stdin, or empty if that is nil.
 // Programs start one at a time, which bounds the descriptors that are open only for the start.
-func (s *Supervisor) start(call invocation, dir string, overlay []string, stdin *os.File) (*started, error) {
+func (s *Supervisor) start(call invocation, dir string, overlay []string, stdin *os.File) (*runningProcess, error) {
 	cmd, err := s.command(call, dir, overlay)
 	if err != nil {
 		return nil, err
@@ -65,9 +65,9 @@ func (s *Supervisor) start(call invocation, dir string, overlay []string, stdin 
 		return nil, systemFault(err)
 	}
 
-	stdout, childStdout, stdoutErr := newPipe(true)
-	stderr, childStderr, stderrErr := newPipe(true)
-	gate, opener, gateErr := newPipe(false)
+	stdout, childStdout, stdoutErr := os.Pipe()
+	stderr, childStderr, stderrErr := os.Pipe()
+	gate, opener, gateErr := os.Pipe()
 	var hidden *os.File
 	var hiddenErr error
 	if call.hidden != nil {
@@ -95,10 +95,11 @@ func (s *Supervisor) start(call invocation, dir string, overlay []string, stdin 
 		return nil, systemFault(err)
 	}
 	_, _ = opener.WriteString("\n") // The pipe is empty, and its other end is still open here.
-	return &started{cmd: cmd, tree: tree, stdout: stdout, stderr: stderr}, nil
+	return &runningProcess{cmd: cmd, tree: tree, stdout: stdout, stderr: stderr}, nil
 }
 
-// shellMayDrop reports whether a variable's name is one that dash does not pass on. Keeping it matters more than startGate.
+// shellMayDrop reports whether a variable's name is one that dash does not pass on.
+// A program with such a variable is started directly, without startGate.
 func shellMayDrop(entry string) bool {
 	name, _, _ := strings.Cut(entry, "=")
 	return strings.Trim(name, nameCharacters) != ""

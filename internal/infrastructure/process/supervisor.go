@@ -94,8 +94,8 @@ func (s *Supervisor) ensureWatcher() (err error) {
 	return err
 }
 
-// release stops watching a tree, so that what is left of it may outlive awf.
-func (s *Supervisor) release(t *tree) {
+// stopWatching stops watching a tree, so that what is left of it may outlive awf.
+func (s *Supervisor) stopWatching(t *tree) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.watcher != nil {
@@ -103,7 +103,8 @@ func (s *Supervisor) release(t *tree) {
 	}
 }
 
-// chooseShell passes over zsh, in which echo, word splitting, globs and $path differ from the other POSIX shells.
+// chooseShell returns $SHELL, bash or sh. It skips zsh, in which echo, word splitting, globs and $path
+// differ from the other POSIX shells.
 func chooseShell() string {
 	shell := os.Getenv("SHELL")
 	if filepath.IsAbs(shell) && domain.IsPOSIXShell(shell) && !strings.HasPrefix(filepath.Base(shell), "zsh") {

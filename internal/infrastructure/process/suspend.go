@@ -14,7 +14,7 @@ func (s *Supervisor) Suspend(wait func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	start := time.Now()
-	stopped := freeze(newSearch(s.running()...))
+	stopped := freeze(newProcessFinder(s.running()...))
 	wait()
 	thaw(stopped)
 	s.suspended += time.Since(start)
@@ -27,8 +27,8 @@ func (s *Supervisor) activeTime() time.Time {
 	return time.Now().Add(-s.suspended)
 }
 
-// HasTerminalWithoutShell reports whether nobody could type fg, as under ssh -t HOST awf or docker run -it.
-// The system ignores Ctrl-Z there for other programs too.
+// HasTerminalWithoutShell reports whether awf has a terminal but no shell in which to type fg, as under
+// ssh -t HOST awf or docker run -it. The system ignores Ctrl-Z there for other programs too.
 func HasTerminalWithoutShell() bool {
 	if session, err := unix.Getsid(0); err != nil || session != syscall.Getpgrp() {
 		return false

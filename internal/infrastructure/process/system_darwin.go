@@ -11,8 +11,6 @@ import (
 // loadAssignments is shell text that runs what descriptor 3 holds. The dot command of bash 3.2 reads nothing from a pipe.
 const loadAssignments = `eval "$(/bin/cat <&3 || echo false)"`
 
-func newPipe(bool) (reader, writer *os.File, err error) { return os.Pipe() }
-
 // hiddenInput returns a file from which a child can read text that is never on a disk.
 func hiddenInput(text []byte) (*os.File, error) {
 	reader, writer, err := os.Pipe()

@@ -17,19 +17,6 @@ const loadAssignments = ". /dev/fd/3"
 // clockTick is the unit of the times in /proc.
 const clockTick = 10 * time.Millisecond
 
-// newPipe is os.Pipe, except that Go's poller gets only the reader, and only if awf is to read it. The ends that go to
-// a child would wake the poller for nothing.
-func newPipe(awfReads bool) (reader, writer *os.File, err error) {
-	var ends [2]int
-	if err := syscall.Pipe2(ends[:], syscall.O_CLOEXEC); err != nil {
-		return nil, nil, err
-	}
-	if awfReads {
-		_ = syscall.SetNonblock(ends[0], true) // It fails only for a bad descriptor.
-	}
-	return os.NewFile(uintptr(ends[0]), "pipe"), os.NewFile(uintptr(ends[1]), "pipe"), nil
-}
-
 // hiddenInput returns a file from which a child can read text that is never on a disk.
 func hiddenInput(text []byte) (*os.File, error) {
 	fd, err := unix.MemfdCreate("awf", unix.MFD_CLOEXEC)
@@ -88,7 +75,7 @@ func listProcesses() ([]processInfo, error) {
 	return processes, nil
 }
 
-// parseStat reads /proc/PID/stat. A zombie does not live: in a container, nobody may ever reap it.
+// parseStat reads /proc/PID/stat. A zombie counts as exited, because in a container nobody may ever reap it.
 func parseStat(pid int, stat string, boot time.Time) (p processInfo, lives bool) {
 	// These are the numbers that proc_pid_stat(5) gives to the fields.
 	const state, parent, session, threads, startTime, ignored, caught = 3, 4, 6, 20, 22, 33, 34

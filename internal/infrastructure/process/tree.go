@@ -11,7 +11,7 @@ import (
 // killWait bounds the wait after SIGKILL, which a process of another user, or one stuck on a device, can outlast.
 const killWait = 5 * time.Second
 
-// leastMark keeps marks far above any limit that somebody meant; see setMark.
+// leastMark keeps marks far above any real limit on file locks; see setMark.
 const leastMark = 1 << 60
 
 // tree is the process of a step or an agent, with all that it started.
@@ -33,7 +33,7 @@ func newTree(leader int) *tree {
 
 // leaderRuns reports whether the leader has not exited, whether or not awf has yet waited for it.
 func (t *tree) leaderRuns() bool {
-	return slices.ContainsFunc(newSearch(t).find(), func(p processInfo) bool { return p.pid == t.leader || p.pid == -t.leader })
+	return slices.ContainsFunc(newProcessFinder(t).find(), func(p processInfo) bool { return p.pid == t.leader || p.pid == -t.leader })
 }
 
 // signalChoice picks the first signal that a process gets when its tree is ended.
@@ -60,10 +60,10 @@ func terminate(p processInfo) syscall.Signal {
 func (t *tree) end(first signalChoice, grace time.Duration) {
 	t.ending.Lock()
 	defer t.ending.Unlock()
-	start, search := time.Now(), newSearch(t)
+	start, finder := time.Now(), newProcessFinder(t)
 	terminated := map[int]bool{}
 	signalAll := func(choose signalChoice) (found bool) {
-		processes := freeze(search)
+		processes := freeze(finder)
 		for _, p := range processes {
 			if signal := choose(p); signal != syscall.SIGTERM || !terminated[p.pid] {
 				_ = syscall.Kill(p.pid, signal) // It may have exited, or belong to another user.
@@ -74,15 +74,15 @@ func (t *tree) end(first signalChoice, grace time.Duration) {
 		return len(processes) > 0
 	}
 
-	if !signalAll(first) || search.awaitNone(start.Add(grace/5*3)) {
+	if !signalAll(first) || finder.awaitNone(start.Add(grace/5*3)) {
 		return
 	}
 	signalAll(func(processInfo) syscall.Signal { return syscall.SIGTERM })
-	if search.awaitNone(start.Add(grace)) {
+	if finder.awaitNone(start.Add(grace)) {
 		return
 	}
 	signalAll(func(processInfo) syscall.Signal { return syscall.SIGKILL })
-	search.awaitNone(time.Now().Add(killWait))
+	finder.awaitNone(time.Now().Add(killWait))
 }
 
 // endAll ends trees side by side, because awf is exiting or has died.

@@ -12,7 +12,7 @@ import (
 
 // watchScript sleeps until awf sends a line, or dies without one. In that case it runs awf's program, $0, to end the
 // trees that descriptor 3 lists. If the program has been removed, it can still kill their leaders' groups.
-// The directory is no argument, which other users could read.
+// The directory is passed in a variable, because other users can read arguments.
 const watchScript = `trap '' HUP INT TERM
 read -r _ && exit
 "$0" ` + cleanUpArgument + ` && exit
@@ -31,15 +31,17 @@ const (
 
 // watcher is a shell in a session of its own that cleans up after awf, even after SIGKILL.
 //
-// Two locks tell another awf how things stand. The record lock on the list is held by awf alone, while it lives.
+// Two locks tell another awf whether this one lives, and whether its clean-up is over.
+// The record lock on the list is held by awf alone, while it lives.
 // The lock on the directory is inherited by the shell, and so is held until the clean-up is over.
 type watcher struct {
 	// dir is private, and holds the list and the copies of scripts.
 	dir  string
 	list *os.File
 	// lines mirrors the list, with nil for a blank line.
-	lines    []*tree
-	shell    *exec.Cmd
+	lines []*tree
+	shell *exec.Cmd
+	// lifeline is the shell's standard input, which closes when awf dies.
 	lifeline *os.File
 }
 
@@ -50,7 +52,8 @@ func startWatcher(tempDirs []string) (*watcher, error) {
 		dir, err := os.MkdirTemp(tempDir, ownDirPrefix())
 		if err == nil {
 			w := &watcher{dir: dir}
-			if err = w.start(); err == nil {
+			err = w.start()
+			if err == nil {
 				return w, nil
 			}
 			closeAll(w.list, w.lifeline)

@@ -14,7 +14,7 @@ const conversationLockEnding = ".lock"
 
 // sweepConversations removes the named sessions of awf acp prompt that were last used before olderThan.
 func (p *pruner) sweepConversations(dir string, olderThan time.Time) error {
-	files, err := names(dir)
+	files, err := dirNames(dir)
 	if err != nil {
 		return err
 	}
@@ -35,10 +35,10 @@ func (p *pruner) sweepConversations(dir string, olderThan time.Time) error {
 // removeConversation spares a conversation that is recent or in use. One whose first prompt failed has only its lock file.
 func (p *pruner) removeConversation(path string, olderThan time.Time) error {
 	lockPath := path + conversationLockEnding
-	lock, err := openFile(lockPath, os.O_RDWR)
+	lock, err := os.OpenFile(lockPath, os.O_RDWR, fileMode)
 	if err == nil {
-		defer func() { _ = release(lock) }()
-		if held(lock) || !p.dryRun && hold(lock) != nil {
+		defer func() { _ = unlockAndClose(lock) }()
+		if hasWriter(lock) || !p.dryRun && lockAsWriter(lock) != nil {
 			return nil
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {

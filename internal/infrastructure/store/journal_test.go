@@ -97,7 +97,8 @@ func TestMain(m *testing.M) {
 	thread := s.Threads().Writer(run.ThreadInfo{ID: sharedThread, Dir: "/p"})
 	log, err := s.Journal().Create(started(id, "/p", 0))
 	for i := 0; err == nil && (mode != "shared" || i < 10); i++ {
-		if err = log.Append(stepDone(fmt.Sprint("s", i))); err == nil {
+		err = log.Append(stepDone(fmt.Sprint("s", i)))
+		if err == nil {
 			fmt.Println(i)
 		}
 		if mode == "shared" && err == nil {
@@ -246,9 +247,9 @@ func TestOnlyAWriterMakesARunBusy(t *testing.T) {
 		}
 	})
 	for range 500 {
-		file, err := s.journal.take(id)
+		file, err := s.journal.openAsWriter(id)
 		require.NoError(t, err)
-		require.NoError(t, release(file))
+		require.NoError(t, unlockAndClose(file))
 	}
 }
 
@@ -268,7 +269,8 @@ func TestAFollowerSeesBufferedEventsAndEndsWithTheWriter(t *testing.T) {
 	var kinds []run.EventKind
 	for event, err := range s.Journal().Follow(t.Context(), id) {
 		require.NoError(t, err)
-		if kinds = append(kinds, event.Kind); event.Kind == run.StepOutput {
+		kinds = append(kinds, event.Kind)
+		if event.Kind == run.StepOutput {
 			require.NoError(t, log.Append(finished(run.Completed, 1)))
 			require.NoError(t, log.Close())
 		}
@@ -295,7 +297,8 @@ func TestAKillLosesNoFinishedStep(t *testing.T) {
 	require.NoError(t, writer.Start())
 	stored := 0
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
-		if stored++; stored == 100 {
+		stored++
+		if stored == 100 {
 			require.NoError(t, writer.Process.Kill())
 		}
 	}

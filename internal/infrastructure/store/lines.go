@@ -1,12 +1,12 @@
 package store
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"awf/internal/domain"
 )
@@ -14,6 +14,7 @@ import (
 // formatVersion stands in the first record of every file.
 const formatVersion = 1
 
+// peekSize is how much is read at a time in search of the start of a line.
 const peekSize = 4 << 10
 
 func newEncoder(buffer *bytes.Buffer) *json.Encoder {
@@ -22,9 +23,10 @@ func newEncoder(buffer *bytes.Buffer) *json.Encoder {
 	return encoder
 }
 
-// empty resets a buffer, and lets go of the memory that a large record has taken.
-func empty(buffer *bytes.Buffer) {
-	if buffer.Reset(); buffer.Cap() > 4*maxBuffered {
+// resetBuffer resets a buffer, and frees it if a large record has made it grow.
+func resetBuffer(buffer *bytes.Buffer) {
+	buffer.Reset()
+	if buffer.Cap() > 4*maxBuffered {
 		*buffer = bytes.Buffer{}
 	}
 }
@@ -33,11 +35,8 @@ func damaged(file *os.File, line int, cause error) error {
 	return domain.Errorf(domain.SystemFault, "%s:%d: the record is damaged: %v", file.Name(), line, cause)
 }
 
-// checkVersion reads a file's first line.
+// checkVersion refuses a file whose first line has no format version, or a newer one.
 func checkVersion(file *os.File, line []byte) error {
-	if bytes.HasPrefix(line, []byte(`{"format":1,`)) {
-		return nil
-	}
 	var header struct{ Format int }
 	switch err := json.Unmarshal(line, &header); {
 	case err != nil:
@@ -63,81 +62,98 @@ func readAt(file *os.File, offset, length int64) ([]byte, error) {
 
 func sizeOf(file *os.File) (int64, error) { return file.Seek(0, io.SeekEnd) }
 
-// readLines returns the whole lines from offset on, and where they end. A torn last line is left out.
-func readLines(file *os.File, offset int64) (lines [][]byte, end int64, err error) {
-	size, err := sizeOf(file)
+// readLines passes each whole line after a position to decode, with its number, and returns the position after the last.
+// A torn last line is left out. An error from decode is reported as damage to that line.
+func readLines(file *os.File, at position, decode func(line []byte, number int) error) (position, error) {
+	// The end is found first, because a writer may replace a torn line while the others are read.
+	end, err := endOfWholeLines(file, at.offset)
 	if err != nil {
-		return nil, offset, err
+		return at, err
 	}
-	data, err := readAt(file, offset, size-offset)
-	data = wholeLines(data)
-	lines = slices.Collect(bytes.Lines(data))
-	if err == nil && offset == 0 && len(lines) > 0 {
-		err = checkVersion(file, lines[0])
+	reader := bufio.NewReader(io.NewSectionReader(file, at.offset, end-at.offset))
+	for at.offset < end {
+		line, err := reader.ReadBytes('\n')
+		if err != nil {
+			return at, err
+		}
+		if at.lines == 0 {
+			if err := checkVersion(file, line); err != nil {
+				return at, err
+			}
+		}
+		if err := decode(line, at.lines+1); err != nil {
+			return at, damaged(file, at.lines+1, err)
+		}
+		at = position{offset: at.offset + int64(len(line)), lines: at.lines + 1}
 	}
-	return lines, offset + int64(len(data)), err
+	return at, nil
 }
 
-// ends is a file's first and last whole lines, which are nil if it has none.
-type ends struct {
+// endOfWholeLines returns the offset after the file's last line feed, or from if there is none after that.
+func endOfWholeLines(file *os.File, from int64) (int64, error) {
+	end, err := sizeOf(file)
+	if err != nil {
+		return from, err
+	}
+	return lineStart(file, from, end)
+}
+
+// lineStart returns the offset after the last line feed between from and end, or from if there is none.
+func lineStart(file *os.File, from, end int64) (int64, error) {
+	for end > from {
+		start := max(end-peekSize, from)
+		block, err := readAt(file, start, end-start)
+		if err != nil {
+			return from, err
+		}
+		if last := bytes.LastIndexByte(block, '\n'); last >= 0 {
+			return start + int64(last) + 1, nil
+		}
+		end = start
+	}
+	return from, nil
+}
+
+// outerLines is a file's first and last whole lines, which are nil if it has none.
+type outerLines struct {
 	first, last []byte
 	// end is where the last one ends.
 	end int64
 }
 
-func readEnds(file *os.File) (ends, error) {
-	tail, offset, err := readTail(file)
-	if err != nil || len(tail) == 0 {
-		return ends{}, err
+// readOuterLines reads a file's first and last whole lines, and nothing between them.
+func readOuterLines(file *os.File) (outerLines, error) {
+	end, err := endOfWholeLines(file, 0)
+	if err != nil || end == 0 {
+		return outerLines{}, err
 	}
-	e := ends{last: lastLine(tail), end: offset + int64(len(tail))}
-	if offset == 0 {
-		e.first = firstLine(tail)
-	} else if e.first, err = readFirstLine(file, e.end); err != nil {
-		return ends{}, err
-	}
-	return e, checkVersion(file, e.first)
-}
-
-// readTail reads back until it has the last whole line, and returns where it began. A torn last line is left out.
-func readTail(file *os.File) (tail []byte, offset int64, err error) {
-	size, err := sizeOf(file)
+	start, err := lineStart(file, 0, end-1)
 	if err != nil {
-		return nil, 0, err
+		return outerLines{}, err
 	}
-	for length := int64(peekSize); ; length *= 4 {
-		offset = max(size-length, 0)
-		tail, err = readAt(file, offset, size-offset)
-		tail = wholeLines(tail)
-		if err != nil || offset == 0 || len(lastLine(tail)) < len(tail) {
-			return tail, offset, err
-		}
+	last, err := readAt(file, start, end-start)
+	if err != nil {
+		return outerLines{}, err
 	}
+	first, err := bufio.NewReader(io.NewSectionReader(file, 0, end)).ReadBytes('\n')
+	if err != nil {
+		return outerLines{}, err
+	}
+	return outerLines{first: first, last: last, end: end}, checkVersion(file, first)
 }
 
-func readFirstLine(file *os.File, end int64) ([]byte, error) {
-	for length := int64(peekSize); ; length *= 4 {
-		head, err := readAt(file, 0, min(length, end))
-		if line := firstLine(head); err != nil || len(line) > 0 || length >= end {
-			return line, err
-		}
-	}
-}
-
-func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n')+1] }
-
-func firstLine(data []byte) []byte { return data[:bytes.IndexByte(data, '\n')+1] }
-
-func lastLine(lines []byte) []byte {
-	earlier := wholeLines(bytes.TrimSuffix(lines, []byte("\n")))
-	return lines[len(earlier):]
-}
-
-// cutTorn removes what follows the last whole line. The caller holds the file.
-func cutTorn(file *os.File, end int64) error {
+// cutTornLine removes what follows the last whole line. The caller holds the file.
+func cutTornLine(file *os.File, end int64) error {
 	size, err := sizeOf(file)
 	if err == nil && size > end {
 		err = file.Truncate(end)
 	}
 	return err
+}
+
+// position is a place between two lines of a file.
+type position struct {
+	offset int64
+	// lines counts the lines before it.
+	lines int
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -74,7 +75,8 @@ func pages(t *testing.T, s *Store, dir string) (ids []string) {
 		for _, thread := range page {
 			ids = append(ids, thread.ID)
 		}
-		if cursor = next; next == "" {
+		cursor = next
+		if next == "" {
 			return ids
 		}
 	}
@@ -258,4 +260,30 @@ func TestTheLatestUnfinishedRunComesFirstThoughTheIndexLacksIt(t *testing.T) {
 	latest := saveRun(t, s, "/p", 1, run.Failed)
 	require.NoError(t, os.WriteFile(s.journal.index.path(), before, 0o600))
 	assert.Equal(t, []string{latest, older}, listed(t, s, run.Filter{Project: "/p", Unfinished: true}))
+}
+
+func TestTheLatestRunIsFoundWithoutALookAtOldShards(t *testing.T) {
+	s := newStore(t)
+	latest := func() string {
+		for summary, err := range s.Journal().Runs(run.Filter{ExactOrder: true}) {
+			require.NoError(t, err)
+			return summary.ID
+		}
+		return ""
+	}
+	save(t, s, started("aa01", "/p", 0))
+	save(t, s, started("bb01", "/p", 20))
+	before, err := os.ReadFile(s.journal.index.path())
+	require.NoError(t, err)
+	save(t, s, started("aa02", "/p", 30))
+	require.NoError(t, os.WriteFile(s.journal.index.path(), before, 0o600))
+	shard := filepath.Join(s.journal.dir, "aa")
+
+	require.NoError(t, os.Chtimes(shard, at(30), at(30)))
+	require.NoError(t, os.Chtimes(s.journal.path("aa02", fileEnding), at(30), at(30)))
+	assert.Equal(t, "aa02", latest(), "the index lacks it, but its shard has changed")
+
+	require.NoError(t, os.Chtimes(shard, at(0), at(0)))
+	assert.Equal(t, "bb01", latest(), "a shard that is older than the latest indexed run is not listed")
+	assert.ElementsMatch(t, []string{"aa01", "aa02", "bb01"}, listed(t, s, run.Filter{ExactOrder: true}))
 }

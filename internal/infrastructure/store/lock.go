@@ -9,7 +9,7 @@ import (
 
 var errHeld = errors.New("the file is locked")
 
-// flock locks the very descriptor that is read or written. A lock by path, as gofrs/flock takes, could land on
+// flock locks the descriptor that is read or written. A lock by path, as gofrs/flock takes, could land on
 // another file once this one is pruned.
 func flock(file *os.File, how int) error {
 	for {
@@ -19,21 +19,21 @@ func flock(file *os.File, how int) error {
 	}
 }
 
-// hold takes the writer's lock, or returns errHeld if another writer has it. It waits out readers,
+// lockAsWriter takes the writer's lock, or returns errHeld if another writer has it. It waits out readers,
 // who take a shared lock for an instant to see whether there is a writer.
-func hold(file *os.File) error {
+func lockAsWriter(file *os.File) error {
 	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(100 * time.Microsecond) {
 		if err := flock(file, syscall.LOCK_EX|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
 			return err
 		}
-		if held(file) || time.Now().After(deadline) {
+		if hasWriter(file) || time.Now().After(deadline) {
 			return errHeld
 		}
 	}
 }
 
-// held reports whether a writer has the file, through another descriptor.
-func held(file *os.File) bool {
+// hasWriter reports whether a writer has the file, through another descriptor.
+func hasWriter(file *os.File) bool {
 	err := flock(file, syscall.LOCK_SH|syscall.LOCK_NB)
 	if err == nil {
 		_ = flock(file, syscall.LOCK_UN)
@@ -41,14 +41,14 @@ func held(file *os.File) bool {
 	return errors.Is(err, syscall.EWOULDBLOCK)
 }
 
-// release unlocks before it closes, since a child that is being forked shares the descriptor, and so the lock.
-func release(file *os.File) error {
+// unlockAndClose unlocks before it closes, since a child that is being forked shares the descriptor, and so the lock.
+func unlockAndClose(file *os.File) error {
 	_ = flock(file, syscall.LOCK_UN)
 	return file.Close()
 }
 
-// standing returns a file's size, or -1, and whether the file was pruned after it was opened.
-func standing(file *os.File) (size int64, removed bool) {
+// statOpenFile returns a file's size, or -1 after an error, and whether the file was pruned after it was opened.
+func statOpenFile(file *os.File) (size int64, removed bool) {
 	var stat syscall.Stat_t
 	if syscall.Fstat(int(file.Fd()), &stat) != nil {
 		return -1, false

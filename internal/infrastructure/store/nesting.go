@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"fmt"
 
 	"awf/internal/domain/run"
 )
@@ -14,24 +13,16 @@ const (
 	shownNesting = 100
 )
 
-// servesViewers reports whether the only JSON of an agent's making in this kind of event is there to be shown.
-// Replay reads none of it, so its innermost levels can be left out.
+// servesViewers reports whether an agent's JSON in this kind of event is only there to be shown.
+// Replay does not read it, so its innermost levels can be left out.
 func servesViewers(kind run.EventKind) bool {
 	return kind == run.AgentUpdated || kind == run.Asked || kind == run.Answered
 }
 
-// checkNesting refuses a line that could be written, but never read again.
-func checkNesting(event *run.Event, line []byte) error {
-	if len(line) < 2*maxNesting || servesViewers(event.Kind) {
-		return nil
-	}
-	if bytes.Count(line, []byte("["))+bytes.Count(line, []byte("{")) <= maxNesting {
-		return nil
-	}
-	if bytes.Equal(cutNesting(line, maxNesting), line) {
-		return nil
-	}
-	return fmt.Errorf("a value of %q is nested too deeply; a record holds %d levels", event.Path, maxNesting)
+// nestsTooDeeply reports whether a JSON document has more levels than encoding/json reads.
+func nestsTooDeeply(document []byte) bool {
+	brackets := bytes.Count(document, []byte("[")) + bytes.Count(document, []byte("{"))
+	return brackets > maxNesting && !bytes.Equal(cutNesting(document, maxNesting), document)
 }
 
 // cutNesting returns valid JSON with null in place of each array and object that lies deeper than limit.

@@ -8,7 +8,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -23,7 +22,9 @@ func TestADeeplyNestedUpdateLeavesTheRunReadable(t *testing.T) {
 
 		events, err := s.Journal().Read(id)
 		require.NoError(t, err, depth)
-		assert.Equal(t, "kept [", gjson.GetBytes(events[1].Update.Raw, "title").Str)
+		var read struct{ Title string }
+		require.NoError(t, json.Unmarshal(events[1].Update.Raw, &read))
+		assert.Equal(t, "kept [", read.Title)
 		_, err = json.Marshal(events[1])
 		assert.NoError(t, err, depth)
 	}

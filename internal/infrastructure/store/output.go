@@ -11,13 +11,13 @@ import (
 )
 
 func (l *runLog) CreateLog() (string, io.WriteCloser, error) {
-	dir := l.journal.path(l.hint.id, logsEnding)
+	dir := l.journal.path(l.entry.id, logsEnding)
 	if err := makeDir(dir, &l.unsyncedLogs); err != nil {
-		return "", nil, fault("store the output", err)
+		return "", nil, systemFault("store the output", err)
 	}
 	file, err := os.CreateTemp(dir, "*.log")
 	if err != nil {
-		return "", nil, fault("store the output", err)
+		return "", nil, systemFault("store the output", err)
 	}
 	l.unsyncedLogs.add(dir)
 	return filepath.Base(file.Name()), logFile{file, &l.unsyncedLogs}, nil
@@ -32,10 +32,10 @@ type logFile struct {
 func (f logFile) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
 	f.unsynced.add(f.file.Name())
-	return n, fault("store the output", err)
+	return n, systemFault("store the output", err)
 }
 
-func (f logFile) Close() error { return fault("store the output", f.file.Close()) }
+func (f logFile) Close() error { return systemFault("store the output", f.file.Close()) }
 
 // LogPath returns "" for names that the journal cannot have given.
 func (j *journal) LogPath(id, log string) string {
@@ -46,11 +46,11 @@ func (j *journal) LogPath(id, log string) string {
 }
 
 func (j *journal) OpenLog(id, log string) (io.ReadCloser, error) {
-	file, err := openFile(j.LogPath(id, log), os.O_RDONLY)
+	file, err := os.Open(j.LogPath(id, log))
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, domain.Errorf(domain.NotFound, "the log %q of run %s is gone", log, run.ShortID(id))
 	} else if err != nil {
-		return nil, fault("open the log", err)
+		return nil, systemFault("open the log", err)
 	}
 	return file, nil
 }

@@ -30,11 +30,11 @@ func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (por
 		return true, nil
 	})
 	err = cmp.Or(err, p.sweep(s.threads.index, &p.Threads, func(id string) (bool, error) {
-		thread, err := s.threads.peek(id)
+		thread, err := s.threads.readInfo(id)
 		return err == nil && thread.Updated.Before(olderThan), err
 	}))
 	err = cmp.Or(err, p.sweepConversations(filepath.Join(s.dir, "conversations"), olderThan))
-	return p.Pruned, fault("prune", err)
+	return p.Pruned, systemFault("prune", err)
 }
 
 type pruner struct {
@@ -42,14 +42,14 @@ type pruner struct {
 	dryRun bool
 }
 
-// sweep removes the expired files of one shelf, and compacts its index.
+// sweep removes the expired files of one directory, and compacts its index.
 func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error)) error {
-	ids, err := x.shelf.ids("")
+	ids, err := x.files.ids("")
 	if err != nil {
 		return err
 	}
 	for _, id := range ids {
-		before, err := os.Stat(x.shelf.path(id, fileEnding))
+		before, err := os.Stat(x.files.path(id, fileEnding))
 		if err != nil {
 			continue
 		}
@@ -60,7 +60,7 @@ func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error
 		if !old {
 			continue
 		}
-		if gone, err := p.remove(x.shelf, id, before.Size()); err != nil {
+		if gone, err := p.remove(x.files, id, before.Size()); err != nil {
 			return err
 		} else if gone {
 			*count++
@@ -73,24 +73,24 @@ func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error
 }
 
 // remove spares a file that is held, or no longer has the size at which it was judged.
-func (p *pruner) remove(s shelf, id string, size int64) (bool, error) {
+func (p *pruner) remove(s shardedDir, id string, size int64) (bool, error) {
 	file, err := s.open(id, os.O_RDWR)
 	if isKind(err, domain.NotFound) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	defer func() { _ = release(file) }()
+	defer func() { _ = unlockAndClose(file) }()
 	if p.dryRun {
-		if held(file) {
+		if hasWriter(file) {
 			return false, nil
 		}
-	} else if err := hold(file); errors.Is(err, errHeld) {
+	} else if err := lockAsWriter(file); errors.Is(err, errHeld) {
 		return false, nil
 	} else if err != nil {
 		return false, err
 	}
-	if now, removed := standing(file); now != size || removed {
+	if now, removed := statOpenFile(file); now != size || removed {
 		return false, nil
 	}
 	logs := s.path(id, logsEnding)

@@ -26,7 +26,7 @@ const (
 type runLog struct {
 	journal *journal
 	file    *os.File
-	hint    hint
+	entry   indexEntry
 	// unsyncedLogs is synced before unsynced, which has the run's own file, its directories and the index.
 	unsyncedLogs, unsynced syncSet
 	// syncing is held for a whole round of syncs, which Append never waits for.
@@ -43,7 +43,7 @@ type runLog struct {
 }
 
 func (j *journal) Create(first run.Event) (ports.RunLog, error) {
-	log := &runLog{journal: j, hint: runHint(run.Summarize([]run.Event{first}))}
+	log := &runLog{journal: j, entry: runIndexEntry(run.Summarize([]run.Event{first}))}
 	file, err := j.create(first.Run.ID, os.O_EXCL, &log.unsynced)
 	if err != nil {
 		return nil, err
@@ -54,55 +54,57 @@ func (j *journal) Create(first run.Event) (ports.RunLog, error) {
 	log.flush()
 	if log.err != nil {
 		_ = os.Remove(file.Name())
-		_ = release(file)
+		_ = unlockAndClose(file)
 		return nil, log.err
 	}
-	_ = j.index.note(log.hint) // Without its hint a run is still found.
+	_ = j.index.record(log.entry) // Without its entry a run is still found.
 	log.unsynced.add(filepath.Dir(file.Name()))
 	return log.start(), nil
 }
 
 func (j *journal) Open(id string) (ports.RunLog, []run.Event, error) {
-	file, err := j.take(id)
+	file, err := j.openAsWriter(id)
 	if err != nil {
 		return nil, nil, err
 	}
 	log := &runLog{journal: j, file: file}
-	events, end, err := j.readEvents(id, file, 0, 0, skimEvent)
+	events, end, err := j.readEvents(id, file, position{}, withoutOutput)
 	if err == nil {
-		log.hint = runHint(run.Summarize(events))
-		log.completed = log.hint.flags&completedFlag != 0
-		log.hint.id = id
-		log.hint.flags &^= completedFlag
-		err = cutTorn(file, end)
+		log.entry = runIndexEntry(run.Summarize(events))
+		log.completed = log.entry.flags&completedFlag != 0
+		log.entry.id = id
+		log.entry.flags &^= completedFlag
+		err = cutTornLine(file, end.offset)
 	}
 	if err == nil {
-		// A hint that still said "completed" would hide the run from a list of unfinished ones.
-		noteErr := j.index.note(log.hint)
+		// An entry that still said "completed" would hide the run from a list of unfinished ones.
+		noteErr := j.index.record(log.entry)
 		if log.completed {
 			err = noteErr
 		}
 	}
 	if err != nil {
-		_ = release(file)
-		return nil, nil, fault("open the run", err)
+		_ = unlockAndClose(file)
+		return nil, nil, systemFault("open the run", err)
 	}
-	_ = os.Remove(j.path(id, cancelEnding)) // It was meant for an earlier life.
+	_ = os.Remove(j.path(id, cancelEnding)) // It was meant for an earlier execution.
 	return log.start(), events, nil
 }
 
-// take opens a run's file as its one writer.
-func (j *journal) take(id string) (*os.File, error) {
+// openAsWriter opens a run's file as its one writer.
+func (j *journal) openAsWriter(id string) (*os.File, error) {
 	file, err := j.open(id, os.O_RDWR|os.O_APPEND)
 	if err != nil {
 		return nil, err
 	}
-	err = hold(file)
+	err = lockAsWriter(file)
 	// A process that was killed leaves its lock with a child that it had just forked, until that starts its program.
-	for start := time.Now(); errors.Is(err, errHeld) && time.Since(start) < forkGrace; err = hold(file) {
+	deadline := time.Now().Add(forkGrace)
+	for errors.Is(err, errHeld) && time.Now().Before(deadline) {
 		time.Sleep(pollInterval)
+		err = lockAsWriter(file)
 	}
-	switch _, removed := standing(file); {
+	switch _, removed := statOpenFile(file); {
 	case errors.Is(err, errHeld):
 		err = domain.Errorf(domain.Busy, "run %s is held by a process that is running it; `awf cancel %[1]s` stops it", run.ShortID(id))
 	case err == nil && removed:
@@ -110,8 +112,8 @@ func (j *journal) take(id string) (*os.File, error) {
 	case err == nil:
 		return file, nil
 	}
-	_ = release(file)
-	return nil, fault("lock the run", err)
+	_ = unlockAndClose(file)
+	return nil, systemFault("lock the run", err)
 }
 
 func (l *runLog) start() *runLog {
@@ -133,9 +135,9 @@ func (l *runLog) Append(event run.Event) error {
 	}
 	l.fail(appendRecord(&l.buffer, record{Event: event}))
 	if event.Kind == run.RunResumed && event.Resume.Move != nil {
-		// With its old hint the run would be missing from the lists of its new project.
-		l.hint.scope = scopeOf(event.Resume.Move.To)
-		l.fail(l.journal.index.note(l.hint))
+		// With its old entry the run would be missing from the lists of its new project.
+		l.entry.scope = scopeOf(event.Resume.Move.To)
+		l.fail(l.journal.index.record(l.entry))
 		l.unsynced.add(l.journal.index.path())
 	}
 	switch event.Kind {
@@ -151,14 +153,14 @@ func (l *runLog) Append(event run.Event) error {
 	return l.err
 }
 
-// fail keeps the first error. Like flush, it needs mu.
+// fail keeps the first error. The caller holds mu.
 func (l *runLog) fail(err error) {
 	if l.err == nil {
-		l.err = fault("record the run", err)
+		l.err = systemFault("record the run", err)
 	}
 }
 
-// flush writes nothing after an error, so that only the last line can be torn.
+// flush writes the buffer, but nothing after an error, so that only the last line can be torn. The caller holds mu.
 func (l *runLog) flush() {
 	if l.err != nil || l.buffer.Len() == 0 {
 		return
@@ -166,7 +168,7 @@ func (l *runLog) flush() {
 	_, err := l.file.Write(l.buffer.Bytes())
 	l.fail(err)
 	l.written = true
-	empty(&l.buffer)
+	resetBuffer(&l.buffer)
 }
 
 func (l *runLog) tick() {
@@ -177,7 +179,7 @@ func (l *runLog) tick() {
 	}
 	l.timer.Reset(syncInterval)
 	l.flush()
-	if l.cancel != nil && syscall.Access(l.journal.path(l.hint.id, cancelEnding), 0) == nil {
+	if l.cancel != nil && syscall.Access(l.journal.path(l.entry.id, cancelEnding), 0) == nil {
 		go l.cancel()
 		l.cancel = nil
 	}
@@ -188,7 +190,7 @@ func (l *runLog) tick() {
 	}
 }
 
-// sync makes all that is written durable, the logs before the records that name them. It needs syncing.
+// sync makes all that is written durable, the logs before the records that name them. The caller holds syncing.
 func (l *runLog) sync() {
 	err := l.unsyncedLogs.sync()
 	l.mu.Lock()
@@ -223,15 +225,14 @@ func (l *runLog) Close() error {
 	l.timer.Stop()
 	l.fail(l.unsyncedLogs.sync())
 	l.flush()
-	later := l.journal.later
 	if l.completed && l.err == nil {
-		l.hint.flags |= completedFlag
-		later.note(&l.journal.index, l.hint)
+		l.entry.flags |= completedFlag
+		l.journal.flusher.queueEntry(&l.journal.index, l.entry)
 	}
 	l.unsynced.add(l.file.Name())
 	for path := range l.unsynced.take() {
-		later.unsynced.add(path)
+		l.journal.flusher.unsynced.add(path)
 	}
-	l.fail(cmp.Or(release(l.file), later.schedule()))
+	l.fail(cmp.Or(unlockAndClose(l.file), l.journal.flusher.schedule()))
 	return l.err
 }

@@ -22,9 +22,9 @@ func New(dir string) *Store {
 	if absolute, err := filepath.Abs(dir); err == nil {
 		dir = absolute
 	}
-	j := &journal{shelf: shelf{dir: filepath.Join(dir, "runs"), noun: "run"}, later: &later{}}
-	t := &threads{shelf: shelf{dir: filepath.Join(dir, "threads"), noun: "thread"}, later: j.later}
-	j.index, t.index = index{j.shelf, j.describe}, index{t.shelf, t.describe}
+	j := &journal{shardedDir: shardedDir{dir: filepath.Join(dir, "runs"), noun: "run"}, flusher: &flusher{}}
+	t := &threads{shardedDir: shardedDir{dir: filepath.Join(dir, "threads"), noun: "thread"}, flusher: j.flusher}
+	j.index, t.index = index{j.shardedDir, j.describe}, index{t.shardedDir, t.describe}
 	return &Store{dir: dir, journal: j, threads: t}
 }
 
@@ -40,14 +40,14 @@ func (s *Store) Dirs() []string {
 }
 
 // Close makes the latest records durable without the usual delay. The store stays usable.
-func (s *Store) Close() error { return s.journal.later.finish() }
+func (s *Store) Close() error { return s.journal.flusher.finish() }
 
 // Check reports whether a file can be written, locked and synced where runs are kept, or would be. It leaves nothing behind.
 func (s *Store) Check() error {
 	file, err := os.CreateTemp(nearestExisting(s.journal.dir), ".awf-check-")
 	if err == nil {
 		_, err = file.WriteString("check\n")
-		err = errors.Join(err, hold(file), file.Sync(), os.Remove(file.Name()), release(file))
+		err = errors.Join(err, lockAsWriter(file), file.Sync(), os.Remove(file.Name()), unlockAndClose(file))
 	}
 	if err != nil {
 		return domain.Errorf(domain.SystemFault, "cannot store runs in %s: %v", s.dir, err)
@@ -62,8 +62,9 @@ func nearestExisting(dir string) string {
 	return dir
 }
 
-// fault classifies an error of the system, which names its own file. Others pass as they are.
-func fault(action string, err error) error {
+// systemFault turns an error of the operating system, which names its file, into a SystemFault.
+// It returns nil and classified errors unchanged.
+func systemFault(action string, err error) error {
 	if _, classified := errors.AsType[*domain.Error](err); err == nil || classified {
 		return err
 	}

@@ -49,7 +49,7 @@ func (s *syncSet) sync() error {
 }
 
 func syncPath(path string) error {
-	file, err := openFile(path, os.O_RDONLY)
+	file, err := os.Open(path)
 	if err == nil {
 		err = file.Sync()
 		_ = file.Close()
@@ -61,12 +61,13 @@ func syncPath(path string) error {
 	return err
 }
 
-// makeDir is os.MkdirAll that notes each directory that gains an entry.
+// makeDir is os.MkdirAll that adds to unsynced each directory that gains an entry.
 func makeDir(dir string, unsynced *syncSet) error {
 	parent := filepath.Dir(dir)
 	err := os.Mkdir(dir, dirMode)
 	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = makeDir(parent, unsynced); err == nil {
+		err = makeDir(parent, unsynced)
+		if err == nil {
 			err = os.Mkdir(dir, dirMode)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 // Delete waits for an entry that is being written. The index keeps the id, which List then skips.
 func (t *threads) Delete(id string, check func(run.ThreadInfo) error) error {
-	info, err := t.peek(id)
+	info, err := t.readInfo(id)
 	if err != nil {
 		return err
 	}
@@ -22,12 +22,12 @@ func (t *threads) Delete(id string, check func(run.ThreadInfo) error) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = release(file) }() // Nothing was written.
+	defer func() { _ = unlockAndClose(file) }() // Nothing was written.
 	if err := flock(file, syscall.LOCK_EX); err != nil {
-		return fault("lock the thread", err)
+		return systemFault("lock the thread", err)
 	}
 	if err := os.Remove(file.Name()); !errors.Is(err, fs.ErrNotExist) {
-		return fault("delete the thread", err)
+		return systemFault("delete the thread", err)
 	}
 	return nil
 }

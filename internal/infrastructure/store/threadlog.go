@@ -32,32 +32,32 @@ func (l *threadLog) Append(entry run.ThreadEntry) error {
 	defer l.mu.Unlock()
 	size, err := l.lock()
 	if err != nil {
-		return fault("lock the thread", err)
+		return systemFault("lock the thread", err)
 	}
 	defer func() { _ = flock(l.file, syscall.LOCK_UN) }()
 	if err := l.write(entry, size); err != nil {
-		return fault("store the thread", err)
+		return systemFault("store the thread", err)
 	}
-	l.later.note(&l.index, hint{id: l.info.ID, time: entry.Time.UnixNano(), scope: scopeOf(l.info.Dir)})
+	l.flusher.queueEntry(&l.index, indexEntry{id: l.info.ID, time: entry.Time.UnixNano(), scope: scopeOf(l.info.Dir)})
 	if l.latest.Swap(l) != l { // The order of the threads has changed, for other processes too.
-		l.later.recordHints()
+		l.flusher.recordEntries()
 	}
-	l.later.unsynced.add(l.file.Name())
-	return l.later.schedule()
+	l.flusher.unsynced.add(l.file.Name())
+	return l.flusher.schedule()
 }
 
-// lock waits for other writers, and returns the file's size. It makes the file anew if that has been pruned.
+// lock waits for other writers, and returns the file's size. It creates the file again if it has been pruned.
 func (l *threadLog) lock() (size int64, err error) {
 	for {
 		if l.file == nil {
-			if l.file, err = l.create(l.info.ID, 0, &l.later.unsynced); err != nil {
+			if l.file, err = l.create(l.info.ID, 0, &l.flusher.unsynced); err != nil {
 				return 0, err
 			}
 		}
 		if err := flock(l.file, syscall.LOCK_EX); err != nil {
 			return 0, err
 		}
-		if size, removed := standing(l.file); !removed {
+		if size, removed := statOpenFile(l.file); !removed {
 			return size, nil
 		}
 		l.close()
@@ -66,20 +66,20 @@ func (l *threadLog) lock() (size int64, err error) {
 
 func (l *threadLog) write(entry run.ThreadEntry, size int64) error {
 	if size != l.end {
-		lines, err := readEnds(l.file)
+		lines, err := readOuterLines(l.file)
 		if err != nil {
 			return err
 		}
-		if err := cutTorn(l.file, lines.end); err != nil {
+		if err := cutTornLine(l.file, lines.end); err != nil {
 			return err
 		}
 		l.end = lines.end
 	}
-	defer empty(&l.text)
+	defer resetBuffer(&l.text)
 	encoder := newEncoder(&l.text)
 	if l.end == 0 {
 		_ = encoder.Encode(threadHeader{formatVersion, l.info}) // It holds only text.
-		l.later.unsynced.add(filepath.Dir(l.file.Name()))
+		l.flusher.unsynced.add(filepath.Dir(l.file.Name()))
 	}
 	if err := encoder.Encode(entry); err != nil {
 		return err
@@ -99,7 +99,7 @@ func (l *threadLog) Close() {
 
 func (l *threadLog) close() {
 	if l.file != nil {
-		_ = release(l.file) // Each write has reported its own error.
+		_ = unlockAndClose(l.file) // Each write has reported its own error.
 	}
 	l.file, l.end = nil, 0
 }

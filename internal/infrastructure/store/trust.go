@@ -21,9 +21,9 @@ func (t trust) Has(digest string) bool {
 }
 
 func (t trust) Add(digest, description string) error {
-	err := os.MkdirAll(string(t), 0o700)
+	err := os.MkdirAll(string(t), dirMode)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(string(t), digest), []byte(description+"\n"), 0o600)
+		err = os.WriteFile(filepath.Join(string(t), digest), []byte(description+"\n"), fileMode)
 	}
-	return fault("remember the agent's command", err)
+	return systemFault("remember the agent's command", err)
 }

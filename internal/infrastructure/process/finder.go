@@ -40,29 +40,29 @@ func currentProcesses() ([]processInfo, error) {
 	return processTable.processes, processTable.err
 }
 
-// search finds the processes of some trees. It remembers each session in which it has found one, since a process
+// processFinder finds the processes of some trees. It remembers each session in which it has found one, since a process
 // can only be in a session that it inherited or made, and so all of that session belongs to the tree.
-type search struct {
+type processFinder struct {
 	sessions map[int]bool
 	marks    map[uint64]bool
 }
 
-func newSearch(trees ...*tree) search {
-	s := search{sessions: map[int]bool{}, marks: map[uint64]bool{}}
+func newProcessFinder(trees ...*tree) processFinder {
+	f := processFinder{sessions: map[int]bool{}, marks: map[uint64]bool{}}
 	for _, t := range trees {
 		if t.leader > 0 {
-			s.sessions[t.leader] = true
+			f.sessions[t.leader] = true
 		}
-		s.marks[t.mark] = true
+		f.marks[t.mark] = true
 	}
-	return s
+	return f
 }
 
 // find returns the processes that live now, each parent before its children.
-func (s search) find() []processInfo {
+func (f processFinder) find() []processInfo {
 	all, err := currentProcesses()
 	if err != nil {
-		return s.leadingGroups()
+		return f.leadingGroups()
 	}
 	found := map[int]processInfo{}
 	for grown := true; grown; {
@@ -70,8 +70,10 @@ func (s search) find() []processInfo {
 		for _, p := range all {
 			_, known := found[p.pid]
 			_, isChild := found[p.parent]
-			if !known && (isChild || s.sessions[p.session] || s.marks[p.mark]) {
-				found[p.pid], s.sessions[p.session], grown = p, true, true
+			if !known && (isChild || f.sessions[p.session] || f.marks[p.mark]) {
+				found[p.pid] = p
+				f.sessions[p.session] = true
+				grown = true
 			}
 		}
 	}
@@ -90,10 +92,10 @@ func (s search) find() []processInfo {
 	return ordered
 }
 
-// leadingGroups stands in for find when the system lists no processes. A negative pid names a whole process group.
-func (s search) leadingGroups() []processInfo {
+// leadingGroups replaces find when the system lists no processes. A negative pid names a whole process group.
+func (f processFinder) leadingGroups() []processInfo {
 	var groups []processInfo
-	for session := range s.sessions {
+	for session := range f.sessions {
 		if syscall.Kill(-session, 0) == nil {
 			groups = append(groups, processInfo{pid: -session, session: session})
 		}
@@ -102,10 +104,10 @@ func (s search) leadingGroups() []processInfo {
 }
 
 // awaitNone reports whether all of the processes were gone by the deadline. Most are not awf's children, so it polls.
-func (s search) awaitNone(deadline time.Time) bool {
+func (f processFinder) awaitNone(deadline time.Time) bool {
 	for pause := 200 * time.Microsecond; time.Now().Before(deadline); pause = min(2*pause, 50*time.Millisecond) {
 		time.Sleep(pause)
-		if len(s.find()) == 0 {
+		if len(f.find()) == 0 {
 			return true
 		}
 	}
@@ -114,12 +116,12 @@ func (s search) awaitNone(deadline time.Time) bool {
 
 // freeze stops the processes, parents first, and returns them. It looks again until none has forked unseen,
 // but not for ever, since a process that awf may not stop can keep starting others.
-func freeze(s search) []processInfo {
+func freeze(f processFinder) []processInfo {
 	const maxRounds = 20
 	var processes []processInfo
 	stopped := map[int]bool{}
 	for round, grown := 0, true; grown && round < maxRounds; round++ {
-		processes, grown = s.find(), false
+		processes, grown = f.find(), false
 		for _, p := range processes {
 			if !stopped[p.pid] && syscall.Kill(p.pid, syscall.SIGSTOP) == nil {
 				stopped[p.pid], grown = true, true
