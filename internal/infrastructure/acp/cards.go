@@ -19,63 +19,78 @@ const (
 	slowHook = 2 * time.Second
 )
 
-// card is the tool call of a step, or of the question for an input.
+// card is the tool call that shows a step, or the question for an input.
 type card struct {
-	client  *clientProfile
-	id      string
-	serial  int
-	path    run.Path
-	step    run.StepInfo
-	started time.Time
+	client *clientProfile
+	id     string
+	serial int
+	path   run.Path
+	// node is nil until the step starts. A question announces its card before that.
+	node *run.Node
+	// step is what the card describes: the node's step, or what a question says of it.
+	step run.StepInfo
 	// loop is the outermost loop around the step, and item names the iteration of the innermost.
 	loop *card
 	item string
+	// lateFailures counts, for a loop, the steps inside it that failed without having a card.
+	lateFailures int
 
-	// quiet is set in a loop's later iterations. shown is set once the editor knows the card.
-	quiet, shown, stale bool
+	// quiet is set in a loop's later iterations, where most steps get no card.
+	quiet bool
+	// shown is set once the editor knows the card, and stale while it has changes to send.
+	shown, stale bool
 	// terminal is set if the output goes to a terminal in the editor, and not into the card's text.
 	terminal bool
 	// terminalDue is set while the terminal exists and the card does not hold it yet. A refresh or the last update puts it there.
 	terminalDue bool
 	// declined is set if the user answered that the step is not to run.
 	declined bool
-	output   clip
+	output   headTailBuffer
 	// partialLine is the output that waits for its line break before it goes into the chat.
 	partialLine strings.Builder
 	// note stands above the output, in Markdown.
 	note string
+	// stream is nil until the step's agent has sent something.
+	stream *agentStream
+}
 
-	progress             *run.Progress
-	iterations, failures int
-	voice                *voice
+// progress returns the current iteration if the card is a loop's, and else nil.
+func (c *card) progress() *run.Progress {
+	if c.node == nil {
+		return nil
+	}
+	return c.node.Progress
 }
 
 func (p *projection) newCard(path run.Path, step run.StepInfo) *card {
 	p.serial++
 	c := &card{client: p.client(), id: p.prefix + string(path), serial: p.serial, path: path, step: step}
 	if parent := p.cards[path.Parent()]; parent != nil {
-		c.loop, c.item, c.quiet = parent.loop, parent.item, parent.quiet || parent.iterations > shownIterations
-		if parent.progress != nil {
-			c.loop, c.item = cmp.Or(parent.loop, parent), iterationName(parent.progress)
+		c.loop, c.item, c.quiet = parent.loop, parent.item, parent.quiet
+		if progress := parent.progress(); progress != nil {
+			c.loop = cmp.Or(parent.loop, parent)
+			c.item = iterationName(progress)
+			c.quiet = parent.quiet || parent.node.Iterations > shownIterations
 		}
 	}
 	p.cards[path] = c
 	return c
 }
 
-func (p *projection) start(event run.Event) {
-	step := *event.Step
-	c := p.cards[event.Path.Visit()]
-	if c != nil && c.started.IsZero() && step.Type != workflow.HookType {
-		// An approval or a breakpoint has announced it.
+func (p *projection) start(node *run.Node) {
+	step := *node.Step
+	c := p.cards[node.Path.Visit()]
+	if c != nil && c.node == nil && !node.IsHook() {
+		// An approval or a breakpoint has announced the card, and the step takes it over.
 		delete(p.cards, c.path)
-		c.path, c.step, c.note, p.cards[event.Path] = event.Path, step, "", c
+		c.path, c.step, c.note = node.Path, step, ""
+		p.cards[c.path] = c
 	} else {
-		c = p.newCard(event.Path, step)
+		c = p.newCard(node.Path, step)
 	}
-	c.started = event.Time
-	c.terminal = step.Type == workflow.StepType && !c.declined && !p.rejected[event.Path] && c.client.terminals
-	p.mark(c, run.Running)
+	c.node = node
+	c.terminal = step.Type == workflow.StepType && !c.declined && !p.tree.IsRejected(node.Path) && c.client.terminals
+	p.markInPlan(c, run.Running)
 	switch {
 	case step.Type == workflow.HookType:
 		if c.loop == nil {
@@ -90,7 +105,7 @@ func (p *projection) start(event run.Event) {
 	}
 }
 
-// present announces a card, or replaces all of one that the editor knows.
+// present announces a card, or replaces all of one that the editor knows. An empty status leaves the status as it is.
 func (p *projection) present(c *card, status string) {
 	call := toolCall{Update: run.ToolCallUpdate, ID: c.id, Title: c.title(), Kind: c.kind(), Status: status}
 	isRefresh := status == ""
@@ -112,7 +127,7 @@ func (p *projection) present(c *card, status string) {
 	c.shown, c.stale = true, false
 	p.sendToolCall(call)
 	if c.terminalDue {
-		p.touch(c)
+		p.scheduleRefresh(c)
 	}
 }
 
@@ -128,12 +143,13 @@ func (p *projection) sendToolCall(call toolCall) {
 	p.emit(call)
 }
 
-// touch has a changed card sent soon.
-func (p *projection) touch(c *card) {
+// scheduleRefresh sends a changed card after a short delay, in which further changes are gathered.
+func (p *projection) scheduleRefresh(c *card) {
 	if !c.shown || c.stale {
 		return
 	}
-	c.stale, p.stale = true, append(p.stale, c)
+	c.stale = true
+	p.stale = append(p.stale, c)
 	if p.cardTimer != nil {
 		return
 	}
@@ -147,10 +163,11 @@ func (p *projection) touch(c *card) {
 	})
 }
 
+// print adds a chunk of output to the card's terminal, to the chat or to the card's text, whichever the client shows.
 func (p *projection) print(c *card, chunk *run.Chunk) {
 	if c.terminal && c.shown {
 		c.output.cut = c.output.cut || chunk.Skipped > 0
-		p.write(c, renderGap(chunk.Skipped)+chunk.Text)
+		p.writeToTerminal(c, renderGap(chunk.Skipped)+chunk.Text)
 		return
 	}
 	if c.client.hidesToolOutput && c.shown {
@@ -159,26 +176,26 @@ func (p *projection) print(c *card, chunk *run.Chunk) {
 		return
 	}
 	c.output.add(chunk.Text, chunk.Skipped)
-	p.touch(c)
+	p.scheduleRefresh(c)
 }
 
-func (p *projection) write(c *card, data string) {
+func (p *projection) writeToTerminal(c *card, data string) {
 	if data != "" {
 		p.sendToolCall(toolCall{Update: run.ToolCallUpdate, ID: c.id, Meta: terminalMeta{Output: &terminalPart{ID: c.id, Data: data}}})
 	}
 }
 
-func (p *projection) finish(c *card, result *run.Result, now time.Time) {
+func (p *projection) finish(c *card, result *run.Result) {
 	p.dropQuestion(c, result.Status)
 	delete(p.cards, c.path)
-	p.silence(c, result)
+	p.closeToolCalls(c, result)
 	ending := result.Status
-	if p.rejected[c.path] {
+	if p.tree.IsRejected(c.path) {
 		ending = rejected
 	}
-	p.mark(c, ending)
-	p.trail.add(c, result, ending)
-	if !c.shown && !p.reveals(c, result, now) {
+	p.markInPlan(c, ending)
+	p.recap.add(c, result, ending)
+	if !c.shown && !p.needsLateCard(c, result) {
 		return
 	}
 	if c.step.Type == workflow.OperationType || c.step.Type == workflow.HookType {
@@ -187,13 +204,14 @@ func (p *projection) finish(c *card, result *run.Result, now time.Time) {
 	if !c.shown {
 		p.present(c, inProgress)
 		if c.terminal {
-			p.write(c, c.output.String())
+			p.writeToTerminal(c, c.output.String())
 		}
 	}
 	c.stale = false // No refresh may follow the last update.
 	if ending == rejected {
 		// Nothing went wrong, so the card has nothing to explain.
-		p.sendToolCall(toolCall{Update: run.ToolCallUpdate, ID: c.id, Status: failed, Title: c.title() + " (rejected)", Content: textContent("")})
+		title := c.title() + " (rejected)"
+		p.sendToolCall(toolCall{Update: run.ToolCallUpdate, ID: c.id, Status: failed, Title: title, Content: textContent("")})
 		return
 	}
 	p.sendResult(c, result)
@@ -206,7 +224,7 @@ func (p *projection) sendResult(c *card, result *run.Result) {
 		p.endInChat(c, p.remarks(c, result))
 	}
 	if result.Status == run.Failed && (c.terminal || c.client.hidesToolOutput) {
-		p.trail.failureShown = c.path.Visit()
+		p.recap.failureShown = c.path.Visit()
 	}
 	call := toolCall{Update: run.ToolCallUpdate, ID: c.id, Status: failed}
 	if result.Succeeded() || result.Status == run.Parked {
@@ -214,7 +232,7 @@ func (p *projection) sendResult(c *card, result *run.Result) {
 	}
 	if c.terminal {
 		if remarks := p.remarks(c, result); len(remarks) > 0 {
-			p.write(c, "\n"+display.Plain(strings.Join(remarks, "\n"))+"\n")
+			p.writeToTerminal(c, "\n"+display.Plain(strings.Join(remarks, "\n"))+"\n")
 		}
 		if c.terminalDue {
 			call.Content = c.terminalContent()
@@ -224,21 +242,22 @@ func (p *projection) sendResult(c *card, result *run.Result) {
 			call.Meta.Exit.ExitCode = &result.ExitCode
 		}
 	} else {
-		call.Title, call.Content = c.title()+renderEnding(result), textContent(paragraphs(c.text(), renderRemarks(p.remarks(c, result))))
+		call.Title = c.title() + renderEnding(result)
+		call.Content = textContent(paragraphs(c.text(), renderRemarks(p.remarks(c, result))))
 	}
 	p.sendToolCall(call)
 }
 
-// reveals reports whether a step that has had no card gets one as it ends.
-func (p *projection) reveals(c *card, result *run.Result, now time.Time) bool {
+// needsLateCard reports whether a step that has had no card gets one as it ends.
+func (p *projection) needsLateCard(c *card, result *run.Result) bool {
 	switch {
 	case p.chat:
 		return false
 	case result.Status != run.Failed:
-		return c.step.Type == workflow.HookType && c.loop == nil && now.Sub(c.started) >= slowHook
+		return c.step.Type == workflow.HookType && c.loop == nil && c.node.Result != nil && c.node.Duration() >= slowHook
 	case c.loop == nil:
 		return true
 	}
-	c.loop.failures++
-	return c.loop.failures <= shownFailures
+	c.loop.lateFailures++
+	return c.loop.lateFailures <= shownFailures
 }

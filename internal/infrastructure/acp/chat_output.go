@@ -44,7 +44,7 @@ func (p *projection) endInChat(c *card, remarks []string) {
 		p.sendLines(c, c.partialLine.String())
 	}
 	if p.prose.speaker == c {
-		p.yield(nil)
+		p.switchSpeaker(nil)
 	}
 	p.say(renderRemarks(remarks))
 }

@@ -27,38 +27,41 @@ type projection struct {
 	prose prose
 	// planUnfinished is set while the editor shows a plan with entries left, which it keeps from turn to turn.
 	planUnfinished bool
-	life
+	execution
 }
 
-// life is the part of a run that is being shown.
-type life struct {
-	runID, ref string
-	// prefix starts the ids of its tool calls.
+// execution is the part of a run that is being shown, from its start or resume to its end.
+type execution struct {
+	tree *run.Tree
+	// workflowName is the workflow as people are told it.
+	workflowName string
+	// prefix starts the ids of the execution's tool calls.
 	prefix string
-	chat   bool
-	plan   plan
-	// cards holds the steps that have not finished, and stale those of them with changes to send.
-	cards  map[run.Path]*card
-	stale  []*card
+	// chat is set if the run is one turn of a conversation with the default agent.
+	chat bool
+	plan plan
+	// cards holds the cards that have not finished, and stale those of them that have changes to send.
+	cards map[run.Path]*card
+	stale []*card
+	// serial is the number of the latest card.
 	serial int
-	// asked is the open question.
+	// asked is the open question, or nil.
 	asked *openQuestion
-	// rejected holds the visits whose approval the user refused.
-	rejected map[run.Path]bool
-	trail    trail
+	recap recap
 	// cardTimer and planTimer are nil while nothing waits for them.
 	cardTimer, planTimer *time.Timer
 }
 
-func newLife() life {
-	return life{cards: map[run.Path]*card{}, rejected: map[run.Path]bool{}}
+func newExecution() execution {
+	return execution{tree: run.NewTree(run.Retention{}), cards: map[run.Path]*card{}}
 }
 
+// within does work on a session's projection, under its lock. It creates the projection if there is none.
 func (a *Agent) within(sessionID string, work func(*projection)) {
 	a.mu.Lock()
 	p := a.projections[sessionID]
 	if p == nil {
-		p = &projection{agent: a, id: sessionID, life: newLife()}
+		p = &projection{agent: a, id: sessionID, execution: newExecution()}
 		a.projections[sessionID] = p
 	}
 	a.mu.Unlock()
@@ -79,13 +82,14 @@ func (a *Agent) Say(sessionID, markdown string) {
 
 // Echo implements ports.Editor.
 func (a *Agent) Echo(sessionID, text string) {
-	// The prose stays as it is, as after a live message: a bridge tells old text from new by their being alike.
+	// An open paragraph is not closed here, just as after a live message. A bridge finds what is new by comparing
+	// replayed text with live text, so the two must be the same.
 	a.within(sessionID, func(p *projection) { p.emit(userText(display.Head(text, maxEcho))) })
 }
 
 // Settle implements ports.Editor.
 func (a *Agent) Settle(sessionID string) {
-	a.within(sessionID, func(p *projection) { p.settle(run.Interrupted) })
+	a.within(sessionID, func(p *projection) { p.endExecution(run.Interrupted) })
 }
 
 // Unblock implements ports.Editor.
@@ -93,9 +97,12 @@ func (a *Agent) Unblock() { a.gate.Unblock() }
 
 // Commands implements ports.Editor.
 func (a *Agent) Commands(sessionID string, commands []run.SlashCommand) {
-	mask, masked := a.mask(), make([]command, len(commands))
+	mask := a.mask()
+	masked := make([]command, len(commands))
 	for i, c := range commands {
-		masked[i].Name, masked[i].Description, masked[i].Input.Hint = c.Name, mask(c.Description), mask(c.Hint)
+		masked[i].Name = c.Name
+		masked[i].Description = mask(c.Description)
+		masked[i].Input.Hint = mask(c.Hint)
 	}
 	a.emitter.emit(sessionID, commandsUpdate{"available_commands_update", masked})
 }
@@ -105,21 +112,25 @@ func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }
 func (p *projection) client() *clientProfile { return p.agent.profile.Load() }
 
 func (p *projection) show(event run.Event) {
-	c := p.cards[event.Path]
+	if event.Kind == run.RunStarted || event.Kind == run.RunResumed {
+		p.endExecution(run.Interrupted)
+	}
+	node := p.tree.Apply(event)
 	switch event.Kind {
 	case run.RunStarted:
-		p.begin(event.Run.ID, event.Run.Source.Ref, "")
-		if p.chat = event.Run.Chat; p.chat {
+		p.nameExecution("")
+		p.chat = event.Run.Chat
+		if p.chat {
 			p.prose = prose{}
 		} else {
 			p.openPlan(event.Run.Plan, nil)
 		}
 	case run.RunResumed:
-		p.begin(event.Resume.RunID, event.Resume.Ref, "."+strconv.FormatInt(event.Time.UnixMicro(), 36))
+		p.nameExecution("." + strconv.FormatInt(event.Time.UnixMicro(), 36))
 		p.openPlan(event.Resume.Plan, event.Resume.Done)
-		p.trail.cut = len(event.Resume.Done) > 0
+		p.recap.cut = len(event.Resume.Done) > 0
 	case run.StepStarted:
-		p.start(event)
+		p.start(node)
 	case run.Asked:
 		p.ask(event.Question)
 	case run.Answered:
@@ -128,35 +139,40 @@ func (p *projection) show(event run.Event) {
 		p.say(renderNotice(event.Notice))
 	case run.RunFinished:
 		summary := p.renderOutcome(event.Outcome)
-		p.settle(event.Outcome.Status)
+		p.endExecution(event.Outcome.Status)
 		p.say(summary)
+	default:
+		if c := p.cards[event.Path]; c != nil {
+			p.updateCard(c, event)
+		}
 	}
-	if c == nil {
-		return
-	}
+}
+
+func (p *projection) updateCard(c *card, event run.Event) {
 	switch event.Kind {
 	case run.StepOutput:
 		p.print(c, event.Output)
 	case run.AgentUpdated:
 		p.forward(c, event.Update)
 	case run.Progressed:
-		c.progress, c.iterations = event.Progress, c.iterations+1
-		p.touch(c)
+		p.scheduleRefresh(c)
 	case run.StepFinished:
-		p.finish(c, event.Result, event.Time)
+		p.finish(c, event.Result)
 	}
 }
 
-func (p *projection) begin(runID, ref, lifeMark string) {
-	p.settle(run.Interrupted)
-	p.runID, p.ref, p.prefix = runID, engine.DisplayName(ref), run.ShortID(runID)+lifeMark+"/"
+// nameExecution takes the names from the tree. suffix keeps the ids of a resumed run apart from its earlier ones.
+func (p *projection) nameExecution(suffix string) {
+	p.workflowName = engine.DisplayName(p.tree.Ref)
+	p.prefix = run.ShortID(p.tree.RunID) + suffix + "/"
 }
 
-// settle ends the life: what is still open ends with status, the innermost first.
-func (p *projection) settle(status run.Status) {
-	for _, c := range slices.SortedFunc(maps.Values(p.cards), func(a, b *card) int { return b.serial - a.serial }) {
-		if left := p.cards[c.path]; left != nil {
-			p.finish(c, &run.Result{Status: leftAs(status), ExitCode: -1}, c.started)
+// endExecution finishes the cards that are still open, the innermost first, and sends the last plan.
+func (p *projection) endExecution(status run.Status) {
+	latestFirst := func(a, b *card) int { return b.serial - a.serial }
+	for _, c := range slices.SortedFunc(maps.Values(p.cards), latestFirst) {
+		if p.cards[c.path] != nil { // Finishing one card can finish that of a question too.
+			p.finish(c, &run.Result{Status: unfinishedStatus(status), ExitCode: -1})
 		}
 	}
 	p.closeFence()
@@ -168,11 +184,11 @@ func (p *projection) settle(status run.Status) {
 			timer.Stop()
 		}
 	}
-	p.life = newLife()
+	p.execution = newExecution()
 }
 
-// leftAs returns the status of a step that has no result when its run ends.
-func leftAs(status run.Status) run.Status {
+// unfinishedStatus returns the status of a step that has no result when its run ends.
+func unfinishedStatus(status run.Status) run.Status {
 	if status == run.Parked || status == run.Interrupted {
 		return status
 	}

@@ -1,10 +1,7 @@
 package acp
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -22,25 +19,23 @@ const (
 	maxForwarded = gate.MaxFrame - 1024
 )
 
-// voice is what an agent has said and done in one step.
-type voice struct {
-	// prefix starts the agent's ids, as it is and escaped for JSON.
-	prefix, escaped string
-	tools           map[string]*tool
+// agentStream is what the editor has been told of an agent's work in one step.
+type agentStream struct {
+	// prefix starts the ids of the agent's tool calls and messages. escapedPrefix is the same text, escaped for JSON.
+	prefix, escapedPrefix string
+	tools                 map[string]*agentTool
 	// held is a message, or a thought, that waits until it is whole, so that concurrent agents do not mix their words.
 	held     strings.Builder
 	heldKind string
 }
 
-// tool is a call of an agent. It is early from when awf has announced it until the agent does.
-type tool struct{ finished, refused, hasContent, early bool }
-
-func (c *card) speaker() *voice {
-	if c.voice == nil {
-		quoted, _ := json.Marshal(c.id + "|")
-		c.voice = &voice{prefix: c.id + "|", escaped: string(quoted[1 : len(quoted)-1]), tools: map[string]*tool{}}
+func (c *card) agentStream() *agentStream {
+	if c.stream == nil {
+		prefix := c.id + "|"
+		quoted, _ := json.Marshal(prefix) // A string always encodes.
+		c.stream = &agentStream{prefix: prefix, escapedPrefix: string(quoted[1 : len(quoted)-1]), tools: map[string]*agentTool{}}
 	}
-	return c.voice
+	return c.stream
 }
 
 // forward passes an agent's update on, unless it would take over the session.
@@ -49,11 +44,11 @@ func (p *projection) forward(c *card, update *run.AgentUpdate) {
 	switch update.Kind {
 	case run.MessageChunk, run.ThoughtChunk:
 		if c.step.Concurrent && update.Text != "" {
-			p.hold(c, update)
+			p.holdText(c, update)
 			return
 		}
 		if update.Kind == run.MessageChunk {
-			p.yield(c)
+			p.switchSpeaker(c)
 			p.prose.scan(update.Text)
 		} else {
 			p.closeFence()
@@ -62,20 +57,11 @@ func (p *projection) forward(c *card, update *run.AgentUpdate) {
 		if update.ToolID == "" {
 			return
 		}
-		known := p.track(c, update.ToolID, update.Title, update.Kind == run.ToolCall)
-		if known.early && update.Kind == run.ToolCall {
-			known.early, raw = false, replaced(raw, gjson.GetBytes(raw, "sessionUpdate"), run.ToolCallUpdate)
-		} else if update.Kind == run.ToolCall {
-			*known = tool{} // Its id may have served an earlier call.
-		}
-		known.hasContent = known.hasContent || bytes.Contains(raw, []byte(`"content"`)) && gjson.GetBytes(raw, "content.0").Exists()
-		if update.Status != "" {
-			known.finished = update.Status == completed || update.Status == failed
-		}
+		raw = p.noteToolUpdate(c, update)
 	case "plan":
 		if !p.chat {
-			c.note = renderChecklist(gjson.GetBytes(update.Raw, "entries"))
-			p.touch(c)
+			c.note = renderChecklist(update.Raw)
+			p.scheduleRefresh(c)
 			return
 		}
 	case "usage_update":
@@ -83,11 +69,11 @@ func (p *projection) forward(c *card, update *run.AgentUpdate) {
 			return
 		}
 	case "notice":
-		notice := gjson.ParseBytes(update.Raw)
-		p.say(renderNotice(&run.Notice{Warning: notice.Get("severity").Str != "info", Text: notice.Get("title").Str + "\n" + notice.Get("description").Str}))
+		p.say(renderAgentNotice(update.Raw))
 		return
 	case "", "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update", "session_info_update",
-		"plan_update", "plan_removed", "compaction_update", "compaction_summary_chunk", "subagent_update", "session_message", "session_message_chunk":
+		"plan_update", "plan_removed", "compaction_update", "compaction_summary_chunk",
+		"subagent_update", "session_message", "session_message_chunk":
 		return
 	}
 	p.sendRaw(c, raw)
@@ -98,21 +84,14 @@ func replaced(object json.RawMessage, value gjson.Result, text string) json.RawM
 	return slices.Concat(object[:value.Index], gjson.AppendJSONString(nil, text), object[value.Index+len(value.Raw):])
 }
 
-// toolTitle says whose tool call it is, if other agents may be at work.
-func (c *card) toolTitle(title string) string {
-	if title = cmp.Or(title, "Tool call"); c.step.Concurrent {
-		return c.client.readable(markdown.Text(c.name())) + c.client.titleSeparator() + title
-	}
-	return title
-}
-
+// sendRaw forwards an agent's update with as few changes as can be: its ids, and the title of a concurrent tool call.
 func (p *projection) sendRaw(c *card, raw json.RawMessage) {
 	if c.step.Concurrent && gjson.GetBytes(raw, "toolCallId").Exists() {
 		if title := gjson.GetBytes(raw, "title"); title.Type == gjson.String {
 			raw = replaced(raw, title, c.toolTitle(title.Str))
 		}
 	}
-	if object := prefixIDs(raw, c.speaker().escaped); len(object) <= maxForwarded {
+	if object := prefixIDs(raw, c.agentStream().escapedPrefix); len(object) <= maxForwarded {
 		p.agent.emitter.emitRaw(p.id, object)
 	} else {
 		p.say("An update of " + markdown.Code(c.step.State) + " was too large to show.")
@@ -121,14 +100,18 @@ func (p *projection) sendRaw(c *card, raw json.RawMessage) {
 
 // prefixIDs returns an update with prefix before each id of a tool call, message or terminal. No other byte changes.
 func prefixIDs(raw json.RawMessage, prefix string) []byte {
-	object, done := make([]byte, 0, len(raw)+2*len(prefix)), 0
+	var object []byte
+	copied := 0
 	var walk func(parent gjson.Result, depth int)
 	walk = func(parent gjson.Result, depth int) {
 		parent.ForEach(func(key, value gjson.Result) bool {
 			switch key.Str {
 			case "toolCallId", "messageId", "terminalId", "terminal_id", "parentToolUseId":
 				if value.Type == gjson.String {
-					object, done = append(append(object, raw[done:value.Index+1]...), prefix...), value.Index+1
+					afterQuote := value.Index + 1
+					object = append(object, raw[copied:afterQuote]...)
+					object = append(object, prefix...)
+					copied = afterQuote
 				}
 			default:
 				if depth == 0 && (key.Str == "_meta" || key.Str == "content" && value.IsArray()) || depth == 1 && value.IsObject() {
@@ -139,100 +122,36 @@ func prefixIDs(raw json.RawMessage, prefix string) []byte {
 		})
 	}
 	walk(gjson.ParseBytes(raw), 0)
-	return append(object, raw[done:]...)
+	return append(object, raw[copied:]...)
 }
 
-// track returns an agent's tool call, and announces it if the agent has not and is not about to.
-func (p *projection) track(c *card, id, title string, announcing bool) *tool {
-	v := c.speaker()
-	known := v.tools[id]
-	if known == nil {
-		known = &tool{early: !announcing}
-		v.tools[strings.Clone(id)] = known // id is a part of its frame, and would keep all of that in memory.
-		p.release(c)
-		if p.closeFence(); !announcing {
-			p.sendToolCall(toolCall{Update: run.ToolCall, ID: v.prefix + id, Title: c.toolTitle(title), Status: pending})
-		}
+// holdText gathers a chunk of a concurrent agent's message or thought.
+func (p *projection) holdText(c *card, update *run.AgentUpdate) {
+	stream := c.agentStream()
+	if stream.heldKind != update.Kind || stream.held.Len() > maxHeld {
+		p.sendHeldText(c)
 	}
-	return known
+	stream.heldKind = update.Kind
+	stream.held.WriteString(update.Text)
+	p.scheduleRefresh(c)
 }
 
-// asker returns the card of the agent step to which a request belongs.
-func (p *projection) asker(request run.Path) *card {
-	path := request[:max(strings.LastIndexByte(string(request), ':'), 0)]
-	if c := p.cards[path]; c != nil {
-		return c
-	}
-	return p.newCard(path, run.StepInfo{})
-}
-
-// toolSubject brings the tool call of an agent's request up to date in the editor.
-func (p *projection) toolSubject(question *run.Question) subject {
-	c, request := p.asker(question.Path), question.Tool
-	p.release(c)
-	id := cmp.Or(request.ID, string(question.Path))
-	known := p.track(c, id, request.Title, false)
-	about := subject{id: c.voice.prefix + id, title: c.toolTitle(request.Title), kind: request.Kind, raw: request.Raw}
-	known.finished, known.hasContent = false, known.hasContent || gjson.GetBytes(request.Raw, "content.0").Exists()
-	if !known.hasContent && request.Detail != "" {
-		about.text = markdown.Fence("", request.Detail)
-	}
-	var members map[string]json.RawMessage
-	if json.Unmarshal(request.Raw, &members) == nil && members != nil && request.ID != "" {
-		members["sessionUpdate"] = json.RawMessage(`"` + run.ToolCallUpdate + `"`)
-		update, _ := json.Marshal(members) // Each member was valid a moment ago.
-		p.sendRaw(c, update)
-	}
-	return about
-}
-
-func (p *projection) refuse(id string, request run.Path) {
-	v := p.asker(request).speaker()
-	if known := v.tools[strings.TrimPrefix(id, v.prefix)]; known != nil {
-		known.refused = true
-	}
-}
-
-func (p *projection) hold(c *card, update *run.AgentUpdate) {
-	v := c.speaker()
-	if v.heldKind != update.Kind || v.held.Len() > maxHeld {
-		p.release(c)
-	}
-	v.heldKind = update.Kind
-	v.held.WriteString(update.Text)
-	p.touch(c)
-}
-
-// release sends what a concurrent agent has said, under its step's name.
-func (p *projection) release(c *card) {
-	v := c.speaker()
-	text := v.held.String()
-	if v.held.Reset(); strings.TrimSpace(text) == "" {
+// sendHeldText sends what a concurrent agent has said, under its step's name.
+func (p *projection) sendHeldText(c *card) {
+	stream := c.agentStream()
+	text := stream.held.String()
+	stream.held.Reset()
+	if strings.TrimSpace(text) == "" {
 		return
 	}
 	var own prose
 	own.scan(text)
 	text = "**" + c.client.readable(markdown.Text(c.name())) + "**\n\n" + text + own.closing()
-	if p.touch(c); v.heldKind == run.MessageChunk {
+	p.scheduleRefresh(c)
+	if stream.heldKind == run.MessageChunk {
 		p.sayVerbatim(text)
 		return
 	}
 	p.closeFence()
 	p.emit(thoughtText(text + "\n\n"))
-}
-
-// silence ends an agent's part in a step, and finishes the tool calls that it left open.
-func (p *projection) silence(c *card, result *run.Result) {
-	if c.voice == nil {
-		return
-	}
-	p.release(c)
-	maps.DeleteFunc(c.voice.tools, func(_ string, call *tool) bool { return call.finished })
-	for _, id := range slices.Sorted(maps.Keys(c.voice.tools)) {
-		call, left := toolCall{Update: run.ToolCallUpdate, ID: c.voice.prefix + id, Status: failed}, c.voice.tools[id]
-		if !left.refused && (result.Succeeded() || result.Status == run.Parked) {
-			call.Status = completed
-		}
-		p.sendToolCall(call)
-	}
 }

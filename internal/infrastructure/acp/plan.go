@@ -14,7 +14,7 @@ import (
 // entryDelay spaces the versions of a long plan. Each is sent whole, so this keeps their total size linear.
 const entryDelay = 200 * time.Microsecond
 
-// plan lists a run's top-level states: those expected, and others where they came in.
+// plan is a linked list of a run's top-level states. A state that was not expected goes after the one that led to it.
 type plan struct {
 	entries        map[string]*planEntry
 	first, current *planEntry
@@ -35,57 +35,60 @@ func (e planEntry) label() string {
 	return e.name + " (" + statusWord(e.result) + ")"
 }
 
-// entry returns a state's entry. A new one comes after the current one.
-func (l *plan) entry(state string) *planEntry {
-	if l.entries[state] == nil {
-		link := &l.first
-		if l.current != nil {
-			link = &l.current.next
+// moveTo makes a state's entry the current one, and returns it. A new entry is put after the current one.
+func (p *plan) moveTo(state string) *planEntry {
+	if p.entries[state] == nil {
+		link := &p.first
+		if p.current != nil {
+			link = &p.current.next
 		}
 		*link = &planEntry{name: markdown.Text(state), status: pending, next: *link}
-		l.entries[state] = *link
+		p.entries[state] = *link
 	}
-	l.current = l.entries[state]
-	return l.current
+	p.current = p.entries[state]
+	return p.current
 }
 
-func (l *plan) snapshot() planUpdate {
-	entries := make([]sdk.PlanEntry, 0, len(l.entries))
-	for entry := l.first; entry != nil; entry = entry.next {
-		entries = append(entries, sdk.PlanEntry{Content: entry.label(), Status: sdk.PlanEntryStatus(entry.status), Priority: sdk.PlanEntryPriorityMedium})
+func (p *plan) snapshot() planUpdate {
+	entries := make([]sdk.PlanEntry, 0, len(p.entries))
+	for entry := p.first; entry != nil; entry = entry.next {
+		entries = append(entries, sdk.PlanEntry{
+			Content: entry.label(), Status: sdk.PlanEntryStatus(entry.status), Priority: sdk.PlanEntryPriorityMedium,
+		})
 	}
-	l.changed = false
+	p.changed = false
 	return planUpdate{"plan", entries}
 }
 
-// conclude reports whether a last version is due. That of a completed run leaves out the states that were not needed.
-func (l *plan) conclude(status run.Status) bool {
-	for link := &l.first; *link != nil && status == run.Completed; {
+// conclude reports whether a last version must be sent. If the run has completed, it first drops the states that never ran.
+func (p *plan) conclude(status run.Status) bool {
+	for link := &p.first; *link != nil && status == run.Completed; {
 		entry := *link
-		l.changed = l.changed || entry.status != completed
+		p.changed = p.changed || entry.status != completed
 		if entry.status == pending && entry.result == "" {
 			*link = entry.next
 		} else {
-			entry.status, link = completed, &entry.next
+			entry.status = completed
+			link = &entry.next
 		}
 	}
-	return l.changed
+	return p.changed
 }
 
 func (p *projection) openPlan(states, done []string) {
 	p.plan.entries = make(map[string]*planEntry, len(states))
 	for _, state := range states {
-		p.plan.entry(state)
+		p.plan.moveTo(state)
 	}
 	p.plan.current = nil
 	for _, state := range done {
-		p.plan.entry(state).status = completed
+		p.plan.moveTo(state).status = completed
 	}
 	p.sendPlan()
 }
 
-// sendPlan sends the plan once it has had two entries: a single step's card says it all.
-// Until then it only clears what an earlier run has left.
+// sendPlan sends the plan once it has had two entries, because a plan of one would only repeat that step's card.
+// Until then it only clears the plan that an earlier run has left.
 func (p *projection) sendPlan() {
 	update := p.plan.snapshot()
 	if len(p.plan.entries) < 2 {
@@ -98,13 +101,14 @@ func (p *projection) sendPlan() {
 	p.emit(update)
 }
 
-// mark notes in the plan how a step stands.
-func (p *projection) mark(c *card, status run.Status) {
+// markInPlan gives a top-level step's entry a status, and has the plan sent after a short delay.
+func (p *projection) markInPlan(c *card, status run.Status) {
 	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type == workflow.HookType || c.step.State == "" {
 		return
 	}
-	entry := p.plan.entry(c.step.State)
-	entry.status, entry.result, p.plan.changed = pending, status, true
+	entry := p.plan.moveTo(c.step.State)
+	p.plan.changed = true
+	entry.status, entry.result = pending, status
 	switch status {
 	case run.Running:
 		entry.status, entry.result = inProgress, ""
@@ -113,7 +117,8 @@ func (p *projection) mark(c *card, status run.Status) {
 	}
 	if p.planTimer == nil {
 		p.planTimer = p.after(max(refreshDelay, time.Duration(len(p.plan.entries))*entryDelay), func() {
-			if p.planTimer = nil; p.plan.changed {
+			p.planTimer = nil
+			if p.plan.changed {
 				p.sendPlan()
 			}
 		})

@@ -45,21 +45,23 @@ func (s *prose) endLine() {
 func (s *prose) closing() string {
 	s.endLine()
 	fence := s.fence
-	if s.fence = ""; fence == "" {
+	s.fence = ""
+	if fence == "" {
 		return ""
 	}
 	return "\n" + fence
 }
 
-// closeFence must come before all that starts a new block in the editor, where a fence would open code and not close it.
+// closeFence ends the open code block. Call it before anything that starts a new block in the editor,
+// because a closing fence in the new block would open a code block there.
 func (p *projection) closeFence() {
 	if closing := p.prose.closing(); closing != "" {
 		p.emit(agentText(closing + "\n"))
 	}
 }
 
-// yield gives the chat to an agent step.
-func (p *projection) yield(to *card) {
+// switchSpeaker ends the open paragraph if it belongs to another step than the one that writes next.
+func (p *projection) switchSpeaker(to *card) {
 	if p.prose.speaker != nil && p.prose.speaker != to {
 		p.emit(agentText(p.prose.closing() + "\n\n"))
 	}
@@ -75,7 +77,8 @@ func (p *projection) sayVerbatim(markdown string) {
 		return
 	}
 	if p.prose.speaker != nil {
-		markdown, p.prose.speaker = p.prose.closing()+"\n\n"+markdown, nil
+		markdown = p.prose.closing() + "\n\n" + markdown
+		p.prose.speaker = nil
 	}
 	p.emit(agentText(markdown + "\n\n"))
 }

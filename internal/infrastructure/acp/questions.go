@@ -19,7 +19,7 @@ type openQuestion struct {
 	card *card
 }
 
-// ask announces what a question with buttons is about. Any other parks the run, and is put in its summary.
+// ask announces what a question with buttons is about. Any other question parks the run, and appears in the run's summary.
 func (p *projection) ask(question *run.Question) {
 	client := p.client()
 	if !client.hasButtons(question) {
@@ -40,7 +40,7 @@ func (p *projection) ask(question *run.Question) {
 	p.asked = open
 }
 
-// questionCard shows the card of a question of awf's own. That of an approval or a breakpoint becomes its step's.
+// questionCard shows the card of a question of awf's own. The step takes over the card of its approval or breakpoint.
 func (p *projection) questionCard(question *run.Question) *card {
 	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
 	path, step := question.Path.Visit(), run.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
@@ -58,7 +58,7 @@ func (p *projection) questionCard(question *run.Question) *card {
 		}
 	}
 	c.note = renderQuestion(question)
-	p.mark(c, run.Running)
+	p.markInPlan(c, run.Running)
 	p.present(c, pending)
 	return c
 }
@@ -70,7 +70,7 @@ type ownInput struct {
 	Input string `json:"input,omitempty"`
 }
 
-// ownSubject words a question of awf's own. The request's title takes the place of the card's,
+// ownSubject describes a question of awf's own. The request's title takes the place of the card's,
 // so its text repeats only what may be cut off there.
 func ownSubject(c *card, question *run.Question) subject {
 	whole, rest := question.Title, *question
@@ -99,7 +99,7 @@ func (p *projection) renderRequest(question *run.Question) string {
 	}
 	asker := "The agent"
 	if !p.chat {
-		asker = "**" + markdown.Text(p.asker(question.Path).name()) + "**"
+		asker = "**" + markdown.Text(p.askingCard(question.Path).name()) + "**"
 	}
 	return paragraphs(asker+" asks for permission: "+markdown.Text(question.Title), fenced(question.Detail))
 }
@@ -126,12 +126,9 @@ func (p *projection) subjectOf(question *run.Question) subject {
 
 func (p *projection) answer(event run.Event) {
 	open, answer := p.asked, event.Answer
-	if visit := event.Path.Visit(); event.Path == visit.Part("approve") && !answer.Allowed {
-		p.rejected[visit] = true
-	}
 	if open == nil || open.path != event.Path {
 		if question := event.Question; question != nil && question.Tool != nil && !answer.Allowed {
-			p.refuse(p.toolSubject(question).id, event.Path)
+			p.markRefused(p.toolSubject(question).id, event.Path)
 			p.say("Denied by the permission policy: " + markdown.Code(display.OneLine(question.Title, maxTitle)))
 		}
 		return
@@ -139,14 +136,14 @@ func (p *projection) answer(event run.Event) {
 	p.asked = nil
 	switch c := open.card; {
 	case c == nil && !answer.Allowed:
-		p.refuse(open.subject.id, event.Path)
+		p.markRefused(open.subject.id, event.Path)
 	case c == nil:
 	case c.step.State == "":
 		c.step.Detail += " = " + answer.Text
-		p.finish(c, &run.Result{Status: run.Completed}, event.Time)
+		p.finish(c, &run.Result{Status: run.Completed})
 	case p.chat && answer.Allowed:
-		c.step, c.note = run.StepInfo{Detail: "Start " + p.ref}, ""
-		p.finish(c, &run.Result{Status: run.Completed}, event.Time)
+		c.step, c.note = run.StepInfo{Detail: "Start " + p.workflowName}, ""
+		p.finish(c, &run.Result{Status: run.Completed})
 	default:
 		c.declined = !answer.Allowed
 	}
@@ -158,7 +155,8 @@ func (p *projection) dropQuestion(ended *card, status run.Status) {
 	if open == nil || open.card != ended && (ended.step.Type == workflow.HookType || !ended.path.Holds(open.path)) {
 		return
 	}
-	if p.asked = nil; open.card != nil && open.card != ended {
-		p.finish(open.card, &run.Result{Status: leftAs(status)}, open.card.started)
+	p.asked = nil
+	if open.card != nil && open.card != ended {
+		p.finish(open.card, &run.Result{Status: unfinishedStatus(status)})
 	}
 }

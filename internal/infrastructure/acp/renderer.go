@@ -2,12 +2,11 @@ package acp
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"awf/internal/application/engine"
 	"awf/internal/domain/run"
@@ -16,7 +15,7 @@ import (
 	"awf/internal/text/markdown"
 )
 
-// This file words a run's cards and questions.
+// This file holds the wording of a run's cards and questions.
 
 const (
 	maxTitle = 120
@@ -27,7 +26,7 @@ const (
 	clipTail = 8 << 10
 )
 
-// paragraphs joins those that are not empty.
+// paragraphs joins the parts that are not empty, with a blank line between them.
 func paragraphs(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
@@ -58,19 +57,20 @@ func (c *card) name() string {
 	return name
 }
 
-// title is Markdown, but for a terminal, whose title editors show as it is.
+// title returns Markdown, except for a card with a terminal, whose title editors show as plain text.
 func (c *card) title() string {
 	// Without a mark for its line breaks, a script would read as another command.
 	detail := display.OneLine(strings.ReplaceAll(c.step.Detail, "\n", " ↵ "), maxTitle)
+	progress := c.progress()
 	switch {
 	case c.terminal:
 		return display.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
 	case c.step.State == "":
 		return markdown.Text(detail)
-	case c.progress != nil && c.progress.Total < 0:
-		detail = "iteration " + strconv.Itoa(c.progress.Index+1)
-	case c.progress != nil:
-		detail = markdown.Text(fmt.Sprintf("%d of %d (%s)", c.progress.Index+1, c.progress.Total, iterationName(c.progress)))
+	case progress != nil && progress.Total < 0:
+		detail = "iteration " + strconv.Itoa(progress.Index+1)
+	case progress != nil:
+		detail = markdown.Text(fmt.Sprintf("%d of %d (%s)", progress.Index+1, progress.Total, iterationName(progress)))
 	case detail == "":
 		return markdown.Text(c.name())
 	case c.step.Type == workflow.ParallelType:
@@ -99,14 +99,14 @@ func (c *card) kind() string {
 }
 
 func (c *card) text() string {
-	var command, saying string
+	var command, heldText string
 	if detail := c.step.Detail; c.step.Type == workflow.StepType && (len(detail) > maxTitle || strings.Contains(detail, "\n")) {
 		command = markdown.Fence("sh", detail)
 	}
-	if c.voice != nil {
-		saying = fenced(display.Tail(c.voice.held.String(), 12, 2<<10))
+	if c.stream != nil {
+		heldText = fenced(display.Tail(c.stream.held.String(), 12, 2<<10))
 	}
-	return paragraphs(markdown.Text(c.step.Description), c.note, command, fenced(c.output.String()), saying)
+	return paragraphs(markdown.Text(c.step.Description), c.note, command, fenced(c.output.String()), heldText)
 }
 
 // rejected takes the place of a step's failure where the user refused its approval.
@@ -119,7 +119,7 @@ func statusWord(status run.Status) string {
 	return string(status)
 }
 
-// renderEnding returns what a finished card's title adds, since editors show all but failures alike.
+// renderEnding returns what a finished card's title adds, because editors show every ending but a failure the same way.
 func renderEnding(result *run.Result) string {
 	switch {
 	case result.Status == run.Completed:
@@ -137,7 +137,7 @@ func (p *projection) remarks(c *card, result *run.Result) (lines []string) {
 	} else if c.terminal && !result.Succeeded() {
 		lines = append(lines, "The step was "+string(result.Status)+".")
 	}
-	if hidden := c.failures - shownFailures; hidden > 0 {
+	if hidden := c.lateFailures - shownFailures; hidden > 0 {
 		lines = append(lines, "Not shown: "+display.Count(hidden, "more failed step")+".")
 	}
 	if !c.output.cut {
@@ -145,13 +145,13 @@ func (p *projection) remarks(c *card, result *run.Result) (lines []string) {
 	}
 	journal := p.agent.sessions.Engine.Journal
 	if result.Output.Log != "" {
-		lines = append(lines, "Full output: "+journal.LogPath(p.runID, result.Output.Log))
+		lines = append(lines, "Full output: "+journal.LogPath(p.tree.RunID, result.Output.Log))
 	}
 	if result.Stderr.Log != "" {
-		lines = append(lines, "Full error output: "+journal.LogPath(p.runID, result.Stderr.Log))
+		lines = append(lines, "Full error output: "+journal.LogPath(p.tree.RunID, result.Stderr.Log))
 	}
 	if result.Output.Log == "" && result.Stderr.Log == "" {
-		lines = append(lines, "Full output: awf logs "+run.ShortID(p.runID))
+		lines = append(lines, "Full output: awf logs "+run.ShortID(p.tree.RunID))
 	}
 	return lines
 }
@@ -165,15 +165,26 @@ func renderNotice(notice *run.Notice) string {
 	return markdown.Lines(notice.Text)
 }
 
-// renderChecklist shows an agent's own plan.
-func renderChecklist(entries gjson.Result) string {
+// renderAgentNotice returns the text of an agent's notice update. A member of the wrong type counts as empty.
+func renderAgentNotice(update json.RawMessage) string {
+	var notice struct{ Severity, Title, Description string }
+	_ = json.Unmarshal(update, &notice)
+	return renderNotice(&run.Notice{Warning: notice.Severity != "info", Text: notice.Title + "\n" + notice.Description})
+}
+
+// renderChecklist returns the entries of an agent's plan update. A member of the wrong type counts as empty.
+func renderChecklist(update json.RawMessage) string {
+	var agentPlan struct {
+		Entries []struct{ Status, Content string }
+	}
+	_ = json.Unmarshal(update, &agentPlan)
 	var lines []string
-	for _, entry := range entries.Array() {
+	for _, entry := range agentPlan.Entries {
 		box := "- [ ] "
-		if entry.Get("status").Str == completed {
+		if entry.Status == completed {
 			box = "- [x] "
 		}
-		lines = append(lines, box+markdown.Text(entry.Get("content").Str))
+		lines = append(lines, box+markdown.Text(entry.Content))
 	}
 	return strings.Join(lines, "\n")
 }
