@@ -60,7 +60,7 @@ type Transition struct {
 }
 
 // Action is what a state does: a *Step, *Agent, *Operation, *Call, *Parallel, *Loop or *Terminal.
-type Action interface{ isAction() }
+type Action interface{ templates() Templates }
 
 // Step runs Command or ScriptFile.
 type Step struct {
@@ -152,14 +152,6 @@ type Terminal struct {
 
 // Arguments are values in which each string, at any depth, is a Text to interpolate.
 type Arguments map[string]domain.Value
-
-func (*Step) isAction()      {}
-func (*Agent) isAction()     {}
-func (*Operation) isAction() {}
-func (*Call) isAction()      {}
-func (*Parallel) isAction()  {}
-func (*Loop) isAction()      {}
-func (*Terminal) isAction()  {}
 
 // IsFailureTerminal reports whether entering the state fails the workflow. The state may be nil.
 func (s *State) IsFailureTerminal() bool {

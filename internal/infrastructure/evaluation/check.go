@@ -84,9 +84,7 @@ func (c checker) conditionsOf(state *workflow.State, warnings bool) {
 	for _, transition := range state.Transitions {
 		conditions = append(conditions, transition.When)
 	}
-	if loop, ok := state.Action.(*workflow.Loop); ok {
-		conditions = append(conditions, loop.While, loop.BreakWhen)
-	}
+	conditions = append(conditions, state.Templates().Conditions...)
 	for _, text := range slices.DeleteFunc(conditions, func(text domain.Text) bool { return !text.IsSet() }) {
 		for _, err := range c.conditions.Check(text.Source, &c.scope) {
 			if values.IsWarning(err) == warnings {

@@ -89,22 +89,18 @@ func (l linter) state(state *workflow.State) {
 	l.hooks(state.Pre, state.Post)
 	l.terminal(state.InlineFailure)
 	l.conditionsOf(state, true)
-	switch action := state.Action.(type) {
-	case *workflow.Step:
-		l.texts(action.Dir, action.ScriptFile)
-		l.script(action.Command)
-		l.script(l.file(action.ScriptFile))
-	case *workflow.Agent:
-		l.agent(action)
-	case *workflow.Operation:
-		l.arguments(action.Inputs)
-	case *workflow.Call:
-		l.arguments(action.Inputs)
-	case *workflow.Loop:
-		l.arguments(action.Items)
-		l.texts(action.MaxIterations)
-	case *workflow.Terminal:
-		l.terminal(action)
+	if terminal, ok := state.Action.(*workflow.Terminal); ok {
+		l.terminal(terminal)
+		return
+	}
+	templates := state.Templates()
+	l.texts(templates.Texts...)
+	l.texts(templates.Prompt, templates.File(), l.file(templates.PromptFile))
+	l.arguments(templates.Values)
+	l.script(templates.Command)
+	l.script(l.file(templates.ScriptFile))
+	if agent, ok := state.Action.(*workflow.Agent); ok && l.files != nil {
+		l.roleAndSkills(agent)
 	}
 }
 
@@ -115,12 +111,8 @@ func (l linter) terminal(terminal *workflow.Terminal) {
 	}
 }
 
-func (l linter) agent(agent *workflow.Agent) {
-	l.texts(agent.Provider, agent.Prompt, agent.PromptFile, l.file(agent.PromptFile), agent.SystemPrompt, agent.Role, agent.Dir)
-	l.arguments(agent.Options)
-	if l.files == nil {
-		return
-	}
+// roleAndSkills reports a role or a skill that is named literally and does not exist.
+func (l linter) roleAndSkills(agent *workflow.Agent) {
 	if agent.Role.IsSet() && !domain.IsTemplate(agent.Role.Source) {
 		_, err := l.files.Role(agent.Role.Source)
 		l.report(agent.Role, err)
@@ -158,12 +150,8 @@ func commandsAndPrompts(wf *workflow.Workflow) string {
 	hooks := slices.Clone(wf.Hooks.Start)
 	for _, state := range statesOf(wf) {
 		hooks = append(hooks, state.Pre...)
-		switch action := state.Action.(type) {
-		case *workflow.Step:
-			texts = append(texts, action.Command.Source)
-		case *workflow.Agent:
-			texts = append(texts, action.Prompt.Source)
-		}
+		templates := state.Templates()
+		texts = append(texts, templates.Command.Source, templates.Prompt.Source)
 	}
 	for _, hook := range hooks {
 		texts = append(texts, hook.Command.Source)

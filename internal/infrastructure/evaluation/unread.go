@@ -72,11 +72,5 @@ func (e *Evaluator) textsOf(workflow *workflow.Workflow, files ports.WorkflowFil
 
 // fileOf returns the text of the script or prompt file that a state names literally, or "".
 func (l linter) fileOf(state *workflow.State) string {
-	switch action := state.Action.(type) {
-	case *workflow.Step:
-		return l.file(action.ScriptFile).Source
-	case *workflow.Agent:
-		return l.file(action.PromptFile).Source
-	}
-	return ""
+	return l.file(state.Templates().File()).Source
 }
