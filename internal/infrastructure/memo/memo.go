@@ -1,14 +1,15 @@
-// Package memo remembers what was parsed from a text, within a bound.
+// Package memo caches what was parsed from a text, in bounded memory.
 package memo
 
 import "sync"
 
 const (
-	budget    = 2 << 20
-	entryCost = 256
+	maxBytes      = 2 << 20
+	entryOverhead = 256
 )
 
-// Cache is safe for concurrent use, and its zero value is ready. It starts afresh when its texts outgrow a budget.
+// Cache maps texts to what was built from them. It is emptied when its texts exceed maxBytes.
+// It is safe for concurrent use, and its zero value is ready.
 type Cache[T any] struct {
 	mu      sync.Mutex
 	entries map[string]T
@@ -24,13 +25,14 @@ func (c *Cache[T]) Get(text string, build func(string) (T, error)) (T, error) {
 		return value, nil
 	}
 	value, err := build(text)
-	if err != nil || len(text) > budget {
+	if err != nil || len(text) > maxBytes {
 		return value, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += len(text) + entryCost; c.entries == nil || c.size > budget {
-		c.entries, c.size = map[string]T{}, len(text)+entryCost
+	c.size += len(text) + entryOverhead
+	if c.entries == nil || c.size > maxBytes {
+		c.entries, c.size = map[string]T{}, len(text)+entryOverhead
 	}
 	c.entries[text] = value
 	return value, nil

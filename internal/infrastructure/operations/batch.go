@@ -20,13 +20,13 @@ const (
 	maxConcurrency     = 32
 )
 
-type outcome struct {
+type entryOutcome struct {
 	ran     bool
 	outputs domain.Values
 	err     error
 }
 
-func (o outcome) result(name string) map[string]domain.Value {
+func (o entryOutcome) result(name string) map[string]domain.Value {
 	outputs, problem := map[string]domain.Value{}, ""
 	maps.Copy(outputs, o.outputs)
 	if o.err != nil {
@@ -35,27 +35,28 @@ func (o outcome) result(name string) map[string]domain.Value {
 	return map[string]domain.Value{"name": name, "success": o.ran && o.err == nil, "skipped": !o.ran, "outputs": outputs, "error": problem}
 }
 
-// batch starts no entry once its strategy has decided. One that is running finishes, as GitHub may already have acted on it.
+// batch runs several GitHub operations. It starts no further entry once the strategy has decided the result.
+// A running entry finishes, because GitHub may already have acted on it.
 func (c call) batch(ctx context.Context) (domain.Values, error) {
 	entries, err := c.entries()
 	if err != nil {
 		return nil, err
 	}
 	strategy := cmp.Or(workflow.Strategy(input[string](c, "strategy")), workflow.BestEffort)
-	undecided, decide := context.WithCancel(ctx)
-	defer decide()
+	dispatching, stopDispatching := context.WithCancel(ctx)
+	defer stopDispatching()
 	var group errgroup.Group
 	group.SetLimit(min(cmp.Or(input[int](c, "concurrency"), defaultConcurrency), maxConcurrency))
-	outcomes := make([]outcome, len(entries))
+	outcomes := make([]entryOutcome, len(entries))
 	for i, entry := range entries {
 		group.Go(func() error {
-			if undecided.Err() != nil {
+			if dispatching.Err() != nil {
 				return nil
 			}
 			outputs, err := entry.run(entry, ctx)
-			outcomes[i] = outcome{true, outputs, err}
+			outcomes[i] = entryOutcome{true, outputs, err}
 			if strategy == workflow.AllSucceed && err != nil || strategy == workflow.AnySucceed && err == nil {
-				decide()
+				stopDispatching()
 			}
 			return nil
 		})
@@ -91,7 +92,7 @@ func (c call) entries() ([]call, error) {
 			delete(request.Inputs, "inputs")
 			maps.Copy(request.Inputs, nested)
 		}
-		entry, err := c.owner.prepare(request)
+		entry, err := c.operations.prepare(request)
 		if !strings.HasPrefix(name, "github.") || name == c.Name {
 			err = fmt.Errorf("its name %w", mismatch(name, "a github operation other than "+c.Name))
 		}

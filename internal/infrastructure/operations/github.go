@@ -15,12 +15,12 @@ import (
 // ghNeedsLogin is the exit code that gh documents for missing authentication.
 const ghNeedsLogin = 4
 
-// gh runs the GitHub CLI with the body on its standard input. Each value is joined to its flag, so none reads as one.
+// gh runs the GitHub CLI with the body on its standard input. Callers write --flag=value, so that no value is taken for a flag.
 func (c call) gh(ctx context.Context, args ...string) (stdout, stderr string, err error) {
 	if repo := input[string](c, "repo"); repo != "" {
 		args = append(args, "--repo="+repo)
 	}
-	return c.program(ctx, "gh", input[string](c, "body"), args...)
+	return c.runProgram(ctx, "gh", input[string](c, "body"), args...)
 }
 
 func (c call) number() string { return strconv.Itoa(input[int](c, "number")) }
@@ -79,7 +79,7 @@ func (c call) createIssue(ctx context.Context) (domain.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	return created(stdout)
+	return parseCreatedURL(stdout)
 }
 
 func (c call) createPullRequest(ctx context.Context) (domain.Values, error) {
@@ -95,15 +95,15 @@ func (c call) createPullRequest(ctx context.Context) (domain.Values, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	outputs, err := created(stdout)
+	outputs, err := parseCreatedURL(stdout)
 	if err == nil {
 		outputs["already_exists"] = strconv.FormatBool(exists)
 	}
 	return outputs, err
 }
 
-// created reads the address on the last line that gh printed.
-func created(printed string) (domain.Values, error) {
+// parseCreatedURL reads the address on the last line that gh printed.
+func parseCreatedURL(printed string) (domain.Values, error) {
 	address := display.Tail(strings.TrimSpace(printed), 1, len(printed))
 	if _, err := strconv.Atoi(path.Base(address)); err != nil {
 		return nil, fmt.Errorf("gh printed no address: %s", display.OneLine(printed, 200))

@@ -20,8 +20,8 @@ type reader func(domain.Value) (domain.Value, error)
 
 type readers map[string]reader
 
-// read reports every problem at once. An empty input counts as absent.
-// An unknown one is passed over, unless it misspells an input that is then missing.
+// read converts the inputs and reports every problem at once. An empty input counts as absent.
+// An unknown input is ignored, unless it looks like a misspelling of one that is missing.
 func (op operation) read(given domain.Values) (inputs domain.Values, problems []string) {
 	names := slices.Sorted(maps.Keys(op.inputs))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
@@ -60,7 +60,7 @@ func asGiven(value domain.Value) (domain.Value, error) { return value, nil }
 
 func text(value domain.Value) (domain.Value, error) { return domain.Format(value), nil }
 
-// word drops the line break that ends a step's output.
+// word reads text without surrounding space, such as the line break that ends a step's output.
 func word(value domain.Value) (domain.Value, error) { return trimmed(value), nil }
 
 func number(value domain.Value) (domain.Value, error) {

@@ -22,13 +22,17 @@ const (
 type notice struct{ title, message, priority string }
 
 func (c call) notify(ctx context.Context) (domain.Values, error) {
-	n := notice{cmp.Or(input[string](c, "title"), "AWF Workflow"), input[string](c, "message"), cmp.Or(input[string](c, "priority"), "default")}
+	n := notice{
+		title:    cmp.Or(input[string](c, "title"), "AWF Workflow"),
+		message:  input[string](c, "message"),
+		priority: cmp.Or(input[string](c, "priority"), "default"),
+	}
 	switch backend := cmp.Or(input[string](c, "backend"), c.NotifyBackend); backend {
 	case "webhook":
 		return n.post(ctx, input[string](c, "webhook_url"))
 	case "desktop":
 		name, args := n.desktopCommand(runtime.GOOS)
-		stdout, _, err := c.program(ctx, name, "", args...)
+		stdout, _, err := c.runProgram(ctx, name, "", args...)
 		if err != nil {
 			return nil, err
 		}
@@ -45,14 +49,14 @@ func (n notice) post(ctx context.Context, address string) (domain.Values, error)
 		return nil, errors.New(`input "webhook_url" is required for the webhook backend`)
 	}
 	body := domain.Format(map[string]domain.Value{"title": n.title, "message": n.message, "priority": n.priority})
-	got, err := exchange(ctx, webhookTimeout, http.MethodPost, address, http.Header{"Content-Type": {"application/json"}}, body)
+	reply, err := fetch(ctx, webhookTimeout, http.MethodPost, address, http.Header{"Content-Type": {"application/json"}}, body)
 	if err != nil {
 		return nil, err
 	}
-	if got.status/100 != 2 {
-		err = fmt.Errorf("the webhook answered %d: %s", got.status, display.OneLine(got.body, 200))
+	if reply.status/100 != 2 {
+		err = fmt.Errorf("the webhook answered %d: %s", reply.status, display.OneLine(reply.body, 200))
 	}
-	return domain.Values{"backend": "webhook", "status": got.status, "response": got.body}, err
+	return domain.Values{"backend": "webhook", "status": reply.status, "response": reply.body}, err
 }
 
 func (n notice) desktopCommand(system string) (name string, args []string) {

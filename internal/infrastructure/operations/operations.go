@@ -41,17 +41,21 @@ func catalog() map[string]operation {
 	strategy := oneOf(string(workflow.AllSucceed), string(workflow.AnySucceed), string(workflow.BestEffort))
 	return map[string]operation{
 		"http.request": {call.httpRequest, []string{"url", "method"},
-			readers{"url": word, "method": method, "headers": object, "body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
+			readers{"url": word, "method": method, "headers": object,
+				"body": asGiven, "timeout": duration, "retryable_status_codes": statusCodes}},
 		"notify.send": {call.notify, []string{"message"},
-			readers{"message": text, "title": text, "backend": oneOf("desktop", "webhook"), "priority": oneOf("low", "default", "high"), "webhook_url": word}},
+			readers{"message": text, "title": text, "backend": oneOf("desktop", "webhook"),
+				"priority": oneOf("low", "default", "high"), "webhook_url": word}},
 		"github.get_issue":     github(call.getIssue, readers{"number": number, "fields": words}, "number"),
 		"github.get_pr":        github(call.getPullRequest, readers{"number": number, "fields": words}, "number"),
 		"github.list_comments": github(call.listComments, readers{"number": number, "limit": number}, "number"),
 		"github.add_labels":    github(call.addLabels, readers{"number": number, "labels": words}, "number", "labels"),
 		"github.add_comment":   github(call.addComment, readers{"number": number, "body": text}, "number", "body"),
-		"github.create_issue":  github(call.createIssue, readers{"title": word, "body": text, "labels": words, "assignees": words}, "title"),
-		"github.create_pr":     github(call.createPullRequest, readers{"title": word, "head": word, "base": word, "body": text, "draft": boolean}, "title", "head", "base"),
-		"github.batch":         github(call.batch, readers{"operations": list, "strategy": strategy, "concurrency": number}, "operations"),
+		"github.create_issue": github(call.createIssue,
+			readers{"title": word, "body": text, "labels": words, "assignees": words}, "title"),
+		"github.create_pr": github(call.createPullRequest,
+			readers{"title": word, "head": word, "base": word, "body": text, "draft": boolean}, "title", "head", "base"),
+		"github.batch": github(call.batch, readers{"operations": list, "strategy": strategy, "concurrency": number}, "operations"),
 	}
 }
 
@@ -83,7 +87,7 @@ func (o *Operations) Run(ctx context.Context, request run.OperationRequest) (dom
 type call struct {
 	run.OperationRequest
 	operation
-	owner *Operations
+	operations *Operations
 }
 
 func (o *Operations) prepare(request run.OperationRequest) (call, error) {
@@ -99,8 +103,8 @@ func (o *Operations) prepare(request run.OperationRequest) (call, error) {
 	return call{request, op, o}, nil
 }
 
-// program runs a program with the given standard input. No argument passes through the shell as code.
-func (c call) program(ctx context.Context, name, stdin string, args ...string) (stdout, stderr string, err error) {
+// runProgram runs a program with the given standard input. No argument passes through the shell as code.
+func (c call) runProgram(ctx context.Context, name, stdin string, args ...string) (stdout, stderr string, err error) {
 	command := run.Command{
 		Script: run.Script{
 			Code:      `printf '%s' "$awf_stdin" | ` + name,
@@ -117,7 +121,7 @@ func (c call) program(ctx context.Context, name, stdin string, args ...string) (
 		command.Variables = append(command.Variables, run.Variable{Name: variable, Value: arg})
 	}
 	var out, errs strings.Builder
-	code, err := c.owner.shell.Run(ctx, command, &out, &errs)
+	code, err := c.operations.shell.Run(ctx, command, &out, &errs)
 	const commandNotFound = 127
 	switch {
 	case err != nil:

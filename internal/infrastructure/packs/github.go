@@ -30,8 +30,8 @@ type github struct {
 	api, token string
 }
 
-// connect asks gh only for the token of the API's own host.
-func connect(ctx context.Context) github {
+// newGitHub returns a client with GITHUB_TOKEN, or else with the token that gh has for the API's host.
+func newGitHub(ctx context.Context) github {
 	g := github{api: strings.TrimRight(cmp.Or(os.Getenv("GITHUB_API_URL"), "https://api.github.com"), "/"), token: os.Getenv("GITHUB_TOKEN")}
 	if api, err := url.Parse(g.api); err == nil && g.token == "" {
 		printed, _ := exec.CommandContext(ctx, "gh", "auth", "token", "--hostname="+strings.TrimPrefix(api.Host, "api.")).Output()
@@ -52,30 +52,30 @@ func (g github) get(ctx context.Context, address, accept string) (*http.Response
 		return response, err
 	}
 	defer response.Body.Close()
-	return nil, rejection(response)
+	return nil, responseError(response)
 }
 
-func rejection(response *http.Response) error {
+func responseError(response *http.Response) error {
 	var body struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // The status stands in for a missing message.
 	status, header := response.StatusCode, response.Header
-	said := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, display.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300))
+	message := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, display.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300))
 	limited := status == http.StatusForbidden || status == http.StatusTooManyRequests
 	wait, _ := strconv.Atoi(header.Get("Retry-After"))
 	reset, _ := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
 	switch {
 	case limited && wait > 0:
-		return fmt.Errorf("%s; try again in %s", said, display.Count(wait, "second"))
+		return fmt.Errorf("%s; try again in %s", message, display.Count(wait, "second"))
 	case limited && header.Get("X-Ratelimit-Remaining") == "0":
-		return fmt.Errorf("%s; the rate limit resets at %s, and is higher with GITHUB_TOKEN set", said, time.Unix(reset, 0).Format(time.RFC3339))
+		return fmt.Errorf("%s; the rate limit resets at %s, and is higher with GITHUB_TOKEN set", message, time.Unix(reset, 0).Format(time.RFC3339))
 	case status == http.StatusTooManyRequests, limited && strings.Contains(body.Message, "rate limit"):
-		return fmt.Errorf("%s; try again in a minute", said)
+		return fmt.Errorf("%s; try again in a minute", message)
 	case status == http.StatusUnauthorized:
-		return domain.Errorf(domain.BadUsage, "%s; check GITHUB_TOKEN, or run `gh auth login`", said)
+		return domain.Errorf(domain.BadUsage, "%s; check GITHUB_TOKEN, or run `gh auth login`", message)
 	case status == http.StatusNotFound:
-		return domain.Errorf(domain.NotFound, "%s; a private repository needs GITHUB_TOKEN or `gh auth login`", said)
+		return domain.Errorf(domain.NotFound, "%s; a private repository needs GITHUB_TOKEN or `gh auth login`", message)
 	}
-	return fmt.Errorf("%s", said)
+	return fmt.Errorf("%s", message)
 }
 
 // pages returns all pages of a listing.
@@ -114,7 +114,7 @@ func Search(ctx context.Context, words []string) ([]ports.PublishedPack, error) 
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	query := url.Values{"q": {strings.Join(append([]string{"topic:awf-workflow"}, words...), " ")}, "sort": {"stars"}, "per_page": {"100"}}
-	results, err := pages[struct{ Items []ports.PublishedPack }](ctx, connect(ctx), "/search/repositories?"+query.Encode())
+	results, err := pages[struct{ Items []ports.PublishedPack }](ctx, newGitHub(ctx), "/search/repositories?"+query.Encode())
 	found := []ports.PublishedPack{}
 	for _, page := range results {
 		found = append(found, page.Items...)

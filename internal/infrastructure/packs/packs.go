@@ -39,7 +39,7 @@ func (m Manager) Find(name string) (workspace.Pack, error) {
 
 // Install adds the pack of owner/repo[@version], a directory, a .tar.gz file or a git URL. Only force replaces one.
 func (m Manager) Install(ctx context.Context, from string, global, force bool) (ports.InstalledPack, error) {
-	from, err := located(from)
+	from, err := absoluteIfLocal(from)
 	if err != nil {
 		return ports.InstalledPack{}, err
 	}
@@ -47,87 +47,87 @@ func (m Manager) Install(ctx context.Context, from string, global, force bool) (
 	if err != nil {
 		return ports.InstalledPack{}, err
 	}
-	installed, err := m.install(ctx, job{src, global, force, workspace.PackState{Enabled: true}})
-	return installed, explain("install "+src.origin, err)
+	installed, err := m.install(ctx, installRequest{src, global, force, workspace.PackState{Enabled: true}})
+	return installed, cannot("install "+src.origin, err)
 }
 
 // Update fetches a pack again from where it came.
 func (m Manager) Update(ctx context.Context, pack workspace.Pack) (ports.InstalledPack, error) {
-	was := pack.State.Source
-	if was.Repository == "" {
-		return ports.InstalledPack{}, refuse("pack %q was copied into place, so its source is unknown; install it with --force", pack.Name)
+	previous := pack.State.Source
+	if previous.Repository == "" {
+		return ports.InstalledPack{}, usageErrorf("pack %q was copied into place, so its source is unknown; install it with --force", pack.Name)
 	}
-	src, err := parseSource(was.Repository, was.Version)
+	src, err := parseSource(previous.Repository, previous.Version)
 	if err != nil {
-		return ports.InstalledPack{}, explain("update "+pack.Name, err)
+		return ports.InstalledPack{}, cannot("update "+pack.Name, err)
 	}
 	src.name = pack.Name
-	installed, err := m.install(ctx, job{src, pack.Global, true, pack.State})
-	if errors.Is(err, errCurrent) {
-		return ports.InstalledPack{Name: pack.Name, Version: was.Version, Source: src.origin, Dir: pack.Dir}, nil
+	installed, err := m.install(ctx, installRequest{src, pack.Global, true, pack.State})
+	if errors.Is(err, errUpToDate) {
+		return ports.InstalledPack{Name: pack.Name, Version: previous.Version, Source: src.origin, Dir: pack.Dir}, nil
 	}
-	return installed, explain("update "+pack.Name+" from "+src.origin, err)
+	return installed, cannot("update "+pack.Name+" from "+src.origin, err)
 }
 
-// Remove deletes a pack. It is moved out of sight first, so that half of one is never left in use.
+// Remove deletes a pack. It is first moved to a hidden directory, so that a half-deleted pack is never used.
 func Remove(pack workspace.Pack) error {
-	scratch, err := os.MkdirTemp(filepath.Dir(pack.Dir), ".remove-")
+	tempDir, err := os.MkdirTemp(filepath.Dir(pack.Dir), ".remove-")
 	if err == nil {
-		err = errors.Join(os.Rename(pack.Dir, filepath.Join(scratch, "old")), os.RemoveAll(scratch))
+		err = errors.Join(os.Rename(pack.Dir, filepath.Join(tempDir, "old")), os.RemoveAll(tempDir))
 	}
-	return explain("remove "+pack.Name, err)
+	return cannot("remove "+pack.Name, err)
 }
 
-func explain(action string, err error) error {
+func cannot(action string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("cannot %s: %w", action, err)
 }
 
-type job struct {
+type installRequest struct {
 	source
 	global, replace bool
 	state           workspace.PackState
 }
 
-func (m Manager) install(ctx context.Context, j job) (ports.InstalledPack, error) {
+func (m Manager) install(ctx context.Context, request installRequest) (ports.InstalledPack, error) {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
-	parent := m.Project.PackDir("", j.global)
+	parent := m.Project.PackDir("", request.global)
 	for _, dir := range []string{filepath.Dir(parent), parent} {
 		if _, err := os.Lstat(dir); err != nil {
-			defer os.Remove(dir) // It stays unless empty: a failure must not turn a directory into a project.
+			defer os.Remove(dir) // Only an empty directory is removed: a failed install must not leave a new .awf behind.
 		}
 	}
 	if err := os.MkdirAll(parent, 0o755); err != nil {
 		return ports.InstalledPack{}, err
 	}
-	scratch, err := os.MkdirTemp(parent, ".install-")
+	tempDir, err := os.MkdirTemp(parent, ".install-")
 	if err != nil {
 		return ports.InstalledPack{}, err
 	}
-	defer os.RemoveAll(scratch)
-	staged, version, err := j.stage(ctx, scratch)
+	defer os.RemoveAll(tempDir)
+	staged, version, err := request.stage(ctx, tempDir)
 	if err != nil {
 		return ports.InstalledPack{}, cmp.Or(ctx.Err(), err)
 	}
-	manifest, err := m.check(staged, j.name)
+	manifest, err := m.check(staged, request.name)
 	if err != nil {
 		return ports.InstalledPack{}, err
 	}
-	done := ports.InstalledPack{Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: j.origin, Dir: filepath.Join(parent, manifest.Name), Changed: true}
+	installed := ports.InstalledPack{Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: request.origin, Dir: filepath.Join(parent, manifest.Name), Changed: true}
 	for plugin := range manifest.Plugins {
-		done.Warnings = append(done.Warnings, fmt.Sprintf("the pack asks for the plugin %q, and awf runs no plugins", plugin))
+		installed.Warnings = append(installed.Warnings, fmt.Sprintf("the pack asks for the plugin %q, and awf runs no plugins", plugin))
 	}
-	if err := writeState(staged, j.state, done); err != nil {
+	if err := writeState(staged, request.state, installed); err != nil {
 		return ports.InstalledPack{}, err
 	}
-	return done, swap(staged, done.Dir, j.replace)
+	return installed, swap(staged, installed.Dir, request.replace)
 }
 
-func (s source) stage(ctx context.Context, scratch string) (dir, version string, err error) {
-	dir = filepath.Join(scratch, "new")
+func (s source) stage(ctx context.Context, tempDir string) (dir, version string, err error) {
+	dir = filepath.Join(tempDir, "new")
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return "", "", err
 	}
@@ -136,14 +136,14 @@ func (s source) stage(ctx context.Context, scratch string) (dir, version string,
 		return "", "", err
 	}
 	defer root.Close()
-	if version, err = s.fetch(ctx, &unpacker{root: root}, scratch); err != nil {
+	if version, err = s.fetch(ctx, &unpacker{root: root}, tempDir); err != nil {
 		return "", "", err
 	}
-	dir, err = packIn(dir)
+	dir, err = findPackRoot(dir)
 	return dir, version, err
 }
 
-// check holds a source to the name that it is known by, so that it cannot replace another pack.
+// check reads the manifest. If the source is known by a name, the manifest must have it, so that it cannot replace another pack.
 func (m Manager) check(dir, name string) (workspace.Manifest, error) {
 	manifest, err := workspace.ReadManifest(dir)
 	if err != nil {
@@ -153,15 +153,20 @@ func (m Manager) check(dir, name string) (workspace.Manifest, error) {
 		return manifest, domain.Errorf(domain.InvalidWorkflow, "its manifest must name the pack %q, not %q", name, manifest.Name)
 	}
 	if !manifest.Allows(m.Version) {
-		return manifest, refuse("it needs awf %s, and this is %s", manifest.AWFVersion, m.Version)
+		return manifest, usageErrorf("it needs awf %s, and this is %s", manifest.AWFVersion, m.Version)
 	}
 	return manifest, nil
 }
 
-func writeState(dir string, state workspace.PackState, done ports.InstalledPack) error {
+func writeState(dir string, state workspace.PackState, installed ports.InstalledPack) error {
 	now := time.Now().UTC().Truncate(time.Second)
-	state.Name = done.Name
-	state.Source = workspace.PackSource{Repository: done.Source, Version: done.Version, InstalledAt: cmp.Or(state.Source.InstalledAt, now), UpdatedAt: now}
+	state.Name = installed.Name
+	state.Source = workspace.PackSource{
+		Repository:  installed.Source,
+		Version:     installed.Version,
+		InstalledAt: cmp.Or(state.Source.InstalledAt, now),
+		UpdatedAt:   now,
+	}
 	text, err := json.MarshalIndent(state, "", "  ")
 	if err != nil {
 		return err
@@ -169,13 +174,13 @@ func writeState(dir string, state workspace.PackState, done ports.InstalledPack)
 	return os.WriteFile(filepath.Join(dir, workspace.PackStateFile), append(text, '\n'), 0o644)
 }
 
-// swap puts staged at dir, and leaves what was there in the scratch directory.
+// swap puts staged at dir, and leaves what was there in the temporary directory.
 func swap(staged, dir string, replace bool) error {
 	if _, err := os.Lstat(dir); err != nil {
 		return os.Rename(staged, dir)
 	}
 	if !replace {
-		return refuse("the pack is already installed in %s; --force replaces it", dir)
+		return usageErrorf("the pack is already installed in %s; --force replaces it", dir)
 	}
 	if exchange(staged, dir) == nil {
 		return nil

@@ -157,8 +157,8 @@ func TestAGitSourceIsUpdatedAndKeepsNoPassword(t *testing.T) {
 	commit := func(version string) {
 		writeTools(t, repository, version)
 		for _, args := range []string{"init -q", "add .", "-c user.name=t -c user.email=t@localhost commit -qm m", "tag v" + version} {
-			said, err := exec.Command("git", append([]string{"-C", repository}, strings.Fields(args)...)...).CombinedOutput()
-			require.NoError(t, err, "%s", said)
+			message, err := exec.Command("git", append([]string{"-C", repository}, strings.Fields(args)...)...).CombinedOutput()
+			require.NoError(t, err, "%s", message)
 		}
 	}
 	commit("1.0.0")

@@ -77,7 +77,7 @@ func (g github) save(ctx context.Context, a asset, to io.Writer, limit int64) er
 	defer response.Body.Close()
 	n, err := io.Copy(to, io.LimitReader(response.Body, limit+1))
 	if n > limit {
-		return refuse("%q is larger than %d MiB", a.Name, limit>>20)
+		return usageErrorf("%q is larger than %d MiB", a.Name, limit>>20)
 	}
 	return err
 }
@@ -87,7 +87,7 @@ func (g github) download(ctx context.Context, r release, file *os.File) error {
 	archive := slices.IndexFunc(r.Assets, func(a asset) bool { return strings.HasSuffix(a.Name, ".tar.gz") })
 	checksums := slices.IndexFunc(r.Assets, func(a asset) bool { return a.Name == "checksums.txt" })
 	if archive < 0 || checksums < 0 {
-		return refuse("release %q must have a .tar.gz and a checksums.txt among its assets", r.Tag)
+		return usageErrorf("release %q must have a .tar.gz and a checksums.txt among its assets", r.Tag)
 	}
 	var listed strings.Builder
 	if err := g.save(ctx, r.Assets[checksums], &listed, 1<<20); err != nil {
@@ -96,13 +96,13 @@ func (g github) download(ctx context.Context, r release, file *os.File) error {
 	name, hash := r.Assets[archive].Name, sha256.New()
 	want := checksumOf(name, listed.String())
 	if want == "" {
-		return refuse("checksums.txt does not list %q", name)
+		return usageErrorf("checksums.txt does not list %q", name)
 	}
 	if err := g.save(ctx, r.Assets[archive], io.MultiWriter(file, hash), maxBytes); err != nil {
 		return err
 	}
 	if got := hex.EncodeToString(hash.Sum(nil)); !strings.EqualFold(got, want) {
-		return refuse("the checksum of %q is %s, but checksums.txt says %q", name, got, want)
+		return usageErrorf("the checksum of %q is %s, but checksums.txt says %q", name, got, want)
 	}
 	_, err := file.Seek(0, io.SeekStart)
 	return err

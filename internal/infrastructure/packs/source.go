@@ -20,8 +20,8 @@ import (
 
 const fetchTimeout = 10 * time.Minute
 
-// errCurrent says that there is nothing newer to fetch.
-var errCurrent = errors.New("up to date")
+// errUpToDate says that there is nothing newer to fetch.
+var errUpToDate = errors.New("up to date")
 
 // source is where a pack comes from.
 type source struct {
@@ -29,15 +29,15 @@ type source struct {
 	origin string
 	// name is the pack's name, if it is known before the manifest is read.
 	name string
-	// fetch unpacks it, and may use the directory scratch. It returns the release's version, if there is a release.
-	fetch func(ctx context.Context, into *unpacker, scratch string) (string, error)
+	// fetch unpacks it, and may use the directory tempDir. It returns the release's version, if there is a release.
+	fetch func(ctx context.Context, into *unpacker, tempDir string) (string, error)
 }
 
-// located turns what a user typed into the form that parseSource reads, in which a path is absolute.
-func located(typed string) (string, error) {
-	_, noPack := os.Stat(filepath.Join(typed, workspace.ManifestFile))
+// absoluteIfLocal turns what a user typed into the form that parseSource reads, in which a path is absolute.
+func absoluteIfLocal(typed string) (string, error) {
+	_, manifestErr := os.Stat(filepath.Join(typed, workspace.ManifestFile))
 	isArchive := strings.HasSuffix(typed, ".tar.gz") || strings.HasSuffix(typed, ".tgz")
-	if noPack == nil || strings.HasPrefix(typed, ".") || isArchive && !strings.Contains(typed, "://") {
+	if manifestErr == nil || strings.HasPrefix(typed, ".") || isArchive && !strings.Contains(typed, "://") {
 		return filepath.Abs(typed)
 	}
 	return typed, nil
@@ -54,7 +54,7 @@ func parseSource(text, installed string) (source, error) {
 	if parts := regexp.MustCompile(`^(\w[\w-]*/\.?\w[\w.-]*)(?:@(.+))?$`).FindStringSubmatch(text); parts != nil {
 		return releaseSource(parts[1], parts[2], installed), nil
 	}
-	return source{}, refuse("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL", workspace.ManifestFile)
+	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL", workspace.ManifestFile)
 }
 
 func localSource(name string) source {
@@ -81,22 +81,22 @@ func gitSource(text string) (source, error) {
 	if strings.HasPrefix(address, "http") {
 		parsed, err := url.Parse(address)
 		if err != nil {
-			return source{}, refuse("the git URL is not valid")
+			return source{}, usageErrorf("the git URL is not valid")
 		}
 		parsed.User = nil
 		public = parsed.String()
 	}
-	return source{origin: public + text[len(address):], fetch: func(ctx context.Context, into *unpacker, scratch string) (string, error) {
+	return source{origin: public + text[len(address):], fetch: func(ctx context.Context, into *unpacker, tempDir string) (string, error) {
 		args := []string{"clone", "--quiet", "--depth=1", "--config=core.autocrlf=false"}
 		if ref != "" {
 			args = append(args, "--branch="+ref)
 		}
-		clone := filepath.Join(scratch, "clone")
+		clone := filepath.Join(tempDir, "clone")
 		git := exec.CommandContext(ctx, "git", append(args, "--", address, clone)...)
 		git.WaitDelay = time.Second
-		if said, err := git.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			anonymous := regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(string(said), "://")
-			return "", fmt.Errorf("git clone: %w: %s", err, display.OneLine(anonymous, 500))
+		if message, err := git.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+			redacted := regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(string(message), "://")
+			return "", fmt.Errorf("git clone: %w: %s", err, display.OneLine(redacted, 500))
 		}
 		return "", into.directory(ctx, clone)
 	}}, nil
@@ -104,16 +104,16 @@ func gitSource(text string) (source, error) {
 
 func releaseSource(repository, version, installed string) source {
 	name := strings.TrimPrefix(strings.ToLower(path.Base(repository)), "awf-workflow-")
-	return source{origin: repository, name: name, fetch: func(ctx context.Context, into *unpacker, scratch string) (string, error) {
-		g := connect(ctx)
+	return source{origin: repository, name: name, fetch: func(ctx context.Context, into *unpacker, tempDir string) (string, error) {
+		g := newGitHub(ctx)
 		chosen, err := g.release(ctx, repository, version)
 		if err != nil {
 			return "", err
 		}
 		if newer(installed, chosen.Tag) || strings.TrimPrefix(chosen.Tag, "v") == strings.TrimPrefix(installed, "v") {
-			return "", errCurrent
+			return "", errUpToDate
 		}
-		file, err := os.Create(filepath.Join(scratch, "archive"))
+		file, err := os.Create(filepath.Join(tempDir, "archive"))
 		if err != nil {
 			return "", err
 		}

@@ -25,7 +25,9 @@ const (
 	maxStream = 2 * maxBytes
 )
 
-func refuse(format string, args ...any) error { return domain.Errorf(domain.BadUsage, format, args...) }
+func usageErrorf(format string, args ...any) error {
+	return domain.Errorf(domain.BadUsage, format, args...)
+}
 
 // unpacker writes entries below root, within the limits.
 type unpacker struct {
@@ -40,15 +42,15 @@ func (u *unpacker) add(ctx context.Context, entry *tar.Header, content io.Reader
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case u.entries > maxEntries:
-		return refuse("the pack has more than %d entries", maxEntries)
+		return usageErrorf("the pack has more than %d entries", maxEntries)
 	case entry.Size > maxBytes-u.bytes:
-		return refuse("the pack is larger than %d MiB unpacked", maxBytes>>20)
+		return usageErrorf("the pack is larger than %d MiB unpacked", maxBytes>>20)
 	case entry.Typeflag == tar.TypeXGlobalHeader: // git archive writes one.
 		return nil
 	case len(entry.Name) > maxName:
-		return refuse("an entry's name is longer than %d bytes", maxName)
+		return usageErrorf("an entry's name is longer than %d bytes", maxName)
 	case !filepath.IsLocal(entry.Name):
-		return refuse("the entry %q leaves the pack", entry.Name)
+		return usageErrorf("the entry %q leaves the pack", entry.Name)
 	}
 	u.bytes += entry.Size
 	if err := u.write(path.Clean(entry.Name), entry, content); err != nil {
@@ -77,13 +79,13 @@ func (u *unpacker) write(name string, entry *tar.Header, content io.Reader) erro
 		_, err = io.CopyN(file, content, entry.Size)
 		return errors.Join(err, file.Close())
 	}
-	return refuse("it is no file, directory or link")
+	return usageErrorf("it is no file, directory or link")
 }
 
 func (u *unpacker) archive(ctx context.Context, compressed io.Reader) error {
 	unzipped, err := gzip.NewReader(compressed)
 	if err != nil {
-		return refuse("not a .tar.gz archive: %v", err)
+		return usageErrorf("not a .tar.gz archive: %v", err)
 	}
 	stream := io.LimitReader(unzipped, maxStream)
 	for archive := tar.NewReader(stream); err == nil; {
@@ -98,16 +100,16 @@ func (u *unpacker) archive(ctx context.Context, compressed io.Reader) error {
 		_, err = io.Copy(io.Discard, stream) // gzip's own checksum comes last.
 	}
 	if err != nil {
-		return refuse("the archive is damaged: %v", err)
+		return usageErrorf("the archive is damaged: %v", err)
 	}
 	return nil
 }
 
-// directory copies a tree without its history and its installed packs, among which the copy may be growing.
+// directory copies a tree without .git and without its installed packs, where the copy itself may be being written.
 func (u *unpacker) directory(ctx context.Context, dir string) error {
 	tree := os.DirFS(dir)
 	if _, err := fs.Stat(tree, workspace.ManifestFile); err != nil {
-		return refuse("there is no %s", workspace.ManifestFile)
+		return usageErrorf("there is no %s", workspace.ManifestFile)
 	}
 	return fs.WalkDir(tree, ".", func(name string, found fs.DirEntry, err error) error {
 		switch {
@@ -130,7 +132,7 @@ func (u *unpacker) copy(ctx context.Context, tree fs.FS, name string, found fs.D
 	target, _ := fs.ReadLink(tree, name) // Empty unless it is a link.
 	entry, err := tar.FileInfoHeader(info, target)
 	if err != nil {
-		return refuse("%q is no file, directory or link", name)
+		return usageErrorf("%q is no file, directory or link", name)
 	}
 	entry.Name = name
 	if !info.Mode().IsRegular() {
@@ -144,9 +146,9 @@ func (u *unpacker) copy(ctx context.Context, tree fs.FS, name string, found fs.D
 	return u.add(ctx, entry, file)
 }
 
-// packIn returns the directory that holds the manifest: dir, or the one folder that the archive was made of.
+// findPackRoot returns the directory that holds the manifest: dir, or the one folder that the archive was made of.
 // Links are checked last and from there, as one link can change where another leads.
-func packIn(dir string) (string, error) {
+func findPackRoot(dir string) (string, error) {
 	if _, err := os.Lstat(filepath.Join(dir, workspace.ManifestFile)); err != nil {
 		entries, _ := os.ReadDir(dir)
 		var folders []string
@@ -165,15 +167,15 @@ func packIn(dir string) (string, error) {
 	}
 	defer root.Close()
 	if _, err := root.Lstat(workspace.ManifestFile); err != nil {
-		return "", refuse("there is no %s", workspace.ManifestFile)
+		return "", usageErrorf("there is no %s", workspace.ManifestFile)
 	}
-	if err := root.RemoveAll(workspace.PackStateFile); err != nil { // That file is awf's to write.
+	if err := root.RemoveAll(workspace.PackStateFile); err != nil { // awf writes its own.
 		return "", err
 	}
 	return dir, fs.WalkDir(root.FS(), ".", func(name string, found fs.DirEntry, err error) error {
 		if err == nil && found.Type() == fs.ModeSymlink {
 			if _, err := root.Stat(name); err != nil {
-				return refuse("the link %q leads to nothing inside the pack", name)
+				return usageErrorf("the link %q leads to nothing inside the pack", name)
 			}
 		}
 		return err

@@ -207,9 +207,6 @@ func loopKeys() keys[workflow.Loop] {
 // loopExitKeys are the keys that say where to go after a loop.
 func loopExitKeys() keys[workflow.State] {
 	readOnSuccess := func(d *decoder, n *yaml.Node, s *workflow.State) {
-		if d.loopExits == nil {
-			d.loopExits = map[*workflow.State]domain.Text{}
-		}
 		d.loopExits[s] = text().read(d, n)
 	}
 	return keys[workflow.State]{

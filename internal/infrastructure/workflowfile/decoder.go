@@ -39,7 +39,13 @@ type decoder struct {
 	templates templates
 }
 
-func newDecoder(file workflow.File) *decoder { return &decoder{main: &document{File: file}} }
+func newDecoder(file workflow.File) *decoder {
+	return &decoder{
+		main:      &document{File: file},
+		origins:   map[*yaml.Node]*document{},
+		loopExits: map[*workflow.State]domain.Text{},
+	}
+}
 
 // parse returns the root of a file, with aliases and merge keys resolved, or nil if it cannot be read.
 func (d *decoder) parse(doc *document) *yaml.Node {
@@ -78,13 +84,9 @@ func (d *decoder) syntaxError(doc *document, loadError *yaml.LoadError) {
 }
 
 func (d *decoder) setOrigin(n *yaml.Node, doc *document) {
-	if doc == d.main {
-		return
+	if doc != d.main {
+		d.origins[n] = doc
 	}
-	if d.origins == nil {
-		d.origins = map[*yaml.Node]*document{}
-	}
-	d.origins[n] = doc
 }
 
 func (d *decoder) origin(n *yaml.Node) *document { return cmp.Or(d.origins[n], d.main) }

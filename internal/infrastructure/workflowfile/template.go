@@ -99,9 +99,6 @@ func (d *decoder) template(name string) *template {
 	if t := d.templates.loaded[name]; t != nil {
 		return t
 	}
-	if d.templates.loaded == nil {
-		d.templates.loaded = map[string]*template{}
-	}
 	t := &template{}
 	d.templates.loaded[name] = t
 	file, known := d.templates.files[name]

@@ -13,7 +13,7 @@ import (
 // Beside errors it returns as much of the workflow as it could read.
 func Parse(source workflow.Source, find func(template string) (workflow.File, error)) (*workflow.Workflow, domain.Diagnostics) {
 	d := newDecoder(workflow.File{Path: source.Path, Text: source.Text})
-	d.templates = templates{files: maps.Clone(source.Templates), find: find}
+	d.templates = templates{files: maps.Clone(source.Templates), find: find, loaded: map[string]*template{}}
 	wf := &workflow.Workflow{Source: source, States: map[string]*workflow.State{}}
 	if root := d.parse(d.main); root != nil {
 		workflowKeys().read(d, root, wf, "the workflow")

@@ -29,7 +29,7 @@ func (f checkKeyFile) Find() (secret.CheckKey, error) {
 	return key, nil
 }
 
-// FindOrCreate reads the key, after it has made one if there is none. Processes that make one at once all get the same.
+// FindOrCreate reads the key, and creates it first if there is none. Processes that create it at once all get the same key.
 func (f checkKeyFile) FindOrCreate() (secret.CheckKey, error) {
 	key, err := f.Find()
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -39,25 +39,25 @@ func (f checkKeyFile) FindOrCreate() (secret.CheckKey, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	draft, err := os.CreateTemp(dir, ".key-*")
+	temp, err := os.CreateTemp(dir, ".key-*")
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(draft.Name())
+	defer os.Remove(temp.Name())
 	key = make(secret.CheckKey, checkKeyBytes)
 	_, _ = rand.Read(key) // It never fails.
-	_, err = draft.Write(key)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+	_, err = temp.Write(key)
+	if err := errors.Join(err, temp.Sync(), temp.Close()); err != nil {
 		return nil, err
 	}
 	// Unlike a rename, a link never replaces another process's key.
-	if err := os.Link(draft.Name(), string(f)); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(temp.Name(), string(f)); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}
 	return f.Find()
 }
 
-// CheckKeys returns the keeper of the user's key. Its file does not move with the storage directory.
+// CheckKeys returns the store of the user's key. Its file does not move with the storage directory.
 func (p *Project) CheckKeys() ports.CheckKeys {
 	return checkKeyFile(filepath.Join(p.workspace.state, "secret-check.key"))
 }

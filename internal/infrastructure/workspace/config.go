@@ -25,15 +25,15 @@ func (p *Project) Config() (workflow.Config, error) {
 	if !config.Exists && w.configPath != "" {
 		return config, domain.Errorf(domain.NotFound, "config file %s, which AWF_CONFIG_PATH names, not found", config.Path)
 	}
-	users := findYAML(w.config, "config")
-	for _, path := range []string{users, filepath.Join(root, ".awf.yaml"), config.Path} {
+	userConfig := findYAML(w.config, "config")
+	for _, path := range []string{userConfig, filepath.Join(root, ".awf.yaml"), config.Path} {
 		if !exists(path) {
 			continue
 		}
 		file, err := readYAML(path)
 		if err == nil {
 			owner := ""
-			if path != users && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/") {
+			if path != userConfig && strings.HasPrefix(path, strings.TrimSuffix(root, "/")+"/") {
 				owner = root
 			}
 			problems := workflowfile.ReadConfig(file, owner, &config)

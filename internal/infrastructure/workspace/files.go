@@ -23,13 +23,13 @@ type files struct {
 	*Workspace
 	source workflow.Source
 	root   string
-	// beside is the directory of the workflow's file.
-	beside string
+	// workflowDir is the directory of the workflow's file.
+	workflowDir string
 }
 
 // Files implements ports.Project.
 func (p *Project) Files(source workflow.Source) ports.WorkflowFiles {
-	return &files{Workspace: p.workspace, source: source, root: p.Root(), beside: filepath.Dir(source.Path)}
+	return &files{Workspace: p.workspace, source: source, root: p.Root(), workflowDir: filepath.Dir(source.Path)}
 }
 
 func (f *files) Dirs() map[string]string {
@@ -46,15 +46,15 @@ func (f *files) Dirs() map[string]string {
 }
 
 func (f *files) Resolve(kind, rest string) string {
-	own := filepath.Dir(f.beside)
+	parentDir := filepath.Dir(f.workflowDir)
 	var dirs []string
 	// An override holds only some of a pack's files, so it never stands for the whole directory.
 	if f.source.Pack != "" && strings.Trim(rest, "/") != "" {
 		dirs = f.packOverrides(kind)
 	}
-	users := filepath.Join(f.config, kind)
-	dirs = append(dirs, filepath.Join(own, kind), filepath.Join(f.beside, kind), users, filepath.Join(f.root, projectDir, kind))
-	path := filepath.Join(users, rest)
+	userDir := filepath.Join(f.config, kind)
+	dirs = append(dirs, filepath.Join(parentDir, kind), filepath.Join(f.workflowDir, kind), userDir, filepath.Join(f.root, projectDir, kind))
+	path := filepath.Join(userDir, rest)
 	if i := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, rest)) }); i >= 0 {
 		path = filepath.Join(dirs[i], rest)
 	}
@@ -66,15 +66,15 @@ func (f *files) Resolve(kind, rest string) string {
 
 // packOverrides returns the directories whose files of a kind replace those of the workflow's pack.
 func (f *files) packOverrides(kind string) (dirs []string) {
-	pack := filepath.Dir(f.beside)
-	for _, above := range append([]string{f.root}, upwards(filepath.Dir(pack))...) {
+	pack := filepath.Dir(f.workflowDir)
+	for _, above := range append([]string{f.root}, dirAndParents(filepath.Dir(pack))...) {
 		dirs = append(dirs, filepath.Join(above, projectDir, kind, f.source.Pack))
 	}
 	return dirs
 }
 
-// near returns a path that is absolute, starts with ~/, or starts in dir.
-func (f *files) near(dir, path string) string {
+// expandPath makes a path absolute. It expands ~/, and a relative path starts in dir.
+func (f *files) expandPath(dir, path string) string {
 	if rest, fromHome := strings.CutPrefix(path, "~/"); fromHome {
 		return filepath.Join(f.home, rest)
 	}
@@ -82,15 +82,15 @@ func (f *files) near(dir, path string) string {
 }
 
 func (f *files) Template(path string) (domain.Text, bool, error) {
-	path = f.near(f.beside, path)
-	text, verbatim, err := readProse(path)
+	path = f.expandPath(f.workflowDir, path)
+	text, verbatim, err := readText(path)
 	return domain.Text{Source: text, Pos: domain.Position{File: path, Line: 1, Column: 1}, Block: true}, verbatim, err
 }
 
 func (f *files) Read(path string) (string, error) {
-	found := f.near(f.source.Dir, path)
-	if beside := f.near(f.beside, path); !exists(found) && exists(beside) {
-		found = beside
+	found := f.expandPath(f.source.Dir, path)
+	if workflowDir := f.expandPath(f.workflowDir, path); !exists(found) && exists(workflowDir) {
+		found = workflowDir
 	}
 	return readFile(found, maxOtherFile)
 }
@@ -98,10 +98,10 @@ func (f *files) Read(path string) (string, error) {
 func (f *files) Exists(path string) bool { return path != "" && exists(absolute(f.source.Dir, path)) }
 
 func (f *files) Role(nameOrPath string) (string, error) {
-	if climbs(nameOrPath) {
+	if hasDotDot(nameOrPath) {
 		return "", domain.Errorf(domain.BadUsage, "role %q must not contain ..", nameOrPath)
 	}
-	path := f.near(f.beside, nameOrPath)
+	path := f.expandPath(f.workflowDir, nameOrPath)
 	if !strings.Contains(nameOrPath, "/") && !strings.HasPrefix(nameOrPath, ".") {
 		var err error
 		if path, err = findFolder("role", nameOrPath, roleFile, f.folders("roles", f.rolesPath, ".agents")); err != nil {
@@ -115,7 +115,7 @@ func (f *files) Role(nameOrPath string) (string, error) {
 }
 
 func (f *files) Skill(skill workflow.Skill) (run.SkillFolder, error) {
-	dir := f.near(f.beside, skill.Path.Source)
+	dir := f.expandPath(f.workflowDir, skill.Path.Source)
 	var err error
 	if !skill.Path.IsSet() {
 		if dir, err = findFolder("skill", skill.Name.Source, skillFile, f.folders("skills", f.skillsPath, ".agents", ".claude")); err != nil {
@@ -132,16 +132,16 @@ func (f *files) Skill(skill workflow.Skill) (run.SkillFolder, error) {
 	return folder, nil
 }
 
-// folders returns where skills or roles are searched. shared names other tools' directories; override replaces all
-// but a pack's own, which come first, after the project's overrides of them.
+// folders returns where skills or roles are searched. A pack's overrides and its own folder come first.
+// Then comes override, if it is set. Otherwise awf's own folders follow, and those of the tools that shared names.
 func (f *files) folders(kind, override string, shared ...string) (dirs []string) {
 	if f.source.Pack != "" {
 		overrides := slices.DeleteFunc(f.packOverrides(kind), func(dir string) bool { return !isDir(dir) })
-		dirs = append(overrides, filepath.Join(filepath.Dir(f.beside), kind))
+		dirs = append(overrides, filepath.Join(filepath.Dir(f.workflowDir), kind))
 	}
 	if override != "" {
 		for _, dir := range filepath.SplitList(override) {
-			dirs = append(dirs, f.near(f.source.Dir, dir))
+			dirs = append(dirs, f.expandPath(f.source.Dir, dir))
 		}
 		return dirs
 	}
@@ -175,7 +175,7 @@ func findFolder(what, name, file string, dirs []string) (string, error) {
 
 // readBody returns a Markdown file's trimmed text without its front matter.
 func readBody(path string) (string, error) {
-	text, _, err := readProse(path)
+	text, _, err := readText(path)
 	if strings.HasPrefix(text, "---\n") {
 		if _, body, closed := strings.Cut(text[len("---"):]+"\n", "\n---\n"); closed {
 			text = body

@@ -66,7 +66,7 @@ func ReadManifest(dir string) (Manifest, error) {
 	return manifest, checkWorkflowFiles(dir, manifest)
 }
 
-// manifests spares each workflow of a pack the parsing of all their names.
+// manifests caches parsed manifests. Without it, loading each of a pack's workflows would parse the list of all of them.
 var manifests memo.Cache[Manifest]
 
 func parseManifest(dir string) (Manifest, error) {
@@ -83,7 +83,8 @@ func parseManifest(dir string) (Manifest, error) {
 func checkWorkflowFiles(dir string, manifest Manifest) error {
 	for _, name := range manifest.Workflows {
 		if findYAML(filepath.Join(dir, "workflows"), name) == "" {
-			return domain.Errorf(domain.InvalidWorkflow, "%s: workflow %q has no file workflows/%[2]s.yaml", filepath.Join(dir, ManifestFile), name)
+			return domain.Errorf(domain.InvalidWorkflow, "%s: workflow %q has no file workflows/%[2]s.yaml",
+				filepath.Join(dir, ManifestFile), name)
 		}
 	}
 	return nil
@@ -112,7 +113,7 @@ func (p *Project) Packs() []Pack {
 	return packs
 }
 
-// packs leaves a missing workflow file to be that workflow's problem alone.
+// packs does not check that each listed workflow has a file, so that a missing one does not break the pack's others.
 func (p *Project) packs(root string) (packs []Pack) {
 	for _, global := range []bool{false, true} {
 		parent := p.packsDir(root, global)
@@ -144,7 +145,7 @@ func readPack(dir string, global bool) Pack {
 	}
 	if path := filepath.Join(dir, PackStateFile); exists(path) {
 		state := PackState{Enabled: true}
-		text, _, err := readProse(path)
+		text, _, err := readText(path)
 		if err = cmp.Or(err, json.Unmarshal([]byte(text), &state)); err != nil {
 			pack.Problem = cmp.Or(pack.Problem, path+": "+err.Error())
 		}
@@ -169,7 +170,7 @@ func (pack Pack) listings() (listings []workflow.Listing) {
 	return listings
 }
 
-func (pack Pack) locate(name, root, here string) (workflow.Source, error) {
+func (pack Pack) locate(name, root, workDir string) (workflow.Source, error) {
 	name, _ = yamlName(name)
 	switch {
 	case !pack.Enabled:
@@ -177,10 +178,11 @@ func (pack Pack) locate(name, root, here string) (workflow.Source, error) {
 	case pack.Problem != "":
 		return workflow.Source{}, domain.Errorf(domain.InvalidWorkflow, "%s", pack.Problem)
 	case !slices.Contains(pack.Manifest.Workflows, name):
-		return workflow.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found in pack %q%s", name, pack.Name, nearest.Suggest(name, pack.Manifest.Workflows))
+		return workflow.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found in pack %q%s",
+			name, pack.Name, nearest.Suggest(name, pack.Manifest.Workflows))
 	case !pack.Global:
-		here = root
+		workDir = root
 	}
 	dir := filepath.Join(pack.Dir, "workflows")
-	return workflow.Source{Path: cmp.Or(findYAML(dir, name), filepath.Join(dir, name+".yaml")), Pack: pack.Name, Dir: here}, nil
+	return workflow.Source{Path: cmp.Or(findYAML(dir, name), filepath.Join(dir, name+".yaml")), Pack: pack.Name, Dir: workDir}, nil
 }

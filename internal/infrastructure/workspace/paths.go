@@ -26,7 +26,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// isFile counts pipes and devices too, so that reading one says what is wrong with it.
+// isFile is true for pipes and devices too, so that the attempt to read one reports what is wrong with it.
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir()
@@ -92,4 +92,4 @@ func filesUnder(dir string, depth int) (files []string) {
 	return files
 }
 
-func climbs(path string) bool { return slices.Contains(strings.Split(path, "/"), "..") }
+func hasDotDot(path string) bool { return slices.Contains(strings.Split(path, "/"), "..") }

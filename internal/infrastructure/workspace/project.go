@@ -25,7 +25,7 @@ type Project struct {
 	workspace *Workspace
 	// dir is the directory that was opened.
 	dir string
-	// suggestions spares each caller of one missing workflow a search of all the others.
+	// suggestions caches the "did you mean" for a missing workflow, so that many calls of it search the catalog only once.
 	suggestions memo.Cache[string]
 }
 
@@ -33,10 +33,7 @@ var _ ports.Project = (*Project)(nil)
 
 // Root implements ports.Project.
 func (p *Project) Root() string {
-	if isDir(filepath.Join(p.dir, projectDir)) {
-		return p.dir
-	}
-	for _, dir := range p.possibleRoots()[1:] {
+	for _, dir := range p.possibleRoots() {
 		if isDir(filepath.Join(dir, projectDir)) {
 			return dir
 		}
@@ -46,13 +43,13 @@ func (p *Project) Root() string {
 
 // possibleRoots returns the opened directory and, inside a repository, its parents up to the repository's root.
 func (p *Project) possibleRoots() []string {
-	dirs := upwards(p.dir)
+	dirs := dirAndParents(p.dir)
 	top := slices.IndexFunc(dirs, func(dir string) bool { return exists(filepath.Join(dir, ".git")) })
 	return dirs[:max(top, 0)+1]
 }
 
-// upwards returns a directory and all above it.
-func upwards(dir string) []string {
+// dirAndParents returns a directory and all above it.
+func dirAndParents(dir string) []string {
 	dirs := []string{dir}
 	for parent := filepath.Dir(dir); parent != dir; dir, parent = parent, filepath.Dir(parent) {
 		dirs = append(dirs, parent)
@@ -60,30 +57,32 @@ func upwards(dir string) []string {
 	return dirs
 }
 
-// place is a directory that is searched.
-type place struct {
+// searchDir is a directory that is searched.
+type searchDir struct {
 	origin, dir string
 }
 
-// places returns where files of a kind are searched, in order. override is the value of the kind's variable.
-func (p *Project) places(root, kind, override string) (found []place) {
+// searchDirs returns where files of a kind are searched, in order. override is the value of the kind's variable.
+func (p *Project) searchDirs(root, kind, override string) (found []searchDir) {
 	if override != "" {
-		found = append(found, place{"env", absolute(p.dir, override)})
+		found = append(found, searchDir{"env", absolute(p.dir, override)})
 	}
-	return append(found, place{"local", filepath.Join(root, projectDir, kind)}, place{"global", filepath.Join(p.workspace.config, kind)})
+	return append(found,
+		searchDir{"local", filepath.Join(root, projectDir, kind)},
+		searchDir{"global", filepath.Join(p.workspace.config, kind)})
 }
 
-func (p *Project) workflowPlaces(root string) []place {
-	return p.places(root, "workflows", p.workspace.workflowsPath)
+func (p *Project) workflowDirs(root string) []searchDir {
+	return p.searchDirs(root, "workflows", p.workspace.workflowsPath)
 }
 
 // catalog returns every workflow that has a name, sorted, without reading any.
 func (p *Project) catalog() []workflow.Listing {
 	root := p.Root()
 	var listings []workflow.Listing
-	for _, place := range p.workflowPlaces(root) {
-		for name, path := range yamlFiles(place.dir) {
-			listings = append(listings, workflow.Listing{Ref: name, Path: path, Origin: place.origin})
+	for _, searchDir := range p.workflowDirs(root) {
+		for name, path := range yamlFiles(searchDir.dir) {
+			listings = append(listings, workflow.Listing{Ref: name, Path: path, Origin: searchDir.origin})
 		}
 	}
 	seen := map[string]bool{}
@@ -99,19 +98,16 @@ func (p *Project) catalog() []workflow.Listing {
 
 // List implements ports.Project.
 func (p *Project) List() []workflow.Listing {
-	const filesPerWorker = 16
 	listings := p.catalog()
 	var workers errgroup.Group
 	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for batch := range slices.Chunk(listings, filesPerWorker) {
+	for i := range listings {
 		workers.Go(func() error {
-			for i := range batch {
-				describe(&batch[i])
-			}
+			describe(&listings[i])
 			return nil
 		})
 	}
-	_ = workers.Wait() // A problem stays with its listing.
+	_ = workers.Wait() // No worker fails: describe stores a problem in its listing.
 	return listings
 }
 
@@ -145,32 +141,32 @@ func (p *Project) Find(ref string, caller *workflow.Source) (workflow.Source, er
 // locate returns a workflow's Path, Pack and Dir. A bare name means a workflow before it means
 // a file, so that a program called build does not hide the workflow of that name.
 func (p *Project) locate(ref string, caller *workflow.Source) (workflow.Source, error) {
-	root, here := p.Root(), p.dir
+	root, workDir := p.Root(), p.dir
 	var besideCaller string
 	if caller != nil {
-		here = caller.Dir
+		workDir = caller.Dir
 		besideCaller = findYAML(filepath.Dir(caller.Path), ref)
 		if besideCaller != "" && caller.Pack != "" && filepath.Base(ref) == ref {
-			return workflow.Source{Path: besideCaller, Pack: caller.Pack, Dir: here}, nil
+			return workflow.Source{Path: besideCaller, Pack: caller.Pack, Dir: workDir}, nil
 		}
 	}
-	file := absolute(here, ref)
-	pack, name, slashed := strings.Cut(ref, "/")
-	if _, hasEnding := yamlName(ref); (slashed || hasEnding) && isFile(file) {
-		return sourceAt(file, here), nil
+	file := absolute(workDir, ref)
+	pack, name, hasSlash := strings.Cut(ref, "/")
+	if _, hasEnding := yamlName(ref); (hasSlash || hasEnding) && isFile(file) {
+		return sourceAt(file, workDir), nil
 	}
-	if slashed {
+	if hasSlash {
 		if pack, installed := p.pack(root, pack); installed {
-			return pack.locate(name, root, here)
+			return pack.locate(name, root, workDir)
 		}
-	} else if source, found := p.named(ref, root, here); found {
+	} else if source, found := p.findByName(ref, root, workDir); found {
 		return source, nil
 	}
 	if isFile(file) {
-		return sourceAt(file, here), nil
+		return sourceAt(file, workDir), nil
 	}
 	if besideCaller != "" {
-		return sourceAt(besideCaller, here), nil
+		return sourceAt(besideCaller, workDir), nil
 	}
 	suggestion, _ := p.suggestions.Get(ref, func(string) (string, error) {
 		var refs []string
@@ -182,21 +178,21 @@ func (p *Project) locate(ref string, caller *workflow.Source) (workflow.Source, 
 	return workflow.Source{}, domain.Errorf(domain.NotFound, "workflow %q not found%s", ref, suggestion)
 }
 
-func (p *Project) named(name, root, here string) (workflow.Source, bool) {
-	for _, place := range p.workflowPlaces(root) {
-		if path := findYAML(place.dir, name); path != "" {
-			if place.origin == "local" {
-				here = root
+func (p *Project) findByName(name, root, workDir string) (workflow.Source, bool) {
+	for _, searchDir := range p.workflowDirs(root) {
+		if path := findYAML(searchDir.dir, name); path != "" {
+			if searchDir.origin == "local" {
+				workDir = root
 			}
-			return workflow.Source{Path: path, Dir: here}, true
+			return workflow.Source{Path: path, Dir: workDir}, true
 		}
 	}
 	return workflow.Source{}, false
 }
 
 // sourceAt describes a workflow given by its path. One that lies in a pack belongs to it, installed or not.
-func sourceAt(path, here string) workflow.Source {
-	source := workflow.Source{Path: path, Dir: here}
+func sourceAt(path, workDir string) workflow.Source {
+	source := workflow.Source{Path: path, Dir: workDir}
 	if dir := filepath.Dir(path); filepath.Base(dir) == "workflows" {
 		if manifest, err := parseManifest(filepath.Dir(dir)); err == nil {
 			source.Pack = manifest.Name

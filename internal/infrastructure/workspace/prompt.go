@@ -11,18 +11,20 @@ import (
 	"awf/internal/text/nearest"
 )
 
-func (p *Project) promptPlaces() []place {
-	return p.places(p.Root(), "prompts", p.workspace.promptsPath)
+func (p *Project) promptDirs() []searchDir {
+	return p.searchDirs(p.Root(), "prompts", p.workspace.promptsPath)
 }
 
 // Prompts lists the prompt files by name, without those that another of the same name hides.
 func (p *Project) Prompts() []ports.PromptFile {
 	prompts := []ports.PromptFile{}
-	for _, place := range p.promptPlaces() {
-		for _, name := range filesUnder(place.dir, maxPromptDepth) {
-			path := filepath.Join(place.dir, name)
+	for _, searchDir := range p.promptDirs() {
+		for _, name := range filesUnder(searchDir.dir, maxPromptDepth) {
+			path := filepath.Join(searchDir.dir, name)
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && !strings.HasPrefix(info.Name(), ".") {
-				prompts = append(prompts, ports.PromptFile{name, place.origin, path, info.Size(), info.ModTime()})
+				prompts = append(prompts, ports.PromptFile{
+					Name: name, Source: searchDir.origin, Path: path, Size: info.Size(), ModTime: info.ModTime(),
+				})
 			}
 		}
 	}
@@ -35,12 +37,12 @@ const maxPromptDepth = 32
 // Prompt implements ports.Project. The path may still start with @prompts/.
 func (p *Project) Prompt(path string) (string, error) {
 	path = strings.TrimPrefix(path, "@prompts/")
-	if !filepath.IsLocal(path) || climbs(path) {
+	if !filepath.IsLocal(path) || hasDotDot(path) {
 		return "", domain.Errorf(domain.BadUsage, "prompt path %q must stay inside the prompts directory", path)
 	}
-	for _, place := range p.promptPlaces() {
-		if file := filepath.Join(place.dir, path); isFile(file) {
-			text, _, err := readProse(file)
+	for _, searchDir := range p.promptDirs() {
+		if file := filepath.Join(searchDir.dir, path); isFile(file) {
+			text, _, err := readText(file)
 			return strings.TrimSpace(text), err
 		}
 	}

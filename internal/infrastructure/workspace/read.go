@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -21,12 +20,12 @@ import (
 const (
 	maxYAMLFile  = 4 << 20
 	maxOtherFile = 1 << 20
-	// Each entry of a list or a map needs one of yamlMarks, and costs the parser some 200 bytes however short it is.
-	yamlMarks    = ",:-?[{"
-	maxYAMLMarks = 400_000
+	// Each entry of a list or a map needs one of yamlIndicators, and costs the parser some 200 bytes however short it is.
+	yamlIndicators    = ",:-?[{"
+	maxYAMLIndicators = 400_000
 )
 
-// readFile returns the content of a regular file. It never blocks on a pipe or a device.
+// readFile returns the content of a regular file. It opens with O_NONBLOCK so that a named pipe gives an error and no hang.
 func readFile(path string, limit int64) (string, error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
@@ -42,14 +41,14 @@ func readFile(path string, limit int64) (string, error) {
 	if !info.Mode().IsRegular() {
 		return "", domain.Errorf(domain.BadUsage, "%s: not a regular file", path)
 	}
-	content := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
-	if _, err := content.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
 		return "", err
 	}
-	if int64(content.Len()) > limit {
+	if int64(len(content)) > limit {
 		return "", domain.Errorf(domain.BadUsage, "%s: larger than the limit of %d MiB", path, limit>>20)
 	}
-	return content.String(), nil
+	return string(content), nil
 }
 
 // Decode drops a byte order mark, and reads UTF-16 after one.
@@ -58,8 +57,8 @@ func Decode(content string) string {
 	return text
 }
 
-// readProse reads a script, a prompt or the like, as text with plain line feeds. verbatim is set if that changed nothing.
-func readProse(path string) (text string, verbatim bool, err error) {
+// readText reads a script, a prompt or the like, as text with plain line feeds. verbatim is set if that changed nothing.
+func readText(path string) (text string, verbatim bool, err error) {
 	content, err := readFile(path, maxOtherFile)
 	text = strings.ReplaceAll(Decode(content), "\r\n", "\n")
 	return text, text == content, err
@@ -80,9 +79,10 @@ func readYAML(path string) (workflow.File, error) {
 		problems.Errorf(domain.Position{File: path, Line: firstInvalidLine(text), Column: 1}, "this line is not UTF-8: save the file as UTF-8")
 		return workflow.File{}, problems.Err()
 	}
-	if countMarks(text) > maxYAMLMarks {
+	if countIndicators(text) > maxYAMLIndicators {
 		return workflow.File{}, domain.Errorf(domain.InvalidWorkflow,
-			"%s: too many entries: the limit is %d of the characters %s together; keep bulk data in a file of its own", path, maxYAMLMarks, yamlMarks)
+			"%s: too many entries: the limit is %d of the characters %s together; keep bulk data in a file of its own",
+			path, maxYAMLIndicators, yamlIndicators)
 	}
 	return workflow.File{Path: path, Text: text}, nil
 }
@@ -91,8 +91,8 @@ func firstInvalidLine(text string) int {
 	return 1 + slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
 }
 
-func countMarks(text string) (count int) {
-	for _, mark := range yamlMarks {
+func countIndicators(text string) (count int) {
+	for _, mark := range yamlIndicators {
 		count += strings.Count(text, string(mark))
 	}
 	return count

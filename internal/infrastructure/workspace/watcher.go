@@ -11,16 +11,16 @@ type watcher struct {
 	mu            sync.Mutex
 	notifier      *fsnotify.Watcher
 	subscriptions map[*subscription]bool
-	// users counts the subscriptions that watch each directory.
-	users map[string]int
+	// watchCounts counts the subscriptions that watch each directory.
+	watchCounts map[string]int
 }
 
 type subscription struct {
-	interest
+	watchSet
 	wake chan struct{}
 }
 
-func (s *subscription) poke() {
+func (s *subscription) notify() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -28,21 +28,21 @@ func (s *subscription) poke() {
 }
 
 // subscribe replaces a subscription's interest. What the system refuses to watch stays unwatched.
-func (w *watcher) subscribe(s *subscription, wanted interest) {
+func (w *watcher) subscribe(s *subscription, wanted watchSet) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	previous := s.watched
-	s.interest = wanted
+	s.watchSet = wanted
 	if w.notifier == nil {
 		notifier, err := fsnotify.NewWatcher()
 		if err != nil {
 			return
 		}
-		w.notifier, w.subscriptions, w.users = notifier, map[*subscription]bool{}, map[string]int{}
+		w.notifier, w.subscriptions, w.watchCounts = notifier, map[*subscription]bool{}, map[string]int{}
 		go w.dispatch(notifier)
 	}
 	for dir := range wanted.watched {
-		w.users[dir]++
+		w.watchCounts[dir]++
 		_ = w.notifier.Add(dir) // Again each time: the directory may have been replaced.
 	}
 	if w.subscriptions[s] {
@@ -53,9 +53,9 @@ func (w *watcher) subscribe(s *subscription, wanted interest) {
 
 func (w *watcher) release(dirs map[string]bool) {
 	for dir := range dirs {
-		w.users[dir]--
-		if w.users[dir] == 0 {
-			delete(w.users, dir)
+		w.watchCounts[dir]--
+		if w.watchCounts[dir] == 0 {
+			delete(w.watchCounts, dir)
 			_ = w.notifier.Remove(dir) // A deleted directory has no watch left.
 		}
 	}
@@ -89,8 +89,8 @@ func (w *watcher) dispatch(notifier *fsnotify.Watcher) {
 		}
 		w.mu.Lock()
 		for s := range w.subscriptions {
-			if event.Name == "" || s.concerns(event) {
-				s.poke()
+			if event.Name == "" || s.matches(event) {
+				s.notify()
 			}
 		}
 		w.mu.Unlock()

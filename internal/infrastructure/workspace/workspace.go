@@ -9,7 +9,7 @@ import (
 	"awf/internal/infrastructure/workflowfile"
 )
 
-// Settings are the command line's say in where things are. Both may be empty.
+// Settings are the locations that the command line can override. Both may be empty.
 type Settings struct {
 	Storage    string
 	ConfigFile string
