@@ -111,7 +111,7 @@ type FileTexts interface {
 	TextOf(path string) string
 }
 
-// A generated file may be one line, which only its first few problems quote.
+// A generated file may be one very long line. Only the first maxLongQuotes problems quote a line over longLine bytes.
 const longLine, maxLongQuotes = 1000, 5
 
 // Arrange sorts the problems by position, drops repeats and quotes the lines that stand in source.

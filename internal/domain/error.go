@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// ErrorKind says what went wrong. It decides the exit status and the protocol error; the words of a message never do.
+// ErrorKind says what went wrong. It decides the exit status and the protocol error; the text of a message never does.
 type ErrorKind string
 
 // Kinds of error around a run.

@@ -15,7 +15,7 @@ const LongestWait = 100 * 365 * 24 * time.Hour
 func ParseDuration(text string, unit time.Duration) (time.Duration, error) {
 	text = strings.TrimSpace(text)
 	duration, err := time.ParseDuration(text)
-	if number, notBare := strconv.ParseFloat(text, 64); notBare == nil && !math.IsNaN(number) {
+	if number, numberErr := strconv.ParseFloat(text, 64); numberErr == nil && !math.IsNaN(number) {
 		duration, err = time.Duration(min(number*float64(unit), float64(LongestWait))), nil
 	}
 	if err != nil || duration < 0 {

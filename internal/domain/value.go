@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Value is a user's own datum: nil, bool, int, float64, string, []Value, map[string]Value,
+// Value is a piece of a user's data: nil, bool, int, float64, string, []Value, map[string]Value,
 // or json.Number for a number that neither int nor float64 would print as it is spelt, such as 3.10.
 type Value = any
 

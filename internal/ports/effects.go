@@ -47,7 +47,7 @@ type Agents interface {
 	Release(session run.AgentSession, keep bool)
 }
 
-// AgentListener hears one turn of an agent.
+// AgentListener receives what an agent sends during one turn.
 type AgentListener interface {
 	// Update gets the updates one at a time, in order. While it blocks, so does the agent.
 	Update(update run.AgentUpdate)

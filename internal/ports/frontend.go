@@ -46,14 +46,14 @@ type Editor interface {
 	RequestForm(ctx context.Context, sessionID string, form run.Form) (run.FormReply, error)
 	// SetTitle names the session's thread.
 	SetTitle(sessionID, title string)
-	// Show presents a run's event, live or replayed. A life's events come together, from RunStarted or RunResumed on.
+	// Show presents a run's event, live or replayed. An execution's events come together, from RunStarted or RunResumed on.
 	Show(sessionID string, event run.Event)
 	// Say adds a paragraph of Markdown.
 	Say(sessionID, markdown string)
 	// Echo replays a message of the user.
 	Echo(sessionID, text string)
-	// Settle finishes all that a life left open, and sends what is pending. It ends every turn, and every replayed
-	// life that is no longer running.
+	// Settle finishes all that an execution left open, and sends what is pending. It ends every turn, and every replayed
+	// execution that is no longer running.
 	Settle(sessionID string)
 	// Unblock lets the calls that wait for this editor to read return, since a session is moving to another.
 	Unblock()

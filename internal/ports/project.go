@@ -39,7 +39,7 @@ type Project interface {
 type WorkflowFiles interface {
 	// Dirs returns the fields of .awf.
 	Dirs() map[string]string
-	// Resolve serves domain.RunScope.Resolve.
+	// Resolve implements run.WorkflowScope.Resolve.
 	Resolve(kind, rest string) string
 	// Template reads a script or prompt file, named absolutely, from ~/ or from the workflow's directory.
 	// The text has no BOM and no CRLF, and its position has the absolute path. verbatim is set if the file had neither.

@@ -12,10 +12,10 @@ import (
 type Journal interface {
 	// Create stores a new run with its RunStarted event, and holds it.
 	Create(first run.Event) (RunLog, error)
-	// Open holds a stored run, and returns its events, those of output and agents' updates with only Kind and Time.
+	// Open locks a stored run for writing, and returns its events. Output and agents' updates have only Kind and Time.
 	// A run that is already held is Busy.
 	Open(id string) (RunLog, []run.Event, error)
-	// Read returns a run's events so far. Like Follow, it gives them as they are Shown.
+	// Read returns a run's events so far. Like Follow, it returns them as secret.Shown does.
 	Read(id string) ([]run.Event, error)
 	// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
 	Follow(ctx context.Context, id string) iter.Seq2[run.Event, error]
@@ -44,7 +44,7 @@ type RunLog interface {
 	CreateLog() (string, io.WriteCloser, error)
 	// OnCancel sets what to call when RequestCancel names this run.
 	OnCancel(cancel func())
-	// Close writes what is left, and lets go of the run.
+	// Close writes what is left, and unlocks the run.
 	Close() error
 }
 

@@ -80,7 +80,8 @@ func addressSecrets(name, value string) (found []string) {
 	}
 	for setting := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(";&?, ", r) }) {
 		key, text, _ := strings.Cut(setting, "=")
-		if text = strings.Trim(text, `"'`); len(text) < MinLength {
+		text = strings.Trim(text, `"'`)
+		if len(text) < MinLength {
 			continue
 		}
 		if strings.EqualFold(key, "pwd") && !isPath(text) || key == "sig" || LooksSecret(key, text) {

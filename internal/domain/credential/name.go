@@ -1,7 +1,6 @@
 package credential
 
 import (
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -9,12 +8,12 @@ import (
 
 // The words by which a name is judged. Each list has a space before and after every word.
 const (
-	// secretWords make a name a secret's.
-	secretWords = " SECRET SECRETS TOKEN CREDENTIAL CREDENTIALS CREDS MNEMONIC APIKEY ACCESSKEY SECRETKEY PRIVATEKEY PRIVKEY AUTHKEY MASTERKEY " +
-		"PASSWORDS PASSCODE PSK PW SSHPASS DBPASS PGPASS STOREPASS KEYPASS "
-	// qualifiedWords do so beside another word, as in STRIPE_KEY. Alone they leave it to the value.
+	// secretWords mark a name as that of a secret.
+	secretWords = " SECRET SECRETS TOKEN CREDENTIAL CREDENTIALS CREDS MNEMONIC APIKEY ACCESSKEY SECRETKEY PRIVATEKEY PRIVKEY " +
+		"AUTHKEY MASTERKEY PASSWORDS PASSCODE PSK PW SSHPASS DBPASS PGPASS STOREPASS KEYPASS "
+	// qualifiedWords mark a secret after another word, as in STRIPE_KEY. When they stand alone, the value decides.
 	qualifiedWords = " KEY PASS PWD PAT "
-	// doubtfulWords always leave it to the value.
+	// doubtfulWords mark a secret only if the value looks like one too.
 	doubtfulWords = " AUTH AUTHORIZATION BEARER JWT COOKIE SALT PEPPER PIN TOKENS KEYS "
 	// harmlessQualifiers stand right before a qualified or doubtful word that means no credential, as in CACHE_KEY.
 	harmlessQualifiers = " PUBLIC PUB PUBLISHABLE SITE CACHE SORT PRIMARY FOREIGN PARTITION ROUTING IDEMPOTENCY UNIQUE ISSUE TICKET JIRA EPIC " +
@@ -32,8 +31,9 @@ const (
 		"BUDGET USAGE RATE RATIO THRESHOLD ROUNDS MAX MIN TTL TIMEOUT EXPIRY EXPIRES EXPIRATION LIFETIME AGE INTERVAL DURATION " +
 		"ROTATION SECONDS MS DAYS ENABLED DISABLED REQUIRED AUTHENTICATION CHECKING SCANNING DETECTION LAYOUT BINDINGS "
 
-	settingValues  = " enabled disabled required optional default undefined "
-	rootFolders    = " home Users root etc run var tmp opt usr srv mnt media data app work workspace workspaces secrets private Volumes dev nix builds github "
+	settingValues = " enabled disabled required optional default undefined "
+	rootFolders   = " home Users root etc run var tmp opt usr srv mnt media data app work workspace workspaces " +
+		"secrets private Volumes dev nix builds github "
 	fileExtensions = " .pem .key .pub .crt .p8 .p12 .pfx .jks .keystore .gpg .asc .json .yaml .yml .toml .txt .env "
 )
 
@@ -41,7 +41,9 @@ const (
 const minRandomLength = 16
 
 // issuedPrefixes start the credentials of well-known services, whatever the variable is called.
-var issuedPrefixes = []string{"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-", "sk_live_", "rk_live_"}
+var issuedPrefixes = []string{
+	"ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "sk-ant-", "sk-proj-", "sk_live_", "rk_live_",
+}
 
 func listed(list, word string) bool {
 	return !strings.Contains(word, " ") && strings.Contains(list, " "+word+" ")
@@ -87,7 +89,8 @@ func LooksSecret(name, value string) bool {
 	return true
 }
 
-// IsFormerSecret reports whether version 0.11 took a variable for a secret that is none. Its stored runs hold such markers.
+// IsFormerSecret reports whether version 0.11 took a variable for a secret that is no longer taken for one.
+// The runs that it stored hold markers for such variables.
 func IsFormerSecret(name, value string) bool {
 	upper := strings.ToUpper(name)
 	starts := func(prefix string) bool { return strings.HasPrefix(upper, prefix) }
@@ -96,7 +99,7 @@ func IsFormerSecret(name, value string) bool {
 	return wasSecret && (!IsSecretName(name) || isPath(value)) && !HoldsSecret(name, value)
 }
 
-// judgeName goes by the word of a name that says the most.
+// judgeName returns the verdict on the word of a name that points most strongly to a secret.
 func judgeName(name string) evidence {
 	words := nameWords(name)
 	if len(words) == 0 || listed(switchWords, words[0]) {
@@ -174,57 +177,7 @@ func nameWords(name string) (words []string) {
 // SameName reports whether two names differ at most in letter case, in "-" for "_", and in the dashes of a flag.
 func SameName(a, b string) bool { return FoldName(a) == FoldName(b) }
 
+// FoldName returns the spelling that is shared by all names that SameName takes for the same.
 func FoldName(name string) string { return VariableFor(strings.TrimLeft(name, "-")) }
 
 const digits = "0123456789"
-
-func isNumber(value string) bool {
-	return strings.Trim(strings.Replace(strings.TrimPrefix(value, "-"), ".", "", 1), digits) == ""
-}
-
-// isPath reports whether a value names a file. A leading slash is not enough, since base64 may start with one.
-func isPath(value string) bool {
-	first, rest, _ := strings.Cut(value, "/")
-	folder, _, _ := strings.Cut(rest, "/")
-	switch {
-	case strings.ContainsAny(value, "\n=+:"):
-		return false
-	case first == "~" || first == "." || first == "..":
-		return true
-	}
-	return first == "" && listed(rootFolders, folder) || listed(fileExtensions, path.Ext(value))
-}
-
-// looksRandom reports whether a value holds a long run of letters and digits, as generated keys do.
-func looksRandom(value string) bool {
-	if strings.HasPrefix(value, "/") || strings.Contains(value, "://") {
-		return false
-	}
-	for run := range strings.FieldsFuncSeq(value, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-		if len(run) >= minRandomLength && strings.ContainsAny(run, digits) && !isNumber(run) {
-			return true
-		}
-	}
-	return false
-}
-
-func isIssuedCredential(value string) bool {
-	if strings.HasPrefix(value, "-----BEGIN ") {
-		return strings.Contains(value, "PRIVATE KEY")
-	}
-	return len(value) > minRandomLength && !strings.ContainsAny(value, " \n") &&
-		slices.ContainsFunc(issuedPrefixes, func(prefix string) bool { return strings.HasPrefix(value, prefix) })
-}
-
-// isWebhook reports whether a value is the URL of a webhook whose path is its key.
-func isWebhook(name, value string) bool {
-	return strings.HasPrefix(value, "https://") && strings.Contains(strings.ToUpper(name), "WEBHOOK") && looksRandom(strings.TrimPrefix(value, "https://"))
-}
-
-// isBareKey reports whether a name that often holds an address or an identifier holds nothing but a key.
-func isBareKey(name, value string) bool {
-	if len(value) < minRandomLength || !hasAnySuffix(strings.ToUpper(name), "DSN", "CONNECTION_STRING", "CONNECTIONSTRING", "SECRET_ID", "SECRET-ID", "SECRETID") {
-		return false
-	}
-	return strings.ContainsAny(value, digits) && !strings.ContainsAny(strings.TrimRight(value, "="), ":;@=. ") && !isPath(value)
-}

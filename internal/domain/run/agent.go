@@ -7,15 +7,6 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// Grant returns the ID of the option with which the policy allows a request, or "".
-// A standing grant outlives the run, so only the policy that allows everything may give one.
-func (request *Question) Grant(p workflow.Policy) string {
-	if once := request.FirstOption(AllowOnce); once != "" || p != workflow.AllowAll {
-		return once
-	}
-	return request.FirstOption(AllowAlways)
-}
-
 // AgentSpec says which agent to reach, and how it is set up.
 type AgentSpec struct {
 	Provider string

@@ -10,7 +10,7 @@ import (
 // EventKind says which fields of an Event are set.
 type EventKind string
 
-// The kinds of event. A run has one or more lives: each opens with RunStarted or RunResumed and,
+// The kinds of event. A run has one or more executions: each opens with RunStarted or RunResumed and,
 // unless its process dies, closes with RunFinished.
 const (
 	// RunStarted has Run.
@@ -18,7 +18,7 @@ const (
 	// RunResumed has Resume.
 	RunResumed EventKind = "run_resumed"
 	// StepStarted has Path and Step. Each attempt and each hook command is a step.
-	// A step that a life leaves unfinished starts again, under the same path, in a later one.
+	// A step that an execution leaves unfinished starts again, under the same path, in a later one.
 	StepStarted EventKind = "step_started"
 	// StepOutput has Path and Output.
 	StepOutput EventKind = "output"
@@ -28,11 +28,12 @@ const (
 	Progressed EventKind = "progress"
 	// StepFinished has Path and Result. With the status Cancelled or Parked it only closes the step for viewers.
 	StepFinished EventKind = "step_finished"
-	// Decided has Path and Decision. It serves replay alone.
+	// Decided has Path and Decision. Only replay reads it.
 	Decided EventKind = "decided"
 	// Asked has Path and Question. Approvals and breakpoints come before their state's StepStarted.
 	Asked EventKind = "asked"
-	// Answered has the question's Path and Answer. For a request that a policy settles, it has Question too, and no Asked comes first.
+	// Answered has the question's Path and Answer.
+	// For a request that a policy answers, it has Question too, and no Asked comes first.
 	Answered EventKind = "answered"
 	// Noticed has Path and Notice.
 	Noticed EventKind = "notice"
@@ -77,11 +78,11 @@ type Info struct {
 	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.
 	Only  string            `json:"only,omitempty" secret:"keep"`
 	Mocks map[string]string `json:"mocks,omitempty" secret:"names"`
-	// Chat marks one turn of a talk with the default agent. It shows as the agent's own words, and no list of runs has it.
+	// Chat marks one turn of a chat with the default agent. It shows as the agent's own words, and no list of runs has it.
 	Chat bool `json:"chat,omitempty"`
 }
 
-// Resume opens a later life of a run.
+// Resume opens a later execution of a run.
 type Resume struct {
 	// RunID, Ref, Plan and Done let a view start here. Done names the top-level states that stay finished.
 	RunID string   `json:"run" secret:"keep"`
@@ -139,7 +140,7 @@ type Progress struct {
 	Item  string `json:"item,omitempty"`
 }
 
-// Decision is something that a run learned from outside itself, and must learn alike on replay.
+// Decision is something that a run learned from outside itself, and that a replay must get unchanged.
 type Decision struct {
 	// Values holds it under names of the interpreter's choice.
 	Values domain.Values    `json:"values,omitempty" secret:"names"`
@@ -157,12 +158,12 @@ type Notice struct {
 	Text    string `json:"text"`
 }
 
-// Outcome closes a life of a run.
+// Outcome closes an execution of a run.
 type Outcome struct {
 	// Status is Completed, Failed, Cancelled or Parked.
 	Status     Status `json:"status"`
 	ExitStatus int    `json:"exit_status"`
-	// Message is a success terminal's.
+	// Message is the message of the success terminal that the run reached.
 	Message string        `json:"message,omitempty"`
 	Error   *domain.Error `json:"error,omitempty"`
 	// Culprit is set if a step's failure led to the run's.
@@ -178,10 +179,10 @@ type Outcome struct {
 	// Project is set if the run has moved to another project's directory.
 	Project string        `json:"project,omitempty" secret:"keep"`
 	Outputs domain.Values `json:"outputs,omitempty" secret:"names"`
-	// State is the top-level state at which the run stands, and Steps counts the states finished in all its lives.
+	// State is the top-level state at which the run stands, and Steps counts the states finished in all its executions.
 	State string `json:"state,omitempty" secret:"keep"`
 	Steps int    `json:"steps"`
-	// Duration sums the run's lives.
+	// Duration sums the run's executions.
 	Duration time.Duration `json:"duration"`
 }
 

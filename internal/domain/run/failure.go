@@ -43,7 +43,8 @@ func (r *Result) FailureWord() string {
 		return ""
 	}
 	switch kind := r.Error.Kind; kind {
-	case domain.TimedOut, domain.Denied, domain.Refused, domain.Exhausted, domain.Runaway, domain.NotInstalled, domain.NotSignedIn, domain.ProtocolFault, domain.Waiting:
+	case domain.TimedOut, domain.Denied, domain.Refused, domain.Exhausted, domain.Runaway,
+		domain.NotInstalled, domain.NotSignedIn, domain.ProtocolFault, domain.Waiting:
 		return string(kind)
 	case domain.AgentExited:
 		return agentExitedWord

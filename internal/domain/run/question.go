@@ -53,9 +53,9 @@ type Question struct {
 	Detail string `json:"detail,omitempty"`
 	// Dir is where the state that asks will run.
 	Dir string `json:"dir,omitempty"`
-	// Digest stands for all of an approval's text, of which Detail may be the start.
+	// Digest is a hash of an approval's whole text, of which Detail may be the start.
 	Digest string `json:"digest,omitempty" secret:"keep"`
-	// Trust is set if the question is whether to start a project's agent, and stands for its command. --yes does not answer it.
+	// Trust is set if the question is whether to start a project's agent, and is a hash of its command. --yes does not answer it.
 	Trust string `json:"trust,omitempty" secret:"keep"`
 	// Problem says what was wrong with the last answer.
 	Problem string `json:"problem,omitempty"`
@@ -88,7 +88,7 @@ func (q *Question) FirstOption(kind OptionKind) string {
 	return ""
 }
 
-// Answer settles a question.
+// Answer is the reply to a question.
 type Answer struct {
 	// Text is not masked if Shown is set, because it is then the ID of an option of an approval or a breakpoint.
 	Text string `json:"text" secret:"unless=Shown"`
@@ -96,7 +96,7 @@ type Answer struct {
 	By string `json:"by" secret:"keep"`
 	// Allowed is set if Text names an option that allows.
 	Allowed bool `json:"allowed,omitempty"`
-	// Shown is the question's Digest. An approval holds for nothing else.
+	// Shown is the question's Digest. An approval counts only for the text that has this digest.
 	Shown string `json:"shown,omitempty" secret:"keep"`
 }
 
@@ -106,4 +106,13 @@ func (a *Answer) Verdict() string {
 		return "allowed"
 	}
 	return "denied"
+}
+
+// Grant returns the ID of the option with which the policy allows a request, or "".
+// An "allow always" outlives the run, so only the policy that allows everything may choose it.
+func (q *Question) Grant(policy workflow.Policy) string {
+	if once := q.FirstOption(AllowOnce); once != "" || policy != workflow.AllowAll {
+		return once
+	}
+	return q.FirstOption(AllowAlways)
 }

@@ -7,7 +7,7 @@ import (
 	"awf/internal/domain"
 )
 
-// Status is how a step or a run stands.
+// Status says whether a step or a run is still going on, or how it ended.
 type Status string
 
 // The statuses. Interrupted is never recorded: it is an unfinished run that no process holds.

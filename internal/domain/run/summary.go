@@ -24,7 +24,7 @@ type Summary struct {
 	Duration time.Duration
 	State    string
 	Steps    int
-	// Outcome is nil until the latest life has closed.
+	// Outcome is nil until the latest execution has finished.
 	Outcome *Outcome
 
 	// tree tells when the run only waits for an answer. It is nil once the run has finished.
@@ -108,7 +108,7 @@ type Filter struct {
 	// Cancellable selects the runs that are running, parked or interrupted.
 	Cancellable bool
 	Since       time.Time
-	// ExactOrder puts a run that the index lacks in its proper place, at the cost of a look at every run's file name.
+	// ExactOrder puts a run that the index lacks in its proper place. Taking more than the first run then lists them all.
 	ExactOrder bool
 }
 

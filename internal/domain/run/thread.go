@@ -30,7 +30,7 @@ type ThreadEntry struct {
 	// User is what the user sent, and Reply what awf said outside any run, in Markdown.
 	User  string `json:"user,omitempty"`
 	Reply string `json:"reply,omitempty"`
-	// Run says that a life of a run is shown here.
+	// Run says that an execution of a run is shown here.
 	Run  *Mark `json:"run,omitempty"`
 	Mode Mode  `json:"mode,omitempty"`
 	// Released says that the session no longer waits for an answer to its parked run.
@@ -42,7 +42,7 @@ type ThreadEntry struct {
 // Mark points into a run's journal.
 type Mark struct {
 	ID string `json:"id"`
-	// From is the index of the life's first event.
+	// From is the index of the execution's first event.
 	From int  `json:"from,omitempty"`
 	Chat bool `json:"chat,omitempty"`
 }

@@ -55,8 +55,9 @@ func formsOf(name, value string) []form {
 	plain := set.forms
 	set.addEscaped(plain)
 	for i, line := range strings.Split(value, "\n") {
-		// The dashed lines around a key are those around any other.
-		if line = strings.TrimSpace(line); len(line) >= credential.MinLength && !strings.HasPrefix(line, "-----") {
+		// The BEGIN and END lines of a key are the same for every key, and so are not secret.
+		line = strings.TrimSpace(line)
+		if len(line) >= credential.MinLength && !strings.HasPrefix(line, "-----") {
 			set.add(name+":line"+strconv.Itoa(i+1), line)
 		}
 	}
@@ -200,7 +201,8 @@ func itemsOf(value string) (items []string) {
 		}
 	}
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); len(item) >= minSecretItem {
+		item = strings.TrimSpace(item)
+		if len(item) >= minSecretItem {
 			items = append(items, item)
 		}
 	}

@@ -92,7 +92,7 @@ func appendMarkers(masked, matched []byte, pattern form) []byte {
 	return masked
 }
 
-// form is a value or one of its forms.
+// form is one text to look for: a secret's value, or an escaped, encoded or partial version of it.
 type form struct {
 	name  string
 	value []byte

@@ -14,7 +14,7 @@ const maxStateNesting = 100
 type checker struct {
 	*Workflow
 	problems domain.Diagnostics
-	// named holds the states that something names, or seems meant to.
+	// named holds the states that something refers to, by their name or by a likely misspelling of it.
 	named map[string]bool
 	// heights holds how many levels each state contains, and -1 while that is being worked out.
 	heights map[*State]int

@@ -26,7 +26,8 @@ func (c *checker) checkBranches() {
 
 func (c *checker) checkBranch(parallel, branch *State, runnable, routed map[string]bool) {
 	refuse := func(route domain.Text) {
-		c.problems.NewErrorf(route.Pos, "the route to %q leads out of %q, a branch of %q. A branch can leave only for a failure terminal: route from %q, or call a workflow that holds the sequence",
+		c.problems.NewErrorf(route.Pos, "the route to %q leads out of %q, a branch of %q. "+
+			"A branch can leave only for a failure terminal: route from %q, or call a workflow that holds the sequence",
 			route.Source, branch.Name, parallel.Name, parallel.Name)
 	}
 	for _, exit := range c.bodyExits(branch) {

@@ -60,7 +60,8 @@ func (c *checker) checkSecondItem(loop *State) {
 			return
 		}
 		if next := c.States[state.OnSuccess.Source]; next != nil && !next.IsFailureTerminal() {
-			c.problems.Warnf(state.OnSuccess.Pos, "this route leaves the loop %q after its first item: remove it, and give the loop on_complete", loop.Name)
+			c.problems.Warnf(state.OnSuccess.Pos,
+				"this route leaves the loop %q after its first item: remove it, and give the loop on_complete", loop.Name)
 			return
 		}
 	}

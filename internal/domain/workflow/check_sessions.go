@@ -21,7 +21,8 @@ func (c *checker) checkSharedSessions(parallel *State) {
 			}
 			session := c.sessionOrigin(state.Name)
 			if other, taken := branchOfSession[session]; taken && other != branch.Source {
-				c.problems.NewErrorf(agent.ContinueFrom.Pos, "the branches %q and %q both continue the session of %q, and would see each other's turns. Run them in sequence, or put the earlier Output in their prompts",
+				c.problems.NewErrorf(agent.ContinueFrom.Pos, "the branches %q and %q both continue the session of %q, "+
+					"and would see each other's turns. Run them in sequence, or put the earlier Output in their prompts",
 					other, branch.Source, session)
 			}
 			branchOfSession[session] = branch.Source

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 )
 
+// Ellipsis marks the place where text was cut off.
 const Ellipsis = "…"
 
 var escapeSequence = sync.OnceValue(func() *regexp.Regexp {
