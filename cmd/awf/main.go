@@ -15,11 +15,12 @@ import (
 // version can be set with -ldflags '-X main.version=…'.
 var version = "0.12.0"
 
-// echoWindow is how soon a signal is the first one again: timeout(1) and a closing terminal both send theirs twice.
-const echoWindow = 20 * time.Millisecond
+// duplicateWindow is the time in which a second signal counts as a duplicate of the first.
+// Both timeout(1) and a closing terminal send their signal twice.
+const duplicateWindow = 20 * time.Millisecond
 
 func main() {
-	os.Exit(cli.Execute(untilSignal(), version, wire, os.Args[1:]))
+	os.Exit(cli.Execute(untilSignal(), newProgram(), os.Args[1:]))
 }
 
 // untilSignal returns a context that the first signal ends. A second one ends awf.
@@ -28,7 +29,7 @@ func untilSignal() context.Context {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // As under nohup.
+	if !signal.Ignored(syscall.SIGHUP) { // Under nohup, SIGHUP must stay ignored.
 		signal.Notify(signals, syscall.SIGHUP)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -37,7 +38,7 @@ func untilSignal() context.Context {
 		first := time.Now()
 		cancel()
 		for range signals {
-			if time.Since(first) > echoWindow {
+			if time.Since(first) > duplicateWindow {
 				os.Exit(domain.ExitInterrupted)
 			}
 		}

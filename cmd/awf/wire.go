@@ -1,39 +1,100 @@
 package main
 
 import (
+	"context"
 	"os"
+	"os/exec"
+	"time"
 
+	"awf/internal/application/catalog"
+	"awf/internal/application/chat"
+	"awf/internal/application/doctor"
 	"awf/internal/application/engine"
+	"awf/internal/application/runs"
+	"awf/internal/application/session"
 	"awf/internal/cli"
+	"awf/internal/cli/acpcmd"
+	"awf/internal/cli/editors"
+	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp"
 	"awf/internal/infrastructure/acp/client"
 	"awf/internal/infrastructure/agents"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/operations"
+	"awf/internal/infrastructure/packs"
 	"awf/internal/infrastructure/process"
 	"awf/internal/infrastructure/store"
 	"awf/internal/infrastructure/workspace"
 	"awf/internal/ports"
 )
 
-// wire joins the adapters to the engine. None of them touches a file or starts a process before it is used.
-func wire(settings workspace.Settings) *cli.Services {
-	files := workspace.New(settings)
+func newProgram() cli.Program {
+	return cli.Program{
+		Version:         version,
+		Wire:            wire,
+		WorkflowSchema:  workspace.Schema,
+		ExtensionSchema: acp.ExtensionCatalogue,
+		DecodeText:      workspace.Decode,
+	}
+}
+
+// wire joins the adapters to the use cases. No adapter writes a file or starts a process before it is used.
+func wire(settings cli.Settings) *cli.Services {
+	files := workspace.New(workspace.Settings{Storage: settings.Storage, ConfigFile: settings.ConfigFile})
 	records := store.New(files.StorageDir())
 	supervisor := process.NewSupervisor()
 	suspendWithChildren(supervisor)
 	pool := client.New(client.Settings{Supervisor: supervisor, Version: version})
+	projects := func(dir string) ports.Project { return files.Open(dir) }
+	project := files.Open(settings.Dir)
+	projectPacks := packs.Port{Manager: packs.Manager{Project: project, Version: version}}
+
+	interpreter := &engine.Engine{
+		Projects:   projects,
+		Evaluator:  evaluation.New(),
+		Shell:      supervisor,
+		Operations: operations.New(supervisor),
+		Agents:     agents.Router{ACP: pool},
+		Journal:    records.Journal(),
+		Trust:      records.Trust(),
+		StoreDirs:  records.Dirs(),
+		Environ:    os.Environ(),
+	}
+	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records}
+	workflows := &catalog.Catalog{
+		Dir: settings.Dir, Project: project, Packs: projectPacks, Prompts: project.Prompts,
+		Engine: interpreter, Runs: storedRuns,
+	}
 	return &cli.Services{
-		Workspace: files, Store: records, Supervisor: supervisor,
-		Engine: &engine.Engine{
-			Projects:   func(dir string) ports.Project { return files.Open(dir) },
-			Evaluator:  evaluation.New(),
-			Shell:      supervisor,
-			Operations: operations.New(supervisor),
-			Agents:     agents.Router{ACP: pool},
-			Journal:    records.Journal(),
-			Trust:      records.Trust(),
-			StoreDirs:  records.Dirs(),
-			Environ:    os.Environ(),
+		Engine:    interpreter,
+		Runs:      storedRuns,
+		Catalog:   workflows,
+		Packs:     projectPacks,
+		ConfigDir: files.ConfigDir(),
+		Doctor: &doctor.Doctor{
+			Catalog:       workflows,
+			Engine:        interpreter,
+			Runs:          storedRuns,
+			Storage:       records,
+			StorageDir:    files.StorageDir(),
+			Installations: agents.Installations{ACP: pool},
+			Editors:       editors.Inspect,
+			FindShell: func() (string, error) {
+				shell := supervisor.ShellPath()
+				_, err := exec.LookPath(shell)
+				return shell, err
+			},
+		},
+		ACP: &acpcmd.Services{
+			Engine:     interpreter,
+			Sessions:   &session.Manager{Engine: interpreter, Threads: records.Threads(), Confine: acp.AnyDirectory},
+			Chat:       &chat.Service{Engine: interpreter, Conversations: records.Conversations()},
+			Pool:       pool,
+			StorageDir: files.StorageDir(),
+			OpenAgent: func(ctx context.Context, spec run.AgentSpec, notice func(string)) (*client.Stream, error) {
+				return client.Open(ctx, supervisor, spec, os.Stderr, notice)
+			},
+			StartCommand: func(command string) (acpcmd.Pipes, error) { return startCommand(supervisor, command) },
 		},
 		Close: func() error {
 			pool.Close()
@@ -41,4 +102,12 @@ func wire(settings workspace.Settings) *cli.Services {
 			return records.Close()
 		},
 	}
+}
+
+func startCommand(supervisor *process.Supervisor, command string) (acpcmd.Pipes, error) {
+	child, err := supervisor.Start(process.Spec{Argv: []string{"/bin/sh", "-c", command}, Stderr: os.Stderr})
+	if err != nil {
+		return acpcmd.Pipes{}, err
+	}
+	return acpcmd.Pipes{Stdin: child.Stdin, Stdout: child.Stdout, Stop: func() { child.Stop(time.Second) }}, nil
 }

@@ -1,26 +1,24 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
-	"awf/internal/infrastructure/acp/client"
 	"awf/internal/ports"
 	"awf/internal/text/display"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	command := &cobra.Command{
 		Use: "agents", Short: "List the coding agents, and whether each is installed", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			config, err := a.project().Config()
+			agents, err := a.services().Doctor.Agents()
 			if err != nil {
 				return err
 			}
-			var agents []ports.Installation
-			for _, agent := range client.List(config.Agents) {
-				if agent.Command = a.engine().EnvironmentSecrets().WithAgents(config.Agents).Mask(agent.Command); agent.Installed || a.format != "quiet" {
-					agents = append(agents, agent)
-				}
+			if a.format == "quiet" {
+				agents = slices.DeleteFunc(agents, func(agent ports.Installation) bool { return !agent.Installed })
 			}
 			printList(a, agents, "", "AGENT\tCOMMAND\tINSTALLED", func(agent ports.Installation) []string {
 				return []string{agent.Name, display.OneLine(agent.Command, 60), describeInstallation(agent)}
@@ -28,8 +26,8 @@ func (a *app) agentsCommand() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.AddCommand(a.trustCommand())
-	return cmd
+	command.AddCommand(a.trustCommand())
+	return command
 }
 
 func describeInstallation(agent ports.Installation) string {

@@ -11,7 +11,7 @@ func (a *app) trustCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "trust NAME", Short: "Let an agent that this project's config defines serve any workflow or command", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			config, err := a.project().Config()
+			config, err := a.catalog().Project.Config()
 			if err != nil {
 				return err
 			}

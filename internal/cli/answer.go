@@ -13,7 +13,7 @@ import (
 )
 
 func (a *app) answerCommand() *cobra.Command {
-	var life lifeFlags
+	var execution executionFlags
 	var question string
 	var here bool
 	command := &cobra.Command{
@@ -28,13 +28,13 @@ func (a *app) answerCommand() *cobra.Command {
 			if here {
 				request.Here = a.dir
 			}
-			if request.Inputs, err = parseInputs(life.inputs); err != nil {
+			if request.Inputs, err = parseInputs(execution.inputs); err != nil {
 				return err
 			}
 			if request.ID, err = a.runs().Find(a.dir, args[0], run.Filter{}); err != nil {
 				return err
 			}
-			return a.watchAgain(life, request.ID, func(options engine.Options) (*engine.Report, error) {
+			return a.watchStored(execution, request.ID, func(options engine.Options) (*engine.Report, error) {
 				request.Options = options
 				if !terminal.CanAsk() {
 					request.Frontend = parkingFrontend{options.Frontend}
@@ -44,10 +44,10 @@ func (a *app) answerCommand() *cobra.Command {
 		},
 		ValidArgsFunction: a.completeAnswer,
 	}
-	life.add(command)
+	execution.add(command)
 	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `path`")
 	command.Flags().BoolVar(&here, "here", false, hereHelp)
-	command.Flags().BoolVar(&life.sameSecrets, "same-secrets", false, sameSecretsHelp)
+	command.Flags().BoolVar(&execution.sameSecrets, "same-secrets", false, sameSecretsHelp)
 	return command
 }
 
@@ -58,7 +58,8 @@ func answerArguments(_ *cobra.Command, args []string) error {
 	return nil
 }
 
-// parkingFrontend leaves every question open. Read from an empty standard input, the next one would end a conversation.
+// parkingFrontend leaves every question open. Without it, an empty standard input would answer the next question
+// with end-of-file, which ends a conversation.
 type parkingFrontend struct{ ports.Frontend }
 
 // Ask implements ports.Frontend.

@@ -9,7 +9,6 @@ import (
 
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/workspace"
 	"awf/internal/text/display"
 )
 
@@ -27,7 +26,7 @@ func (a *app) completeWorkflow(command *cobra.Command, args []string, typed stri
 		return nil, noFiles
 	}
 	var found []cobra.Completion
-	for _, listing := range a.project().List() {
+	for _, listing := range a.catalog().List() {
 		if strings.HasPrefix(listing.Ref, typed) {
 			found = append(found, completion(listing.Ref, listing.Description))
 		}
@@ -38,11 +37,12 @@ func (a *app) completeWorkflow(command *cobra.Command, args []string, typed stri
 
 // workflowOf returns the workflow that a command line is about, by its name or by its run. It is empty if there is none.
 func (a *app) workflowOf(command *cobra.Command, args []string) *workflow.Workflow {
-	wf, _ := a.load(argument(args))
+	var wf *workflow.Workflow
 	if command.Name() == "resume" || command.Name() == "logs" {
-		if events, err := a.runs().FindEvents(a.dir, argument(args), run.Filter{Unfinished: true}); err == nil {
-			wf, _ = a.project().Parse(sourceOf(events))
-		}
+		wf, _ = a.catalog().LoadFromRun(argument(args))
+	}
+	if wf == nil {
+		wf, _ = a.catalog().Load(argument(args))
 	}
 	if wf == nil {
 		return &workflow.Workflow{}
@@ -67,18 +67,18 @@ func (a *app) completeInput(command *cobra.Command, args []string, typed string)
 }
 
 func (a *app) completeState(command *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	workflow := a.workflowOf(command, args)
+	wf := a.workflowOf(command, args)
 	var found []cobra.Completion
-	for _, name := range workflow.Order {
-		found = append(found, completion(name, workflow.States[name].Description))
+	for _, name := range wf.Order {
+		found = append(found, completion(name, wf.States[name].Description))
 	}
 	return found, noFiles
 }
 
 func (a *app) completePack(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var found []cobra.Completion
-	for _, pack := range a.project().Packs() {
-		if len(args) == 0 && workspace.IsPackName(pack.Name) && !slices.Contains(found, pack.Name) {
+	for _, pack := range a.packs().List() {
+		if len(args) == 0 && pack.ValidName && !slices.Contains(found, pack.Name) {
 			found = append(found, pack.Name)
 		}
 	}
@@ -90,13 +90,15 @@ func (a *app) completeRun(statuses ...run.Status) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) == 1 && command.Name() == "logs" {
 			return a.completeState(command, args, typed)
-		} else if len(args) > 0 && command.Name() != "diagram" {
+		}
+		if len(args) > 0 && command.Name() != "diagram" {
 			return nil, noFiles
 		}
 		var found []cobra.Completion
-		for summary, err := range a.runs().All(run.Filter{Project: a.project().Root()}) {
+		for summary, err := range a.runs().All(run.Filter{Project: a.catalog().Project.Root()}) {
 			if err == nil && strings.HasPrefix(summary.ID, typed) && (len(statuses) == 0 || slices.Contains(statuses, summary.Status)) {
-				found = append(found, completion(run.ShortID(summary.ID), summary.Ref+", "+string(summary.Status)+", "+formatTime(summary.Started)))
+				description := summary.Ref + ", " + string(summary.Status) + ", " + formatTime(summary.Started)
+				found = append(found, completion(run.ShortID(summary.ID), description))
 			}
 			if len(found) == maxCompletedRuns {
 				break

@@ -12,7 +12,6 @@ import (
 
 	"awf/internal/cli/diagram"
 	"awf/internal/domain"
-	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 	"awf/internal/text/nearest"
 )
@@ -61,55 +60,40 @@ func (a *app) diagramCommand() *cobra.Command {
 
 // graph draws a workflow's file or, for a run, the copy that the run holds.
 func (a *app) graph(ref, runID, highlight string) (*diagram.Graph, error) {
-	var events []run.Event
-	source, err := a.project().Find(ref, nil)
-	if runID != "" {
-		named := source.Path
-		if events, err = a.runs().FindEvents(a.dir, runID, run.Filter{}); err != nil {
+	if runID == "" {
+		wf, err := a.catalog().Load(ref)
+		if err != nil {
 			return nil, err
 		}
-		if source = sourceOf(events); ref != "" && ref != source.Ref && named != source.Path {
-			err = domain.Errorf(domain.BadUsage, "run %s is one of %s, and not of %s", runID, source.Ref, ref)
-		}
+		return newGraph(wf, highlight)
 	}
+	stored, err := a.catalog().LoadRun(runID, ref)
 	if err != nil {
 		return nil, err
 	}
-	workflow, err := a.parse(source)
+	graph, err := newGraph(stored.Workflow, highlight)
 	if err != nil {
 		return nil, err
 	}
-	if highlight != "" && workflow.States[highlight] == nil {
-		return nil, domain.Errorf(domain.BadUsage, "%s has no state %q%s", source.Ref, highlight, nearest.Suggest(highlight, workflow.Order))
-	}
-	graph := diagram.New(workflow, highlight)
-	if runID == "" {
-		return graph, nil
-	}
-	run, err := a.runs().Summary(events[0].Run.ID)
-	graph.Trace(events, run)
-	return graph, err
+	graph.Trace(stored.Events, stored.Summary)
+	return graph, nil
 }
 
-// sourceOf returns the source of a run's latest life.
-func sourceOf(events []run.Event) workflow.Source {
-	source := events[0].Run.Source
-	for _, event := range events {
-		if event.Resume != nil && event.Resume.Source != nil {
-			source = *event.Resume.Source
-		}
+func newGraph(wf *workflow.Workflow, highlight string) (*diagram.Graph, error) {
+	if highlight != "" && wf.States[highlight] == nil {
+		return nil, domain.Errorf(domain.BadUsage, "%s has no state %q%s", wf.Source.Ref, highlight, nearest.Suggest(highlight, wf.Order))
 	}
-	return source
+	return diagram.New(wf, highlight), nil
 }
 
-// writeDiagram goes by the file's ending, and by the language if that says nothing.
+// writeDiagram chooses the format by the file's extension, or by language if it does not know the extension.
 func writeDiagram(ctx context.Context, graph *diagram.Graph, direction, language, file string) error {
 	text := graph.DOT(direction)
-	switch ending := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")); {
-	case ending == "png" || ending == "svg" || ending == "pdf":
-		dot := exec.CommandContext(ctx, "dot", "-T"+ending)
+	switch extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")); {
+	case extension == "png" || extension == "svg" || extension == "pdf":
+		dot := exec.CommandContext(ctx, "dot", "-T"+extension)
 		if dot.Err != nil {
-			return domain.Errorf(domain.BadUsage, "a .%s file needs the dot command of Graphviz; install it, or write a .dot or .mmd file", ending)
+			return domain.Errorf(domain.BadUsage, "a .%s file needs the dot command of Graphviz; install it, or write a .dot or .mmd file", extension)
 		}
 		dot.Stdin, dot.Stderr = strings.NewReader(text), os.Stderr
 		image, err := dot.Output()
@@ -117,9 +101,9 @@ func writeDiagram(ctx context.Context, graph *diagram.Graph, direction, language
 			return fmt.Errorf("dot: %w", err)
 		}
 		text = string(image)
-	case ending == "md":
+	case extension == "md":
 		text = "```mermaid\n" + graph.Mermaid(direction) + "```\n"
-	case ending == "mmd" || ending == "mermaid" || language == "mermaid":
+	case extension == "mmd" || extension == "mermaid" || language == "mermaid":
 		text = graph.Mermaid(direction)
 	case language == "json":
 		var encoded strings.Builder

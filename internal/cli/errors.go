@@ -23,7 +23,7 @@ type errorJSON struct {
 	Diagnostics domain.Diagnostics `json:"diagnostics,omitempty"`
 }
 
-// report prints an error, and returns the exit status for it. Only its type decides that, and never its words.
+// report prints an error, and returns the exit status for it. The status follows from the error's type, never from its message.
 func (a *app) report(err error) int {
 	if err == nil {
 		return 0
@@ -31,7 +31,8 @@ func (a *app) report(err error) int {
 	failure := domain.Classify(err, domain.SystemFault)
 	status := failure.Kind.ExitStatus()
 	if exit, ok := errors.AsType[*acpcmd.ExitError](err); ok {
-		if status = exit.Status; exit.Err == nil {
+		status = exit.Status
+		if exit.Err == nil {
 			return status
 		}
 		failure = domain.Classify(exit.Err, domain.ExecutionFailed)
@@ -56,7 +57,7 @@ func errorCode(kind domain.ErrorKind) string {
 	return strings.ToUpper(kind.Category() + "." + string(kind))
 }
 
-// exitWith ends awf with a status, after a command has said all there is to say.
+// exitWith ends awf with a status, and prints nothing. It is for a command that has already reported the failure.
 func exitWith(status int) error {
 	if status == 0 {
 		return nil
@@ -67,7 +68,8 @@ func exitWith(status int) error {
 func (a *app) usageError(command *cobra.Command, args []string, err error) error {
 	// Parsing stops at a bad flag, which may stand before the format.
 	line := " " + strings.Join(args, " ") + " "
-	if slices.ContainsFunc([]string{" -f json ", " -fjson ", " --format json ", " --format=json "}, func(form string) bool { return strings.Contains(line, form) }) {
+	jsonFlags := []string{" -f json ", " -fjson ", " --format json ", " --format=json "}
+	if slices.ContainsFunc(jsonFlags, func(flag string) bool { return strings.Contains(line, flag) }) {
 		a.format = "json"
 	}
 	if a.format == "json" || a.noHints {

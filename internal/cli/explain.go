@@ -24,7 +24,8 @@ func (a *app) explain(id string, outcome *run.Outcome) string {
 			if !strings.HasSuffix(outcome.Error.Message, culprit.State+" failed: "+culprit.Reason) {
 				fmt.Fprintf(&text, "%s failed: %s\n", culprit.Path, culprit.Reason)
 			}
-			if text.WriteString(terminal.Quote(culprit.Tail)); culprit.Tail != "" {
+			text.WriteString(terminal.Quote(culprit.Tail))
+			if culprit.Tail != "" {
 				hint("All its output", "logs", string(culprit.Path))
 			}
 		}

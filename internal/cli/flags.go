@@ -34,7 +34,8 @@ func (c choice) Set(text string) error {
 
 // choiceFlag adds a flag that completes to its words. The first is the default, or "" for none.
 func choiceFlag(command *cobra.Command, flags *pflag.FlagSet, value *string, name, short, usage string, words ...string) {
-	if *value = words[0]; *value == "" {
+	*value = words[0]
+	if *value == "" {
 		words = words[1:]
 	}
 	flags.VarP(choice{value, words}, name, short, usage+": "+strings.Join(words, ", "))
@@ -45,12 +46,13 @@ func completeFlag(command *cobra.Command, name string, complete cobra.Completion
 	cobra.CheckErr(command.RegisterFlagCompletionFunc(name, complete))
 }
 
-// parsePairs reads the repeats of a key=value flag. The error never repeats a pair, which may be a secret.
+// parsePairs reads the values of a repeated key=value flag. Its error never quotes a pair, which may be a secret.
 func parsePairs[V any](flag string, pairs []string, convert func(string) V) (map[string]V, error) {
 	values := map[string]V{}
 	for i, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
-		if key = strings.TrimSpace(key); !found || key == "" {
+		key = strings.TrimSpace(key)
+		if !found || key == "" {
 			return nil, domain.Errorf(domain.BadUsage, "%s number %d does not have the form key=value", flag, i+1)
 		}
 		values[key] = convert(value)
@@ -98,5 +100,6 @@ func parseMoment(flag, text string) (time.Time, error) {
 	if age, err := time.ParseDuration(text); err == nil && age >= 0 {
 		return time.Now().Add(-age), nil
 	}
-	return time.Time{}, domain.Errorf(domain.BadUsage, "%s: %q is neither an age such as 30d, 2w or 12h, nor a date such as 2026-01-31", flag, text)
+	return time.Time{}, domain.Errorf(domain.BadUsage,
+		"%s: %q is neither an age such as 30d, 2w or 12h, nor a date such as 2026-01-31", flag, text)
 }

@@ -20,7 +20,10 @@ func (a *app) printRuns(filter run.Filter, limit uint, empty string) {
 		if a.format != "quiet" && !a.verbose {
 			row.ID = run.ShortID(row.ID)
 		}
-		return []string{row.ID, row.Workflow, string(row.Status), formatTime(row.StartedAt), formatMilliseconds(row.Duration), row.standsAt(), row.Project}
+		return []string{
+			row.ID, row.Workflow, string(row.Status), formatTime(row.StartedAt),
+			formatMilliseconds(row.Duration), row.standsAt(), row.Project,
+		}
 	})
 }
 
@@ -32,11 +35,12 @@ func (a *app) historyCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "history", Short: "List runs, the latest first", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) (err error) {
-			if filter.Status = run.Status(status); status == "success" {
+			filter.Status = run.Status(status)
+			if status == "success" {
 				filter.Status = run.Completed
 			}
 			if here {
-				filter.Project = a.project().Root()
+				filter.Project = a.catalog().Project.Root()
 			}
 			if since != "" {
 				if filter.Since, err = parseMoment("--since", since); err != nil {
@@ -53,7 +57,8 @@ func (a *app) historyCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVarP(&filter.Workflow, "workflow", "w", "", "only the runs of this `workflow`")
-	choiceFlag(command, flags, &status, "status", "s", "only the runs with this status", "", "completed", "success", "failed", "cancelled", "running", "parked", "interrupted")
+	choiceFlag(command, flags, &status, "status", "s", "only the runs with this status",
+		"", "completed", "success", "failed", "cancelled", "running", "parked", "interrupted")
 	flags.StringVar(&since, "since", "", "only the runs since a date such as 2026-01-31, or within an `age` such as 7d")
 	flags.BoolVar(&here, "here", false, "only the runs of this project")
 	flags.UintVarP(&limit, "limit", "n", 20, "most runs to list, or 0 for all")
@@ -85,10 +90,4 @@ func (a *app) printStats(filter run.Filter) {
 		{"Average:", formatMilliseconds(average)},
 	})
 	printResult(a, statsJSON{stats.Total, stats.Completed, stats.Failed, stats.Cancelled, stats.Open, average}, text, text)
-}
-
-func warnAll(errs []error) {
-	for _, err := range errs {
-		warn(err)
-	}
 }

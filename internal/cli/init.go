@@ -17,31 +17,11 @@ func (a *app) initCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "init", Short: "Set up .awf here, with an example workflow", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			dir, files := filepath.Join(a.dir, ".awf"), []string{"config.yaml", "workflows/example.yaml", "scripts/example.sh", "prompts/example.md"}
+			shared := []string{"workflows/example.yaml", "scripts/example.sh", "prompts/example.md"}
 			if global {
-				dir, files = a.services().Workspace.ConfigDir(), files[1:]
+				return a.writeStarters(a.services().ConfigDir, shared, force)
 			}
-			done := map[string][]string{"written": {}, "kept": {}}
-			for _, name := range files {
-				path, outcome := filepath.Join(dir, name), "kept"
-				if force || !isTaken(path) {
-					if err := writeStarter(name, path); err != nil {
-						return err
-					}
-					outcome = "written"
-				}
-				done[outcome] = append(done[outcome], path)
-				a.printf("%-8s %s\n", outcome, a.relative(path))
-			}
-			if printJSON(a, done); len(done["kept"]) > 0 {
-				a.hint("--force replaces the files that were kept.")
-			}
-			a.hint(`
-Next:
-  awf run example               run it
-  awf run example -i who=you    give it an input
-  awf acp setup zed             make it /example in Zed; or name jetbrains`)
-			return nil
+			return a.writeStarters(filepath.Join(a.dir, ".awf"), append([]string{"config.yaml"}, shared...), force)
 		},
 	}
 	command.Flags().BoolVar(&force, "force", false, "replace files that are there")
@@ -49,7 +29,34 @@ Next:
 	return command
 }
 
-// isTaken reports whether a file is there, also under the ending .yml, which a new .yaml would hide.
+// writeStarters copies the named starter files into dir, and reports each. Only force replaces a file.
+func (a *app) writeStarters(dir string, names []string, force bool) error {
+	paths := map[string][]string{"written": {}, "kept": {}}
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		outcome := "kept"
+		if force || !isTaken(path) {
+			if err := writeStarter(name, path); err != nil {
+				return err
+			}
+			outcome = "written"
+		}
+		paths[outcome] = append(paths[outcome], path)
+		a.printf("%-8s %s\n", outcome, a.relative(path))
+	}
+	printJSON(a, paths)
+	if len(paths["kept"]) > 0 {
+		a.hint("--force replaces the files that were kept.")
+	}
+	a.hint(`
+Next:
+  awf run example               run it
+  awf run example -i who=you    give it an input
+  awf acp setup zed             make it /example in Zed; or name jetbrains`)
+	return nil
+}
+
+// isTaken reports whether a file exists, also with the extension .yml, which a new .yaml would hide.
 func isTaken(path string) bool {
 	_, missing := os.Lstat(path)
 	_, otherMissing := os.Lstat(strings.TrimSuffix(path, ".yaml") + ".yml")

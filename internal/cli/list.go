@@ -13,7 +13,8 @@ func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the workflows", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			printList(a, a.project().List(), "No workflows found. awf init writes an example.", "NAME\tSOURCE\tVERSION\tDESCRIPTION", func(w workflow.Listing) []string {
+			const empty = "No workflows found. awf init writes an example."
+			printList(a, a.catalog().List(), empty, "NAME\tSOURCE\tVERSION\tDESCRIPTION", func(w workflow.Listing) []string {
 				if w.Problem != "" {
 					w.Description = "broken: " + a.relative(w.Problem)
 				}
@@ -24,7 +25,7 @@ func (a *app) listCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use: "prompts", Short: "List the files that an input can name as @prompts/NAME", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			printList(a, a.project().Prompts(), "No prompts found.", "NAME\tSOURCE\tBYTES\tMODIFIED", func(p ports.PromptFile) []string {
+			printList(a, a.catalog().ListPrompts(), "No prompts found.", "NAME\tSOURCE\tBYTES\tMODIFIED", func(p ports.PromptFile) []string {
 				return []string{p.Name, p.Source, strconv.FormatInt(p.Size, 10), formatTime(p.ModTime)}
 			})
 		},

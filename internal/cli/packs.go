@@ -11,12 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/packs"
-	"awf/internal/infrastructure/workspace"
 	"awf/internal/ports"
 )
-
-func (a *app) packs() packs.Manager { return packs.Manager{Project: a.project(), Version: a.version} }
 
 func (a *app) packCommand() *cobra.Command {
 	command := &cobra.Command{Use: "workflow", Aliases: []string{"wf"}, Short: "Install and manage workflow packs"}
@@ -32,7 +28,7 @@ func (a *app) packCommand() *cobra.Command {
 }
 
 // onPack returns a command that takes the name of an installed pack.
-func (a *app) onPack(use, short string, run func(workspace.Pack) error) *cobra.Command {
+func (a *app) onPack(use, short string, run func(ports.Pack) error) *cobra.Command {
 	return &cobra.Command{
 		Use: use, Short: short, Args: cobra.ExactArgs(1), ValidArgsFunction: a.completePack,
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -76,13 +72,15 @@ func describeInstalled(verb string, done ports.InstalledPack) string {
 func (a *app) updateCommand() *cobra.Command {
 	var all bool
 	command := &cobra.Command{
-		Use: "update [NAME]", Short: "Fetch a pack again from where it came", Args: cobra.MaximumNArgs(1), ValidArgsFunction: a.completePack,
+		Use: "update [NAME]", Short: "Fetch a pack again from where it came", Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: a.completePack,
 		RunE: func(command *cobra.Command, args []string) error {
 			if all == (len(args) == 1) {
 				return domain.Errorf(domain.BadUsage, "name a pack, or pass --all")
 			}
 			if all {
-				return a.updatePacks(command.Context(), slices.DeleteFunc(a.project().Packs(), func(p workspace.Pack) bool { return p.State.Source.Repository == "" })...)
+				withSource := slices.DeleteFunc(a.packs().List(), func(p ports.Pack) bool { return p.Source == "" })
+				return a.updatePacks(command.Context(), withSource...)
 			}
 			pack, err := a.packs().Find(args[0])
 			if err != nil {
@@ -95,7 +93,7 @@ func (a *app) updateCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) updatePacks(ctx context.Context, chosen ...workspace.Pack) (failures error) {
+func (a *app) updatePacks(ctx context.Context, chosen ...ports.Pack) (failures error) {
 	if len(chosen) == 0 {
 		a.printf("No pack has a source to update from.\n")
 	}
@@ -103,24 +101,28 @@ func (a *app) updatePacks(ctx context.Context, chosen ...workspace.Pack) (failur
 	var names, lines []string
 	for _, pack := range chosen {
 		done, err := a.packs().Update(ctx, pack)
-		if failures = errors.Join(failures, err); err == nil {
-			results, names, lines = append(results, done), append(names, done.Name), append(lines, describeInstalled("Updated", done))
+		if err != nil {
+			failures = errors.Join(failures, err)
+			continue
 		}
+		results = append(results, done)
+		names = append(names, done.Name)
+		lines = append(lines, describeInstalled("Updated", done))
 	}
 	printResult(a, results, strings.Join(names, "\n"), strings.Join(lines, "\n"))
 	return failures
 }
 
-func (a *app) removePack(pack workspace.Pack) error {
-	err := packs.Remove(pack)
+func (a *app) removePack(pack ports.Pack) error {
+	err := a.packs().Remove(pack)
 	if err == nil {
-		printResult(a, summarizePack(pack), pack.Name, "Removed "+pack.Dir)
+		printResult(a, pack, pack.Name, "Removed "+pack.Dir)
 	}
 	return err
 }
 
 func (a *app) searchPacks(command *cobra.Command, words []string) error {
-	found, err := packs.Search(command.Context(), words)
+	found, err := a.packs().Search(command.Context(), words)
 	if err == nil {
 		printList(a, found, "No packs found.", "REPOSITORY\tSTARS\tDESCRIPTION", func(r ports.PublishedPack) []string {
 			return []string{r.Name, strconv.Itoa(r.Stars), r.Description}

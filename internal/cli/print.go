@@ -32,7 +32,7 @@ func (o *output) Write(data []byte) (n int, err error) {
 	return n, o.err
 }
 
-// fault returns what went wrong, unless the reader only had enough.
+// fault returns the first write error. A reader that closed the pipe early, such as head, is no error.
 func (o *output) fault() error {
 	if errors.Is(o.err, syscall.EPIPE) {
 		return nil
@@ -40,7 +40,7 @@ func (o *output) fault() error {
 	return o.err
 }
 
-// printf prints a remark for people, which -q and JSON leave out. What it quotes cannot drive the terminal.
+// printf prints a remark for people, which -q and JSON leave out. It removes control sequences.
 func (a *app) printf(format string, args ...any) {
 	if a.format != "quiet" && a.format != "json" {
 		fmt.Fprint(a.stdout, display.Plain(fmt.Sprintf(format, args...)))
@@ -71,7 +71,7 @@ func writeJSON[T any](to io.Writer, value T) {
 	_ = encoder.Encode(value) // Standard output keeps its error.
 }
 
-// printResult prints what a command came to: value as JSON, a brief text for -q, or else text.
+// printResult prints a command's result: value as JSON, a brief text for -q, or else text.
 func printResult[T any](a *app, value T, brief, text string) {
 	if a.format == "quiet" {
 		text = brief
@@ -138,5 +138,11 @@ func (a *app) printDiagnostics(to io.Writer, problems domain.Diagnostics) {
 	for _, problem := range problems {
 		problem.File = a.relative(problem.File)
 		fmt.Fprint(to, display.Plain(problem.String()+"\n"+terminal.Excerpt(problem)))
+	}
+}
+
+func warnAll(errs []error) {
+	for _, err := range errs {
+		warn(err)
 	}
 }

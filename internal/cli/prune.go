@@ -11,6 +11,7 @@ import (
 	"awf/internal/text/display"
 )
 
+// resumable returns the statuses that --also accepts.
 func resumable() []string { return []string{"failed", "cancelled", "interrupted", "parked"} }
 
 func (a *app) pruneCommand() *cobra.Command {

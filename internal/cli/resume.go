@@ -14,7 +14,7 @@ const hereHelp = "go on in this project's directory, after the project was moved
 const sameSecretsHelp = "confirm that the secrets in the output of earlier steps have not changed, where awf cannot check that"
 
 func (a *app) resumeCommand() *cobra.Command {
-	var life lifeFlags
+	var execution executionFlags
 	var request engine.ResumeRequest
 	var list, here bool
 	command := &cobra.Command{
@@ -27,7 +27,7 @@ func (a *app) resumeCommand() *cobra.Command {
 				a.listUnfinished()
 				return nil
 			}
-			if request.Inputs, err = parseInputs(life.inputs); err != nil {
+			if request.Inputs, err = parseInputs(execution.inputs); err != nil {
 				return err
 			}
 			if request.ID, err = a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: true}); err != nil {
@@ -36,36 +36,38 @@ func (a *app) resumeCommand() *cobra.Command {
 			if here {
 				request.Here = a.dir
 			}
-			return a.watchAgain(life, request.ID, func(options engine.Options) (*engine.Report, error) {
+			return a.watchStored(execution, request.ID, func(options engine.Options) (*engine.Report, error) {
 				request.Options = options
 				return a.engine().Resume(command.Context(), request)
 			})
 		},
 		ValidArgsFunction: a.completeRun(run.Failed, run.Cancelled, run.Interrupted, run.Parked),
 	}
-	life.add(command)
+	execution.add(command)
 	flags := command.Flags()
 	flags.BoolVarP(&list, "list", "l", false, "list the runs that did not complete")
-	flags.StringVar(&request.From, "from", "current", "go back to this `state`, to a path such as 'each[1]/work', or to the previous state")
+	flags.StringVar(&request.From, "from", "current",
+		"go back to this `state`, to a path such as 'each[1]/work', or to the previous state")
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")
-	flags.BoolVar(&request.KeepLater, "keep-later", false, "with --reload, keep the results that came after a step that runs again")
+	flags.BoolVar(&request.KeepLater, "keep-later", false,
+		"with --reload, keep the results that came after a step that runs again")
 	flags.BoolVar(&here, "here", false, hereHelp)
-	flags.BoolVar(&life.sameSecrets, "same-secrets", false, sameSecretsHelp)
+	flags.BoolVar(&execution.sameSecrets, "same-secrets", false, sameSecretsHelp)
 	completeFlag(command, "input", a.completeInput)
 	completeFlag(command, "from", a.completeState)
 	completeFlag(command, "breakpoint", a.completeState)
 	return command
 }
 
-// watchAgain is watch for a stored run, whose earlier results belong in the JSON too.
-func (a *app) watchAgain(life lifeFlags, id string, live func(engine.Options) (*engine.Report, error)) (err error) {
+// watchStored is watch for a stored run, whose earlier results belong in the JSON too.
+func (a *app) watchStored(execution executionFlags, id string, execute func(engine.Options) (*engine.Report, error)) (err error) {
 	var earlier []run.Event
 	if a.format == "json" {
 		if earlier, err = a.runs().Events(id); err != nil {
 			return err
 		}
 	}
-	return a.watch(life, earlier, live)
+	return a.watch(execution, earlier, execute)
 }
 
 func (a *app) resumeListCommand() *cobra.Command {

@@ -1,4 +1,4 @@
-// Package cli holds awf's commands.
+// Package cli holds awf's commands. A command parses its flags, calls a use case or a port, and prints the result.
 package cli
 
 import (
@@ -10,54 +10,36 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"awf/internal/application/engine"
-	"awf/internal/application/runs"
 	"awf/internal/cli/acpcmd"
 	"awf/internal/domain"
-	"awf/internal/infrastructure/process"
-	"awf/internal/infrastructure/store"
-	"awf/internal/infrastructure/workspace"
-	"awf/internal/ports"
 	"awf/internal/text/nearest"
 )
 
-// Services are what the commands work with.
-type Services struct {
-	Workspace  *workspace.Workspace
-	Store      *store.Store
-	Supervisor *process.Supervisor
-	Engine     *engine.Engine
-	// Close ends what still runs, and makes the records durable.
-	Close func() error
-}
-
-// Wire builds the services, once the flags are known.
-type Wire func(workspace.Settings) *Services
-
 // app is one invocation of awf.
 type app struct {
-	version string
+	program Program
 	// dir is the working directory.
 	dir    string
 	stdout *output
 
 	format, logLevel                 string
 	quiet, verbose, noColor, noHints bool
-	settings                         workspace.Settings
+	settings                         Settings
 
 	logger   func() *slog.Logger
 	services func() *Services
-	built    *Services
+	// built is nil until a command has needed the services.
+	built *Services
 	// started is set once the command line has been accepted.
 	started bool
 }
 
 // Execute runs a command line, and returns the exit status.
-func Execute(ctx context.Context, version string, wire Wire, args []string) int {
-	a := &app{version: version, stdout: &output{}}
+func Execute(ctx context.Context, program Program, args []string) int {
+	a := &app{program: program, stdout: &output{}}
 	a.logger = sync.OnceValue(a.newLogger)
 	a.services = sync.OnceValue(func() *Services {
-		a.built = wire(a.settings)
+		a.built = program.Wire(a.settings)
 		return a.built
 	})
 	root := a.rootCommand()
@@ -66,6 +48,7 @@ func Execute(ctx context.Context, version string, wire Wire, args []string) int 
 	if a.dir, err = os.Getwd(); err != nil {
 		return a.report(domain.Errorf(domain.SystemFault, "cannot find the working directory: %v", err))
 	}
+	a.settings.Dir = a.dir
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.started {
 		err = a.usageError(command, args, err)
@@ -82,7 +65,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:     "awf",
 		Short:   "Run workflows of shell steps and coding agents, in a terminal or an editor",
 		Example: "  awf init\n  awf run example\n  awf acp setup zed",
-		Version: a.version, SilenceErrors: true, SilenceUsage: true,
+		Version: a.program.Version, SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: a.accept,
 	}
 	flags := root.PersistentFlags()
@@ -96,10 +79,12 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
 	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
-	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.resumeListCommand(), a.cancelCommand(), a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
-	addGroup(root, "Editors and set-up", append(acpcmd.New(a.acpEnv()), a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())...)
-	acp, _, _ := root.Find([]string{"acp"})
+	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.resumeListCommand(), a.cancelCommand(),
+		a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
+	acp := acpcmd.New(a.acpEnv())
 	acp.AddCommand(a.setupCommand())
+	addGroup(root, "Editors and set-up", acpcmd.NewServeAlias(a.acpEnv()), acp,
+		a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	refuseUnknownTopics(root)
@@ -114,7 +99,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddCommand(commands...)
 }
 
-// refuseUnknownCommands makes a wrong word after a command that only groups others an error. cobra prints the help and succeeds.
+// refuseUnknownCommands makes an unknown subcommand an error. By itself, cobra would print the help and succeed.
 func refuseUnknownCommands(group *cobra.Command) {
 	var names []string
 	for _, command := range group.Commands() {
@@ -133,7 +118,7 @@ func refuseUnknownCommands(group *cobra.Command) {
 	}
 }
 
-// refuseUnknownTopics does the same for a wrong word after help.
+// refuseUnknownTopics makes an unknown topic of awf help an error.
 func refuseUnknownTopics(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
@@ -146,7 +131,7 @@ func refuseUnknownTopics(root *cobra.Command) {
 	}
 }
 
-// accept ends the checks of the command line. Any error before that is one of usage.
+// accept runs the last checks of the command line. An error up to this point is a usage error.
 func (a *app) accept(command *cobra.Command, _ []string) error {
 	if a.quiet && a.format != "json" {
 		a.format = "quiet"
@@ -160,24 +145,4 @@ func (a *app) newLogger() *slog.Logger {
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(a.logLevel)) // The flag takes only names of levels.
 	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
-}
-
-func (a *app) engine() *engine.Engine { return a.services().Engine }
-
-func (a *app) runs() *runs.Service {
-	return &runs.Service{Journal: a.engine().Journal, Projects: a.engine().Projects, Storage: a.services().Store}
-}
-
-func (a *app) project() *workspace.Project { return a.services().Workspace.Open(a.dir) }
-
-func (a *app) acpEnv() acpcmd.Env {
-	return acpcmd.Env{
-		Version:    a.version,
-		Format:     func() string { return a.format },
-		Logger:     a.logger,
-		Engine:     a.engine,
-		Threads:    func() ports.Threads { return a.services().Store.Threads() },
-		Supervisor: func() *process.Supervisor { return a.services().Supervisor },
-		StorageDir: func() string { return a.services().Workspace.StorageDir() },
-	}
 }

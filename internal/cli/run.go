@@ -15,26 +15,27 @@ import (
 	"awf/internal/text/display"
 )
 
-// lifeFlags are the flags that run and resume share.
-type lifeFlags struct {
+// executionFlags are the flags that run, resume and answer share.
+type executionFlags struct {
 	inputs, breakpoints []string
 	output, permissions string
 	yes, interactive    bool
 	sameSecrets         bool
 }
 
-func (f *lifeFlags) add(command *cobra.Command) {
+func (f *executionFlags) add(command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "give an input as `key=value`; repeat it for more")
 	choiceFlag(command, flags, &f.output, "output", "o", "how to show the steps' output", terminal.Silent, terminal.Streaming, terminal.Buffered)
-	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents", append([]string{""}, workflow.Policies()...)...)
+	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents",
+		append([]string{""}, workflow.Policies()...)...)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
 	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
 	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `states`")
 }
 
 func (a *app) runCommand() *cobra.Command {
-	var life lifeFlags
+	var execution executionFlags
 	var dryRun bool
 	var step string
 	var mocks []string
@@ -45,7 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n  awf run release --step publish --mock states.build.Output=app.tgz",
 		Args:    oneWorkflow,
 		RunE: func(command *cobra.Command, args []string) error {
-			inputs, badInput := parseInputs(life.inputs)
+			inputs, badInput := parseInputs(execution.inputs)
 			mocked, badMock := parsePairs("--mock", mocks, func(text string) string { return text })
 			if err := errors.Join(badInput, badMock); err != nil {
 				return err
@@ -55,15 +56,15 @@ func (a *app) runCommand() *cobra.Command {
 				return a.dryRun(request)
 			}
 			if step != "" && !command.Flags().Changed("output") && a.format != "json" {
-				life.output = terminal.Buffered
+				execution.output = terminal.Buffered
 			}
-			return a.watch(life, nil, func(options engine.Options) (*engine.Report, error) {
+			return a.watch(execution, nil, func(options engine.Options) (*engine.Report, error) {
 				request.Options = options
 				return a.engine().Run(command.Context(), request)
 			})
 		},
 	}
-	life.add(command)
+	execution.add(command)
 	flags := command.Flags()
 	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
 	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
@@ -80,18 +81,19 @@ func (a *app) runCommand() *cobra.Command {
 	return command
 }
 
-// watch shows one life of a run, and turns its outcome into the exit status. earlier holds the events of its past lives.
-func (a *app) watch(life lifeFlags, earlier []run.Event, live func(engine.Options) (*engine.Report, error)) error {
+// watch shows a run while execute drives it, and turns its outcome into the exit status.
+// earlier holds the events from before this execution.
+func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(engine.Options) (*engine.Report, error)) error {
 	view := terminal.NewView(terminal.Settings{
-		Runs: a.runs(), Output: life.output, Plain: a.noColor, Verbose: a.verbose,
+		Runs: a.runs(), Output: execution.output, Plain: a.noColor, Verbose: a.verbose,
 		Quiet: a.format == "quiet" || a.format == "json", StderrOnly: a.format == "json",
 	})
 	options := engine.Options{
-		Frontend: view, Yes: life.yes, Permissions: workflow.Policy(life.permissions),
-		Stepping: life.interactive, Breakpoints: life.breakpoints,
-		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: life.sameSecrets,
+		Frontend: view, Yes: execution.yes, Permissions: workflow.Policy(execution.permissions),
+		Stepping: execution.interactive, Breakpoints: execution.breakpoints,
+		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: execution.sameSecrets,
 	}
-	if life.output == terminal.Streaming {
+	if execution.output == terminal.Streaming {
 		options.Tap = view.Tap
 	}
 	results := newResults(view, a.runs())
@@ -101,7 +103,7 @@ func (a *app) watch(life lifeFlags, earlier []run.Event, live func(engine.Option
 			results.apply(event)
 		}
 	}
-	report, err := live(options)
+	report, err := execute(options)
 	view.Close()
 	switch {
 	case err != nil:

@@ -2,8 +2,8 @@ package ports
 
 import "time"
 
-// ListPrompts lists, by name, the prompt files that the project of a directory sees.
-type ListPrompts func(dir string) []PromptFile
+// ListPrompts lists, by name, the prompt files that a project sees.
+type ListPrompts func() []PromptFile
 
 // PromptFile is a file that an input can name as @prompts/Name.
 type PromptFile struct {

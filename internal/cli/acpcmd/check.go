@@ -18,10 +18,14 @@ import (
 
 func newCheck(env Env) *cobra.Command {
 	cmd := &cobra.Command{Use: "check [URL | -- COMMAND…]", Short: "Test an agent against the protocol, and against what editors need"}
-	agent, suite := addTarget(cmd, env), check.Suite{}
-	cmd.Flags().StringVar(&suite.Prompt, "prompt", "Reply with the single word ok.", "`text` of the first turn; one that calls a tool tests more")
-	cmd.Flags().StringVar(&suite.SlowPrompt, "slow-prompt", "Count from 1 to 1000 in words.", "`text` of the turn that is cancelled after the pause")
-	cmd.Flags().StringVar((*string)(&suite.Policy), "permissions", "deny", "`policy` for permission requests; what it does not allow is rejected")
+	agent := addTarget(cmd, env)
+	var suite check.Suite
+	cmd.Flags().StringVar(&suite.Prompt, "prompt", "Reply with the single word ok.",
+		"`text` of the first turn; one that calls a tool tests more")
+	cmd.Flags().StringVar(&suite.SlowPrompt, "slow-prompt", "Count from 1 to 1000 in words.",
+		"`text` of the turn that is cancelled after the pause")
+	cmd.Flags().StringVar((*string)(&suite.Policy), "permissions", "deny",
+		"`policy` for permission requests; what it does not allow is rejected")
 	cmd.Flags().DurationVar(&suite.Timeout, "timeout", 30*time.Second, "how long an answer, or the exit, may take")
 	cmd.Flags().DurationVar(&suite.Pause, "pause", time.Second, "how long to listen for late frames, and to wait before the cancel")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
@@ -34,12 +38,14 @@ func newCheck(env Env) *cobra.Command {
 			return err
 		}
 		findings, err := suite.Run(cmd.Context())
-		for _, f := range findings {
-			if f.Status == "fail" {
+		for _, finding := range findings {
+			if finding.Status == "fail" {
 				err = &ExitError{Status: domain.ExitFailed}
 			}
-			if line := fmt.Sprintf("%s  %-22s  needed by %-8s  %s", f.Status, f.Check, f.NeededBy, f.Detail); env.Format() != "json" {
-				fmt.Println(display.Literal(strings.Join(append([]string{strings.TrimSpace(line)}, f.Frames...), "\n      ")))
+			if env.Format() != "json" {
+				summary := fmt.Sprintf("%s  %-22s  needed by %-8s  %s", finding.Status, finding.Check, finding.NeededBy, finding.Detail)
+				lines := append([]string{strings.TrimSpace(summary)}, finding.Frames...)
+				fmt.Println(display.Literal(strings.Join(lines, "\n      ")))
 			}
 		}
 		if findings != nil && env.Format() == "json" {

@@ -7,15 +7,12 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"awf/internal/domain"
-	"awf/internal/domain/credential"
 	"awf/internal/infrastructure/acp"
 	"awf/internal/infrastructure/acp/tools/trace"
 	"awf/internal/infrastructure/acp/transport"
@@ -24,8 +21,8 @@ import (
 const (
 	// minExposedToken is the shortest token for a port that other machines can reach.
 	minExposedToken = 16
-	// windDown is how long clients stay connected while runs are being cancelled.
-	windDown = 10 * time.Second
+	// shutdownGrace is how long clients stay connected while runs are being cancelled.
+	shutdownGrace = 10 * time.Second
 )
 
 // listener holds the flags that put the agent on the network.
@@ -47,7 +44,8 @@ func (l *listener) register(cmd *cobra.Command) {
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 }
 
-// prepare checks the flags and finds the token. It must come before the engine's first use, which fixes its secrets.
+// prepare checks the flags and finds the token. It must come before the engine's first use, because
+// the engine reads the secrets in its environment only once.
 func (l *listener) prepare(env Env, stderr io.Writer) error {
 	if l.address == "" {
 		if l.root != "" || l.certificate != "" || l.behindProxy || l.origins != nil {
@@ -61,21 +59,19 @@ func (l *listener) prepare(env Env, stderr io.Writer) error {
 	}
 	local := transport.IsLoopback(host)
 	if !local && l.certificate == "" && !l.behindProxy {
-		return domain.Errorf(domain.BadUsage, "%s is not a loopback address: give --tls-cert and --tls-key, or --behind-tls-proxy if a proxy ends TLS", l.address)
+		return domain.Errorf(domain.BadUsage,
+			"%s is not a loopback address: give --tls-cert and --tls-key, or --behind-tls-proxy if a proxy ends TLS", l.address)
 	}
 	for i, origin := range l.origins {
 		l.origins[i] = strings.TrimSuffix(origin, "/")
-		if page, err := url.Parse(origin); err != nil || strings.Contains(origin, "*") || !strings.EqualFold(page.Scheme+"://"+page.Host, l.origins[i]) {
-			return domain.Errorf(domain.BadUsage, "--allow-origin takes a scheme, a host and perhaps a port, such as https://example.com, not %q", origin)
+		page, err := url.Parse(origin)
+		if err != nil || strings.Contains(origin, "*") || !strings.EqualFold(page.Scheme+"://"+page.Host, l.origins[i]) {
+			return domain.Errorf(domain.BadUsage,
+				"--allow-origin takes a scheme, a host and perhaps a port, such as https://example.com, not %q", origin)
 		}
 	}
-	if l.token = strings.TrimSpace(os.Getenv(credential.TokenVariable)); l.token == "" {
-		path := filepath.Join(env.StorageDir(), "token")
-		if l.token, err = savedToken(path); err != nil {
-			return err
-		}
-		fmt.Fprintf(stderr, "The token is in %s\n", path)
-		env.Engine().Environ = append(env.Engine().Environ, credential.TokenVariable+"="+l.token)
+	if l.token, err = serverToken(env, stderr); err != nil {
+		return err
 	}
 	if (!local || l.behindProxy) && len(l.token) < minExposedToken {
 		return domain.Errorf(domain.BadUsage, "a token that other machines can try needs %d characters or more", minExposedToken)
@@ -89,14 +85,18 @@ func (l *listener) serve(ctx context.Context, options acp.Options, recorder *tra
 	if err != nil {
 		return err
 	}
-	options.Remote, options.Sessions.Outlive, options.Sessions.Confine = true, true, confine
-	scheme, certificates := "http", []tls.Certificate(nil)
+	options.Remote = true
+	options.Sessions.Outlive = true
+	options.Sessions.Confine = confine
+	scheme := "http"
+	var certificates []tls.Certificate
 	if l.certificate != "" {
 		pair, err := tls.LoadX509KeyPair(l.certificate, l.key)
 		if err != nil {
 			return domain.Errorf(domain.BadUsage, "cannot use %s and %s for TLS: %v", l.certificate, l.key, err)
 		}
-		scheme, certificates = "https", append(certificates, pair)
+		scheme = "https"
+		certificates = append(certificates, pair)
 	}
 	port, err := net.Listen("tcp", l.address)
 	if err != nil {
@@ -110,11 +110,11 @@ func (l *listener) serve(ctx context.Context, options acp.Options, recorder *tra
 			options.Logger.Debug("a connection broke", "cause", err)
 		}
 	}}
-	// Clients stay while the runs end, to hear how they did.
+	// Clients stay connected while the runs are cancelled, so that they get each run's outcome.
 	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	context.AfterFunc(ctx, func() {
-		defer time.AfterFunc(windDown, stop).Stop()
+		defer time.AfterFunc(shutdownGrace, stop).Stop()
 		options.Sessions.Shutdown()
 		stop()
 	})

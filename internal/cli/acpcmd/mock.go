@@ -7,7 +7,6 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/tools/mock"
-	"awf/internal/infrastructure/workspace"
 )
 
 func newMock(env Env) *cobra.Command {
@@ -26,7 +25,7 @@ func newMock(env Env) *cobra.Command {
 				if err != nil {
 					return domain.Classify(err, domain.BadUsage)
 				}
-				if agent.Script, err = mock.ParseScript(script, workspace.Decode(string(text))); err != nil {
+				if agent.Script, err = mock.ParseScript(script, env.DecodeText(string(text))); err != nil {
 					return err
 				}
 			}
@@ -38,6 +37,7 @@ func newMock(env Env) *cobra.Command {
 	cmd.Flags().StringVar(&agent.Memory, "memory", "", "store prompts and replies, unmasked, in this `directory`")
 	cmd.Flags().BoolVar(&agent.Forgets, "forget", false, "offer neither to load nor to resume a session")
 	cmd.Flags().BoolVar(&agent.LoadOnly, "load-only", false, "offer to load a session, but not to resume one")
-	cmd.Flags().DurationVar(&agent.LateReplay, "late-replay", 0, "replay a loaded session this `long` after the answer; implies --load-only")
+	cmd.Flags().DurationVar(&agent.LateReplay, "late-replay", 0,
+		"replay a loaded session this `long` after the answer; implies --load-only")
 	return cmd
 }

@@ -2,28 +2,19 @@ package acpcmd
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"awf/internal/application/engine"
-	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/agents"
 )
 
 // maxPrompt leaves room for escapes in a frame of 10 MiB.
@@ -45,7 +36,8 @@ func newPrompt(env Env) *cobra.Command {
 		Example: "  awf acp prompt --agent claude 'What does this project do?'\n  awf acp prompt '/build' -- awf acp serve",
 	}
 	target := addTarget(cmd, env)
-	cmd.Flags().StringVar(&flags.permissions, "permissions", "", "answer the agent's requests by this `policy`: "+strings.Join(workflow.Policies(), ", "))
+	cmd.Flags().StringVar(&flags.permissions, "permissions", "",
+		"answer the agent's requests by this `policy`: "+strings.Join(workflow.Policies(), ", "))
 	cmd.Flags().StringVar(&flags.timeout, "timeout", "0", "give up after this `duration`, such as 90 or 5m")
 	cmd.Flags().StringVar(&flags.session, "session", "", "start or continue the conversation with this `name`")
 	cmd.Flags().StringVar(&flags.cwd, "cwd", "", "the `directory` in which the agent works; for a URL, one on its machine")
@@ -62,7 +54,7 @@ func newPrompt(env Env) *cobra.Command {
 			return err
 		}
 		if recorder != nil {
-			pool := env.Engine().Agents.(agents.Router).ACP
+			pool := env.Services().Pool
 			defer func() { err = errors.Join(err, recorder.Close()) }()
 			defer pool.Close()
 			pool.Tap = recorder.Tap(false)
@@ -83,9 +75,10 @@ func (f *promptFlags) request(cmd *cobra.Command, target *target, args []string)
 	if request.Agent, args, err = target.resolve(cmd, args); err != nil {
 		return request, err
 	}
-	request.Agent.Options, request.Agent.SystemPrompt = domain.Values{"model": f.model, "workdir": f.cwd}, f.system
+	request.Agent.Options = domain.Values{"model": f.model, "workdir": f.cwd}
+	request.Agent.SystemPrompt = f.system
 	request.Text = strings.Join(args, " ")
-	if file, isFile := cmd.InOrStdin().(*os.File); len(args) == 0 && (!isFile || !term.IsTerminal(int(file.Fd()))) {
+	if len(args) == 0 && !isTerminal(os.Stdin) {
 		text, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), maxPrompt+1))
 		if err != nil {
 			return request, err
@@ -101,71 +94,36 @@ func (f *promptFlags) request(cmd *cobra.Command, target *target, args []string)
 	return request, err
 }
 
-func runPrompt(cmd *cobra.Command, env Env, request engine.ChatRequest, session string) error {
+func runPrompt(cmd *cobra.Command, env Env, request engine.ChatRequest, conversation string) error {
 	view := &promptView{env: env, out: cmd.OutOrStdout(), activity: cmd.ErrOrStderr(), tools: map[string]*shownTool{}}
 	if env.Format() == "quiet" {
 		view.activity = io.Discard
 	}
-	if out, isFile := view.out.(*os.File); !isFile || !term.IsTerminal(int(out.Fd())) {
-		view.held = &strings.Builder{}
+	if !isTerminal(os.Stdout) {
+		view.buffered = &strings.Builder{}
 	}
 	request.Frontend = view
-	var file string
-	if session != "" {
-		agent := request.Agent
-		key := sha256.Sum256(fmt.Appendf(nil, "%q", []domain.Value{session, agent.Provider, agent.Dir, agent.Options["workdir"], domain.Format(agent.Definition)}))
-		file = filepath.Join(env.StorageDir(), "conversations", fmt.Sprintf("%x.json", key[:16]))
-		request.Conversation = &engine.Conversation{}
-		lock, err := holdConversation(file, session, request.Conversation)
-		if err != nil {
-			return err
-		}
-		defer lock.Close()
-	}
-	// The agent may be awf, and the text a command that gives secrets.
-	if command := (slash.Message{Text: request.Text}); command.Command() != "" {
-		request.ThreadSecrets = command.Secrets(engine.SecretInputs(env.Engine().Projects(request.Agent.Dir)))
-	}
-	report, err := env.Engine().Chat(cmd.Context(), request)
-	if err != nil {
+	report, err := env.Services().Chat.Send(cmd.Context(), request, conversation)
+	if err != nil || report.Status == run.Completed {
 		return err
 	}
-	result := cmp.Or(view.result, &run.Result{})
-	if file != "" && request.Conversation.Session != nil {
-		stored, _ := json.Marshal(request.Conversation) // It holds only text.
-		if err := renameio.WriteFile(file, stored, 0o600); err != nil {
-			return err
-		}
+	failure := report.Error
+	if view.result != nil && view.result.Error != nil {
+		failure = view.result.Error
 	}
-	if report.Status == run.Completed {
-		return nil
-	}
-	failure := cmp.Or(result.Error, report.Error)
 	if failure == nil {
 		return &ExitError{Status: report.ExitStatus}
 	}
+	return &ExitError{Status: promptExitStatus(failure.Kind), Err: failure}
+}
+
+// promptExitStatus returns the status that the command's help lists for a kind of failure.
+func promptExitStatus(kind domain.ErrorKind) int {
 	statuses := map[domain.ErrorKind]int{
 		domain.Waiting: domain.ExitParked, domain.Denied: 6, domain.NotInstalled: 7, domain.NotSignedIn: 8,
 		domain.ProtocolFault: 9, domain.AgentExited: 10, domain.Refused: 11, domain.TimedOut: 124,
 	}
-	return &ExitError{Status: cmp.Or(statuses[failure.Kind], failure.Kind.ExitStatus()), Err: failure}
+	return cmp.Or(statuses[kind], kind.ExitStatus())
 }
 
-// holdConversation locks a named conversation, and reads its last turn if it has had one.
-func holdConversation(file, name string, last *engine.Conversation) (io.Closer, error) {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(file + ".lock")
-	if held, err := lock.TryLock(); !held {
-		return nil, cmp.Or[error](err, domain.Errorf(domain.Busy, "another command is using the session %q", name))
-	}
-	stored, err := os.ReadFile(file)
-	if err == nil {
-		err = json.Unmarshal(stored, last)
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.Join(fmt.Errorf("%s: %w", file, err), lock.Close())
-	}
-	return lock, nil
-}
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }

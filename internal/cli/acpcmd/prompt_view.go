@@ -9,8 +9,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/cli/terminal"
 	"awf/internal/domain/run"
 	"awf/internal/text/display"
@@ -22,13 +20,16 @@ type promptView struct {
 	out, activity io.Writer
 	result        *run.Result
 	tools         map[string]*shownTool
-	// open is the kind of the chunk that left its line unfinished.
-	open string
-	// held is set where a program reads out. It keeps the words since the last tool call, as the agent may yet replace them.
-	held *strings.Builder
-	// replaced is set if the agent has done so.
+	// openLine is the kind of the chunk that left its line unfinished, or "".
+	openLine string
+	// buffered is set if out is not a terminal. It holds the text since the last tool call, which the agent may still replace.
+	buffered *strings.Builder
+	// replaced is set if the agent has replaced some of the buffered text.
 	replaced bool
 }
+
+// maxToolOutput is the most bytes that are kept of the earlier output of a running tool.
+const maxToolOutput = 64 << 10
 
 type shownTool struct {
 	title, output string
@@ -54,12 +55,13 @@ func (v *promptView) Show(event run.Event) {
 		v.update(event.Update)
 	case run.StepFinished:
 		v.endLine()
-		v.release(string(event.Result.Output.Text))
+		v.flush(string(event.Result.Output.Text))
 	case run.Noticed:
-		v.line("!", event.Notice.Text)
+		v.printLine("!", event.Notice.Text)
 	case run.Answered:
-		if v.endLine(); event.Question != nil {
-			v.line("  "+event.Answer.Verdict(), "by policy:", display.OneLine(event.Question.Title, 200))
+		v.endLine()
+		if event.Question != nil {
+			v.printLine("  "+event.Answer.Verdict(), "by policy:", display.OneLine(event.Question.Title, 200))
 		}
 	default:
 		v.endLine()
@@ -70,82 +72,97 @@ func (v *promptView) update(update *run.AgentUpdate) {
 	switch update.Kind {
 	case run.MessageChunk, run.ThoughtChunk:
 		v.replaced = v.replaced || update.Replaces
-		if update.Kind != v.open {
+		if update.Kind != v.openLine {
 			v.endLine()
 		}
 		if text := display.Plain(update.Text); text != "" {
 			fmt.Fprint(v.writer(update.Kind), text)
-			if v.open = update.Kind; strings.HasSuffix(text, "\n") {
-				v.open = ""
+			v.openLine = update.Kind
+			if strings.HasSuffix(text, "\n") {
+				v.openLine = ""
 			}
 		}
 	case run.ToolCall, run.ToolCallUpdate:
 		v.endLine()
-		v.release("")
-		v.tool(update)
+		v.flush("")
+		v.showTool(update)
 	}
 }
 
-// release prints the words that were held back, or the reply in their place if the agent has replaced some of them.
-// Some agents give no sign of that but a reply which is only the end of their words.
-func (v *promptView) release(reply string) {
-	if v.held == nil {
+// flush prints the buffered text, or the reply in its place if the agent has replaced some of that text.
+// Some agents do not announce a replacement; it shows only in a reply that is the end of the text.
+func (v *promptView) flush(reply string) {
+	if v.buffered == nil {
 		return
 	}
-	words := v.held.String()
+	words := v.buffered.String()
 	reply = strings.TrimSuffix(display.Plain(reply), "\n") + "\n"
 	if reply != "\n" && (v.replaced || strings.HasSuffix(words, reply)) {
 		words = reply
 	}
 	fmt.Fprint(v.out, words)
-	v.held.Reset()
+	v.buffered.Reset()
 	v.replaced = false
 }
 
-// tool shows a call when it starts, and its output when it ends, as each update may replace that output.
-func (v *promptView) tool(update *run.AgentUpdate) {
+// showTool shows a call when it starts, and its output when it ends, as each update may replace that output.
+func (v *promptView) showTool(update *run.AgentUpdate) {
 	tool := cmp.Or(v.tools[update.ToolID], &shownTool{})
-	v.tools[update.ToolID], tool.title = tool, cmp.Or(display.OneLine(update.Title, 200), tool.title)
-	var texts []string
-	for _, text := range gjson.GetBytes(update.Raw, "content.#.content.text").Array() {
-		texts = append(texts, text.Str)
-	}
-	tool.output = cmp.Or(strings.Join(texts, "\n"), tool.output[max(len(tool.output)-64<<10, 0):]+update.Text)
+	v.tools[update.ToolID] = tool
+	tool.title = cmp.Or(display.OneLine(update.Title, 200), tool.title)
+	kept := tool.output[max(len(tool.output)-maxToolOutput, 0):]
+	tool.output = cmp.Or(contentText(update), kept+update.Text)
 	mark := map[string]string{"completed": "✓", "failed": "✗"}[update.Status]
 	if mark == "" {
 		if !tool.started && tool.title != "" {
-			v.line("▸", tool.title)
+			v.printLine("▸", tool.title)
 			tool.started = true
 		}
 		return
 	}
 	for line := range strings.Lines(display.Tail(tool.output, 20, 8<<10)) {
-		if line = strings.TrimRight(line, "\r\n"); line != "" && !strings.HasPrefix(line, "```") {
-			v.line("   ", line)
+		line = strings.TrimRight(line, "\r\n")
+		if line != "" && !strings.HasPrefix(line, "```") {
+			v.printLine("   ", line)
 		}
 	}
-	v.line(mark, tool.title)
+	v.printLine(mark, tool.title)
 	delete(v.tools, update.ToolID)
+}
+
+// contentText returns the texts in the content of a tool call's update, one on each line.
+func contentText(update *run.AgentUpdate) string {
+	var call struct {
+		Content []struct{ Content struct{ Text *string } }
+	}
+	_ = json.Unmarshal(update.Raw, &call) // Content of another shape has no text to show.
+	var texts []string
+	for _, item := range call.Content {
+		if text := item.Content.Text; text != nil {
+			texts = append(texts, *text)
+		}
+	}
+	return strings.Join(texts, "\n")
 }
 
 func (v *promptView) writer(kind string) io.Writer {
 	switch {
 	case kind != run.MessageChunk:
 		return v.activity
-	case v.held != nil:
-		return v.held
+	case v.buffered != nil:
+		return v.buffered
 	}
 	return v.out
 }
 
 func (v *promptView) endLine() {
-	if v.open != "" {
-		fmt.Fprintln(v.writer(v.open))
+	if v.openLine != "" {
+		fmt.Fprintln(v.writer(v.openLine))
 	}
-	v.open = ""
+	v.openLine = ""
 }
 
-func (v *promptView) line(words ...string) {
+func (v *promptView) printLine(words ...string) {
 	v.endLine()
 	fmt.Fprintln(v.activity, display.Plain(strings.Join(words, " ")))
 }

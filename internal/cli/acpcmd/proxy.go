@@ -3,7 +3,6 @@ package acpcmd
 import (
 	"cmp"
 	"errors"
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -14,61 +13,39 @@ import (
 	"awf/internal/domain/workflow"
 	"awf/internal/infrastructure/acp/tools/proxy"
 	"awf/internal/infrastructure/acp/tools/trace"
-	"awf/internal/infrastructure/process"
 	"awf/internal/text/nearest"
 )
 
-// connect opens the agent that is all that args name. endInput is nil for a URL.
-func (t *target) connect(cmd *cobra.Command, args []string) (agent io.ReadWriteCloser, endInput func(), err error) {
-	spec, rest, err := t.resolve(cmd, args)
-	if len(rest) > 0 {
-		err = domain.Errorf(domain.BadUsage, "%q is no URL; write --agent NAME, or -- before a command", rest[0])
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	stream, err := t.open(cmd, spec, os.Stderr)
-	if err == nil && stream.Child != nil {
-		endInput = func() { _ = stream.Child.Stdin.Close() }
-	}
-	return stream, endInput, err
-}
+// verdictTimeout is how long the command of --exec may take over one frame.
+const verdictTimeout = 30 * time.Second
+
+// interceptorFlag is one use of a flag that adds an interceptor.
+type interceptorFlag struct{ name, value string }
 
 func newProxy(env Env) *cobra.Command {
-	cmd := &cobra.Command{Use: "proxy [URL | -- COMMAND…]", Short: "Stand between an editor and an agent, with interceptors in the order of their flags"}
-	agent, steps := addTarget(cmd, env), [][2]string{}
-	add := func(name string) func(string) error {
-		return func(value string) error { steps = append(steps, [2]string{name, value}); return nil }
+	cmd := &cobra.Command{
+		Use:   "proxy [URL | -- COMMAND…]",
+		Short: "Stand between an editor and an agent, with interceptors in the order of their flags",
 	}
-	cmd.Flags().Func("trace", traceUsage, add("trace"))
-	cmd.Flags().BoolFunc("mask", "hide secrets from the editor", add("mask"))
-	cmd.Flags().Func("permissions", "answer the requests that this `policy` decides: allow-reads, allow-edits, allow or deny", add("permissions"))
-	cmd.Flags().Func("deny", "drop these `methods`, such as fs/*,session/load", add("deny"))
-	cmd.Flags().Func("exec", "let this shell `command` pass, change, answer or drop each frame", add("exec"))
+	agent := addTarget(cmd, env)
+	var given []interceptorFlag
+	collect := func(name string) func(string) error {
+		return func(value string) error {
+			given = append(given, interceptorFlag{name, value})
+			return nil
+		}
+	}
+	flags := cmd.Flags()
+	flags.Func("trace", traceUsage, collect("trace"))
+	flags.BoolFunc("mask", "hide secrets from the editor", collect("mask"))
+	flags.Func("permissions", "answer the requests that this `policy` decides: allow-reads, allow-edits, allow or deny", collect("permissions"))
+	flags.Func("deny", "drop these `methods`, such as fs/*,session/load", collect("deny"))
+	flags.Func("exec", "let this shell `command` pass, change, answer or drop each frame", collect("exec"))
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		chain := make([]proxy.Interceptor, len(steps))
-		for i, step := range steps {
-			switch value := step[1]; step[0] {
-			case "trace":
-				var recorder *trace.Recorder
-				if recorder, err = openTrace(env, cmp.Or(value, os.DevNull)); err == nil {
-					defer func() { err = errors.Join(err, recorder.Close()) }()
-					chain[i] = proxy.Trace(recorder.Tap(false))
-				}
-			case "mask":
-				chain[i] = proxy.Mask(newMasker(env))
-			case "permissions":
-				chain[i], err = proxy.Permissions(workflow.Policy(value)), checkPolicy(value)
-			case "deny":
-				chain[i] = proxy.Deny(value)
-			case "exec":
-				var child *process.Child
-				if child, err = env.Supervisor().Start(process.Spec{Argv: []string{"/bin/sh", "-c", value}, Stderr: os.Stderr}); err == nil {
-					defer child.Stop(time.Second)
-					chain[i] = proxy.Program(value, child.Stdin, child.Stdout, 30*time.Second, func() { child.Stop(time.Second) })
-				}
-			}
-			if err != nil {
+		var chain interceptorChain
+		defer func() { err = errors.Join(err, chain.close()) }()
+		for _, flag := range given {
+			if err := chain.add(env, flag); err != nil {
 				return err
 			}
 		}
@@ -77,9 +54,57 @@ func newProxy(env Env) *cobra.Command {
 			return err
 		}
 		defer stream.Close()
-		return proxy.Run(cmd.Context(), os.Stdin, os.Stdout, stream, endInput, chain)
+		return proxy.Run(cmd.Context(), os.Stdin, os.Stdout, stream, endInput, chain.interceptors)
 	}
 	return cmd
+}
+
+// interceptorChain holds the proxy's interceptors, and the files and commands that they use.
+type interceptorChain struct {
+	interceptors []proxy.Interceptor
+	recorders    []*trace.Recorder
+	commands     []Pipes
+}
+
+func (c *interceptorChain) add(env Env, flag interceptorFlag) error {
+	var interceptor proxy.Interceptor
+	switch flag.name {
+	case "trace":
+		recorder, err := openTrace(env, cmp.Or(flag.value, os.DevNull))
+		if err != nil {
+			return err
+		}
+		c.recorders = append(c.recorders, recorder)
+		interceptor = proxy.Trace(recorder.Tap(false))
+	case "mask":
+		interceptor = proxy.Mask(newMasker(env))
+	case "permissions":
+		if err := checkPolicy(flag.value); err != nil {
+			return err
+		}
+		interceptor = proxy.Permissions(workflow.Policy(flag.value))
+	case "deny":
+		interceptor = proxy.Deny(flag.value)
+	case "exec":
+		pipes, err := env.Services().StartCommand(flag.value)
+		if err != nil {
+			return err
+		}
+		c.commands = append(c.commands, pipes)
+		interceptor = proxy.Program(flag.value, pipes.Stdin, pipes.Stdout, verdictTimeout, pipes.Stop)
+	}
+	c.interceptors = append(c.interceptors, interceptor)
+	return nil
+}
+
+func (c *interceptorChain) close() (err error) {
+	for _, command := range c.commands {
+		command.Stop()
+	}
+	for _, recorder := range c.recorders {
+		err = errors.Join(err, recorder.Close())
+	}
+	return err
 }
 
 func checkPolicy(name string) error {

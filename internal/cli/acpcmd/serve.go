@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"awf/internal/application/session"
 	"awf/internal/infrastructure/acp"
 )
 
@@ -26,8 +25,7 @@ func newServe(env Env) *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, recorder.Close()) }()
-			sessions := &session.Manager{Engine: env.Engine(), Threads: env.Threads(), Confine: acp.AnyDirectory}
-			options := acp.Options{Sessions: sessions, Version: env.Version, Logger: env.Logger()}
+			options := acp.Options{Sessions: env.Services().Sessions, Version: env.Version, Logger: env.Logger()}
 			if remote.address != "" {
 				return remote.serve(cmd.Context(), options, recorder, cmd.ErrOrStderr())
 			}
@@ -40,8 +38,8 @@ func newServe(env Env) *cobra.Command {
 	return cmd
 }
 
-// newServeAlias is the name by which editors start the original AWF.
-func newServeAlias(env Env) *cobra.Command {
+// NewServeAlias returns the hidden command acp-serve, the name by which editors start the original AWF.
+func NewServeAlias(env Env) *cobra.Command {
 	alias := newServe(env)
 	alias.Use, alias.Hidden = "acp-serve", true
 	return alias

@@ -15,7 +15,6 @@ import (
 	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/client"
 )
 
 // target is the agent that a tool works with: --agent NAME, a URL, or -- COMMAND.
@@ -27,7 +26,8 @@ type target struct {
 // addTarget gives a command the --agent flag.
 func addTarget(cmd *cobra.Command, env Env) *target {
 	t := &target{env: env}
-	cmd.Flags().StringVarP(&t.agent, "agent", "a", "", "the agent's `name`, as awf agents lists it, or its URL (default: default_agent of the config)")
+	cmd.Flags().StringVarP(&t.agent, "agent", "a", "",
+		"the agent's `name`, as awf agents lists it, or its URL (default: default_agent of the config)")
 	return t
 }
 
@@ -53,18 +53,21 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (spec run.AgentSpec,
 		return spec, nil, domain.Errorf(domain.BadUsage, "give --agent or a command after --, not both")
 	case len(command) > 0:
 		// The name must not be a known agent's, as the command may be any program.
-		spec.Provider, spec.Definition = "`"+filepath.Base(command[0])+"`", &workflow.AgentDefinition{Command: command, Dir: spec.Dir}
+		spec.Provider = "`" + filepath.Base(command[0]) + "`"
+		spec.Definition = &workflow.AgentDefinition{Command: command, Dir: spec.Dir}
 	case isURL(name):
-		spec.Provider, spec.Definition = "the remote agent", &workflow.AgentDefinition{URL: name}
+		spec.Provider = "the remote agent"
+		spec.Definition = &workflow.AgentDefinition{URL: name}
 		if os.Getenv(credential.TokenVariable) != "" {
 			spec.Definition.TokenEnv = credential.TokenVariable
 		}
 	default:
-		config, err := t.env.Engine().Projects(spec.Dir).Config()
+		config, err := t.env.engine().Projects(spec.Dir).Config()
 		if err != nil {
 			return spec, nil, err
 		}
-		if spec.Provider = cmp.Or(name, config.DefaultAgent); spec.Provider == "" {
+		spec.Provider = cmp.Or(name, config.DefaultAgent)
+		if spec.Provider == "" {
 			return spec, nil, domain.Errorf(domain.BadUsage, "name an agent: --agent NAME, a URL, or -- COMMAND")
 		}
 		if definition, ok := config.Agents[spec.Provider]; ok {
@@ -74,7 +77,19 @@ func (t *target) resolve(cmd *cobra.Command, args []string) (spec run.AgentSpec,
 	return spec, args, t.askForTrust(cmd, spec)
 }
 
-// open starts or dials the agent, for newline-delimited frames. Its standard error goes to stderr, which may be nil.
-func (t *target) open(cmd *cobra.Command, spec run.AgentSpec, stderr io.Writer) (*client.Stream, error) {
-	return client.Open(cmd.Context(), t.env.Supervisor(), spec, stderr, func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) })
+// connect starts or dials the agent that args name, and refuses any other argument.
+// endInput closes the agent's standard input. It is nil for an agent at a URL.
+func (t *target) connect(cmd *cobra.Command, args []string) (agent io.ReadWriteCloser, endInput func(), err error) {
+	spec, rest, err := t.resolve(cmd, args)
+	if len(rest) > 0 {
+		err = domain.Errorf(domain.BadUsage, "%q is no URL; write --agent NAME, or -- before a command", rest[0])
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	stream, err := t.env.Services().OpenAgent(cmd.Context(), spec, func(notice string) { fmt.Fprintln(cmd.ErrOrStderr(), notice) })
+	if err == nil && stream.Child != nil {
+		endInput = func() { _ = stream.Child.Stdin.Close() }
+	}
+	return stream, endInput, err
 }

@@ -7,7 +7,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"awf/internal/application/engine"
 	"awf/internal/domain"
@@ -27,7 +26,7 @@ func openTrace(env Env, path string) (*trace.Recorder, error) {
 
 // newMasker returns a masker for the secrets of the environment, and of the projects in which sessions open.
 func newMasker(env Env) *trace.Masker {
-	eng := env.Engine()
+	eng := env.engine()
 	return &trace.Masker{
 		Secrets: eng.EnvironmentSecrets().WithAgents(configuredAgents(env, ".")),
 		Inputs:  func(dir string) []workflow.Input { return engine.SecretInputs(eng.Projects(dir)) },
@@ -41,7 +40,7 @@ func configuredAgents(env Env, dir string) map[string]workflow.AgentDefinition {
 	if err != nil {
 		return nil
 	}
-	config, _ := env.Engine().Projects(dir).Config()
+	config, _ := env.engine().Projects(dir).Config()
 	return config.Agents
 }
 
@@ -55,13 +54,13 @@ func newTrace() *cobra.Command {
 			return domain.Classify(err, domain.NotFound)
 		}
 		defer file.Close()
-		if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 			return trace.NewLog(args[0], file).View(cmd.Context(), os.Stdin, os.Stdout, *filter, *follow)
 		}
 		if err := trace.NewLog(args[0], file).Print(cmd.Context(), os.Stdout, *filter, *follow); !errors.Is(err, syscall.EPIPE) {
 			return err
 		}
-		return nil // The reader has had enough.
+		return nil // The reader, such as head, has closed the pipe.
 	}
 	return cmd
 }

@@ -14,7 +14,7 @@ import (
 
 // askForTrust returns an error if a project defines the agent, and the user does not allow its command.
 func (t *target) askForTrust(cmd *cobra.Command, spec run.AgentSpec) error {
-	engine := t.env.Engine()
+	engine := t.env.engine()
 	if engine.IsTrusted(spec.Definition) {
 		return nil
 	}

@@ -12,15 +12,17 @@ import (
 	"github.com/tailscale/hujson"
 )
 
-// Editor is one that can start awf as an agent.
+// Editor is an editor that can start awf as an agent.
 type Editor struct {
 	Name string
-	// File holds its settings, or is "" if they are code, which only their owner should edit.
+	// File is its settings file. It is empty if the settings are code, which awf does not edit.
 	File string
 	// Next says how to reach awf once it is set up.
 	Next string
-	// key names awf under agent_servers, and template is its entry there, or all the code. %s stands for awf's quoted path.
-	key, template string
+	// key is awf's name under agent_servers.
+	key string
+	// template is awf's entry there, or the whole code if File is empty. %s stands for awf's quoted path.
+	template string
 }
 
 const neovimTemplate = `require("codecompanion").setup({
@@ -64,17 +66,17 @@ const emacsTemplate = `(with-eval-after-load 'agent-shell
 // All returns the editors. One that is installed in several ways is listed once for each settings file.
 func All() []Editor {
 	home, _ := os.UserHomeDir()
-	const starts = `"command": %s, "args": ["acp", "serve"], "env": {}}`
+	const launch = `"command": %s, "args": ["acp", "serve"], "env": {}}`
 	var all []Editor
 	for _, dir := range zedDirs(home) {
 		all = append(all, Editor{
-			Name: "zed", File: filepath.Join(dir, "settings.json"), key: "awf", template: `{"type": "custom", ` + starts,
+			Name: "zed", File: filepath.Join(dir, "settings.json"), key: "awf", template: `{"type": "custom", ` + launch,
 			Next: "In Zed's agent panel, press + and choose awf. Then type / to see the workflows.",
 		})
 	}
 	return append(all,
 		Editor{
-			Name: "jetbrains", File: filepath.Join(home, ".jetbrains", "acp.json"), key: "AWF", template: "{" + starts,
+			Name: "jetbrains", File: filepath.Join(home, ".jetbrains", "acp.json"), key: "AWF", template: "{" + launch,
 			Next: "In AI Chat, choose the agent AWF. Then type / to see the workflows.",
 		},
 		Editor{
@@ -105,13 +107,14 @@ func zedDirs(home string) []string {
 	return dirs
 }
 
-// Program returns the absolute path of awf, as an editor's PATH is often not the shell's. A link on PATH outlasts upgrades.
+// Program returns the absolute path of awf, because an editor's PATH often differs from the shell's.
+// It prefers a link on PATH to the file behind it, since the link stays valid after an upgrade.
 func Program() (string, error) {
 	self, err := os.Executable()
-	if found, missing := exec.LookPath("awf"); missing == nil {
-		one, _ := os.Stat(self)
-		if other, _ := os.Stat(found); os.SameFile(one, other) {
-			return found, nil
+	if onPath, err := exec.LookPath("awf"); err == nil {
+		selfInfo, _ := os.Stat(self)
+		if pathInfo, _ := os.Stat(onPath); os.SameFile(selfInfo, pathInfo) {
+			return onPath, nil
 		}
 	}
 	return self, err

@@ -16,14 +16,16 @@ import (
 	"golang.org/x/sys/unix"
 
 	"awf/internal/domain"
+	"awf/internal/ports"
 )
 
 const byteOrderMark = "\uFEFF"
 
 // settings is an editor's file. Changes are spliced into its text, so every other byte stays.
 type settings struct {
-	mark, text string
-	root       hujson.Value
+	// bom is the byte order mark before text, if the file has one.
+	bom, text string
+	root      hujson.Value
 }
 
 func (e Editor) read() (*settings, error) {
@@ -32,7 +34,7 @@ func (e Editor) read() (*settings, error) {
 		return nil, err
 	}
 	s := &settings{text: strings.TrimPrefix(string(data), byteOrderMark)}
-	s.mark = string(data[:len(data)-len(s.text)])
+	s.bom = string(data[:len(data)-len(s.text)])
 	if rest := []byte(s.text + "\n"); hujson.Extra(rest).IsValid() { // It is empty, or all comments.
 		s.text = strings.TrimLeft(strings.TrimRight(s.text, "\n")+"\n{}\n", "\n")
 	}
@@ -42,7 +44,8 @@ func (e Editor) read() (*settings, error) {
 	}
 	for _, pointer := range []string{"", "/agent_servers", e.pointer(s)} {
 		if found := s.root.Find(pointer); found != nil && found.Value.Kind() != '{' {
-			return nil, domain.Errorf(domain.BadUsage, "%s: line %d: an object is expected here", e.File, strings.Count(s.text[:found.StartOffset], "\n")+1)
+			line := strings.Count(s.text[:found.StartOffset], "\n") + 1
+			return nil, domain.Errorf(domain.BadUsage, "%s: line %d: an object is expected here", e.File, line)
 		}
 	}
 	return s, nil
@@ -67,11 +70,12 @@ func (e Editor) Registered() (program string, works bool, err error) {
 	if command := s.root.Find(e.pointer(s) + "/command"); command != nil && command.Value.Kind() == '"' {
 		program = command.Value.(hujson.Literal).String()
 	}
-	_, missing := exec.LookPath(program)
-	return program, missing == nil, nil
+	_, lookErr := exec.LookPath(program)
+	return program, lookErr == nil, nil
 }
 
-// Register makes the editor start program. Of an entry that is there, it keeps the environment and arguments that serve.
+// Register makes the editor start program. An existing entry keeps its environment,
+// and also its arguments if they start an acp command.
 func (e Editor) Register(program string) error {
 	s, err := e.read()
 	if err != nil {
@@ -81,7 +85,7 @@ func (e Editor) Register(program string) error {
 	switch entry, servers := s.root.Find(pointer), s.root.Find("/agent_servers"); {
 	case entry != nil:
 		patch := fmt.Sprintf(`{"op": "add", "path": "%s/command", "value": %s}`, pointer, quote(program))
-		if args := s.root.Find(pointer + "/args"); args == nil || !bytes.HasPrefix(bytes.Join(bytes.Fields(args.Pack()), nil), []byte(`["acp`)) {
+		if !startsACP(s.root.Find(pointer + "/args")) {
 			patch += fmt.Sprintf(`, {"op": "add", "path": "%s/args", "value": ["acp", "serve"]}`, pointer)
 		}
 		if err := s.root.Patch([]byte("[" + patch + "]")); err != nil {
@@ -93,7 +97,16 @@ func (e Editor) Register(program string) error {
 	default:
 		s.insert(&s.root, 1, `"agent_servers": {`+s.newLine(2)+e.entry(program)+s.newLine(1)+"}")
 	}
-	return replaceFile(e.File, []byte(s.mark+s.text))
+	return replaceFile(e.File, []byte(s.bom+s.text))
+}
+
+// startsACP reports whether an entry's arguments begin with acp or acp-serve.
+func startsACP(args *hujson.Value) bool {
+	if args == nil {
+		return false
+	}
+	withoutSpaces := bytes.Join(bytes.Fields(args.Pack()), nil)
+	return bytes.HasPrefix(withoutSpaces, []byte(`["acp`))
 }
 
 // newLine returns a line break and the indentation for a depth, both as the file has them.
@@ -134,4 +147,17 @@ func replaceFile(path string, data []byte) error {
 		return fmt.Errorf("cannot write %s: %w; --print shows what to add", target, err)
 	}
 	return renameio.WriteFile(target, data, 0o600, renameio.WithTempDir(filepath.Dir(target)))
+}
+
+// Inspect implements ports.InspectEditors.
+func Inspect() []ports.EditorEntry {
+	var entries []ports.EditorEntry
+	for _, editor := range All() {
+		if _, err := os.Stat(filepath.Dir(editor.File)); err != nil || editor.File == "" {
+			continue
+		}
+		program, works, err := editor.Registered()
+		entries = append(entries, ports.EditorEntry{Editor: editor.Name, File: editor.File, Program: program, Works: works, Err: err})
+	}
+	return entries
 }
