@@ -6,26 +6,26 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
-	"strconv"
 	"time"
 
 	"awf/internal/domain"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 const (
 	firstRetry, lastRetry = 50 * time.Millisecond, 5 * time.Second
-	// lastAnswers is how long the editor's requests may take once its input has ended.
-	lastAnswers = 2 * time.Second
+	// drainTimeout is how long the editor's requests may take once its input has ended.
+	drainTimeout = 2 * time.Second
 	// backlog is how many frames are read ahead.
 	backlog = 32
 )
 
 // Options say where the remote agent is.
 type Options struct {
-	// Dial opens a link. An error is final at first, and later if it is NotSignedIn.
+	// Dial opens a link. An error ends the bridge on the first link. On later links only NotSignedIn does.
 	Dial func(ctx context.Context) (io.ReadWriteCloser, error)
 	// Dir, if set, stands for the editor's directory on the remote machine.
 	Dir string
@@ -39,20 +39,24 @@ type bridge struct {
 	// link is the latest attempt to connect, and empty when the next is due.
 	link *link
 	// retry is the pause before the next attempt to connect.
-	retry time.Duration
-	fatal error
-	ids   int
+	retry  time.Duration
+	fatal  error
+	lastID int
 
-	// hello is the editor's initialize, and greeted is set once that has been answered.
-	hello   []byte
-	greeted bool
-	// follows is set if the agent is awf, whose turns outlive a link.
-	follows  bool
+	// initialize is the editor's first request, which is sent again on each link.
+	initialize   []byte
+	initializeID json.RawMessage
+	// initialized is set once the editor has the response to it.
+	initialized bool
+	// agentIsAwf is set if the agent offers followMethod, which means that its turns outlive a link.
+	agentIsAwf bool
+	// localDir is the editor's directory, from its latest request that names one.
 	localDir string
 
 	// requests are the editor's that await an answer, in order.
-	requests  []*request
-	sessions  map[string]*session
+	requests []*request
+	sessions map[string]*session
+	// questions are the agent's requests, by the id that the editor was given. They outlive their response and their link.
 	questions map[string]*question
 }
 
@@ -60,15 +64,21 @@ type bridge struct {
 func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	b := &bridge{Options: options, editor: bufio.NewWriterSize(out, 64<<10), sessions: map[string]*session{}, questions: map[string]*question{}}
-	b.link = &link{}
+	b := &bridge{
+		Options:   options,
+		editor:    bufio.NewWriterSize(out, 64<<10),
+		link:      &link{},
+		sessions:  map[string]*session{},
+		questions: map[string]*question{},
+	}
 	fromEditor := make(chan incoming, backlog)
 	go readFrames(ctx, in, fromEditor)
-	var leave <-chan time.Time
-	for b.fatal == nil && (fromEditor != nil || len(b.requests) > 0 || b.hello != nil && !b.greeted) {
-		if b.link.in == nil && b.hello != nil {
-			b.link, b.retry = b.openLink(ctx, b.retry), min(max(2*b.retry, firstRetry), lastRetry)
-			b.call(b.hello, b.initialized)
+	var drainDeadline <-chan time.Time
+	for b.fatal == nil && (fromEditor != nil || len(b.requests) > 0 || b.initialize != nil && !b.initialized) {
+		if b.link.in == nil && b.initialize != nil {
+			b.link = b.openLink(ctx, b.retry)
+			b.retry = min(max(2*b.retry, firstRetry), lastRetry)
+			b.call(b.initialize, b.linkInitialized)
 		}
 		if len(b.link.in) == 0 {
 			b.fatal = b.editor.Flush()
@@ -76,11 +86,12 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) erro
 		select {
 		case got := <-fromEditor:
 			if !b.fromEditor(got) {
-				fromEditor, leave = nil, time.After(lastAnswers)
+				fromEditor = nil
+				drainDeadline = time.After(drainTimeout)
 			}
 		case got := <-b.link.in:
 			b.fromAgent(got)
-		case <-leave:
+		case <-drainDeadline:
 			return b.close()
 		case <-ctx.Done():
 			return b.close()
@@ -89,16 +100,18 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) erro
 	return b.close()
 }
 
-func (b *bridge) initialized(response []byte) {
-	if problem := get(response, "error"); problem.Exists() {
-		b.fatal = domain.Errorf(domain.ProtocolFault, "the agent refused to initialize: %s", problem.Get("message"))
+func (b *bridge) linkInitialized(response []byte) {
+	if problem := errorOf(response); problem != nil {
+		b.fatal = domain.Errorf(domain.ProtocolFault, "the agent refused to initialize: %s", problem.Message)
 		return
 	}
-	if !b.greeted {
-		b.toEditor(setRaw(response, "id", get(b.hello, "id").Raw))
+	if !b.initialized {
+		b.toEditor(withID(response, b.initializeID))
 	}
-	b.follows = bytes.Contains(response, []byte(`"`+followMethod+`"`))
-	b.greeted, b.link.ready, b.retry = true, true, firstRetry
+	b.agentIsAwf = bytes.Contains(response, []byte(`"`+followMethod+`"`))
+	b.initialized = true
+	b.link.ready = true
+	b.retry = firstRetry
 	for _, s := range b.sessions {
 		if s.opened {
 			b.reopen(s)
@@ -107,27 +120,29 @@ func (b *bridge) initialized(response []byte) {
 	b.dispatch()
 }
 
+// dropped handles the loss of the link. It fails or requeues the requests that were sent on it.
 func (b *bridge) dropped(cause error) {
 	b.link.cancel()
 	b.link = &link{}
-	if !b.greeted || domain.KindOf(cause) == domain.NotSignedIn {
+	if !b.initialized || domain.KindOf(cause) == domain.NotSignedIn {
 		b.fatal = cause
 		return
 	}
 	b.Log.Warn("no link to the agent; trying again", "cause", cause)
 	for _, s := range b.sessions {
-		s.busy, s.ledger.replay = s.opened, nil
+		s.busy = s.opened
+		s.seen.replay = nil
 	}
 	for _, r := range b.waiting() {
 		switch {
 		case !r.sent:
-		case !b.follows:
+		case !b.agentIsAwf:
 			b.fail(r, "the link to the agent was lost: "+cause.Error())
 		case !r.isTurn():
 			r.sent = false // To awf, any other request may safely go twice.
 		}
 	}
-	b.withdraw(func(q *question) bool { return !b.follows || q.session == "" })
+	b.withdraw(func(q *question) bool { return !b.agentIsAwf || q.session == "" })
 }
 
 func (b *bridge) close() error {
@@ -135,15 +150,15 @@ func (b *bridge) close() error {
 	if b.fatal != nil {
 		reason = b.fatal.Error()
 	}
-	if b.hello != nil && !b.greeted {
-		b.toEditor(errorFrame(get(b.hello, "id").Raw, gate.CodeInternal, reason))
+	if b.initialize != nil && !b.initialized {
+		b.toEditor(jsonrpc.ErrorResponse(b.initializeID, jsonrpc.CodeInternal, reason))
 	}
 	for _, r := range b.waiting() {
 		b.fail(r, reason)
 	}
 	err := cmp.Or(b.fatal, b.editor.Flush())
 	if b.link.ready {
-		_ = b.link.stream.Close() // The goodbye must be out before awf exits.
+		_ = b.link.stream.Close() // The agent must learn of the close before awf exits.
 	}
 	return err
 }
@@ -153,15 +168,15 @@ func (b *bridge) toEditor(frame []byte) {
 	_ = b.editor.WriteByte('\n')
 }
 
-// call sends a request under an id of our own, which it returns. then is never called if the link drops first.
-func (b *bridge) call(frame []byte, then func(response []byte)) string {
+// call sends a request under an id of our own, which it returns. The function then is never called if the link drops first.
+func (b *bridge) call(frame []byte, then func(response []byte)) json.RawMessage {
 	id := b.newID()
-	b.link.awaited[id] = then
-	b.link.send(setRaw(frame, "id", id))
+	b.link.pending.Add(id, then)
+	b.link.send(withID(frame, id))
 	return id
 }
 
-func (b *bridge) newID() string {
-	b.ids++
-	return strconv.Itoa(b.ids)
+func (b *bridge) newID() json.RawMessage {
+	b.lastID++
+	return jsonrpc.Marshal(b.lastID)
 }

@@ -27,7 +27,8 @@ func (b *bridge) relocate(method string, frame []byte) []byte {
 				continue
 			}
 			if rest, inside := strings.CutPrefix(file.Path+"/", strings.TrimSuffix(b.localDir, "/")+"/"); inside {
-				file.Path, file.RawPath = strings.TrimSuffix(strings.TrimSuffix(b.Dir, "/")+"/"+rest, "/"), ""
+				file.Path = strings.TrimSuffix(strings.TrimSuffix(b.Dir, "/")+"/"+rest, "/")
+				file.RawPath = ""
 				frame = set(frame, "params.prompt."+strconv.Itoa(i)+"."+field, file.String())
 			}
 		}
@@ -35,7 +36,7 @@ func (b *bridge) relocate(method string, frame []byte) []byte {
 	return frame
 }
 
-// localize makes listed sessions the editor's own, since an editor shows only those of its directory.
+// localize gives each listed session the editor's directory, since an editor shows only those of its directory.
 func (b *bridge) localize(response []byte) []byte {
 	for i := range get(response, "result.sessions.#").Int() {
 		response = set(response, "result.sessions."+strconv.FormatInt(i, 10)+".cwd", b.localDir)

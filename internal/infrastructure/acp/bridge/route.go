@@ -1,46 +1,52 @@
 package bridge
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
-const cancelRequest = "$/cancel_request"
-
-// fromEditor reports whether more may come.
+// fromEditor handles what was read from the editor, and reports whether more may come.
 func (b *bridge) fromEditor(got incoming) bool {
-	var header gate.Header
-	if got.err == nil {
-		header, got.err = gate.ParseHeader(got.frame)
+	var message jsonrpc.Message
+	frame, err := got.frame, got.err
+	if err == nil {
+		message, err = jsonrpc.Parse(frame)
 	}
-	id, frame := string(header.ID), got.frame
-	switch bad, isBad := errors.AsType[*gate.BadFrame](got.err); {
+	switch bad, isBad := errors.AsType[*jsonrpc.BadFrame](err); {
 	case isBad:
-		b.toEditor(errorFrame(string(bad.ID), bad.Code, bad.Error()))
-	case got.err != nil:
+		b.toEditor(jsonrpc.ErrorResponse(bad.ID, bad.Code, bad.Error()))
+	case err != nil:
 		return false
-	case header.IsResponse():
-		b.answered(id, frame)
-	case header.IsNotification():
-		b.notify(header.Method, frame)
-	case b.hello == nil && header.Method == "initialize":
-		b.hello = frame
-	case b.hello == nil || header.Method == "initialize":
-		b.toEditor(errorFrame(id, gate.CodeInvalidRequest, "initialize comes first, and once"))
+	case message.IsResponse():
+		b.answered(string(message.ID), frame)
+	case message.IsNotification():
+		b.notify(message, frame)
+	case b.initialize == nil && message.Method == "initialize":
+		b.initialize, b.initializeID = frame, message.ID
+	case b.initialize == nil || message.Method == "initialize":
+		b.toEditor(jsonrpc.ErrorResponse(message.ID, jsonrpc.CodeInvalidRequest, "initialize comes first, and once"))
 	default:
-		b.accept(&request{id: id, method: header.Method, frame: b.relocate(header.Method, frame), sessionID: get(frame, "params.sessionId").Str})
+		b.accept(&request{
+			id:        message.ID,
+			method:    message.Method,
+			sessionID: get(message.Params, "sessionId").Str,
+			frame:     b.relocate(message.Method, frame),
+		})
 	}
 	return true
 }
 
-func (b *bridge) notify(method string, frame []byte) {
-	switch method {
+// notify handles a notification of the editor.
+func (b *bridge) notify(message jsonrpc.Message, frame []byte) {
+	switch message.Method {
 	case "session/cancel":
-		b.cancel(get(frame, "params.sessionId").Str)
-	case cancelRequest:
-		at := slices.IndexFunc(b.requests, func(r *request) bool { return r.id == get(frame, "params.requestId").Raw })
+		b.cancel(get(message.Params, "sessionId").Str)
+	case jsonrpc.CancelRequest:
+		id := cancelledID(message)
+		at := slices.IndexFunc(b.requests, func(r *request) bool { return bytes.Equal(r.id, id) })
 		if at >= 0 && b.requests[at].isTurn() {
 			b.cancel(b.requests[at].sessionID)
 		} else if at >= 0 && b.requests[at].sent {
@@ -51,10 +57,12 @@ func (b *bridge) notify(method string, frame []byte) {
 	}
 }
 
+// fromAgent handles what was read from the link. An oversized response is replaced by an error, so that its request ends.
 func (b *bridge) fromAgent(got incoming) {
-	if bad, ok := errors.AsType[*gate.BadFrame](got.err); ok {
+	if bad, ok := errors.AsType[*jsonrpc.BadFrame](got.err); ok {
 		b.Log.Warn("skipped a frame of the agent", "cause", bad)
-		if got.frame = errorFrame(string(bad.ID), bad.Code, bad.Error()); bad.Method != "" {
+		got.frame = jsonrpc.ErrorResponse(bad.ID, bad.Code, bad.Error())
+		if bad.Method != "" {
 			if bad.ID != nil {
 				b.link.send(got.frame)
 			}
@@ -65,37 +73,36 @@ func (b *bridge) fromAgent(got incoming) {
 		return
 	}
 	frame := got.frame
-	method := get(frame, "method").Str
-	if method == "session/update" {
+	switch message := jsonrpc.ParseLenient(frame); {
+	case message.Method == "session/update":
 		b.update(frame)
-		return
-	}
-	switch id := get(frame, "id").Raw; {
-	case method == "":
-		if then := b.link.awaited[id]; then != nil {
-			delete(b.link.awaited, id)
+	case message.IsResponse():
+		if then, found := b.link.pending.Take(message.ID); found {
 			then(frame)
 			b.dispatch()
 		}
-	case method == cancelRequest:
-		b.withdraw(func(q *question) bool { return q.link == b.link && q.id == get(frame, "params.requestId").Raw })
-	case id == "":
+	case message.Method == jsonrpc.CancelRequest:
+		id := cancelledID(message)
+		b.withdraw(func(q *question) bool { return q.link == b.link && bytes.Equal(q.id, id) })
+	case message.IsNotification():
 		b.toEditor(frame)
 	default:
-		b.ask(id, method, frame)
+		b.ask(message, frame)
 	}
 }
 
+// update passes on a session update that the editor has not seen.
+// An update of a tool call also shows that the agent got the answer to its question about that call.
 func (b *bridge) update(frame []byte) {
 	s := b.sessions[get(frame, "params.sessionId").Str]
 	if s == nil {
 		b.toEditor(frame)
 		return
 	}
-	s.ledger.sift(frame, func(news []byte) {
-		b.toEditor(news)
+	s.seen.filter(frame, func(unseen []byte) {
+		b.toEditor(unseen)
 		if len(b.questions) > 0 {
-			toolCall := get(news, "params.update.toolCallId")
+			toolCall := get(unseen, "params.update.toolCallId")
 			b.withdraw(func(q *question) bool {
 				return q.answer != nil && q.session == s.id && toolCall.Exists() && q.toolCall == toolCall.Str
 			})

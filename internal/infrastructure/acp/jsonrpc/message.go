@@ -92,7 +92,7 @@ func ParseLenient(frame []byte) Message {
 	if id := []byte(members.Get("id").Raw); isValidID(id) {
 		m.ID = id
 	}
-	if failure := members.Get("error"); failure.IsObject() {
+	if failure := members.Get("error"); failure.Type != gjson.Null {
 		m.Error = &Error{Code: int(failure.Get("code").Int()), Message: failure.Get("message").Str}
 	}
 	return m

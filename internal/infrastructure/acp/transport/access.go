@@ -11,7 +11,7 @@ import (
 // tokenCookie carries the token for browsers, which cannot set a WebSocket's headers.
 const tokenCookie = "awf_token"
 
-func (s *Server) showsToken(r *http.Request) bool {
+func (s *Server) hasValidToken(r *http.Request) bool {
 	var shown string
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		shown = strings.TrimSpace(token)
@@ -23,8 +23,8 @@ func (s *Server) showsToken(r *http.Request) bool {
 	return shown != "" && subtle.ConstantTimeCompare(got[:], want[:]) == 1
 }
 
-// admitOrigin reports whether the request's page is listed, and if so lets it read the response.
-func (s *Server) admitOrigin(w http.ResponseWriter, r *http.Request) bool {
+// allowOrigin reports whether the request's page is listed, and if so lets it read the response.
+func (s *Server) allowOrigin(w http.ResponseWriter, r *http.Request) bool {
 	origin := r.Header.Get("Origin")
 	if !slices.ContainsFunc(s.Origins, func(listed string) bool { return strings.EqualFold(listed, origin) }) {
 		return false

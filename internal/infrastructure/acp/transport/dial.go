@@ -29,7 +29,7 @@ const (
 // as lines, and the first must be initialize. ctx bounds only the connecting. The error's kind is BadUsage for a URL that
 // cannot work, NotSignedIn for a refused token, and AgentExited for a server that is out of reach.
 func Dial(ctx context.Context, url, token string) (io.ReadWriteCloser, error) {
-	return dial(ctx, url, token, patience)
+	return dial(ctx, url, token, defaultIdleTimeout)
 }
 
 // client is one connection to a server.
@@ -39,28 +39,29 @@ type client struct {
 	header http.Header
 	http   *http.Client
 
-	out     frameWriter
-	goodbye func()
-	closing sync.Once
+	out frameWriter
+	// sendClose tells the server that the connection is over.
+	sendClose func()
+	closing   sync.Once
 }
 
-func dial(ctx context.Context, address, token string, patience time.Duration) (io.ReadWriteCloser, error) {
+func dial(ctx context.Context, address, token string, idleTimeout time.Duration) (io.ReadWriteCloser, error) {
 	target, err := parseURL(address, token)
 	if err != nil {
 		return nil, err
 	}
 	jar, _ := cookiejar.New(nil) // It never fails.
-	c := &client{link: newLink(patience), url: target, header: http.Header{}, goodbye: func() {}}
+	c := &client{link: newLink(idleTimeout), url: target, header: http.Header{}, sendClose: func() {}}
 	c.http = &http.Client{
 		Jar:           jar,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Transport: &http.Transport{
 			Proxy:                 http.ProxyFromEnvironment,
 			DialContext:           (&net.Dialer{Timeout: dialTimeout}).DialContext,
-			ResponseHeaderTimeout: patience,
+			ResponseHeaderTimeout: idleTimeout,
 			DisableCompression:    true,
 			ForceAttemptHTTP2:     true,
-			HTTP2:                 &http.HTTP2Config{SendPingTimeout: patience / 3},
+			HTTP2:                 &http.HTTP2Config{SendPingTimeout: idleTimeout / 3},
 		},
 	}
 	if token != "" {
@@ -87,7 +88,8 @@ func parseURL(address, token string) (*url.URL, error) {
 	}
 	inClear := target.Scheme == "http" || target.Scheme == "ws"
 	if inClear && (token != "" || target.User != nil) && !IsLoopback(target.Hostname()) {
-		return nil, domain.Errorf(domain.BadUsage, "the token would travel to %s unencrypted; use %ss://, or a tunnel to localhost", target.Host, target.Scheme)
+		return nil, domain.Errorf(domain.BadUsage,
+			"the token would travel to %s unencrypted; use %ss://, or a tunnel to localhost", target.Host, target.Scheme)
 	}
 	if target.Path == "" || target.Path == "/" {
 		target.Path = Path
@@ -96,12 +98,12 @@ func parseURL(address, token string) (*url.URL, error) {
 }
 
 func (c *client) openSocket(ctx context.Context) error {
-	silence := c.watchdog()
+	watchdog := c.watchdog()
 	socket, response, err := websocket.Dial(ctx, c.url.String(), &websocket.DialOptions{ //nolint:bodyclose // The library closes it.
-		HTTPClient: c.http, HTTPHeader: c.header, OnPingReceived: silence.pinged, OnPongReceived: silence.ponged,
+		HTTPClient: c.http, HTTPHeader: c.header, OnPingReceived: watchdog.onPing, OnPongReceived: watchdog.onPong,
 	})
 	if err != nil {
-		silence.Stop()
+		watchdog.Stop()
 		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {
 			return c.refusal(response)
 		}
@@ -112,12 +114,12 @@ func (c *client) openSocket(ctx context.Context) error {
 	c.out = func(frame []byte) error {
 		return c.unreachable(socket.Write(context.Background(), websocket.MessageText, frame))
 	}
-	c.goodbye = func() {
-		defer time.AfterFunc(farewellTimeout, func() { c.end(io.EOF) }).Stop()
+	c.sendClose = func() {
+		defer time.AfterFunc(closeTimeout, func() { c.end(io.EOF) }).Stop()
 		go func() { c.end(cmp.Or(socket.Close(websocket.StatusNormalClosure, ""), io.EOF)) }()
 		<-c.ctx.Done()
 	}
-	go func() { c.end(c.unreachable(c.readSocket(socket, silence, c.inbox.put))) }()
+	go func() { c.end(c.unreachable(c.readSocket(socket, watchdog, c.inbox.Put))) }()
 	return nil
 }
 
@@ -137,7 +139,7 @@ func (c *client) Write(data []byte) (int, error) {
 // Close tells the server, if it is still there, and ends every Read and Write.
 func (c *client) Close() error {
 	c.closing.Do(func() {
-		c.goodbye()
+		c.sendClose()
 		c.end(io.EOF)
 		c.http.CloseIdleConnections()
 	})
@@ -149,13 +151,13 @@ func (c *client) unreachable(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	if _, known := errors.AsType[*domain.Error](err); known || err == nil || err == io.EOF { //nolint:errorlint // Only a clean end is bare.
+	if _, known := errors.AsType[*domain.Error](err); known || err == nil || err == io.EOF { //nolint:errorlint // Only an unwrapped io.EOF is a clean end.
 		return err
 	}
 	return domain.Errorf(domain.AgentExited, "no connection to %s: %v", c.url.Host, err)
 }
 
-// refusal explains a response that is not the one hoped for.
+// refusal turns a response with an unexpected status into an error.
 func (c *client) refusal(response *http.Response) error {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1024))
 	kind, reason := domain.ProtocolFault, display.OneLine(string(body), 200)

@@ -11,12 +11,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tidwall/gjson"
-
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
-// replayQuiet is how long the sessions' streams must rest for a replay to count as whole.
+// replayQuiet is how long the sessions' streams must be quiet for a replay to count as complete.
 const replayQuiet = 50 * time.Millisecond
 
 // streams is the client's side of Streamable HTTP.
@@ -25,10 +23,12 @@ type streams struct {
 	// connection is nil, and ordered unset, until initialize is answered.
 	connection atomic.Pointer[string]
 	ordered    bool
-	listening  table[func() error]
-	// asked holds the session of each request from the server, and loads the ids of our session/load requests.
-	asked table[string]
-	loads table[bool]
+	// listening holds a function for each session that opens its stream once.
+	listening bySession[func() error]
+	// serverRequests holds the session of each request from the server.
+	serverRequests jsonrpc.Pending[string]
+	// loads holds our session/load requests.
+	loads jsonrpc.Pending[struct{}]
 	// arrived and delivered count the frames of the sessions' streams.
 	arrived, delivered atomic.Int64
 }
@@ -44,7 +44,7 @@ func (c *client) openStreams(ctx context.Context) error {
 	if status := response.StatusCode; status >= 300 && status != http.StatusBadRequest && status != http.StatusMethodNotAllowed {
 		return c.refusal(response)
 	}
-	c.out, c.goodbye = s.post, s.delete
+	c.out, c.sendClose = s.post, s.delete
 	return nil
 }
 
@@ -75,44 +75,44 @@ func (s *streams) request(ctx context.Context, method, session string, frame []b
 }
 
 func (s *streams) post(frame []byte) error {
-	e := readEnvelope(frame)
-	if e.isResponse() {
-		e.session = s.asked.take(e.id)
-	} else if e.method == "session/load" && !s.ordered {
-		s.loads.add(e.id, true)
+	message := jsonrpc.ParseLenient(frame)
+	session := sessionOf(message.Params)
+	if message.IsResponse() {
+		session, _ = s.serverRequests.Take(message.ID)
+	} else if message.Method == "session/load" && !s.ordered {
+		s.loads.Add(message.ID, struct{}{})
 	}
-	if err := s.listenTo(e.session); err != nil {
+	if err := s.listenTo(session); err != nil {
 		return err
 	}
-	response, err := s.request(s.ctx, http.MethodPost, e.session, frame)
+	response, err := s.request(s.ctx, http.MethodPost, session, frame)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	switch status := response.StatusCode; {
 	case status == http.StatusOK && s.connection.Load() == nil:
-		return s.opened(response)
+		return s.readInitializeResponse(response)
 	case status/100 == 2:
 		return nil
 	case status != http.StatusBadRequest && status != http.StatusRequestEntityTooLarge && status != http.StatusNotImplemented:
 		return s.refusal(response)
-	case e.id != "" && e.isResponse():
+	case message.ID != nil && message.IsResponse():
 		return s.refusal(response) // The server would wait for this answer for ever.
 	}
 	// The server refuses this frame alone, as an agent on stdio would with an error.
-	refusal := gate.ErrorFrame([]byte(cmp.Or(e.id, "null")), gate.CodeInvalidRequest, s.refusal(response).Error())
-	return s.inbox.put(bytes.TrimSpace(refusal))
+	return s.inbox.Put(jsonrpc.ErrorResponse(message.ID, jsonrpc.CodeInvalidRequest, s.refusal(response).Error()))
 }
 
-// opened takes the response to initialize.
-func (s *streams) opened(response *http.Response) error {
+// readInitializeResponse notes the id of the connection, and opens its stream.
+func (s *streams) readInitializeResponse(response *http.Response) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxReceived))
 	if err != nil {
 		return s.unreachable(err)
 	}
 	s.connection.Store(new(response.Header.Get(connectionHeader)))
 	s.ordered = response.Header.Get(orderedHeader) != ""
-	if err := s.inbox.put(flatten(body)); err != nil {
+	if err := s.inbox.Put(flatten(body)); err != nil {
 		return err
 	}
 	return s.openStream("")
@@ -122,7 +122,7 @@ func (s *streams) delete() {
 	if s.connection.Load() == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), farewellTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	if response, err := s.request(ctx, http.MethodDelete, "", nil); err == nil {
 		_ = response.Body.Close()
@@ -135,7 +135,7 @@ func (s *streams) listenTo(session string) error {
 		return nil
 	}
 	open := func() error { return s.openStream(session) }
-	return s.listening.obtain(session, func() func() error { return sync.OnceValue(open) })()
+	return s.listening.getOrCreate(session, func() func() error { return sync.OnceValue(open) })()
 }
 
 // openStream starts to read the stream of a session, or for "" that of the connection.
@@ -149,18 +149,18 @@ func (s *streams) openStream(session string) error {
 		if session == "" || response.StatusCode != http.StatusNotFound {
 			return s.refusal(response)
 		}
-		_ = s.listening.take(session) // The server will know the session once it has loaded it.
+		s.listening.remove(session) // The server will know the session once it has loaded it.
 		return nil
 	}
 	go func() {
 		defer response.Body.Close()
 		var body io.Reader = response.Body
-		if s.ordered { // Other servers need not send keep-alives. Those of TCP and HTTP/2 watch them.
+		if s.ordered { // Other servers need not send keep-alives. The keep-alives of TCP and HTTP/2 cover those.
 			body = watchedReader{body, s.watchdog()}
 		}
 		err := readEvents(body, func(frame []byte) error { return s.receive(session, frame) })
 		if err == nil && session != "" {
-			_ = s.listening.take(session)
+			s.listening.remove(session)
 			return
 		}
 		s.end(s.unreachable(cmp.Or(err, io.EOF)))
@@ -173,19 +173,23 @@ func (s *streams) receive(stream string, frame []byte) error {
 		s.arrived.Add(1)
 		defer s.delivered.Add(1)
 	}
-	e := readEnvelope(frame)
-	if e.isRequest() {
-		s.asked.add(e.id, cmp.Or(e.session, stream))
-	} else if e.isResponse() && s.loads.take(e.id) && stream == "" {
+	message := jsonrpc.ParseLenient(frame)
+	if message.IsRequest() {
+		s.serverRequests.Add(message.ID, cmp.Or(sessionOf(message.Params), stream))
+	}
+	if !message.IsResponse() {
+		return s.inbox.Put(frame)
+	}
+	if _, isLoad := s.loads.Take(message.ID); isLoad && stream == "" {
 		s.awaitReplay()
 	}
-	if err := s.inbox.put(frame); err != nil || !e.isResponse() {
+	if err := s.inbox.Put(frame); err != nil {
 		return err
 	}
-	return s.listenTo(gjson.GetBytes(frame, "result.sessionId").Str)
+	return s.listenTo(sessionOf(message.Result))
 }
 
-// awaitReplay returns once the sessions' streams have rested, as a load's response may overtake its replay.
+// awaitReplay returns once the sessions' streams have been quiet, as the response to a load may overtake its replay.
 func (s *streams) awaitReplay() {
 	for before := int64(-1); before != s.arrived.Load() && s.ctx.Err() == nil; time.Sleep(replayQuiet) {
 		before = s.delivered.Load()
@@ -199,7 +203,8 @@ func readEvents(body io.Reader, receive func(frame []byte) error) error {
 	var data []byte
 	for lines.Scan() {
 		if more, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			if data = append(data, more...); len(data) > maxReceived {
+			data = append(data, more...)
+			if len(data) > maxReceived {
 				return bufio.ErrTooLong
 			}
 		} else if frame := bytes.TrimSpace(data); len(lines.Bytes()) == 0 && len(frame) > 0 {

@@ -9,38 +9,39 @@ import (
 	"github.com/coder/websocket"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
-// link is the life of one connection, and the frames that have come in on it.
+// link is what the server and the client both keep of a connection: its lifetime, and the frames that have come in.
 type link struct {
-	ctx      context.Context
-	end      context.CancelCauseFunc
-	patience time.Duration
-	inbox    *queue
+	ctx         context.Context
+	end         context.CancelCauseFunc
+	idleTimeout time.Duration
+	inbox       *jsonrpc.Queue
 }
 
-func newLink(patience time.Duration) link {
+func newLink(idleTimeout time.Duration) link {
 	ctx, end := context.WithCancelCause(context.Background())
-	return link{ctx, end, patience, newQueue(ctx)}
+	return link{ctx: ctx, end: end, idleTimeout: idleTimeout, inbox: jsonrpc.NewQueue(ctx, queueLimit)}
 }
 
 // watchdog ends a link whose peer stays silent while we listen.
 type watchdog struct {
 	*time.Timer
-	patience time.Duration
+	idleTimeout time.Duration
 }
 
 func (l link) watchdog() watchdog {
-	return watchdog{time.AfterFunc(l.patience, func() {
-		l.end(domain.Errorf(domain.AgentExited, "the other side has been silent for %v", l.patience))
-	}), l.patience}
+	return watchdog{time.AfterFunc(l.idleTimeout, func() {
+		l.end(domain.Errorf(domain.AgentExited, "the other side has been silent for %v", l.idleTimeout))
+	}), l.idleTimeout}
 }
 
-func (w watchdog) heard()                         { w.Reset(w.patience) }
-func (w watchdog) ponged(context.Context, []byte) { w.heard() }
+func (w watchdog) restart()                       { w.Reset(w.idleTimeout) }
+func (w watchdog) onPong(context.Context, []byte) { w.restart() }
 
-func (w watchdog) pinged(context.Context, []byte) bool {
-	w.heard()
+func (w watchdog) onPing(context.Context, []byte) bool {
+	w.restart()
 	return true
 }
 
@@ -51,22 +52,22 @@ type watchedReader struct {
 }
 
 func (r watchedReader) Read(into []byte) (int, error) {
-	r.heard()
+	r.restart()
 	defer r.Stop()
 	return r.Reader.Read(into)
 }
 
 // readSocket passes each text message to receive and pings the peer, until the link ends.
 // The socket's pings and pongs must go to the watchdog.
-func (l link) readSocket(socket *websocket.Conn, silence watchdog, receive func(frame []byte) error) error {
-	defer silence.Stop()
+func (l link) readSocket(socket *websocket.Conn, watchdog watchdog, receive func(frame []byte) error) error {
+	defer watchdog.Stop()
 	go l.ping(socket)
-	var message bytes.Buffer
 	for {
-		silence.heard()
+		var message bytes.Buffer
+		watchdog.restart()
 		kind, reader, err := socket.Reader(context.Background())
 		if err == nil {
-			_, err = message.ReadFrom(watchedReader{reader, silence})
+			_, err = message.ReadFrom(watchedReader{reader, watchdog})
 		}
 		if err == nil && kind == websocket.MessageText {
 			err = receive(flatten(message.Bytes()))
@@ -77,18 +78,15 @@ func (l link) readSocket(socket *websocket.Conn, silence watchdog, receive func(
 		if err != nil {
 			return err
 		}
-		if message.Reset(); message.Cap() > batchLimit {
-			message = bytes.Buffer{}
-		}
 	}
 }
 
 func (l link) ping(socket *websocket.Conn) {
-	for ticks := time.Tick(l.patience / 3); ; {
+	for ticks := time.Tick(l.idleTimeout / 3); ; {
 		select {
 		case <-ticks:
-			ctx, cancel := context.WithTimeout(l.ctx, l.patience/3)
-			_ = socket.Ping(ctx) // The watchdog judges a missing pong.
+			ctx, cancel := context.WithTimeout(l.ctx, l.idleTimeout/3)
+			_ = socket.Ping(ctx) // The watchdog notices a missing pong.
 			cancel()
 		case <-l.ctx.Done():
 			return

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 const (
@@ -35,9 +37,9 @@ type Server struct {
 	// Agent serves one connection until in ends. Its writes fail, and ctx ends, once the client is gone.
 	Agent func(ctx context.Context, in io.Reader, out io.Writer)
 
-	// patience and limit replace the defaults unless they are zero.
-	patience time.Duration
-	limit    int
+	// idleTimeout and limit replace the defaults unless they are zero.
+	idleTimeout time.Duration
+	limit       int
 
 	mu          sync.Mutex
 	connections map[string]*connection
@@ -45,11 +47,14 @@ type Server struct {
 	agents      sync.WaitGroup
 }
 
-// connection is one client's. The end of its link is abrupt; hangUp ends only the agent's input, so its last frames get out.
+// connection is the server's side of one client's link.
 type connection struct {
 	link
-	id     string
-	hangUp context.CancelCauseFunc
+	id string
+	// input lasts as long as the client may send.
+	input context.Context
+	// endInput ends only the agent's input, so that its last frames still get out. Ending the link drops them.
+	endInput context.CancelCauseFunc
 	// routes is nil for a WebSocket.
 	routes *routes
 }
@@ -64,9 +69,13 @@ func (s *Server) Run(ctx context.Context, listener net.Listener, certificates []
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    32 << 10,
-		HTTP2:             &http.HTTP2Config{SendPingTimeout: patience, WriteByteTimeout: patience, MaxConcurrentStreams: 2 * maxStreams},
-		TLSConfig:         &tls.Config{Certificates: certificates},
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelDebug),
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout:      defaultIdleTimeout,
+			WriteByteTimeout:     defaultIdleTimeout,
+			MaxConcurrentStreams: 2 * maxStreams,
+		},
+		TLSConfig: &tls.Config{Certificates: certificates},
+		ErrorLog:  slog.NewLogLogger(log.Handler(), slog.LevelDebug),
 		ConnState: func(socket net.Conn, state http.ConnState) {
 			if state == http.StateNew && sockets.Add(1) > maxSockets {
 				_ = socket.Close()
@@ -96,7 +105,7 @@ func (s *Server) Run(ctx context.Context, listener net.Listener, certificates []
 	s.mu.Lock()
 	s.closed = true
 	for _, c := range s.connections {
-		c.hangUp(io.EOF)
+		c.endInput(io.EOF)
 		context.AfterFunc(grace, func() { c.end(io.EOF) })
 	}
 	s.mu.Unlock()
@@ -113,7 +122,7 @@ type refusal struct {
 
 func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(cmp.Or(s.patience, patience)))
+		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(cmp.Or(s.idleTimeout, defaultIdleTimeout)))
 	}
 	if refused := s.serve(w, r); refused != nil {
 		http.Error(w, refused.reason, refused.status)
@@ -123,12 +132,12 @@ func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) *refusal {
 	fromPage := r.Header.Values("Origin") != nil
 	switch {
-	case fromPage && !s.admitOrigin(w, r):
+	case fromPage && !s.allowOrigin(w, r):
 		return &refusal{http.StatusForbidden, "this origin is not listed with --allow-origin"}
 	case fromPage && r.Method == http.MethodOptions: // A browser sends no credentials with its preflight.
 		answerPreflight(w, r)
 		return nil
-	case !s.showsToken(r):
+	case !s.hasValidToken(r):
 		w.Header().Set("WWW-Authenticate", `Bearer realm="awf"`)
 		w.Header().Set("Connection", "close")
 		return &refusal{http.StatusUnauthorized, "the bearer token is missing or wrong"}
@@ -148,12 +157,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) *refusal {
 }
 
 func (s *Server) newConnection() *connection {
-	c := &connection{link: newLink(cmp.Or(s.patience, patience)), id: rand.Text()}
-	c.inbox.ctx, c.hangUp = context.WithCancelCause(c.ctx)
+	c := &connection{link: newLink(cmp.Or(s.idleTimeout, defaultIdleTimeout)), id: rand.Text()}
+	c.input, c.endInput = context.WithCancelCause(c.ctx)
+	c.inbox = jsonrpc.NewQueue(c.input, queueLimit)
 	return c
 }
 
-// register admits a connection, which must then be passed to finish.
+// register adds a connection, which must then be passed to finish.
 func (s *Server) register(w http.ResponseWriter, c *connection) *refusal {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -184,7 +194,7 @@ func (s *Server) find(r *http.Request) (*connection, *refusal) {
 	switch {
 	case id == "":
 		return nil, &refusal{http.StatusBadRequest, connectionHeader + " is missing; POST initialize to get one"}
-	case c == nil || c.routes == nil || c.inbox.ctx.Err() != nil:
+	case c == nil || c.routes == nil || c.input.Err() != nil:
 		return nil, &refusal{http.StatusNotFound, "no such connection; initialize again, then load the session"}
 	}
 	return c, nil
@@ -193,8 +203,8 @@ func (s *Server) find(r *http.Request) (*connection, *refusal) {
 func (s *Server) delete(w http.ResponseWriter, r *http.Request) *refusal {
 	c, refused := s.find(r)
 	if refused == nil {
-		c.hangUp(io.EOF)
-		time.AfterFunc(farewellTimeout, func() { c.end(io.EOF) })
+		c.endInput(io.EOF)
+		time.AfterFunc(closeTimeout, func() { c.end(io.EOF) })
 		w.WriteHeader(http.StatusAccepted)
 	}
 	return refused

@@ -6,12 +6,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 // maxStreams bounds the event streams that one connection has open.
@@ -21,18 +24,18 @@ const maxStreams = 256
 type routes struct {
 	link
 	ordered bool
-	// first takes the response to initialize. It is nil afterwards, and belongs to the agent's writer.
-	first chan []byte
+	// initialized takes the response to initialize. It is nil afterwards, and belongs to the agent's writer.
+	initialized chan []byte
 	// streams has one for each session, and the connection's under "".
-	streams table[*stream]
+	streams bySession[*stream]
 	readers atomic.Int64
-	// replies holds the stream for the response to each of the client's requests, and asked the session of each of ours.
-	replies, asked table[string]
+	// clientRequests holds the stream for each response of the agent, and agentRequests the session of each of its requests.
+	clientRequests, agentRequests jsonrpc.Pending[string]
 }
 
 // stream is where frames wait for their one reader.
 type stream struct {
-	*queue
+	*jsonrpc.Queue
 	claimed atomic.Bool
 }
 
@@ -41,9 +44,9 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) *refusal {
 	if refused != nil {
 		return refused
 	}
-	e := readEnvelope(frame)
-	if e.method == "initialize" {
-		if r.Header.Get(connectionHeader) != "" || e.id == "" {
+	message := jsonrpc.ParseLenient(frame)
+	if message.Method == "initialize" {
+		if r.Header.Get(connectionHeader) != "" || message.ID == nil {
 			return &refusal{http.StatusBadRequest, "initialize needs an id, and opens a new connection"}
 		}
 		return s.initialize(w, r, frame)
@@ -51,9 +54,9 @@ func (s *Server) post(w http.ResponseWriter, r *http.Request) *refusal {
 	switch c, refused := s.find(r); {
 	case refused != nil:
 		return refused
-	case !c.routes.expect(e, r.Header.Get(sessionHeader)):
+	case !c.routes.noteClientMessage(message, r.Header.Get(sessionHeader)):
 		return &refusal{http.StatusBadRequest, sessionHeader + " must name the message's session"}
-	case c.inbox.put(frame) != nil:
+	case c.inbox.Put(frame) != nil:
 		return &refusal{http.StatusNotFound, "the connection has ended"}
 	}
 	w.WriteHeader(http.StatusAccepted)
@@ -84,19 +87,20 @@ func readFrame(w http.ResponseWriter, r *http.Request) ([]byte, *refusal) {
 }
 
 func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte) *refusal {
-	c, first := s.newConnection(), make(chan []byte, 1)
-	c.routes = &routes{link: c.link, ordered: r.Header.Get(orderedHeader) != "", first: first}
+	c := s.newConnection()
+	initialized := make(chan []byte, 1)
+	c.routes = &routes{link: c.link, ordered: r.Header.Get(orderedHeader) != "", initialized: initialized}
 	if refused := s.register(w, c); refused != nil {
 		return refused
 	}
-	_ = c.inbox.put(frame) // The end of the link is answered below.
+	_ = c.inbox.Put(frame) // If the link has ended, the select below says so.
 	go func() {
 		defer s.finish(c)
-		defer time.AfterFunc(c.patience, c.routes.requireReader).Stop()
-		s.Agent(c.ctx, c.inbox, c.routes)
+		defer time.AfterFunc(c.idleTimeout, c.routes.requireReader).Stop()
+		s.Agent(c.ctx, c.inbox, frameWriter(c.routes.send))
 	}()
 	select {
-	case response := <-first:
+	case response := <-initialized:
 		if c.routes.ordered {
 			w.Header().Set(orderedHeader, "1")
 		}
@@ -110,50 +114,46 @@ func (s *Server) initialize(w http.ResponseWriter, r *http.Request, frame []byte
 	return nil
 }
 
-// expect notes where the response to a client's frame goes, and reports whether its session header fits.
-func (r *routes) expect(e envelope, header string) bool {
-	if e.isResponse() {
-		e.session = r.asked.take(e.id)
+// noteClientMessage reports whether the session header fits a client's message.
+// For a request, it notes the stream on which the response must go.
+func (r *routes) noteClientMessage(message jsonrpc.Message, header string) bool {
+	session := sessionOf(message.Params)
+	if message.IsResponse() {
+		session, _ = r.agentRequests.Take(message.ID)
 	}
-	fits := e.session == "" || e.session == header
+	fits := session == "" || session == header
 	switch {
-	case !fits && e.isResponse():
-		r.asked.add(e.id, e.session)
-	case fits && e.isRequest() && e.method != "session/load" && !r.ordered:
-		r.replies.add(e.id, header)
+	case !fits && message.IsResponse():
+		r.agentRequests.Add(message.ID, session) // The client may try again.
+	case fits && message.IsRequest() && message.Method != "session/load" && !r.ordered:
+		r.clientRequests.Add(message.ID, header)
 	}
 	return fits
 }
 
-// Write takes the agent's frames.
-func (r *routes) Write(lines []byte) (int, error) {
-	if r.ordered && r.first == nil {
-		return len(lines), r.stream("").put(bytes.TrimSpace(lines))
-	}
-	return frameWriter(r.send).Write(lines)
-}
-
+// send puts a frame of the agent on the stream where the client expects it.
 func (r *routes) send(frame []byte) error {
-	if r.first != nil && readEnvelope(frame).isResponse() {
-		r.first <- bytes.Clone(frame)
-		r.first = nil
+	if r.initialized != nil && jsonrpc.ParseLenient(frame).IsResponse() {
+		r.initialized <- bytes.Clone(frame)
+		r.initialized = nil
 		return nil
 	}
 	if r.ordered {
-		return r.stream("").put(frame)
+		return r.stream("").Put(frame)
 	}
-	e := readEnvelope(frame)
-	if e.isResponse() {
-		e.session = r.replies.take(e.id)
-	} else if e.isRequest() {
-		r.asked.add(e.id, e.session)
+	message := jsonrpc.ParseLenient(frame)
+	session := sessionOf(message.Params)
+	if message.IsResponse() {
+		session, _ = r.clientRequests.Take(message.ID)
+	} else if message.IsRequest() {
+		r.agentRequests.Add(message.ID, session)
 	}
-	return r.stream(e.session).put(frame)
+	return r.stream(session).Put(frame)
 }
 
-// stream takes any session, since a client listens before it loads one.
+// stream returns a session's stream. The session need not exist, since a client listens before it loads one.
 func (r *routes) stream(session string) *stream {
-	return r.streams.obtain(session, func() *stream { return &stream{queue: newQueue(r.ctx)} })
+	return r.streams.getOrCreate(session, func() *stream { return &stream{Queue: jsonrpc.NewQueue(r.ctx, queueLimit)} })
 }
 
 func (r *routes) requireReader() {
@@ -194,19 +194,19 @@ func (s *Server) events(w http.ResponseWriter, r *http.Request) *refusal {
 func (c *connection) writeEvents(reader context.Context, w http.ResponseWriter, stream *stream) error {
 	control := http.NewResponseController(w)
 	write := func(events []byte) error {
-		_ = control.SetWriteDeadline(time.Now().Add(c.patience)) // If this fails, so does the write.
+		_ = control.SetWriteDeadline(time.Now().Add(c.idleTimeout)) // If this fails, so does the write.
 		_, err := w.Write(events)
 		return cmp.Or(err, control.Flush())
 	}
 	err := write(nil)
-	for keepAlive := time.Tick(c.patience / 3); err == nil; {
+	for keepAlive := time.Tick(c.idleTimeout / 3); err == nil; {
 		select {
-		case lines := <-stream.batch:
-			err = write(asEvents(lines))
+		case <-stream.Ready():
+			err = write(asEvents(stream.Take()))
 		case <-keepAlive:
 			err = write([]byte(":\n\n"))
 		case <-c.ctx.Done():
-			return write(asEvents(stream.take()))
+			return write(asEvents(stream.Take()))
 		case <-reader.Done():
 			return nil
 		}
@@ -215,9 +215,9 @@ func (c *connection) writeEvents(reader context.Context, w http.ResponseWriter, 
 }
 
 func asEvents(lines []byte) []byte {
-	events := make([]byte, 0, len(lines)+len(lines)/8)
+	var events []byte
 	for line := range bytes.Lines(lines) {
-		events = append(append(append(events, "data: "...), line...), '\n')
+		events = fmt.Appendf(events, "data: %s\n", line)
 	}
 	return events
 }

@@ -20,10 +20,14 @@ const (
 	jsonType      = "application/json"
 	eventsType    = "text/event-stream"
 
-	// patience is how long a peer may be silent, or leave its frames unread. Keep-alives go out three times as often.
-	patience = 45 * time.Second
-	// farewellTimeout bounds the goodbye to a peer that may be gone.
-	farewellTimeout = time.Second
+	// queueLimit is the number of waiting bytes at which a queue blocks its writers.
+	queueLimit = 128 << 10
+
+	// defaultIdleTimeout is how long a peer may be silent, or leave its frames unread.
+	// Keep-alives go out three times as often.
+	defaultIdleTimeout = 45 * time.Second
+	// closeTimeout bounds an orderly close, as the peer may be gone.
+	closeTimeout = time.Second
 )
 
 // IsLoopback reports whether a host name or address stands for this machine alone.

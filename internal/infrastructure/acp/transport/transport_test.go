@@ -70,8 +70,8 @@ func (p peer) next() string {
 	return p.Text()
 }
 
-func greet(t *testing.T, url string, patience time.Duration) peer {
-	stream, err := dial(t.Context(), url, token, patience)
+func greet(t *testing.T, url string, idleTimeout time.Duration) peer {
+	stream, err := dial(t.Context(), url, token, idleTimeout)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = stream.Close() })
 	p := peer{stream, bufio.NewScanner(stream)}
@@ -118,7 +118,7 @@ func eachScheme(t *testing.T, test func(t *testing.T, scheme string)) {
 func TestAReplayComesWholeAndBeforeItsResponse(t *testing.T) {
 	eachScheme(t, func(t *testing.T, scheme string) {
 		address, ended := start(t, &Server{})
-		p := greet(t, scheme+address, patience)
+		p := greet(t, scheme+address, defaultIdleTimeout)
 		fmt.Fprintln(p, `{"jsonrpc":"2.0","id":1,"method":"session/load","params":{"sessionId":"s","n":20000}}`)
 		for i := range 20000 {
 			require.Equal(t, update(i), p.next())
@@ -201,7 +201,7 @@ func TestEachWrongRequestGetsItsStatus(t *testing.T) {
 
 func TestARefusedFrameGetsAnErrorWithAValidID(t *testing.T) {
 	address, _ := start(t, &Server{})
-	p := greet(t, "http://"+address, patience)
+	p := greet(t, "http://"+address, defaultIdleTimeout)
 	for id, want := range map[string]string{`7`: `7`, `"a"`: `"a"`, `7x`: `null`, `{"a":1}`: `null`, `true`: `null`} {
 		fmt.Fprintf(p, `{"method":"m","id":%s,torn`+"\n", id)
 		refusal := p.next()
@@ -239,7 +239,7 @@ func TestASocketHasAnIDAndMustBeginWithInitialize(t *testing.T) {
 func TestAClientThatStopsReadingIsDroppedWhileAnIdleOneStays(t *testing.T) {
 	eachScheme(t, func(t *testing.T, scheme string) {
 		const short = 2 * time.Second
-		address, ended := start(t, &Server{patience: short})
+		address, ended := start(t, &Server{idleTimeout: short})
 		idle, deaf := greet(t, scheme+address, short), greet(t, scheme+address, time.Hour)
 		fmt.Fprintln(deaf, `{"id":1,"method":"flood","params":{"n":1000000000}}`)
 		<-ended
@@ -250,7 +250,7 @@ func TestAClientThatStopsReadingIsDroppedWhileAnIdleOneStays(t *testing.T) {
 
 func TestAConnectionThatNobodyListensToEnds(t *testing.T) {
 	t.Parallel()
-	address, ended := start(t, &Server{patience: time.Second})
+	address, ended := start(t, &Server{idleTimeout: time.Second})
 	id := ask(t, &http.Client{}, "POST", "http://"+address, hello).header.Get(connectionHeader)
 	<-ended
 	assert.Equal(t, 404, ask(t, &http.Client{}, "GET", "http://"+address, "", connectionHeader, id).status)

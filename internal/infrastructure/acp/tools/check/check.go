@@ -5,16 +5,16 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"awf/internal/domain"
 	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/tools/proxy"
 	"awf/internal/infrastructure/acp/tools/trace"
 )
@@ -24,7 +24,7 @@ const unknownVersion = 65535
 
 // Suite says how to reach an agent, and what to ask it.
 type Suite struct {
-	// Open starts the agent. endInput is nil if it is no process of ours.
+	// Open starts the agent. endInput is nil if the agent is not a process that we started.
 	Open                    func() (agent io.ReadWriteCloser, endInput func(), err error)
 	Dir, Prompt, SlowPrompt string
 	Policy                  workflow.Policy
@@ -33,7 +33,7 @@ type Suite struct {
 	Timeout, Pause time.Duration
 }
 
-// probe is one conversation. A request is nil if it was never sent.
+// probe is one conversation.
 type probe struct {
 	Suite
 	ctx      context.Context
@@ -44,32 +44,41 @@ type probe struct {
 	entries  []*trace.Entry
 	findings []Finding
 
-	hello, session, unknown, prompt, slow, cancel, stopped, garbage, survival *trace.Entry
-	ended, closed                                                             bool
+	// These are the frames that we have sent. Each is nil if the conversation never got that far.
+	initialize, session, unknown, prompt, slow, cancel *trace.Entry
+	// garbage is a line that is not JSON, and survival the request after it.
+	garbage, survival *trace.Entry
+	// stopped is the response to the slow prompt, if it came in time after the cancel.
+	stopped *trace.Entry
+	// ended is set once the agent's output has ended, and closed once we have ended its input.
+	ended, closed bool
 }
 
 // Run talks to the agent twice, and judges what it said.
 func (s Suite) Run(ctx context.Context) ([]Finding, error) {
 	p, other := &probe{Suite: s, ctx: ctx}, &probe{Suite: s, ctx: ctx}
-	if err := cmp.Or(p.talk(1), other.talk(unknownVersion)); err != nil {
+	if err := cmp.Or(p.connect(1), other.connect(unknownVersion)); err != nil {
 		return nil, err
 	}
-	return p.judge(other.hello), nil
+	return p.judge(other.initialize), nil
 }
 
-func (p *probe) talk(version int) error {
+// connect starts the agent and initializes it. With a known version, it then holds the whole conversation.
+func (p *probe) connect(version int) error {
 	agent, endInput, err := p.Open()
 	if err != nil {
 		return err
 	}
 	defer agent.Close()
-	p.agent, p.incoming, p.log = agent, make(chan []byte), trace.NewLog("", nil)
+	p.agent = agent
+	p.incoming = make(chan []byte)
+	p.log = trace.NewLog("", nil)
 	p.permit = []proxy.Interceptor{proxy.PermissionsIn(p.Policy, p.Dir), proxy.Permissions(workflow.DenyAll)}
 	ctx, end := context.WithCancelCause(p.ctx)
 	defer end(nil)
 	go func() {
 		defer close(p.incoming)
-		frames := gate.NewReader(agent)
+		frames := jsonrpc.NewReader(agent)
 		frame, err := frames.Next()
 		for ; err == nil && ctx.Err() == nil; frame, err = frames.Next() {
 			select {
@@ -79,8 +88,8 @@ func (p *probe) talk(version int) error {
 		}
 		end(err)
 	}()
-	p.hello = p.call("initialize", fmt.Sprintf(`{"protocolVersion":%d,"clientCapabilities":{}}`, version), p.Timeout)
-	if p.hello.Pair != nil && version != unknownVersion {
+	p.initialize = p.call("initialize", jsonrpc.Marshal(initializeParams{ProtocolVersion: version}), p.Timeout)
+	if p.initialize.Pair != nil && version != unknownVersion {
 		p.converse(endInput)
 	}
 	if err := context.Cause(ctx); err != nil && !errors.Is(err, io.EOF) {
@@ -89,61 +98,88 @@ func (p *probe) talk(version int) error {
 	return nil
 }
 
+type initializeParams struct {
+	ProtocolVersion    int      `json:"protocolVersion"`
+	ClientCapabilities struct{} `json:"clientCapabilities"`
+}
+
+// converse follows initialize with the requests that the checks need.
 func (p *probe) converse(endInput func()) {
-	place := `{"cwd":` + quote(p.Dir) + `,"mcpServers":[]}`
-	p.session = p.call("session/new", place, p.Timeout)
-	p.send(`{"jsonrpc":"2.0","method":"_awf.check/notice","params":{}}`)
-	p.unknown = p.call("_awf.check/unknown", "{}", p.Timeout)
+	newSession := jsonrpc.Marshal(map[string]domain.Value{"cwd": p.Dir, "mcpServers": []string{}})
+	p.session = p.call("session/new", newSession, p.Timeout)
+	p.send(jsonrpc.Notification("_awf.check/notice", struct{}{}))
+	p.unknown = p.call("_awf.check/unknown", jsonrpc.Marshal(struct{}{}), p.Timeout)
 	if id := answer(p.session).Get("result.sessionId"); id.Exists() {
-		session := `{"sessionId":` + id.Raw
-		prompt := func(text string) string { return session + `,"prompt":[{"type":"text","text":` + quote(text) + `}]}` }
-		p.prompt = p.call("session/prompt", prompt(p.Prompt), p.Timeout)
-		if p.listen(p.Pause, nil); p.prompt.Pair != nil {
-			p.slow = p.call("session/prompt", prompt(p.SlowPrompt), p.Pause)
-		}
-		if p.slow != nil && p.slow.Pair == nil {
-			p.cancel = p.send(`{"jsonrpc":"2.0","method":"session/cancel","params":` + session + `}}`)
-			p.listen(p.Timeout, p.slow)
-			p.stopped = p.slow.Pair // A later answer does not count.
-		}
-		p.listen(p.Pause, nil)
+		p.runPrompts(json.RawMessage(id.Raw))
 	}
 	if endInput != nil && !p.ended {
-		p.garbage = p.send(`{"jsonrpc":"2.0","id":`)
-		p.survival = p.call("session/new", place, p.Timeout)
+		p.garbage = p.send([]byte(`{"jsonrpc":"2.0","id":`))
+		p.survival = p.call("session/new", newSession, p.Timeout)
 	}
-	if p.closed = endInput != nil && !p.ended; p.closed {
+	if endInput != nil && !p.ended {
+		p.closed = true
 		endInput()
 		p.listen(p.Timeout, nil)
 	}
 }
 
-func (p *probe) call(method, params string, patience time.Duration) *trace.Entry {
-	request := p.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, len(p.entries)+1, method, params))
-	p.listen(patience, request)
+// sessionParams are those of session/prompt and session/cancel. The id goes back just as the agent gave it.
+type sessionParams struct {
+	SessionID json.RawMessage `json:"sessionId"`
+	Prompt    []textBlock     `json:"prompt,omitempty"`
+}
+
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// runPrompts lets one prompt finish, and cancels a slow one.
+func (p *probe) runPrompts(sessionID json.RawMessage) {
+	prompt := func(text string) json.RawMessage {
+		return jsonrpc.Marshal(sessionParams{SessionID: sessionID, Prompt: []textBlock{{Type: "text", Text: text}}})
+	}
+	p.prompt = p.call("session/prompt", prompt(p.Prompt), p.Timeout)
+	p.listen(p.Pause, nil)
+	if p.prompt.Pair != nil {
+		p.slow = p.call("session/prompt", prompt(p.SlowPrompt), p.Pause)
+	}
+	if p.slow != nil && p.slow.Pair == nil {
+		p.cancel = p.send(jsonrpc.Notification("session/cancel", sessionParams{SessionID: sessionID}))
+		p.listen(p.Timeout, p.slow)
+		p.stopped = p.slow.Pair // A later answer does not count.
+	}
+	p.listen(p.Pause, nil)
+}
+
+func (p *probe) call(method string, params json.RawMessage, timeout time.Duration) *trace.Entry {
+	request := p.send(jsonrpc.Request(jsonrpc.Marshal(len(p.entries)+1), method, params))
+	p.listen(timeout, request)
 	return request
 }
 
-func (p *probe) send(frame string) *trace.Entry {
-	_, _ = io.WriteString(p.agent, frame+"\n") // An agent that has gone gives no answer.
-	return p.record(false, []byte(frame))
+func (p *probe) send(frame []byte) *trace.Entry {
+	_, _ = p.agent.Write(jsonrpc.Line(frame)) // An agent that has gone gives no answer.
+	return p.record(false, frame)
 }
 
 func (p *probe) record(fromAgent bool, frame []byte) *trace.Entry {
-	p.entries = append(p.entries, p.log.Add(trace.Record{N: len(p.entries) + 1, Time: time.Now(), From: trace.Side(fromAgent), Frame: frame}))
-	return p.entries[len(p.entries)-1]
+	entry := p.log.Add(trace.Record{N: len(p.entries) + 1, Time: time.Now(), From: trace.Side(fromAgent), Frame: frame})
+	p.entries = append(p.entries, entry)
+	return entry
 }
 
 // listen takes the agent's frames for a while, or until a request is answered.
-func (p *probe) listen(patience time.Duration, request *trace.Entry) {
-	ctx, stop := context.WithTimeout(p.ctx, patience)
+func (p *probe) listen(timeout time.Duration, request *trace.Entry) {
+	ctx, stop := context.WithTimeout(p.ctx, timeout)
 	defer stop()
 	for !p.ended && (request == nil || request.Pair == nil) {
 		select {
 		case <-ctx.Done():
 			return
 		case frame, open := <-p.incoming:
-			if p.ended = !open; frame != nil {
+			p.ended = !open
+			if frame != nil {
 				p.record(true, frame)
 				p.respond(proxy.NewMessage(true, frame))
 			}
@@ -155,13 +191,11 @@ func (p *probe) listen(patience time.Duration, request *trace.Entry) {
 func (p *probe) respond(request proxy.Message) {
 	for _, permit := range p.permit {
 		if next, _ := permit(request); len(next) > 0 && !next[0].FromAgent {
-			p.send(string(next[0].Frame))
+			p.send(next[0].Frame)
 			return
 		}
 	}
 	if request.IsRequest() {
-		p.send(string(bytes.TrimSpace(gate.ErrorFrame(request.ID, gate.CodeNoMethod, "Method not found"))))
+		p.send(jsonrpc.ErrorResponse(request.ID, jsonrpc.CodeNoMethod, "Method not found"))
 	}
 }
-
-func quote(text string) string { return string(gjson.AppendJSONString(nil, text)) }

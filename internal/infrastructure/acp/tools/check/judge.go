@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/schema"
 	"awf/internal/infrastructure/acp/tools/trace"
 	"awf/internal/text/display"
@@ -30,16 +30,19 @@ func (p *probe) expect(check string, holds bool, breach string, shown ...*trace.
 	if finding.Status == "fail" {
 		return
 	}
-	if finding.Status, finding.Detail = "pass", ""; holds {
+	if holds {
+		finding.Status, finding.Detail = "pass", ""
 		return
 	}
 	finding.Status, finding.Detail = "fail", display.Head(p.Secrets.Redact(breach), 500)
 	for _, e := range slices.DeleteFunc(shown, func(e *trace.Entry) bool { return e == nil }) {
-		finding.Frames = append(finding.Frames, fmt.Sprintf("#%d %s %s", e.N, e.From, display.Head(p.Secrets.Redact(string(e.Frame)), 2000)))
+		frame := display.Head(p.Secrets.Redact(string(e.Frame)), 2000)
+		finding.Frames = append(finding.Frames, fmt.Sprintf("#%d %s %s", e.N, e.From, frame))
 	}
 }
 
-// judge starts with each check skipped, and the reason for which it would stay so.
+// judge returns the findings. Each starts as skipped, with the reason to show if nothing exercises it.
+// future is the initialize that asked for an unknown version.
 func (p *probe) judge(future *trace.Entry) []Finding {
 	refusal := p.Secrets.Redact(answer(cmp.Or(p.prompt, p.session)).Get("error.message").Str)
 	p.findings = []Finding{
@@ -54,14 +57,18 @@ func (p *probe) judge(future *trace.Entry) []Finding {
 		{"malformed-frames", "editors", "skip", "it takes an agent that is still running on standard input", nil},
 		{"exit-at-eof", "editors", "skip", "it takes an agent that is still running on standard input", nil},
 	}
-	p.expect("version", answer(p.hello).Get("result.protocolVersion").Raw == "1", "asked for version 1, the agent must answer 1", p.hello, p.hello.Pair)
+	p.expect("version", answer(p.initialize).Get("result.protocolVersion").Raw == "1",
+		"asked for version 1, the agent must answer 1", p.initialize, p.initialize.Pair)
 	offered := answer(future).Get("result.protocolVersion").Int()
-	p.expect("version", offered > 0 && offered < unknownVersion, "asked for an unknown version, the agent must answer with its latest", future, future.Pair)
+	p.expect("version", offered > 0 && offered < unknownVersion,
+		"asked for an unknown version, the agent must answer with its latest", future, future.Pair)
 	if p.unknown != nil {
-		p.expect("unknown-methods", answer(p.unknown).Get("error.code").Int() == gate.CodeNoMethod, "an unknown request must get the error -32601", p.unknown, p.unknown.Pair)
+		p.expect("unknown-methods", answer(p.unknown).Get("error.code").Int() == jsonrpc.CodeNoMethod,
+			"an unknown request must get the error -32601", p.unknown, p.unknown.Pair)
 	}
 	if p.cancel != nil {
-		p.expect("cancel", p.stopped != nil && p.stopped.Get("result.stopReason").Str == "cancelled", "a cancelled turn must end in time, with the stop reason cancelled", p.slow, p.cancel, p.stopped)
+		p.expect("cancel", p.stopped != nil && p.stopped.Get("result.stopReason").Str == "cancelled",
+			"a cancelled turn must end in time, with the stop reason cancelled", p.slow, p.cancel, p.stopped)
 	}
 	if p.garbage != nil {
 		p.expect("malformed-frames", p.survival.Pair != nil, "after a line that is no JSON, the agent answers no more", p.garbage, p.survival)
@@ -80,20 +87,20 @@ func (p *probe) judge(future *trace.Entry) []Finding {
 }
 
 func (p *probe) judgeForm(e *trace.Entry) {
-	header, err := gate.ParseHeader(e.Frame)
+	message, err := jsonrpc.Parse(e.Frame)
 	p.expect("clean-stdout", err == nil, fmt.Sprint(err), e)
 	switch {
 	case err != nil:
 		return
-	case header.Error != nil:
+	case message.Error != nil:
 		err = schema.Error([]byte(e.Get("error").Raw))
 	case e.Response:
-		err = schema.Result(e.Method, header.Result)
+		err = schema.Result(e.Method, message.Result)
 	default:
-		err = schema.Params(header.Method, header.Params)
+		err = schema.Params(message.Method, message.Params)
 	}
 	p.expect("schema", err == nil, fmt.Sprint(err), e)
-	if header.IsResponse() && e.Pair == nil && p.unknown != nil && (p.garbage == nil || e.N < p.garbage.N) {
+	if message.IsResponse() && e.Pair == nil && p.unknown != nil && (p.garbage == nil || e.N < p.garbage.N) {
 		p.expect("unknown-methods", false, "this answers no open request; a notification must get no response", e)
 	}
 }
@@ -101,10 +108,14 @@ func (p *probe) judgeForm(e *trace.Entry) {
 func (p *probe) judgeOrder(e *trace.Entry, announced map[string]bool) {
 	kind := e.Get("params.update.sessionUpdate").Str
 	if kind == "available_commands_update" && e.Get("params.sessionId").Raw == answer(p.session).Get("result.sessionId").Raw {
-		p.expect("commands-after-session", e.N > answer(p.session).N, "editors lose commands that come before the response to session/new", e, answer(p.session))
+		p.expect("commands-after-session", e.N > answer(p.session).N,
+			"editors lose commands that come before the response to session/new", e, answer(p.session))
 	}
 	call := e.Get("[params.update.toolCallId,params.toolCall.toolCallId].0").Str
-	if announced[call] = announced[call] || kind == run.ToolCall; call != "" {
+	if kind == run.ToolCall {
+		announced[call] = true
+	}
+	if call != "" {
 		p.expect("announced-tool-calls", announced[call], "no tool_call has announced this id", e)
 	}
 	for _, turn := range []*trace.Entry{p.prompt, p.slow} {

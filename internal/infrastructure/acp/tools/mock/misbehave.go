@@ -10,8 +10,8 @@ import (
 	"awf/internal/domain/run"
 )
 
-// habits are the ways of real agents that a directive has switched on for the rest of a turn.
-type habits struct {
+// quirks are the odd behaviours of real agents that a directive has switched on for the rest of a turn.
+type quirks struct {
 	unasked, noPath, child, ignoresCancel bool
 	// messageID numbers the chunks of the reply, if it is set.
 	messageID string
@@ -27,15 +27,15 @@ type lateUpdate struct {
 func (t *turn) misbehave(verb, first, second string) {
 	switch verb {
 	case "unasked":
-		t.habits.unasked = true
+		t.quirks.unasked = true
 	case "no-path":
-		t.habits.noPath = true
+		t.quirks.noPath = true
 	case "child":
-		t.habits.child = true
+		t.quirks.child = true
 	case "ignore-cancel":
-		t.habits.ignoresCancel = true
+		t.quirks.ignoresCancel = true
 	case "message":
-		t.habits.messageID = rand.Text()[:12]
+		t.quirks.messageID = rand.Text()[:12]
 		t.say(first)
 	case "resend":
 		t.said.Reset()
@@ -76,7 +76,10 @@ func (a *Agent) sendLate(s *session, updates []lateUpdate, answered <-chan struc
 func (a *Agent) replay(s *session, answered <-chan struct{}) {
 	var updates []lateUpdate
 	for _, exchange := range s.history {
-		updates = append(updates, lateUpdate{update: chunk("user_message_chunk", exchange.Prompt)}, lateUpdate{update: chunk(run.MessageChunk, exchange.Reply)})
+		updates = append(updates,
+			lateUpdate{update: chunk("user_message_chunk", exchange.Prompt)},
+			lateUpdate{update: chunk(run.MessageChunk, exchange.Reply)},
+		)
 	}
 	if a.LateReplay > 0 && len(updates) > 0 {
 		updates[0].delay = a.LateReplay

@@ -20,11 +20,12 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 type object = map[string]domain.Value
 
-// idPrefix lets the mock know its own sessions with nothing stored.
+// idPrefix lets the mock recognise its own sessions when it stores nothing.
 const idPrefix = "mock-"
 
 // Agent plays a script.
@@ -71,23 +72,23 @@ type request struct {
 func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	a.sessions = map[string]*session{}
 	// Each request holds the next frame back until it is answered, or until its turn can be cancelled.
-	admitted := make(chan request, 1)
-	a.gate = gate.New(in, out, gate.Options{Notification: a.notified, Request: func(call *gate.Call) {
+	received := make(chan request, 1)
+	a.gate = gate.New(in, out, gate.Options{Notification: a.handleNotification, Request: func(call *gate.Call) {
 		answered := make(chan struct{})
 		call.Hold()
 		call.After(func(bool) { close(answered) })
 		if call.Method == "session/prompt" || call.Method == "session/load" {
-			admitted <- request{call, answered}
+			received <- request{call, answered}
 		}
 	}})
 	a.rpc = acp.NewConnection(func(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
 		switch method {
 		case "session/prompt":
-			return a.prompt(ctx, <-admitted)
+			return a.prompt(ctx, <-received)
 		case "session/load":
-			return a.load(<-admitted)
+			return a.load(<-received)
 		}
-		return a.requested(method, gjson.ParseBytes(params))
+		return a.handleRequest(method, gjson.ParseBytes(params))
 	}, a.gate, a.gate)
 	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	a.gate.Start()
@@ -98,7 +99,7 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	}
 }
 
-func (a *Agent) notified(method string, params gjson.Result) {
+func (a *Agent) handleNotification(method string, params gjson.Result) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if s := a.sessions[params.Get("sessionId").Str]; method == "session/cancel" && s != nil && s.cancel != nil {
@@ -107,17 +108,17 @@ func (a *Agent) notified(method string, params gjson.Result) {
 }
 
 func unknownSession() *acp.RequestError {
-	return &acp.RequestError{Code: gate.CodeNotFound, Message: "No such session"}
+	return &acp.RequestError{Code: jsonrpc.CodeNotFound, Message: "No such session"}
 }
 
-func (a *Agent) requested(method string, params gjson.Result) (object, *acp.RequestError) {
+func (a *Agent) handleRequest(method string, params gjson.Result) (object, *acp.RequestError) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s := a.sessions[params.Get("sessionId").Str]
 	switch method {
 	case "initialize":
 		a.clientCapabilities = params.Get("clientCapabilities").Raw
-		return a.introduce(), nil
+		return a.initializeResult(), nil
 	case "session/new", "session/resume":
 		return a.open(method, params)
 	case "session/close", "session/set_mode", "session/set_config_option":
@@ -129,7 +130,8 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 	}
 	switch mode := params.Get("modeId").Str; {
 	case method == "session/close":
-		if delete(a.sessions, s.id); s.cancel != nil {
+		delete(a.sessions, s.id)
+		if s.cancel != nil {
 			s.cancel()
 		}
 	case method == "session/set_mode" && (mode == "default" || mode == "plan"):
@@ -143,13 +145,15 @@ func (a *Agent) requested(method string, params gjson.Result) (object, *acp.Requ
 	return object{}, nil
 }
 
-func (a *Agent) introduce() object {
+func (a *Agent) initializeResult() object {
 	sessions := object{"close": object{}}
 	if !a.Forgets && !a.LoadOnly && a.LateReplay == 0 {
 		sessions["resume"] = object{}
 	}
 	return object{
-		"protocolVersion": acp.ProtocolVersionNumber, "authMethods": []object{}, "agentInfo": object{"name": "awf-mock", "version": a.Version},
+		"protocolVersion": acp.ProtocolVersionNumber,
+		"authMethods":     []object{},
+		"agentInfo":       object{"name": "awf-mock", "version": a.Version},
 		"agentCapabilities": object{
 			"loadSession": !a.Forgets, "sessionCapabilities": sessions,
 			"promptCapabilities": object{"embeddedContext": true}, "mcpCapabilities": object{"http": true},
@@ -166,12 +170,15 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 		"currentModeId": s.mode, "availableModes": []object{{"id": "default", "name": "Default"}, {"id": "plan", "name": "Plan"}},
 	}}
 	if method == "session/new" {
-		a.sessions[s.id], result["sessionId"] = s, s.id
+		a.sessions[s.id] = s
+		result["sessionId"] = s.id
 		return result, nil
 	}
 	s.id = params.Get("sessionId").Str
 	if open := a.sessions[s.id]; open != nil {
-		open.mode, open.model, open.opened, s = s.mode, s.model, s.opened, open
+		open.mode, open.model = s.mode, s.model
+		open.opened = s.opened
+		s = open
 	} else if a.Forgets || !strings.HasPrefix(s.id, idPrefix) {
 		return nil, unknownSession()
 	} else if a.Memory != "" {
@@ -204,8 +211,8 @@ func (s *session) options() []object {
 
 func (a *Agent) file(id string) string { return filepath.Join(a.Memory, filepath.Base(id)+".json") }
 
-// remember stores a session's history. The caller holds mu.
-func (a *Agent) remember(s *session) error {
+// saveHistory stores a session's history. The caller holds mu.
+func (a *Agent) saveHistory(s *session) error {
 	if a.Memory == "" {
 		return nil
 	}
@@ -218,9 +225,9 @@ func chunk(kind, text string) object {
 }
 
 func (a *Agent) send(s *session, update domain.Value) {
-	_ = a.gate.Send(notification(s, update)) // A client that is gone ends Serve.
+	_ = a.gate.Send(updateLine(s, update)) // A client that is gone ends Serve.
 }
 
-func notification(s *session, update domain.Value) []byte {
-	return []byte(`{"jsonrpc":"2.0","method":"session/update","params":` + domain.Format(object{"sessionId": s.id, "update": update}) + "}\n")
+func updateLine(s *session, update domain.Value) []byte {
+	return jsonrpc.Line(jsonrpc.Notification("session/update", object{"sessionId": s.id, "update": update}))
 }

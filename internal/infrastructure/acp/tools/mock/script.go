@@ -125,7 +125,8 @@ func (s Script) answer(prompt string) (Script, error) {
 		}
 		return s[start:]
 	}
-	switch fitting := slices.IndexFunc(s, func(d directive) bool { return isWhen(d) && strings.Contains(prompt, d.arguments[0]) }); {
+	fitting := slices.IndexFunc(s, func(d directive) bool { return isWhen(d) && strings.Contains(prompt, d.arguments[0]) })
+	switch {
 	case len(own) > 0:
 		return own, nil
 	case fitting >= 0:

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,12 +29,12 @@ func (t *turn) useTool(ctx context.Context, d directive) error {
 		return err
 	}
 	caller := &t.session
-	if t.habits.child {
+	if t.quirks.child {
 		caller = &session{id: "child-of-" + t.session.id}
 	}
 	t.send(caller, call)
 	status := "failed"
-	if d.verb != "tool" && !t.habits.unasked && !t.allowed(ctx, caller, call["toolCallId"]) {
+	if d.verb != "tool" && !t.quirks.unasked && !t.allowed(ctx, caller, call["toolCallId"]) {
 		t.result["stopReason"] = "end_turn"
 	} else if err = perform(); err == nil {
 		status = "completed"
@@ -53,14 +54,14 @@ func (t *turn) describe(ctx context.Context, d directive, call object) (perform 
 		return nothing, json.Unmarshal([]byte(first), &call)
 	case "read":
 		path := t.resolve(first)
-		call["kind"], call["name"], call["title"], call["locations"] = "read", "Read", "Read "+first, []object{{"path": path}}
+		maps.Copy(call, object{"kind": "read", "name": "Read", "title": "Read " + first, "locations": []object{{"path": path}}})
 		return func() error {
 			text, err := os.ReadFile(path)
 			t.say(string(text))
 			return err
 		}, nil
 	case "bash", "run":
-		call["kind"], call["title"], call["name"], call["rawInput"] = "execute", first, "Bash", object{"command": first}
+		maps.Copy(call, object{"kind": "execute", "name": "Bash", "title": first, "rawInput": object{"command": first}})
 		if d.verb == "bash" {
 			return nothing, nil
 		}
@@ -71,7 +72,7 @@ func (t *turn) describe(ctx context.Context, d directive, call object) (perform 
 	return t.change(d, call)
 }
 
-// resolve returns the path that a directive names, which may lie anywhere. It is not cleaned, as a model's is not.
+// resolve returns the path that a directive names, which may lie anywhere. It is left uncleaned, like a path from a real model.
 func (t *turn) resolve(name string) string {
 	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
 		return os.Getenv("HOME") + "/" + rest
@@ -101,9 +102,9 @@ func (t *turn) change(d directive, call object) (func() error, error) {
 	if err == nil {
 		diff["oldText"] = string(old)
 	}
-	call["kind"], call["name"], call["title"] = "edit", tool, tool
-	if !t.habits.noPath {
-		call["title"], call["content"], call["locations"] = tool+" "+name, []object{diff}, []object{{"path": path}}
+	maps.Copy(call, object{"kind": "edit", "name": tool, "title": tool})
+	if !t.quirks.noPath {
+		maps.Copy(call, object{"title": tool + " " + name, "content": []object{diff}, "locations": []object{{"path": path}}})
 	}
 	return func() error {
 		return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(text), 0o666))
@@ -113,7 +114,10 @@ func (t *turn) change(d directive, call object) (func() error, error) {
 func (t *turn) allowed(ctx context.Context, caller *session, callID domain.Value) bool {
 	answer, err := acp.SendRequest[json.RawMessage](t.rpc, ctx, "session/request_permission", object{
 		"sessionId": caller.id, "toolCall": object{"toolCallId": callID},
-		"options": []object{{"optionId": "allow", "name": "Allow", "kind": run.AllowOnce}, {"optionId": "reject", "name": "Reject", "kind": run.RejectOnce}},
+		"options": []object{
+			{"optionId": "allow", "name": "Allow", "kind": run.AllowOnce},
+			{"optionId": "reject", "name": "Reject", "kind": run.RejectOnce},
+		},
 	})
 	outcome := gjson.GetBytes(answer, "outcome")
 	return err == nil && ctx.Err() == nil && outcome.Get("outcome").Str == "selected" && outcome.Get("optionId").Str == "allow"

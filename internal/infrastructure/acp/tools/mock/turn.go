@@ -16,7 +16,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 // turn plays the answer to one prompt.
@@ -28,7 +28,7 @@ type turn struct {
 	said    strings.Builder
 	// result is the response. The turn is over once it has a stopReason.
 	result object
-	habits habits
+	quirks quirks
 	// late holds what is sent after the response.
 	late []lateUpdate
 }
@@ -38,7 +38,8 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 	defer cancel()
 	t := &turn{Agent: a, params: gjson.ParseBytes(call.Params), result: object{}}
 	s, refusal := t.begin(cancel)
-	if call.Release(); refusal != nil {
+	call.Release()
+	if refusal != nil {
 		return nil, refusal
 	}
 	var texts []string
@@ -50,7 +51,7 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 	script, err := a.Script.answer(prompt)
 	for i := 0; err == nil && i < len(script) && ctx.Err() == nil && t.result["stopReason"] == nil; i++ {
 		err = t.play(ctx, script[i])
-		if t.habits.ignoresCancel {
+		if t.quirks.ignoresCancel {
 			ctx = context.WithoutCancel(ctx)
 		}
 	}
@@ -61,9 +62,10 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s.cancel, s.history = nil, append(s.history, run.Exchange{Prompt: prompt, Reply: t.said.String()})
+	s.cancel = nil
+	s.history = append(s.history, run.Exchange{Prompt: prompt, Reply: t.said.String()})
 	a.sendLate(s, t.late, call.answered)
-	if err := a.remember(s); err != nil {
+	if err := a.saveHistory(s); err != nil {
 		fmt.Fprintln(os.Stderr, "the session will not outlive this process:", err)
 	}
 	switch answer, isAnswer := errors.AsType[*acp.RequestError](err); {
@@ -72,7 +74,7 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 	case isAnswer:
 		return nil, answer
 	case err != nil:
-		return nil, &acp.RequestError{Code: gate.CodeInternal, Message: err.Error()}
+		return nil, &acp.RequestError{Code: jsonrpc.CodeInternal, Message: err.Error()}
 	case t.result["stopReason"] == nil:
 		t.result["stopReason"] = "end_turn"
 	}
@@ -107,7 +109,7 @@ func (t *turn) play(ctx context.Context, d directive) error {
 	case "update":
 		t.send(&t.session, json.RawMessage(first))
 	case "burst":
-		frame := notification(&t.session, chunk(run.MessageChunk, second))
+		frame := updateLine(&t.session, chunk(run.MessageChunk, second))
 		for number > 0 && ctx.Err() == nil && t.gate.Send(frame) == nil {
 			number--
 		}
@@ -154,8 +156,8 @@ func (t *turn) say(text string) { t.send(&t.session, t.replyChunk(text)) }
 func (t *turn) replyChunk(text string) object {
 	t.said.WriteString(text)
 	update := chunk(run.MessageChunk, text)
-	if t.habits.messageID != "" {
-		update["messageId"] = t.habits.messageID
+	if t.quirks.messageID != "" {
+		update["messageId"] = t.quirks.messageID
 	}
 	return update
 }

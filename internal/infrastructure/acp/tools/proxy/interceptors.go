@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"encoding/json"
 	"regexp"
 	"strings"
 	"sync"
@@ -9,7 +10,7 @@ import (
 
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/tools/trace"
 )
 
@@ -45,7 +46,7 @@ func Mask(masker *trace.Masker) Interceptor {
 	}
 }
 
-// guard makes an interceptor that decides, one message at a time. What it cannot read does not pass.
+// guard makes an interceptor that calls decide for one message at a time. It drops bad frames, which decide could not judge.
 func guard(decide Interceptor) Interceptor {
 	var mu sync.Mutex
 	return func(m Message) ([]Message, error) {
@@ -62,10 +63,12 @@ func guard(decide Interceptor) Interceptor {
 
 // Deny drops the methods that match a list such as "fs/*,terminal/create".
 func Deny(list string) Interceptor {
-	denied := regexp.MustCompile("(?s)^(" + strings.NewReplacer(`\*`, ".*", ",", "|", " ", "|").Replace(regexp.QuoteMeta(strings.ToValidUTF8(list, ""))) + ")$")
+	literal := regexp.QuoteMeta(strings.ToValidUTF8(list, ""))
+	alternatives := strings.NewReplacer(`\*`, ".*", ",", "|", " ", "|").Replace(literal)
+	denied := regexp.MustCompile("(?s)^(" + alternatives + ")$")
 	return guard(func(m Message) ([]Message, error) {
 		if !m.IsResponse() && denied.MatchString(m.Method) {
-			return m.drop(gate.CodeNoMethod, "the proxy denies "+m.Method), nil
+			return m.drop(jsonrpc.CodeNoMethod, "the proxy denies "+m.Method), nil
 		}
 		return []Message{m}, nil
 	})
@@ -90,22 +93,32 @@ func PermissionsIn(policy workflow.Policy, dir string) Interceptor {
 		}
 		switch option := choose(params, policy, allow); {
 		case option != "":
-			return m.answer([]byte(`{"outcome":{"outcome":"selected","optionId":`+option+`}}`), nil), nil
+			return m.answerPermission(permissionOutcome{Outcome: "selected", OptionID: json.RawMessage(option)}), nil
 		case !allow:
-			return m.answer([]byte(`{"outcome":{"outcome":"cancelled"}}`), nil), nil
+			return m.answerPermission(permissionOutcome{Outcome: "cancelled"}), nil
 		}
 		return []Message{m}, nil
 	})
+}
+
+type permissionOutcome struct {
+	Outcome  string          `json:"outcome"`
+	OptionID json.RawMessage `json:"optionId,omitempty"`
+}
+
+func (m Message) answerPermission(outcome permissionOutcome) []Message {
+	return m.answer(jsonrpc.Marshal(map[string]permissionOutcome{"outcome": outcome}), nil)
 }
 
 // choose returns the JSON of the id of the option that carries out a policy's decision, or "".
 func choose(params gjson.Result, policy workflow.Policy, allow bool) (id string) {
 	var request run.Question
 	for _, option := range params.Get("options").Array() {
-		request.Options = append(request.Options, run.Option{ID: option.Get("optionId").Raw, Kind: run.OptionKind(option.Get("kind").Str)})
+		kind := run.OptionKind(option.Get("kind").Str)
+		request.Options = append(request.Options, run.Option{ID: option.Get("optionId").Raw, Kind: kind})
 	}
 	if allow {
-		return (&request).Grant(policy)
+		return request.Grant(policy)
 	}
 	return request.FirstOption(run.RejectOnce)
 }

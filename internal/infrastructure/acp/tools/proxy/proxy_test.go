@@ -19,7 +19,7 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/tools/trace"
 )
 
@@ -147,7 +147,7 @@ func TestAPolicyAnswersWhatItDecidesAndLeavesTheRestToTheUser(t *testing.T) {
 	}
 }
 
-func program(t *testing.T, script string, patience time.Duration) Interceptor {
+func program(t *testing.T, script string, timeout time.Duration) Interceptor {
 	in, to := pipe(t)
 	from, out := pipe(t)
 	child := exec.CommandContext(t.Context(), "sh", "-c", script)
@@ -156,7 +156,7 @@ func program(t *testing.T, script string, patience time.Duration) Interceptor {
 	in.Close()
 	out.Close()
 	go func() { _ = child.Wait() }()
-	return Program("p", to, from, patience, func() { _ = child.Process.Kill() })
+	return Program("p", to, from, timeout, func() { _ = child.Process.Kill() })
 }
 
 func TestAProgramPassesChangesAnswersAndDrops(t *testing.T) {
@@ -180,9 +180,9 @@ func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
 		`read x; echo '{"action":"ok"}'`: "the action must be",
 		`read x; echo '{"action":"change","frame":` + request(2, "x", "{}") + `}'`: "same kind and id",
 	} {
-		patience := map[bool]time.Duration{true: 50 * time.Millisecond, false: time.Minute}[strings.Contains(script, "sleep")]
+		timeout := map[bool]time.Duration{true: 50 * time.Millisecond, false: time.Minute}[strings.Contains(script, "sleep")]
 		passed := 0
-		client, _, done := connect(t, Trace(func(bool, []byte) {}), program(t, script, patience), Trace(func(outgoing bool, _ []byte) {
+		client, _, done := connect(t, Trace(func(bool, []byte) {}), program(t, script, timeout), Trace(func(outgoing bool, _ []byte) {
 			if outgoing {
 				passed++
 			}
@@ -196,7 +196,7 @@ func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
 
 func TestNobodyWaitsForAnOversizedFrame(t *testing.T) {
 	client, agent, _ := connect(t)
-	huge := `"` + strings.Repeat("x", gate.MaxFrame) + `"`
+	huge := `"` + strings.Repeat("x", jsonrpc.MaxFrame) + `"`
 	for side, frame := range map[end]string{client: request(1, "x", huge), agent: `{"jsonrpc":"2.0","id":1,"result":` + huge + `}`} {
 		side.say(frame)
 		client.hears(failure(1, -32600, fmt.Sprintf("a frame of %d bytes is past the limit of 10 MiB", len(frame))))

@@ -6,18 +6,21 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/infrastructure/acp/boundary"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 // sessions is what a policy must remember of earlier frames, as a permission request need not repeat it.
 type sessions struct {
-	// boundaries is by session, and opening by the id of the request that opens one.
-	boundaries, opening map[string]boundary.Boundary
+	// boundaries says where each session may work.
+	boundaries map[string]boundary.Boundary
+	// opening holds the boundary that each pending request for a new session asks for.
+	opening jsonrpc.Pending[boundary.Boundary]
 	// calls holds the open tool calls.
 	calls map[string]boundary.Call
 }
 
 func newSessions() *sessions {
-	return &sessions{boundaries: map[string]boundary.Boundary{}, opening: map[string]boundary.Boundary{}, calls: map[string]boundary.Call{}}
+	return &sessions{boundaries: map[string]boundary.Boundary{}, calls: map[string]boundary.Call{}}
 }
 
 // boundary returns where a session may work. An unknown session works in dir.
@@ -38,13 +41,13 @@ func (s *sessions) noteDirectories(m Message, params gjson.Result) {
 		if m.Method == "session/load" || m.Method == "session/resume" {
 			s.boundaries[params.Get("sessionId").Str] = opened
 		} else {
-			s.opening[gjson.GetBytes(m.Frame, "id").String()] = opened
+			id := jsonrpc.UnquoteID(m.ID)
+			s.opening.Take(id) // The latest request with an id counts.
+			s.opening.Add(id, opened)
 		}
 	case m.FromAgent && m.IsResponse():
-		id := gjson.GetBytes(m.Frame, "id").String()
-		if opened, waits := s.opening[id]; waits {
-			s.boundaries[gjson.GetBytes(m.Frame, "result.sessionId").Str] = opened
-			delete(s.opening, id)
+		if opened, found := s.opening.Take(jsonrpc.UnquoteID(m.ID)); found {
+			s.boundaries[gjson.GetBytes(m.Result, "sessionId").Str] = opened
 		}
 	}
 }
@@ -57,7 +60,8 @@ func (s *sessions) noteCall(m Message, params gjson.Result) boundary.Call {
 	}
 	id := params.Get("sessionId").Raw + fields.Get("toolCallId").Raw
 	call := s.calls[id]
-	call.Name, call.Kind = cmp.Or(fields.Get("name").Str, call.Name), cmp.Or(fields.Get("kind").Str, call.Kind)
+	call.Name = cmp.Or(fields.Get("name").Str, call.Name)
+	call.Kind = cmp.Or(fields.Get("kind").Str, call.Kind)
 	call.Input = cmp.Or(fields.Get("rawInput").Raw, call.Input)
 	call.Content = cmp.Or(fields.Get("content").Raw, call.Content)
 	call.Locations = cmp.Or(fields.Get("locations").Raw, call.Locations)

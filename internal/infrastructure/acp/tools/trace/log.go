@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/text/display"
 )
 
@@ -22,7 +23,7 @@ const pollInterval = 100 * time.Millisecond
 // Entry is a record in a Log. A request and its response are each other's Pair.
 type Entry struct {
 	Record
-	ID, Method       string
+	Method           string
 	Response, Failed bool
 	Pair             *Entry
 }
@@ -36,19 +37,20 @@ type Log struct {
 	name    string
 	partial []byte
 	lines   int
-	open    map[string]*Entry
+	pending map[string]*jsonrpc.Pending[*Entry]
 }
 
-// NewLog reads a trace, which errors call by name.
+// NewLog reads a trace from in. The name appears in errors.
 func NewLog(name string, in io.Reader) *Log {
-	return &Log{in: bufio.NewReader(in), name: name, open: map[string]*Entry{}}
+	return &Log{in: bufio.NewReader(in), name: name, pending: map[string]*jsonrpc.Pending[*Entry]{}}
 }
 
 // read yields the entries that are complete by now.
 func (l *Log) read(yield func(*Entry) error) error {
 	for {
 		line, err := l.in.ReadBytes('\n')
-		if l.partial = append(l.partial, line...); errors.Is(err, io.EOF) {
+		l.partial = append(l.partial, line...)
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return domain.Classify(err, domain.BadUsage)
@@ -65,35 +67,54 @@ func (l *Log) read(yield func(*Entry) error) error {
 	}
 }
 
-// Add describes the next record.
+// Add makes an entry of the next record, and pairs a response with its request.
 func (l *Log) Add(record Record) *Entry {
 	e := &Entry{Record: record}
-	e.ID, e.Method, e.Failed = e.Get("id").Raw, e.Get("method").Str, e.Get("error").IsObject()
+	message := jsonrpc.ParseLenient(record.Frame)
+	e.Method = message.Method
+	e.Failed = message.Error != nil
+	fromAgent := e.From == Side(true)
 	switch {
 	case e.Dropped > 0:
-		e.Failed, e.Method, e.Text = true, "(overflow)", display.Count(e.Dropped, "frame")+" not recorded"
-	case e.Method == "" && e.ID == "":
+		e.Failed, e.Method = true, "(overflow)"
+		e.Text = display.Count(e.Dropped, "frame") + " not recorded"
+	case message.IsResponse() && !e.Get("id").Exists():
 		e.Failed, e.Method = true, "(not JSON-RPC)"
-	case e.Method == "":
-		key := e.Conn + Side(e.From != Side(true)) + e.ID
+	case message.IsResponse():
 		e.Response, e.Method = true, "(no request)"
-		if e.Pair = l.open[key]; e.Pair != nil {
-			e.Pair.Pair, e.Method = e, e.Pair.Method
-			delete(l.open, key)
+		if request, found := l.pendingOf(e.Conn, !fromAgent).Take(message.ID); found {
+			e.Pair, request.Pair = request, e
+			e.Method = request.Method
 		}
-	case e.ID != "":
-		l.open[e.Conn+e.From+e.ID] = e
+	case message.IsRequest():
+		pending := l.pendingOf(e.Conn, fromAgent)
+		pending.Take(message.ID) // If an id is used again, a response belongs to the latest request.
+		pending.Add(message.ID, e)
 	case e.Method == "session/update":
 		e.Method += " " + e.Get("params.update.sessionUpdate").Str
 	}
 	return e
 }
 
-// line sums an entry up in text that cannot drive a terminal.
+// pendingOf returns the unanswered requests that one side of a connection has sent.
+func (l *Log) pendingOf(conn string, fromAgent bool) *jsonrpc.Pending[*Entry] {
+	key := conn + Side(fromAgent)
+	if l.pending[key] == nil {
+		l.pending[key] = &jsonrpc.Pending[*Entry]{}
+	}
+	return l.pending[key]
+}
+
+// line sums an entry up in one line, without control characters.
 func (e *Entry) line() string {
 	what := e.Method
 	if e.Pair != nil {
-		role := cmp.Or(when(!e.Response, "answered by"), when(e.Failed, "error of"), "result of")
+		role := "result of"
+		if !e.Response {
+			role = "answered by"
+		} else if e.Failed {
+			role = "error of"
+		}
 		what += fmt.Sprintf(" [%s #%d, %v]", role, e.Pair.N, e.Time.Sub(e.Pair.Time).Abs().Round(time.Microsecond))
 	}
 	gist := cmp.Or(e.Get("[params.update.content.text,params.update,params,error,result].0").Raw, e.Text)
@@ -104,8 +125,8 @@ func (e *Entry) line() string {
 // matches reports whether each word of a query is in the entry's sender, method or frame, or absent if it starts with "!".
 func (e *Entry) matches(query string) bool {
 	for word := range strings.FieldsSeq(strings.ToLower(query)) {
-		word, not := strings.CutPrefix(word, "!")
-		if strings.Contains(strings.ToLower("from:"+e.From+" conn:"+e.Conn+" "+e.Method+" "+e.Text+string(e.Frame)), word) == not {
+		word, negated := strings.CutPrefix(word, "!")
+		if strings.Contains(strings.ToLower("from:"+e.From+" conn:"+e.Conn+" "+e.Method+" "+e.Text+string(e.Frame)), word) == negated {
 			return false
 		}
 	}

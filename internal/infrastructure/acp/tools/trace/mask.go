@@ -28,16 +28,18 @@ type Masker struct {
 	Agents func(dir string) map[string]workflow.AgentDefinition
 
 	dirs []string
-	// held is a run of chunks of one stream, whose text is at path and has gone through scan.
-	held         [][]byte
+	// held has the latest chunks of one stream, while their end may be the start of a secret.
+	held [][]byte
+	// stream names that stream, and path is where each of its frames has its text.
 	stream, path string
-	scan         *secret.Masker
+	// scan has been given the text of the held chunks.
+	scan *secret.Masker
 }
 
 // FromClient learns the secrets in a line, and returns it masked.
 func (m *Masker) FromClient(frame []byte) []byte {
 	params := gjson.GetBytes(frame, "params")
-	whole := m.learnServers(params)
+	replacements := m.learnServers(params)
 	if dir := params.Get("cwd").Str; dir != "" && !slices.Contains(m.dirs, dir) {
 		m.dirs = append(m.dirs, dir)
 		if m.Agents != nil {
@@ -49,20 +51,20 @@ func (m *Masker) FromClient(frame []byte) []byte {
 			declared := m.declared()
 			values, _, _ := message.Arguments()
 			m.Secrets = m.Secrets.WithInputs(declared, values).WithInputs(declared, message.SecretValues(declared))
-			whole[text.Str] = message.Redacted(declared)
+			replacements[text.Str] = message.Redacted(declared)
 		}
 	}
 	var values domain.Values
 	if values.UnmarshalJSON([]byte(params.Get("inputs").Raw)) == nil {
 		declared := m.declared()
 		m.Secrets = m.Secrets.WithInputs(declared, values)
-		for name, value := range values { // A number is no string, which is all that the rewriter sees.
+		for name, value := range values { // The rewriter sees only strings, and a secret input may be a number.
 			if !(secret.Set{}).WithInputs(declared, domain.Values{name: value}).IsEmpty() {
 				frame, _ = sjson.SetBytes(frame, "params.inputs."+gjson.Escape(name), secret.Marker(secret.InputPrefix+name))
 			}
 		}
 	}
-	return m.mask(secret.Rewriter(func(text string) string { return cmp.Or(whole[text], text) }).JSON(frame))
+	return m.mask(secret.Rewriter(func(text string) string { return cmp.Or(replacements[text], text) }).JSON(frame))
 }
 
 // learnServers returns a marker for each value in the env and headers of MCP servers.
@@ -85,14 +87,14 @@ func (m *Masker) learnServers(params gjson.Result) map[string]string {
 }
 
 // declared returns the secret inputs of every workflow that a session could run, as the files are now.
-func (m *Masker) declared() (secret []workflow.Input) {
+func (m *Masker) declared() (inputs []workflow.Input) {
 	if m.Inputs == nil {
 		return nil
 	}
 	for _, dir := range m.dirs {
-		secret = append(secret, m.Inputs(dir)...)
+		inputs = append(inputs, m.Inputs(dir)...)
 	}
-	return secret
+	return inputs
 }
 
 // FromAgent takes a line, and returns those that are ready, masked and in order. A chunk whose end may be
@@ -106,7 +108,8 @@ func (m *Masker) FromAgent(frame []byte) (ready [][]byte) {
 		return append(ready, m.mask(frame))
 	}
 	if m.held == nil {
-		m.stream, m.path, m.scan = stream, path, m.Secrets.Masker()
+		m.stream, m.path = stream, path
+		m.scan = m.Secrets.Masker()
 	}
 	m.scan.Next([]byte(text))
 	m.held = append(m.held, bytes.Clone(frame))
@@ -127,7 +130,8 @@ func (m *Masker) Flush() [][]byte {
 	text := m.Secrets.Redact(joined.String())
 	changed := text != joined.String()
 	for i := range held {
-		if held[i] = m.mask(held[i]); changed {
+		held[i] = m.mask(held[i])
+		if changed {
 			held[i], _ = sjson.SetBytes(held[i], m.path, text)
 			text = ""
 		}

@@ -3,7 +3,6 @@ package trace
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,7 +31,12 @@ type Record struct {
 }
 
 // Side names the sender of a frame.
-func Side(fromAgent bool) string { return cmp.Or(when(fromAgent, "agent"), "client") }
+func Side(fromAgent bool) string {
+	if fromAgent {
+		return "agent"
+	}
+	return "client"
+}
 
 // Recorder writes a trace in the background. A nil one records nothing.
 type Recorder struct {
@@ -40,8 +44,8 @@ type Recorder struct {
 	done                chan error
 	size, frames, conns atomic.Int64
 	mu                  sync.Mutex
-	// blind is set once a client's frame is lost, and with it the secrets that later frames may repeat.
-	blind bool
+	// stopped is set once a client's frame is lost. Later frames may repeat its secrets, which could not be masked.
+	stopped bool
 }
 
 // Open adds to a trace file, which only its owner can read. An editor may start several agents with the same one.
@@ -71,12 +75,17 @@ func (r *Recorder) Tap(asAgent bool) func(outgoing bool, frame []byte) {
 	return func(outgoing bool, frame []byte) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		n, fromAgent := r.frames.Add(1), outgoing == asAgent
+		n := r.frames.Add(1)
+		fromAgent := outgoing == asAgent
 		used := max(float64(int(r.size.Load())+len(frame))/bufferSize, float64(len(r.waiting)+2)/bufferFrames)
-		if r.blind = r.blind || !fromAgent && used > 1; !r.blind && (!fromAgent || used < 0.5) {
-			r.size.Add(int64(len(frame)))
-			r.waiting <- &Record{N: int(n), Time: time.Now(), Conn: conn, From: Side(fromAgent), Frame: bytes.Clone(frame)}
+		if !fromAgent && used > 1 {
+			r.stopped = true
 		}
+		if r.stopped || fromAgent && used >= 0.5 {
+			return
+		}
+		r.size.Add(int64(len(frame)))
+		r.waiting <- &Record{N: int(n), Time: time.Now(), Conn: conn, From: Side(fromAgent), Frame: bytes.Clone(frame)}
 	}
 }
 
@@ -84,23 +93,26 @@ func (r *Recorder) Tap(asAgent bool) func(outgoing bool, frame []byte) {
 func (r *Recorder) write(out io.Writer, masker *Masker) (err error) {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
+	// put writes the first records with their masked frames, and returns the others.
 	put := func(records []*Record, frames ...[]byte) (rest []*Record) {
 		for i, frame := range frames {
-			if records[i].Frame = frame; !json.Valid(frame) {
+			records[i].Frame = frame
+			if !json.Valid(frame) {
 				records[i].Frame, records[i].Text = nil, string(frame)
 			}
 			err = encoder.Encode(records[i]) // It keeps returning its first error.
 		}
 		return records[len(frames):]
 	}
-	var held []*Record
+	var held []*Record // These are the agent's records whose frames the masker still holds.
 	for next := 1; ; {
 		record := <-r.waiting
 		r.size.Add(-int64(len(record.Frame)))
 		if record.N > next {
 			err = encoder.Encode(Record{N: next, Time: record.Time, Dropped: record.N - next})
 		}
-		switch next = record.N + 1; record.From {
+		next = record.N + 1
+		switch record.From {
 		case Side(true):
 			held = put(append(held, record), masker.FromAgent(record.Frame)...)
 		case Side(false):

@@ -17,28 +17,45 @@ import (
 	"awf/internal/text/display"
 )
 
+// Escape sequences that the viewer writes and reads.
+const (
+	enterFullScreen = "\x1b[?1049h\x1b[?25l"
+	leaveFullScreen = "\x1b[?25h\x1b[?1049l"
+	keyUp           = "\x1b[A"
+	keyDown         = "\x1b[B"
+	keyPageUp       = "\x1b[5~"
+	keyPageDown     = "\x1b[6~"
+	keyEscape       = "\x1b"
+	keyBackspace    = "\x7f"
+	keyControlC     = "\x03"
+)
+
 // viewer is a list of entries or, while page is set, one frame in full.
 type viewer struct {
 	all, shown     []*Entry
 	filter, search string
 	follow         bool
 	// editing points at filter or search while it is typed.
-	editing                      *string
-	page                         []string
-	at, top, line, width, height int
+	editing *string
+	page    []string
+	// at is the chosen entry, top the first entry on the screen, and line the first line of page on the screen.
+	at, top, line int
+	width, height int
 }
 
 // View shows the trace on the terminal until the user quits or ctx ends.
 func (l *Log) View(ctx context.Context, in, out *os.File, filter string, follow bool) error {
 	v := &viewer{filter: filter, follow: follow}
-	usual, err := term.MakeRaw(int(in.Fd()))
+	previous, err := term.MakeRaw(int(in.Fd()))
 	if err != nil {
 		return err
 	}
-	defer func() { _ = term.Restore(int(in.Fd()), usual) }()
-	fmt.Fprint(out, "\x1b[?1049h\x1b[?25l")
-	defer fmt.Fprint(out, "\x1b[?25h\x1b[?1049l")
-	typed, keys, drawn := make(chan string), regexp.MustCompile(`(?s)\x1b[\[O][0-9;]*[A-Za-z~]|.`), ""
+	defer func() { _ = term.Restore(int(in.Fd()), previous) }()
+	fmt.Fprint(out, enterFullScreen)
+	defer fmt.Fprint(out, leaveFullScreen)
+	keys := regexp.MustCompile(`(?s)\x1b[\[O][0-9;]*[A-Za-z~]|.`) // A key is an escape sequence or one character.
+	typed := make(chan string)
+	drawn := ""
 	go func() {
 		defer close(typed)
 		buffer := make([]byte, 1024)
@@ -48,7 +65,8 @@ func (l *Log) View(ctx context.Context, in, out *os.File, filter string, follow 
 	}()
 	for err = l.read(v.add); err == nil && ctx.Err() == nil; err = l.read(v.add) {
 		width, height, _ := term.GetSize(int(out.Fd()))
-		v.width, v.height = max(cmp.Or(width, 80)-1, 2), max(cmp.Or(height, 24)-1, 1)
+		v.width = max(cmp.Or(width, 80)-1, 2)
+		v.height = max(cmp.Or(height, 24)-1, 1)
 		if screen := v.draw(); screen != drawn {
 			drawn = screen
 			fmt.Fprint(out, screen)
@@ -65,7 +83,8 @@ func (l *Log) View(ctx context.Context, in, out *os.File, filter string, follow 
 }
 
 func (v *viewer) add(e *Entry) error {
-	if v.all = append(v.all, e); e.matches(v.filter) {
+	v.all = append(v.all, e)
+	if e.matches(v.filter) {
 		v.shown = append(v.shown, e)
 	}
 	return nil
@@ -75,7 +94,11 @@ func (v *viewer) add(e *Entry) error {
 func (v *viewer) press(key string) (quit bool) {
 	far := len(v.all) + len(v.page)
 	move, moves := map[string]int{
-		"j": 1, "\x1b[B": 1, "k": -1, "\x1b[A": -1, " ": v.height, "\x1b[6~": v.height, "b": -v.height, "\x1b[5~": -v.height, "G": far, "g": -far,
+		"j": 1, keyDown: 1,
+		"k": -1, keyUp: -1,
+		" ": v.height, keyPageDown: v.height,
+		"b": -v.height, keyPageUp: -v.height,
+		"G": far, "g": -far,
 	}[key]
 	switch {
 	case v.editing != nil:
@@ -83,7 +106,8 @@ func (v *viewer) press(key string) (quit bool) {
 	case moves && v.page != nil:
 		v.line = max(min(v.line+move, len(v.page)-v.height), 0)
 	case moves:
-		v.at, v.follow = max(min(v.at+move, len(v.shown)-1), 0), false
+		v.at = max(min(v.at+move, len(v.shown)-1), 0)
+		v.follow = false
 	case v.page != nil:
 		v.page = nil
 	case key == "/":
@@ -99,21 +123,22 @@ func (v *viewer) press(key string) (quit bool) {
 	default:
 		quit = key == "q"
 	}
-	return quit || key == "\x03"
+	return quit || key == keyControlC
 }
 
 func (v *viewer) edit(key string) {
 	text := v.editing
 	switch _, last := utf8.DecodeLastRuneInString(*text); {
-	case key == "\r" || key == "\x1b":
+	case key == "\r" || key == keyEscape:
 		*text, v.editing = when(key == "\r", *text), nil
-	case key == "\x7f":
+	case key == keyBackspace:
 		*text = (*text)[:len(*text)-last]
 	case key[0] >= ' ':
 		*text += display.Literal(key)
 	}
 	if text == &v.filter {
-		v.shown, v.at = slices.DeleteFunc(slices.Clone(v.all), func(e *Entry) bool { return !e.matches(v.filter) }), 0
+		v.shown = slices.DeleteFunc(slices.Clone(v.all), func(e *Entry) bool { return !e.matches(v.filter) })
+		v.at = 0
 	} else if key == "\r" {
 		v.find()
 	}
@@ -131,12 +156,15 @@ func (v *viewer) find() {
 
 // open lays a frame out, with its long lines wrapped.
 func (v *viewer) open(e *Entry) {
-	v.page, v.line = []string{e.line(), "connection " + display.OneLine(e.Conn, 40)}, 0
+	v.page = []string{e.line(), "connection " + display.OneLine(e.Conn, 40)}
+	v.line = 0
 	for line := range strings.SplitSeq(strings.ReplaceAll(display.Literal(e.Get("@pretty").Raw+e.Text), "\t", " "), "\n") {
 		start, width := 0, 0
 		for at, r := range line {
-			if width += displaywidth.Rune(r); width > v.width {
-				v.page, start, width = append(v.page, line[start:at]), at, displaywidth.Rune(r)
+			width += displaywidth.Rune(r)
+			if width > v.width {
+				v.page = append(v.page, line[start:at])
+				start, width = at, displaywidth.Rune(r)
 			}
 		}
 		v.page = append(v.page, line[start:])
@@ -183,5 +211,6 @@ func (v *viewer) status() string {
 		return fmt.Sprintf(" line %d/%d  j k space b scroll  q back ", v.line+1, len(v.page))
 	}
 	state := when(v.follow, " following") + when(v.filter != "", " ["+v.filter+"]")
-	return fmt.Sprintf(" %d/%d%s  enter open  / search  n next  f filter  F follow  q quit ", min(v.at+1, len(v.shown)), len(v.shown), state)
+	const help = "enter open  / search  n next  f filter  F follow  q quit"
+	return fmt.Sprintf(" %d/%d%s  %s ", min(v.at+1, len(v.shown)), len(v.shown), state, help)
 }
