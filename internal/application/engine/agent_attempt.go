@@ -35,7 +35,7 @@ type agentAttempt struct {
 	lastReply string
 }
 
-// takeTurns takes all the turns of the state.
+// takeTurns sends the prompt, holds the conversation if there is one, and asks again for a reply that misses output_schema.
 func (a *agentAttempt) takeTurns(ctx context.Context, prompt string) error {
 	if strings.TrimSpace(prompt) == "" {
 		return fmt.Errorf("%s: the prompt is blank", a.visit.state.Pos)
@@ -53,7 +53,8 @@ func (a *agentAttempt) takeTurns(ctx context.Context, prompt string) error {
 			return mismatch
 		}
 		a.exec.recorder.warn(a.path, "%s: %v; asking again", a.visit.state.Name, mismatch)
-		err = a.turn(ctx, fmt.Sprintf("That did not work: %v\nReply again, with nothing but one JSON value that matches the schema:\n%s", mismatch, a.agent.OutputSchema.Source))
+		err = a.turn(ctx, fmt.Sprintf("That did not work: %v\nReply again, with nothing but one JSON value that matches the schema:\n%s",
+			mismatch, a.agent.OutputSchema.Source))
 	}
 	return err
 }
@@ -72,9 +73,11 @@ func (a *agentAttempt) continueSession() error {
 	case earlier.Session == nil:
 		return fmt.Errorf("%s: %q recorded no session to continue; give it the key conversation: {}", from.Pos, from.Source)
 	case earlier.Session.Provider != a.request.Provider:
-		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it", from.Pos, from.Source, earlier.Session.Provider, a.request.Provider)
+		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it",
+			from.Pos, from.Source, earlier.Session.Provider, a.request.Provider)
 	}
-	a.result.Session, a.result.Exchanges = earlier.Session, slices.Clip(earlier.Exchanges)
+	a.result.Session = earlier.Session
+	a.result.Exchanges = slices.Clip(earlier.Exchanges)
 	a.lastReply = string(earlier.Output.Text)
 	return nil
 }
@@ -86,7 +89,7 @@ func (a *agentAttempt) converse(ctx context.Context, message string) error {
 	}
 	for n := 1; ; n++ {
 		path := a.path.Part("turn." + strconv.Itoa(n))
-		next := &run.Question{Kind: run.MessageQuestion, Path: path + ".next", State: a.visit.state.Name, Title: a.request.Provider}
+		next := &run.Question{Kind: run.MessageQuestion, Path: path.Detail("next"), State: a.visit.state.Name, Title: a.request.Provider}
 		if recorded := a.exec.history.Decision(path); recorded != nil {
 			a.addTurn(recorded.Turn)
 			a.request.Context = a.exec.options.Editor.Blocks
@@ -124,19 +127,23 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 	if ctx.Err() != nil {
 		return &run.Result{}, context.Cause(ctx)
 	}
-	a.request.Prompt, a.request.Session, a.request.History = message, a.result.Session, a.result.Exchanges
+	a.request.Prompt = message
+	a.request.Session = a.result.Session
+	a.request.History = a.result.Exchanges
 	a.request.Policy = a.policy
 	a.request.LastReply = a.lastReply
 	listener := &agentListener{attempt: a, recorder: a.exec.recorder, secrets: a.exec.secrets}
 	reply, err := a.exec.engine.Agents.Prompt(ctx, a.request, listener)
 	if reply.SessionLost && a.exec.openingMessage != nil {
 		a.exec.recorder.warn(a.path, "%v. This message starts a new conversation, without what was said so far", err)
-		a.result.Session, a.result.Exchanges, a.lastReply = nil, nil, ""
+		a.result.Session = nil
+		a.result.Exchanges = nil
+		a.lastReply = ""
 		return a.prompt(ctx, a.exec.openingMessage())
 	}
 	a.request.Context = nil
 	if err != nil && a.agent.Conversation && domain.KindOf(err) == domain.Waiting {
-		err = nil // The next message answers it.
+		err = nil // The agent waits for the user, whose next message answers it.
 	}
 	if denied := listener.close(); denied != nil {
 		err = denied
@@ -161,7 +168,8 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 func (a *agentAttempt) addTurn(turn *run.Result) {
 	total := &a.result
 	a.lastReply = string(turn.Output.Text)
-	total.Output, total.Session = turn.Output, cmp.Or(turn.Session, total.Session)
+	total.Output = turn.Output
+	total.Session = cmp.Or(turn.Session, total.Session)
 	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
 	total.Tokens.Input += turn.Tokens.Input
 	total.Tokens.Output += turn.Tokens.Output
@@ -176,6 +184,7 @@ func (a *agentAttempt) releaseSession() {
 		a.exec.holdSession(*session)
 	default:
 		a.exec.engine.Agents.Release(*session, false)
-		a.result.Session, a.result.Exchanges = nil, nil
+		a.result.Session = nil
+		a.result.Exchanges = nil
 	}
 }

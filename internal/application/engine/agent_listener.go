@@ -15,7 +15,7 @@ import (
 // maxWarning bounds a warning that quotes an agent.
 const maxWarning = 500
 
-// agentListener turns one turn of an agent into masked events, and sends its requests through the gate.
+// agentListener turns one turn of an agent into masked events, and answers its permission requests and forms.
 type agentListener struct {
 	attempt  *agentAttempt
 	recorder *recorder
@@ -95,14 +95,17 @@ func (l *agentListener) flush(selected func(*agentStream) bool) {
 
 // send emits an update with its piece of text replaced and all else masked.
 func (l *agentListener) send(update run.AgentUpdate, text string) {
-	mask, text := l.secrets.current().Redact, secret.Unescape(text)
+	mask := l.secrets.current().Redact
+	text = secret.Unescape(text)
 	update.Raw = secret.Rewriter(func(value string) string {
 		if value == update.Text {
 			return text
 		}
 		return mask(value)
 	}).JSON(update.Raw)
-	update.Text, update.Title, update.ToolID = text, mask(update.Title), mask(update.ToolID)
+	update.Text = text
+	update.Title = mask(update.Title)
+	update.ToolID = mask(update.ToolID)
 	l.pass(update)
 }
 
@@ -166,7 +169,8 @@ func (l *agentListener) Form(ctx context.Context, form run.Form) run.FormReply {
 	l.recorder.guard(func() {
 		switch provider := l.attempt.request.Provider; {
 		case l.attempt.exec.options.Forms == nil:
-			l.recorder.warn(path, "%s sent a form, which was declined because nobody can fill it in: %s", provider, l.secrets.head(form.Message, maxWarning))
+			l.recorder.warn(path, "%s sent a form, which was declined because nobody can fill it in: %s",
+				provider, l.secrets.head(form.Message, maxWarning))
 		case l.attempt.policy == workflow.DenyAll: // Some agents ask for a permission in a form.
 			l.recorder.warn(path, "%s sent a form, which the permission policy declined: %s", provider, l.secrets.head(form.Message, maxWarning))
 		default:

@@ -22,9 +22,9 @@ func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
 			paths.Readable = append(paths.Readable, folder.Dir)
 		}
 	}
-	for _, path := range []string{v.exec.config.Path, v.frame.scope.Dirs["config_dir"], v.frame.scope.Dirs["data_dir"]} {
-		if path != "" {
-			paths.Run = append(paths.Run, path)
+	for _, file := range []string{v.exec.config.Path, v.frame.scope.Dirs["config_dir"], v.frame.scope.Dirs["data_dir"]} {
+		if file != "" {
+			paths.Run = append(paths.Run, file)
 		}
 	}
 	if v.exec.info.Chat {
@@ -52,7 +52,8 @@ func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
 }
 
 func (f *frame) addWorkflowPaths(paths *run.PathRules) {
-	source, hooks := f.scope.Workflow.Source, f.scope.Workflow.Hooks
+	source := f.scope.Workflow.Source
+	hooks := f.scope.Workflow.Hooks
 	paths.Run = append(paths.Run, source.Path)
 	for _, template := range source.Templates {
 		paths.Run = append(paths.Run, template.Path)
@@ -103,9 +104,9 @@ func (f *frame) addFile(paths *run.PathRules, dir string, name domain.Text) stri
 	if strings.Trim(pattern, "*") == "" {
 		return ""
 	}
-	path := f.pathFrom(dir, pattern)
-	paths.Run = append(paths.Run, path)
-	return path
+	file := f.pathFrom(dir, pattern)
+	paths.Run = append(paths.Run, file)
+	return file
 }
 
 func addCommand(paths *run.PathRules, text, dir string) {
@@ -123,12 +124,12 @@ func (f *frame) pattern(template domain.Text) string {
 	return strings.TrimSpace(openPlaceholder().ReplaceAllString(f.exec.engine.Evaluator.Preview(template, &f.scope), "*"))
 }
 
-func (f *frame) pathFrom(dir, path string) string {
-	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+func (f *frame) pathFrom(dir, file string) string {
+	if rest, inHome := strings.CutPrefix(file, "~/"); inHome {
 		return filepath.Join(f.scope.Env["HOME"], rest)
 	}
-	if filepath.IsAbs(path) {
-		return path
+	if filepath.IsAbs(file) {
+		return file
 	}
-	return filepath.Join(dir, path)
+	return filepath.Join(dir, file)
 }

@@ -10,12 +10,13 @@ import (
 )
 
 // decidePermission answers an agent's request by policy, or else by asking. It returns the option for the agent and who chose it.
-// An objection that keeps the policy from allowing the request joins its title, and any other is dropped.
+// If an objection keeps the policy from allowing the request, it is added to the title. Otherwise it is dropped.
 func (v *visit) decidePermission(ctx context.Context, path run.Path, request *run.ToolRequest, policy workflow.Policy) (option, by string) {
 	request.Detail = display.Literal(v.exec.secrets.head(request.Detail, maxReview))
 	allow, decided := policy.Decide(request.Kind, request.Preapproved)
 	if allow && policy != workflow.AllowAll && request.Objection != "" {
-		allow, decided = false, false
+		allow = false
+		decided = false
 		request.Title = v.exec.secrets.head(request.Title, 200) + ": " + v.exec.secrets.head(request.Objection, maxWarning)
 	} else {
 		request.Objection = ""
@@ -24,7 +25,8 @@ func (v *visit) decidePermission(ctx context.Context, path run.Path, request *ru
 		Kind: run.PermissionQuestion, Path: path, State: v.state.Name,
 		Title: request.Title, Detail: request.Detail, Options: request.Options, Tool: request,
 	}
-	grant, refusal := question.Grant(policy), question.FirstOption(run.RejectOnce)
+	grant := question.Grant(policy)
+	refusal := question.FirstOption(run.RejectOnce)
 	switch {
 	case request.ForbiddenBy != "":
 		v.exec.recorder.warn(path, "%s does not allow %s", request.ForbiddenBy, v.exec.secrets.head(request.Title, 200))

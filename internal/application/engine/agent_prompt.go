@@ -12,19 +12,23 @@ import (
 
 // agentSpec interpolates all of an agent state that decides which process serves it.
 func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error) {
-	if spec.Provider, err = f.text(agent.Provider); err != nil {
+	spec.Provider, err = f.text(agent.Provider)
+	if err != nil {
 		return spec, err
 	}
 	spec.Provider = strings.TrimSpace(spec.Provider)
 	spec.Forms = f.exec.options.Forms != nil
 	spec.Definition = definitionOf(f.exec.config, spec.Provider)
-	if spec.Dir, err = f.directory(agent.Dir); err != nil {
+	spec.Dir, err = f.directory(agent.Dir)
+	if err != nil {
 		return spec, err
 	}
-	if spec.Options, err = f.arguments(agent.Options); err != nil {
+	spec.Options, err = f.arguments(agent.Options)
+	if err != nil {
 		return spec, err
 	}
-	if spec.SystemPrompt, err = f.systemPrompt(agent); err != nil {
+	spec.SystemPrompt, err = f.systemPrompt(agent)
+	if err != nil {
 		return spec, err
 	}
 	if spec.SystemPrompt == "" {
@@ -55,11 +59,13 @@ func (f *frame) systemPrompt(agent *workflow.Agent) (string, error) {
 func (v *visit) agentPrompt(agent *workflow.Agent) (prompt string, err error) {
 	template := agent.Prompt
 	if agent.PromptFile.IsSet() {
-		if template, _, err = v.readOwnFile(agent.PromptFile); err != nil {
+		template, _, err = v.readOwnFile(agent.PromptFile)
+		if err != nil {
 			return "", err
 		}
 	}
-	if prompt, err = v.frame.text(template); err != nil || strings.TrimSpace(prompt) == "" {
+	prompt, err = v.frame.text(template)
+	if err != nil || strings.TrimSpace(prompt) == "" {
 		return "", err
 	}
 	var skills strings.Builder

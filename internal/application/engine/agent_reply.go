@@ -14,7 +14,8 @@ import (
 func (a *agentAttempt) parseReply() error {
 	reply := string(a.result.Output.Text)
 	wantsJSON := a.agent.OutputFormat == "json" || a.agent.OutputSchema.IsSet()
-	inner, startsFenced := reply, strings.HasPrefix(strings.TrimSpace(reply), "```")
+	inner := reply
+	startsFenced := strings.HasPrefix(strings.TrimSpace(reply), "```")
 	if startsFenced {
 		if inside, after := fenced(strings.TrimSpace(reply)); after == "" {
 			inner = inside
@@ -30,7 +31,8 @@ func (a *agentAttempt) parseReply() error {
 	if err == nil && wantsJSON && startsFenced {
 		a.result.Output.Text = run.Bytes(inner)
 	}
-	a.result.Response, a.result.JSON = nil, ""
+	a.result.Response = nil
+	a.result.JSON = ""
 	if err != nil && wantsJSON {
 		return fmt.Errorf("the reply is not JSON: %w", err)
 	}

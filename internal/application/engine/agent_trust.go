@@ -15,9 +15,6 @@ import (
 	"awf/internal/text/display"
 )
 
-// trustPart ends the path of the question about a project's agent.
-const trustPart = "trust"
-
 // IsTrusted reports whether an agent may start for something that is not the project's own workflow.
 // definition is nil for a built-in provider.
 func (e *Engine) IsTrusted(definition *workflow.AgentDefinition) bool {
@@ -81,8 +78,8 @@ func (f *frame) needsTrust(definition *workflow.AgentDefinition) bool {
 	return f.exec.options.ThreadTrust != digest(f.exec.secrets.mask()(describeProgram(definition))) && !f.exec.engine.IsTrusted(definition)
 }
 
-func isBelow(path, dir string) bool {
-	relative, err := filepath.Rel(dir, path)
+func isBelow(file, dir string) bool {
+	relative, err := filepath.Rel(dir, file)
 	return err == nil && filepath.IsLocal(relative)
 }
 
@@ -99,7 +96,8 @@ func (v *visit) askForTrust(ctx context.Context) (*run.Result, error) {
 		return nil, nil //nolint:nilerr // The attempt reports a provider that cannot be interpolated.
 	}
 	question := v.exec.engine.TrustQuestion(name, definition)
-	question.Path, question.State = v.path.Part(trustPart), v.state.Name
+	question.Path = v.path.Part(trustPart)
+	question.State = v.state.Name
 	remember := func(option string) error {
 		if option != approveOption {
 			return nil

@@ -33,7 +33,7 @@ func (f *frame) warmAgents(ctx context.Context) {
 	}
 }
 
-// gatedStates returns the states that an approval may come before, and those that no route reaches.
+// gatedStates returns the states that may come after an approval, and those that no route reaches.
 func gatedStates(workflow *workflow.Workflow) map[string]bool {
 	gated := map[string]bool{}
 	var gate func(name string)

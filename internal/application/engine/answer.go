@@ -11,7 +11,7 @@ import (
 
 // AnswerRequest answers the one question that a parked run names, and continues the run.
 type AnswerRequest struct {
-	// ID is whole.
+	// ID is the run's full id, not a prefix.
 	ID    string
 	Value string
 	// Question, if set, is the path of the question that Value is meant for.
@@ -58,7 +58,7 @@ func (a *asker) takeReply(question *run.Question) (string, bool) {
 		return "", false
 	}
 	if given.question.Digest != question.Digest {
-		a.recorder.warn("", "what %s would run has changed since it asked, so the answer does not count", question.State)
+		a.recorder.warn(runPath, "what %s would run has changed since it asked, so the answer does not count", question.State)
 		return "", false
 	}
 	if question.Kind == run.InputQuestion || question.Kind == run.MessageQuestion {

@@ -15,7 +15,7 @@ import (
 // maxReview is how much of a command, prompt or diff a question shows.
 const maxReview = 64 << 10
 
-// Who hasFinalResult a question.
+// The values of Answer.By, which say who answered a question.
 const (
 	byUser   = "user"
 	byYes    = "--yes"
@@ -33,7 +33,7 @@ const (
 	stopOption     = "stop"
 )
 
-// parked unwinds a run that waits for an answer.
+// parked is the error that unwinds a run which waits for an answer.
 type parked struct{ question *run.Question }
 
 func (p *parked) Error() string { return "waiting for an answer: " + p.question.Title }
@@ -74,7 +74,8 @@ func newAsker(options Options, trust ports.Trust, history *replay.History, recor
 	return a
 }
 
-// ask is the one way in which a run learns a person's decision. accept, if set, refuses a wrong answer, which is asked for again.
+// ask returns the answer to a question: the recorded one, the one that came with the resume, or the front end's.
+// accept, if set, refuses a wrong answer, which is asked for again. If nobody can answer, the error is a *parked.
 func (a *asker) ask(ctx context.Context, question *run.Question, accept func(string) error) (*run.Answer, error) {
 	if answer := a.history.Answer(question.Path); answer != nil && answer.Shown == question.Digest && isReplayed(question, answer) {
 		return answer, nil
@@ -123,7 +124,8 @@ func accepts(accept func(string) error, question *run.Question, text string) boo
 	return err == nil
 }
 
-// isReplayed reports whether an answer still holds in a later execution. An agent asks anew, and a stop is over once resumed.
+// isReplayed reports whether a recorded answer still counts in a later execution.
+// A permission does not, because the agent asks again. Nor does "stop" at a breakpoint, which the resume overrules.
 func isReplayed(question *run.Question, answer *run.Answer) bool {
 	stopped := question.Kind == run.BreakpointQuestion && answer.Text == stopOption
 	return question.Kind != run.PermissionQuestion && !stopped
@@ -146,7 +148,7 @@ func (a *asker) askFrontend(ctx context.Context, question *run.Question) (string
 	return "", cmp.Or(context.Cause(ctx), err)
 }
 
-// recordAnswer records an answer, with its question unless this execution has shown that already.
+// recordAnswer records an answer. asked says that this execution has shown the question; if not, the event includes it.
 func (a *asker) recordAnswer(question *run.Question, text, by string, asked bool) *run.Answer {
 	answer := &run.Answer{Text: text, By: by, Allowed: question.Option(text).Allows(), Shown: question.Digest}
 	event := run.Event{Kind: run.Answered, Path: question.Path, Answer: answer}
@@ -182,7 +184,8 @@ func (a *asker) askForm(ctx context.Context, path run.Path, state string, form r
 	case ctx.Err() != nil:
 		return run.FormReply{}, context.Cause(ctx)
 	case errors.Is(err, ports.ErrNoAnswer):
-		reply, by = run.FormReply{Action: run.FormDeclined}, byNobody
+		reply = run.FormReply{Action: run.FormDeclined}
+		by = byNobody
 	case err != nil:
 		a.recorder.stop(context.Canceled)
 		return run.FormReply{}, context.Canceled

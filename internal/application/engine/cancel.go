@@ -28,7 +28,7 @@ func (e *Engine) Cancel(ctx context.Context, id string) error {
 	return e.Abandon(id)
 }
 
-// Abandon closes a run that no process holds, by an execution that is cancelled from its start.
+// Abandon closes a run that no process holds. It resumes the run with a cancelled context, so that only the cancel hooks run.
 func (e *Engine) Abandon(id string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	cancel()
@@ -42,11 +42,18 @@ func (e *Engine) Abandon(id string) error {
 		return err
 	}
 	summary := run.Summarize(events)
-	outcome := &run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted, State: summary.State, Steps: summary.Steps, Duration: summary.Duration}
+	outcome := &run.Outcome{
+		Status:     run.Cancelled,
+		ExitStatus: domain.ExitInterrupted,
+		State:      summary.State,
+		Steps:      summary.Steps,
+		Duration:   summary.Duration,
+	}
 	outcome.Project = summary.NewProject
 	err = errors.Join(log.Append(run.Event{Kind: run.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
 	if err == nil && slices.ContainsFunc(events, namesCancelHook) {
-		return domain.Errorf(domain.KindOf(refusal), "run %s is cancelled, but its %s hooks could not run: %v", run.ShortID(id), cancelHook, refusal)
+		return domain.Errorf(domain.KindOf(refusal), "run %s is cancelled, but its %s hooks could not run: %v",
+			run.ShortID(id), cancelHook, refusal)
 	}
 	return err
 }

@@ -43,7 +43,7 @@ func (q *outputQuota) take(data []byte) []byte {
 
 func (q *outputQuota) exceeded() bool { return q.left < 0 }
 
-// capture collects one stream of a command. All that leaves it, but for an inline stream, is masked.
+// capture collects one stream of a command. What it logs and shows is masked. A short stream is returned unmasked.
 type capture struct {
 	recorder *recorder
 	secrets  *runSecrets
@@ -87,7 +87,8 @@ func (c *capture) keep(masked []byte) {
 	}
 	var err error
 	if c.log == nil {
-		if c.logName, c.log, err = c.recorder.log.CreateLog(); err != nil {
+		c.logName, c.log, err = c.recorder.log.CreateLog()
+		if err != nil {
 			c.log = nil
 			c.recorder.abort(err)
 			return

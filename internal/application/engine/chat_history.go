@@ -18,7 +18,7 @@ func (s *runSecrets) addChecks(exchange *run.Exchange, sessionID string) {
 	exchange.Checks = s.makeChecks(sessionID, secret.MarkerNames(masked))
 }
 
-// unmaskExchanges returns a stored turn with its secrets back in place, so that a model which is sent the history reads what it read before.
+// unmaskExchanges returns a stored turn with its secrets back in place, so that the model is sent the history as it first read it.
 // Secrets that are unknown or have changed are left out: the server must not get one that the user never sent.
 func (s *runSecrets) unmaskExchanges(stored *run.Result) *run.Result {
 	if stored == nil || stored.Session == nil {
@@ -27,7 +27,8 @@ func (s *runSecrets) unmaskExchanges(stored *run.Result) *run.Result {
 	revealed := *stored
 	revealed.Exchanges = slices.Clone(stored.Exchanges)
 	for i := range revealed.Exchanges {
-		exchange, secrets := &revealed.Exchanges[i], *s.current()
+		exchange := &revealed.Exchanges[i]
+		secrets := *s.current()
 		for _, name := range secret.MarkerNames(exchange.System + exchange.Prompt + exchange.Reply) {
 			if same, _ := s.verify(exchange.Checks, stored.Session.ID, name); !same {
 				secrets = secret.Set{}

@@ -63,7 +63,7 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 	}
 	exec.info = run.Info{Name: agent.Provider, Project: exec.project.Root(), Source: exec.workflow.Source, Inputs: inputs, Chat: true}
 	conversation := cmp.Or(request.Conversation, &Conversation{})
-	exec.states.Set(chatState, exec.previousTurn(conversation))
+	exec.states.Set(chatState, previousTurn(conversation, exec.secrets))
 
 	report, err := exec.start(ctx)
 	for session := range exec.sessions {
@@ -81,11 +81,11 @@ func (e *Engine) Chat(ctx context.Context, request ChatRequest) (*Report, error)
 }
 
 // previousTurn returns a conversation as the earlier result of the chat's state, which continues itself.
-func (exec *execution) previousTurn(conversation *Conversation) *run.Result {
+func previousTurn(conversation *Conversation, secrets *runSecrets) *run.Result {
 	previous := &run.Result{Status: run.Completed, Session: conversation.Session, Exchanges: conversation.Exchanges}
 	previous.Output.Text = conversation.LastReply
 	if conversation.unmasked == nil {
-		return exec.secrets.unmaskExchanges(previous)
+		return secrets.unmaskExchanges(previous)
 	}
 	previous.Exchanges = conversation.unmasked
 	return previous

@@ -45,19 +45,27 @@ func (c *commandRunner) captureCommand(ctx context.Context, command run.Command,
 	stdout := capture{recorder: c.recorder, secrets: c.secrets, live: live, quota: quota}
 	stderr := capture{recorder: c.recorder, secrets: c.secrets, live: live, quota: quota, stderr: true}
 	if isSecret {
-		stdout.secret, stdout.quota = true, &outputQuota{left: maxInline, stop: stop}
+		stdout.secret = true
+		stdout.quota = &outputQuota{left: maxInline, stop: stop}
 	}
 	code, err := c.shell.Run(ctx, command, &stdout, &stderr)
 	result := &run.Result{Status: run.Completed, ExitCode: code, Output: stdout.close(), Stderr: stderr.close()}
 	live.close()
 	switch {
 	case isSecret && stdout.quota.exceeded():
-		result.Status, result.ExitCode, result.Output = run.Failed, exitInterrupted, run.Stream{}
-		result.Error = domain.Errorf(domain.ExecutionFailed, "printed more than %d KiB, the limit for output that goes to a secret input; write it to a file and pass the path", maxInline>>10)
+		result.Status = run.Failed
+		result.ExitCode = exitInterrupted
+		result.Output = run.Stream{}
+		result.Error = domain.Errorf(domain.ExecutionFailed,
+			"printed more than %d KiB, the limit for output that goes to a secret input; write it to a file and pass the path",
+			maxInline>>10)
 	case err != nil:
-		result.Status, result.Error = run.Failed, domain.Classify(err, domain.ExecutionFailed)
+		result.Status = run.Failed
+		result.Error = domain.Classify(err, domain.ExecutionFailed)
 	case quota.exceeded():
-		result.Status, result.ExitCode, result.Error = run.Failed, exitInterrupted, tooMuchOutput()
+		result.Status = run.Failed
+		result.ExitCode = exitInterrupted
+		result.Error = tooMuchOutput()
 	case code != 0:
 		reason := "exit code " + strconv.Itoa(code)
 		if code < 0 {
@@ -66,12 +74,13 @@ func (c *commandRunner) captureCommand(ctx context.Context, command run.Command,
 		if command.FailureHint != "" {
 			reason += "; " + command.FailureHint
 		}
-		result.Status, result.Error = run.Failed, domain.Errorf(domain.ExecutionFailed, "%s", reason)
+		result.Status = run.Failed
+		result.Error = domain.Errorf(domain.ExecutionFailed, "%s", reason)
 	}
 	return result
 }
 
-// readStream serves domain.RunScope.ReadStream.
+// readStream returns the whole text of a step's output, for run.WorkflowScope.ReadStream.
 func (c *commandRunner) readStream(stream run.Stream) (string, error) {
 	if stream.Log == "" {
 		return string(stream.Text), nil
@@ -91,7 +100,8 @@ func (c *commandRunner) readStream(stream run.Stream) (string, error) {
 		return "", domain.Classify(err, domain.SystemFault)
 	}
 	if int64(text.Len()) != stream.Size && len(stream.Secrets) == 0 {
-		return "", domain.Errorf(domain.SystemFault, "%s is damaged: it has %d of %d bytes", c.journal.LogPath(c.info.ID, stream.Log), text.Len(), stream.Size)
+		return "", domain.Errorf(domain.SystemFault, "%s is damaged: it has %d of %d bytes",
+			c.journal.LogPath(c.info.ID, stream.Log), text.Len(), stream.Size)
 	}
 	if len(stream.Secrets) == 0 {
 		return text.String(), nil
@@ -99,8 +109,8 @@ func (c *commandRunner) readStream(stream run.Stream) (string, error) {
 	return c.secrets.current().Reveal(text.String(), func(string) {}), nil
 }
 
-// streamPath serves domain.RunScope.StreamPath. No file may hold a secret and no step may get a mask,
-// so a stream with a secret has no path.
+// streamPath returns a file that holds a step's output, for run.WorkflowScope.StreamPath.
+// Output with a secret is refused, because no file may hold the secret and no step may get its marker.
 func (c *commandRunner) streamPath(stream run.Stream) (string, error) {
 	whole := io.Reader(strings.NewReader(string(stream.Text)))
 	if stream.Log == "" {
@@ -110,7 +120,9 @@ func (c *commandRunner) streamPath(stream run.Stream) (string, error) {
 		stream.Secrets = masker.Found
 	}
 	if i := slices.IndexFunc(stream.Secrets, func(name string) bool { return name != "" }); i >= 0 {
-		return "", domain.Errorf(domain.ExecutionFailed, "the output holds the secret %s, which awf does not write to disk; use Output, or let the command write a file itself", stream.Secrets[i])
+		return "", domain.Errorf(domain.ExecutionFailed,
+			"the output holds the secret %s, which awf does not write to disk; use Output, or let the command write a file itself",
+			stream.Secrets[i])
 	}
 	if stream.Log != "" {
 		if len(stream.Secrets) == 0 {

@@ -17,7 +17,7 @@ import (
 func (v *visit) confirm(ctx context.Context) (*run.Result, error) {
 	overLimit := v.checkVisits()
 	if first := v.exec.history.Result(v.path); first != nil {
-		if v.wasRejected("approve") || v.wasRejected(trustPart) || first.Status == run.Skipped || replay.IsVisitLimit(v.path, first) {
+		if v.wasRejected(approvePart) || v.wasRejected(trustPart) || first.Status == run.Skipped || replay.IsVisitLimit(v.path, first) {
 			return first, nil
 		}
 	} else if overLimit != nil {
@@ -63,7 +63,7 @@ func (v *visit) approval(ctx context.Context) (*run.Result, error) {
 	if err != nil {
 		return v.recordWithoutRunning(ctx, fatal(err))
 	}
-	answer, err := v.exec.asker.ask(ctx, v.question(run.ApprovalQuestion, "approve", strings.TrimSpace(title), []run.Option{
+	answer, err := v.exec.asker.ask(ctx, v.question(run.ApprovalQuestion, approvePart, strings.TrimSpace(title), []run.Option{
 		{ID: approveOption, Label: "Approve", Kind: run.AllowOnce},
 		{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
 	}), nil)
@@ -74,7 +74,7 @@ func (v *visit) approval(ctx context.Context) (*run.Result, error) {
 }
 
 func (v *visit) breakpoint(ctx context.Context) (*run.Result, error) {
-	answer, err := v.exec.asker.ask(ctx, v.question(run.BreakpointQuestion, "breakpoint", "Run "+v.state.Name+"?", []run.Option{
+	answer, err := v.exec.asker.ask(ctx, v.question(run.BreakpointQuestion, breakpointPart, "Run "+v.state.Name+"?", []run.Option{
 		{ID: runOption, Label: "Run", Kind: run.AllowOnce},
 		{ID: continueOption, Label: "Run to the end", Kind: run.AllowAlways},
 		{ID: skipOption, Label: "Skip", Kind: run.RejectOnce},
@@ -99,7 +99,7 @@ func (v *visit) recordWithoutRunning(ctx context.Context, result *run.Result) (*
 	return v.recordWithoutRunningAs(ctx, result, v.job().detail)
 }
 
-// recordWithoutRunningAs is recordWithoutRunning without interpolating the state, which is shown as detail.
+// recordWithoutRunningAs is recordWithoutRunning for a state that must not be interpolated. The step is shown as detail.
 func (v *visit) recordWithoutRunningAs(ctx context.Context, result *run.Result, detail string) (*run.Result, error) {
 	work := precomputedJob(result)
 	work.detail = detail

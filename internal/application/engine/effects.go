@@ -22,9 +22,11 @@ const (
 
 // job is a step with its templates interpolated.
 type job struct {
-	// detail is what the step is shown as, and review all that an approval is about, if that is more.
-	detail, review string
-	dir            string
+	// detail is what the step is shown as.
+	detail string
+	// review is what an approval shows, if that is more than detail.
+	review string
+	dir    string
 	// file is set if the command or prompt comes from a file.
 	file *run.FileVersion
 	// do returns an error only if the run is unwinding: it is parked, or ctx has ended.
@@ -61,7 +63,9 @@ type effects struct {
 
 // perform looks a step's result up, or else runs the step and records it. Replay never prepares a finished step.
 // expiry is the cause with which ctx ends when the step's own time is up; any other end of ctx cancels the step.
-func (e *effects) perform(ctx context.Context, path run.Path, info run.StepInfo, expiry *domain.Error, prepare func() job) (*run.Result, error) {
+func (e *effects) perform(
+	ctx context.Context, path run.Path, info run.StepInfo, expiry *domain.Error, prepare func() job,
+) (*run.Result, error) {
 	if result := e.history.Result(path); result != nil {
 		restoreInnerResults(ctx, path, info.Type, prepare)
 		return result, nil
@@ -75,7 +79,9 @@ func (e *effects) perform(ctx context.Context, path run.Path, info run.StepInfo,
 	}
 
 	work := prepare()
-	info.Detail, info.Dir, info.File = e.secrets.head(work.detail, maxDetail), work.dir, work.file
+	info.Detail = e.secrets.head(work.detail, maxDetail)
+	info.Dir = work.dir
+	info.File = work.file
 	e.recorder.emit(run.Event{Kind: run.StepStarted, Path: path, Step: &info})
 	result, err := work.do(ctx, path)
 	if result == nil {
@@ -85,15 +91,20 @@ func (e *effects) perform(ctx context.Context, path run.Path, info run.StepInfo,
 	case expired() && finishedByItself(info.Type, result):
 		// awf may learn of the end and of the timeout together, as after SIGSTOP. The work is done, so its result stands.
 	case expired():
-		result.Status, result.ExitCode, result.Error = run.Failed, exitInterrupted, expiry
+		result.Status = run.Failed
+		result.ExitCode = exitInterrupted
+		result.Error = expiry
 		err = nil
 		if info.Type.HasChildren() {
 			result.Causes = []run.Path{path.Part("timeout")}
 		}
 	case isParked(err):
-		result.Status, result.Error = run.Parked, nil
+		result.Status = run.Parked
+		result.Error = nil
 	case ctx.Err() != nil || err != nil:
-		result.Status, result.ExitCode, result.Error = run.Cancelled, exitInterrupted, nil
+		result.Status = run.Cancelled
+		result.ExitCode = exitInterrupted
+		result.Error = nil
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	if err == nil && work.assess != nil {
@@ -121,7 +132,7 @@ func finishedByItself(kind workflow.StateType, result *run.Result) bool {
 }
 
 // restoreInnerResults brings back the results of the states in a loop or a parallel state that is not to run.
-// Under an ended context, they can only be looked up.
+// It enters the state with an ended context, under which steps can only be looked up.
 func restoreInnerResults(ctx context.Context, path run.Path, kind workflow.StateType, prepare func() job) {
 	if kind.IsGroup() {
 		ended, end := context.WithCancel(ctx)
@@ -160,7 +171,7 @@ func newDecision(value domain.Value, err error) *run.Decision {
 	return &run.Decision{Values: domain.Values{"value": value}}
 }
 
-// noticeOnce says something that replay does not repeat.
+// noticeOnce shows a notice, unless an earlier execution has shown it.
 func (e *effects) noticeOnce(ctx context.Context, path run.Path, notice func() run.Notice) {
 	if ctx.Err() == nil && !e.history.Noticed(path) {
 		said := notice()

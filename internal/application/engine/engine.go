@@ -34,11 +34,11 @@ type Engine struct {
 	// secretEnviron holds the entries of Environ that are secrets.
 	secretEnviron []string
 	envSecrets    secret.Set
-	// secretsOfRuns holds, by the id of an unfinished run of this process, the domain.Secrets that its steps printed.
+	// secretsOfRuns holds, by the id of an unfinished run of this process, the secret.Set that its steps printed.
 	secretsOfRuns sync.Map
 }
 
-// Options hold for one execution of a run.
+// Options apply to one execution of a run.
 type Options struct {
 	Frontend ports.Frontend
 	// Forms is nil if the front end cannot show a form.
@@ -53,7 +53,7 @@ type Options struct {
 	// AskInputs and AskSecrets say that the front end can be asked for what is missing. Without them the run is refused.
 	AskInputs  bool
 	AskSecrets bool
-	// SameSecrets is the user's word that the secrets in a resumed run's earlier output have not changed.
+	// SameSecrets is set if the user has confirmed that the secrets in a resumed run's earlier output have not changed.
 	SameSecrets bool
 	// ThreadSecrets were given by earlier commands of an editor's thread, and are masked too.
 	ThreadSecrets secret.Set
@@ -67,7 +67,7 @@ type Options struct {
 
 // RunRequest starts a run.
 type RunRequest struct {
-	// Dir is absolute.
+	// Dir is the absolute directory in which the run starts.
 	Dir    string
 	Ref    string
 	Inputs domain.Values
@@ -94,10 +94,12 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
 		return nil, exec.secrets.maskError(err)
 	}
 	exec.secrets.learnAll(exec.options.ThreadSecrets)
-	return exec.rememberSecrets(exec.start(ctx))
+	report, err := exec.start(ctx)
+	e.rememberSecrets(exec, report)
+	return report, err
 }
 
-// prepare loads all that a new run needs. The run that it returns beside an error serves to mask that error.
+// prepare loads all that a new run needs. It returns an execution even with an error, so that the caller can mask that error.
 func (e *Engine) prepare(request RunRequest) (*execution, error) {
 	exec := e.newExecution(e.Projects(request.Dir), request.Options)
 	exec.secrets.learnInputs(nil, request.Inputs)
@@ -105,7 +107,8 @@ func (e *Engine) prepare(request RunRequest) (*execution, error) {
 	if err != nil {
 		return exec, err
 	}
-	if exec.config, err = exec.project.Config(); err != nil {
+	exec.config, err = exec.project.Config()
+	if err != nil {
 		return exec, err
 	}
 	if err := exec.load(source); err != nil {

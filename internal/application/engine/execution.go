@@ -6,7 +6,6 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
@@ -82,35 +81,35 @@ func (e *Engine) newExecution(project ports.Project, options Options) *execution
 // start stores a new run and executes it for the first time.
 func (exec *execution) start(ctx context.Context) (*Report, error) {
 	exec.info.ID = newID()
-	first := exec.recorder.maskRecord(run.Event{Kind: run.RunStarted, Time: time.Now(), Run: &exec.info})
-	var err error
-	if exec.recorder.log, err = exec.engine.Journal.Create(first); err != nil {
+	first, err := exec.recorder.createRun(exec.engine.Journal)
+	if err != nil {
 		return nil, err
 	}
-	exec.recorder.summary.Apply(first)
 	return exec.execute(ctx, func() {
 		exec.options.Frontend.Show(secret.Shown(first))
 		for i, warning := range exec.warnings {
 			if i == maxLoadWarnings {
-				exec.recorder.warn("", "and %s; awf validate lists them all", display.Count(len(exec.warnings)-i, "more warning"))
+				exec.recorder.warn(runPath, "and %s; awf validate lists them all", display.Count(len(exec.warnings)-i, "more warning"))
 				break
 			}
-			exec.recorder.warn("", "%s: %s", warning.Position, warning.Message)
+			exec.recorder.warn(runPath, "%s: %s", warning.Position, warning.Message)
 		}
 	})
 }
 
-// execute interprets the workflow from the top after open has begun the execution, and lets go of the run.
+// execute calls open, which shows the first events, and interprets the workflow from the top.
+// Then it records the outcome and unlocks the run.
 func (exec *execution) execute(ctx context.Context, open func()) (*Report, error) {
-	ctx, exec.recorder.stop = context.WithCancelCause(ctx)
-	defer exec.recorder.stop(nil)
-	exec.recorder.log.OnCancel(func() { exec.recorder.stop(context.Canceled) })
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	exec.recorder.stop = stop
+	exec.recorder.log.OnCancel(func() { stop(context.Canceled) })
 
 	var outcome run.Outcome
 	exec.recorder.guard(func() {
 		open()
 		for _, warning := range exec.inputs.warnings {
-			exec.recorder.warn("", "%s", warning)
+			exec.recorder.warn(runPath, "%s", warning)
 		}
 		outcome = exec.interpret(ctx)
 	})
@@ -145,7 +144,14 @@ func (exec *execution) interpret(ctx context.Context) run.Outcome {
 	case err != nil:
 		return run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}
 	case end.failure != nil:
-		return run.Outcome{Status: run.Failed, ExitStatus: end.exitStatus, Error: end.failure, Culprit: end.culprit, End: end.state, Retry: end.retry}
+		return run.Outcome{
+			Status:     run.Failed,
+			ExitStatus: end.exitStatus,
+			Error:      end.failure,
+			Culprit:    end.culprit,
+			End:        end.state,
+			Retry:      end.retry,
+		}
 	}
 	return run.Outcome{Status: run.Completed, Message: end.message, End: end.state, Outputs: end.outputs}
 }
@@ -161,9 +167,9 @@ func (exec *execution) controls() run.Controls {
 
 // keepEditorContext records the blocks that came with the run's first prompt, or reads them back.
 func (exec *execution) keepEditorContext() {
-	path := run.Path("").Part("context")
+	path := runPath.Part("context")
 	if recorded := exec.history.Decision(path); recorded != nil {
-		_ = json.Unmarshal([]byte(recorded.Turn.JSON), &exec.editorBlocks) // It was written by Marshal.
+		_ = json.Unmarshal([]byte(recorded.Turn.JSON), &exec.editorBlocks) // Marshal wrote this text, so it parses.
 	} else if blocks := exec.options.Editor.Blocks; len(blocks) > 0 && !exec.history.HasStartedAny() {
 		exec.editorBlocks = blocks
 		if encoded, err := json.Marshal(blocks); err == nil && !exec.info.Chat {
@@ -184,21 +190,4 @@ func (exec *execution) releaseSessions(status run.Status) {
 	case len(exec.sessions) > 0:
 		exec.engine.keepParkedSessions(exec.info.ID, exec.sessions)
 	}
-}
-
-// rememberSecrets passes on how an execution ended. While the run can go on, it keeps in memory the secrets that steps printed,
-// which a later execution in this process could get from nowhere else.
-func (exec *execution) rememberSecrets(report *Report, err error) (*Report, error) {
-	if err != nil || report.Status == run.Completed {
-		exec.engine.secretsOfRuns.Delete(exec.info.ID)
-	} else if printed := exec.secrets.current().Under(workflow.StateSecretPrefix); !printed.IsEmpty() {
-		exec.engine.secretsOfRuns.Store(exec.info.ID, printed.WithAll(exec.keptSecrets()))
-	}
-	return report, err
-}
-
-func (exec *execution) keptSecrets() secret.Set {
-	stored, _ := exec.engine.secretsOfRuns.Load(exec.info.ID)
-	kept, _ := stored.(secret.Set)
-	return kept
 }

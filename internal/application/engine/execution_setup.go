@@ -27,7 +27,7 @@ func (exec *execution) load(source workflow.Source) error {
 	return problems.Err()
 }
 
-// checkStart returns what keeps a new run from starting.
+// checkStart returns why a new run must not start, or nil.
 func (exec *execution) checkStart() error {
 	if err := exec.checkOptions(); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (exec *execution) checkStart() error {
 	return err
 }
 
-// checkOptions returns why the workflow cannot have an execution with these options, in this environment.
+// checkOptions returns why the workflow cannot run with these options in this environment. It also applies the mocks.
 func (exec *execution) checkOptions() error {
 	for _, name := range append([]string{exec.info.Only}, exec.asker.breakpoints...) {
 		if name != "" && exec.workflow.States[name] == nil {
@@ -100,7 +100,8 @@ func (exec *execution) applyMocks() error {
 	for _, key := range slices.Sorted(maps.Keys(exec.info.Mocks)) {
 		name, field := splitMock(strings.TrimPrefix(key, "states."), exec.workflow.Order)
 		if name == "" {
-			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s", key, strings.Join(exec.workflow.Order, ", "))
+			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s",
+				key, strings.Join(exec.workflow.Order, ", "))
 		}
 		if exec.mocks[name] == nil {
 			exec.mocks[name] = &run.Result{}

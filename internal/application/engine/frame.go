@@ -16,8 +16,9 @@ type frame struct {
 	exec  *execution
 	scope run.Scope
 	files ports.WorkflowFiles
-	// path is that of the enclosing iteration, parallel state or call.
-	path   run.Path
+	// path is the frame's place in the run: its iteration, or the attempt at its parallel state or call.
+	path run.Path
+	// visits counts the visits to each state from this frame.
 	visits map[string]int
 	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
 	uncounted map[string]int
@@ -28,7 +29,8 @@ type frame struct {
 	// withheld names the inputs whose values do not fit in a variable.
 	withheld []string
 	// callers holds the sources of the workflows above this one.
-	callers    []workflow.Source
+	callers []workflow.Source
+	// concurrent is set if other frames may be running at the same time.
 	concurrent bool
 }
 
@@ -45,8 +47,10 @@ func newFrame(exec *execution, workflow *workflow.Workflow, id string, states *r
 // enter returns a frame for the inside of a state.
 func (f *frame) enter(path run.Path) *frame {
 	inner := *f
-	inner.path, inner.lastFailure = path, nil
-	inner.visits, inner.uncounted = map[string]int{}, map[string]int{}
+	inner.path = path
+	inner.lastFailure = nil
+	inner.visits = map[string]int{}
+	inner.uncounted = map[string]int{}
 	return &inner
 }
 
@@ -98,11 +102,12 @@ func (f *frame) directory(template domain.Text) (string, error) {
 
 // readTemplate reads the script or prompt file that a template names.
 func (f *frame) readTemplate(name domain.Text) (text domain.Text, verbatim bool, err error) {
-	path, err := f.text(name)
+	file, err := f.text(name)
 	if err != nil {
 		return text, false, err
 	}
-	if text, verbatim, err = f.files.Template(strings.TrimRight(path, "\n")); err != nil {
+	text, verbatim, err = f.files.Template(strings.TrimRight(file, "\n"))
+	if err != nil {
 		err = domain.Errorf(domain.KindOf(err), "%s: %v", name.Pos, err)
 	}
 	return text, verbatim, err

@@ -71,7 +71,8 @@ func (w *watcher) Show(event run.Event) {
 func (w *watcher) Ask(_ context.Context, question *run.Question) (string, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.asked = append(w.asked, question); len(w.answers) == 0 {
+	w.asked = append(w.asked, question)
+	if len(w.answers) == 0 {
 		return "", ports.ErrNoAnswer
 	}
 	answer := w.answers[0]

@@ -19,7 +19,7 @@ const (
 
 // actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
 func actionPath(hook run.Path, index int) run.Path {
-	return hook + "." + run.Path(strconv.Itoa(index+1))
+	return hook.Detail(strconv.Itoa(index + 1))
 }
 
 // startHooks runs workflow_start, and returns the failure of the first action that fails.
@@ -62,20 +62,24 @@ func (f *frame) tolerantHooks(ctx context.Context, hooks []workflow.Hook, hookPa
 			return err
 		}
 		if failure != "" {
-			f.exec.effects.noticeOnce(ctx, path+".failed", func() run.Notice { return run.Notice{Warning: true, Text: failure} })
+			f.exec.effects.noticeOnce(ctx, path.Detail("failed"), func() run.Notice { return run.Notice{Warning: true, Text: failure} })
 		}
 	}
 	return nil
 }
 
-// hook runs one action, and says how it failed.
-func (f *frame) hook(ctx context.Context, hook workflow.Hook, path run.Path, name string, expiry *domain.Error) (failure string, err error) {
-	if hook.Log.IsSet() && !f.exec.history.Noticed(path+".log") {
+// hook runs one action of a hook. failure describes how the action failed, or is "".
+func (f *frame) hook(
+	ctx context.Context, hook workflow.Hook, path run.Path, name string, expiry *domain.Error,
+) (failure string, err error) {
+	if hook.Log.IsSet() && !f.exec.history.Noticed(path.Detail("log")) {
 		text, err := f.text(hook.Log)
 		if err != nil {
 			return name + " failed: " + err.Error(), nil
 		}
-		f.exec.effects.noticeOnce(ctx, path+".log", func() run.Notice { return run.Notice{Text: f.exec.secrets.head(strings.TrimSpace(text), maxReview)} })
+		f.exec.effects.noticeOnce(ctx, path.Detail("log"), func() run.Notice {
+			return run.Notice{Text: f.exec.secrets.head(strings.TrimSpace(text), maxReview)}
+		})
 	}
 	if !hook.Command.IsSet() {
 		return "", nil
@@ -102,7 +106,8 @@ func (f *frame) prepareHook(hook workflow.Hook) job {
 		}
 		result := f.exec.commands.runCommand(limited, run.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
 		if limited.Err() != nil && result.ExitCode == exitInterrupted {
-			result.Status, result.Error = run.Failed, domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
+			result.Status = run.Failed
+			result.Error = domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)
 		}
 		return result, nil
 	}}

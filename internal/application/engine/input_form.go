@@ -46,7 +46,8 @@ func (f *frame) withFormInputs(ctx context.Context, given domain.Values) (domain
 	for _, open := range []bool{false, true} {
 		for _, in := range missing {
 			if text, ok := entered[in.Name]; ok && in.IsOpen() == open {
-				f.exec.asker.recordAnswer(&run.Question{Kind: run.InputQuestion, Path: inputPath(in.Name), Title: in.Name, Input: &in}, text, byUser, false)
+				question := &run.Question{Kind: run.InputQuestion, Path: inputPath(in.Name), Title: in.Name, Input: &in}
+				f.exec.asker.recordAnswer(question, text, byUser, false)
 				inputs[in.Name] = text
 			}
 		}
@@ -80,7 +81,8 @@ func (f *frame) askInputForm(ctx context.Context, missing []workflow.Input) (map
 			return entered, nil
 		}
 	}
-	f.exec.recorder.warn("", "the form's values were wrong %d times, so none of them is used: %s", maxFormAttempts, strings.Join(problems, "; "))
+	f.exec.recorder.warn(runPath, "the form's values were wrong %d times, so none of them is used: %s",
+		maxFormAttempts, strings.Join(problems, "; "))
 	return nil, nil
 }
 
@@ -126,7 +128,8 @@ func (f *frame) inputField(in workflow.Input, entered map[string]string) run.For
 		field.Type = in.Type
 	}
 	if field.Type == workflow.IntegerInput {
-		field.Min, field.Max = in.Min, in.Max
+		field.Min = in.Min
+		field.Max = in.Max
 	}
 	// A pattern is only described, because the editor's regular expressions may not be Go's.
 	if in.Pattern != "" || in.FileExists || len(in.FileExtensions) > 0 {

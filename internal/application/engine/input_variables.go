@@ -28,7 +28,8 @@ func withheldInputs(declared []workflow.Input, values domain.Values, exported []
 func (f *frame) checkVariables(script domain.Text) error {
 	for _, name := range f.withheld {
 		// Beside the shell's forms, these are those of Python, Ruby, Perl, Node and PHP.
-		use := regexp.MustCompile(`(\$\{?#?|\b(environ|environ\.get|getenv|ENV|ENV\.fetch|env)[\[({]["']?|\bprocess\.env\.|\bprintenv\s+)` + regexp.QuoteMeta(name) + `\b`)
+		const readers = `(\$\{?#?|\b(environ|environ\.get|getenv|ENV|ENV\.fetch|env)[\[({]["']?|\bprocess\.env\.|\bprintenv\s+)`
+		use := regexp.MustCompile(readers + regexp.QuoteMeta(name) + `\b`)
 		if use.MatchString(script.Source) {
 			return domain.Errorf(domain.BadUsage, "%s: the input %s does not fit in a variable, which holds no NUL byte and under 128 KiB (512 KiB for all inputs); "+
 				"write {{.inputs.%[2]s}} in place of the variable", script.Pos, name)

@@ -66,7 +66,9 @@ func (b *inputBinder) canAsk(in workflow.Input) bool {
 
 // bind applies secrets from the environment, defaults and types. It returns the required inputs that are left
 // to ask for, and reports all other faults in one error.
-func (b *inputBinder) bind(wf *workflow.Workflow, given domain.Values, exists func(string) bool, canAsk func(workflow.Input) bool) (domain.Values, []workflow.Input, error) {
+func (b *inputBinder) bind(
+	wf *workflow.Workflow, given domain.Values, exists func(string) bool, canAsk func(workflow.Input) bool,
+) (domain.Values, []workflow.Input, error) {
 	bound := domain.Values{}
 	maps.Copy(bound, given)
 	var open []workflow.Input
@@ -94,7 +96,8 @@ func (b *inputBinder) bind(wf *workflow.Workflow, given domain.Values, exists fu
 		case canAsk(in):
 			open = append(open, in)
 		case in.IsSecret():
-			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s", in.Name, credential.VariableFor(in.Name)))
+			faults = append(faults, fmt.Sprintf("input %s is a secret, and has no value: set the variable %s",
+				in.Name, credential.VariableFor(in.Name)))
 		default:
 			faults = append(faults, missingInput(in, undeclared))
 		}
@@ -116,7 +119,9 @@ func missingInput(in workflow.Input, undeclared []string) string {
 	return message
 }
 
-func inputPath(name string) run.Path { return ":input." + run.Path("").Child(name, 1) }
+func inputPath(name string) run.Path {
+	return runPath.Part(inputPartPrefix + string(runPath.Child(name, 1)))
+}
 
 // askInput asks for a missing input until the answer is one that it accepts.
 func (f *frame) askInput(ctx context.Context, in workflow.Input, exists func(string) bool) (domain.Value, error) {

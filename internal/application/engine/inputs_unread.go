@@ -13,7 +13,9 @@ import (
 
 // checkInputNames looks at the given names that a workflow neither declares nor reads. One that nearly is a
 // candidate is an error, since the run would go on with that input's default. Each other one gets a warning.
-func (b *inputBinder) checkInputNames(workflow *workflow.Workflow, given domain.Values, candidates []string) (warnings []string, err error) {
+func (b *inputBinder) checkInputNames(
+	workflow *workflow.Workflow, given domain.Values, candidates []string,
+) (warnings []string, err error) {
 	var faults []string
 	for _, name := range b.unreadInputs(workflow, given) {
 		problem := fmt.Sprintf("%s has no input %q", workflow.Source.Ref, name)
@@ -42,7 +44,8 @@ func (b *inputBinder) unreadInputs(wf *workflow.Workflow, given domain.Values) [
 // misspeltConfigInputs warns of the config file's inputs that nearly are this workflow's, and that no workflow declares.
 // They cannot be refused: the config file serves every workflow, and another may read them without declaring them.
 func (b *inputBinder) misspeltConfigInputs(foreign domain.Values, listings []workflow.Listing) (warnings []string) {
-	declared, suspects := workflow.InputNames(b.exec.workflow.Inputs), maps.Clone(foreign)
+	declared := workflow.InputNames(b.exec.workflow.Inputs)
+	suspects := maps.Clone(foreign)
 	for _, listing := range listings {
 		for _, in := range listing.Inputs {
 			delete(suspects, in.Name)
@@ -50,7 +53,8 @@ func (b *inputBinder) misspeltConfigInputs(foreign domain.Values, listings []wor
 	}
 	maps.DeleteFunc(suspects, func(name string, _ domain.Value) bool { return nearest.Name(name, declared) == "" })
 	for _, name := range b.unreadInputs(b.exec.workflow, suspects) {
-		warnings = append(warnings, fmt.Sprintf("the config file sets the input %q, which no workflow declares%s", name, nearest.Suggest(name, declared)))
+		warnings = append(warnings, fmt.Sprintf("the config file sets the input %q, which no workflow declares%s",
+			name, nearest.Suggest(name, declared)))
 	}
 	return warnings
 }

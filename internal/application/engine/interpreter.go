@@ -35,11 +35,11 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	if refusal != nil {
 		return failedEnding(refusal), nil
 	}
-	if f.exec.info.Only != "" && f.path == "" {
+	if f.exec.info.Only != "" && f.path == runPath {
 		return f.runAlone(ctx, workflow.States[f.exec.info.Only])
 	}
 	// A called workflow that is cancelled before it has begun has nothing to tidy up.
-	begun := ctx.Err() == nil || f.path == "" || f.exec.history.IsOpenCall(f.path)
+	begun := ctx.Err() == nil || f.path == runPath || f.exec.history.IsOpenCall(f.path)
 	f.warmAgents(ctx)
 	refusal, err = f.startHooks(ctx)
 	if refusal != nil {
@@ -78,13 +78,14 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 		// The files were there when the workflow began; its own steps may have moved them since.
 		exists = func(string) bool { return true }
 	}
-	if f.path == "" {
+	if f.path == runPath {
 		var err error
-		if given, err = f.withFormInputs(ctx, given); err != nil {
+		given, err = f.withFormInputs(ctx, given)
+		if err != nil {
 			return nil, err
 		}
 	}
-	inputs, open, err := f.exec.inputs.bind(wf, given, exists, func(workflow.Input) bool { return f.path == "" })
+	inputs, open, err := f.exec.inputs.bind(wf, given, exists, func(workflow.Input) bool { return f.path == runPath })
 	if err != nil {
 		return domain.Classify(err, domain.BadUsage), nil
 	}
@@ -96,14 +97,15 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 			return nil, err
 		}
 	}
-	f.scope.Inputs, f.exported = inputs, exportedInputs(wf.Inputs, inputs)
+	f.scope.Inputs = inputs
+	f.exported = exportedInputs(wf.Inputs, inputs)
 	f.withheld = withheldInputs(wf.Inputs, inputs, f.exported)
 	return nil, nil
 }
 
 // walk follows the routes from the initial state to a terminal.
 func (f *frame) walk(ctx context.Context) (ending, error) {
-	// deciding is the last visit that could have led elsewhere. If the way ends in failure, a resume starts there.
+	// deciding is the last visit that could have led elsewhere. If the workflow fails, a resume starts there.
 	var deciding *visit
 	for name := f.scope.Workflow.Initial.Source; ; {
 		state := f.scope.Workflow.States[name]
@@ -126,7 +128,8 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		case next.ending != nil:
 			return *next.ending, nil
 		case next.state == "" && v.result.Succeeded():
-			failure := domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success", state.Pos, name)
+			failure := domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success",
+				state.Pos, name)
 			return ending{failure: failure, exitStatus: domain.ExitFailed, state: name, retry: []run.Path{v.path}}, nil
 		case next.state == "":
 			return v.failedEnding(), nil
@@ -135,7 +138,7 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 	}
 }
 
-// endAt ends a workflow at a terminal, to which the visit has led.
+// endAt ends a workflow at a terminal. deciding is the visit that led there, or nil.
 func (f *frame) endAt(name string, terminal *workflow.Terminal, deciding *visit) ending {
 	message, err := f.text(terminal.Message)
 	if err != nil {
@@ -153,18 +156,19 @@ func (f *frame) endAt(name string, terminal *workflow.Terminal, deciding *visit)
 	if deciding == nil {
 		return end
 	}
-	end.culprit, end.retry = deciding.culprit(), deciding.causes()
+	end.culprit = deciding.culprit()
+	end.retry = deciding.causes()
 	if end.culprit != nil && end.culprit.Reason == end.message {
 		end.culprit = nil // A loop that has left for this terminal adds nothing to its message.
 	}
-	// A state that counts the rounds of a cycle gives up because of the failure that keeps the cycle going.
+	// If a state that counts the rounds of a cycle gives up, the culprit is the failure that kept the cycle going.
 	if end.culprit == nil && f.visits[deciding.state.Name] > 1 && f.lastFailure != nil {
 		end.culprit = f.lastFailure.culprit()
 	}
 	return end
 }
 
-// runAlone runs one state and follows no route.
+// runAlone runs the one state of RunRequest.Only, and follows no route.
 func (f *frame) runAlone(ctx context.Context, state *workflow.State) (ending, error) {
 	f.scope.CurrentState = state.Name
 	if terminal, ok := state.Action.(*workflow.Terminal); ok {
@@ -182,7 +186,8 @@ func (f *frame) withOutputs(end ending) ending {
 	for _, output := range f.scope.Workflow.Outputs {
 		text, err := f.text(output.From)
 		if err != nil && output.Required {
-			return ending{failure: domain.Errorf(domain.ExecutionFailed, "output %s: %v", output.Name, err), exitStatus: domain.ExitFailed, state: end.state}
+			failure := domain.Errorf(domain.ExecutionFailed, "output %s: %v", output.Name, err)
+			return ending{failure: failure, exitStatus: domain.ExitFailed, state: end.state}
 		}
 		if end.outputs == nil {
 			end.outputs = domain.Values{}

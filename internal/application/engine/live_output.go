@@ -10,7 +10,8 @@ import (
 	"awf/internal/domain/run"
 )
 
-// A step's output becomes events: whole at first, then as samples of its end, and at last only its very end.
+// A step's first wholeBudget bytes are shown in full. After that, the latest sampleSize bytes are shown at intervals.
+// Once those samples add up to sampleBudget, only one more is shown, when the step ends.
 const (
 	wholeBudget    = 64 << 10
 	wholeInterval  = 20 * time.Millisecond
@@ -27,10 +28,12 @@ type liveOutput struct {
 	path run.Path
 
 	mu sync.Mutex
-	// head is what is pending of the whole part, and sample what is pending after it.
-	head    []piece
-	sample  piece
+	// head is pending output that is shown in full. sample is the end of what came after wholeBudget was used up.
+	head   []piece
+	sample piece
+	// skipped counts the bytes that were dropped before sample.
 	skipped int64
+	// taken and sampled count the bytes spent of wholeBudget and of sampleBudget.
 	taken   int
 	sampled int
 	timer   *time.Timer
@@ -57,7 +60,9 @@ func (l *liveOutput) add(stderr bool, data []byte) {
 		} else {
 			l.head = append(l.head, piece{stderr, bytes.Clone(data[:whole])})
 		}
-		l.taken, data, interval = l.taken+whole, data[whole:], wholeInterval
+		l.taken += whole
+		data = data[whole:]
+		interval = wholeInterval
 	}
 	if len(data) > 0 {
 		l.skipped += int64(max(len(l.sample.text)+len(data)-sampleSize, 0))
@@ -81,25 +86,37 @@ func (l *liveOutput) flush(final bool) {
 		l.timer.Stop()
 		l.timer = nil
 	}
-	head, sample := l.head, l.sample
-	l.head, l.sample.text = nil, nil
+	head := l.head
+	sample := l.sample
+	l.head = nil
+	l.sample.text = nil
 	if last := len(head) - 1; last >= 0 && l.skipped == 0 && len(sample.text) > 0 && sample.stderr == head[last].stderr {
-		head[last].text, sample.text = append(head[last].text, sample.text...), nil
+		head[last].text = append(head[last].text, sample.text...)
+		sample.text = nil
 	}
+	// An incomplete last character waits for its other bytes.
 	for i, pending := range head {
-		if whole := wholeRunes(pending.text); !final && i == len(head)-1 && len(sample.text) == 0 && whole < len(pending.text) {
-			l.head, pending.text = []piece{{pending.stderr, pending.text[whole:]}}, pending.text[:whole]
+		whole := wholeRunes(pending.text)
+		endsOutput := i == len(head)-1 && len(sample.text) == 0
+		if !final && endsOutput && whole < len(pending.text) {
+			l.head = []piece{{pending.stderr, pending.text[whole:]}}
+			pending.text = pending.text[:whole]
 		}
 		l.show(pending, 0)
 	}
-	if whole := wholeRunes(sample.text); !final {
-		l.sample.text, sample.text = bytes.Clone(sample.text[whole:]), sample.text[:whole]
+	if !final {
+		whole := wholeRunes(sample.text)
+		l.sample.text = bytes.Clone(sample.text[whole:])
+		sample.text = sample.text[:whole]
 	}
+	// After a gap, the sample starts at a whole line.
 	if line := bytes.IndexByte(sample.text, '\n') + 1; l.skipped > 0 && line < len(sample.text) {
-		l.skipped, sample.text = l.skipped+int64(line), sample.text[line:]
+		l.skipped += int64(line)
+		sample.text = sample.text[line:]
 	}
 	l.show(sample, l.skipped)
-	l.sampled, l.skipped = l.sampled+len(sample.text), 0
+	l.sampled += len(sample.text)
+	l.skipped = 0
 }
 
 func (l *liveOutput) show(pending piece, skipped int64) {

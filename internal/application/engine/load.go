@@ -59,7 +59,8 @@ func (e *Engine) parse(project ports.Project, config workflow.Config, source wor
 }
 
 func (e *Engine) checkOperation(operation *workflow.Operation, problems *domain.Diagnostics) {
-	name, known := operation.Name, e.Operations.Names()
+	name := operation.Name
+	known := e.Operations.Names()
 	if !name.IsSet() || domain.IsTemplate(name.Source) {
 		return
 	}
@@ -76,7 +77,8 @@ func (e *Engine) checkOperation(operation *workflow.Operation, problems *domain.
 		problems.Errorf(name.Pos, "unknown operation %q%s", name.Source, suggestion)
 		return
 	}
-	problems.Errorf(name.Pos, "operation %q needs a plugin, and awf runs no plugins; the built-in operations are %s", name.Source, strings.Join(known, ", "))
+	problems.Errorf(name.Pos, "operation %q needs a plugin, and awf runs no plugins; the built-in operations are %s",
+		name.Source, strings.Join(known, ", "))
 }
 
 // checkAgent checks a state's provider and options, as far as they are written without placeholders.

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -13,7 +12,7 @@ import (
 func (l *loopRun) loopCondition(ctx context.Context, iteration *frame, part string) (bool, *run.Result, error) {
 	path := iteration.path.Part(part)
 	holds, failure, err := l.exec.effects.decide(ctx, path, func() (domain.Value, error) {
-		if part == "while" {
+		if part == whilePart {
 			return l.whileHolds(&iteration.scope)
 		}
 		return l.exec.engine.Evaluator.Condition(l.loop.BreakWhen, l.withoutLeftovers(&iteration.scope))
@@ -69,9 +68,9 @@ func (l *loopRun) leftovers(group *workflow.State, seen map[string]bool) (names 
 
 // innermostIteration returns the path of the nearest iteration around a visit, or "", which holds every path.
 func innermostIteration(visit run.Path) run.Path {
-	start := strings.LastIndexByte(string(visit), '[')
-	if start < 0 {
-		return ""
+	frame := visit.Frame()
+	for frame != runPath && frame.Last().Iteration == run.NoIteration {
+		frame = frame.Frame()
 	}
-	return visit[:start+strings.IndexByte(string(visit[start:]), ']')+1]
+	return frame
 }

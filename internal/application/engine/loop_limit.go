@@ -19,8 +19,8 @@ func (l *loopRun) lastIndex() int {
 	return l.limit - 1
 }
 
-// endAtLimit ends a loop that has reached its limit with work left. That is a normal end only if the author both set the
-// limit and said, by on_complete, what follows it.
+// endAtLimit ends a loop that has reached its limit with work left. That is a success only if the author set both
+// max_iterations and on_complete.
 func (l *loopRun) endAtLimit(ctx context.Context, iterations int) *run.Result {
 	left := "its condition still holds"
 	if l.visit.state.Type == workflow.ForEachType {
@@ -34,17 +34,20 @@ func (l *loopRun) endAtLimit(ctx context.Context, iterations int) *run.Result {
 		})
 		return result
 	}
-	result.Status, result.Error = run.Failed, domain.Errorf(domain.Exhausted, "%s", reason)
-	result.Output, result.Causes = run.Stream{}, []run.Path{replay.ExhaustedPath(l.path)}
+	result.Status = run.Failed
+	result.Error = domain.Errorf(domain.Exhausted, "%s", reason)
+	result.Output = run.Stream{}
+	result.Causes = []run.Path{replay.ExhaustedPath(l.path)}
 	return result
 }
 
-// withLastFailure adds the failure that the last iteration left unmended. If the run then gives up, it quotes that
+// withLastFailure adds the failure that was still open in the last iteration. If the run then fails, it quotes that
 // failure, and a resume starts there.
 func (l *loopRun) withLastFailure(result *run.Result) *run.Result {
 	if l.lastIteration != nil && l.lastIteration.lastFailure != nil {
 		failed := l.lastIteration.lastFailure
-		result.Culprit, result.Causes = failed.culprit(), failed.causes()
+		result.Culprit = failed.culprit()
+		result.Causes = failed.causes()
 	}
 	return result
 }

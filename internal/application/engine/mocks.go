@@ -40,7 +40,8 @@ func completeMock(result *run.Result) {
 func splitMock(key string, states []string) (state, field string) {
 	for _, name := range states {
 		if rest, ok := strings.CutPrefix(key, name+"."); ok && len(name) > len(state) {
-			state, field = name, rest
+			state = name
+			field = rest
 		}
 	}
 	return state, field
@@ -61,7 +62,8 @@ func mockField(result *run.Result, field, text string) (err error) {
 	case "error":
 		result.Error = domain.Errorf(domain.ExecutionFailed, "%s", text)
 	case "exitcode":
-		if result.ExitCode, err = strconv.Atoi(text); err != nil {
+		result.ExitCode, err = strconv.Atoi(text)
+		if err != nil {
 			return domain.Errorf(domain.BadUsage, "%q is not an integer", text)
 		}
 	case "json", "response":
@@ -76,7 +78,8 @@ func mockField(result *run.Result, field, text string) (err error) {
 			object := map[string]domain.Value{}
 			maps.Copy(object, result.Response)
 			object[key] = value
-			value, text = object, domain.Format(object)
+			value = object
+			text = domain.Format(object)
 		}
 		result.JSON = text
 		result.Response, _ = value.(map[string]domain.Value)

@@ -19,7 +19,8 @@ func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
 		return nil, exec.secrets.maskError(err)
 	}
 	f := exec.lookaheadFrame(exec.workflow, nil, exec.states)
-	if f.scope.Inputs, _, err = exec.inputs.bind(exec.workflow, exec.info.Inputs, f.files.Exists, exec.inputs.canAsk); err != nil {
+	f.scope.Inputs, _, err = exec.inputs.bind(exec.workflow, exec.info.Inputs, f.files.Exists, exec.inputs.canAsk)
+	if err != nil {
 		return nil, exec.secrets.maskError(err)
 	}
 	preview := &run.Preview{WorkflowName: exec.workflow.Name, Description: exec.workflow.Description}
@@ -33,7 +34,8 @@ func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
 	if err := exec.lookAhead(); err != nil {
 		return nil, exec.secrets.maskError(err)
 	}
-	preview.Inputs, preview.Hooks = exec.secrets.redact().Values(f.scope.Inputs), f.previewWorkflowHooks("")
+	preview.Inputs = exec.secrets.redact().Values(f.scope.Inputs)
+	preview.Hooks = f.previewWorkflowHooks("")
 	ahead.check(f, exec.statesToRun(), "")
 	return preview, nil
 }
@@ -56,7 +58,10 @@ func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewSt
 	step.Hooks = f.previewHooks(f.previewHooks(nil, "pre", state.Pre), "post", state.Post)
 	step.Command, step.Dir = f.previewAction(state)
 	if f.mocked(state.Name) != nil {
-		step.Command, step.Dir, step.Approve, step.Hooks = "# mocked, so it does not run", "", "", nil
+		step.Command = "# mocked, so it does not run"
+		step.Dir = ""
+		step.Approve = ""
+		step.Hooks = nil
 	}
 	for _, transition := range state.Transitions {
 		condition := "otherwise"

@@ -36,6 +36,18 @@ type recorder struct {
 // crash is a panic of awf's own code during a run.
 type crash struct{ error }
 
+// createRun stores a new run, and returns its first event, which has not been shown yet.
+func (r *recorder) createRun(journal ports.Journal) (run.Event, error) {
+	first := r.maskRecord(run.Event{Kind: run.RunStarted, Time: time.Now(), Run: r.info})
+	log, err := journal.Create(first)
+	if err != nil {
+		return first, err
+	}
+	r.log = log
+	r.summary.Apply(first)
+	return first, nil
+}
+
 // emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
 // An agent's warning may come after the execution has ended, and is dropped then.
 func (r *recorder) emit(event run.Event) {
@@ -58,7 +70,8 @@ func (r *recorder) warn(path run.Path, format string, args ...any) {
 	r.emit(run.Event{Kind: run.Noticed, Path: path, Notice: &run.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}})
 }
 
-// finish records the outcome, or the fault that overrides it. The run is free before anybody is told.
+// finish records the outcome, or the fault that overrides it. It unlocks the run before it shows the outcome,
+// so that a front end can resume at once.
 func (r *recorder) finish(outcome run.Outcome) run.Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -78,7 +91,8 @@ func (r *recorder) closingEvent(outcome run.Outcome) run.Event {
 		outcome = run.Outcome{Status: run.Failed, ExitStatus: domain.ExitSystem, Error: domain.Errorf(domain.SystemFault, "%v", r.fault)}
 	}
 	now := time.Now()
-	outcome.State, outcome.Steps = r.summary.State, r.summary.Steps
+	outcome.State = r.summary.State
+	outcome.Steps = r.summary.Steps
 	outcome.Project = r.summary.NewProject
 	outcome.Duration = r.summary.DurationAt(now)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
@@ -95,6 +109,7 @@ func (r *recorder) fail(err error) {
 	r.stop(err)
 }
 
+// abort stops the run for a fault of the system, such as a full disk.
 func (r *recorder) abort(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
@@ -16,7 +15,7 @@ import (
 
 // ResumeRequest continues a stored run.
 type ResumeRequest struct {
-	// ID is whole.
+	// ID is the run's full id, not a prefix.
 	ID string
 	// Inputs are laid over the run's own. They also give the values of its secrets.
 	Inputs domain.Values
@@ -32,7 +31,7 @@ type ResumeRequest struct {
 	Answer *string
 	// question is the path of the question that Answer is meant for, or "" for the open one.
 	question run.Path
-	// strict refuses a wrong Answer, which would else be asked for again, and keeps the options under which the run parked.
+	// strict refuses a wrong Answer, which would otherwise be asked for again, and keeps the options under which the run parked.
 	strict bool
 	// Opened, if set, gets the index in the journal of the new execution's first event, before that event is shown.
 	Opened func(first int)
@@ -51,7 +50,8 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	}
 	e.Shell.AwaitOrphans()
 	exec := e.newExecution(nil, request.Options) // Its events say which project to open.
-	exec.recorder.log, exec.recorder.summary = log, run.Summarize(events)
+	exec.recorder.log = log
+	exec.recorder.summary = run.Summarize(events)
 	resumed := &resumption{exec: exec}
 	if err := resumed.restore(ctx, events, request); err != nil {
 		return nil, errors.Join(exec.secrets.maskError(err), log.Close())
@@ -59,23 +59,20 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	if request.Opened != nil {
 		request.Opened(len(events))
 	}
-	warns := request.Answer == nil && ctx.Err() == nil && !request.Reload
 	exec.secrets.learnAll(exec.options.ThreadSecrets)
-	return exec.rememberSecrets(exec.execute(ctx, func() {
+	warnsOfEdits := request.Answer == nil && ctx.Err() == nil && !request.Reload
+	report, err := exec.execute(ctx, func() {
 		exec.recorder.emit(run.Event{Kind: run.RunResumed, Resume: resumed.event})
-		if !warns {
-			return
+		if warnsOfEdits {
+			resumed.warnOfEdits()
 		}
-		for _, source := range resumed.storedSources() {
-			if resumed.hasChanged(source) {
-				exec.recorder.warn("", "%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
-			}
-		}
-	}))
+	})
+	e.rememberSecrets(exec, report)
+	return report, err
 }
 
 // resumption prepares the execution that continues a stored run. Its methods are in the resume_*.go files.
-// It records nothing and starts no step, so a refusal leaves the run as it was.
+// restore records nothing and starts no step, so a refusal leaves the run as it was.
 type resumption struct {
 	exec *execution
 	// event opens the execution. It tells later ones what was forgotten, moved, reloaded and given.
@@ -84,19 +81,19 @@ type resumption struct {
 
 // restore rebuilds the run from its events, and works out how its next execution opens.
 func (r *resumption) restore(ctx context.Context, events []run.Event, request ResumeRequest) error {
-	last := r.exec.recorder.summary.Outcome
+	summary := &r.exec.recorder.summary
 	if err := r.checkWaiting(request); err != nil {
 		return err
 	}
-	if r.exec.recorder.summary.Status == run.Completed || r.exec.recorder.summary.Chat {
-		return domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", run.ShortID(r.exec.recorder.summary.ID))
+	if summary.Status == run.Completed || summary.Chat {
+		return domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", run.ShortID(summary.ID))
 	}
 	r.readEvents(events)
 	r.event = &run.Resume{RunID: r.exec.info.ID, Ref: r.exec.info.Source.Ref}
 	if err := r.openProject(request.Here); err != nil {
 		return err
 	}
-	stale, err := r.rewind(ctx, last, request.From)
+	stale, err := r.rewind(ctx, summary.Outcome, request.From)
 	if err != nil {
 		return err
 	}
@@ -158,7 +155,7 @@ func (r *resumption) changeInputs(given domain.Values) error {
 	}
 	if domain.Format(r.exec.info.Inputs) != domain.Format(before) {
 		r.exec.inputs.warnings = append(r.exec.inputs.warnings, r.describeOldValues(before)...)
-		r.forget(r.exec.history.OpenDecisions(replay.ItemsPart, "limit", "approve"))
+		r.forget(r.exec.history.OpenDecisions(replay.ItemsPart, limitPart, approvePart))
 	}
 	changed := domain.Values{}
 	for name := range given {
@@ -167,8 +164,8 @@ func (r *resumption) changeInputs(given domain.Values) error {
 	r.event.Inputs = changed
 	// Only the files that are named now must exist: the run's own steps may have moved the others.
 	named := slices.Collect(maps.Values(changed))
-	exists := func(path string) bool {
-		return !slices.Contains(named, domain.Value(path)) || r.exec.project.Files(r.exec.info.Source).Exists(path)
+	exists := func(file string) bool {
+		return !slices.Contains(named, domain.Value(file)) || r.exec.project.Files(r.exec.info.Source).Exists(file)
 	}
 	_, _, err := r.exec.inputs.bind(r.exec.workflow, changed, exists, func(workflow.Input) bool { return true })
 	return err
@@ -182,7 +179,7 @@ func (r *resumption) describeProgress() {
 	finished := r.exec.history.FinishedStates()
 	r.exec.recorder.summary.Steps = len(finished)
 	for _, record := range finished {
-		if record.Path.Depth() == 0 && !strings.Contains(string(record.Path), "#") {
+		if record.Path.Depth() == 0 && record.Path.Last().Visit == 1 {
 			r.event.Done = append(r.event.Done, r.exec.history.Started(record.Path).State)
 		}
 	}

@@ -33,7 +33,8 @@ func (r *resumption) checkDefaults(edited *workflow.Workflow, given domain.Value
 // describeOldValues warns, for each input that a resume has changed, of the first kept result or route that rests on the old value.
 func (r *resumption) describeOldValues(before domain.Values) (warnings []string) {
 	for _, in := range r.exec.workflow.Inputs {
-		old, now := before[in.Name], r.exec.info.Inputs[in.Name]
+		old := before[in.Name]
+		now := r.exec.info.Inputs[in.Name]
 		if old == nil {
 			old = in.Default
 		}
@@ -53,7 +54,8 @@ func (r *resumption) describeOldValues(before domain.Values) (warnings []string)
 
 // firstReader returns the first finished visit of the run's own workflow whose state reads an input in the given part, or "".
 func (r *resumption) firstReader(input string, part func(*workflow.State) *workflow.State) run.Path {
-	files, seen := r.exec.project.Files(r.exec.info.Source), map[string]bool{}
+	files := r.exec.project.Files(r.exec.info.Source)
+	seen := map[string]bool{}
 	for _, finished := range r.exec.history.FinishedStates() {
 		info := r.exec.history.Started(finished.Path)
 		state := r.exec.workflow.States[info.State]

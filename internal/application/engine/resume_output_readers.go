@@ -17,7 +17,7 @@ import (
 // outputReaders tells which stored results the rest of a run can read. Where it cannot tell, it says that they are read.
 type outputReaders struct {
 	history *replay.History
-	// reads goes by the workflow, as StepInfo names it, and then by the state. The state "" stands for every state.
+	// reads is keyed by the workflow, as StepInfo names it, and then by the state. The state "" stands for every state.
 	reads map[string]map[string]readParts
 }
 
@@ -58,10 +58,12 @@ func (o *outputReaders) of(path run.Path) (parts readParts) {
 func (r *resumption) findReaders(ctx context.Context, reloaded bool) *outputReaders {
 	readers := &outputReaders{history: r.exec.history, reads: map[string]map[string]readParts{}}
 	for path, source := range r.storedSources() {
-		name, workflow := "", r.exec.workflow
+		name := ""
+		workflow := r.exec.workflow
 		if path != "" {
 			name = source.Ref
-			if workflow, _ = r.exec.project.Parse(source); workflow == nil {
+			workflow, _ = r.exec.project.Parse(source)
+			if workflow == nil {
 				continue
 			}
 		}
@@ -97,7 +99,8 @@ func (r *resumption) remainingText() string {
 	for _, route := range slices.Concat(state.Children(), state.Routes()) { // A loop's body may lead out of it.
 		next = append(next, route.Source)
 	}
-	return definitionText(workflow.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}) + r.pendingText(r.exec.workflow, next)
+	afterResult := workflow.State{Transitions: state.Transitions, Post: state.Post, InlineFailure: state.InlineFailure}
+	return definitionText(afterResult) + r.pendingText(r.exec.workflow, next)
 }
 
 // pendingText returns the definitions and files of the named states and of all that they lead to, with the workflow's
@@ -105,8 +108,8 @@ func (r *resumption) remainingText() string {
 func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 	var text strings.Builder
 	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs))
-	files := newFrame(r.exec, wf, r.exec.info.ID, run.NewStates())
-	files.scope.Inputs = r.exec.info.Inputs
+	top := newFrame(r.exec, wf, r.exec.info.ID, run.NewStates())
+	top.scope.Inputs = r.exec.info.Inputs
 	seen := map[string]bool{}
 	for names = slices.Clone(names); len(names) > 0; names = names[1:] {
 		state := wf.States[names[0]]
@@ -126,7 +129,7 @@ func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 			}
 		}
 		if file.IsSet() {
-			content, _, err := files.readTemplate(file)
+			content, _, err := top.readTemplate(file)
 			if err != nil {
 				content.Source = "{{.states}}"
 			}
@@ -159,7 +162,8 @@ var stateReference = sync.OnceValue(func() *regexp.Regexp {
 func readsIn(text string) map[string]readParts {
 	reads := map[string]readParts{}
 	for _, reference := range stateReference().FindAllStringSubmatch(text, -1) {
-		state, parts := reference[1], allParts
+		state := reference[1]
+		parts := allParts
 		switch strings.ToLower(strings.ReplaceAll(reference[2], "_", "")) {
 		case "status", "exitcode", "errorkind", "tokensused":
 			continue

@@ -16,7 +16,8 @@ import (
 // currentSource reads a stored source's file as it is now.
 func (r *resumption) currentSource(stored workflow.Source) (workflow.Source, error) {
 	current, err := r.exec.project.Find(stored.Path, nil)
-	stored.Text, stored.Templates = current.Text, nil
+	stored.Text = current.Text
+	stored.Templates = nil
 	return stored, err
 }
 
@@ -33,8 +34,18 @@ func (r *resumption) currentWorkflow(stored workflow.Source) (*workflow.Workflow
 // storedSources returns the run's copies of its workflow and of those that it has called, by where they are recorded.
 func (r *resumption) storedSources() map[run.Path]workflow.Source {
 	sources := r.exec.history.CalledSources()
-	sources[""] = r.exec.info.Source
+	sources[runPath] = r.exec.info.Source
 	return sources
+}
+
+// warnOfEdits names each workflow whose file differs from the run's copy.
+func (r *resumption) warnOfEdits() {
+	for _, source := range r.storedSources() {
+		if r.hasChanged(source) {
+			r.exec.recorder.warn(runPath,
+				"%s has changed since the run began; the run goes on with its own copy (--reload takes the file)", source.Path)
+		}
+	}
 }
 
 func (r *resumption) hasChanged(stored workflow.Source) bool {
@@ -65,11 +76,12 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 	if err != nil {
 		return err
 	}
-	// edits goes by the workflow, as StepInfo names it.
+	// The keys of edits are workflows, as StepInfo names them.
 	edits := map[string]workflowEdit{"": {r.exec.workflow, wf, compareStates(r.exec.workflow, wf)}}
 	finished := r.exec.history.FinishedStates()
 	// stale holds single records to forget, and redone the visits to forget with all that is inside them.
-	stale, redone := map[run.Path]bool{}, map[run.Path]bool{}
+	stale := map[run.Path]bool{}
+	redone := map[run.Path]bool{}
 	for path, source := range r.storedSources() {
 		if path == "" {
 			continue
@@ -109,8 +121,10 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 			return err
 		}
 	}
-	r.forget(r.exec.history.OpenDecisions(replay.RoutePart, replay.ItemsPart, "limit", "while", "break", "approve"))
-	r.exec.workflow, r.exec.info.Source, r.event.Source = wf, wf.Source, &wf.Source
+	r.forget(r.exec.history.OpenDecisions(replay.RoutePart, replay.ItemsPart, limitPart, whilePart, breakPart, approvePart))
+	r.exec.workflow = wf
+	r.exec.info.Source = wf.Source
+	r.event.Source = &wf.Source
 	r.exec.secrets.learnDefaults(wf)
 	return nil
 }
@@ -132,7 +146,8 @@ func compareStates(before, after *workflow.Workflow) map[string]edit {
 			edits[name] = rewritten
 		case sameJSON(old.Action, now.Action):
 			moved := *now
-			moved.Pos, moved.Description = old.Pos, old.Description
+			moved.Pos = old.Pos
+			moved.Description = old.Description
 			if !sameJSON(old, &moved) {
 				edits[name] = rerouted
 			}

@@ -49,7 +49,8 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 		}
 		changes.Add(state.Path)
 		if cause == "" {
-			first, cause = state, reason
+			first = state
+			cause = reason
 		}
 	}
 	if len(outdated) == 0 {
@@ -63,7 +64,8 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 // checkStepFiles refuses a reload that would keep the result of a step whose script or prompt file has changed since.
 // Such a step does not simply run again, as the run's own steps may be what changed the file.
 func (r *resumption) checkStepFiles() error {
-	files, digests := r.exec.project.Files(r.exec.info.Source), map[string]string{}
+	files := r.exec.project.Files(r.exec.info.Source)
+	digests := map[string]string{}
 	for _, state := range r.exec.history.FinishedStates() {
 		file := r.exec.history.Started(state.Path).File
 		if file == nil {
@@ -86,7 +88,7 @@ func (r *resumption) checkStepFiles() error {
 
 // describeInsertion says which of the states that now come before a finished visit has not run, or returns "".
 func (r *resumption) describeInsertion(visit run.Path, predecessors []string) string {
-	frame := visit[:max(strings.LastIndexByte(string(visit), '/'), 0)]
+	frame := visit.Frame()
 	for _, name := range predecessors {
 		if r.exec.history.Result(frame.Child(name, 1)) == nil {
 			return name + " now runs before " + r.exec.history.Started(visit).State
@@ -102,7 +104,8 @@ func (e workflowEdit) runsAgain(state string) bool {
 
 // newPredecessors lists, for each old state, the states that the edit has put right before it.
 func (e workflowEdit) newPredecessors() map[string][]string {
-	old, added := links(e.before), map[string][]string{}
+	old := links(e.before)
+	added := map[string][]string{}
 	current := links(e.after)
 	for _, from := range slices.Sorted(maps.Keys(current)) {
 		for _, to := range current[from] {

@@ -10,11 +10,12 @@ import (
 
 // move points the run, its copies of the workflows that it has called, and its steps' files to the project's new directory.
 func (r *resumption) move(move workflow.Move) {
-	r.exec.info.Project, r.exec.info.Source = move.To, move.Source(r.exec.info.Source)
+	r.exec.info.Project = move.To
+	r.exec.info.Source = move.Source(r.exec.info.Source)
 	r.exec.history.Move(move)
 }
 
-// openProject opens the directory in which the run goes on: its own or, if here is set, its like in the project of here.
+// openProject opens the directory in which the run goes on. That is its own or, if here is set, the matching one in here's project.
 func (r *resumption) openProject(here string) (err error) {
 	if here != "" {
 		move := workflow.Move{From: r.exec.info.Project, To: r.exec.engine.Projects(here).Root()}
@@ -23,7 +24,8 @@ func (r *resumption) openProject(here string) (err error) {
 			r.move(move)
 		}
 	}
-	id, dir := run.ShortID(r.exec.info.ID), r.exec.info.Source.Dir
+	id := run.ShortID(r.exec.info.ID)
+	dir := r.exec.info.Source.Dir
 	switch exists := r.exec.engine.dirExists(dir); {
 	case !exists && here != "":
 		return domain.Errorf(domain.BadUsage, "run %s would go on in %s, which does not exist", id, dir)

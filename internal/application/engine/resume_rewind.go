@@ -8,7 +8,7 @@ import (
 	"awf/internal/domain/run"
 )
 
-// forget takes records back, in this execution and for all later ones.
+// forget takes records back, in this execution and in all later ones.
 func (r *resumption) forget(paths []run.Path) {
 	r.exec.history.Forget(paths)
 	r.event.Rewind = append(r.event.Rewind, paths...)
@@ -33,16 +33,18 @@ func (r *resumption) rewind(ctx context.Context, last *run.Outcome, from string)
 }
 
 // repeatedHooks returns the records of the hooks that the next execution may run again.
-// An answer does not start the workflow anew, nor does an execution that only cancels.
+// workflow_start does not run again after an answer, or in an execution that only cancels.
 func (r *resumption) repeatedHooks(ctx context.Context, last *run.Outcome) (paths []run.Path) {
 	wasParked := last != nil && last.Status == run.Parked
 	hadFailed := last != nil && last.Status == run.Failed
 	startsAnew := !wasParked && ctx.Err() == nil
 	for path := range r.exec.history.Records() {
-		switch text := string(path); {
-		case strings.Contains(text, ":"+cancelHook+"."), // Those of called workflows too.
-			startsAnew && strings.HasPrefix(text, ":"+startHook+"."),
-			hadFailed && strings.HasPrefix(text, ":"+errorHook+"."):
+		hook, _, _ := strings.Cut(path.Last().Part, ".")
+		isOwn := path.Owner() == runPath
+		switch {
+		case hook == cancelHook, // Those of called workflows run again too.
+			hook == startHook && isOwn && startsAnew,
+			hook == errorHook && isOwn && hadFailed:
 			paths = append(paths, path)
 		}
 	}

@@ -22,14 +22,19 @@ type secretIntent struct {
 	// printers holds the records whose results mark the secret.
 	printers []replay.Record
 	verdicts map[run.Path]bool
-	// workflows goes by the name that StepInfo has for each.
+	// workflows is keyed by the name that StepInfo has for each.
 	workflows map[string]*workflow.Workflow
 	// names holds the inputs and variables that have the secret as their value.
 	names []string
 }
 
 func (r *resumption) newSecretIntent(secretName string, inputs map[string]storedInput) *secretIntent {
-	intent := &secretIntent{exec: r.exec, secret: secretName, verdicts: map[run.Path]bool{}, workflows: map[string]*workflow.Workflow{"": r.exec.workflow}}
+	intent := &secretIntent{
+		exec:      r.exec,
+		secret:    secretName,
+		verdicts:  map[run.Path]bool{},
+		workflows: map[string]*workflow.Workflow{"": r.exec.workflow},
+	}
 	for _, record := range r.exec.history.Records() {
 		if record.Result != nil && slices.Contains(secretsIn(*record.Result), secretName) {
 			intent.printers = append(intent.printers, record)
@@ -55,7 +60,7 @@ func (s *secretIntent) isIntended(path run.Path) bool {
 	if verdict, found := s.verdicts[path]; found {
 		return verdict
 	}
-	s.verdicts[path] = false // This ends a circle.
+	s.verdicts[path] = false // This ends the recursion if steps read one another.
 	s.verdicts[path] = s.judge(path)
 	return s.verdicts[path]
 }
@@ -71,7 +76,8 @@ func (s *secretIntent) judge(path run.Path) bool {
 	if !info.Type.HasChildren() && s.isNamedIn(text, workflow) {
 		return true
 	}
-	reads, hasSource := readsIn(text), false
+	reads := readsIn(text)
+	hasSource := false
 	for _, printer := range s.printers {
 		other := s.exec.history.Started(printer.Path)
 		if other == nil || printer.Path.Visit() == path.Visit() {
@@ -118,8 +124,8 @@ func (s *secretIntent) fileText(wf *workflow.Workflow, state *workflow.State) st
 	if !file.IsSet() {
 		return ""
 	}
-	files := newFrame(s.exec, wf, s.exec.info.ID, run.NewStates())
-	files.scope.Inputs = s.exec.info.Inputs
-	content, _, _ := files.readTemplate(file)
+	top := newFrame(s.exec, wf, s.exec.info.ID, run.NewStates())
+	top.scope.Inputs = s.exec.info.Inputs
+	content, _, _ := top.readTemplate(file)
 	return content.Source
 }

@@ -38,7 +38,7 @@ func (r *resumption) maskedItems() []run.Path {
 }
 
 // hasPrintedItems reports whether a record holds a loop's items that a step printed for a called workflow.
-// Nobody can give those again, and a finished loop does without them.
+// The user cannot give those secrets again, and a finished loop does not need them.
 func hasPrintedItems(event *run.Event) bool {
 	if event.Decision == nil || event.Path.Last().Part != replay.ItemsPart {
 		return false
@@ -67,7 +67,8 @@ func (r *resumption) rewriteStored(rewrite secret.Rewriter) {
 	for _, record := range r.exec.history.Records() {
 		if record.Decision == nil || record.Decision.Turn == nil && !hasPrintedItems(record.Event) {
 			stored := rewrite.Event(run.Event{Decision: record.Decision, Answer: record.Answer})
-			record.Decision, record.Answer = stored.Decision, stored.Answer
+			record.Decision = stored.Decision
+			record.Answer = stored.Answer
 		}
 	}
 }
@@ -92,7 +93,8 @@ func (r *resumption) findSecrets(ctx context.Context, names []string, given doma
 		// The password in a URL comes back with the whole URL.
 		holder, _, isEmbedded := strings.Cut(name, credential.EmbeddedSuffix)
 		if !isEmbedded || holder+"." == secret.InputPrefix {
-			holder, isEmbedded = name, false
+			holder = name
+			isEmbedded = false
 		}
 		value, err := r.findSecret(ctx, holder, given)
 		if err != nil {
@@ -113,10 +115,12 @@ func (r *resumption) findSecrets(ctx context.Context, names []string, given doma
 func (r *resumption) findSecret(ctx context.Context, name string, given domain.Values) (string, error) {
 	id := run.ShortID(r.exec.info.ID)
 	if state, isOutput := strings.CutPrefix(name, workflow.StateSecretPrefix); isOutput {
-		if value, kept := r.exec.keptSecrets().Value(name); kept {
+		if value, kept := r.exec.engine.rememberedSecrets(r.exec.info.ID).Value(name); kept {
 			return value, nil
 		}
-		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret that %s printed, which is never stored: run that step again with --from %s", id, state, state)
+		return "", domain.Errorf(domain.BadUsage,
+			"run %s needs the secret that %s printed, which is never stored: run that step again with --from %s",
+			id, state, state)
 	}
 	if strings.HasPrefix(name, secret.AgentPrefix) {
 		return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: put it back into the config file", id, name)
@@ -128,9 +132,11 @@ func (r *resumption) findSecret(ctx context.Context, name string, given domain.V
 			return value, nil
 		}
 	}
-	variable, advice := name, ""
+	variable := name
+	advice := ""
 	if isInput {
-		variable, advice = credential.VariableFor(input), " or give the input "+input
+		variable = credential.VariableFor(input)
+		advice = " or give the input " + input
 	}
 	if value := r.givenSecret(name, input, given); value != nil {
 		return domain.Format(value), nil
@@ -150,7 +156,8 @@ func (r *resumption) findSecret(ctx context.Context, name string, given domain.V
 			return value, nil
 		}
 	}
-	return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: set the variable %s%s", id, input, variable, advice)
+	return "", domain.Errorf(domain.BadUsage, "run %s needs the secret %s, which is never stored: set the variable %s%s",
+		id, input, variable, advice)
 }
 
 // givenSecret returns the value that a resume's inputs give to a secret, or nil.

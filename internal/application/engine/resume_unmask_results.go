@@ -18,7 +18,7 @@ import (
 // A marker in a step's output stands for the value that the secret had then. The present value is put in its place only
 // where a later step needs it, and only if the record's check shows that it is the same.
 
-// maskedText is a text of the run, not itself a secret, in which a secret stood.
+// maskedText is a stored input or output that contains the marker of a secret.
 type maskedText struct {
 	secret string
 	// place says where the secret stood, and remedy how to get that text anew.
@@ -34,7 +34,12 @@ func maskedOutput(secret string, record *run.Event) maskedText {
 	if strings.ContainsAny(step, "[# ") {
 		argument = "'" + step + "'"
 	}
-	return maskedText{secret: secret, place: "what " + step + " printed", remedy: "run that step again with --from " + argument, record: record}
+	return maskedText{
+		secret: secret,
+		place:  "what " + step + " printed",
+		remedy: "run that step again with --from " + argument,
+		record: record,
+	}
 }
 
 func (t maskedText) changed() error {
@@ -134,7 +139,8 @@ type storedInput struct {
 func (r *resumption) storedInputs() domain.Values {
 	inputs := domain.Values{}
 	for path, record := range r.exec.history.Records() {
-		if name, isInput := strings.CutPrefix(string(path), ":input."); isInput && record.Answer != nil {
+		name, isInput := strings.CutPrefix(path.Last().Part, inputPartPrefix)
+		if isInput && path.Owner() == runPath && record.Answer != nil {
 			inputs[name] = record.Answer.Text
 		}
 	}
@@ -146,7 +152,7 @@ func (r *resumption) storedInputs() domain.Values {
 func (r *resumption) withRecords(values domain.Values, events []run.Event) map[string]storedInput {
 	inputs := map[string]storedInput{}
 	for name, value := range values {
-		inputs[name] = storedInput{value, r.exec.history.Event(run.Path(":input."+name), run.Answered)}
+		inputs[name] = storedInput{value, r.exec.history.Event(runPath.Part(inputPartPrefix+name), run.Answered)}
 	}
 	for i, event := range events {
 		var given domain.Values
@@ -172,15 +178,21 @@ func (r *resumption) maskedInputs(stored map[string]storedInput, given domain.Va
 		for _, secretName := range secret.MarkerNames(domain.Format(stored[name].value)) {
 			// The password of a URL is meant as one, wherever it comes from.
 			if secretName != secret.InputPrefix+name && !strings.HasSuffix(secretName, credential.EmbeddedSuffix) {
-				texts = append(texts, maskedText{secret: secretName, place: "the input " + name, remedy: "give that input again", record: stored[name].record, input: name})
+				texts = append(texts, maskedText{
+					secret: secretName,
+					place:  "the input " + name,
+					remedy: "give that input again",
+					record: stored[name].record,
+					input:  name,
+				})
 			}
 		}
 	}
 	return texts
 }
 
-// confirmSecrets returns an error unless each text's secret has its earlier value: by its check or, where that cannot be
-// made, by the user's word.
+// confirmSecrets returns an error unless each text's secret still has its earlier value.
+// It tests the record's check and, where that cannot be done, asks the user to confirm.
 func (r *resumption) confirmSecrets(ctx context.Context, texts []maskedText, inputs map[string]storedInput) error {
 	var unchecked []maskedText
 	for _, text := range texts {
@@ -191,7 +203,8 @@ func (r *resumption) confirmSecrets(ctx context.Context, texts []maskedText, inp
 			return text.changed()
 		}
 	}
-	confirmed, intents := map[string]bool{}, map[string]*secretIntent{}
+	confirmed := map[string]bool{}
+	intents := map[string]*secretIntent{}
 	isMeant := func(text maskedText) bool {
 		if text.input != "" {
 			return isOwnValue(text, inputs[text.input].value)

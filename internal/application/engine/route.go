@@ -11,12 +11,6 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// How much of a failed step's output is repeated, for each stream.
-const (
-	tailLines = 15
-	tailBytes = 2 << 10
-)
-
 // route is where a visit leads: to a state, to the end of the workflow, or nowhere.
 type route struct {
 	state  string
@@ -38,7 +32,8 @@ func (v *visit) route(ctx context.Context) (route, error) {
 		target, failure, err := v.exec.effects.decide(ctx, path, v.firstTransition)
 		if failure != nil {
 			end := failedEnding(failure)
-			end.state, end.retry = state.Name, []run.Path{path}
+			end.state = state.Name
+			end.retry = []run.Path{path}
 			return route{ending: &end}, nil
 		}
 		if err != nil {
@@ -48,10 +43,10 @@ func (v *visit) route(ctx context.Context) (route, error) {
 			return route{state: name}, nil
 		}
 	}
-	// A tolerated failure goes the way of a success, if there is one. In a loop's body there always is.
-	hasWayOn := state.OnSuccess.IsSet() || v.frame.scope.Loop != nil
+	// A tolerated failure follows on_success, if that is set. In a loop's body it goes on to the next state.
+	canGoOn := state.OnSuccess.IsSet() || v.frame.scope.Loop != nil
 	switch {
-	case v.result.Succeeded(), !v.failedHard() && hasWayOn:
+	case v.result.Succeeded(), !v.failedHard() && canGoOn:
 		return route{state: state.OnSuccess.Source}, nil
 	case state.InlineFailure != nil:
 		end := v.frame.endAt(state.Name, state.InlineFailure, v)
@@ -107,13 +102,13 @@ func (v *visit) failureAt(next route) *ending {
 	return &end
 }
 
-// failedHard reports whether the visit failed, and its author did not say to go on regardless.
+// failedHard reports whether the visit failed, and continue_on_error does not cover the failure.
 func (v *visit) failedHard() bool {
 	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
 	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
 }
 
-// choseRoute reports whether the visit's result chose the way that the run took.
+// choseRoute reports whether the visit's result chose the route that the run took.
 func (v *visit) choseRoute() bool {
 	gaveUp := v.result.Culprit != nil
 	return v.failedHard() || len(v.state.Transitions) > 0 || v.exit != nil || gaveUp

@@ -37,11 +37,12 @@ func (s *runSecrets) mask() secret.Rewriter { return s.current().Mask }
 // redact is mask for text that is shown and not stored.
 func (s *runSecrets) redact() secret.Rewriter { return s.current().Redact }
 
+// maskError redacts an error that is returned to the caller, and so does not pass through the recorder.
 func (s *runSecrets) maskError(err error) error {
 	return s.redact().Error(domain.Classify(err, domain.SystemFault))
 }
 
-// head shortens text for an event.
+// head shortens text for an event, and never cuts inside a secret, which could then not be masked.
 func (s *runSecrets) head(text string, limit int) string {
 	if len(text) <= limit {
 		return text
@@ -49,6 +50,7 @@ func (s *runSecrets) head(text string, limit int) string {
 	return s.current().Cut(text, func(masked string) string { return display.Head(masked, limit) })
 }
 
+// learnInputs learns the values of the secret inputs.
 func (s *runSecrets) learnInputs(declared []workflow.Input, values domain.Values) {
 	s.learn(func(known secret.Set) secret.Set { return known.WithInputs(declared, values) })
 }
@@ -82,7 +84,8 @@ func (s *runSecrets) learnAll(others secret.Set) {
 
 // tail returns the last lines of a stream.
 func (s *runSecrets) tail(stream run.Stream) string {
-	secrets, text := s.current(), string(stream.Text)
+	secrets := s.current()
+	text := string(stream.Text)
 	if stream.Log != "" {
 		text = secrets.Reveal(text, func(string) {})
 	}
@@ -108,3 +111,9 @@ func (s *runSecrets) verify(checks *run.SecretChecks, owner, name string) (same,
 	key, _ := s.keys().Find() // Without a key, nothing can be told.
 	return key.Verify(checks, owner, name, value)
 }
+
+// How much of a failed step's output is repeated, for each stream.
+const (
+	tailLines = 15
+	tailBytes = 2 << 10
+)

@@ -23,7 +23,8 @@ func (v *visit) checkVisits() *run.Result {
 	if v.exec.history.StoppedAtMaxVisits(v.path) {
 		v.frame.uncounted[name] = v.frame.visits[name] - 1
 	}
-	count, limit := v.frame.visits[name]-v.frame.uncounted[name], v.state.MaxVisits
+	count := v.frame.visits[name] - v.frame.uncounted[name]
+	limit := v.state.MaxVisits
 	if limit == 0 && count > defaultAgentVisits && v.frame.promptsAgent(v.state, map[*workflow.State]bool{}) {
 		limit = defaultAgentVisits
 	}
@@ -69,6 +70,7 @@ func (v *visit) countAgentFailures(result *run.Result, attempt int) {
 		v.exec.agentFailures.Store(0)
 	case v.exec.agentFailures.Add(1) >= maxAgentFailures:
 		result.Fatal = true
-		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)", result.Error.Message, maxAgentFailures)
+		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)",
+			result.Error.Message, maxAgentFailures)
 	}
 }

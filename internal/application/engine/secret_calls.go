@@ -28,7 +28,8 @@ func markPassedSecrets(project ports.Project, wf *workflow.Workflow, visited map
 		}
 		callee := visited[source.Path]
 		if callee == nil {
-			if callee, _ = project.Parse(source); callee == nil {
+			callee, _ = project.Parse(source)
+			if callee == nil {
 				continue
 			}
 			markPassedSecrets(project, callee, visited)
@@ -132,4 +133,23 @@ func (v *visit) learnUnmasked(text string) {
 		}
 		return known.With(workflow.StateSecretPrefix+v.state.Name, text)
 	})
+}
+
+// rememberSecrets keeps the secrets that steps printed in memory while the run can go on, because a later execution in
+// this process could get them from nowhere else. report is nil if awf itself failed.
+func (e *Engine) rememberSecrets(exec *execution, report *Report) {
+	id := exec.info.ID
+	if report == nil || report.Status == run.Completed {
+		e.secretsOfRuns.Delete(id)
+		return
+	}
+	if printed := exec.secrets.current().Under(workflow.StateSecretPrefix); !printed.IsEmpty() {
+		e.secretsOfRuns.Store(id, printed.WithAll(e.rememberedSecrets(id)))
+	}
+}
+
+func (e *Engine) rememberedSecrets(runID string) secret.Set {
+	stored, _ := e.secretsOfRuns.Load(runID)
+	remembered, _ := stored.(secret.Set)
+	return remembered
 }

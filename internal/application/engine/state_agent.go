@@ -46,7 +46,8 @@ func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
 		case isParked(err) || ctx.Err() != nil:
 			return &a.result, err
 		default:
-			a.result.Status, a.result.Error = run.Failed, domain.Classify(err, domain.ExecutionFailed)
+			a.result.Status = run.Failed
+			a.result.Error = domain.Classify(err, domain.ExecutionFailed)
 		}
 		return &a.result, nil
 	}

@@ -38,7 +38,9 @@ func (v *visit) prepareCall(call *workflow.Call) (job, error) {
 			return run.Failure(err), nil
 		}
 		inner := newFrame(v.exec, callee, calleeID(v.exec.info.ID, path), run.NewStates())
-		inner.path, inner.callers, inner.concurrent = path, callers, v.frame.concurrent
+		inner.path = path
+		inner.callers = callers
+		inner.concurrent = v.frame.concurrent
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {
 		case err != nil:
@@ -83,7 +85,8 @@ func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 		source = *recorded.Source
 	} else {
 		var err error
-		if source, err = f.exec.project.Find(ref, &caller); err != nil {
+		source, err = f.exec.project.Find(ref, &caller)
+		if err != nil {
 			return nil, err
 		}
 		source.Dir = caller.Dir

@@ -74,7 +74,7 @@ func (l *loopRun) chooseItems(ctx context.Context) (*run.Result, error) {
 
 // chooseLimit decides max_iterations once for all executions, or returns the loop's failure.
 func (l *loopRun) chooseLimit(ctx context.Context) (*run.Result, error) {
-	limit, failure, err := l.exec.effects.decide(ctx, l.path.Part("limit"), func() (domain.Value, error) {
+	limit, failure, err := l.exec.effects.decide(ctx, l.path.Part(limitPart), func() (domain.Value, error) {
 		limit, err := l.exec.engine.Evaluator.Integer(l.loop.MaxIterations, &l.frame.scope)
 		if err == nil && (limit < 1 || limit > maxIterationLimit) {
 			err = fmt.Errorf("%s: max_iterations is %d, and must be from 1 to %d", l.loop.MaxIterations.Pos, limit, maxIterationLimit)
@@ -102,7 +102,8 @@ func (l *loopRun) evaluateItems() (domain.Value, error) {
 	}
 	items, err := parseItems(text)
 	if err != nil {
-		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%v): %s", l.visit.state.Pos, err, l.exec.secrets.head(strings.TrimSpace(text), maxShownItem))
+		return nil, domain.Errorf(domain.Refused, "%s: items is not a JSON array (%v): %s",
+			l.visit.state.Pos, err, l.exec.secrets.head(strings.TrimSpace(text), maxShownItem))
 	}
 	return items, nil
 }
@@ -115,9 +116,10 @@ func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 			if index == len(l.items) {
 				return completedLoop(index, false), nil
 			}
-			inner.scope.Loop.Item, inner.scope.Loop.Length = l.items[index], min(len(l.items), l.limit)
+			inner.scope.Loop.Item = l.items[index]
+			inner.scope.Loop.Length = min(len(l.items), l.limit)
 		} else {
-			holds, failure, err := l.loopCondition(ctx, inner, "while")
+			holds, failure, err := l.loopCondition(ctx, inner, whilePart)
 			if failure != nil || err != nil {
 				return failure, err
 			}
@@ -134,7 +136,7 @@ func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 			return result, err
 		}
 		if l.loop.BreakWhen.IsSet() {
-			holds, failure, err := l.loopCondition(ctx, inner, "break")
+			holds, failure, err := l.loopCondition(ctx, inner, breakPart)
 			if failure != nil || err != nil {
 				return failure, err
 			}
@@ -155,8 +157,10 @@ func completedLoop(iterations int, exhausted bool) *run.Result {
 
 // announce reports an iteration, unless an earlier execution has got past it.
 func (l *loopRun) announce(ctx context.Context, inner *frame) {
-	loop, first := inner.scope.Loop, l.loop.Body[0].Source
-	passed := l.exec.history.Result(inner.path.Child(first, 1)) != nil && l.exec.history.Started(l.iterationPath(loop.Index+1).Child(first, 1)) != nil
+	loop := inner.scope.Loop
+	first := l.loop.Body[0].Source
+	next := l.iterationPath(loop.Index + 1)
+	passed := l.exec.history.Result(inner.path.Child(first, 1)) != nil && l.exec.history.Started(next.Child(first, 1)) != nil
 	if passed || ctx.Err() != nil {
 		return
 	}
@@ -205,7 +209,8 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error
 	return nil, nil
 }
 
-// leavingResult returns the result of a loop that a state of its body leaves by a route. left is that of a normal end.
+// leavingResult returns the result of a loop that a state of its body leaves by a route.
+// left is the result to use if nothing has failed.
 func leavingResult(v *visit, next route, left *run.Result) *run.Result {
 	end := v.failureAt(next)
 	switch {

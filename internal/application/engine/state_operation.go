@@ -25,7 +25,12 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	request := run.OperationRequest{Name: name, Inputs: inputs, Dir: v.frame.scope.Workflow.Source.Dir, NotifyBackend: v.exec.config.NotifyBackend}
+	request := run.OperationRequest{
+		Name:          name,
+		Inputs:        inputs,
+		Dir:           v.frame.scope.Workflow.Source.Dir,
+		NotifyBackend: v.exec.config.NotifyBackend,
+	}
 	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, v.state.Name)
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		if ctx.Err() != nil {
@@ -37,7 +42,8 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 			result = run.Failure(err)
 		}
 		if response != nil {
-			result.Response, result.Output.Text = response, run.Bytes(domain.Format(response))
+			result.Response = response
+			result.Output.Text = run.Bytes(domain.Format(response))
 		}
 		return result, nil
 	}}, nil

@@ -14,9 +14,11 @@ func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	template, verbatim := step.Command, false
+	template := step.Command
+	verbatim := false
 	if step.ScriptFile.IsSet() {
-		if template, verbatim, err = v.readOwnFile(step.ScriptFile); err != nil {
+		template, verbatim, err = v.readOwnFile(step.ScriptFile)
+		if err != nil {
 			return job{}, err
 		}
 	}

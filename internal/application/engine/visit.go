@@ -25,7 +25,7 @@ type visit struct {
 	prepared *job
 	// file is the script or prompt file that was read to prepare the job.
 	file *run.FileVersion
-	// expiry is nil without a timeout.
+	// expiry is the cause with which the visit's context ends when its time is up. It is nil without a timeout.
 	expiry *domain.Error
 }
 
@@ -38,7 +38,8 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 		broken := precomputedJob(fatal(err))
 		v.prepared = &broken
 	}
-	if v.result, err = v.confirm(ctx); err != nil {
+	v.result, err = v.confirm(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if v.result != nil {
@@ -53,7 +54,8 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 			return nil, err
 		}
 	}
-	if v.result, err = v.attempts(limited); err != nil {
+	v.result, err = v.attempts(limited)
+	if err != nil {
 		return nil, err
 	}
 	f.record(v)
@@ -89,6 +91,7 @@ func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Conte
 	return v.exec.engine.Shell.WithTimeout(ctx, timeout, v.expiry)
 }
 
+// attempts runs the state, and again as often as its retry key allows. It returns the last result.
 func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
 	for attempt := 1; ; attempt++ {
 		v.exit = nil
@@ -124,7 +127,7 @@ func (v *visit) retries(result *run.Result, attempt int) bool {
 	return v.state.Type != workflow.StepType || len(retry.ExitCodes) == 0 || slices.Contains(retry.ExitCodes, result.ExitCode)
 }
 
-// hasFinalResult reports whether an earlier execution recorded the last attempt.
+// hasFinalResult reports whether an earlier execution recorded the visit's last attempt.
 func (v *visit) hasFinalResult() bool {
 	for attempt := 1; ; attempt++ {
 		result := v.exec.history.Result(v.path.Attempt(attempt))
@@ -141,7 +144,8 @@ func (v *visit) describe(attempt int) run.StepInfo {
 	info := v.frame.stepInfo(v.state.Name, v.state.Type)
 	info.Description = v.state.Description
 	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {
-		info.Attempt, info.MaxAttempts = attempt, v.state.Retry.MaxAttempts
+		info.Attempt = attempt
+		info.MaxAttempts = v.state.Retry.MaxAttempts
 	}
 	return info
 }
@@ -159,7 +163,7 @@ func (v *visit) job() job {
 	return *v.prepared
 }
 
-// pause waits for a while, and reports why it could not.
+// pause waits for delay, or returns the cause with which ctx ended first.
 func pause(ctx context.Context, delay time.Duration) error {
 	select {
 	case <-time.After(delay):

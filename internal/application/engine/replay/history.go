@@ -80,7 +80,8 @@ func (h *History) Apply(event *run.Event) {
 		}
 		h.Forget(event.Resume.Rewind)
 	case run.StepStarted:
-		h.started[event.Path], h.startOrder[event.Path] = event.Step, h.count
+		h.started[event.Path] = event.Step
+		h.startOrder[event.Path] = h.count
 		if event.Step.Type == workflow.CallType {
 			h.callStarts[event.Path] = h.count
 		}
@@ -107,9 +108,11 @@ func (h *History) Apply(event *run.Event) {
 	}
 }
 
-// vacate keeps the places of those records that are about to be forgotten while a later one stays.
+// vacate remembers the place of each record that a reload forgets while a later one stays.
+// The step's next record takes that place, so that the records keep the order of the workflow.
 func (h *History) vacate(paths []run.Path) {
-	leaving, last := map[run.Path]bool{}, 0
+	leaving := map[run.Path]bool{}
+	last := 0
 	for _, path := range paths {
 		leaving[path] = true
 	}

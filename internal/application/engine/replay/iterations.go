@@ -3,8 +3,6 @@ package replay
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -19,7 +17,8 @@ func (h *History) HasItems(loop run.Path) bool { return h.items[loop] != nil }
 // noteItems learns which item each iteration of a loop serves.
 func (h *History) noteItems(loop run.Path, decision *run.Decision) {
 	items, _ := decision.Values["value"].([]domain.Value)
-	earlier, served := h.items[loop], map[int]string{}
+	earlier := h.items[loop]
+	served := map[int]string{}
 	isNumbered := len(decision.Iterations) > 0 && len(decision.Iterations) == len(items)
 	if isNumbered && earlier != nil {
 		served = earlier // An item that has left the list may come back.
@@ -39,20 +38,20 @@ func (h *History) noteItems(loop run.Path, decision *run.Decision) {
 
 // forgetChangedIterations follows a journal of awf 0.11.0, which ran an iteration again when another item took its place.
 func (h *History) forgetChangedIterations(loop run.Path, earlier, current map[int]string) {
-	stale := map[string]bool{}
+	stale := map[run.Path]bool{}
 	for number, item := range earlier {
 		if now, exists := current[number]; !exists || now != item {
-			stale[strconv.Itoa(number)] = true
+			stale[loop.Iteration(number)] = true
 		}
 	}
 	if len(stale) == 0 {
 		return
 	}
 	for path := range h.records {
-		rest, inside := strings.CutPrefix(string(path), string(loop)+"[")
-		number, _, _ := strings.Cut(rest, "]")
-		if inside && stale[number] {
-			delete(h.records, path)
+		for holder := range path.Holders() {
+			if stale[holder] {
+				delete(h.records, path)
+			}
 		}
 	}
 }
@@ -61,25 +60,29 @@ func (h *History) forgetChangedIterations(loop run.Path, earlier, current map[in
 // A new item takes the first number, from its own place on, that has no records.
 func (h *History) NumberIterations(loop run.Path, items []domain.Value) []int {
 	served := h.items[loop]
-	taken, byItem := map[int]bool{}, map[string][]int{}
+	taken := map[int]bool{}
+	byItem := map[string][]int{}
 	for _, number := range slices.Sorted(maps.Keys(served)) {
 		if h.hasRecords(loop.Iteration(number)) {
 			taken[number] = true
 			byItem[served[number]] = append(byItem[served[number]], number)
 		}
 	}
-	numbers, free := make([]int, len(items)), 0
+	numbers := make([]int, len(items))
+	free := 0
 	for place, item := range items {
 		text := domain.Format(item)
 		if known := byItem[text]; len(known) > 0 {
-			numbers[place], byItem[text] = known[0], known[1:]
+			numbers[place] = known[0]
+			byItem[text] = known[1:]
 			continue
 		}
 		free = max(free, place)
 		for taken[free] {
 			free++
 		}
-		numbers[place], taken[free] = free, true
+		numbers[place] = free
+		taken[free] = true
 	}
 	return numbers
 }
@@ -90,7 +93,7 @@ func (h *History) hasRecords(iteration run.Path) bool {
 		h.recorded = map[run.Path]bool{}
 		for path := range h.records {
 			for holder := range path.Holders() {
-				if strings.HasSuffix(string(holder), "]") {
+				if holder.Last().Iteration != run.NoIteration {
 					h.recorded[holder] = true
 				}
 			}

@@ -46,8 +46,8 @@ func (h *History) IterationsAtLimit(loop run.Path) (count int) {
 	return count
 }
 
-// forgetLimits takes back the stops to which a finished state had counted. A run that goes back to before a limit
-// thus meets it again at the same count.
+// forgetLimits takes back the stops at a limit to which a forgotten state had counted.
+// A run that goes back to before a limit thus meets it again at the same count.
 func (h *History) forgetLimits(finished Record) {
 	state := h.started[finished.Path]
 	if state == nil || !finished.FinishesState() {

@@ -5,8 +5,8 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// Precedence collects visits while records are read in order, and tells whether one of them comes before a record.
-// The branches of a parallel state do not come before one another.
+// Precedence tells which records come after some visits. The caller reads the records in order, and adds each such visit
+// when it reaches it. The branches of a parallel state do not come after one another.
 type Precedence struct {
 	history *History
 	// These count the visits: in all, in each parallel state, and in each branch of one.

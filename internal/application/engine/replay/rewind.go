@@ -50,7 +50,8 @@ func (h *History) findVisit(name string, failed []run.Path) (run.Path, error) {
 		return visit, nil
 	}
 	if name != "previous" {
-		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s", name, nearest.Suggest(name, slices.Sorted(slices.Values(names))))
+		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s",
+			name, nearest.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
 	retried := slices.Sorted(slices.Values(h.recordsFrom(failed, byOrder)))
 	for _, record := range slices.Backward(h.FinishedStates()) {
@@ -101,7 +102,8 @@ func (h *History) recordsFrom(visits []run.Path, sequence func(a, b Record) int)
 		return nil
 	}
 	// ahead holds the visits that the records have not reached, and inside lists them under each attempt around them.
-	ahead, inside := map[run.Path]bool{}, map[run.Path][]run.Path{}
+	ahead := map[run.Path]bool{}
+	inside := map[run.Path][]run.Path{}
 	for _, visit := range visits {
 		ahead[visit] = true
 		for outer := range visit.Holders() {
