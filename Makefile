@@ -6,6 +6,7 @@ BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-s -w'
 
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 ADAPTER := ./internal/infrastructure/acp
+ENGINE := ./internal/application/engine/...
 MIN_COVERAGE := 85
 
 .PHONY: build install dist demo test test-race coverage lint lint-arch tools spike e2e e2e-zed bench soak clean
@@ -42,6 +43,9 @@ coverage:
 	mkdir -p bin
 	go test -coverprofile=bin/adapter.cover $(ADAPTER)
 	go tool cover -func=bin/adapter.cover | awk '/^total:/ { print "adapter coverage: " $$3; above = $$3 + 0 > $(MIN_COVERAGE) } END { exit !above }'
+	go test -coverpkg=$(ENGINE) -coverprofile=bin/engine.cover $(ENGINE) ./internal/application/session
+	go test -coverpkg=$(ENGINE) -coverprofile=bin/scripts.cover -run '^TestScripts$$' ./cmd/awf
+	awk -v minimum=$(MIN_COVERAGE) -f .ci/coverage.awk bin/engine.cover bin/scripts.cover
 
 lint: lint-arch $(TOOLS)/golangci-lint
 	go vet ./...
