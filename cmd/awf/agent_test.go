@@ -20,7 +20,7 @@ func TestAChatCompletionsConversationIsWholeAfterAResume(t *testing.T) {
 		fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"noted"},"finish_reason":"stop"}]}`+"\n\n")
 	}))
 	defer server.Close()
-	d := newDesk(t, map[string]string{"talk": `first: {type: agent, provider: openai_compatible, system_prompt: be brief, prompt: "use {{.env.MY_TOKEN}}", conversation: {}, on_success: gap}
+	d := newSandbox(t, map[string]string{"talk": `first: {type: agent, provider: openai_compatible, system_prompt: be brief, prompt: "use {{.env.MY_TOKEN}}", conversation: {}, on_success: gap}
   gap: {type: step, command: test -e go, on_success: second}
   second: {type: agent, provider: openai_compatible, prompt: go on, conversation: {continue_from: first}, on_success: done}`})
 	d.environ = append(d.environ, "OPENAI_BASE_URL="+server.URL, "OPENAI_MODEL=m", "MY_TOKEN=hunter2hunter2")

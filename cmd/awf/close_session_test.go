@@ -8,7 +8,7 @@ import (
 )
 
 func TestClosingASessionHoldsUpNoOther(t *testing.T) {
-	d := newDesk(t, map[string]string{
+	d := newSandbox(t, map[string]string{
 		"free": "first: {type: step, command: echo free > freed, on_success: done}",
 		"slow": "first: {type: step, command: 'echo up > begun; sleep 600', on_success: done}\n" +
 			"hooks: {workflow_cancel: [{command: 'until test -e freed; do sleep 0.01; done; echo tidy > tidied'}]}",

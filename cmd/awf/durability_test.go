@@ -17,16 +17,16 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// desk is a project with a home of its own, in which awf is started many times.
-type desk struct {
+// sandbox is a project with a home of its own, in which awf is started many times.
+type sandbox struct {
 	*testing.T
 	dir     string
 	environ []string
 }
 
-// newDesk writes workflows, each given by its states. They begin at first, and may end at done.
-func newDesk(t *testing.T, workflows map[string]string) *desk {
-	d := &desk{T: t, dir: t.TempDir()}
+// newSandbox writes workflows, each given by its states. They begin at first, and may end at done.
+func newSandbox(t *testing.T, workflows map[string]string) *sandbox {
+	d := &sandbox{T: t, dir: t.TempDir()}
 	d.environ = []string{"HOME=" + d.dir, "PATH=" + linkSystemTools(t), "SHELL=/bin/sh", "GORACE=atexit_sleep_ms=0"}
 	for name, states := range workflows {
 		d.write(".awf/workflows/"+name+".yaml", "name: "+name+"\nstates:\n  initial: first\n  done: {type: terminal}\n  "+states+"\n")
@@ -34,54 +34,54 @@ func newDesk(t *testing.T, workflows map[string]string) *desk {
 	return d
 }
 
-func (d *desk) write(name, text string) {
+func (d *sandbox) write(name, text string) {
 	require.NoError(d, os.MkdirAll(filepath.Dir(filepath.Join(d.dir, name)), 0o700))
 	require.NoError(d, os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600))
 }
 
-func (d *desk) read(name string) string {
+func (d *sandbox) read(name string) string {
 	text, _ := os.ReadFile(filepath.Join(d.dir, name))
 	return string(text)
 }
 
-func (d *desk) command(args ...string) *exec.Cmd {
+func (d *sandbox) command(args ...string) *exec.Cmd {
 	command := exec.CommandContext(d.Context(), "awf", args...)
 	command.Dir, command.Env, command.SysProcAttr = d.dir, d.environ, &syscall.SysProcAttr{Setpgid: true}
 	return command
 }
 
 // awf runs a command that must exit with this status, and returns all that it printed.
-func (d *desk) awf(status int, args ...string) string {
+func (d *sandbox) awf(status int, args ...string) string {
 	command := d.command(args...)
 	output, _ := command.CombinedOutput()
 	require.Equal(d, status, command.ProcessState.ExitCode(), "awf %v: %s", args, output)
 	return string(output)
 }
 
-func (d *desk) journals() []string {
+func (d *sandbox) journals() []string {
 	paths, _ := filepath.Glob(d.dir + "/.local/share/awf/runs/*/*.jsonl")
 	return paths
 }
 
-func (d *desk) until(what string, holds func() bool) {
-	require.Eventually(d, holds, patience, 5*time.Millisecond, what)
+func (d *sandbox) until(what string, holds func() bool) {
+	require.Eventually(d, holds, waitLimit, 5*time.Millisecond, what)
 }
 
 // window is an editor with its own awf acp serve.
 type window struct {
-	*desk
+	*sandbox
 	server *exec.Cmd
 	in     io.WriteCloser
 	out    *bufio.Scanner
 }
 
-func (d *desk) openWindow() *window {
-	w := &window{desk: d, server: d.command("acp", "serve")}
+func (d *sandbox) openWindow() *window {
+	w := &window{sandbox: d, server: d.command("acp", "serve")}
 	w.in, _ = w.server.StdinPipe()
 	out, _ := w.server.StdoutPipe()
 	w.out = bufio.NewScanner(out)
 	require.NoError(d, w.server.Start())
-	timeout := time.AfterFunc(patience, w.kill)
+	timeout := time.AfterFunc(waitLimit, w.kill)
 	d.Cleanup(func() { _, _, _ = w.in.Close(), w.server.Wait(), timeout.Stop() })
 	w.call("initialize", `{"protocolVersion":1}`)
 	return w
@@ -144,7 +144,7 @@ const (
 
 func TestARunMovesBetweenEditorAndTerminal(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"talk": talking, "ship": `first: {type: step, command: "echo first >> ran", on_success: ship}
+	d := newSandbox(t, map[string]string{"talk": talking, "ship": `first: {type: step, command: "echo first >> ran", on_success: ship}
   ship: {type: step, approve: "Ship?", command: "echo ship >> ran", on_success: done}`})
 	w := d.openWindow()
 	session := w.newSession()
@@ -165,7 +165,7 @@ func TestARunMovesBetweenEditorAndTerminal(t *testing.T) {
 
 func TestAThreadComesBackAfterItsServerIsKilled(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"talk": talking, "hang": hanging})
+	d := newSandbox(t, map[string]string{"talk": talking, "hang": hanging})
 	w := d.openWindow()
 	parked, running, unused := w.newSession(), w.newSession(), w.newSession()
 	w.prompt(parked, "/talk", "parked")
@@ -193,7 +193,7 @@ func TestAThreadComesBackAfterItsServerIsKilled(t *testing.T) {
 
 func TestCancelStopsOneRunOfAServerAndNoOther(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"hang": hanging, "other": `first: {type: step, command: "touch other; until test -e go; do sleep 0.02; done", on_success: done}`})
+	d := newSandbox(t, map[string]string{"hang": hanging, "other": `first: {type: step, command: "touch other; until test -e go; do sleep 0.02; done", on_success: done}`})
 	w := d.openWindow()
 	first, second := w.newSession(), w.newSession()
 	w.begin(first, "/hang")
@@ -211,7 +211,7 @@ func TestCancelStopsOneRunOfAServerAndNoOther(t *testing.T) {
 
 func TestTwoServersShareAThread(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"quick": `first: {type: step, command: "true", on_success: done}`})
+	d := newSandbox(t, map[string]string{"quick": `first: {type: step, command: "true", on_success: done}`})
 	one, two := d.openWindow(), d.openWindow()
 	session := one.newSession()
 	one.prompt(session, "/quick", "completed")
@@ -228,7 +228,7 @@ func TestTwoServersShareAThread(t *testing.T) {
 
 func TestTwentyRunsAtOnceAreAllRecorded(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"meet": `first: {type: step, command: "echo >> here; until test $(wc -l < here) = 20; do sleep 0.2; done", on_success: done}`})
+	d := newSandbox(t, map[string]string{"meet": `first: {type: step, command: "echo >> here; until test $(wc -l < here) = 20; do sleep 0.2; done", on_success: done}`})
 	var runs []*exec.Cmd
 	for i := range 20 {
 		runs = append(runs, d.command("run", "meet"))
@@ -248,7 +248,7 @@ func TestNoStepOrAgentOutlivesTheServer(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			d := newDesk(t, map[string]string{"both": `first: {type: parallel, parallel: [step, agent], on_success: done}
+			d := newSandbox(t, map[string]string{"both": `first: {type: parallel, parallel: [step, agent], on_success: done}
   step: {type: step, command: "sleep 600 & echo $$ $! >> pids; wait"}
   agent: {type: agent, provider: parent, prompt: "@sleep 10m"}`})
 			self, err := exec.LookPath("awf")
@@ -271,7 +271,7 @@ func TestNoStepOrAgentOutlivesTheServer(t *testing.T) {
 
 func TestATornDamagedOrNewerJournal(t *testing.T) {
 	t.Parallel()
-	d := newDesk(t, map[string]string{"check": `first: {type: step, command: "echo first >> ran", on_success: check}
+	d := newSandbox(t, map[string]string{"check": `first: {type: step, command: "echo first >> ran", on_success: check}
   check: {type: step, command: "test -e go", on_success: done}`})
 	d.awf(3, "run", "check")
 	path, _ := filepath.Rel(d.dir, d.journals()[0])

@@ -33,5 +33,5 @@ func echoServer() {
 	if err := os.WriteFile(os.Args[1], []byte(server.URL+"\n"), 0o600); err != nil {
 		log.Fatal(err)
 	}
-	time.Sleep(patience)
+	time.Sleep(waitLimit)
 }

@@ -22,7 +22,7 @@ import (
 
 var kills = flag.Int("kills", 200, "how often to kill awf")
 
-// In these states MARK stands for the name of a file that each effect leaves: its state, its iteration and awf's life.
+// In these states MARK stands for the name of a file that each effect leaves: its state, its iteration and the number of the execution.
 const (
 	killedStates = `
   plain: {type: step, command: ': > MARK; echo one', approve: true, hooks: {pre: [{command: ': > MARK-pre'}], post: [{command: ': > MARK-post'}]}, NEXT}
@@ -51,7 +51,7 @@ func withMarks(states string) string {
 	var marked strings.Builder
 	for line := range strings.Lines(states) {
 		state, _, _ := strings.Cut(strings.TrimSpace(line), ":")
-		marked.WriteString(strings.ReplaceAll(line, "MARK", "marks/{{.env.LIFE}}."+state))
+		marked.WriteString(strings.ReplaceAll(line, "MARK", "marks/{{.env.EXECUTION}}."+state))
 	}
 	return marked.String()
 }
@@ -66,14 +66,14 @@ func shuffledStates(random *rand.Rand) string {
 	return withMarks("first: {type: step, command: 'mkdir -p marks', on_success: " + next + "}" + text)
 }
 
-// markOf returns what follows the life in the name of a step's file.
+// markOf returns what follows the execution in the name of a step's file.
 func markOf(path string) string {
 	parts := regexp.MustCompile(`^(?:\w+\[(\d)\]/)?(?:\w+/)*(\w+)(?:~\d)?(?::(\w+)\.1)?$`).FindStringSubmatch(path)
 	return strings.TrimSuffix(parts[2]+parts[1]+"-"+parts[3], "-")
 }
 
-// finishes reads the desk's one journal, and adds this life to finishedIn for each step that has newly finished.
-func (d *desk) finishes(life int, finishedIn map[string]int) (started, completed bool) {
+// recordFinishedSteps reads the sandbox's one journal, and adds this execution to finishedIn for each step that has newly finished.
+func (d *sandbox) recordFinishedSteps(execution int, finishedIn map[string]int) (started, completed bool) {
 	finished := map[string]bool{}
 	for _, journal := range d.journals() {
 		text, _ := os.ReadFile(journal)
@@ -81,8 +81,9 @@ func (d *desk) finishes(life int, finishedIn map[string]int) (started, completed
 			event := gjson.Parse(line)
 			path, kind := event.Get("path").Str, event.Get("kind").Str
 			require.False(d, kind == "step_started" && finished[path], "%s starts after it has finished", path)
-			if finished[path] = finished[path] || kind == "step_finished"; finished[path] && finishedIn[path] == 0 {
-				finishedIn[path] = life
+			finished[path] = finished[path] || kind == "step_finished"
+			if finished[path] && finishedIn[path] == 0 {
+				finishedIn[path] = execution
 			}
 			started, completed = true, event.Get("outcome.status").Str == "completed"
 		}
@@ -90,37 +91,39 @@ func (d *desk) finishes(life int, finishedIn map[string]int) (started, completed
 	return started, completed
 }
 
-// survive takes a run to its end, killing each life at a moment, and returns how many were killed.
-func (d *desk) survive(moment func() time.Duration) (killed int) {
+// finishDespiteKills takes a run to its end, killing each execution at a moment, and returns how many were killed.
+func (d *sandbox) finishDespiteKills(moment func() time.Duration) (killed int) {
 	finishedIn := map[string]int{}
-	for life, started, completed := 1, false, false; !completed; life++ {
+	for execution, started, completed := 1, false, false; !completed; execution++ {
 		command := d.command("run", "main", "--yes")
 		if started {
 			command = d.command("resume", "--yes")
 		}
 		var output strings.Builder
-		command.Env, command.Stdout, command.Stderr = append(command.Env, fmt.Sprint("LIFE=", life)), &output, &output
+		command.Env = append(command.Env, fmt.Sprint("EXECUTION=", execution))
+		command.Stdout, command.Stderr = &output, &output
 		require.NoError(d, command.Start())
 		timer := time.AfterFunc(moment(), func() { _ = command.Process.Kill() })
 		err := command.Wait()
-		if timer.Stop(); command.ProcessState.Sys().(syscall.WaitStatus).Signaled() {
+		timer.Stop()
+		if command.ProcessState.Sys().(syscall.WaitStatus).Signaled() {
 			killed++
 		} else {
 			require.NoError(d, err, output.String())
 		}
-		started, completed = d.finishes(life, finishedIn)
+		started, completed = d.recordFinishedSteps(execution, finishedIn)
 	}
 
-	lastLife := map[string]int{}
-	for path, life := range finishedIn {
-		lastLife[markOf(path)] = max(lastLife[markOf(path)], life)
+	lastExecution := map[string]int{}
+	for path, execution := range finishedIn {
+		lastExecution[markOf(path)] = max(lastExecution[markOf(path)], execution)
 	}
 	files, _ := filepath.Glob(d.dir + "/marks/*")
 	effects := map[string]bool{}
 	for _, file := range files {
 		number, mark, _ := strings.Cut(filepath.Base(file), ".")
-		life, _ := strconv.Atoi(number)
-		assert.LessOrEqual(d, life, lastLife[mark], "%s ran after its finish was journaled", mark)
+		execution, _ := strconv.Atoi(number)
+		assert.LessOrEqual(d, execution, lastExecution[mark], "%s ran after its finish was journaled", mark)
 		effects[mark] = true
 	}
 	assert.Len(d, effects, 23)
@@ -131,31 +134,33 @@ func TestKillingAwfAtRandomMomentsLosesNoFinishedStep(t *testing.T) {
 	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	finish := func(moment func() time.Duration) (result string, killed int) {
-		d := newDesk(t, map[string]string{"main": shuffledStates(random), "callee": withMarks(killedCallee)})
+		d := newSandbox(t, map[string]string{"main": shuffledStates(random), "callee": withMarks(killedCallee)})
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header()["Date"] = nil
 			assert.NoError(t, os.WriteFile(filepath.Join(d.dir, r.URL.Path), nil, 0o600))
 		}))
 		defer server.Close()
 		d.environ = append(d.environ, "SERVER="+server.URL)
-		killed = d.survive(moment)
+		killed = d.finishDespiteKills(moment)
 		return d.read("result"), killed
 	}
 	begun := time.Now()
-	want, _ := finish(func() time.Duration { return patience })
+	want, _ := finish(func() time.Duration { return waitLimit })
 	require.Contains(t, want, "call completed 0 in 2 too;")
 	span, total, runs := time.Since(begun)/3, 0, 0
 	for ; total < *kills; runs++ {
-		lives := 0
+		executions := 0
 		got, killed := finish(func() time.Duration {
-			if lives++; total+lives > *kills {
-				return patience
+			executions++
+			if total+executions > *kills {
+				return waitLimit
 			}
-			// The span grows with each life, so that a run ends even on a machine that has slowed down.
-			return time.Duration(random.Int64N(int64(span) * int64(lives+4) / 5))
+			// The span grows with each execution, so that a run ends even on a machine that has slowed down.
+			return time.Duration(random.Int64N(int64(span) * int64(executions+4) / 5))
 		})
 		require.Equal(t, want, got)
-		if total += killed; killed == 0 {
+		total += killed
+		if killed == 0 {
 			span /= 2
 		}
 	}

@@ -55,20 +55,20 @@ while read -r frame; do
 done
 `
 
-// scatterers holds the keys of a state that runs scatterScript, by what runs it.
-var scatterers = map[string]string{
+// scatterStates holds the keys of a state that runs scatterScript, by what runs it.
+var scatterStates = map[string]string{
 	"step":      "type: step, command: sh scatter.sh",
 	"hook":      "type: step, command: 'true', hooks: {pre: [{command: sh scatter.sh}]}",
 	"agent":     "type: agent, provider: scatter, prompt: go",
 	"operation": "type: operation, operation: notify.send, inputs: {backend: desktop, message: hi}",
 }
 
-func newScatterDesk(t *testing.T, states string) *desk {
+func newScatterSandbox(t *testing.T, states string) *sandbox {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux can follow a daemon")
 	}
 	t.Parallel()
-	d := newDesk(t, map[string]string{"w": states})
+	d := newSandbox(t, map[string]string{"w": states})
 	d.write("scatter.sh", scatterScript)
 	d.write("agent.sh", scatterAgent)
 	d.write(".awf/config.yaml", "agents:\n  scatter: {command: [sh, agent.sh]}\n")
@@ -93,7 +93,7 @@ func processStatus(pid, field string) string {
 }
 
 // jobsIn counts the scattered jobs that are in one of some states, given by their letters.
-func (d *desk) jobsIn(states string) (count int) {
+func (d *sandbox) jobsIn(states string) (count int) {
 	for pid := range strings.FieldsSeq(d.read("pids")) {
 		if state := processStatus(pid, "State"); state != "" && strings.Contains(states, state[:1]) {
 			count++
@@ -102,28 +102,28 @@ func (d *desk) jobsIn(states string) (count int) {
 	return count
 }
 
-func (d *desk) livingJobs() int { return d.jobsIn("RSDT") }
+func (d *sandbox) livingJobs() int { return d.jobsIn("RSDT") }
 
-func (d *desk) awaitJobs() {
+func (d *sandbox) awaitJobs() {
 	d.until("the jobs start", func() bool { return d.livingJobs() == scatteredJobs })
 }
 
-func (d *desk) startRun() *exec.Cmd {
+func (d *sandbox) startRun() *exec.Cmd {
 	run := d.command("run", "w")
 	require.NoError(d, run.Start())
 	return run
 }
 
-func (d *desk) assertNoJobOutlivedItsState() {
+func (d *sandbox) assertNoJobOutlivedItsState() {
 	assert.FileExists(d, filepath.Join(d.dir, "survivors"))
 	assert.Empty(d, d.read("survivors"))
 }
 
 func TestACancelEndsAllThatAStateStarted(t *testing.T) {
-	for kind, keys := range scatterers {
+	for kind, keys := range scatterStates {
 		states := "first: {" + keys + ", on_success: done}"
 		t.Run(kind+" on Ctrl-C", func(t *testing.T) {
-			d := newScatterDesk(t, states)
+			d := newScatterSandbox(t, states)
 			run := d.startRun()
 			d.awaitJobs()
 			require.NoError(t, syscall.Kill(-run.Process.Pid, syscall.SIGINT))
@@ -131,7 +131,7 @@ func TestACancelEndsAllThatAStateStarted(t *testing.T) {
 			assert.Zero(t, d.livingJobs())
 		})
 		t.Run(kind+" on awf cancel", func(t *testing.T) {
-			d := newScatterDesk(t, states)
+			d := newScatterSandbox(t, states)
 			run := d.startRun()
 			d.awaitJobs()
 			d.awf(0, "cancel")
@@ -139,14 +139,14 @@ func TestACancelEndsAllThatAStateStarted(t *testing.T) {
 			assert.EqualError(t, run.Wait(), "exit status 130")
 		})
 		t.Run(kind+" on an editor's stop", func(t *testing.T) {
-			d := newScatterDesk(t, states)
+			d := newScatterSandbox(t, states)
 			w := d.openWindow()
 			w.send("new", "session/new", fmt.Sprintf(`{"cwd":%q,"mcpServers":[]}`, d.dir))
 			opened, _ := w.response()
 			session := opened.Get("result.sessionId").Str
 			w.send("prompt", "session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":[{"type":"text","text":"/w"}]}`, session))
 			go func() {
-				if assert.Eventually(t, func() bool { return d.livingJobs() == scatteredJobs }, patience, 5*time.Millisecond) {
+				if assert.Eventually(t, func() bool { return d.livingJobs() == scatteredJobs }, waitLimit, 5*time.Millisecond) {
 					fmt.Fprintf(w.in, `{"jsonrpc":"2.0","method":"session/cancel","params":{"sessionId":%q}}`+"\n", session)
 				}
 			}()
@@ -158,9 +158,9 @@ func TestACancelEndsAllThatAStateStarted(t *testing.T) {
 }
 
 func TestTheNextStateNeverRunsBesideOneThatTimedOut(t *testing.T) {
-	for kind, keys := range scatterers {
+	for kind, keys := range scatterStates {
 		t.Run(kind, func(t *testing.T) {
-			d := newScatterDesk(t, "first: {"+keys+", timeout: 3, on_success: done, on_failure: look}\n"+
+			d := newScatterSandbox(t, "first: {"+keys+", timeout: 3, on_success: done, on_failure: look}\n"+
 				"  look: {type: step, command: 'touch pids; sh scatter.sh', on_success: done}")
 			d.awf(0, "run", "w")
 			d.assertNoJobOutlivedItsState()
@@ -169,9 +169,9 @@ func TestTheNextStateNeverRunsBesideOneThatTimedOut(t *testing.T) {
 }
 
 func TestAResumeNeverRunsBesideWhatAKilledAwfLeft(t *testing.T) {
-	for kind, keys := range scatterers {
+	for kind, keys := range scatterStates {
 		t.Run(kind, func(t *testing.T) {
-			d := newScatterDesk(t, "first: {"+keys+", on_success: done}")
+			d := newScatterSandbox(t, "first: {"+keys+", on_success: done}")
 			d.write("stubborn", "")
 			run := d.startRun()
 			d.awaitJobs()
@@ -184,7 +184,7 @@ func TestAResumeNeverRunsBesideWhatAKilledAwfLeft(t *testing.T) {
 }
 
 func TestAResumeEndsWhatIsLeftWhenTheWatcherWasKilledToo(t *testing.T) {
-	d := newScatterDesk(t, "first: {"+scatterers["step"]+", on_success: done}")
+	d := newScatterSandbox(t, "first: {"+scatterStates["step"]+", on_success: done}")
 	run := d.startRun()
 	d.awaitJobs()
 	commandLines, _ := filepath.Glob("/proc/[0-9]*/cmdline")
@@ -204,8 +204,8 @@ func TestAResumeEndsWhatIsLeftWhenTheWatcherWasKilledToo(t *testing.T) {
 }
 
 func TestWhatAFinishedStepLeftOutlivesAKillAndCanWrite(t *testing.T) {
-	d := newScatterDesk(t, `first: {type: step, command: 'sh server.sh &', on_success: next}
-  next: {`+scatterers["step"]+", on_success: done}")
+	d := newScatterSandbox(t, `first: {type: step, command: 'sh server.sh &', on_success: next}
+  next: {`+scatterStates["step"]+", on_success: done}")
 	d.write("server.sh", `while [ ! -e go ] && [ -e server.sh ]; do sleep 0.05; done; echo log && echo log >&2 && echo yes > served`)
 	run := d.startRun()
 	d.awaitJobs()
@@ -218,7 +218,7 @@ func TestWhatAFinishedStepLeftOutlivesAKillAndCanWrite(t *testing.T) {
 
 func TestCtrlZStopsTheStepsAndTheirClock(t *testing.T) {
 	const limit = 4 * time.Second
-	d := newScatterDesk(t, "first: {type: step, command: 'sh scatter.sh & until [ -e go ]; do sleep 0.02; done; kill $(cat pids)', timeout: "+limit.String()+", on_success: done}")
+	d := newScatterSandbox(t, "first: {type: step, command: 'sh scatter.sh & until [ -e go ]; do sleep 0.02; done; kill $(cat pids)', timeout: "+limit.String()+", on_success: done}")
 	run := d.startRun()
 	d.awaitJobs()
 	require.NoError(t, syscall.Kill(-run.Process.Pid, syscall.SIGTSTP))
@@ -232,7 +232,7 @@ func TestCtrlZStopsTheStepsAndTheirClock(t *testing.T) {
 
 func TestAStepThatExitedWhileAwfWasStoppedIsNoTimeout(t *testing.T) {
 	const limit = 2 * time.Second
-	d := newScatterDesk(t, "first: {type: step, command: 'echo $$ > pids; kill -STOP $PPID', timeout: "+limit.String()+", on_success: done}")
+	d := newScatterSandbox(t, "first: {type: step, command: 'echo $$ > pids; kill -STOP $PPID', timeout: "+limit.String()+", on_success: done}")
 	run := d.startRun()
 	d.until("the step exits", func() bool { return d.read("pids") != "" && d.livingJobs() == 0 })
 	time.Sleep(limit)
@@ -241,7 +241,7 @@ func TestAStepThatExitedWhileAwfWasStoppedIsNoTimeout(t *testing.T) {
 }
 
 func TestCancelSaysWhatItWaitsFor(t *testing.T) {
-	d := newScatterDesk(t, "first: {"+scatterers["step"]+", on_success: done}")
+	d := newScatterSandbox(t, "first: {"+scatterStates["step"]+", on_success: done}")
 	run := d.startRun()
 	d.awaitJobs()
 	require.NoError(t, run.Process.Signal(syscall.SIGSTOP))
@@ -266,7 +266,7 @@ func TestAHundredBranchesRunWithFewOpenFiles(t *testing.T) {
 		names = append(names, fmt.Sprint("b", i))
 		fmt.Fprintf(&states, "  b%d: {type: step, command: 'seq 9000; seq 9000 >&2; sleep 1; echo >> ran'}\n", i)
 	}
-	d := newDesk(t, map[string]string{"w": "first: {type: parallel, parallel: [" + strings.Join(names, ", ") + "], on_success: done}\n" + states.String()})
+	d := newSandbox(t, map[string]string{"w": "first: {type: parallel, parallel: [" + strings.Join(names, ", ") + "], on_success: done}\n" + states.String()})
 	run := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 256; exec "$0" run w -q`, d.command().Path)
 	run.Dir, run.Env = d.dir, d.environ
 	output, err := run.CombinedOutput()
@@ -279,7 +279,7 @@ func TestAStepMeansTheSameForAUserOfZsh(t *testing.T) {
 	if err != nil {
 		t.Skip("zsh is not installed")
 	}
-	d := newDesk(t, map[string]string{"w": `first: {type: step, script_file: plain.sh, on_success: asked}
+	d := newSandbox(t, map[string]string{"w": `first: {type: step, script_file: plain.sh, on_success: asked}
   asked: {type: step, script_file: asked.zsh, on_success: done}`})
 	d.write(".awf/workflows/plain.sh", `files='a b'; path=x; rm -f *.tmp && for f in $files; do echo "$f\n"; done > out`)
 	d.write(".awf/workflows/asked.zsh", "#!"+zsh+"\necho ${ZSH_VERSION:+zsh} >> out")

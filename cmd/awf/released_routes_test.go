@@ -12,7 +12,7 @@ import (
 
 func TestTheRoutesThatTheReleasedVersionTookStayTaken(t *testing.T) {
 	const fixture = "testdata/routes-0.11.0"
-	d := newDesk(t, nil)
+	d := newSandbox(t, nil)
 	require.NoError(t, os.CopyFS(d.dir, os.DirFS(fixture+"/project")))
 	require.NoError(t, os.CopyFS(filepath.Join(d.dir, releasedStorage), os.DirFS(fixture+"/storage")))
 	d.adoptRecords()

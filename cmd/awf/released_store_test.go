@@ -19,9 +19,9 @@ const (
 	releasedStorage = ".local/share/awf"
 )
 
-// newReleasedDesk returns a copy of the fixture, and the ids of its runs and its thread by the names in record.sh.
-func newReleasedDesk(t *testing.T) (*desk, map[string]string) {
-	d := newDesk(t, nil)
+// newReleasedSandbox returns a copy of the fixture, and the ids of its runs and its thread by the names in record.sh.
+func newReleasedSandbox(t *testing.T) (*sandbox, map[string]string) {
+	d := newSandbox(t, nil)
 	require.NoError(t, os.CopyFS(d.dir, os.DirFS(releasedFixture+"/project")))
 	require.NoError(t, os.CopyFS(filepath.Join(d.dir, releasedStorage), os.DirFS(releasedFixture+"/storage")))
 	list, err := os.ReadFile(releasedFixture + "/ids")
@@ -34,8 +34,8 @@ func newReleasedDesk(t *testing.T) (*desk, map[string]string) {
 	return d, ids
 }
 
-// adoptRecords makes the records name the desk's directory, as if the released awf had run there.
-func (d *desk) adoptRecords() {
+// adoptRecords makes the records name the sandbox's directory, as if the released awf had run there.
+func (d *sandbox) adoptRecords() {
 	paths, err := filepath.Glob(filepath.Join(d.dir, releasedStorage, "*/*/*.jsonl"))
 	require.NoError(d, err)
 	for _, path := range paths {
@@ -45,7 +45,7 @@ func (d *desk) adoptRecords() {
 }
 
 func TestTheRunsOfTheReleasedVersionAreListedWithTheirLogs(t *testing.T) {
-	d, ids := newReleasedDesk(t)
+	d, ids := newReleasedSandbox(t)
 	history := d.awf(0, "history", "-f", "json")
 	for _, status := range []string{"completed", "failed", "parked", "interrupted"} {
 		assert.Equal(t, status, gjson.Get(history, `#(id=="`+ids[status]+`").status`).Str)
@@ -62,7 +62,7 @@ func TestTheRunsOfTheReleasedVersionGoOnWhereTheyStood(t *testing.T) {
 	const rest = "compile b\nlint c\nfetch c\ncompile c\nship\n"
 	for status, ran := range map[string]string{"failed": rest, "interrupted": rest, "parked": "ship\n"} {
 		for _, isMoved := range []bool{false, true} {
-			d, ids := newReleasedDesk(t)
+			d, ids := newReleasedSandbox(t)
 			args := []string{"resume", ids[status], "--yes"}
 			if status == "parked" {
 				args = []string{"answer", ids[status], "yes"}
@@ -85,7 +85,7 @@ func TestTheRunsOfTheReleasedVersionGoOnWhereTheyStood(t *testing.T) {
 }
 
 func TestAThreadOfTheReleasedVersionIsShownAndTakesItsAnswer(t *testing.T) {
-	d, ids := newReleasedDesk(t)
+	d, ids := newReleasedSandbox(t)
 	d.adoptRecords()
 	w := d.openWindow()
 	listed, _ := w.call("session/list", "{}")

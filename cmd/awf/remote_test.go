@@ -31,8 +31,8 @@ var remoteWorkflows = map[string]string{
 	"leak": `first: {type: step, command: "echo env=$AWF_TOKEN.; cat $HOME/.local/share/awf/token", on_success: done}`,
 }
 
-// buildMachine is awf on a port, behind a relay that can cut every connection.
-type buildMachine struct {
+// remoteServer is awf on a port, behind a relay that can cut every connection.
+type remoteServer struct {
 	*testing.T
 	dir     string
 	environ []string
@@ -48,10 +48,10 @@ type buildMachine struct {
 	sockets []net.Conn
 }
 
-func newBuildMachine(t *testing.T, refill func() int64) *buildMachine {
+func newBuildMachine(t *testing.T, refill func() int64) *remoteServer {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	m := &buildMachine{T: t, dir: home + "/project", refill: refill}
+	m := &remoteServer{T: t, dir: home + "/project", refill: refill}
 	m.environ = []string{"HOME=" + home, "PATH=" + linkSystemTools(t), "SHELL=/bin/sh", "GORACE=atexit_sleep_ms=0"}
 	require.NoError(t, os.MkdirAll(m.dir+"/.awf/workflows", 0o700))
 	for name, states := range remoteWorkflows {
@@ -69,13 +69,13 @@ func newBuildMachine(t *testing.T, refill func() int64) *buildMachine {
 
 func never() int64 { return 1 << 60 }
 
-func (m *buildMachine) awf(args ...string) *exec.Cmd {
+func (m *remoteServer) awf(args ...string) *exec.Cmd {
 	cmd := exec.Command("awf", args...)
 	cmd.Dir, cmd.Env = m.dir, m.environ
 	return cmd
 }
 
-func (m *buildMachine) start(flags ...string) {
+func (m *remoteServer) start(flags ...string) {
 	m.server = m.awf(append([]string{"acp", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	stderr, _ := m.server.StderrPipe()
 	require.NoError(m, m.server.Start())
@@ -93,14 +93,15 @@ func (m *buildMachine) start(flags ...string) {
 }
 
 // cut ends every connection. If lasting is set, no new one gets through until the next start or mend.
-func (m *buildMachine) cut(lasting bool) (mend func()) {
+func (m *remoteServer) cut(lasting bool) (mend func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, socket := range m.sockets {
 		_ = socket.Close()
 	}
 	address := m.address
-	if m.sockets = nil; lasting {
+	m.sockets = nil
+	if lasting {
 		m.address = ""
 	}
 	return func() {
@@ -110,13 +111,13 @@ func (m *buildMachine) cut(lasting bool) (mend func()) {
 	}
 }
 
-func (m *buildMachine) stop(signal syscall.Signal) {
+func (m *remoteServer) stop(signal syscall.Signal) {
 	_ = m.server.Process.Signal(signal)
 	_ = m.server.Wait()
 	m.cut(true)
 }
 
-func (m *buildMachine) forward() {
+func (m *remoteServer) forward() {
 	for {
 		near, err := m.relay.Accept()
 		if err != nil {
@@ -134,7 +135,7 @@ func (m *buildMachine) forward() {
 	}
 }
 
-func (m *buildMachine) pump(from, to net.Conn) {
+func (m *remoteServer) pump(from, to net.Conn) {
 	defer to.Close()
 	for piece := make([]byte, 100); ; {
 		n, err := from.Read(piece)
@@ -149,8 +150,8 @@ func (m *buildMachine) pump(from, to net.Conn) {
 	}
 }
 
-// laptop is an editor on awf acp connect. It approves everything.
-type laptop struct {
+// remoteEditor is an editor on awf acp connect. It approves everything.
+type remoteEditor struct {
 	*testing.T
 	in      io.Writer
 	out     *bufio.Scanner
@@ -160,40 +161,40 @@ type laptop struct {
 	states map[string]string
 }
 
-func (m *buildMachine) connect(scheme string) *laptop {
+func (m *remoteServer) connect(scheme string) *remoteEditor {
 	cmd := m.awf("acp", "connect", scheme+"://"+m.relay.Addr().String(), "--cwd", m.dir)
 	cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
 	require.NoError(m, cmd.Start())
-	timeout := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	timeout := time.AfterFunc(waitLimit, func() { _ = cmd.Process.Kill() })
 	m.Cleanup(func() { _ = in.Close(); assert.NoError(m, cmd.Wait()); timeout.Stop() })
-	l := &laptop{T: m.T, in: in, out: bufio.NewScanner(out), states: map[string]string{}}
+	l := &remoteEditor{T: m.T, in: in, out: bufio.NewScanner(out), states: map[string]string{}}
 	l.call("initialize", `{"protocolVersion":1,"clientCapabilities":{"_meta":{"terminal_output":true}}}`)
-	l.session = l.call("session/new", `{"cwd":"/laptop","mcpServers":[]}`).Get("result.sessionId").Str
+	l.session = l.call("session/new", `{"cwd":"/remoteEditor","mcpServers":[]}`).Get("result.sessionId").Str
 	return l
 }
 
-func (l *laptop) send(members string) {
+func (l *remoteEditor) send(members string) {
 	fmt.Fprintf(l.in, `{"jsonrpc":"2.0",%s}`+"\n", strings.ReplaceAll(members, "$S", l.session))
 }
 
-func (l *laptop) call(method, params string) gjson.Result {
+func (l *remoteEditor) call(method, params string) gjson.Result {
 	l.send(fmt.Sprintf(`"id":"mine","method":%q,"params":%s`, method, params))
 	return l.until(`"id":"mine"`)
 }
 
-func (l *laptop) begin(text string) {
+func (l *remoteEditor) begin(text string) {
 	l.send(fmt.Sprintf(`"id":"mine","method":"session/prompt","params":{"sessionId":"$S","prompt":[{"type":"text","text":%q}]}`, text))
 }
 
 // ending returns the pending prompt's stop reason and its run's status.
-func (l *laptop) ending() string {
+func (l *remoteEditor) ending() string {
 	response := l.until(`"id":"mine"`)
 	return response.Get("result.stopReason").Str + " " + response.Get("result._meta.awf.status").Str + response.Get("error").Raw
 }
 
-func (l *laptop) until(text string) gjson.Result {
+func (l *remoteEditor) until(text string) gjson.Result {
 	varying := regexp.MustCompile(`\b[0-9a-f]{8}\b|[0-9.]+ ?m?s\b`)
 	for l.out.Scan() {
 		frame := gjson.Parse(l.out.Text())
@@ -225,7 +226,7 @@ func (l *laptop) until(text string) gjson.Result {
 
 func TestAnEditorSeesTheSameThreadHoweverOftenItsLinkDrops(t *testing.T) {
 	t.Parallel()
-	watch := func(m *buildMachine, l *laptop) (string, map[string]string) {
+	watch := func(m *remoteServer, l *remoteEditor) (string, map[string]string) {
 		for range 3 {
 			l.begin("/long")
 			require.Equal(m, "end_turn completed", l.ending())
@@ -302,8 +303,8 @@ func TestAnUnusedSessionKeepsItsIDAndModeAcrossARestart(t *testing.T) {
 	m.start()
 	assert.Equal(t, "end_turn ", l.ending())
 	assert.NoFileExists(t, m.dir+"/ran")
-	listed := l.call("session/list", `{"cwd":"/laptop"}`)
-	assert.Equal(t, `[["`+l.session+`"],["/laptop"]]`, listed.Get("result.[sessions.#.sessionId,sessions.#.cwd]").Raw)
+	listed := l.call("session/list", `{"cwd":"/remoteEditor"}`)
+	assert.Equal(t, `[["`+l.session+`"],["/remoteEditor"]]`, listed.Get("result.[sessions.#.sessionId,sessions.#.cwd]").Raw)
 }
 
 func TestStepsNeitherGetNorShowTheToken(t *testing.T) {
@@ -323,7 +324,7 @@ func TestRemoteSessionsStayUnderTheRoot(t *testing.T) {
 		cmd := m.awf("acp", "connect", "http://"+m.relay.Addr().String(), "--cwd", m.dir+dir)
 		cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
-			{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/laptop"}}`)
+			{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/remoteEditor"}}`)
 		out, err := cmd.Output()
 		require.NoError(t, err)
 		assert.Contains(t, string(out), map[bool]string{true: `"sessionId"`, false: "under the server's root"}[admitted], dir)

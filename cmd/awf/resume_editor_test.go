@@ -12,10 +12,10 @@ import (
 )
 
 // latestRun returns the id of the latest run of any project.
-func (d *desk) latestRun() string { return strings.TrimSpace(d.awf(0, "history", "-q", "-n", "1")) }
+func (d *sandbox) latestRun() string { return strings.TrimSpace(d.awf(0, "history", "-q", "-n", "1")) }
 
 func TestAnInputAndAMessageThatAnEditorLeftOpenAreAnsweredInATerminal(t *testing.T) {
-	d := newDesk(t, map[string]string{
+	d := newSandbox(t, map[string]string{
 		"talk": "first: {type: agent, provider: mock, mode: conversation, prompt: 'Plan {{.inputs.size}}', on_success: last}\n" +
 			"  last: {type: step, command: 'echo {{.inputs.size}} {{.states.first.Output}} > out', on_success: done}\n" +
 			"inputs: [{name: size, type: integer, required: true}]",
@@ -36,10 +36,10 @@ func TestAnEditorResumesAnEditedRunOfAMovedProject(t *testing.T) {
 	const states = "first: {type: step, command: echo v1 >> ran, on_success: each}\n" +
 		"  each: {type: for_each, items: [a, b], body: [work], on_complete: done}\n" +
 		"  work: {type: step, command: 'echo {{.loop.Item}} >> ran; test {{.loop.Item}} = a || test -e fixed'}"
-	old := newDesk(t, map[string]string{"main": states})
+	old := newSandbox(t, map[string]string{"main": states})
 	old.awf(3, "run", "main")
 	id := old.latestRun()
-	d := newDesk(t, map[string]string{"main": strings.Replace(states, "v1", "v2", 1)})
+	d := newSandbox(t, map[string]string{"main": strings.Replace(states, "v1", "v2", 1)})
 	require.NoError(t, os.Rename(filepath.Join(old.dir, ".local"), filepath.Join(d.dir, ".local")))
 	require.NoError(t, os.RemoveAll(old.dir))
 
@@ -57,7 +57,7 @@ func TestAnEditorResumesAnEditedRunOfAMovedProject(t *testing.T) {
 }
 
 func TestAnEditorResumesNoOlderRunInPlaceOfADamagedOne(t *testing.T) {
-	d := newDesk(t, map[string]string{"main": "first: {type: step, command: 'echo ran >> ran; false', on_success: done}"})
+	d := newSandbox(t, map[string]string{"main": "first: {type: step, command: 'echo ran >> ran; false', on_success: done}"})
 	d.awf(3, "run", "main")
 	w := d.openWindow()
 	session := w.newSession()

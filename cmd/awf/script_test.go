@@ -21,8 +21,8 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the files that a script compares with cmp")
 
-// patience is how long a script waits for something that must happen.
-const patience = 60 * time.Second
+// waitLimit is how long a script waits for something that must happen.
+const waitLimit = 60 * time.Second
 
 // programs are on every script's PATH. A test file may add its own from an init function.
 var programs = map[string]func(){"awf": main, "exits": exits}
@@ -90,7 +90,7 @@ func childFile(dir string, parent int) string {
 
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + strings.Join(args[1:], " "))
-	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(waitLimit); ; time.Sleep(5 * time.Millisecond) {
 		text, err := os.ReadFile(ts.MkAbs(args[0]))
 		if err == nil && pattern.Match(text) {
 			return

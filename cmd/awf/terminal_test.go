@@ -69,7 +69,7 @@ func (c *console) text() string {
 
 // answer waits until the terminal shows some text, and then types.
 func (c *console) answer(awaited, keys string) {
-	require.EventuallyWithT(c, func(t *assert.CollectT) { assert.Contains(t, c.text(), awaited) }, patience, 5*time.Millisecond)
+	require.EventuallyWithT(c, func(t *assert.CollectT) { assert.Contains(t, c.text(), awaited) }, waitLimit, 5*time.Millisecond)
 	_, err := c.tty.WriteString(keys)
 	require.NoError(c, err)
 }

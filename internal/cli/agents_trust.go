@@ -23,7 +23,8 @@ func (a *app) trustCommand() *cobra.Command {
 				return err
 			}
 			program := a.engine().TrustQuestion(name, &definition).Detail
-			printResult(a, map[string]string{"name": name, "command": program}, "", "Trusted "+display.Literal(name)+" in this project: "+program+"\n")
+			text := "Trusted " + display.Literal(name) + " in this project: " + program + "\n"
+			printResult(a, map[string]string{"name": name, "command": program}, "", text)
 			return nil
 		},
 	}

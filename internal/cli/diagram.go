@@ -93,7 +93,8 @@ func writeDiagram(ctx context.Context, graph *diagram.Graph, direction, language
 	case extension == "png" || extension == "svg" || extension == "pdf":
 		dot := exec.CommandContext(ctx, "dot", "-T"+extension)
 		if dot.Err != nil {
-			return domain.Errorf(domain.BadUsage, "a .%s file needs the dot command of Graphviz; install it, or write a .dot or .mmd file", extension)
+			return domain.Errorf(domain.BadUsage,
+				"a .%s file needs the dot command of Graphviz; install it, or write a .dot or .mmd file", extension)
 		}
 		dot.Stdin, dot.Stderr = strings.NewReader(text), os.Stderr
 		image, err := dot.Output()

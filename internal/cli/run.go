@@ -40,11 +40,12 @@ func (a *app) runCommand() *cobra.Command {
 	var step string
 	var mocks []string
 	command := &cobra.Command{
-		Use:     "run WORKFLOW",
-		Short:   "Run a workflow",
-		Long:    "Run a workflow, given by name, as pack/name or by the path of its file.\n--help after the name lists its inputs.",
-		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n  awf run release --step publish --mock states.build.Output=app.tgz",
-		Args:    oneWorkflow,
+		Use:   "run WORKFLOW",
+		Short: "Run a workflow",
+		Long:  "Run a workflow, given by name, as pack/name or by the path of its file.\n--help after the name lists its inputs.",
+		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n" +
+			"  awf run release --step publish --mock states.build.Output=app.tgz",
+		Args: oneWorkflow,
 		RunE: func(command *cobra.Command, args []string) error {
 			inputs, badInput := parseInputs(execution.inputs)
 			mocked, badMock := parsePairs("--mock", mocks, func(text string) string { return text })

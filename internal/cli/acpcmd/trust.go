@@ -22,7 +22,8 @@ func (t *target) askForTrust(cmd *cobra.Command, spec run.AgentSpec) error {
 	answer, err := terminal.Ask(cmd.Context(), os.Stderr, question)
 	switch {
 	case errors.Is(err, ports.ErrNoAnswer):
-		return domain.Errorf(domain.BadUsage, "%s was not started: this project's config says to run: %s\nTo allow that, run: awf agents trust %s",
+		return domain.Errorf(domain.BadUsage,
+			"%s was not started: this project's config says to run: %s\nTo allow that, run: awf agents trust %s",
 			spec.Provider, question.Detail, spec.Provider)
 	case err != nil:
 		return err
