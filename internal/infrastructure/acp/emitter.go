@@ -1,14 +1,13 @@
 package acp
 
 import (
-	"bytes"
 	"encoding/json"
-	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
 
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 // SessionUpdateEmitter sends session updates, in the order of its calls. It reports no failure,
@@ -31,19 +30,16 @@ func (e SessionUpdateEmitter) emit(sessionID string, u update) {
 	e.emitRaw(sessionID, object)
 }
 
-var frames = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+// updateParams are the params of session/update.
+type updateParams struct {
+	SessionID string          `json:"sessionId"`
+	Update    json.RawMessage `json:"update"`
+}
 
-// emitRaw sends an update object as it is. Session ids are awf's own, and need no escapes.
+// emitRaw sends an update that is JSON already.
 func (e SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
-	frame := frames.Get().(*bytes.Buffer)
-	defer frames.Put(frame)
-	frame.Reset()
-	frame.WriteString(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"`)
-	frame.WriteString(sessionID)
-	frame.WriteString(`","update":`)
-	frame.Write(object)
-	frame.WriteString("}}\n")
-	_ = e.gate.SendSoon(frame.Bytes())
+	frame := jsonrpc.Notification(sdk.ClientMethodSessionUpdate, updateParams{SessionID: sessionID, Update: object})
+	_ = e.gate.Send(jsonrpc.Line(frame))
 }
 
 type textChunk struct {

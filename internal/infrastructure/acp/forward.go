@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/text/markdown"
 )
 
@@ -16,7 +16,7 @@ const (
 	// maxHeld is how much text of a concurrent agent is gathered before it is sent.
 	maxHeld = 256 << 10
 	// maxForwarded leaves room in a frame for what surrounds an update.
-	maxForwarded = gate.MaxFrame - 1024
+	maxForwarded = jsonrpc.MaxFrame - 1024
 )
 
 // agentStream is what the editor has been told of an agent's work in one step.

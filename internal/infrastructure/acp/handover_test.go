@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/ports"
 )
 
@@ -30,7 +30,7 @@ func TestALoadTakesARunFromAnEditorThatHasStoppedReading(t *testing.T) {
 	}}
 	asleep, out := s.attach()
 	asleep.send(asleep.frame("session/new", fmt.Sprintf(`{"cwd":%q}`, s.dir)))
-	opened, err := gate.NewReader(out).Next()
+	opened, err := jsonrpc.NewReader(out).Next()
 	require.NoError(t, err)
 	asleep.session = gjson.GetBytes(opened, "result.sessionId").Str
 	asleep.send(asleep.promptFrame("/main"))

@@ -23,7 +23,7 @@ import (
 	"awf/internal/application/engine"
 	"awf/internal/application/session"
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/schema"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/operations"
@@ -192,7 +192,7 @@ func (s *server) dial() *editor {
 	e, out := s.attach()
 	go func() {
 		defer close(e.frames)
-		for frames := gate.NewReader(out); ; {
+		for frames := jsonrpc.NewReader(out); ; {
 			frame, err := frames.Next()
 			if err != nil {
 				return

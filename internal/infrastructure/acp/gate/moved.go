@@ -26,11 +26,3 @@ var (
 	NewReader   = jsonrpc.NewReader
 	ParseHeader = jsonrpc.Parse
 )
-
-// ErrorFrame is jsonrpc.ErrorResponse with a newline.
-func ErrorFrame(id []byte, code int, message string) []byte {
-	return jsonrpc.Line(jsonrpc.ErrorResponse(id, code, message))
-}
-
-// SendSoon is Send.
-func (g *Gate) SendSoon(line []byte) error { return g.Send(line) }
