@@ -171,7 +171,7 @@ func (m *remoteServer) connect(scheme string) *remoteEditor {
 	m.Cleanup(func() { _ = in.Close(); assert.NoError(m, cmd.Wait()); timeout.Stop() })
 	l := &remoteEditor{T: m.T, in: in, out: bufio.NewScanner(out), states: map[string]string{}}
 	l.call("initialize", `{"protocolVersion":1,"clientCapabilities":{"_meta":{"terminal_output":true}}}`)
-	l.session = l.call("session/new", `{"cwd":"/remoteEditor","mcpServers":[]}`).Get("result.sessionId").Str
+	l.session = l.call("session/new", `{"cwd":"/laptop","mcpServers":[]}`).Get("result.sessionId").Str
 	return l
 }
 
@@ -303,8 +303,8 @@ func TestAnUnusedSessionKeepsItsIDAndModeAcrossARestart(t *testing.T) {
 	m.start()
 	assert.Equal(t, "end_turn ", l.ending())
 	assert.NoFileExists(t, m.dir+"/ran")
-	listed := l.call("session/list", `{"cwd":"/remoteEditor"}`)
-	assert.Equal(t, `[["`+l.session+`"],["/remoteEditor"]]`, listed.Get("result.[sessions.#.sessionId,sessions.#.cwd]").Raw)
+	listed := l.call("session/list", `{"cwd":"/laptop"}`)
+	assert.Equal(t, `[["`+l.session+`"],["/laptop"]]`, listed.Get("result.[sessions.#.sessionId,sessions.#.cwd]").Raw)
 }
 
 func TestStepsNeitherGetNorShowTheToken(t *testing.T) {
@@ -324,7 +324,7 @@ func TestRemoteSessionsStayUnderTheRoot(t *testing.T) {
 		cmd := m.awf("acp", "connect", "http://"+m.relay.Addr().String(), "--cwd", m.dir+dir)
 		cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
-			{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/remoteEditor"}}`)
+			{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/laptop"}}`)
 		out, err := cmd.Output()
 		require.NoError(t, err)
 		assert.Contains(t, string(out), map[bool]string{true: `"sessionId"`, false: "under the server's root"}[admitted], dir)
