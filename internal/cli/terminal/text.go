@@ -26,7 +26,8 @@ const (
 
 // Quote sets text off as a block of plain lines.
 func Quote(text string) string {
-	if text = strings.TrimRight(display.Plain(text), "\n"); text == "" {
+	text = strings.TrimRight(display.Plain(text), "\n")
+	if text == "" {
 		return ""
 	}
 	return prefixed("  │ ", text)

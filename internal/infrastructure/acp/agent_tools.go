@@ -22,7 +22,8 @@ type agentTool struct {
 
 // toolTitle says whose tool call it is, if other agents may be at work.
 func (c *card) toolTitle(title string) string {
-	if title = cmp.Or(title, "Tool call"); c.step.Concurrent {
+	title = cmp.Or(title, "Tool call")
+	if c.step.Concurrent {
 		return c.client.readable(markdown.Text(c.name())) + c.client.titleSeparator() + title
 	}
 	return title
