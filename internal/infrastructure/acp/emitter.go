@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/sjson"
 
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
@@ -30,15 +31,10 @@ func (e SessionUpdateEmitter) emit(sessionID string, u update) {
 	e.emitRaw(sessionID, object)
 }
 
-// updateParams are the params of session/update.
-type updateParams struct {
-	SessionID string          `json:"sessionId"`
-	Update    json.RawMessage `json:"update"`
-}
-
-// emitRaw sends an update that is JSON already.
+// emitRaw sends an update that is JSON already. It is spliced in, not encoded, so that a forwarded update keeps its bytes.
 func (e SessionUpdateEmitter) emitRaw(sessionID string, object []byte) {
-	frame := jsonrpc.Notification(sdk.ClientMethodSessionUpdate, updateParams{SessionID: sessionID, Update: object})
+	frame := jsonrpc.Notification(sdk.ClientMethodSessionUpdate, map[string]string{"sessionId": sessionID})
+	frame, _ = sjson.SetRawBytes(frame, "params.update", object) // It fails only on a malformed path.
 	_ = e.gate.Send(jsonrpc.Line(frame))
 }
 
