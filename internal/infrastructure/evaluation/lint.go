@@ -26,7 +26,8 @@ type linter struct {
 }
 
 func (e *Evaluator) linter(workflow *workflow.Workflow, files ports.WorkflowFiles) linter {
-	l := linter{checker: e.checker(workflow), files: files, commandsAndPrompts: sync.OnceValue(func() string { return commandsAndPrompts(workflow) })}
+	l := linter{checker: e.checker(workflow), files: files}
+	l.commandsAndPrompts = sync.OnceValue(func() string { return commandsAndPrompts(workflow) })
 	if files != nil {
 		l.scope.Dirs, l.scope.Resolve = files.Dirs(), files.Resolve
 	}

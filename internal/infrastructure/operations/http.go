@@ -41,7 +41,8 @@ func fetch(ctx context.Context, limit time.Duration, method, address string, hea
 		return httpResponse{}, fmt.Errorf("reading the answer: %w", cmp.Or(context.Cause(ctx), err))
 	}
 	if len(data) > maxBody {
-		return httpResponse{}, fmt.Errorf("the body of the answer is larger than the limit of %d MiB; download it to a file in a step", maxBody>>20)
+		return httpResponse{}, fmt.Errorf(
+			"the body of the answer is larger than the limit of %d MiB; download it to a file in a step", maxBody>>20)
 	}
 	return httpResponse{status: response.StatusCode, header: response.Header, body: string(data)}, nil
 }

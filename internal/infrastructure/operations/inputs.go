@@ -26,7 +26,8 @@ func (op operation) read(given domain.Values) (inputs domain.Values, problems []
 	names := slices.Sorted(maps.Keys(op.inputs))
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if near := nearest.Name(name, names); op.inputs[name] == nil && near != "" && given[near] == nil {
-			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s", name, strings.Join(names, ", "), nearest.Suggest(name, names)))
+			problems = append(problems, fmt.Sprintf("input %q is not one of %s%s",
+				name, strings.Join(names, ", "), nearest.Suggest(name, names)))
 		}
 	}
 	inputs = domain.Values{}

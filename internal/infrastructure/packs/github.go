@@ -59,7 +59,8 @@ func responseError(response *http.Response) error {
 	var body struct{ Message string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&body) // The status stands in for a missing message.
 	status, header := response.StatusCode, response.Header
-	message := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, display.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300))
+	reason := display.OneLine(cmp.Or(body.Message, http.StatusText(status)), 300)
+	message := fmt.Sprintf("%s answered %d: %s", response.Request.URL.Host, status, reason)
 	limited := status == http.StatusForbidden || status == http.StatusTooManyRequests
 	wait, _ := strconv.Atoi(header.Get("Retry-After"))
 	reset, _ := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64)
@@ -67,7 +68,8 @@ func responseError(response *http.Response) error {
 	case limited && wait > 0:
 		return fmt.Errorf("%s; try again in %s", message, display.Count(wait, "second"))
 	case limited && header.Get("X-Ratelimit-Remaining") == "0":
-		return fmt.Errorf("%s; the rate limit resets at %s, and is higher with GITHUB_TOKEN set", message, time.Unix(reset, 0).Format(time.RFC3339))
+		return fmt.Errorf("%s; the rate limit resets at %s, and is higher with GITHUB_TOKEN set",
+			message, time.Unix(reset, 0).Format(time.RFC3339))
 	case status == http.StatusTooManyRequests, limited && strings.Contains(body.Message, "rate limit"):
 		return fmt.Errorf("%s; try again in a minute", message)
 	case status == http.StatusUnauthorized:

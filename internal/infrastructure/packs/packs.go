@@ -116,7 +116,10 @@ func (m Manager) install(ctx context.Context, request installRequest) (ports.Ins
 	if err != nil {
 		return ports.InstalledPack{}, err
 	}
-	installed := ports.InstalledPack{Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: request.origin, Dir: filepath.Join(parent, manifest.Name), Changed: true}
+	installed := ports.InstalledPack{
+		Name: manifest.Name, Version: cmp.Or(version, manifest.Version), Source: request.origin,
+		Dir: filepath.Join(parent, manifest.Name), Changed: true,
+	}
 	for plugin := range manifest.Plugins {
 		installed.Warnings = append(installed.Warnings, fmt.Sprintf("the pack asks for the plugin %q, and awf runs no plugins", plugin))
 	}

@@ -54,7 +54,8 @@ func parseSource(text, installed string) (source, error) {
 	if parts := regexp.MustCompile(`^(\w[\w-]*/\.?\w[\w.-]*)(?:@(.+))?$`).FindStringSubmatch(text); parts != nil {
 		return releaseSource(parts[1], parts[2], installed), nil
 	}
-	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL", workspace.ManifestFile)
+	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL",
+		workspace.ManifestFile)
 }
 
 func localSource(name string) source {

@@ -62,7 +62,10 @@ func (w walker) runFile(file *syntax.Word, rule constraint, onlyIfMentioned bool
 	name := w.withValues(file)[0]
 	_, isProcess := file.Parts[0].(*syntax.ProcSubst)
 	isStream := isProcess || strings.HasPrefix(name, "/dev/") || strings.HasPrefix(name, "/proc/")
-	w.addSink(sink{text: reference(tainted), constraint: rule, kind: codeSink, script: w.fileName(file), onlyIfMentioned: onlyIfMentioned && !isStream})
+	w.addSink(sink{
+		text: reference(tainted), constraint: rule, kind: codeSink,
+		script: w.fileName(file), onlyIfMentioned: onlyIfMentioned && !isStream,
+	})
 }
 
 // run follows code that the shell of the given level has put together for p.

@@ -51,7 +51,8 @@ func jqConstraint(where, filter string) (rule constraint, unfinished string) {
 	case strings.Count(strings.NewReplacer(`\\`, "", `\"`, "").Replace(filter), `"`)%2 == 1:
 		return strict, `"`
 	}
-	return constraint{where, "be JSON, or " + strict.requirement, func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }}, ""
+	allows := func(text string) bool { return strict.allows(text) || json.Valid([]byte(text)) }
+	return constraint{where, "be JSON, or " + strict.requirement, allows}, ""
 }
 
 // sedOpening matches what starts a pattern, a substitution, text up to the end of the line, or a label.

@@ -132,7 +132,8 @@ func (w walker) literal(text string, q quoting) {
 			sign = trailingSpecial(before)
 		}
 		// A shell that gets the value itself, and no reference, could find the end of the construct in it.
-		canEndConstruct := q == verbatim && (w.level == 0 || w.backquotes > 0) || !w.seesVariables && (q == fallback || q == pattern || q == regex)
+		canEndConstruct := q == verbatim && (w.level == 0 || w.backquotes > 0) ||
+			!w.seesVariables && (q == fallback || q == pattern || q == regex)
 		switch {
 		case q <= listed && inSequence(before, after):
 			w.mark(id, unquotable, "", integer())

@@ -17,9 +17,10 @@ import (
 	"awf/internal/text/nearest"
 )
 
+// function is a function that templates can call.
 type function struct {
 	minArgs, maxArgs int
-	// lazy is set if the arguments need not be made plain.
+	// lazy is set if the function takes its arguments as they are, so that a record is not read in full.
 	lazy bool
 	// chomps is set if the function takes a stream without its final line end.
 	chomps bool
@@ -28,6 +29,7 @@ type function struct {
 
 const unlimited = 1 << 20
 
+// pure defines a function that cannot fail and does not read the scope.
 func pure(minArgs, maxArgs int, call func(args []Value) Value) function {
 	return function{minArgs: minArgs, maxArgs: maxArgs, run: func(_ *run.Scope, args []Value) (Value, error) { return call(args), nil }}
 }
@@ -46,6 +48,7 @@ func chomping(f function) function {
 	return f
 }
 
+// printer adapts a function like fmt.Sprint, and gives it each argument as a template would print it.
 func printer(join func(...Value) string) function {
 	return pure(0, unlimited, func(args []Value) Value {
 		for i, arg := range args {
@@ -58,33 +61,53 @@ func printer(join func(...Value) string) function {
 }
 
 var functions = sync.OnceValue(func() map[string]function {
-	last := lazy(pure(1, unlimited, func(a []Value) Value { return a[len(a)-1] })) // The renderer stops at an argument that decides.
+	// The renderer stops at the argument that decides and or or. If none does, the result is the last one.
+	last := lazy(pure(1, unlimited, func(args []Value) Value { return args[len(args)-1] }))
 	return map[string]function{
-		"and": last, "or": last,
-		"not": lazy(pure(1, 1, func(a []Value) Value { return !truth(a[0]) })),
-		"eq":  equality(true, unlimited), "ne": equality(false, 2),
-		"lt": ordering("<"), "le": ordering("<="), "gt": ordering(">"), "ge": ordering(">="),
-		"len": lazy(pure(1, 1, length)), "index": lazy(fallible(1, unlimited, index)), "slice": fallible(1, 3, slice),
-		"print": printer(fmt.Sprint), "println": printer(fmt.Sprintln), "printf": fallible(1, unlimited, printf),
-		"html": printer(gotemplate.HTMLEscaper), "js": printer(gotemplate.JSEscaper), "urlquery": chomping(printer(gotemplate.URLQueryEscaper)),
-		"trimSpace": pure(1, 1, func(a []Value) Value { return strings.TrimSpace(values.Format(a[0])) }),
+		"and":       last,
+		"or":        last,
+		"not":       lazy(pure(1, 1, func(args []Value) Value { return !truth(args[0]) })),
+		"eq":        equality(true, unlimited),
+		"ne":        equality(false, 2),
+		"lt":        ordering("<"),
+		"le":        ordering("<="),
+		"gt":        ordering(">"),
+		"ge":        ordering(">="),
+		"len":       lazy(pure(1, 1, length)),
+		"index":     lazy(fallible(1, unlimited, index)),
+		"slice":     fallible(1, 3, slice),
+		"print":     printer(fmt.Sprint),
+		"println":   printer(fmt.Sprintln),
+		"printf":    fallible(1, unlimited, printf),
+		"html":      printer(gotemplate.HTMLEscaper),
+		"js":        printer(gotemplate.JSEscaper),
+		"urlquery":  chomping(printer(gotemplate.URLQueryEscaper)),
+		"trimSpace": pure(1, 1, func(args []Value) Value { return strings.TrimSpace(values.Format(args[0])) }),
 		"split":     chomping(fallible(2, 2, split)),
 		"join":      fallible(2, 2, join),
-		"json": fallible(1, 1, func(a []Value) (Value, error) {
-			text, err := json.Marshal(a[0])
-			return string(text), err
-		}),
-		"readFile": {minArgs: 1, maxArgs: 1, chomps: true, run: func(s *run.Scope, a []Value) (Value, error) { return s.ReadFile(values.Format(a[0])) }},
-		"raw":      pure(1, 1, func(a []Value) Value { return marked{Text: values.Format(a[0])} }),
-		"escape":   pure(1, 1, func(a []Value) Value { return escaped(values.Format(a[0])) }),
-		"words": pure(1, 1, func(a []Value) Value {
-			if list := texts(a[0]); list != nil {
-				return marked{Text: strings.Join(list, " "), List: list, Kind: shellbind.Words}
-			}
-			return marked{Text: values.Format(a[0]), Kind: shellbind.Words}
-		}),
+		"json":      fallible(1, 1, toJSON),
+		"readFile":  chomping(function{minArgs: 1, maxArgs: 1, run: readFile}),
+		"raw":       pure(1, 1, func(args []Value) Value { return marked{Text: values.Format(args[0])} }),
+		"escape":    pure(1, 1, func(args []Value) Value { return escaped(values.Format(args[0])) }),
+		"words":     pure(1, 1, words),
 	}
 })
+
+func toJSON(args []Value) (Value, error) {
+	text, err := json.Marshal(args[0])
+	return string(text), err
+}
+
+func readFile(scope *run.Scope, args []Value) (Value, error) {
+	return scope.ReadFile(values.Format(args[0]))
+}
+
+func words(args []Value) Value {
+	if list := texts(args[0]); list != nil {
+		return marked{Text: strings.Join(list, " "), List: list, Kind: shellbind.Words}
+	}
+	return marked{Text: values.Format(args[0]), Kind: shellbind.Words}
+}
 
 func findFunction(name string, count int) (function, error) {
 	f, ok := functions()[name]
@@ -104,8 +127,8 @@ func (f function) call(scope *run.Scope, args []Value) (Value, error) {
 	if f.lazy {
 		return f.run(scope, args)
 	}
-	data, bare, size := make([]Value, len(args)), slices.Clone(args), 0
-	quoted := false
+	data, unescaped, size := make([]Value, len(args)), slices.Clone(args), 0
+	hasEscaped := false
 	for i, arg := range args {
 		if f.chomps {
 			arg = values.Chomp(arg)
@@ -120,16 +143,16 @@ func (f function) call(scope *run.Scope, args []Value) (Value, error) {
 			return nil, errFunctionText
 		}
 		if word, ok := arg.(marked); ok && word.Prose != "" {
-			bare[i], quoted = word.Text, true
+			unescaped[i], hasEscaped = word.Text, true
 		}
 	}
 	value, err := f.run(scope, data)
-	if word, ok := value.(marked); err != nil || !quoted || !values.IsText(value) || ok && word.Kind != shellbind.Word {
+	if word, ok := value.(marked); err != nil || !hasEscaped || !values.IsText(value) || ok && word.Kind != shellbind.Word {
 		return value, err
 	}
-	// A command is not to get the quotes that escape wrote.
+	// An argument came from escape. A command quotes values itself, so it gets a second result, made without those quotes.
 	prose := values.Format(value)
-	value, err = f.call(scope, bare)
+	value, err = f.call(scope, unescaped)
 	if word, ok := value.(marked); ok {
 		value = word.Text
 	}

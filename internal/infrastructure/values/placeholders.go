@@ -29,7 +29,8 @@ func CheckMember(s *run.Scope, from Value, name string) (Value, error) {
 	value, err := r.get(name)
 	switch {
 	case err != nil && r.kind == "inputs":
-		return nil, Warning{&UnknownNameError{"input %q is not declared", name, func() []string { return workflow.InputNames(s.Workflow.Inputs) }}}
+		declared := func() []string { return workflow.InputNames(s.Workflow.Inputs) }
+		return nil, Warning{&UnknownNameError{"input %q is not declared", name, declared}}
 	case err != nil && r.kind == topLevel && IsNamespace(name):
 		return nil, Warning{Err: err}
 	case IsAbsent(err) && r.kind == stateKind: // Only a run can tell whether a step prints JSON.

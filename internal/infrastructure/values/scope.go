@@ -126,16 +126,20 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 	if result.Response != nil {
 		state["Response"] = Object(result.Response)
 	}
+	var stateType workflow.StateType
+	if declared := s.Workflow.States[name]; declared != nil {
+		stateType = declared.Type
+	}
 	if result.JSON != "" {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
 		}
-	} else if declared := s.Workflow.States[name]; declared != nil && (declared.Type == workflow.StepType || declared.Type == workflow.OperationType) {
+	} else if stateType == workflow.StepType || stateType == workflow.OperationType {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return parseOutput(s, name, result.Output) })
 		}
 	}
-	if declared := s.Workflow.States[name]; declared != nil && declared.Type == workflow.CallType && result.Response != nil {
+	if stateType == workflow.CallType && result.Response != nil {
 		outputs := outputsOf(result.Response)
 		state["Response"], state["JSON"] = outputs, outputs
 	}

@@ -35,7 +35,9 @@ func configKeys(projectRoot string) keys[workflow.Config] {
 		field("default_agent", plainString(), func(c *workflow.Config) *string { return &c.DefaultAgent }, ""),
 		setter("agents", mapOf(agentDefinition(projectRoot)),
 			func(c *workflow.Config, agents map[string]workflow.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
-		group("notify", keys[workflow.Config]{field("default_backend", plainString(), func(c *workflow.Config) *string { return &c.NotifyBackend }, "")}, ""),
+		group("notify", keys[workflow.Config]{
+			field("default_backend", plainString(), func(c *workflow.Config) *string { return &c.NotifyBackend }, ""),
+		}, ""),
 		noEffect[workflow.Config]("telemetry", "awf exports no traces"),
 		documented[workflow.Config]("version", raw(), ""),
 		documented[workflow.Config]("log_level", raw(), ""),
