@@ -2,7 +2,6 @@ package condition
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/parser"
@@ -33,7 +32,7 @@ func evaluateConstant(node ast.Node) (value Value) {
 	case *ast.UnaryNode:
 		value = evaluateConstant(&ast.BinaryNode{Operator: node.Operator, Left: &ast.IntegerNode{}, Right: node.Node})
 	case *ast.BinaryNode:
-		if len(node.Operator) == 1 && strings.Contains(values.ArithmeticOperators, node.Operator) {
+		if values.IsArithmetic(node.Operator) {
 			value, _ = values.Calculate(node.Operator, evaluateConstant(node.Left), evaluateConstant(node.Right))
 		}
 	}

@@ -130,7 +130,7 @@ func operate(operator string, a, b Value) (Value, error) {
 		return values.Equal(a, b) == (operator == "=="), nil
 	case operator == "in":
 		return within(a, b)
-	case (a == nil || b == nil) && strings.Contains(values.ArithmeticOperators, operator):
+	case (a == nil || b == nil) && values.IsArithmetic(operator):
 		return nil, nil
 	case a == nil || b == nil:
 		return false, nil

@@ -2,7 +2,6 @@ package condition
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -70,7 +69,7 @@ func comparedSources(nodes ...ast.Node) (sources []*ast.MemberNode) {
 		case *ast.BuiltinNode:
 			inner = node.Arguments
 		case *ast.BinaryNode:
-			if strings.Contains(values.ArithmeticOperators, node.Operator) {
+			if values.IsArithmetic(node.Operator) {
 				inner = []ast.Node{node.Left, node.Right}
 			}
 		}

@@ -84,7 +84,8 @@ func comeBack(t require.TestingT, shell, dir, value string, contexts ...context)
 			continue
 		}
 		source.WriteString("(\n" + c.source + "\n)\n")
-		if want.WriteString(c.prefix); c.bare {
+		want.WriteString(c.prefix)
+		if c.bare {
 			want.WriteString(strings.TrimRight(value, "\n") + "\n")
 		} else {
 			want.WriteString(value + "\n")

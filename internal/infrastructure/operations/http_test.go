@@ -54,7 +54,9 @@ func TestABodyArrivesWholeOrTheRequestFails(t *testing.T) {
 	for _, body := range []string{strings.Repeat("x", run.MaxOutput), "Latin-1: caf\xe9"} {
 		outputs, err := get(body)
 		require.NoError(t, err)
-		assert.True(t, outputs["body"] == body, "the body of %d bytes was changed", len(body))
+		if outputs["body"] != body { // assert.Equal would print megabytes.
+			t.Errorf("the body of %d bytes was changed", len(body))
+		}
 	}
 	_, err := get(strings.Repeat("x", run.MaxOutput+1))
 	assert.ErrorContains(t, err, "larger than the limit of 16 MiB")

@@ -56,9 +56,10 @@ func (w walker) checkOptions(args []*syntax.Word) {
 // setVariables handles the builtins whose operands name variables.
 func (w walker) setVariables(command string, args []*syntax.Word) {
 	text := reference(tainted)
-	if command == "getopts" {
+	switch command {
+	case "getopts":
 		args = args[min(1, len(args)):min(2, len(args))]
-	} else if command == "unset" {
+	case "unset":
 		text = ""
 	}
 	for i := 0; i < len(args); i++ {

@@ -34,7 +34,7 @@ type assignment struct {
 // handover is a text that the script gives to a command, a function or a redirection. It may come back as tainted text.
 type handover struct {
 	text string
-	// script is the file that was run with the text, which is not suspected of holding its own arguments.
+	// script is the file that was run with the text, which its own arguments do not taint.
 	script string
 	// decodesUntil is the horizon of a command that turns plain text into any text, as base64 -d does.
 	decodesUntil *int

@@ -38,7 +38,7 @@ func (w walker) programOf(args []*syntax.Word) program {
 	local, known := true, true
 	texts := w.withValues(args...)
 	for i := 0; i < len(args); i++ {
-		if (i == 0 || i+1 < len(args) && hasOption(texts[i+1], "-c -e")) && strings.HasPrefix(texts[i], referenceStart) {
+		if isProgramVariable(texts, i) {
 			args = slices.Concat(args[:i], w.commandIn(args[i]), args[i+1:])
 			texts = w.withValues(args...)
 		}
@@ -61,6 +61,11 @@ func (w walker) programOf(args []*syntax.Word) program {
 		local = local && !oneOf(name, remoteWrappers+" -i - --ignore-environment")
 	}
 	return program{}
+}
+
+// isProgramVariable reports whether word i is an expansion that names a program: it comes first, or before -c or -e.
+func isProgramVariable(texts []string, i int) bool {
+	return strings.HasPrefix(texts[i], referenceStart) && (i == 0 || i+1 < len(texts) && hasOption(texts[i+1], "-c -e"))
 }
 
 // dialect tells how some interpreters are given code.

@@ -32,7 +32,7 @@ var (
 
 // sign returns the operator that an argument stands for, or "".
 func (t *template) sign(node parse.Node) string {
-	if sign := t.source[node.Position():][:1]; node.Type() == parse.NodeIdentifier && strings.Contains(values.ArithmeticOperators, sign) {
+	if sign := t.source[node.Position():][:1]; node.Type() == parse.NodeIdentifier && values.IsArithmetic(sign) {
 		return sign
 	}
 	return ""

@@ -13,15 +13,17 @@ import (
 	"awf/internal/domain"
 )
 
-// ArithmeticOperators are the arithmetic operators.
-const ArithmeticOperators = "+-*/%"
+// IsArithmetic reports whether operator is one of + - * / and %.
+func IsArithmetic(operator string) bool {
+	return len(operator) == 1 && strings.ContainsAny(operator, "+-*/%")
+}
 
 // Apply applies one of Expr's operators of ordering or arithmetic.
 func Apply(operator string, a, b Value) (result Value, err error) {
 	defer func() {
 		switch { // They panic on operands that do not suit them.
 		case recover() == nil:
-		case strings.Contains(ArithmeticOperators, operator):
+		case IsArithmetic(operator):
 			err = fmt.Errorf("cannot apply %s to %s and %s; int() and string() convert", operator, KindOf(a), KindOf(b))
 		default:
 			err = fmt.Errorf("cannot order %s against %s", KindOf(a), KindOf(b))

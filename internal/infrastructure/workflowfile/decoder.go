@@ -95,7 +95,7 @@ func (d *decoder) position(n *yaml.Node) domain.Position {
 	return domain.Position{File: d.origin(n).Path, Line: n.Line, Column: n.Column}
 }
 
-// text returns a scalar as it is spelt, with the place of its first character.
+// text returns a scalar as it is written, with the place of its first character.
 func (d *decoder) text(n *yaml.Node) domain.Text {
 	text := domain.Text{Source: n.Value, Pos: d.position(n)}
 	if n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {

@@ -24,7 +24,7 @@ func transformed[V, W any](s shape[V], convert func(d *decoder, n *yaml.Node, va
 	return shape[W]{func(d *decoder, n *yaml.Node) W { return convert(d, n, s.read(d, n)) }, s.schema}
 }
 
-// text is any scalar, as it is spelt.
+// text is any scalar, as it is written.
 func text() shape[domain.Text] {
 	return shape[domain.Text]{func(d *decoder, n *yaml.Node) domain.Text {
 		d.expect(n, yaml.ScalarNode, "text")

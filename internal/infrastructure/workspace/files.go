@@ -136,8 +136,8 @@ func (f *files) Skill(skill workflow.Skill) (run.SkillFolder, error) {
 // Then comes override, if it is set. Otherwise awf's own folders follow, and those of the tools that shared names.
 func (f *files) folders(kind, override string, shared ...string) (dirs []string) {
 	if f.source.Pack != "" {
-		overrides := slices.DeleteFunc(f.packOverrides(kind), func(dir string) bool { return !isDir(dir) })
-		dirs = append(overrides, filepath.Join(filepath.Dir(f.workflowDir), kind))
+		dirs = slices.DeleteFunc(f.packOverrides(kind), func(dir string) bool { return !isDir(dir) })
+		dirs = append(dirs, filepath.Join(filepath.Dir(f.workflowDir), kind))
 	}
 	if override != "" {
 		for _, dir := range filepath.SplitList(override) {

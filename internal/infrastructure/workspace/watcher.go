@@ -27,7 +27,7 @@ func (s *subscription) notify() {
 	}
 }
 
-// subscribe replaces a subscription's interest. What the system refuses to watch stays unwatched.
+// subscribe replaces a subscription's watch set. What the system refuses to watch stays unwatched.
 func (w *watcher) subscribe(s *subscription, wanted watchSet) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
