@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"awf/internal/application/engine/replay"
-	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
@@ -118,17 +117,10 @@ func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 		}
 		seen[state.Name] = true
 		text.WriteString(definitionText(state))
-		var file domain.Text
-		switch action := state.Action.(type) {
-		case *workflow.Step:
-			file = action.ScriptFile
-		case *workflow.Agent:
-			file = action.PromptFile
-			if action.ContinueFrom.IsSet() {
-				text.WriteString(" states." + action.ContinueFrom.Source + ".Output ")
-			}
+		if agent, ok := state.Action.(*workflow.Agent); ok && agent.ContinueFrom.IsSet() {
+			text.WriteString(" states." + agent.ContinueFrom.Source + ".Output ")
 		}
-		if file.IsSet() {
+		if file := state.Templates().File(); file.IsSet() {
 			content, _, err := top.readTemplate(file)
 			if err != nil {
 				content.Source = "{{.states}}"

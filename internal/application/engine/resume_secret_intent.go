@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"awf/internal/application/engine/replay"
-	"awf/internal/domain"
 	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
@@ -114,13 +113,7 @@ func (s *secretIntent) isNamedIn(text string, workflow *workflow.Workflow) bool 
 
 // fileText returns the text of a state's script or prompt file, or "" if it has none that can be read.
 func (s *secretIntent) fileText(wf *workflow.Workflow, state *workflow.State) string {
-	var file domain.Text
-	switch action := state.Action.(type) {
-	case *workflow.Step:
-		file = action.ScriptFile
-	case *workflow.Agent:
-		file = action.PromptFile
-	}
+	file := state.Templates().File()
 	if !file.IsSet() {
 		return ""
 	}
