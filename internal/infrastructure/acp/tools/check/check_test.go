@@ -183,7 +183,8 @@ func TestEachFaultFailsOnlyItsOwnCheckAndShowsTheFrames(t *testing.T) {
 			assert.Equal(t, "fail", finding.Status)
 			assert.Equal(t, c.neededBy, finding.NeededBy)
 			assert.Contains(t, finding.Detail+strings.Join(finding.Frames, "\n"), c.shown)
-			if delete(others, c.check); c.fault == "dies of garbage" {
+			delete(others, c.check)
+			if c.fault == "dies of garbage" {
 				assert.Equal(t, "skip", others["exit-at-eof"].Status)
 				delete(others, "exit-at-eof")
 			}

@@ -36,7 +36,8 @@ type Script []directive
 func ParseScript(path, text string) (Script, error) {
 	var script Script
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		d, err := parseDirective(line)
@@ -67,7 +68,8 @@ func parseDirective(line string) (d directive, err error) {
 	kinds := strings.Fields(forms[at])[1:]
 	for i, kind := range kinds {
 		var argument string
-		if rest = strings.TrimSpace(rest); rest != "" {
+		rest = strings.TrimSpace(rest)
+		if rest != "" {
 			argument, rest = nextArgument(rest, i == len(kinds)-1)
 			if isValid(kind, argument) {
 				d.arguments = append(d.arguments, argument)

@@ -137,7 +137,8 @@ func TestAPolicyAnswersWhatItDecidesAndLeavesTheRestToTheUser(t *testing.T) {
 		client, agent, _ := connect(t, Permissions(c.policy))
 		call := `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"toolCallId":"t","kind":"` + c.kind + `"}}}`
 		ask := request(1, "session/request_permission", `{"sessionId":"s","toolCall":{"toolCallId":"t"},"options":`+c.options+`}`)
-		if agent.say(call, ask); c.outcome == "" {
+		agent.say(call, ask)
+		if c.outcome == "" {
 			client.hears(call, ask)
 			continue
 		}
