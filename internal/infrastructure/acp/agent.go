@@ -3,16 +3,17 @@ package acp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/ports"
 )
 
@@ -24,7 +25,7 @@ type Agent struct {
 	conn     *sdk.AgentSideConnection
 	emitter  SessionUpdateEmitter
 
-	// held is the request that the gate holds. It is a handler's own until that handler releases it.
+	// held is the request that the gate holds. Only that request's handler may read it, and only until it releases the call.
 	held atomic.Pointer[gate.Call]
 	// profile describes the client, as of its initialize request. It is never nil.
 	profile          atomic.Pointer[clientProfile]
@@ -35,7 +36,7 @@ type Agent struct {
 
 	mu          sync.Mutex
 	projections map[string]*projection
-	// announcements holds those of the sessions that have had no turn on this connection.
+	// announcements holds the repeats of commands for the sessions that have had no turn on this connection.
 	announcements map[string]*announcement
 }
 
@@ -45,25 +46,29 @@ var (
 	_ ports.Editor               = (*Agent)(nil)
 )
 
-// admit makes requests take effect in wire order. A handler that may take long releases its call.
-func (a *Agent) admit(call *gate.Call) {
+// holdRequest keeps the gate from reading on until the request is answered, so that requests take effect in wire order.
+// A handler that may take long releases its call earlier.
+func (a *Agent) holdRequest(call *gate.Call) {
 	call.Hold()
 	call.Repair(repair(call.Method, call.Params))
 	a.held.Store(call)
 }
 
-func (a *Agent) notified(method string, params gjson.Result) {
-	session := params.Get("sessionId").Str
-	if method == sdk.AgentMethodSessionCancel && !a.automaticCancels.take(session, time.Now()) {
-		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(session)})
+func (a *Agent) handleNotification(method string, params json.RawMessage) {
+	if method != sdk.AgentMethodSessionCancel {
+		return
+	}
+	id := lenient.Decode[sessionParams](params).SessionID
+	if !a.automaticCancels.take(id, time.Now()) {
+		_ = a.Cancel(context.Background(), sdk.CancelNotification{SessionId: sdk.SessionId(id)})
 	}
 }
 
 // Initialize answers with the SDK's protocol version, whichever the client asks for.
 func (a *Agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.InitializeResponse, error) {
 	return handle(a, func() (sdk.InitializeResponse, error) {
-		params := gjson.ParseBytes(a.held.Load().Params)
-		if params.Get("protocolVersion").Type != gjson.Number {
+		params := lenient.Decode[initializeParams](a.held.Load().Params)
+		if _, isNumber := params.ProtocolVersion.(float64); !isNumber {
 			return sdk.InitializeResponse{}, domain.Errorf(domain.BadUsage, "protocolVersion must be a number")
 		}
 		a.profile.Store(profileOf(params))
@@ -88,7 +93,9 @@ func (a *Agent) Initialize(context.Context, sdk.InitializeRequest) (sdk.Initiali
 // NewSession opens a session.
 func (a *Agent) NewSession(_ context.Context, params sdk.NewSessionRequest) (sdk.NewSessionResponse, error) {
 	state, err := a.open("", params.Cwd, a.sessions.HandleSessionNew)
-	return sdk.NewSessionResponse{SessionId: sdk.SessionId(state.ID), Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}, err
+	return sdk.NewSessionResponse{
+		SessionId: sdk.SessionId(state.ID), Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode),
+	}, err
 }
 
 // LoadSession opens a stored session, and replays its thread before it answers.
@@ -114,10 +121,11 @@ func (a *Agent) ResumeSession(_ context.Context, params sdk.ResumeSessionRequest
 func (a *Agent) open(id sdk.SessionId, dir string, opener func(session.OpenRequest) (session.State, error)) (session.State, error) {
 	return handle(a, func() (session.State, error) {
 		call := a.held.Load()
+		params := lenient.Decode[openParams](call.Params)
 		a.takeAnnouncement(string(id)).stop(false)
 		state, err := opener(session.OpenRequest{
-			Editor: a, ID: string(id), Dir: dir, MCPServers: mcpServers(call.Params, a.options.Remote),
-			Create: gjson.GetBytes(call.Params, "_meta.awf.create").Bool(),
+			Editor: a, ID: string(id), Dir: dir, MCPServers: mcpServers(params.MCPServers, a.options.Remote),
+			Create: bool(params.Meta.AWF.Create),
 		})
 		if err == nil {
 			call.After(func(bool) { a.announce(state.ID, id != "") })
@@ -148,15 +156,18 @@ func (a *Agent) CloseSession(_ context.Context, params sdk.CloseSessionRequest) 
 	return handle(a, func() (sdk.CloseSessionResponse, error) {
 		id := string(params.SessionId)
 		a.takeAnnouncement(id).stop(false)
-		forget := func() {
-			a.mu.Lock()
-			defer a.mu.Unlock()
-			delete(a.projections, id)
-			a.lastMessages.forget(id)
-		}
+		forget := func() { a.forgetSession(id) }
 		request := session.CloseRequest{Editor: a, SessionID: id, Admitted: a.held.Load().Release, Detached: forget}
 		return sdk.CloseSessionResponse{}, a.sessions.HandleSessionClose(request)
 	})
+}
+
+// forgetSession drops what the connection keeps for a session.
+func (a *Agent) forgetSession(id string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	delete(a.projections, id)
+	a.lastMessages.forget(id)
 }
 
 // Authenticate is unsupported: awf has no accounts.

@@ -42,7 +42,7 @@ func (a *Agent) announce(id string, loaded bool) {
 	a.announcements[id] = next
 }
 
-// stopAnnouncing lets go of the timers of a connection that has ended.
+// stopAnnouncing stops the timers of a connection that has ended.
 func (a *Agent) stopAnnouncing() {
 	a.mu.Lock()
 	ids := slices.Collect(maps.Keys(a.announcements))
@@ -61,7 +61,7 @@ func (a *Agent) takeAnnouncement(id string) *announcement {
 	return taken
 }
 
-// repeatAfter needs mu.
+// repeatAfter sends the commands a number of times, at growing waits. The caller holds mu.
 func (n *announcement) repeatAfter(wait time.Duration, times int) {
 	n.timer = time.AfterFunc(wait, func() {
 		n.mu.Lock()

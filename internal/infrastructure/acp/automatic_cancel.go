@@ -5,9 +5,10 @@ import (
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // automaticCancelWindow is how soon after a rejection a cancel counts as the client's own.
@@ -19,35 +20,47 @@ const automaticCancelWindow = 2 * time.Second
 // It reads the frames themselves, because the SDK hands over an answer later than the cancel that follows it.
 type automaticCancels struct {
 	mu sync.Mutex
-	// requests holds the params of the open permission requests, by their JSON-RPC id.
-	requests map[string]gjson.Result
+	// requests holds the open permission requests, by their JSON-RPC id.
+	requests map[string]permissionParams
 	// deadlines holds, for each session that has just had a rejection, until when its cancel is expected.
 	deadlines map[string]time.Time
 }
 
+type permissionParams struct {
+	SessionID string
+	Options   []struct {
+		OptionID string
+		Kind     run.OptionKind
+	}
+}
+
+type permissionResult struct {
+	Outcome struct{ OptionID string }
+}
+
 func newAutomaticCancels() *automaticCancels {
-	return &automaticCancels{requests: map[string]gjson.Result{}, deadlines: map[string]time.Time{}}
+	return &automaticCancels{requests: map[string]permissionParams{}, deadlines: map[string]time.Time{}}
 }
 
 // observe must see each frame, in the order of the wire.
 func (c *automaticCancels) observe(outgoing bool, frame []byte, now time.Time) {
-	method := gjson.GetBytes(frame, "method").Str
+	message := jsonrpc.ParseLenient(frame)
+	id := string(message.ID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case outgoing && method == sdk.ClientMethodSessionRequestPermission:
-		c.requests[gjson.GetBytes(frame, "id").Raw] = gjson.GetBytes(frame, "params.{sessionId,options}")
-	case !outgoing && method == sdk.AgentMethodSessionPrompt:
-		delete(c.deadlines, gjson.GetBytes(frame, "params.sessionId").Str)
-	case !outgoing && method == "":
-		id, chosen := gjson.GetBytes(frame, "id").Raw, gjson.GetBytes(frame, "result.outcome.optionId").Str
+	case outgoing && message.Method == sdk.ClientMethodSessionRequestPermission:
+		c.requests[id] = lenient.Decode[permissionParams](message.Params)
+	case !outgoing && message.Method == sdk.AgentMethodSessionPrompt:
+		delete(c.deadlines, lenient.Decode[sessionParams](message.Params).SessionID)
+	case !outgoing && message.IsResponse():
 		request := c.requests[id]
-		session := request.Get("sessionId").Str
 		delete(c.requests, id)
-		delete(c.deadlines, session)
-		for _, option := range request.Get("options").Array() {
-			if option.Get("optionId").Str == chosen && option.Get("kind").Str == string(run.RejectOnce) {
-				c.deadlines[session] = now.Add(automaticCancelWindow)
+		delete(c.deadlines, request.SessionID)
+		chosen := lenient.Decode[permissionResult](message.Result).Outcome.OptionID
+		for _, option := range request.Options {
+			if option.OptionID == chosen && option.Kind == run.RejectOnce {
+				c.deadlines[request.SessionID] = now.Add(automaticCancelWindow)
 			}
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain/run"
 )
 
@@ -69,10 +67,10 @@ var knownClients = map[string]clientProfile{
 }
 
 // profileOf returns the profile of the client that sent these initialize params.
-func profileOf(params gjson.Result) *clientProfile {
-	profile := knownClients[params.Get("clientInfo.name").Str]
-	profile.terminals = params.Get("clientCapabilities._meta.terminal_output").Type == gjson.True
-	profile.forms = params.Get("clientCapabilities.elicitation.form").IsObject()
+func profileOf(params initializeParams) *clientProfile {
+	profile := knownClients[params.ClientInfo.Name]
+	profile.terminals = params.ClientCapabilities.Meta.TerminalOutput
+	profile.forms = params.ClientCapabilities.Elicitation.Form.Present
 	return &profile
 }
 

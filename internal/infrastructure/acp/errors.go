@@ -9,7 +9,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/secret"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/text/display"
 )
 
@@ -23,19 +23,21 @@ func (u unsupported) Error() string {
 // toACPError returns the protocol error for err, masked. The SDK must get it unwrapped, or it answers -32603.
 func toACPError(err error, mask secret.Rewriter) *sdk.RequestError {
 	failure := mask.Error(domain.Classify(err, domain.SystemFault))
-	answer := &sdk.RequestError{Code: gate.CodeInternal, Message: failure.Message}
+	answer := &sdk.RequestError{Code: jsonrpc.CodeInternal, Message: failure.Message}
 	_, isUnsupported := errors.AsType[unsupported](err)
 	switch {
 	case isUnsupported:
-		answer.Code, failure.Kind = gate.CodeNoMethod, "unsupported"
+		answer.Code = jsonrpc.CodeNoMethod
+		failure.Kind = "unsupported"
 	case errors.Is(err, context.Canceled):
-		answer.Code, failure.Kind = gate.CodeCancelled, "cancelled"
+		answer.Code = jsonrpc.CodeCancelled
+		failure.Kind = "cancelled"
 	case failure.Kind == domain.NotFound:
-		answer.Code = gate.CodeNotFound
+		answer.Code = jsonrpc.CodeNotFound
 	case failure.Kind == domain.BadUsage, failure.Kind == domain.InvalidWorkflow:
-		answer.Code = gate.CodeInvalidParams
+		answer.Code = jsonrpc.CodeInvalidParams
 	case failure.Kind == domain.Busy:
-		answer.Code = gate.CodeInvalidRequest
+		answer.Code = jsonrpc.CodeInvalidRequest
 	default:
 		answer.Message, _, _ = strings.Cut(answer.Message, "\n") // A stack is for the log.
 	}

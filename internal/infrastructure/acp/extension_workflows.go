@@ -56,7 +56,9 @@ func describeInputs(inputs []workflow.Input) inputSchema {
 			converted, _ := workflow.Input{Type: in.Type}.Accept(value, nil)
 			return converted
 		}
-		property := inputProperty{Type: in.Type, Description: in.Description, Pattern: in.Pattern, Minimum: in.Min, Maximum: in.Max, WriteOnly: in.IsSecret()}
+		property := inputProperty{
+			Type: in.Type, Description: in.Description, Pattern: in.Pattern, Minimum: in.Min, Maximum: in.Max, WriteOnly: in.IsSecret(),
+		}
 		for _, choice := range in.Enum {
 			property.Enum = append(property.Enum, typed(choice))
 		}

@@ -31,9 +31,11 @@ func newExtension[P, R any](name, description string, serve func(*Agent, P) (R, 
 func extensions() []extension {
 	return []extension{
 		newExtension("_awf/workflows", "Lists a directory's workflows, each with a JSON Schema of its inputs.", (*Agent).workflows),
-		newExtension("_awf/run", "Runs a workflow with typed inputs, as a turn of a session: updates, permission requests and session/cancel work as for a prompt.", (*Agent).run),
+		newExtension("_awf/run", "Runs a workflow with typed inputs, as a turn of a session: "+
+			"updates, permission requests and session/cancel work as for a prompt.", (*Agent).run),
 		newExtension("_awf/runs", "Lists the runs of a directory's project, the latest first.", (*Agent).runs),
-		newExtension("_awf/follow", "Waits for the end of a loaded session's latest turn, which an earlier connection may have begun.", (*Agent).follow),
+		newExtension("_awf/follow", "Waits for the end of a loaded session's latest turn, "+
+			"which an earlier connection may have begun.", (*Agent).follow),
 	}
 }
 

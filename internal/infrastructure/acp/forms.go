@@ -6,9 +6,9 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/ports"
 )
 
@@ -23,7 +23,7 @@ const (
 type formWriter struct{ next io.Writer }
 
 func (w formWriter) Write(frame []byte) (int, error) {
-	if gjson.GetBytes(frame, "method").Str != formAlias {
+	if jsonrpc.ParseLenient(frame).Method != formAlias {
 		return w.next.Write(frame)
 	}
 	_, err := w.next.Write(bytes.Replace(frame, []byte(formAlias), []byte(formMethod), 1))
@@ -48,22 +48,24 @@ func (a *Agent) RequestForm(ctx context.Context, sessionID string, form run.Form
 	if ctx.Err() != nil {
 		return run.FormReply{}, ctx.Err()
 	}
-	result, err := a.conn.CallExtension(ctx, formAlias, formRequest{SessionID: sessionID, Mode: "form", Message: form.Message, Schema: form.Schema})
+	request := formRequest{SessionID: sessionID, Mode: "form", Message: form.Message, Schema: form.Schema}
+	result, err := a.conn.CallExtension(ctx, formAlias, request)
 	if err != nil {
 		return run.FormReply{}, a.unanswered(ctx, err)
 	}
-	return readFormReply(gjson.ParseBytes(result))
+	return readFormReply(result)
 }
 
 // readFormReply takes only the three actions that ACP defines, spelt exactly.
-func readFormReply(result gjson.Result) (run.FormReply, error) {
-	reply := run.FormReply{Action: run.FormAction(result.Get("action").Str)}
+func readFormReply(result json.RawMessage) (run.FormReply, error) {
+	members := lenient.Decode[map[string]json.RawMessage](result) // A struct would match the keys in any letter case.
+	reply := run.FormReply{Action: lenient.Decode[run.FormAction](members["action"])}
 	switch reply.Action {
 	case run.FormDeclined, run.FormCancelled:
 		return reply, nil
 	case run.FormAccepted:
-		content := result.Get("content")
-		if content.Type == gjson.Null || content.IsObject() && json.Unmarshal([]byte(content.Raw), &reply.Values) == nil {
+		content := members["content"]
+		if lenient.IsNull(content) || lenient.IsObject(content) && json.Unmarshal(content, &reply.Values) == nil {
 			return reply, nil
 		}
 	}

@@ -5,26 +5,59 @@ import (
 	"net/url"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // This file reads the params that the SDK would refuse, or take for something else.
 
+type initializeParams struct {
+	ProtocolVersion    domain.Value
+	ClientInfo         struct{ Name string }
+	ClientCapabilities struct {
+		Elicitation struct{ Form lenient.Object[struct{}] }
+		Meta        struct {
+			TerminalOutput bool `json:"terminal_output"`
+		} `json:"_meta"`
+	}
+}
+
+// sessionParams is the one member that all messages about a session have.
+type sessionParams struct{ SessionID string }
+
+// openParams are the params of session/new, session/load and session/resume.
+type openParams struct {
+	MCPServers lenient.List[json.RawMessage]
+	Meta       struct {
+		AWF struct{ Create lenient.Bool }
+	} `json:"_meta"`
+}
+
+// promptBlock is a content block of a prompt. Text may be of any type, so that a block without text can be refused.
+type promptBlock struct {
+	Type, URI string
+	Text      domain.Value
+	Resource  struct{ URI string }
+}
+
 // repair returns params for the SDK without the members that are read here, or nil to leave them as they are.
 func repair(method string, params json.RawMessage) json.RawMessage {
+	empty := []domain.Value{}
 	switch method {
 	case sdk.AgentMethodInitialize:
-		return json.RawMessage(`{}`)
+		return jsonrpc.Marshal(struct{}{})
 	case sdk.AgentMethodSessionNew, sdk.AgentMethodSessionLoad, sdk.AgentMethodSessionResume:
-		return json.RawMessage(gjson.GetBytes(params, `{sessionId,cwd,"mcpServers":![]}`).Raw)
+		sent := lenient.Decode[struct{ SessionID, Cwd domain.Value }](params)
+		return jsonrpc.Marshal(domain.Values{"sessionId": sent.SessionID, "cwd": sent.Cwd, "mcpServers": empty})
 	case sdk.AgentMethodSessionPrompt:
-		return json.RawMessage(gjson.GetBytes(params, `{sessionId,"prompt":![]}`).Raw)
+		sent := lenient.Decode[struct{ SessionID domain.Value }](params)
+		return jsonrpc.Marshal(domain.Values{"sessionId": sent.SessionID, "prompt": empty})
 	case sdk.AgentMethodSessionList, sdk.AgentMethodLogout:
 		if params == nil {
-			return json.RawMessage(`{}`)
+			return jsonrpc.Marshal(struct{}{})
 		}
 	}
 	return nil
@@ -39,49 +72,47 @@ type remoteServer struct {
 }
 
 // mcpServers returns a session's servers as they were sent or, for a remote client, only those that have a URL.
-func mcpServers(params json.RawMessage, remote bool) []json.RawMessage {
+func mcpServers(sent []json.RawMessage, remote bool) []json.RawMessage {
 	var servers []json.RawMessage
-	for _, sent := range gjson.GetBytes(params, "mcpServers").Array() {
-		raw := json.RawMessage(sent.Raw)
+	for _, raw := range sent {
+		if !lenient.IsObject(raw) {
+			continue
+		}
 		if remote {
 			server := remoteServer{Headers: []sdk.HttpHeader{}}
 			if json.Unmarshal(raw, &server) != nil || server.Type != "http" && server.Type != "sse" {
 				continue
 			}
-			raw, _ = json.Marshal(server)
+			raw, _ = json.Marshal(server) // It holds only what was just decoded.
 		}
-		if sent.IsObject() {
-			servers = append(servers, raw)
-		}
+		servers = append(servers, raw)
 	}
 	return servers
 }
 
 // promptBlocks reads a prompt. A block of an unknown type stays as context.
 func promptBlocks(params json.RawMessage) ([]run.Block, error) {
-	prompt := gjson.GetBytes(params, "prompt")
-	if !prompt.IsArray() {
+	prompt := lenient.Decode[struct{ Prompt []json.RawMessage }](params).Prompt
+	if prompt == nil {
 		return nil, domain.Errorf(domain.BadUsage, "prompt must be a list of content blocks")
 	}
 	var blocks []run.Block
-	for i, sent := range prompt.Array() {
-		var block run.Block
-		switch kind := sent.Get("type").Str; kind {
+	for i, raw := range prompt {
+		block := run.Block{Raw: raw}
+		switch sent := lenient.Decode[promptBlock](raw); sent.Type {
 		case "":
 			return nil, domain.Errorf(domain.BadUsage, "block %d of the prompt has no type", i+1)
 		case "text":
-			text := sent.Get("text")
-			if text.Type != gjson.String {
+			text, isString := sent.Text.(string)
+			if !isString {
 				return nil, domain.Errorf(domain.BadUsage, "block %d of the prompt has no text", i+1)
 			}
-			blocks = append(blocks, run.Block{Text: text.Str})
-			continue
+			block = run.Block{Text: text}
 		case "resource_link":
-			block.Mention = mention(sent.Get("uri").Str)
+			block.Mention = mention(sent.URI)
 		case "resource":
-			block.Mention = mention(sent.Get("resource.uri").Str)
+			block.Mention = mention(sent.Resource.URI)
 		}
-		block.Raw = json.RawMessage(sent.Raw)
 		blocks = append(blocks, block)
 	}
 	return blocks, nil
@@ -89,7 +120,8 @@ func promptBlocks(params json.RawMessage) ([]run.Block, error) {
 
 // mention returns the path of a local file's URI, and any other URI as it is.
 func mention(uri string) string {
-	if parsed, err := url.Parse(uri); err == nil && parsed.Scheme == "file" && parsed.Path != "" && (parsed.Host == "" || parsed.Host == "localhost") {
+	parsed, err := url.Parse(uri)
+	if err == nil && parsed.Scheme == "file" && parsed.Path != "" && (parsed.Host == "" || parsed.Host == "localhost") {
 		return parsed.Path
 	}
 	return uri

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain/run"
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/ports"
 )
 
@@ -71,7 +71,7 @@ func (a *Agent) unanswered(ctx context.Context, err error) error {
 		return ports.ErrEditorGone
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case isRefusal && refusal.Code == gate.CodeCancelled:
+	case isRefusal && refusal.Code == jsonrpc.CodeCancelled:
 		return context.Canceled
 	}
 	return ports.ErrNoAnswer
@@ -84,17 +84,19 @@ func (s subject) toSDK() sdk.ToolCallUpdate {
 	if s.text != "" {
 		call.Content = append(call.Content, sdk.ToolContent(sdk.TextBlock(s.text)))
 	}
-	raw := gjson.ParseBytes(s.raw)
-	if input := raw.Get("rawInput"); input.Exists() {
-		call.RawInput = json.RawMessage(input.Raw)
+	sent := lenient.Decode[struct {
+		RawInput, Locations json.RawMessage
+		Content             lenient.List[json.RawMessage]
+	}](s.raw)
+	if sent.RawInput != nil {
+		call.RawInput = sent.RawInput
 	}
-	if json.Unmarshal([]byte(raw.Get("locations").Raw), &call.Locations) != nil {
+	if json.Unmarshal(sent.Locations, &call.Locations) != nil {
 		call.Locations = nil
 	}
-	for _, item := range raw.Get("content").Array() {
+	for _, item := range sent.Content {
 		var content sdk.ToolCallContent
-		known := item.Get("type").Str == "diff" || item.Get("type").Str == "content" && item.Get("content.type").Str == "text"
-		if !known || json.Unmarshal([]byte(item.Raw), &content) != nil {
+		if !isDiffOrText(item) || json.Unmarshal(item, &content) != nil {
 			// The SDK would garble it. Without content, the request leaves that of the announced call in place.
 			call.Content = nil
 			break
@@ -102,4 +104,13 @@ func (s subject) toSDK() sdk.ToolCallUpdate {
 		call.Content = append(call.Content, content)
 	}
 	return call
+}
+
+// isDiffOrText reports whether an item of a tool call's content is of a type that the SDK encodes without loss.
+func isDiffOrText(raw json.RawMessage) bool {
+	item := lenient.Decode[struct {
+		Type    string
+		Content struct{ Type string }
+	}](raw)
+	return item.Type == "diff" || item.Type == "content" && item.Content.Type == "text"
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"runtime/debug"
 
-	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
 // recovered runs work, and returns its panic as an error with the stack after the first line.
@@ -19,11 +19,15 @@ func recovered(work func() error) (err error) {
 
 // handle runs a request's handler so that neither a panic nor a secret gets out.
 func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) {
-	if err = recovered(func() (err error) { response, err = handler(); return err }); err == nil {
+	err = recovered(func() (err error) {
+		response, err = handler()
+		return err
+	})
+	if err == nil {
 		return response, nil
 	}
 	answer := toACPError(err, a.mask())
-	if answer.Code == gate.CodeInternal {
+	if answer.Code == jsonrpc.CodeInternal {
 		a.options.Logger.Error("a request failed", "error", a.mask()(err.Error()))
 	}
 	return response, answer
@@ -31,7 +35,11 @@ func handle[T any](a *Agent, handler func() (T, error)) (response T, err error) 
 
 // guard runs work that answers no request, and logs its panic.
 func (a *Agent) guard(work func()) {
-	if err := recovered(func() error { work(); return nil }); err != nil {
+	err := recovered(func() error {
+		work()
+		return nil
+	})
+	if err != nil {
 		a.options.Logger.Error("a background task failed", "error", a.mask()(err.Error()))
 	}
 }

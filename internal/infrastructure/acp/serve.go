@@ -17,12 +17,13 @@ import (
 	"awf/internal/application/session"
 	"awf/internal/domain"
 	"awf/internal/infrastructure/acp/gate"
+	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/text/display"
 )
 
 const (
-	// windDown is how long cancelled runs may take before the gate's own grace period starts.
-	windDown = 10 * time.Second
+	// shutdownTimeout is how long cancelled runs may take before the gate's own grace period starts.
+	shutdownTimeout = 10 * time.Second
 	// refreshDelay is how long changes to a plan or a card are gathered.
 	refreshDelay = 80 * time.Millisecond
 )
@@ -43,7 +44,7 @@ type Options struct {
 }
 
 // Serve is the agent of one connection. When in or ctx ends it cancels the connection's turns, unless they outlive
-// their editors, and returns once its replies are out. The error tells of a stream that failed.
+// their editors, and returns once its replies are out. It returns an error only if a stream has failed.
 // The caller closes in and out.
 func Serve(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	return connect(in, out, options).serve(ctx)
@@ -53,15 +54,16 @@ func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.DiscardHandler))
 	a := &Agent{options: options, sessions: options.Sessions, withdrawn: make(chan struct{}, 1), automaticCancels: newAutomaticCancels()}
 	a.profile.Store(&clientProfile{})
-	a.projections, a.announcements = map[string]*projection{}, map[string]*announcement{}
-	guarded := gate.Options{Request: a.admit, Notification: a.notified, Tap: a.tap, Skipped: func(bad *gate.BadFrame) {
+	a.projections = map[string]*projection{}
+	a.announcements = map[string]*announcement{}
+	gateOptions := gate.Options{Request: a.holdRequest, Notification: a.handleNotification, Tap: a.tap, Skipped: func(bad *jsonrpc.BadFrame) {
 		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
 	}}
 	if a.sessions.Outlive {
 		// The prompts that are still open will be answered on a later connection.
-		guarded.Grace = time.Second
+		gateOptions.Grace = time.Second
 	}
-	a.gate = gate.New(in, out, guarded)
+	a.gate = gate.New(in, out, gateOptions)
 	a.conn = sdk.NewAgentSideConnection(a, formWriter{a.gate}, a.gate)
 	a.conn.SetLogger(options.Logger)
 	a.emitter = SessionUpdateEmitter{a.gate}
@@ -75,12 +77,12 @@ func (a *Agent) serve(ctx context.Context) error {
 	case <-a.gate.Ended():
 	}
 	// A run cannot end while it waits for an editor that does not read.
-	impatience := time.AfterFunc(windDown, a.gate.Close)
-	defer impatience.Stop()
+	deadline := time.AfterFunc(shutdownTimeout, a.gate.Close)
+	defer deadline.Stop()
 	a.sessions.Disconnect(a)
 	a.gate.Close()
 	<-a.conn.Done()
-	a.sessions.Disconnect(a) // for a session that was opened meanwhile
+	a.sessions.Disconnect(a) // A request that was under way may have opened another session.
 	a.stopAnnouncing()
 	if err := a.gate.Err(); !errors.Is(err, io.EOF) && !errors.Is(err, gate.ErrClosed) {
 		return err
@@ -103,7 +105,7 @@ func (a *Agent) tap(outgoing bool, frame []byte) {
 	}
 }
 
-// AnyDirectory is the Sessions.Confine of a local editor: it admits every absolute path of a directory.
+// AnyDirectory is the Sessions.Confine of a local editor: it accepts every absolute path of a directory.
 func AnyDirectory(dir string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		return "", domain.Errorf(domain.BadUsage, "cwd must be an absolute path, and is %q", display.Head(dir, 200))

@@ -27,10 +27,7 @@ func (a *Agent) UnstableDeleteSession(_ context.Context, params sdk.UnstableDele
 			return sdk.UnstableDeleteSessionResponse{}, err
 		}
 		a.takeAnnouncement(id).stop(false)
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		delete(a.projections, id)
-		a.lastMessages.forget(id)
+		a.forgetSession(id)
 		return sdk.UnstableDeleteSessionResponse{}, nil
 	})
 }

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -45,8 +44,14 @@ func replyTo(result session.TurnResult) turnReply {
 		reply.Meta = &turnMeta{runMeta{Error: result.Error}}
 	}
 	if report := result.Run; report != nil {
-		reply.Meta, reply.Outputs = &turnMeta{runMeta{RunID: report.ID, Status: report.Status}}, report.Outputs
-		reply.Error, reply.Question = cmp.Or(report.Error, &domain.Error{}).Message, cmp.Or(report.Question, &run.Question{}).Title
+		reply.Meta = &turnMeta{runMeta{RunID: report.ID, Status: report.Status}}
+		reply.Outputs = report.Outputs
+		if report.Error != nil {
+			reply.Error = report.Error.Message
+		}
+		if report.Question != nil {
+			reply.Question = report.Question.Title
+		}
 	}
 	return reply
 }
@@ -70,7 +75,7 @@ type followReply struct {
 
 func (a *Agent) follow(params followParams) (followReply, error) {
 	a.held.Load().Release()
-	// The connection's end must not answer: a bridge would take that for the end of the turn.
+	// The wait outlasts the connection, because a bridge would take an answer for the end of the turn.
 	result, turns, err := a.sessions.Follow(context.Background(), a, params.SessionID)
 	reply := replyTo(result)
 	return followReply{reply.StopReason, reply.Meta, turns}, err
@@ -98,12 +103,14 @@ func (a *Agent) Prompt(_ context.Context, params sdk.PromptRequest) (sdk.PromptR
 	})
 }
 
-// turn holds back the editor's next frame until a cancel would reach this turn.
+// turn runs a prompt. The gate holds back the editor's next frame until the turn has begun, so that a cancel finds it.
 func (a *Agent) turn(request session.PromptRequest) (turnReply, error) {
 	a.takeAnnouncement(request.SessionID).stop(true)
 	call, answered := a.held.Load(), make(chan struct{})
 	call.After(func(bool) { close(answered) })
-	request.Editor, request.Admitted, request.Answered = a, call.Release, answered
+	request.Editor = a
+	request.Admitted = call.Release
+	request.Answered = answered
 	result, err := a.sessions.HandleSessionPrompt(request)
 	return replyTo(result), err
 }

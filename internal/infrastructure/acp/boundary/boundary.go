@@ -21,7 +21,7 @@ type Boundary struct {
 	run.PathRules
 }
 
-// Objection says why a call that reads or changes files needs a person's yes. It is "" if the call keeps to the boundary.
+// Objection says why a call that reads or changes files needs a person's approval. It is "" if the call keeps to the boundary.
 func (b Boundary) Objection(call Call) string {
 	writes := slices.Contains([]string{"edit", "delete", "move"}, call.Kind)
 	if !writes && call.Kind != "execute" && call.HasDiff() {

@@ -1,13 +1,14 @@
 package boundary
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/tidwall/gjson"
+	"awf/internal/domain"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // Call is what an agent has said of a tool call. Input, Content and Locations are JSON.
@@ -26,17 +27,15 @@ var pathKeys = []string{
 // patchKeys are the keys that may hold a patch. The input as a whole has the empty key.
 var patchKeys = []string{"", "patch", "patchtext", "input", "command"}
 
-var patchHeader = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$`)
-})
+var patchHeader = regexp.MustCompile(`(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$`)
 
 // paths returns every path that the call names, as it is written.
 func (c Call) paths() []string {
 	var paths []string
 	for _, part := range []string{c.Locations, c.Content, c.Input} {
-		paths = appendPaths(paths, "", gjson.Parse(part))
+		paths = appendPaths(paths, "", lenient.Decode[domain.Value]([]byte(part)))
 	}
-	pattern := gjson.Get(c.Input, "pattern").Str
+	pattern := lenient.Decode[string](c.inputMembers()["pattern"])
 	mayMatchFiles := c.Kind == "search" && !strings.EqualFold(c.Name, "grep")
 	if strings.EqualFold(c.Name, "glob") || mayMatchFiles && looksLikePath(pattern) {
 		paths = append(paths, pattern)
@@ -56,46 +55,57 @@ func looksLikePath(pattern string) bool {
 }
 
 // appendPaths adds the paths in a value, at any depth. key is in lower case, and has no underscores.
-func appendPaths(paths []string, key string, value gjson.Result) []string {
-	switch {
-	case value.IsArray():
-		for _, item := range value.Array() {
+func appendPaths(paths []string, key string, value domain.Value) []string {
+	switch value := value.(type) {
+	case []domain.Value:
+		for _, item := range value {
 			paths = appendPaths(paths, key, item)
 		}
-	case value.IsObject():
-		for name, member := range value.ForEach {
-			if key == "changes" && member.IsObject() { // Codex maps each path to its change.
-				paths = append(paths, name.Str)
+	case map[string]domain.Value:
+		for name, member := range value {
+			if _, isObject := member.(map[string]domain.Value); isObject && key == "changes" { // Codex maps each path to its change.
+				paths = append(paths, name)
 			}
-			paths = appendPaths(paths, strings.ToLower(strings.ReplaceAll(name.Str, "_", "")), member)
+			paths = appendPaths(paths, strings.ToLower(strings.ReplaceAll(name, "_", "")), member)
 		}
-	case strings.HasSuffix(key, "path"), strings.HasSuffix(key, "paths"), slices.Contains(pathKeys, key):
-		paths = append(paths, value.Str)
-	case slices.Contains(patchKeys, key):
-		for _, header := range patchHeader().FindAllStringSubmatch(value.Str, -1) {
-			paths = append(paths, strings.TrimSpace(header[1]))
+	case string:
+		if strings.HasSuffix(key, "path") || strings.HasSuffix(key, "paths") || slices.Contains(pathKeys, key) {
+			paths = append(paths, value)
+		} else if slices.Contains(patchKeys, key) {
+			for _, header := range patchHeader.FindAllStringSubmatch(value, -1) {
+				paths = append(paths, strings.TrimSpace(header[1]))
+			}
 		}
 	}
 	return paths
 }
 
+// inputMembers returns the members of the call's input. The model chooses their names,
+// and in a struct a key in another letter case could take the place of the one that the tool reads.
+func (c Call) inputMembers() map[string]json.RawMessage {
+	return lenient.Decode[map[string]json.RawMessage]([]byte(c.Input))
+}
+
 // HasDiff reports whether the call shows a change to a file, whatever its kind.
 func (c Call) HasDiff() bool {
-	return gjson.Get(c.Content, `#(type=="diff")`).Exists()
+	type item struct{ Type string }
+	return slices.Contains(lenient.Decode[[]item]([]byte(c.Content)), item{Type: "diff"})
 }
 
 // hasCommand reports whether the call is a shell command, which some agents announce as a read.
 func (c Call) hasCommand() bool {
-	return gjson.Get(c.Input, "command").Exists() || gjson.Get(c.Input, "cmd").Exists()
+	input := c.inputMembers()
+	return input["command"] != nil || input["cmd"] != nil
 }
 
 // runsShell reports whether the call's command may do more than its kind and its paths say.
 // A patch does not, and neither does one word, with which some file tools name their operation.
 func (c Call) runsShell() bool {
+	input := c.inputMembers()
 	for _, key := range []string{"command", "cmd"} {
 		var words []string
-		for _, word := range gjson.Get(c.Input, key).Array() {
-			words = append(words, strings.TrimSpace(word.Str))
+		for _, word := range lenient.Decode[lenient.List[string]](input[key]) {
+			words = append(words, strings.TrimSpace(word))
 		}
 		text := strings.TrimPrefix(strings.Join(words, " "), "apply_patch ")
 		isPatch := strings.HasPrefix(text, "*** Begin Patch") && strings.HasSuffix(text, "*** End Patch")

@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// gitPatience is how long git may take to say where its files are.
-const gitPatience = 30 * time.Second
+// gitTimeout is how long git may take to say where its files are.
+const gitTimeout = 30 * time.Second
 
 // protectedNames are the files and folders that tell git, awf, an agent, an editor or a shell what to run.
 var protectedNames = []string{
@@ -28,15 +28,15 @@ var protectedNames = []string{
 type protection struct {
 	// top is the root of the session's repository, or "". Protected names above it do not count, as agents keep worktrees there.
 	top    string
-	places []place
+	places []protectedPath
 }
 
-// place is a protected file or folder, with its links resolved. A star in its path stands for any part of a name.
-type place struct {
+// protectedPath is a protected file or folder, with its links resolved. A star in its path stands for any part of a name.
+type protectedPath struct {
 	path, reason string
 }
 
-// protection looks at the files as they are now, as the agent or a step beside it may have changed them.
+// protection finds the protected paths anew for each call, because the agent or a step beside it may have changed them.
 func (b Boundary) protection() protection {
 	var p protection
 	for _, path := range b.Run {
@@ -65,10 +65,10 @@ func (b Boundary) protection() protection {
 }
 
 func (p *protection) add(path, reason string) {
-	p.places = append(p.places, place{resolve(path), reason})
+	p.places = append(p.places, protectedPath{resolve(path), reason})
 }
 
-// addLinks protects what a directory's protected names, or the entries of those, are links to.
+// addLinks protects the targets of the links among a directory's protected names and their entries.
 func (p *protection) addLinks(dir string) {
 	for _, name := range protectedNames {
 		for _, link := range linksAt(filepath.Join(dir, name)) {
@@ -94,7 +94,7 @@ func linksAt(path string) []string {
 
 // gitPaths returns where git keeps the settings and hooks of a directory's repository, whatever those places are called.
 func gitPaths(dir string) []string {
-	ctx, cancel := context.WithTimeout(context.Background(), gitPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), gitTimeout)
 	defer cancel()
 	printed, err := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "--git-dir", "--git-common-dir", "--git-path", "hooks").Output()
 	if err != nil {
@@ -117,7 +117,7 @@ func (p *protection) reason(written, resolved string) string {
 		if p.top != "" {
 			below = strings.TrimPrefix(path, p.top+"/")
 		}
-		below = "/" + fold(below) + "/"
+		below = "/" + foldCase(below) + "/"
 		if i := slices.IndexFunc(protectedNames, func(name string) bool { return strings.Contains(below, "/"+name+"/") }); i >= 0 {
 			return "a change to " + protectedNames[i] + " can run commands"
 		}
@@ -144,12 +144,12 @@ func hasHardLinks(path string) bool {
 	return isUnix && stat.Nlink > 1
 }
 
-func fold(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+func foldCase(name string) string { return strings.ToLower(strings.ToUpper(name)) }
 
 // matches reports whether a path, or a folder above it, fits a pattern in which only the star is special.
 func matches(path, pattern string) bool {
-	pattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "?", `\?`).Replace(fold(pattern))
-	return slices.ContainsFunc(upwards(fold(path)), func(candidate string) bool {
+	pattern = strings.NewReplacer(`\`, `\\`, "[", `\[`, "?", `\?`).Replace(foldCase(pattern))
+	return slices.ContainsFunc(upwards(foldCase(path)), func(candidate string) bool {
 		matched, _ := filepath.Match(pattern, candidate) // The pattern is well formed, as it was escaped.
 		return matched
 	})

@@ -66,13 +66,14 @@ func scriptNames(words []string) (names []string, inline string) {
 	case program == "make":
 		names = append(names, makefiles(arguments)...)
 	case len(arguments) > 0 && slices.Contains(runners, program+" "+arguments[0]):
-		for _, command := range operandsOn(arguments[1:]) {
+		for _, command := range fromFirstOperand(arguments[1:]) {
 			if filepath.Ext(command[0]) != "" {
 				names = append(names, command[0])
 			}
 			if program != "go" { // A package is the project's code, which awf does not protect.
 				more, text := scriptNames(command)
-				names, inline = append(names, more...), cmp.Or(inline, text)
+				names = append(names, more...)
+				inline = cmp.Or(inline, text)
 			}
 		}
 	case slices.Contains(shells, program), slices.Contains(interpreters, program), words[0] == ".":
@@ -80,7 +81,7 @@ func scriptNames(words []string) (names []string, inline string) {
 		if slices.Contains(shells, program) && !strings.HasPrefix(option, "--") && strings.HasSuffix(option, "c") {
 			inline = script
 		} else if option != "-m" && option != "-c" {
-			for _, rest := range operandsOn(arguments) {
+			for _, rest := range fromFirstOperand(arguments) {
 				names = append(names, rest[0])
 			}
 		}
@@ -100,9 +101,9 @@ func firstOperand(arguments []string) (operand, option string) {
 	return "", option
 }
 
-// operandsOn returns the arguments from the first operand on.
+// fromFirstOperand returns the arguments from the first operand on.
 // An operand that may be an option's value counts only if it is named like a file, and the next one counts too.
-func operandsOn(arguments []string) (candidates [][]string) {
+func fromFirstOperand(arguments []string) (candidates [][]string) {
 	for i, argument := range arguments {
 		if strings.HasPrefix(argument, "-") || argument == "pipefail" {
 			continue

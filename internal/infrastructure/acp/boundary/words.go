@@ -25,7 +25,7 @@ func simpleCommands(file *syntax.File) [][]string {
 		case *syntax.WordIter:
 			known.assign(node.Name.Value, node.Items...)
 		case *syntax.Stmt:
-			commands = append(commands, known.spellings(wordsOf(node))...)
+			commands = append(commands, known.expansions(wordsOf(node))...)
 			for _, name := range known.filesFedToShell(node) {
 				commands = append(commands, []string{"source", name})
 			}
@@ -35,7 +35,7 @@ func simpleCommands(file *syntax.File) [][]string {
 }
 
 func (v variables) assign(name string, values ...*syntax.Word) {
-	v[name] = append(v[name], slices.Concat(v.spellings(values)...)...)
+	v[name] = append(v[name], slices.Concat(v.expansions(values)...)...)
 	// A variable that is built from itself would double its values with each assignment.
 	v[name] = v[name][max(0, len(v[name])-maxValues):]
 }
@@ -47,7 +47,7 @@ const maxValues = 64
 func (v variables) filesFedToShell(statement *syntax.Stmt) []string {
 	var source syntax.Node = statement
 	if pipe, isPair := statement.Cmd.(*syntax.BinaryCmd); isPair && pipe.Op == syntax.Pipe {
-		reader := withoutWrappers(v.spellings(wordsOf(pipe.Y))[0])
+		reader := withoutWrappers(v.expansions(wordsOf(pipe.Y))[0])
 		if len(reader) == 0 || !slices.Contains(shells, filepath.Base(reader[0])) {
 			return nil
 		}
@@ -65,7 +65,7 @@ func (v variables) filesFedToShell(statement *syntax.Stmt) []string {
 			continue
 		}
 		if words := wordsOf(inner); len(words) > 1 && words[0].Lit() == "cat" {
-			files = append(files, slices.Concat(v.spellings(words[1:])...)...)
+			files = append(files, slices.Concat(v.expansions(words[1:])...)...)
 		}
 	}
 	return files
@@ -86,9 +86,9 @@ func wordsOf(statement *syntax.Stmt) []*syntax.Word {
 	return words
 }
 
-// spellings returns the words with the first value of each variable, then with the second, and so on. There is at least one.
-func (v variables) spellings(words []*syntax.Word) [][]string {
-	var spellings [][]string
+// expansions returns the words with the first value of each variable, then with the second, and so on. There is at least one.
+func (v variables) expansions(words []*syntax.Word) [][]string {
+	var expansions [][]string
 	for choice, choices := 0, 1; choice < choices; choice++ {
 		valueOf := func(name string) string {
 			values := v[name]
@@ -98,20 +98,20 @@ func (v variables) spellings(words []*syntax.Word) [][]string {
 			choices = max(choices, len(values))
 			return values[min(choice, len(values)-1)]
 		}
-		var spelt []string
+		var expanded []string
 		for _, word := range words {
-			spelt = append(spelt, spell(word.Parts, valueOf))
+			expanded = append(expanded, expand(word.Parts, valueOf))
 		}
-		spellings = append(spellings, spelt)
+		expansions = append(expansions, expanded)
 	}
-	return spellings
+	return expansions
 }
 
 // maxWordLength is the length of the longest path.
 const maxWordLength = 4096
 
-// spell returns a word without its quotes, with a star for each part that only the shell can know.
-func spell(parts []syntax.WordPart, valueOf func(name string) string) string {
+// expand returns a word without its quotes, with a star for each part that only the shell can know.
+func expand(parts []syntax.WordPart, valueOf func(name string) string) string {
 	var text strings.Builder
 	for _, part := range parts {
 		switch part := part.(type) {
@@ -120,7 +120,7 @@ func spell(parts []syntax.WordPart, valueOf func(name string) string) string {
 		case *syntax.SglQuoted:
 			text.WriteString(part.Value)
 		case *syntax.DblQuoted:
-			text.WriteString(spell(part.Parts, valueOf))
+			text.WriteString(expand(part.Parts, valueOf))
 		case *syntax.ParamExp:
 			value := "*"
 			if part.Param != nil && part.Exp == nil && part.Repl == nil && part.Slice == nil {

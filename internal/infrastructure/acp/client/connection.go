@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -196,11 +195,11 @@ func (c *connection) openTurn(sessionID string) *promptTurn {
 }
 
 // handleNotification gives an update to its turn, or else to its session's monitor. A child session's tool calls go to the parent's turn.
-func (c *connection) handleNotification(method string, raw gjson.Result) {
+func (c *connection) handleNotification(method string, raw json.RawMessage) {
 	if method != "session/update" {
 		return
 	}
-	params := lenient.Decode[updateParams]([]byte(raw.Raw))
+	params := lenient.Decode[updateParams](raw)
 	update := lenient.Decode[sessionUpdate](params.Update)
 	t := c.openTurn(params.SessionID)
 	if t == nil && (update.Kind == run.ToolCall || update.Kind == run.ToolCallUpdate) {

@@ -18,15 +18,13 @@ import (
 	"time"
 
 	"awf/internal/infrastructure/acp/jsonrpc"
-
-	"github.com/tidwall/gjson"
 )
 
 // Options are all optional. Notification, Request and Skipped run on the reading goroutine, in wire order:
 // they must never wait for the peer's next frame.
 type Options struct {
 	// Notification takes every notification but $/cancel_request in place of the SDK.
-	Notification func(method string, params gjson.Result)
+	Notification func(method string, params json.RawMessage)
 	// Request sees each request before the SDK does.
 	Request func(*Call)
 	// Skipped learns of each line that was not passed on.

@@ -19,7 +19,6 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 )
 
@@ -97,7 +96,7 @@ func TestHooksFollowTheResponseAndHoldsKeepWireOrder(t *testing.T) {
 		fmt.Fprintf(&want, `{"jsonrpc":"2.0","id":%s,"result":"repaired"}`+"\nafter true\nnote\n", echoed)
 	}
 	g = New(strings.NewReader(input.String()), &out, Options{
-		Notification: func(method string, _ gjson.Result) { _ = g.Send([]byte(method + "\n")) },
+		Notification: func(method string, _ json.RawMessage) { _ = g.Send([]byte(method + "\n")) },
 		Request: func(call *Call) {
 			call.Hold()
 			call.Repair(json.RawMessage(`"repaired"`))
@@ -117,7 +116,7 @@ func TestAtEOFAnsweredCallsReturnAndOthersFail(t *testing.T) {
 		in, toGate := io.Pipe()
 		fromGate, out := io.Pipe()
 		updates := 0
-		g, conn := start(in, out, Options{Notification: func(string, gjson.Result) { updates++ }})
+		g, conn := start(in, out, Options{Notification: func(string, json.RawMessage) { updates++ }})
 		var calls sync.WaitGroup
 		calls.Go(func() {
 			answer, err := sdk.SendRequest[string](conn, t.Context(), "answered", nil)
@@ -201,7 +200,7 @@ func FuzzGate(f *testing.F) {
 			}
 		}
 		answers := 0
-		for line := range strings.Lines(exchange(input, Options{Notification: func(string, gjson.Result) {}, Request: (*Call).Hold})) {
+		for line := range strings.Lines(exchange(input, Options{Notification: func(string, json.RawMessage) {}, Request: (*Call).Hold})) {
 			message, err := jsonrpc.Parse([]byte(line))
 			require.NoError(t, err, line)
 			require.True(t, message.IsResponse(), line)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/tidwall/gjson"
-
 	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
@@ -56,7 +54,7 @@ func (g *Gate) dispatch(message jsonrpc.Message, frame []byte) error {
 	case g.options.Notification == nil || message.Method == jsonrpc.CancelRequest:
 		g.passToSDK(frame)
 	default:
-		g.options.Notification(message.Method, gjson.ParseBytes(message.Params))
+		g.options.Notification(message.Method, message.Params)
 	}
 	return nil
 }

@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/google/uuid"
 
@@ -32,9 +31,7 @@ const Provider = "openai_compatible"
 const maxAdaptations = 3
 
 // unknownSetting matches the words in which servers refuse a setting as such, and not its value.
-var unknownSetting = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)unsupported[ _]param|not supported|unrecognized|unknown|extra_forbidden|not permitted|unexpected`)
-})
+var unknownSetting = regexp.MustCompile(`(?i)unsupported[ _]param|not supported|unrecognized|unknown|extra_forbidden|not permitted|unexpected`)
 
 // Check reports options that are invalid or missing.
 func Check(spec run.AgentSpec) error {
@@ -49,12 +46,13 @@ func Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentL
 		return run.AgentReply{}, err
 	}
 	request.Prompt = withContext(request, listener)
-	turn := turn{listener: listener}
-	err = options.complete(ctx, conversation(request), &turn)
-	reply := run.AgentReply{Tokens: turn.tokens, Session: cmp.Or(request.Session, &run.AgentSession{Provider: Provider, ID: uuid.NewString(), Stateless: true})}
+	response := completion{listener: listener}
+	err = options.complete(ctx, conversation(request), &response)
+	session := cmp.Or(request.Session, &run.AgentSession{Provider: Provider, ID: uuid.NewString(), Stateless: true})
+	reply := run.AgentReply{Tokens: response.tokens, Session: session}
 	switch {
 	case err == nil:
-		reply.Text = turn.text.String()
+		reply.Text = response.text.String()
 		return reply, nil
 	case ctx.Err() != nil:
 		return reply, ctx.Err()
@@ -108,7 +106,7 @@ func withContext(request run.AgentRequest, listener ports.AgentListener) string 
 }
 
 // complete asks for a reply. If the server refuses a setting by name, it asks again without it.
-func (o options) complete(ctx context.Context, messages []message, turn *turn) error {
+func (o options) complete(ctx context.Context, messages []message, result *completion) error {
 	for adapted := 0; ; adapted++ {
 		response, err := o.post(ctx, messages)
 		if err != nil {
@@ -116,13 +114,13 @@ func (o options) complete(ctx context.Context, messages []message, turn *turn) e
 		}
 		if response.StatusCode/100 == 2 {
 			defer response.Body.Close()
-			return turn.read(response)
+			return result.read(response)
 		}
 		body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // The status says enough if the body is cut.
 		response.Body.Close()
 		invalid := response.StatusCode == http.StatusBadRequest || response.StatusCode == http.StatusUnprocessableEntity
-		if !invalid || adapted == maxAdaptations || !unknownSetting().Match(body) || !o.adapt(string(body), turn.listener.Notice) {
-			return rejection(response.StatusCode, body)
+		if !invalid || adapted == maxAdaptations || !unknownSetting.Match(body) || !o.adapt(string(body), result.listener.Notice) {
+			return statusError(response.StatusCode, body)
 		}
 	}
 }
@@ -143,7 +141,8 @@ func (o options) post(ctx context.Context, messages []message) (*http.Response, 
 	return httpclient.Send(ctx, http.MethodPost, o.endpoint, header, string(body))
 }
 
-func rejection(status int, body []byte) error {
+// statusError returns the error for an answer whose status is not a success.
+func statusError(status int, body []byte) error {
 	var failure chunk
 	if json.Unmarshal(body, &failure) != nil || failure.Error == nil {
 		failure.Error = string(body)

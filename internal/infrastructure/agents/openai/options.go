@@ -14,7 +14,7 @@ import (
 	"awf/internal/domain/run"
 )
 
-// shortestKey leaves alone the stand-in keys of local servers, which would match ordinary words.
+// shortestKey is the length from which a key is masked. Local servers take short placeholder keys, which would match ordinary words.
 const shortestKey = 8
 
 type sampling struct {
@@ -62,7 +62,8 @@ func readOptions(spec run.AgentSpec) (options, error) {
 	o := options{
 		sampling: sampling{
 			Model: textOr("model", "OPENAI_MODEL"), Temperature: upTo("temperature", 2), TopP: upTo("top_p", 1), Effort: text("effort"),
-			MaxTokens: count("max_tokens"), MaxCompletionTokens: count("max_completion_tokens"), StreamOptions: map[string]bool{"include_usage": true},
+			MaxTokens: count("max_tokens"), MaxCompletionTokens: count("max_completion_tokens"),
+			StreamOptions: map[string]bool{"include_usage": true},
 		},
 		key: textOr("api_key", "OPENAI_API_KEY"),
 	}

@@ -21,6 +21,7 @@ import (
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/gate"
 	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 type object = map[string]domain.Value
@@ -99,10 +100,11 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	}
 }
 
-func (a *Agent) handleNotification(method string, params gjson.Result) {
+func (a *Agent) handleNotification(method string, params json.RawMessage) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if s := a.sessions[params.Get("sessionId").Str]; method == "session/cancel" && s != nil && s.cancel != nil {
+	s := a.sessions[lenient.Decode[struct{ SessionID string }](params).SessionID]
+	if method == "session/cancel" && s != nil && s.cancel != nil {
 		s.cancel()
 	}
 }

@@ -31,22 +31,22 @@ type chunk struct {
 }
 
 type content struct {
-	Content            parts
+	Content            messageText
 	Refusal, Reasoning string
 	ReasoningContent   string `json:"reasoning_content"`
 }
 
-// parts is a message's content, which servers send as a string or as a list of typed parts.
-type parts struct{ text, thinking, refusal string }
+// messageText is a message's content, which servers send as a string or as a list of typed parts.
+type messageText struct{ text, thinking, refusal string }
 
 // UnmarshalJSON reads either form.
-func (p *parts) UnmarshalJSON(data []byte) error {
+func (p *messageText) UnmarshalJSON(data []byte) error {
 	if !bytes.HasPrefix(data, []byte("[")) {
 		return json.Unmarshal(data, &p.text)
 	}
 	var list []struct {
 		Type, Text, Refusal string
-		Thinking            parts
+		Thinking            messageText
 	}
 	if err := json.Unmarshal(data, &list); err != nil {
 		return err
@@ -60,43 +60,43 @@ func (p *parts) UnmarshalJSON(data []byte) error {
 		}
 		refusal.WriteString(part.Refusal)
 	}
-	*p = parts{text.String(), thinking.String(), refusal.String()}
+	*p = messageText{text.String(), thinking.String(), refusal.String()}
 	return nil
 }
 
-// turn gathers one reply.
-type turn struct {
+// completion gathers one reply.
+type completion struct {
 	listener      ports.AgentListener
 	text, refusal strings.Builder
 	tokens        run.Tokens
 	finish        string
 }
 
-func (t *turn) read(response *http.Response) error {
+func (c *completion) read(response *http.Response) error {
 	if strings.HasPrefix(response.Header.Get("Content-Type"), "application/json") {
 		data, err := io.ReadAll(io.LimitReader(response.Body, 2*run.MaxOutput))
 		if err == nil {
-			err = t.add(data)
+			err = c.add(data)
 		}
-		return cmp.Or(err, t.verdict(t.text.Len() > 0))
+		return cmp.Or(err, c.finishError(c.text.Len() > 0))
 	}
 	events := ssestream.NewDecoder(response)
 	for events.Next() {
 		data := bytes.TrimSpace(events.Event().Data)
 		if string(data) == "[DONE]" {
-			return t.verdict(true)
+			return c.finishError(true)
 		}
 		if len(data) == 0 {
 			continue
 		}
-		if err := t.add(data); err != nil {
+		if err := c.add(data); err != nil {
 			return err
 		}
 	}
-	return t.verdict(false)
+	return c.finishError(false)
 }
 
-func (t *turn) add(data []byte) error {
+func (c *completion) add(data []byte) error {
 	var next chunk
 	if json.Unmarshal(data, &next) != nil {
 		return domain.Errorf(domain.ProtocolFault, "the server sent no chat completion: %s", display.OneLine(string(data), 200))
@@ -105,45 +105,45 @@ func (t *turn) add(data []byte) error {
 		return serverError("the server reported an error", next.Error)
 	}
 	if next.Usage != nil {
-		t.tokens = run.Tokens{Input: next.Usage.Input, Output: next.Usage.Output}
+		c.tokens = run.Tokens{Input: next.Usage.Input, Output: next.Usage.Output}
 	}
 	for _, choice := range next.Choices {
 		part := cmp.Or(choice.Delta, choice.Message)
-		t.emit(run.ThoughtChunk, cmp.Or(part.ReasoningContent, part.Reasoning, part.Content.thinking))
-		t.emit(run.MessageChunk, part.Content.text)
-		t.text.WriteString(part.Content.text)
-		t.refusal.WriteString(part.Refusal + part.Content.refusal)
-		t.finish = cmp.Or(choice.FinishReason, t.finish)
+		c.emit(run.ThoughtChunk, cmp.Or(part.ReasoningContent, part.Reasoning, part.Content.thinking))
+		c.emit(run.MessageChunk, part.Content.text)
+		c.text.WriteString(part.Content.text)
+		c.refusal.WriteString(part.Refusal + part.Content.refusal)
+		c.finish = cmp.Or(choice.FinishReason, c.finish)
 	}
-	if t.text.Len()+t.refusal.Len() > run.MaxOutput {
+	if c.text.Len()+c.refusal.Len() > run.MaxOutput {
 		return domain.Errorf(domain.ExecutionFailed, "the reply is longer than %d MiB", run.MaxOutput>>20)
 	}
 	return nil
 }
 
-func (t *turn) emit(kind, text string) {
+func (c *completion) emit(kind, text string) {
 	if text != "" {
-		raw := domain.Format(map[string]domain.Value{"sessionUpdate": kind, "content": map[string]domain.Value{"type": "text", "text": text}})
-		t.listener.Update(run.AgentUpdate{Kind: kind, Text: text, Raw: json.RawMessage(raw)})
+		raw := domain.Format(domain.Values{"sessionUpdate": kind, "content": domain.Values{"type": "text", "text": text}})
+		c.listener.Update(run.AgentUpdate{Kind: kind, Text: text, Raw: json.RawMessage(raw)})
 	}
 }
 
-// verdict fails a reply that is not whole. closed is set if the server marked the end of its answer.
-func (t *turn) verdict(closed bool) error {
+// finishError returns an error unless the reply is whole. closed is set if the server marked the end of its answer.
+func (c *completion) finishError(closed bool) error {
 	switch {
-	case t.refusal.Len() > 0:
-		return domain.Errorf(domain.Refused, "the model refused: %s", display.OneLine(t.refusal.String(), 1000))
-	case t.finish == "content_filter":
+	case c.refusal.Len() > 0:
+		return domain.Errorf(domain.Refused, "the model refused: %s", display.OneLine(c.refusal.String(), 1000))
+	case c.finish == "content_filter":
 		return domain.Errorf(domain.Refused, "the server's content filter stopped the reply")
-	case t.finish == "length", t.finish == "model_length":
+	case c.finish == "length", c.finish == "model_length":
 		return domain.Errorf(domain.ExecutionFailed, "the reply was cut at the token limit; raise options.max_tokens or shorten the prompt")
-	case slices.Contains([]string{"stop", "eos", "eos_token", "end_turn", "stop_sequence"}, t.finish), t.finish == "" && closed:
-		if strings.TrimSpace(t.text.String()) == "" {
+	case slices.Contains([]string{"stop", "eos", "eos_token", "end_turn", "stop_sequence"}, c.finish), c.finish == "" && closed:
+		if strings.TrimSpace(c.text.String()) == "" {
 			return domain.Errorf(domain.ExecutionFailed, "the model ended its turn without a reply")
 		}
 		return nil
-	case t.finish == "":
+	case c.finish == "":
 		return domain.Errorf(domain.ProtocolFault, "the answer ended before the reply was complete")
 	}
-	return domain.Errorf(domain.ProtocolFault, "the reply ended early, with the reason %q", display.OneLine(t.finish, 60))
+	return domain.Errorf(domain.ProtocolFault, "the reply ended early, with the reason %q", display.OneLine(c.finish, 60))
 }
