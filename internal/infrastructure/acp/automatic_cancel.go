@@ -21,7 +21,7 @@ const automaticCancelWindow = 2 * time.Second
 type automaticCancels struct {
 	mu sync.Mutex
 	// requests holds the open permission requests, by their JSON-RPC id.
-	requests map[string]permissionParams
+	requests jsonrpc.Pending[permissionParams]
 	// deadlines holds, for each session that has just had a rejection, until when its cancel is expected.
 	deadlines map[string]time.Time
 }
@@ -39,23 +39,21 @@ type permissionResult struct {
 }
 
 func newAutomaticCancels() *automaticCancels {
-	return &automaticCancels{requests: map[string]permissionParams{}, deadlines: map[string]time.Time{}}
+	return &automaticCancels{deadlines: map[string]time.Time{}}
 }
 
 // observe must see each frame, in the order of the wire.
 func (c *automaticCancels) observe(outgoing bool, frame []byte, now time.Time) {
 	message := jsonrpc.ParseLenient(frame)
-	id := string(message.ID)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case outgoing && message.Method == sdk.ClientMethodSessionRequestPermission:
-		c.requests[id] = lenient.Decode[permissionParams](message.Params)
+		c.requests.Add(message.ID, lenient.Decode[permissionParams](message.Params))
 	case !outgoing && message.Method == sdk.AgentMethodSessionPrompt:
 		delete(c.deadlines, lenient.Decode[sessionParams](message.Params).SessionID)
 	case !outgoing && message.IsResponse():
-		request := c.requests[id]
-		delete(c.requests, id)
+		request, _ := c.requests.Take(message.ID)
 		delete(c.deadlines, request.SessionID)
 		chosen := lenient.Decode[permissionResult](message.Result).Outcome.OptionID
 		for _, option := range request.Options {

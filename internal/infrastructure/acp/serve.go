@@ -56,9 +56,15 @@ func connect(in io.Reader, out io.Writer, options Options) *Agent {
 	a.profile.Store(&clientProfile{})
 	a.projections = map[string]*projection{}
 	a.announcements = map[string]*announcement{}
-	gateOptions := gate.Options{Request: a.holdRequest, Notification: a.handleNotification, Tap: a.tap, Skipped: func(bad *jsonrpc.BadFrame) {
-		options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
-	}}
+	gateOptions := gate.Options{
+		Request:      a.holdRequest,
+		Notification: a.handleNotification,
+		Withdrawn:    a.signalWithdrawn,
+		Tap:          a.tap,
+		Skipped: func(bad *jsonrpc.BadFrame) {
+			options.Logger.Warn("skipped a frame from the editor", "reason", bad.Error())
+		},
+	}
 	if a.sessions.Outlive {
 		// The prompts that are still open will be answered on a later connection.
 		gateOptions.Grace = time.Second
@@ -97,11 +103,13 @@ func (a *Agent) tap(outgoing bool, frame []byte) {
 	if a.profile.Load().cancelsAfterReject {
 		a.automaticCancels.observe(outgoing, frame, time.Now())
 	}
-	if outgoing && gate.IsWithdrawal(frame) {
-		select {
-		case a.withdrawn <- struct{}{}:
-		default:
-		}
+}
+
+// signalWithdrawn notes that the SDK has taken back a request to the editor.
+func (a *Agent) signalWithdrawn() {
+	select {
+	case a.withdrawn <- struct{}{}:
+	default:
 	}
 }
 

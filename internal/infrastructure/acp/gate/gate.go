@@ -29,6 +29,8 @@ type Options struct {
 	Request func(*Call)
 	// Skipped learns of each line that was not passed on.
 	Skipped func(*jsonrpc.BadFrame)
+	// Withdrawn is called when the SDK has taken back one of our requests, once that frame is queued.
+	Withdrawn func()
 	// Tap sees each line that is read or sent, without its newline, from any goroutine. It must not keep it.
 	Tap func(outgoing bool, frame []byte)
 	// Client leaves lines without an id unanswered: an agent that logs what it reads would log the answer too.

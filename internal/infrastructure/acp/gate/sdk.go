@@ -35,8 +35,8 @@ func (g *Gate) passToSDK(frame []byte) {
 // Write takes a line from the SDK, which writes exactly one in each call.
 func (g *Gate) Write(line []byte) (int, error) {
 	switch message := jsonrpc.ParseLenient(line); {
-	case message.Method == jsonrpc.CancelRequest && g.Err() != nil:
-		return len(line), nil // The call has failed already, and this frame could follow the last response.
+	case message.Method == jsonrpc.CancelRequest:
+		return len(line), g.sendWithdrawal(line)
 	case message.IsRequest():
 		if err := g.addOutgoing(message.ID); err != nil {
 			return 0, err
@@ -47,9 +47,16 @@ func (g *Gate) Write(line []byte) (int, error) {
 	return len(line), g.Send(line)
 }
 
-// IsWithdrawal reports whether a frame of the SDK takes back one of its requests.
-func IsWithdrawal(frame []byte) bool {
-	return jsonrpc.ParseLenient(frame).Method == jsonrpc.CancelRequest
+// sendWithdrawal sends a $/cancel_request. After the end it sends nothing:
+// the call has failed already, and the frame could follow the last response.
+func (g *Gate) sendWithdrawal(line []byte) error {
+	if g.Err() != nil {
+		return nil
+	}
+	if g.options.Withdrawn != nil {
+		defer g.options.Withdrawn()
+	}
+	return g.Send(line)
 }
 
 func (g *Gate) addOutgoing(id json.RawMessage) error {
