@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"awf/internal/infrastructure/acp/acptest"
 	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/ports"
 )
@@ -17,53 +18,54 @@ import (
 func TestALoadTakesARunFromAnEditorThatHasStoppedReading(t *testing.T) {
 	s := newServer(t)
 	s.Sessions.Outlive = true
-	s.workflow("main", "", "think: {type: agent, provider: claude, prompt: go, on_success: done}")
+	s.fixture.Workflow("main", "", "think: {type: agent, provider: claude, prompt: go, on_success: done}")
 	const pieces = 4
 	piece, flooding := strings.Repeat("x", 300<<10), make(chan struct{})
-	s.agents.scripts = scripts{"go": func(_ context.Context, l ports.AgentListener) error {
+	s.scripts = scripts{"go": func(_ context.Context, l ports.AgentListener) error {
 		for i := range pieces {
-			if tell(l, chunk(piece)); i == 0 {
+			tell(l, acptest.AgentChunk(piece))
+			if i == 0 {
 				close(flooding)
 			}
 		}
 		return nil
 	}}
 	asleep, out := s.attach()
-	asleep.send(asleep.frame("session/new", fmt.Sprintf(`{"cwd":%q}`, s.dir)))
+	asleep.Send(asleep.Frame("session/new", fmt.Sprintf(`{"cwd":%q}`, s.fixture.Dir)))
 	opened, err := jsonrpc.NewReader(out).Next()
 	require.NoError(t, err)
-	asleep.session = gjson.GetBytes(opened, "result.sessionId").Str
-	asleep.send(asleep.promptFrame("/main"))
+	asleep.Session = gjson.GetBytes(opened, "result.sessionId").Str
+	asleep.Send(asleep.PromptFrame("/main"))
 	<-flooding
 
-	awake, replay := s.load(plain, asleep.session)
-	followed := awake.call("_awf/follow", `{"sessionId":"$S"}`)
-	assert.Equal(t, "completed", followed.status())
-	assert.Contains(t, replay.text()+followed.text(), strings.Repeat(piece, pieces))
+	awake, replay := s.load(plain, asleep.Session)
+	followed := awake.Call("_awf/follow", `{"sessionId":"$S"}`)
+	assert.Equal(t, "completed", followed.Status())
+	assert.Contains(t, replay.Text()+followed.Text(), strings.Repeat(piece, pieces))
 	assert.NoError(t, asleep.agent.gate.Err(), "the load must not have waited for the first connection's end")
 }
 
 func TestALoadSaysWhetherATurnStillRuns(t *testing.T) {
 	s := newServer(t).basics()
 	first := s.open(plain)
-	first.prompt("/help")
+	first.Prompt("/help")
 	s.Sessions.Outlive = true
-	second, idle := s.load(plain, first.session)
-	assert.Empty(t, idle.result("_meta"))
-	second.send(second.promptFrame("/gated"))
-	second.await(permission)
-	_, busy := s.load(plain, first.session)
-	assert.Equal(t, "true", busy.result("_meta.awf.running"))
+	second, idle := s.load(plain, first.Session)
+	assert.Empty(t, idle.Result("_meta"))
+	second.Send(second.PromptFrame("/gated"))
+	second.Await(permission)
+	_, busy := s.load(plain, first.Session)
+	assert.Equal(t, "true", busy.Result("_meta.awf.running"))
 }
 
 func TestAReplayBreaksParagraphsAfterAChatAsTheLiveTurnDid(t *testing.T) {
 	s := newServer(t)
-	s.write(".awf/config.yaml", "default_agent: claude")
-	s.workflow("main", "", "think: {type: agent, provider: claude, prompt: hello, on_success: done}")
-	s.agents.scripts = scripts{"hello": func(_ context.Context, l ports.AgentListener) error { tell(l, chunk("Hi")); return nil }}
+	s.fixture.Write(".awf/config.yaml", "default_agent: claude")
+	s.fixture.Workflow("main", "", "think: {type: agent, provider: claude, prompt: hello, on_success: done}")
+	s.scripts = scripts{"hello": func(_ context.Context, l ports.AgentListener) error { tell(l, acptest.AgentChunk("Hi")); return nil }}
 	e := s.open(plain)
-	live := e.prompt("hello").text() + e.prompt("/main").text()
+	live := e.Prompt("hello").Text() + e.Prompt("/main").Text()
 	require.Contains(t, live, "Hi\n\nHi\n\n")
-	_, replay := s.load(plain, e.session)
-	assert.Equal(t, live, replay.text())
+	_, replay := s.load(plain, e.Session)
+	assert.Equal(t, live, replay.Text())
 }

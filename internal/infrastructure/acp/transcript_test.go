@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/acptest"
 	"awf/internal/infrastructure/acp/schema"
 	"awf/internal/ports"
 )
@@ -43,16 +44,17 @@ func (s *server) join(terminals bool, updated func(sdk.SessionUpdate)) (*editor,
 	e, out := s.attach()
 	commands := make(chan struct{}, 2)
 	conn := sdk.NewClientSideConnection(sdkClient{updated: func(u sdk.SessionUpdate) {
-		if updated(u); u.AvailableCommandsUpdate != nil {
+		updated(u)
+		if u.AvailableCommandsUpdate != nil {
 			commands <- struct{}{}
 		}
-	}}, e.in, out)
+	}}, e, out)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	_, err := conn.Initialize(s.t.Context(), sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber, ClientCapabilities: sdk.ClientCapabilities{Meta: map[string]any{"terminal_output": terminals}},
 	})
 	require.NoError(s.t, err)
-	session, err := conn.NewSession(s.t.Context(), sdk.NewSessionRequest{Cwd: s.dir, McpServers: []sdk.McpServer{}})
+	session, err := conn.NewSession(s.t.Context(), sdk.NewSessionRequest{Cwd: s.fixture.Dir, McpServers: []sdk.McpServer{}})
 	require.NoError(s.t, err)
 	<-commands
 	return e, conn, session.SessionId
@@ -66,7 +68,7 @@ func TestTranscripts(t *testing.T) {
 			require.NoError(t, err)
 			s, last := newServer(t), len(golden.Files)-1
 			for _, file := range golden.Files[:last] {
-				s.write(file.Name, string(file.Data))
+				s.fixture.Write(file.Name, string(file.Data))
 			}
 			waiting := make(chan struct{})
 			e, conn, id := s.join(terminals, func(u sdk.SessionUpdate) {
@@ -82,10 +84,10 @@ func TestTranscripts(t *testing.T) {
 				_, err := conn.Prompt(t.Context(), sdk.PromptRequest{SessionId: id, Prompt: []sdk.ContentBlock{sdk.TextBlock(text)}})
 				require.NoError(t, err)
 			}
-			e.in.Close()
+			e.Close()
 			require.NoError(t, <-e.ended)
 
-			got := e.transcript(s.dir)
+			got := e.transcript(s.fixture.Dir)
 			if *rewrite {
 				golden.Files[last].Data = []byte(got)
 				require.NoError(t, os.WriteFile(path, txtar.Format(golden), 0o644))
@@ -98,8 +100,8 @@ func TestTranscripts(t *testing.T) {
 // transcript returns the frames, without what differs from run to run.
 func (e *editor) transcript(dir string) string {
 	var lines strings.Builder
-	for _, frame := range e.wire {
-		lines.WriteString(map[bool]string{false: "> ", true: "< "}[frame.outgoing] + frame.Raw + "\n")
+	for _, frame := range e.wire.Frames() {
+		lines.WriteString(map[bool]string{false: "> ", true: "< "}[frame.Outgoing] + frame.Raw + "\n")
 	}
 	text := strings.ReplaceAll(lines.String(), dir, "/project")
 	for i, uuid := 1, regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`); uuid.MatchString(text); i++ {
@@ -124,7 +126,7 @@ func TestPermissionRequestsAmidConcurrentUpdatesLeaveEveryLineWhole(t *testing.T
 		all.Go(func() {
 			for range 8 {
 				e.agent.emitter.emit(string(id), agentText(large))
-				e.agent.emitter.emitRaw(string(id), []byte(chunk(large)))
+				e.agent.emitter.emitRaw(string(id), []byte(acptest.AgentChunk(large)))
 			}
 			state := "s" + strconv.Itoa(i)
 			choice, err := client.RequestPermission(t.Context(), string(id), &run.Question{

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/acp/acptest"
 )
 
 // agent keeps every rule but the one that its fault names.
@@ -28,16 +29,16 @@ type agent struct {
 }
 
 func (a *agent) result(id, result string) {
-	a.out <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, id, result)
+	a.out <- acptest.Response(id, result)
 }
 
 func (a *agent) refuse(id string, code int) {
-	a.out <- fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"no, s3cr3t-value"}}`, id, code)
+	a.out <- acptest.ErrorResponse(id, code, "no, s3cr3t-value")
 }
 
 func (a *agent) update(when bool, kind, rest string) {
 	if when {
-		a.out <- fmt.Sprintf(`{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":%q,%s}}}`, kind, rest)
+		a.out <- acptest.Update(fmt.Sprintf(`{"sessionUpdate":%q,%s}`, kind, rest))
 	}
 }
 

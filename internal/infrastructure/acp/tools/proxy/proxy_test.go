@@ -19,35 +19,14 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
+	"awf/internal/infrastructure/acp/acptest"
 	"awf/internal/infrastructure/acp/jsonrpc"
 	"awf/internal/infrastructure/acp/tools/trace"
 )
 
-// end is a client or an agent.
-type end struct {
-	t *testing.T
-	io.WriteCloser
-	lines *bufio.Reader
-}
-
-func (e end) say(lines ...string) {
-	_, err := io.WriteString(e, strings.Join(lines, "\n")+"\n")
-	require.NoError(e.t, err)
-}
-
-func (e end) hears(lines ...string) {
-	e.t.Helper()
-	for _, want := range lines {
-		got, err := e.lines.ReadString('\n')
-		require.NoError(e.t, err)
-		require.Equal(e.t, want+"\n", got)
-	}
-}
-
 func pipe(t *testing.T) (r, w *os.File) {
 	r, w, err := os.Pipe()
 	require.NoError(t, err)
-	require.NoError(t, r.SetReadDeadline(time.Now().Add(time.Minute)))
 	t.Cleanup(func() { r.Close(); w.Close() })
 	return r, w
 }
@@ -57,7 +36,7 @@ type stream struct {
 	io.Writer
 }
 
-func connect(t *testing.T, chain ...Interceptor) (client, agent end, done chan error) {
+func connect(t *testing.T, chain ...Interceptor) (client, agent *acptest.Peer, done chan error) {
 	in, clientOut := pipe(t)
 	clientIn, out := pipe(t)
 	agentIn, toAgent := pipe(t)
@@ -66,20 +45,10 @@ func connect(t *testing.T, chain ...Interceptor) (client, agent end, done chan e
 	go func() {
 		done <- Run(t.Context(), in, out, stream{fromAgent, toAgent}, func() { toAgent.Close() }, chain)
 	}()
-	return end{t, clientOut, bufio.NewReader(clientIn)}, end{t, agentOut, bufio.NewReader(agentIn)}, done
+	return acptest.NewPeer(t, clientIn, clientOut), acptest.NewPeer(t, agentIn, agentOut), done
 }
 
-func request(id int, method, params string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":%q,"params":%s}`, id, method, params)
-}
-
-func failure(id, code int, message string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"error":{"code":%d,"message":%q}}`, id, code, message)
-}
-
-func chunk(text string) string {
-	return `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"` + text + `"}}}}`
-}
+func chunk(text string) string { return acptest.Update(acptest.AgentChunk(text)) }
 
 const result = `{"jsonrpc":"2.0","id":1,"result":{}}`
 
@@ -93,31 +62,31 @@ func TestUntouchedFramesPassByteForByteAndInOrder(t *testing.T) {
 		`{ "params": {"big": 12345678901234567890123, "s": "<\u00e9>"}, "method": "_x/y", "jsonrpc": "2.0", "more": null }`,
 		chunk("**"), chunk("bold** ***{KEY} s"), chunk("k-ab"), chunk("out s"), result,
 	}
-	client.say(frames...)
-	agent.hears(frames...)
-	agent.say(frames...)
-	client.hears(frames...)
+	client.Send(frames...)
+	agent.ExpectExactly(frames...)
+	agent.Send(frames...)
+	client.ExpectExactly(frames...)
 }
 
 func TestMaskHidesSecretsFromTheClientButSparesItsFiles(t *testing.T) {
 	client, agent, _ := connect(t, mask())
-	opening := request(1, "session/new", `{"mcpServers":[{"env":[{"name":"MODE","value":"default"}]},{"headers":[{"name":"Authorization","value":"Bearer opensesame"}]}]}`)
-	client.say(opening)
-	agent.hears(opening)
-	write := request(7, "fs/write_text_file", `{"content":"KEY=sk-abcdef"}`)
-	agent.say(chunk("a sk-"), chunk("abc"), chunk("def."), chunk("opensesame default s"), write, chunk("ends"))
+	opening := acptest.Request(1, "session/new", `{"mcpServers":[{"env":[{"name":"MODE","value":"default"}]},{"headers":[{"name":"Authorization","value":"Bearer opensesame"}]}]}`)
+	client.Send(opening)
+	agent.ExpectExactly(opening)
+	write := acptest.Request(7, "fs/write_text_file", `{"content":"KEY=sk-abcdef"}`)
+	agent.Send(chunk("a sk-"), chunk("abc"), chunk("def."), chunk("opensesame default s"), write, chunk("ends"))
 	agent.Close()
-	client.hears(chunk("a ***{KEY}."), chunk(""), chunk(""), chunk("***{mcp.Authorization_2} default s"), write, chunk("ends"))
+	client.ExpectExactly(chunk("a ***{KEY}."), chunk(""), chunk(""), chunk("***{mcp.Authorization_2} default s"), write, chunk("ends"))
 }
 
 func TestADeniedRequestIsAnswered(t *testing.T) {
 	var seen []string
 	tap := func(outgoing bool, frame []byte) { seen = append(seen, fmt.Sprint(outgoing, " ", string(frame))) }
 	client, agent, _ := connect(t, Deny("fs/*, _*"), Trace(tap))
-	agent.say(`{"jsonrpc":"2.0","method":"_a/b"}`, "["+request(3, "fs/read_text_file", "{}")+"]", request(4, "fs/read_text_file", "{}"), result)
-	agent.hears(failure(4, -32601, "the proxy denies fs/read_text_file"))
-	client.hears(result)
-	assert.Equal(t, []string{"true " + failure(4, -32601, "the proxy denies fs/read_text_file"), "false " + result}, seen)
+	agent.Send(`{"jsonrpc":"2.0","method":"_a/b"}`, "["+acptest.Request(3, "fs/read_text_file", "{}")+"]", acptest.Request(4, "fs/read_text_file", "{}"), result)
+	agent.ExpectExactly(acptest.ErrorResponse("4", -32601, "the proxy denies fs/read_text_file"))
+	client.ExpectExactly(result)
+	assert.Equal(t, []string{"true " + acptest.ErrorResponse("4", -32601, "the proxy denies fs/read_text_file"), "false " + result}, seen)
 }
 
 func TestAPolicyAnswersWhatItDecidesAndLeavesTheRestToTheUser(t *testing.T) {
@@ -136,15 +105,15 @@ func TestAPolicyAnswersWhatItDecidesAndLeavesTheRestToTheUser(t *testing.T) {
 	} {
 		client, agent, _ := connect(t, Permissions(c.policy))
 		call := `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":{"toolCallId":"t","kind":"` + c.kind + `"}}}`
-		ask := request(1, "session/request_permission", `{"sessionId":"s","toolCall":{"toolCallId":"t"},"options":`+c.options+`}`)
-		agent.say(call, ask)
+		ask := acptest.Request(1, "session/request_permission", `{"sessionId":"s","toolCall":{"toolCallId":"t"},"options":`+c.options+`}`)
+		agent.Send(call, ask)
 		if c.outcome == "" {
-			client.hears(call, ask)
+			client.ExpectExactly(call, ask)
 			continue
 		}
-		agent.hears(`{"jsonrpc":"2.0","id":1,"result":{"outcome":{"outcome":` + c.outcome + `}}}`)
-		agent.say(result)
-		client.hears(call, result)
+		agent.ExpectExactly(`{"jsonrpc":"2.0","id":1,"result":{"outcome":{"outcome":` + c.outcome + `}}}`)
+		agent.Send(result)
+		client.ExpectExactly(call, result)
 	}
 }
 
@@ -162,15 +131,15 @@ func program(t *testing.T, script string, timeout time.Duration) Interceptor {
 
 func TestAProgramPassesChangesAnswersAndDrops(t *testing.T) {
 	client, agent, _ := connect(t, program(t, `while read -r line; do case $line in
-		'{"from":"client","frame":'*old*) echo '{"action":"change","frame":`+request(1, "new", "{}")+`}';;
+		'{"from":"client","frame":'*old*) echo '{"action":"change","frame":`+acptest.Request(1, "new", "{}")+`}';;
 		*ping*) echo '{"action":"answer","result":"pong"}';;
 		*unwanted*) echo '{"action":"drop"}';;
 		*) echo '{"action":"pass"}';; esac; done`, time.Minute))
-	client.say(request(1, "old", "{}"), request(2, "ping", "{}"), request(3, "unwanted", "{}"), request(4, "old2", "{}")[:9], request(5, "x", "{}"))
-	agent.hears(request(1, "new", "{}"), request(5, "x", "{}"))
-	agent.say(chunk("unwanted"), `{"jsonrpc":"2.0","id":5,"result":"unwanted"}`, result)
-	client.hears(`{"jsonrpc":"2.0","id":2,"result":"pong"}`,
-		failure(3, -32603, "the proxy dropped the message"), failure(5, -32603, "the proxy dropped the message"), result)
+	client.Send(acptest.Request(1, "old", "{}"), acptest.Request(2, "ping", "{}"), acptest.Request(3, "unwanted", "{}"), acptest.Request(4, "old2", "{}")[:9], acptest.Request(5, "x", "{}"))
+	agent.ExpectExactly(acptest.Request(1, "new", "{}"), acptest.Request(5, "x", "{}"))
+	agent.Send(chunk("unwanted"), `{"jsonrpc":"2.0","id":5,"result":"unwanted"}`, result)
+	client.ExpectExactly(`{"jsonrpc":"2.0","id":2,"result":"pong"}`,
+		acptest.ErrorResponse("3", -32603, "the proxy dropped the message"), acptest.ErrorResponse("5", -32603, "the proxy dropped the message"), result)
 }
 
 func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
@@ -179,7 +148,7 @@ func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
 		"exec sleep 100":                 "no verdict in 50ms",
 		"read x; echo yes":               "no JSON verdict",
 		`read x; echo '{"action":"ok"}'`: "the action must be",
-		`read x; echo '{"action":"change","frame":` + request(2, "x", "{}") + `}'`: "same kind and id",
+		`read x; echo '{"action":"change","frame":` + acptest.Request(2, "x", "{}") + `}'`: "same kind and id",
 	} {
 		timeout := map[bool]time.Duration{true: 50 * time.Millisecond, false: time.Minute}[strings.Contains(script, "sleep")]
 		passed := 0
@@ -188,8 +157,8 @@ func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
 				passed++
 			}
 		}))
-		client.say(request(1, "x", "{}"))
-		client.hears(failure(1, -32603, "an interceptor of the proxy failed"))
+		client.Send(acptest.Request(1, "x", "{}"))
+		client.ExpectExactly(acptest.ErrorResponse("1", -32603, "an interceptor of the proxy failed"))
 		assert.ErrorContains(t, <-done, want)
 		assert.Zero(t, passed)
 	}
@@ -198,22 +167,21 @@ func TestAFaultyProgramLetsNothingThroughAndEndsTheProxy(t *testing.T) {
 func TestNobodyWaitsForAnOversizedFrame(t *testing.T) {
 	client, agent, _ := connect(t)
 	huge := `"` + strings.Repeat("x", jsonrpc.MaxFrame) + `"`
-	for side, frame := range map[end]string{client: request(1, "x", huge), agent: `{"jsonrpc":"2.0","id":1,"result":` + huge + `}`} {
-		side.say(frame)
-		client.hears(failure(1, -32600, fmt.Sprintf("a frame of %d bytes is past the limit of 10 MiB", len(frame))))
+	for side, frame := range map[*acptest.Peer]string{client: acptest.Request(1, "x", huge), agent: `{"jsonrpc":"2.0","id":1,"result":` + huge + `}`} {
+		side.Send(frame)
+		client.ExpectExactly(acptest.ErrorResponse("1", -32600, fmt.Sprintf("a frame of %d bytes is past the limit of 10 MiB", len(frame))))
 	}
 }
 
 func TestTheEndOfOneSideEndsTheOther(t *testing.T) {
 	client, agent, done := connect(t)
-	client.say(request(1, "x", "{}"))
+	client.Send(acptest.Request(1, "x", "{}"))
 	client.Close()
-	agent.hears(request(1, "x", "{}"))
-	_, err := agent.lines.ReadByte()
-	require.ErrorIs(t, err, io.EOF)
-	agent.say(result)
+	agent.ExpectExactly(acptest.Request(1, "x", "{}"))
+	agent.ExpectEnd()
+	agent.Send(result)
 	agent.Close()
-	client.hears(result)
+	client.ExpectExactly(result)
 	assert.NoError(t, <-done)
 
 	_, agent, done = connect(t)
@@ -223,13 +191,13 @@ func TestTheEndOfOneSideEndsTheOther(t *testing.T) {
 
 func TestOpenRequestsGetAnErrorWhenTheAgentDies(t *testing.T) {
 	client, agent, done := connect(t)
-	requests := []string{`{"jsonrpc":"2.0","id":"<","method":"x"}`, request(2, "x", "{}")}
-	client.say(requests...)
-	agent.hears(requests...)
+	requests := []string{`{"jsonrpc":"2.0","id":"<","method":"x"}`, acptest.Request(2, "x", "{}")}
+	client.Send(requests...)
+	agent.ExpectExactly(requests...)
 	respelled := `{"jsonrpc":"2.0","id":"\u003c","result":{}}`
-	agent.say(respelled)
+	agent.Send(respelled)
 	agent.Close()
-	client.hears(respelled, failure(2, -32603, "the agent has ended"))
+	client.ExpectExactly(respelled, acptest.ErrorResponse("2", -32603, "the agent has ended"))
 	assert.Equal(t, domain.AgentExited, domain.KindOf(<-done))
 }
 
@@ -244,7 +212,7 @@ func TestWithAnAgentAtAURLTheLastAnswerEndsTheProxy(t *testing.T) {
 		}()
 		var out bytes.Buffer
 		start := time.Now() // of a clock that only the test moves
-		require.NoError(t, Run(t.Context(), strings.NewReader(request(1, "x", "{}")), &out, near, nil, nil))
+		require.NoError(t, Run(t.Context(), strings.NewReader(acptest.Request(1, "x", "{}")), &out, near, nil, nil))
 		assert.JSONEq(t, result, out.String())
 		assert.Equal(t, time.Second, time.Since(start))
 	})
