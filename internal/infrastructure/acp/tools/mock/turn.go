@@ -109,10 +109,7 @@ func (t *turn) play(ctx context.Context, d directive) error {
 	case "update":
 		t.send(&t.session, json.RawMessage(first))
 	case "burst":
-		frame := updateLine(&t.session, chunk(run.MessageChunk, second))
-		for number > 0 && ctx.Err() == nil && t.gate.Send(frame) == nil {
-			number--
-		}
+		t.burst(ctx, number, second)
 	case "history":
 		prompts := []string{}
 		for _, exchange := range t.session.history {
@@ -148,6 +145,14 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		t.misbehave(d.verb, first, second)
 	}
 	return nil
+}
+
+// burst sends the same chunk many times, as fast as the client reads.
+func (t *turn) burst(ctx context.Context, count int, text string) {
+	line := updateLine(&t.session, chunk(run.MessageChunk, text))
+	for count > 0 && ctx.Err() == nil && t.gate.Send(line) == nil {
+		count--
+	}
 }
 
 func (t *turn) say(text string) { t.send(&t.session, t.replyChunk(text)) }
