@@ -49,6 +49,7 @@ func TestOneFormAsksForAllInputsAndIsNotRepeatedOnResume(t *testing.T) {
 	e := s.open(withForms)
 	e.Send(e.PromptFrame("/release"))
 	form := e.fill(accepted(`{"version":"1.10","count":9,"channel":"stable","deploy_token":"not asked for"}`))
+	//nolint:testifylint // An editor shows the fields in the order of their keys, which JSONEq would ignore.
 	assert.Equal(t, `{"type":"object","properties":{`+
 		`"version":{"type":"string","title":"version","description":"What to ship"},`+
 		`"count":{"type":"integer","title":"count","minimum":1,"maximum":5},`+

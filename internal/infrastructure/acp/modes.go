@@ -23,7 +23,9 @@ func modeState(current run.Mode) *sdk.SessionModeState {
 func modeOptions(current run.Mode) []sdk.SessionConfigOption {
 	var choices sdk.SessionConfigSelectOptionsUngrouped
 	for _, mode := range modeState(current).AvailableModes {
-		choices = append(choices, sdk.SessionConfigSelectOption{Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description})
+		choices = append(choices, sdk.SessionConfigSelectOption{
+			Value: sdk.SessionConfigValueId(mode.Id), Name: mode.Name, Description: mode.Description,
+		})
 	}
 	return []sdk.SessionConfigOption{{Select: &sdk.SessionConfigOptionSelect{
 		Id: modeOption, Name: "Mode", Type: "select", Category: new(sdk.SessionConfigOptionCategoryMode),
@@ -47,7 +49,8 @@ func (a *Agent) SetSessionMode(_ context.Context, params sdk.SetSessionModeReque
 func (a *Agent) SetSessionConfigOption(_ context.Context, params sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
 	return handle(a, func() (sdk.SetSessionConfigOptionResponse, error) {
 		if params.ValueId == nil || params.ValueId.ConfigId != modeOption {
-			return sdk.SetSessionConfigOptionResponse{}, domain.Errorf(domain.BadUsage, "the only config option is %s: auto, step or dry-run", modeOption)
+			err := domain.Errorf(domain.BadUsage, "the only config option is %s: auto, step or dry-run", modeOption)
+			return sdk.SetSessionConfigOptionResponse{}, err
 		}
 		id, mode := string(params.ValueId.SessionId), run.Mode(params.ValueId.Value)
 		err := a.sessions.HandleSetMode(a, id, mode)

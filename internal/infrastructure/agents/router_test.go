@@ -23,6 +23,6 @@ func TestEachProviderIsCheckedByItsOwnClient(t *testing.T) {
 func TestAMisspeltProviderIsComparedWithThoseOfBothClients(t *testing.T) {
 	router := Router{ACP: client.New(client.Settings{})}
 	assert.ErrorContains(t, router.Check(run.AgentSpec{Provider: "cluade"}), `did you mean "claude"?`)
-	_, err := router.Prompt(t.Context(), run.AgentRequest{AgentSpec: run.AgentSpec{Provider: "openai_compatibel"}}, nil)
+	_, err := router.Prompt(t.Context(), run.AgentRequest{AgentSpec: run.AgentSpec{Provider: "openai_compatiblx"}}, nil)
 	assert.ErrorContains(t, err, `did you mean "openai_compatible"?`)
 }

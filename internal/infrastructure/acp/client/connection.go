@@ -93,7 +93,9 @@ func (c *connection) start() (err error) {
 	if err != nil {
 		return err
 	}
-	c.gate = gate.New(c.stream, c, gate.Options{Notification: c.handleNotification, Skipped: c.handleBadFrame, Tap: c.pool.Tap, Grace: stopGrace, Client: true})
+	c.gate = gate.New(c.stream, c, gate.Options{
+		Notification: c.handleNotification, Skipped: c.handleBadFrame, Tap: c.pool.Tap, Grace: stopGrace, Client: true,
+	})
 	c.rpc = acp.NewConnection(c.handleRequest, c.gate, c.gate)
 	c.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	c.gate.Start()

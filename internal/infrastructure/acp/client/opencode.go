@@ -189,7 +189,8 @@ func listOpenCodeAgents(ctx context.Context, start agentStart) ([]openCodeAgent,
 		}
 		err = errors.New("it printed no list of agents")
 	}
-	return nil, domain.Errorf(domain.ExecutionFailed, "`%s debug agents` did not show your rules, so awf cannot make it ask: %v", start.program, err)
+	return nil, domain.Errorf(domain.ExecutionFailed,
+		"`%s debug agents` did not show your rules, so awf cannot make it ask: %v", start.program, err)
 }
 
 // output runs the agent's program with other arguments in place of "acp", and returns what it printed.

@@ -20,7 +20,8 @@ const (
 	// pathLeadIn keeps an agent from taking a prompt that starts with a path for one of its commands.
 	pathLeadIn = "The user writes:\n"
 	// repeatRequest asks for a reply that came in parts which may overlap.
-	repeatRequest = "Your last answer was interrupted on its way to me. Send that whole answer again, from its start, with nothing added. Use no tools."
+	repeatRequest = "Your last answer was interrupted on its way to me. " +
+		"Send that whole answer again, from its start, with nothing added. Use no tools."
 )
 
 // replyText gathers what the agent has said since its last tool call.

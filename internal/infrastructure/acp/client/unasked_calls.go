@@ -11,7 +11,6 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/workflow"
-	"awf/internal/infrastructure/acp/boundary"
 	"awf/internal/infrastructure/acp/lenient"
 )
 
@@ -40,14 +39,6 @@ func (t *promptTurn) checkCompleted(call *toolCall) {
 		// awf cannot tell whether a command changed anything, and many agents run those that only read unasked.
 		t.listener.Notice(fmt.Sprintf("%s ran a command without permission (%s), in spite of %s", t.name, title, forbiddenBy))
 	}
-}
-
-// edits reports whether a call changes files, by its kind or, if that says nothing, by its diff.
-func (c *toolCall) edits() bool {
-	if c.kind == "" || c.kind == "other" {
-		return boundary.Call{Content: c.content}.HasDiff()
-	}
-	return slices.Contains(editKinds, c.kind)
 }
 
 // onlyEditsNotes reports whether a call names files, and all of them are the agent's own plans or notes.
