@@ -86,7 +86,8 @@ func (c *commandRunner) readStream(stream run.Stream) (string, error) {
 		return string(stream.Text), nil
 	}
 	if stream.Size > run.MaxOutput {
-		return "", domain.Errorf(domain.ExecutionFailed, "the output has %d bytes, and at most %d MiB can be used as a value; read the file that OutputPath or StderrPath names",
+		return "", domain.Errorf(domain.ExecutionFailed,
+			"the output has %d bytes, and at most %d MiB can be used as a value; read the file that OutputPath or StderrPath names",
 			stream.Size, run.MaxOutput>>20)
 	}
 	log, err := c.journal.OpenLog(c.info.ID, stream.Log)
