@@ -29,7 +29,8 @@ type job struct {
 	dir    string
 	// file is set if the command or prompt comes from a file.
 	file *run.FileVersion
-	// do returns an error only if the run is unwinding: it is parked, or ctx has ended.
+	// do makes one attempt, and reports a failure in its result.
+	// It returns an error only if the run is parked or ctx has ended.
 	do func(ctx context.Context, path run.Path) (*run.Result, error)
 	// precomputed is set if do runs nothing, as when the step could not be prepared.
 	precomputed bool

@@ -7,7 +7,8 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// prepare is where each type of state gets its meaning. An error ends the workflow.
+// prepare interpolates the state's action and returns the job that runs it.
+// An error ends the workflow without taking a route.
 func (v *visit) prepare() (job, error) {
 	switch action := v.state.Action.(type) {
 	case *workflow.Step:

@@ -19,13 +19,14 @@ type stateType struct {
 
 var stateTypes = sync.OnceValue(func() []*stateType {
 	base, work, routes := baseKeys(), workKeys(), routeKeys()
-	single := slices.Concat(base, routes, work, attemptKeys())
+	// attempted holds the shared keys of the types whose work is made of attempts, and so can be retried.
+	attempted := slices.Concat(base, routes, work, attemptKeys())
 	loop := slices.Concat(base, loopExitKeys(), work)
 	return []*stateType{
-		newStateType(workflow.StepType, stepKeys(), single).requireExactlyOne("command", "script_file"),
-		newStateType(workflow.AgentType, agentKeys(), single).requireExactlyOne("prompt", "prompt_file"),
-		newStateType(workflow.OperationType, operationKeys(), single),
-		newStateType(workflow.CallType, callKeys(), slices.Concat(single, nestedCallKey())).requireAtLeastOne("workflow", "call_workflow"),
+		newStateType(workflow.StepType, stepKeys(), attempted).requireExactlyOne("command", "script_file"),
+		newStateType(workflow.AgentType, agentKeys(), attempted).requireExactlyOne("prompt", "prompt_file"),
+		newStateType(workflow.OperationType, operationKeys(), attempted),
+		newStateType(workflow.CallType, callKeys(), slices.Concat(attempted, nestedCallKey())).requireAtLeastOne("workflow", "call_workflow"),
 		newStateType(workflow.ParallelType, parallelKeys(), slices.Concat(base, routes, work)),
 		newStateType(workflow.ForEachType, forEachKeys(), loop),
 		newStateType(workflow.WhileType, whileKeys(), loop).requireAtLeastOne("while", "until"),
