@@ -31,7 +31,9 @@ type sessionMonitor struct {
 
 	mu sync.Mutex
 	// opened is set if awf opened the session, and so it is no child of another.
-	opened   bool
+	opened bool
+	// closed is set while awf has closed the session and not brought it back.
+	closed   bool
 	commands []string
 	// lastActive is when the last turn ended, or text came after it.
 	lastActive time.Time
@@ -59,6 +61,28 @@ func (w *sessionMonitor) markOpened() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.opened = true
+	w.closed = false
+}
+
+// forgetSoon frees the monitor of a session that awf has closed, once late text has had a moment to arrive.
+// Until then it holds the last turn's listener, and with it all of that run.
+func (w *sessionMonitor) forgetSoon(sessionID string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.closed = true
+	time.AfterFunc(quietTime, func() {
+		w.reportLateText()
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if !w.closed {
+			return
+		}
+		if w.expiry != nil {
+			w.expiry.Stop()
+		}
+		w.warn = nil
+		w.connection.monitors.Delete(sessionID)
+	})
 }
 
 func (w *sessionMonitor) isOpened() bool {

@@ -48,6 +48,9 @@ func (s *agentSession) close() {
 	defer c.pool.mu.Unlock()
 	if c.pool.sessions[s.id] == s {
 		delete(c.pool.sessions, s.id)
+		if s.monitor != nil {
+			s.monitor.forgetSoon(s.id.ID)
+		}
 	}
 }
 
