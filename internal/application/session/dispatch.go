@@ -67,7 +67,7 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 	case entry != nil && entry.builtin == nil:
 		inputs = entry.listing.Inputs
 	case entry == nil && t.waiting != nil && t.waiting.Question.IsSecret():
-		return secret.Marker(secret.InputSecretPrefix + t.waiting.Question.Input.Name)
+		return secret.Marker(secret.InputPrefix + t.waiting.Question.Input.Name)
 	case strings.Contains(message.Text, "="):
 		inputs = engine.SecretInputs(t.project)
 	default:
@@ -83,7 +83,7 @@ func (t *turn) redacted(message slash.Message, entry *menuEntry) string {
 	if entry.builtin == nil {
 		unset := slices.IndexFunc(inputs, func(in workflow.Input) bool { return in.IsSecret() && values[in.Name] == nil })
 		if unset >= 0 && hasSpareText(message, inputs) { // It may well be that secret, typed without its key.
-			return "/" + entry.name + " " + secret.Marker(secret.InputSecretPrefix+inputs[unset].Name)
+			return "/" + entry.name + " " + secret.Marker(secret.InputPrefix+inputs[unset].Name)
 		}
 	}
 	return t.given.WithInputs(inputs, values).Redact(message.Redacted(inputs))

@@ -19,8 +19,6 @@ const (
 	markerEnd   = "}"
 	// InputPrefix starts the name of a secret that is an input's value.
 	InputPrefix = "inputs."
-	// InputSecretPrefix is the former name of InputPrefix.
-	InputSecretPrefix = InputPrefix
 	// DefaultInfix stands before the workflow whose default the value is.
 	DefaultInfix = "@"
 	// AgentPrefix starts the name of a secret in the config file's definition of an agent.

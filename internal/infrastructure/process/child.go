@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"io"
 	"os"
 	"slices"
@@ -138,7 +139,7 @@ func (o *childOutput) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := o.pipe.Read(buffer)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		o.ended = true
 		closeAll(o.pipe.file)
 	}

@@ -93,6 +93,6 @@ func parseStat(pid int, stat string, boot time.Time) (p processInfo, lives bool)
 		ignoresInt:  hasSignal(uint32(number(ignored)), syscall.SIGINT),
 		handlesTerm: hasSignal(uint32(number(caught)), syscall.SIGTERM),
 	}
-	exited := strings.Contains("ZX", fields[0]) && number(threads) <= 1
+	exited := (fields[0] == "Z" || fields[0] == "X") && number(threads) <= 1
 	return p, !exited && p.session > 0
 }
