@@ -79,6 +79,7 @@ components:
   acp-proxy: {in: internal/infrastructure/acp/tools/proxy}
   acp-trace: {in: internal/infrastructure/acp/tools/trace}
   acp-transport: {in: internal/infrastructure/acp/transport}
+  acp-wording: {in: internal/infrastructure/acp/wording}
   agents: {in: internal/infrastructure/agents}
   agents-openai: {in: internal/infrastructure/agents/openai}
   condition: {in: internal/infrastructure/condition}
@@ -125,14 +126,14 @@ deps:
   doctor:
     mayDependOn: [domain, domain-workflow, domain-run, ports, catalog, engine, runs]
   engine:
-    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine-replay, runs, session-slash]
+    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine-replay, session-slash]
     canUse: [uuid]
   engine-replay:
     mayDependOn: [domain, domain-workflow, domain-run]
   runs:
     mayDependOn: [domain, domain-workflow, domain-run, ports]
   session:
-    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine, session-slash, text-markdown]
+    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine, runs, session-slash]
     canUse: [uuid]
   session-slash:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret]
@@ -172,6 +173,8 @@ deps:
   acp-transport:
     mayDependOn: [domain, acp-jsonrpc]
     canUse: [libraries]
+  acp-wording:
+    mayDependOn: [domain, domain-workflow, domain-run, ports, engine, session-slash, text-markdown]
   agents:
     mayDependOn: [domain-workflow, domain-run, ports, acp-client, agents-openai]
   agents-openai:
@@ -224,7 +227,7 @@ deps:
     mayDependOn: [domain, domain-workflow, domain-run, domain-secret, ports, runs]
     canUse: [libraries]
   awftest:
-    mayDependOn: [domain-run, ports, engine, evaluation, operations, process, session, store, workspace]
+    mayDependOn: [domain-run, ports, acp-wording, engine, evaluation, operations, process, runs, session, store, workspace]
     canUse: [libraries]
   main:
     anyProjectDeps: true

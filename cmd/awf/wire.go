@@ -18,6 +18,7 @@ import (
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp"
 	"awf/internal/infrastructure/acp/client"
+	"awf/internal/infrastructure/acp/wording"
 	"awf/internal/infrastructure/agents"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/operations"
@@ -65,6 +66,8 @@ func wire(settings cli.Settings) *cli.Services {
 		Dir: settings.Dir, Project: project, Packs: projectPacks, Prompts: project.Prompts,
 		Engine: interpreter, Runs: storedRuns,
 	}
+	sessions := session.NewManager(interpreter, storedRuns, records.Threads(), wording.Markdown{})
+	sessions.Confine = acp.AnyDirectory
 	return &cli.Services{
 		Engine:    interpreter,
 		Runs:      storedRuns,
@@ -87,7 +90,7 @@ func wire(settings cli.Settings) *cli.Services {
 		},
 		ACP: &acpcmd.Services{
 			Engine:     interpreter,
-			Sessions:   &session.Manager{Engine: interpreter, Threads: records.Threads(), Confine: acp.AnyDirectory},
+			Sessions:   sessions,
 			Chat:       &chat.Service{Engine: interpreter, Conversations: records.Conversations()},
 			Pool:       pool,
 			StorageDir: files.StorageDir(),

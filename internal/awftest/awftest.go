@@ -11,7 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/runs"
 	"awf/internal/application/session"
+	"awf/internal/infrastructure/acp/wording"
 	"awf/internal/infrastructure/evaluation"
 	"awf/internal/infrastructure/operations"
 	"awf/internal/infrastructure/process"
@@ -67,11 +69,8 @@ func (f *Fixture) Restart(environ ...string) {
 
 // Sessions returns a new manager of editor sessions, which admits every directory. The test's end shuts it down.
 func (f *Fixture) Sessions() *session.Manager {
-	manager := &session.Manager{
-		Engine:  f.Engine,
-		Threads: f.Store.Threads(),
-		Confine: func(dir string) (string, error) { return dir, nil },
-	}
+	manager := session.NewManager(f.Engine, &runs.Service{Journal: f.Journal, Projects: f.Projects}, f.Store.Threads(), wording.Markdown{})
+	manager.Confine = func(dir string) (string, error) { return dir, nil }
 	f.t.Cleanup(manager.Shutdown)
 	return manager
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"sync"
 
-	"awf/internal/application/runs"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
@@ -124,9 +123,4 @@ func (e *Engine) prepare(request RunRequest) (*execution, error) {
 		exec.info.Plan = []string{request.Only}
 	}
 	return exec, exec.inputs.add(request.Inputs)
-}
-
-// FindRun is runs.Service.Find, for callers that hold only an engine.
-func (e *Engine) FindRun(dir, prefix string, filter run.Filter) (string, error) {
-	return (&runs.Service{Journal: e.Journal, Projects: e.Projects}).Find(dir, prefix, filter)
 }

@@ -9,9 +9,9 @@ import (
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/text/markdown"
 )
 
+// historyLength is how many runs /history lists.
 const historyLength = 15
 
 // builtin is a command of awf's own.
@@ -37,36 +37,36 @@ func argument(message slash.Message) string {
 
 func (t *turn) help(message slash.Message) (*engine.Report, error) {
 	name := strings.TrimPrefix(argument(message), "/")
-	switch entry := t.menu.find(t.project, name); {
+	switch entry := t.session.menu.find(name); {
 	case name == "":
-		t.say(describeMenu(t.menu.list(t.project)))
+		t.say(t.manager.replies.Menu(t.session.menu.describe()))
 	case entry == nil:
-		t.say(t.menu.describeUnknown(t.project, name))
+		t.sayUnknownCommand(name)
 	default:
-		t.say(describeEntry(entry))
+		t.say(t.manager.replies.Command(entry.describe()))
 	}
 	return nil, nil
 }
 
+func (t *turn) sayUnknownCommand(name string) {
+	t.say(t.manager.replies.UnknownCommand(name, t.session.menu.suggest(name), t.session.menu.describe()))
+}
+
 func (t *turn) history(slash.Message) (*engine.Report, error) {
-	var runs []run.Summary
-	for run, err := range t.Engine.Journal.Runs(run.Filter{Project: t.project.Root()}) {
-		if err != nil {
-			t.say(describeError(err))
-		} else if runs = append(runs, run); len(runs) == historyLength {
-			break
-		}
+	summaries, damaged := t.manager.runs.History(run.Filter{Project: t.session.project.Root()}, historyLength)
+	for _, err := range damaged {
+		t.say(t.manager.replies.NotRun(err))
 	}
-	t.say(describeHistory(runs))
+	t.say(t.manager.replies.History(summaries))
 	return nil, nil
 }
 
 func (t *turn) status(message slash.Message) (*engine.Report, error) {
 	summary, err := t.findRun(argument(message), run.Filter{})
 	if err != nil {
-		t.say("**No status:** " + markdown.Lines(err.Error()))
+		t.say(t.manager.replies.NoStatus(err))
 	} else {
-		t.say(describeRun(summary))
+		t.say(t.manager.replies.Status(summary))
 	}
 	return nil, nil
 }
@@ -84,14 +84,15 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	request := engine.ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
 	request.SameSecrets = takeFlag("--same-secrets")
 	if takeFlag("--here") {
-		request.Here = t.info.Dir
+		request.Here = t.session.info.Dir
 	}
 	if i := slices.Index(words, "--from"); i >= 0 && i+1 < len(words) {
 		request.From = strings.Trim(words[i+1], `'"`)
 		words = slices.Delete(words, i, i+2)
 	}
 	if len(words) > 1 {
-		return nil, domain.Errorf(domain.BadUsage, "/resume takes one run id, key=value, --from STATE, --reload, --keep-later, --same-secrets and --here")
+		return nil, domain.Errorf(domain.BadUsage,
+			"/resume takes one run id, key=value, --from STATE, --reload, --keep-later, --same-secrets and --here")
 	}
 	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: true})
 	if err != nil {
@@ -101,23 +102,20 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	return t.resume(request, message)
 }
 
-// findRun returns the run that the user names, else this thread's latest, else this project's.
+// findRun returns the run whose id starts with prefix. Without a prefix, it returns the latest run
+// that the filter selects: of this thread if possible, and else of this project.
 func (t *turn) findRun(prefix string, filter run.Filter) (run.Summary, error) {
-	if prefix == "" && t.lastRun != "" {
-		summary, err := t.Engine.Journal.Summary(t.lastRun)
+	if prefix == "" && t.memory.lastRun != "" {
+		summary, err := t.manager.runs.Summary(t.memory.lastRun)
 		isDamaged := err != nil && domain.KindOf(err) != domain.NotFound
 		if isDamaged || err == nil && filter.Matches(summary) {
 			return summary, err
 		}
 	}
-	id, err := t.Engine.FindRun(t.info.Dir, prefix, filter)
-	if err != nil {
-		return run.Summary{}, err
-	}
-	summary, err := t.Engine.Journal.Summary(id)
-	if err == nil && summary.Project != t.project.Root() {
-		// A project that has moved away is judged by the place where it lay.
-		_, err = t.Confine(t.Engine.NearestDir(summary.Project))
+	summary, err := t.manager.runs.FindSummary(t.session.info.Dir, prefix, filter)
+	if err == nil && summary.Project != t.session.project.Root() {
+		// The run of another project must be one that Confine admits. If its directory is gone, the nearest one above decides.
+		_, err = t.manager.Confine(t.manager.engine.NearestDir(summary.Project))
 	}
 	return summary, err
 }

@@ -13,28 +13,32 @@ import (
 	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 	"awf/internal/text/display"
+	"awf/internal/text/nearest"
 )
 
-// builtinPrefix names a built-in command whose plain name a workflow has taken.
+// builtinPrefix goes before the name of a built-in command when a workflow has the same name.
 const builtinPrefix = "awf:"
 
 // menu holds a session's commands.
 type menu struct {
+	project ports.Project
+
 	mu      sync.Mutex
 	entries []menuEntry
-	sent    []run.SlashCommand
+	// sent is what the editor was last given.
+	sent []run.SlashCommand
 }
 
-// menuEntry is a workflow, or else a built-in command.
+// menuEntry is a built-in command if builtin is set, and else a workflow.
 type menuEntry struct {
 	name    string
 	listing workflow.Listing
 	builtin *builtin
 }
 
-// refresh needs mu.
-func (m *menu) refresh(project ports.Project) {
-	listings := project.List()
+// refresh reads the project's workflows again. The caller holds mu.
+func (m *menu) refresh() {
+	listings := m.project.List()
 	taken := make(map[string]bool, len(listings))
 	for _, listing := range listings {
 		taken[listing.Ref] = true
@@ -58,17 +62,17 @@ func (m *menu) refresh(project ports.Project) {
 }
 
 // list returns the entries, which the project's watch keeps up to date.
-func (m *menu) list(project ports.Project) []menuEntry {
+func (m *menu) list() []menuEntry {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.entries == nil {
-		m.refresh(project)
+		m.refresh()
 	}
 	return m.entries
 }
 
 // find returns the entry of a name, or nil. A file that was saved a moment ago is found too.
-func (m *menu) find(project ports.Project, name string) *menuEntry {
+func (m *menu) find(name string) *menuEntry {
 	if name == "" || strings.Count(name, "/") > 1 {
 		return nil
 	}
@@ -78,7 +82,7 @@ func (m *menu) find(project ports.Project, name string) *menuEntry {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !slices.ContainsFunc(m.entries, matches) {
-		m.refresh(project)
+		m.refresh()
 	}
 	if i := slices.IndexFunc(m.entries, matches); i >= 0 {
 		return &m.entries[i]
@@ -86,12 +90,33 @@ func (m *menu) find(project ports.Project, name string) *menuEntry {
 	return nil
 }
 
+// describe returns the entries as the replies take them.
+func (m *menu) describe() []ports.MenuEntry {
+	var described []ports.MenuEntry
+	for _, entry := range m.list() {
+		described = append(described, entry.describe())
+	}
+	return described
+}
+
+// suggest returns the command that an unknown name may stand for, or "". The same name in a pack comes before a similar name.
+func (m *menu) suggest(name string) string {
+	var names []string
+	for _, entry := range m.list() {
+		if strings.HasSuffix(entry.name, ":"+name) {
+			return entry.name
+		}
+		names = append(names, entry.name)
+	}
+	return nearest.Name(name, names)
+}
+
 // publish sends the commands. After a change of files it reads them again, and sends nothing if the menu is the same.
-func (m *menu) publish(project ports.Project, filesChanged bool, send func([]run.SlashCommand)) {
+func (m *menu) publish(filesChanged bool, send func([]run.SlashCommand)) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if filesChanged || m.entries == nil {
-		m.refresh(project)
+		m.refresh()
 	}
 	commands := make([]run.SlashCommand, len(m.entries))
 	for i, entry := range m.entries {
@@ -103,11 +128,17 @@ func (m *menu) publish(project ports.Project, filesChanged bool, send func([]run
 	}
 }
 
+func (e menuEntry) describe() ports.MenuEntry {
+	return ports.MenuEntry{Command: e.command(), Builtin: e.builtin != nil, Workflow: e.listing}
+}
+
+// command returns the entry as an editor's menu shows it. Its hint names the required inputs first, and no secret.
 func (e menuEntry) command() run.SlashCommand {
 	if e.builtin != nil {
 		return run.SlashCommand{Name: e.name, Description: e.builtin.description, Hint: e.builtin.hint}
 	}
-	command := run.SlashCommand{Name: e.name, Description: cmp.Or(strings.TrimSpace(e.listing.Description), "Run the "+e.listing.Ref+" workflow")}
+	description := cmp.Or(strings.TrimSpace(e.listing.Description), "Run the "+e.listing.Ref+" workflow")
+	command := run.SlashCommand{Name: e.name, Description: description}
 	if e.listing.Problem != "" {
 		command.Description = "This workflow has errors; run it to see them"
 	}

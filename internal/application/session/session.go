@@ -15,20 +15,21 @@ import (
 	"awf/internal/text/display"
 )
 
+// maxTitle is the length of a thread's title, which is the start of its first message.
 const maxTitle = 80
 
-// errRetired is what a session answers once Manager has let go of it.
+// errRetired is returned by a session that the Manager has already removed.
 var errRetired = errors.New("the session was closed")
 
-// session is one thread of an editor.
+// session is an open conversation in an editor. What is stored of it is its thread.
 type session struct {
-	*Manager
+	manager *Manager
 	project ports.Project
 	menu    menu
 
-	// showing orders all that goes to the editor and the thread. It is taken before mu.
-	showing sync.Mutex
-	info    run.ThreadInfo
+	// outputMu keeps what goes to the editor and to the thread in one order. It is locked before mu.
+	outputMu sync.Mutex
+	info     run.ThreadInfo
 
 	mu sync.Mutex
 	// view is nil while no editor shows the session.
@@ -36,19 +37,19 @@ type session struct {
 	// viewChanged is closed, and replaced, when view changes or becomes ready.
 	viewChanged chan struct{}
 	mode        run.Mode
-	// turn is the latest, and may have ended.
+	// turn is the latest turn, which may have ended.
 	turn    *turn
 	retired bool
 	// log is nil until the thread is stored.
 	log ports.ThreadLog
-	// given holds the secrets that its commands have given, which later messages may repeat. It belongs to the running turn.
-	given secret.Set
+	// secrets holds the secrets of earlier commands, which later messages may repeat. Only the running turn uses it.
+	secrets secret.Set
 
 	// memory belongs to the running turn. Between turns, mu guards it.
-	memory
+	memory memory
 }
 
-// view is an editor's hold on a session.
+// view ties a session to the editor that shows it.
 type view struct {
 	editor     ports.Editor
 	mcpServers []json.RawMessage
@@ -56,25 +57,35 @@ type view struct {
 	ready atomic.Bool
 	// closing is set once the editor has asked to close the session. It is still shown how the turn ends.
 	closing atomic.Bool
-	// gone ends when the editor lets go.
-	gone  context.Context
-	letGo context.CancelFunc
+	// gone ends when the editor no longer shows the session.
+	gone     context.Context
+	markGone context.CancelFunc
 }
 
-// memory is what a turn needs to know of those before it.
+// memory is what a turn needs to know of the turns before it.
 type memory struct {
+	// prompts counts the messages of the user.
 	prompts int
-	// waiting is the parked run that the next message answers.
-	waiting *engine.Report
+	// parked is the run that the next message answers.
+	parked *engine.Report
 	// choices holds the readings of an ambiguous command, of which the next message may pick one.
 	choices *ambiguity
-	lastRun string
-	chat    chatMemory
-	last    TurnResult
+	// lastRun is the id of the latest run of a workflow.
+	lastRun    string
+	chat       chatMemory
+	lastResult TurnResult
 }
 
-func (s *Manager) newSession(info run.ThreadInfo) *session {
-	return &session{Manager: s, info: info, project: s.Engine.Projects(info.Dir), mode: run.AutoMode, viewChanged: make(chan struct{})}
+func (m *Manager) newSession(info run.ThreadInfo) *session {
+	project := m.engine.Projects(info.Dir)
+	return &session{
+		manager:     m,
+		project:     project,
+		menu:        menu{project: project},
+		info:        info,
+		mode:        run.AutoMode,
+		viewChanged: make(chan struct{}),
+	}
 }
 
 func (s *session) state() State {
@@ -116,8 +127,8 @@ func (s *session) close(request CloseRequest) {
 	if last != nil {
 		<-last.done
 	}
-	s.showing.Lock()
-	defer s.showing.Unlock()
+	s.outputMu.Lock()
+	defer s.outputMu.Unlock()
 	current, _ := s.currentView()
 	if current == closed {
 		request.Detached()
@@ -125,17 +136,17 @@ func (s *session) close(request CloseRequest) {
 	}
 }
 
-// setView needs mu.
+// setView replaces the view, and wakes those who wait for a change. The caller holds mu.
 func (s *session) setView(next *view) {
 	if s.view != nil && s.view != next {
-		s.view.letGo()
+		s.view.markGone()
 	}
 	s.view = next
 	close(s.viewChanged)
 	s.viewChanged = make(chan struct{})
 }
 
-// attach reports false for a session that has been retired.
+// attach lets an editor show the session. It reports false for a session that has been retired.
 func (s *session) attach(request OpenRequest) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -143,7 +154,7 @@ func (s *session) attach(request OpenRequest) bool {
 		return false
 	}
 	next := &view{editor: request.Editor, mcpServers: request.MCPServers}
-	next.gone, next.letGo = context.WithCancel(context.Background())
+	next.gone, next.markGone = context.WithCancel(context.Background())
 	s.setView(next)
 	return true
 }
@@ -157,22 +168,22 @@ func (s *session) detach(editor ports.Editor) {
 	}
 }
 
-// retireIfIdle frees a session that nobody shows and in which nothing runs. It needs mu.
+// retireIfIdle frees a session that nobody shows and in which nothing runs. The caller holds mu.
 func (s *session) retireIfIdle() {
 	if s.view != nil || s.turn.running() || s.retired {
 		return
 	}
-	if s.retired = true; s.log != nil {
+	s.retired = true
+	if s.log != nil {
 		s.log.Close()
 	}
-	if session := s.chat.conversation.Session; session != nil {
-		s.Engine.Agents.Release(*session, false)
+	if session := s.memory.chat.conversation.Session; session != nil {
+		s.manager.engine.Agents.Release(*session, false)
 	}
-	s.Manager.mu.Lock()
-	defer s.Manager.mu.Unlock()
-	delete(s.open, s.info.ID)
+	s.manager.remove(s.info.ID)
 }
 
+// announce sends the menu. The first call for a view also marks it ready, and starts to watch the project's workflows.
 func (s *session) announce(editor ports.Editor) {
 	s.mu.Lock()
 	current := s.view
@@ -183,14 +194,14 @@ func (s *session) announce(editor ports.Editor) {
 	s.mu.Unlock()
 	send := func(commands []run.SlashCommand) { editor.Commands(s.info.ID, commands) }
 	if first {
-		s.project.Watch(current.gone, func() { s.menu.publish(s.project, true, send) })
+		s.project.Watch(current.gone, func() { s.menu.publish(true, send) })
 	}
-	s.menu.publish(s.project, false, send)
+	s.menu.publish(false, send)
 }
 
 func (s *session) setMode(mode run.Mode) error {
-	s.showing.Lock()
-	defer s.showing.Unlock()
+	s.outputMu.Lock()
+	defer s.outputMu.Unlock()
 	s.mu.Lock()
 	s.mode = mode
 	stored := s.log != nil
@@ -201,14 +212,15 @@ func (s *session) setMode(mode run.Mode) error {
 	return s.store(run.ThreadEntry{Mode: mode})
 }
 
-// store appends to the thread, which comes to exist with its first message. It needs showing.
+// store appends to the thread, which comes to exist with its first message. The caller holds outputMu.
 func (s *session) store(entry run.ThreadEntry) error {
 	s.mu.Lock()
-	mode, log, first := s.mode, s.log, s.log == nil
+	mode, log := s.mode, s.log
 	s.mu.Unlock()
+	first := log == nil
 	if first {
 		s.info.Title = display.OneLine(entry.User, maxTitle)
-		log = s.Threads.Writer(s.info)
+		log = s.manager.threads.Writer(s.info)
 	}
 	entry.Time = time.Now()
 	if err := log.Append(entry); err != nil {
@@ -227,10 +239,11 @@ func (s *session) store(entry run.ThreadEntry) error {
 	return nil
 }
 
-// present stores an entry, unless it is empty, and calls show for the editor, if there is one. No load comes between the two.
+// present stores an entry, unless it is empty, and calls show for the editor, if there is one.
+// No editor can load the session in between, so none sees the entry twice.
 func (s *session) present(entry run.ThreadEntry, show func(ports.Editor)) (err error) {
-	s.showing.Lock()
-	defer s.showing.Unlock()
+	s.outputMu.Lock()
+	defer s.outputMu.Unlock()
 	if entry != (run.ThreadEntry{}) {
 		err = s.store(entry)
 	}

@@ -7,28 +7,32 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
-	"awf/internal/text/markdown"
 )
 
 // turn is the work on one prompt. It is the front end of the run that the prompt starts or resumes.
 type turn struct {
-	*session
+	manager *Manager
+	session *session
+	// memory is the session's. The turn may use it without a lock once the turn before has ended.
+	memory *memory
+
 	ctx    context.Context
 	cancel context.CancelFunc
-	// done is closed when the work has ended; answered, if set, when the editor has been told.
-	done     chan struct{}
+	// done is closed when the work has ended.
+	done chan struct{}
+	// answered, if set, is closed when the editor has been sent the response.
 	answered <-chan struct{}
 	mode     run.Mode
-	// releases is set by a user's cancel, which also lets go of a parked run. mu guards it.
-	releases bool
+	// releasesParked is set by the user's cancel, which also ends a parked run. The session's mu guards it.
+	releasesParked bool
 
-	// mark is the life that the turn shows, and shown counts its events so far. showing guards them.
+	// mark points to the execution that the turn shows, and shown counts its events so far. The session's outputMu guards both.
 	mark  *run.Mark
 	shown int
-	// failure is why the prompt failed, if no run tells.
+	// failure is why the prompt failed, if no run's report says so.
 	failure domain.ErrorKind
-	// unstored is why the thread could not be written.
-	unstored error
+	// storeErr is why the thread could not be written.
+	storeErr error
 }
 
 func (t *turn) running() bool {
@@ -43,14 +47,16 @@ func (t *turn) running() bool {
 	}
 }
 
-// begin makes a new turn the latest, and returns it with the one before. It needs mu.
+// begin makes a new turn the latest, and returns it with the one before. The caller holds mu.
 func (s *session) begin(answered <-chan struct{}) (next, previous *turn) {
-	next = &turn{session: s, done: make(chan struct{}), answered: answered, mode: s.mode}
+	next = &turn{manager: s.manager, session: s, memory: &s.memory, done: make(chan struct{}), answered: answered, mode: s.mode}
 	next.ctx, next.cancel = context.WithCancel(context.Background())
-	previous, s.turn = s.turn, next
+	previous = s.turn
+	s.turn = next
 	return next, previous
 }
 
+// prompt runs one turn to its end.
 func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 	s.mu.Lock()
 	if s.view == nil || s.view.editor != request.Editor {
@@ -69,22 +75,23 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 		request.Admitted()
 	}
 	previous.wait()
-	s.prompts++
+	s.memory.prompts++
 	result.Run, err = t.respond(request)
 	if err != nil && !engine.IsCrash(err) {
-		t.say(describeError(err))
+		t.say(t.manager.replies.NotRun(err))
 		t.failure = domain.KindOf(err)
 		// A person reads the reason in the chat; a program needs it as an error.
 		if request.Workflow == "" {
 			err = nil
 		}
 	}
-	if t.unstored != nil {
-		t.say("**This thread is not being saved:** " + markdown.Lines(t.unstored.Error()))
+	if t.storeErr != nil {
+		t.say(t.manager.replies.ThreadNotSaved(t.storeErr))
 	}
 	return result, err
 }
 
+// wait returns when the turn, which may be nil, has ended and its response is out.
 func (t *turn) wait() {
 	if t != nil {
 		<-t.done
@@ -97,39 +104,42 @@ func (t *turn) wait() {
 // end closes the turn. A cancel that comes before this point is this turn's; a later one finds the session idle.
 func (t *turn) end(result *TurnResult) {
 	defer t.cancel()
-	_ = t.present(run.ThreadEntry{}, func(editor ports.Editor) { editor.Settle(t.info.ID) })
-	t.mu.Lock()
-	for t.releases && t.waiting != nil {
-		t.mu.Unlock()
+	_ = t.session.present(run.ThreadEntry{}, func(editor ports.Editor) { editor.Settle(t.session.info.ID) })
+	t.session.mu.Lock()
+	for t.releasesParked && t.memory.parked != nil {
+		t.session.mu.Unlock()
 		if result.Run != nil && result.Run.Status == run.Parked {
-			result.Run = &engine.Report{ID: result.Run.ID, Outcome: run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}}
+			cancelled := run.Outcome{Status: run.Cancelled, ExitStatus: domain.ExitInterrupted}
+			result.Run = &engine.Report{ID: result.Run.ID, Outcome: cancelled}
 		}
 		t.release()
-		t.mu.Lock()
+		t.session.mu.Lock()
 	}
-	defer t.mu.Unlock()
+	defer t.session.mu.Unlock()
 	result.Cancelled = t.ctx.Err() != nil || result.Run != nil && result.Run.Status == run.Cancelled
 	result.Error = t.failure
-	t.last = *result
+	t.memory.lastResult = *result
 	close(t.done)
-	t.retireIfIdle()
+	t.session.retireIfIdle()
 }
 
+// cancel is the user's cancel. It ends the running turn, and also a run that is parked.
 func (s *session) cancel() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.turn.running() {
-		if s.choices = nil; s.waiting == nil {
+		s.memory.choices = nil
+		if s.memory.parked == nil {
 			return
 		}
-		// Letting go takes time, so it is a turn of its own, for which the next prompt waits.
+		// Ending a parked run takes time, so it is a turn of its own, for which the next prompt waits.
 		t, previous := s.begin(nil)
 		go func() {
 			previous.wait()
 			t.end(&TurnResult{})
 		}()
 	}
-	s.turn.releases = true
+	s.turn.releasesParked = true
 	s.turn.cancel()
 }
 
@@ -144,13 +154,14 @@ func (s *session) stop() {
 	}
 }
 
+// follow waits until no turn runs, and returns the latest result and the number of prompts.
 func (s *session) follow(ctx context.Context) (TurnResult, int, error) {
 	for {
 		s.mu.Lock()
 		t := s.turn
 		if !t.running() {
 			defer s.mu.Unlock()
-			return s.last, s.prompts, nil
+			return s.memory.lastResult, s.memory.prompts, nil
 		}
 		s.mu.Unlock()
 		select {
@@ -161,26 +172,28 @@ func (s *session) follow(ctx context.Context) (TurnResult, int, error) {
 	}
 }
 
-// release lets go of the parked run, which ends as cancelled unless somebody has taken it up elsewhere.
+// release stops waiting for an answer to the parked run. The run ends as cancelled, unless it was resumed elsewhere.
 func (t *turn) release() {
-	waiting := t.waiting
-	if t.waiting = nil; waiting == nil {
+	parked := t.memory.parked
+	if parked == nil {
 		return
 	}
+	t.memory.parked = nil
 	t.record(run.ThreadEntry{Released: true}, nil)
-	if summary, err := t.Engine.Journal.Summary(waiting.ID); err == nil && summary.Status == run.Parked {
-		_ = t.Engine.Abandon(waiting.ID) // At worst the run stays parked, and can be resumed.
+	if summary, err := t.manager.runs.Summary(parked.ID); err == nil && summary.Status == run.Parked {
+		_ = t.manager.engine.Abandon(parked.ID) // At worst the run stays parked, and can be resumed.
 	}
 }
 
+// record stores and shows an entry. A failure to store it is reported at the end of the turn.
 func (t *turn) record(entry run.ThreadEntry, show func(ports.Editor)) {
-	if err := t.present(entry, show); err != nil {
-		t.unstored = err
+	if err := t.session.present(entry, show); err != nil {
+		t.storeErr = err
 	}
 }
 
-// say adds a paragraph of Markdown.
+// say masks, stores and shows the text of a reply.
 func (t *turn) say(text string) {
-	text = t.Engine.EnvironmentSecrets().Redact(t.given.Redact(text))
-	t.record(run.ThreadEntry{Reply: text}, func(editor ports.Editor) { editor.Say(t.info.ID, text) })
+	text = t.manager.Redact(t.session.secrets.Redact(text))
+	t.record(run.ThreadEntry{Reply: text}, func(editor ports.Editor) { editor.Say(t.session.info.ID, text) })
 }

@@ -9,30 +9,30 @@ import (
 	"awf/internal/ports"
 )
 
-// laterOption lets the user answer a question with buttons in the chat instead.
+// laterOption is the button with which the user chooses to answer in the chat.
 const laterOption = "awf:later"
 
 // Show implements ports.Frontend.
 func (t *turn) Show(event run.Event) {
-	t.showing.Lock()
-	defer t.showing.Unlock()
+	t.session.outputMu.Lock()
+	defer t.session.outputMu.Unlock()
 	switch event.Kind {
 	case run.RunStarted:
 		t.mark = &run.Mark{ID: event.Run.ID, Chat: event.Run.Chat}
 		fallthrough
 	case run.RunResumed:
-		if err := t.store(run.ThreadEntry{Run: t.mark}); err != nil {
-			t.unstored = err
+		if err := t.session.store(run.ThreadEntry{Run: t.mark}); err != nil {
+			t.storeErr = err
 		}
 	}
 	t.shown++
-	if current, _ := t.currentView(); current != nil {
-		current.editor.Show(t.info.ID, event)
+	if current, _ := t.session.currentView(); current != nil {
+		current.editor.Show(t.session.info.ID, event)
 	}
 }
 
-// HasButtons reports whether an editor gets a question's options. After a wrong answer it is asked in the chat,
-// where that answer came from, so that no button's value takes the place of what the user meant to type.
+// HasButtons reports whether an editor shows a question's options as buttons. After a wrong answer in the chat,
+// the question is asked in the chat again, so that the user can correct what they typed.
 func HasButtons(question *run.Question) bool {
 	return len(question.Options) > 0 && question.Problem == ""
 }
@@ -44,10 +44,11 @@ func (t *turn) Ask(ctx context.Context, question *run.Question) (string, error) 
 	}
 	offered := *question
 	if question.Kind == run.InputQuestion {
-		offered.Options = append(slices.Clip(question.Options), run.Option{ID: laterOption, Label: "Answer in the chat", Kind: run.RejectOnce})
+		later := run.Option{ID: laterOption, Label: "Answer in the chat", Kind: run.RejectOnce}
+		offered.Options = append(slices.Clip(question.Options), later)
 	}
 	choice, err := askEditor(ctx, t.session, func(ctx context.Context, editor ports.Editor) (string, error) {
-		return editor.RequestPermission(ctx, t.info.ID, &offered)
+		return editor.RequestPermission(ctx, t.session.info.ID, &offered)
 	})
 	if err == nil && question.Kind == run.InputQuestion && question.Option(choice).ID == "" {
 		return "", ports.ErrNoAnswer
@@ -58,7 +59,7 @@ func (t *turn) Ask(ctx context.Context, question *run.Question) (string, error) 
 // AskForm implements ports.Forms.
 func (t *turn) AskForm(ctx context.Context, form run.Form) (run.FormReply, error) {
 	return askEditor(ctx, t.session, func(ctx context.Context, editor ports.Editor) (run.FormReply, error) {
-		return editor.RequestForm(ctx, t.info.ID, form)
+		return editor.RequestForm(ctx, t.session.info.ID, form)
 	})
 }
 
@@ -71,7 +72,8 @@ func askEditor[T any](ctx context.Context, s *session, request func(context.Cont
 		if current != nil && current.ready.Load() {
 			answer, err := askIn(ctx, current, request)
 			switch {
-			case err != nil && s.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):
+			case err != nil && s.manager.Outlive && (current.gone.Err() != nil || errors.Is(err, ports.ErrEditorGone)):
+				// Wait for the next editor.
 			case errors.Is(err, ports.ErrEditorGone):
 				return none, context.Canceled
 			default:
@@ -86,6 +88,7 @@ func askEditor[T any](ctx context.Context, s *session, request func(context.Cont
 	}
 }
 
+// askIn sends a request to one editor, and withdraws it when that editor goes.
 func askIn[T any](ctx context.Context, current *view, request func(context.Context, ports.Editor) (T, error)) (T, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -16,6 +16,7 @@ import (
 	"awf/internal/infrastructure/acp"
 	"awf/internal/infrastructure/acp/tools/trace"
 	"awf/internal/infrastructure/acp/transport"
+	"awf/internal/ports"
 )
 
 const (
@@ -80,8 +81,8 @@ func (l *listener) prepare(env Env, stderr io.Writer) error {
 }
 
 // serve runs until ctx ends, and then cancels every run, which leaves it resumable.
-func (l *listener) serve(ctx context.Context, options acp.Options, recorder *trace.Recorder, stderr io.Writer) error {
-	confine, err := confineTo(l.root, options.Sessions.Engine.Projects)
+func (l *listener) serve(ctx context.Context, projects ports.OpenProject, options acp.Options, recorder *trace.Recorder, stderr io.Writer) error {
+	confine, err := confineTo(l.root, projects)
 	if err != nil {
 		return err
 	}

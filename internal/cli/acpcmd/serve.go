@@ -27,7 +27,7 @@ func newServe(env Env) *cobra.Command {
 			defer func() { err = errors.Join(err, recorder.Close()) }()
 			options := acp.Options{Sessions: env.Services().Sessions, Version: env.Version, Logger: env.Logger()}
 			if remote.address != "" {
-				return remote.serve(cmd.Context(), options, recorder, cmd.ErrOrStderr())
+				return remote.serve(cmd.Context(), env.Services().Engine.Projects, options, recorder, cmd.ErrOrStderr())
 			}
 			options.Tap = recorder.Tap(true)
 			return acp.Serve(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout(), options)

@@ -45,4 +45,4 @@ func toACPError(err error, mask secret.Rewriter) *sdk.RequestError {
 	return answer
 }
 
-func (a *Agent) mask() secret.Rewriter { return a.sessions.Engine.EnvironmentSecrets().Redact }
+func (a *Agent) mask() secret.Rewriter { return a.sessions.Redact }

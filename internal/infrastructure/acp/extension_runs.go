@@ -35,21 +35,17 @@ type runEntry struct {
 
 func (a *Agent) runs(params runsParams) (runsReply, error) {
 	reply := runsReply{Runs: []runEntry{}}
-	project, err := a.project(params.Cwd)
+	project, err := a.sessions.Project(params.Cwd)
 	if err != nil {
 		return reply, err
 	}
 	if params.Limit < 0 || params.Limit > maxRunCount {
 		return reply, domain.Errorf(domain.BadUsage, "limit must be from 1 to %d", maxRunCount)
 	}
-	for run, damage := range a.sessions.Engine.Journal.Runs(run.Filter{Project: project.Root(), Workflow: params.Workflow, Status: params.Status}) {
-		if damage != nil {
-			continue
-		}
-		reply.Runs = append(reply.Runs, runEntry{run.ID, run.Ref, run.Status, run.State, run.Started.UTC(), run.Duration.Milliseconds()})
-		if len(reply.Runs) == cmp.Or(params.Limit, defaultRunCount) {
-			break
-		}
+	filter := run.Filter{Project: project.Root(), Workflow: params.Workflow, Status: params.Status}
+	summaries, _ := a.sessions.Runs().History(filter, cmp.Or(params.Limit, defaultRunCount)) // A damaged run is left out.
+	for _, s := range summaries {
+		reply.Runs = append(reply.Runs, runEntry{s.ID, s.Ref, s.Status, s.State, s.Started.UTC(), s.Duration.Milliseconds()})
 	}
 	return reply, nil
 }

@@ -39,7 +39,7 @@ type inputProperty struct {
 
 func (a *Agent) workflows(params workflowsParams) (workflowsReply, error) {
 	reply := workflowsReply{Workflows: []workflowEntry{}}
-	project, err := a.project(params.Cwd)
+	project, err := a.sessions.Project(params.Cwd)
 	if err != nil {
 		return reply, err
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"awf/internal/domain"
-	"awf/internal/ports"
 )
 
 // extension is a method for programs. Its catalogue entry comes from the types that it decodes and returns.
@@ -82,12 +81,4 @@ func (a *Agent) HandleExtensionMethod(_ context.Context, name string, params jso
 		}
 		return nil, unsupported{name}
 	})
-}
-
-func (a *Agent) project(cwd string) (ports.Project, error) {
-	dir, err := a.sessions.Confine(cwd)
-	if err != nil {
-		return nil, err
-	}
-	return a.sessions.Engine.Projects(dir), nil
 }

@@ -155,7 +155,7 @@ func TestDeletingAThreadKeepsItsRun(t *testing.T) {
 	_, loaded := s.load(plain, e.Session)
 	assert.NotZero(t, loaded.Code())
 
-	summary, err := s.Sessions.Engine.Journal.Summary(runID)
+	summary, err := s.Sessions.Runs().Summary(runID)
 	require.NoError(t, err)
 	assert.Equal(t, run.Parked, summary.Status)
 	s.fixture.Write("ready", "")

@@ -143,12 +143,12 @@ func (p *projection) remarks(c *card, result *run.Result) (lines []string) {
 	if !c.output.cut {
 		return lines
 	}
-	journal := p.agent.sessions.Engine.Journal
+	stored := p.agent.sessions.Runs()
 	if result.Output.Log != "" {
-		lines = append(lines, "Full output: "+journal.LogPath(p.tree.RunID, result.Output.Log))
+		lines = append(lines, "Full output: "+stored.LogPath(p.tree.RunID, result.Output.Log))
 	}
 	if result.Stderr.Log != "" {
-		lines = append(lines, "Full error output: "+journal.LogPath(p.tree.RunID, result.Stderr.Log))
+		lines = append(lines, "Full error output: "+stored.LogPath(p.tree.RunID, result.Stderr.Log))
 	}
 	if result.Output.Log == "" && result.Stderr.Log == "" {
 		lines = append(lines, "Full output: awf logs "+run.ShortID(p.tree.RunID))

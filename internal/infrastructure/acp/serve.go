@@ -113,7 +113,7 @@ func (a *Agent) signalWithdrawn() {
 	}
 }
 
-// AnyDirectory is the Sessions.Confine of a local editor: it accepts every absolute path of a directory.
+// AnyDirectory is the session.Manager.Confine of a local editor: it accepts every absolute path of a directory.
 func AnyDirectory(dir string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		return "", domain.Errorf(domain.BadUsage, "cwd must be an absolute path, and is %q", display.Head(dir, 200))

@@ -13,13 +13,14 @@ import (
 // Message is a prompt as one text, with each mention that the user typed replaced by its path.
 type Message struct {
 	Text string
-	// Attached holds the paths of the mentions that stand outside the user's sentence, as those do that an editor adds.
+	// Attached holds the paths of the mentions outside the user's sentence, such as those that an editor adds by itself.
 	Attached []string
 	// Context holds the content blocks that an agent may want beside the text.
 	Context []json.RawMessage
 	// mentions maps the offset in Text at which a path starts to its length.
 	mentions map[int]int
-	// unclosed holds, during one pass over Text, the quotes that nothing closes any more.
+	// unclosed holds the quote characters for which one pass over Text has found no closing quote.
+	// It keeps a text with many open quotes from taking quadratic time.
 	unclosed map[byte]bool
 }
 
@@ -60,8 +61,8 @@ func Read(blocks []run.Block, isCommand func(name string) bool) Message {
 	return message
 }
 
-// commandBlocks returns the indexes of the blocks that start with a command. After the first, a misspelt name counts too,
-// but not text that goes on from a mention in the same sentence.
+// commandBlocks returns the indexes of the blocks that start with a command. After the first command, a misspelt name
+// counts too. A block that continues a sentence after a mention does not.
 func commandBlocks(blocks []run.Block, isCommand func(name string) bool) []int {
 	var found []int
 	for i, block := range blocks {
@@ -107,7 +108,7 @@ func (m Message) Command() string {
 	return ""
 }
 
-// Answer returns the message as the value of an input: its text, less "name=" before it, or else what is attached.
+// Answer returns the message as the value of an input: its text without a leading "name=", or else the first attached path.
 func (m Message) Answer(input string) string {
 	text := strings.TrimSpace(m.Text)
 	if words, err := m.words(0, func(key string) bool { return key == input }); err == nil && len(words) == 1 && words[0].key == input {

@@ -7,7 +7,7 @@ import (
 	"awf/internal/domain"
 )
 
-// word is a stretch of a message: a binding if key is set, else free text.
+// word is a part of a message, from the offset start to end. It is a binding if key is set, and else free text.
 type word struct {
 	start, end int
 	key, value string
@@ -30,13 +30,14 @@ func skipSpace(text string, from int) int {
 }
 
 // words splits the text from an offset on. binds says which keys make a binding without --input.
-// Beside an error it returns the words so far, the faulty one reaching to the end.
+// With an error it still returns the words so far, including the faulty one.
 func (m Message) words(from int, binds func(key string) bool) ([]word, error) {
 	var words []word
 	m.unclosed = map[byte]bool{}
 	for at := skipSpace(m.Text, from); at < len(m.Text); {
 		next, err := m.word(at, binds)
-		if words = append(words, next); err != nil {
+		words = append(words, next)
+		if err != nil {
 			return words, err
 		}
 		at = skipSpace(m.Text, next.end)
@@ -44,6 +45,7 @@ func (m Message) words(from int, binds func(key string) bool) ([]word, error) {
 	return words, nil
 }
 
+// word reads the word that starts at an offset.
 func (m Message) word(start int, binds func(key string) bool) (word, error) {
 	if length := m.mentions[start]; length > 0 {
 		return word{start: start, end: start + length, mention: true}, nil
@@ -74,6 +76,7 @@ func (m Message) word(start int, binds func(key string) bool) (word, error) {
 	return m.withValue(w)
 }
 
+// withValue completes a binding by reading its value, which is a mention, a quoted text or a plain word.
 func (m Message) withValue(w word) (word, error) {
 	at := w.valueStart
 	if after := skipSpace(m.Text, at); m.mentions[after] > 0 {
@@ -122,7 +125,7 @@ func (m Message) unquote(at int) (value string, end int, closed bool) {
 	return "", len(text), false
 }
 
-// Quote returns a value in the form that a message gives it back from.
+// Quote returns a value as it must be typed after key=, with quotes if it needs them.
 func Quote(value string) string {
 	if value != "" && !strings.ContainsFunc(value, unicode.IsSpace) && value[0] != '"' && value[0] != '\'' {
 		return value

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"awf/internal/application/engine"
@@ -9,15 +10,16 @@ import (
 	"awf/internal/ports"
 )
 
-// journalLag bounds the wait for events that a live run has shown and its journal still buffers.
+// journalLag is how long a replay waits for events that a running turn has shown but the journal has not yet written.
 const journalLag = 2 * time.Second
 
-// load gives the session to an editor.
+// load attaches an editor to the session and, if replay is set, shows it the thread.
 func (s *session) load(request OpenRequest, replay bool) (State, error) {
-	s.showing.Lock()
-	defer s.showing.Unlock()
+	s.outputMu.Lock()
+	defer s.outputMu.Unlock()
 	s.mu.Lock()
-	stored, previous, live := s.log != nil, s.view, s.turn
+	stored := s.log != nil
+	previous, live := s.view, s.turn
 	if !live.running() {
 		live = nil
 	}
@@ -31,7 +33,7 @@ func (s *session) load(request OpenRequest, replay bool) (State, error) {
 	if !stored {
 		return s.state(), nil
 	}
-	_, entries, err := s.Threads.Read(s.info.ID)
+	_, entries, err := s.manager.threads.Read(s.info.ID)
 	if err != nil {
 		s.detach(request.Editor)
 		return State{}, err
@@ -43,7 +45,7 @@ func (s *session) load(request OpenRequest, replay bool) (State, error) {
 		request.Editor.SetTitle(s.info.ID, s.info.Title)
 		s.replayThread(request.Editor, entries, live)
 	} else if live != nil && live.mark != nil {
-		// The rest of the life makes sense only after its start.
+		// The editor can show the execution's later events only after its earlier ones.
 		s.replayLive(request.Editor, live)
 	}
 	return s.state(), nil
@@ -53,44 +55,42 @@ func (s *session) load(request OpenRequest, replay bool) (State, error) {
 func (s *session) recall(entries []run.ThreadEntry) {
 	var recalled memory
 	var chats []string
-	mode, released, latest := run.AutoMode, false, ""
+	mode := run.AutoMode
+	var released, lastPromptRan bool
 	for _, entry := range entries {
 		switch {
 		case entry.User != "":
-			recalled.prompts, latest = recalled.prompts+1, ""
+			recalled.prompts++
+			lastPromptRan = false
 		case entry.Run != nil && entry.Run.Chat:
-			chats, recalled.chat.told = append(chats, entry.Run.ID), true
+			chats = append(chats, entry.Run.ID)
+			recalled.chat.briefed = true
 		case entry.Run != nil:
-			recalled.lastRun, latest, released, recalled.chat.told = entry.Run.ID, entry.Run.ID, false, false
+			recalled.lastRun = entry.Run.ID
+			recalled.chat.briefed = false
+			lastPromptRan = true
+			released = false
 		case entry.Mode != "":
 			mode = entry.Mode
 		case entry.Trusted != "":
-			recalled.chat.trusted = entry.Trusted
+			recalled.chat.trustedDigest = entry.Trusted
 		case entry.Released:
 			released = true
 		}
 	}
-	if summary, err := s.Engine.Journal.Summary(recalled.lastRun); err == nil {
+	if summary, err := s.manager.runs.Summary(recalled.lastRun); err == nil {
 		report := &engine.Report{ID: summary.ID, Outcome: run.Outcome{Status: run.Cancelled}}
 		if summary.Outcome != nil {
 			report.Outcome = *summary.Outcome
 		}
 		if summary.Status == run.Parked && !released {
-			recalled.waiting = report
+			recalled.parked = report
 		}
-		if latest != "" {
-			recalled.last = TurnResult{Cancelled: report.Status == run.Cancelled, Run: report}
-		}
-	}
-	for i := len(chats) - 1; i >= 0 && recalled.chat.conversation.Session == nil; i-- {
-		events, _ := s.Engine.Journal.Read(chats[i]) // A turn that is gone is skipped.
-		for _, event := range events {
-			if event.Kind == run.StepFinished && event.Result.Session != nil {
-				result := event.Result
-				recalled.chat.conversation = engine.Conversation{Session: result.Session, Exchanges: result.Exchanges, LastReply: result.Output.Text}
-			}
+		if lastPromptRan {
+			recalled.lastResult = TurnResult{Cancelled: report.Status == run.Cancelled, Run: report}
 		}
 	}
+	recalled.chat.conversation = s.lastConversation(chats)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.turn.running() {
@@ -98,15 +98,31 @@ func (s *session) recall(entries []run.ThreadEntry) {
 	}
 }
 
-// replayThread shows the thread again. A run that went on elsewhere is shown to its end where the thread last had it.
-func (s *session) replayThread(editor ports.Editor, entries []run.ThreadEntry, live *turn) {
-	ends, next := make([]int, len(entries)), map[string]int{}
-	for i := len(entries) - 1; i >= 0; i-- {
-		if mark := entries[i].Run; mark != nil {
-			ends[i], next[mark.ID] = next[mark.ID], mark.From
+// lastConversation returns the conversation of the latest of these chat runs that had an agent's session.
+func (s *session) lastConversation(runIDs []string) engine.Conversation {
+	for _, id := range slices.Backward(runIDs) {
+		events, _ := s.manager.runs.Events(id) // A run that is gone is skipped.
+		for _, event := range slices.Backward(events) {
+			if result := event.Result; event.Kind == run.StepFinished && result.Session != nil {
+				return engine.Conversation{Session: result.Session, Exchanges: result.Exchanges, LastReply: result.Output.Text}
+			}
 		}
 	}
-	// read holds the events of the runs that have more lives to show.
+	return engine.Conversation{}
+}
+
+// replayThread shows the thread again. A run that went on elsewhere is shown to its end where the thread last had it.
+func (s *session) replayThread(editor ports.Editor, entries []run.ThreadEntry, live *turn) {
+	// ends[i] is the index of the event at which the thread next shows the run of entry i, or 0 if it never does.
+	ends := make([]int, len(entries))
+	nextStart := map[string]int{}
+	for i := len(entries) - 1; i >= 0; i-- {
+		if mark := entries[i].Run; mark != nil {
+			ends[i] = nextStart[mark.ID]
+			nextStart[mark.ID] = mark.From
+		}
+	}
+	// read holds the events of the runs that have more executions to show.
 	read := map[string][]run.Event{}
 	for i, entry := range entries {
 		switch mark := entry.Run; {
@@ -120,7 +136,8 @@ func (s *session) replayThread(editor ports.Editor, entries []run.ThreadEntry, l
 			if read[mark.ID] == nil {
 				read[mark.ID] = s.readRun(editor, mark.ID)
 			}
-			if s.replayEnded(editor, *mark, ends[i], read[mark.ID]); ends[i] == 0 {
+			s.replayEnded(editor, *mark, ends[i], read[mark.ID])
+			if ends[i] == 0 {
 				delete(read, mark.ID)
 			}
 		}
@@ -129,21 +146,22 @@ func (s *session) replayThread(editor ports.Editor, entries []run.ThreadEntry, l
 
 // readRun returns a run's events, or tells the editor why it cannot and returns nil.
 func (s *session) readRun(editor ports.Editor, id string) []run.Event {
-	events, err := s.Engine.Journal.Read(id)
+	events, err := s.manager.runs.Events(id)
 	if err != nil {
-		editor.Say(s.info.ID, describeMissingRun(id, err))
+		editor.Say(s.info.ID, s.manager.replies.MissingRun(id, err))
 	}
 	return events
 }
 
-// replayLive shows as much of a turn's life as the turn has shown.
+// replayLive shows the events that a running turn has shown so far.
 func (s *session) replayLive(editor ports.Editor, live *turn) {
 	if live.shown == 0 {
 		return
 	}
 	mark, end := *live.mark, live.mark.From+live.shown
 	events := s.readRun(editor, mark.ID)
-	for deadline := time.Now().Add(journalLag); events != nil && len(events) < end && time.Now().Before(deadline); {
+	deadline := time.Now().Add(journalLag)
+	for events != nil && len(events) < end && time.Now().Before(deadline) {
 		time.Sleep(journalLag / 200)
 		events = s.readRun(editor, mark.ID)
 	}
@@ -159,8 +177,8 @@ func (s *session) replayEnded(editor ports.Editor, mark run.Mark, end int, event
 	s.replay(editor, events[:min(cmp.Or(end, len(events)), len(events))], mark.From)
 	editor.Settle(id)
 	if end == 0 && !mark.Chat && events[len(events)-1].Kind != run.RunFinished {
-		if summary, err := s.Engine.Journal.Summary(mark.ID); err == nil {
-			editor.Say(id, describeRun(summary))
+		if summary, err := s.manager.runs.Summary(mark.ID); err == nil {
+			editor.Say(id, s.manager.replies.Status(summary))
 		}
 	}
 }

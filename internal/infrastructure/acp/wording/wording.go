@@ -1,4 +1,5 @@
-package session
+// Package wording words, in Markdown, what awf says in an editor outside any run.
+package wording
 
 import (
 	"cmp"
@@ -12,46 +13,72 @@ import (
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/domain/secret"
 	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 	"awf/internal/text/display"
 	"awf/internal/text/markdown"
-	"awf/internal/text/nearest"
 )
 
-// This file words, in Markdown, what awf says in an editor outside any run.
+// Markdown implements ports.Replies. Threads store its text, so a replayed reply keeps the wording that it had.
+type Markdown struct{}
 
-func describeError(err error) string {
-	failure := domain.Classify(err, domain.SystemFault)
+var _ ports.Replies = Markdown{}
+
+// NotRun gives the error's message, or its diagnostics with links to their lines.
+func (Markdown) NotRun(reason error) string {
+	failure := domain.Classify(reason, domain.SystemFault)
 	if len(failure.Diagnostics) == 0 {
 		return "**Not run:** " + markdown.Lines(failure.Message)
 	}
 	return "**Not run:** the file has errors.\n\n" + markdown.Diagnostics(failure.Diagnostics)
 }
 
-func (m *menu) describeUnknown(project ports.Project, name string) string {
-	entries := m.list(project)
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.name
-	}
-	text, near := "There is no command "+markdown.Code("/"+display.Head(name, 80))+".", nearest.Name(name, names)
-	if i := slices.IndexFunc(names, func(known string) bool { return strings.HasSuffix(known, ":"+name) }); i >= 0 {
-		near = names[i]
-	}
-	if near != "" {
-		return text + " Did you mean " + markdown.Code("/"+near) + "?"
-	}
-	return text + "\n\n" + describeMenu(entries)
+// ThreadNotSaved implements ports.Replies.
+func (Markdown) ThreadNotSaved(reason error) string {
+	return "**This thread is not being saved:** " + markdown.Lines(reason.Error())
 }
 
-func describeMenu(entries []menuEntry) string {
+// NoDefaultAgent says how to set one, and lists the commands.
+func (m Markdown) NoDefaultAgent(menu []ports.MenuEntry) string {
+	return "Send one of these commands. To talk to a coding agent here, " +
+		"set `default_agent: claude` (or another) in `.awf/config.yaml`.\n\n" + m.Menu(menu)
+}
+
+// AgentChanged implements ports.Replies.
+func (Markdown) AgentChanged() string {
+	return "The default agent has changed, so this is a new conversation."
+}
+
+// AgentNotStarted implements ports.Replies.
+func (Markdown) AgentNotStarted() string {
+	return "The agent was not started, because this editor gave no answer."
+}
+
+// ConversationLost implements ports.Replies.
+func (Markdown) ConversationLost() string {
+	return "The conversation cannot be continued. Your next message starts a new one, without what was said so far."
+}
+
+// UnknownCommand implements ports.Replies.
+func (m Markdown) UnknownCommand(name, suggestion string, menu []ports.MenuEntry) string {
+	text := "There is no command " + markdown.Code("/"+display.Head(name, 80)) + "."
+	if suggestion != "" {
+		return text + " Did you mean " + markdown.Code("/"+suggestion) + "?"
+	}
+	return text + "\n\n" + m.Menu(menu)
+}
+
+// usage returns a command as it is typed, with its hint.
+func usage(command run.SlashCommand) string {
+	return markdown.Code(strings.TrimSpace("/" + command.Name + " " + command.Hint))
+}
+
+// Menu lists the workflows, and then the built-in commands.
+func (Markdown) Menu(entries []ports.MenuEntry) string {
 	var workflows, others []string
 	for _, entry := range entries {
-		command := entry.command()
-		line := "- " + markdown.Code(strings.TrimSpace("/"+command.Name+" "+command.Hint)) + ": " + markdown.Text(display.OneLine(command.Description, 160))
-		if entry.builtin != nil {
+		line := "- " + usage(entry.Command) + ": " + markdown.Text(display.OneLine(entry.Command.Description, 160))
+		if entry.Builtin {
 			others = append(others, line)
 		} else {
 			workflows = append(workflows, line)
@@ -63,11 +90,11 @@ func describeMenu(entries []menuEntry) string {
 	return "**Workflows**\n\n" + strings.Join(workflows, "\n") + "\n\n**Other commands**\n\n" + strings.Join(others, "\n")
 }
 
-func describeEntry(entry *menuEntry) string {
-	command := entry.command()
-	parts := []string{markdown.Code(strings.TrimSpace("/" + command.Name + " " + command.Hint)), markdown.Lines(command.Description)}
+// Command gives the usage, the description, the inputs and a link to the file.
+func (Markdown) Command(entry ports.MenuEntry) string {
+	parts := []string{usage(entry.Command), markdown.Lines(entry.Command.Description)}
 	var inputs []string
-	for _, in := range entry.listing.Inputs {
+	for _, in := range entry.Workflow.Inputs {
 		line := "- " + markdown.Code(in.Name) + " (" + markdown.Text(workflow.DescribeInput(in)) + ")"
 		if in.Description != "" {
 			line += ": " + markdown.Text(in.Description)
@@ -77,26 +104,27 @@ func describeEntry(entry *menuEntry) string {
 	if len(inputs) > 0 {
 		parts = append(parts, strings.Join(inputs, "\n"))
 	}
-	if path := entry.listing.Path; path != "" {
+	if path := entry.Workflow.Path; path != "" {
 		parts = append(parts, "Defined in "+markdown.FileLink(filepath.Base(path), path, 0)+".")
 	}
 	return strings.Join(parts, "\n\n")
 }
 
-func describeReadings(entry *menuEntry, readings []domain.Values) string {
+// Ambiguous lists each reading as the command that would give it.
+func (Markdown) Ambiguous(command string, readings []map[string]string) string {
 	lines := []string{"Which did you mean? Reply with its number, or send the command again.\n"}
 	for i, reading := range readings {
-		secrets := secret.Set{}.WithInputs(entry.listing.Inputs, reading)
-		command := "/" + entry.name
+		typed := "/" + command
 		for _, name := range slices.Sorted(maps.Keys(reading)) {
-			command += " " + name + "=" + slash.Quote(display.Head(secrets.Mask(domain.Format(reading[name])), 200))
+			typed += " " + name + "=" + slash.Quote(display.Head(reading[name], 200))
 		}
-		lines = append(lines, fmt.Sprintf("%d. %s", i+1, markdown.Code(command)))
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, markdown.Code(typed)))
 	}
 	return strings.Join(lines, "\n")
 }
 
-func describePreview(ref string, preview *run.Preview) string {
+// DryRun shows each state with its command and routes.
+func (Markdown) DryRun(ref string, preview *run.Preview) string {
 	parts := []string{"**Dry run of " + markdown.Text(engine.DisplayName(ref)) + ".** Nothing was run."}
 	if len(preview.Hooks) > 0 {
 		parts = append(parts, "**Hooks**", markdown.Fence("", strings.Join(preview.Hooks, "\n")))
@@ -121,19 +149,22 @@ func describePreview(ref string, preview *run.Preview) string {
 	return strings.Join(parts, "\n\n")
 }
 
-func describeHistory(runs []run.Summary) string {
+// History returns a table.
+func (Markdown) History(runs []run.Summary) string {
 	if len(runs) == 0 {
 		return "This project has no run yet."
 	}
 	rows := []string{"| Run | Workflow | Status | Started | Took |", "|---|---|---|---|---|"}
 	for _, summary := range runs {
-		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |", run.ShortID(summary.ID), markdown.Text(engine.DisplayName(summary.Ref)), summary.Status,
+		rows = append(rows, fmt.Sprintf("| `%s` | %s | %s | %s | %s |",
+			run.ShortID(summary.ID), markdown.Text(engine.DisplayName(summary.Ref)), summary.Status,
 			summary.Started.Local().Format("Jan 2 15:04"), display.Duration(summary.Duration)))
 	}
 	return strings.Join(rows, "\n")
 }
 
-func describeRun(summary run.Summary) string {
+// Status also says how to resume an unfinished run.
+func (Markdown) Status(summary run.Summary) string {
 	id, verb := run.ShortID(summary.ID), "is"
 	if summary.Status == run.Failed || summary.Status == run.Completed {
 		verb = "has"
@@ -156,7 +187,13 @@ func describeRun(summary run.Summary) string {
 	return text
 }
 
-func describeMissingRun(id string, err error) string {
+// NoStatus implements ports.Replies.
+func (Markdown) NoStatus(reason error) string {
+	return "**No status:** " + markdown.Lines(reason.Error())
+}
+
+// MissingRun tells a run that was deleted from one that is damaged.
+func (Markdown) MissingRun(id string, err error) string {
 	if domain.KindOf(err) == domain.NotFound {
 		return "Run " + markdown.Code(run.ShortID(id)) + " is no longer stored."
 	}
