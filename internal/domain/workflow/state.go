@@ -138,6 +138,12 @@ type Loop struct {
 	Body          []domain.Text
 	MaxIterations domain.Text
 	BreakWhen     domain.Text
+	// MaxConcurrent is how many iterations of a for_each run at once: a number, or a template. Unset means 1, and 0 means all.
+	MaxConcurrent domain.Text `json:"-"`
+	// Strategy says when a for_each succeeds. Unset means AllSucceed.
+	Strategy Strategy
+	// Independent keeps each iteration of a for_each from seeing the results of the others, even if they run one at a time.
+	Independent bool
 	// HasOnComplete is set if the author wrote on_complete, and so said where to go once MaxIterations is reached.
 	HasOnComplete bool `json:"-"`
 }
