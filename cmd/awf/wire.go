@@ -56,6 +56,7 @@ func wire(settings cli.Settings) *cli.Services {
 		Shell:      supervisor,
 		Operations: operations.New(supervisor),
 		Agents:     agents.Router{ACP: pool},
+		Clock:      process.WallClock{},
 		Journal:    records.Journal(),
 		Trust:      records.Trust(),
 		StoreDirs:  records.Dirs(),

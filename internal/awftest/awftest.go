@@ -61,6 +61,7 @@ func (f *Fixture) Restart(environ ...string) {
 		Shell:      supervisor,
 		Operations: operations.New(supervisor),
 		Agents:     f.Agent,
+		Clock:      process.WallClock{},
 		Journal:    records.Journal(),
 		Trust:      records.Trust(),
 		Environ:    environ,

@@ -27,6 +27,8 @@ const (
 	ProtocolFault   ErrorKind = "protocol"
 	AgentExited     ErrorKind = "exited"
 	Refused         ErrorKind = "refused"
+	// RateLimited is an agent's usage limit or overload that outlasted the step's wait.
+	RateLimited ErrorKind = "rate_limited"
 	// Exhausted is a loop that reached max_iterations with work left.
 	Exhausted ErrorKind = "exhausted"
 	// Runaway ends the whole run, called workflows included: a state reached max_visits, or agents keep failing.

@@ -52,7 +52,7 @@ func TestTheSessionOfAParkedRunIsClosedWhereverTheRunIsCancelled(t *testing.T) {
 
 		canceller := b.Engine
 		if elsewhere {
-			canceller = &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: agents.Agents, Journal: b.Journal}
+			canceller = &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Clock: b.Clock, Agents: agents.Agents, Journal: b.Journal}
 		}
 		require.NoError(t, canceller.Cancel(t.Context(), report.ID))
 		assert.Eventually(t, func() bool { return agents.hasClosed("s1") }, time.Minute, 10*time.Millisecond)
@@ -73,7 +73,7 @@ func TestAStoredHistoryIsSentAsItWasFirstSent(t *testing.T) {
 	assert.Equal(t, first, b.Agent.Requests()[1].History[0].Prompt)
 	assert.Equal(t, "re: "+first, b.Agent.Requests()[1].History[0].Reply)
 
-	changed := &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Agents: b.Agents, Journal: b.Journal, Environ: []string{"API_TOKEN=another-value-9"}}
+	changed := &engine.Engine{Projects: b.Projects, Evaluator: b.Evaluator, Shell: b.Shell, Clock: b.Clock, Agents: b.Agents, Journal: b.Journal, Environ: []string{"API_TOKEN=another-value-9"}}
 	request.Conversation = &engine.Conversation{Session: request.Conversation.Session, Exchanges: request.Conversation.Exchanges}
 	_, err := changed.Chat(t.Context(), request)
 	require.NoError(t, err)

@@ -19,6 +19,7 @@ type Engine struct {
 	Shell      ports.Shell
 	Operations ports.Operations
 	Agents     ports.Agents
+	Clock      ports.Clock
 	Journal    ports.Journal
 	Trust      ports.Trust
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -106,8 +105,7 @@ func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
 		}
 		waitedBefore := v.exec.history.Result(v.path.Attempt(attempt)) != nil && v.exec.history.Started(v.path.Attempt(attempt+1)) != nil
 		if !waitedBefore {
-			// If ctx ends meanwhile, the next attempt tells a timeout from a cancel.
-			_ = pause(ctx, v.state.Retry.Delay(attempt, rand.Float64()))
+			v.waitToRetry(ctx, attempt)
 		}
 	}
 }
@@ -161,14 +159,4 @@ func (v *visit) job() job {
 		v.prepared = &work
 	}
 	return *v.prepared
-}
-
-// pause waits for delay, or returns the cause with which ctx ended first.
-func pause(ctx context.Context, delay time.Duration) error {
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

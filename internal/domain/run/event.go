@@ -37,6 +37,12 @@ const (
 	Answered EventKind = "answered"
 	// Noticed has Path and Notice.
 	Noticed EventKind = "notice"
+	// WaitStarted has Path and Wait. The path is a running step's, or that of the attempt which starts after the wait.
+	WaitStarted EventKind = "wait_started"
+	// WaitEnded has the Path of its WaitStarted.
+	WaitEnded EventKind = "wait_ended"
+	// FellBack has an agent step's Path and Fallback.
+	FellBack EventKind = "fallback"
 	// RunFinished has Outcome.
 	RunFinished EventKind = "run_finished"
 )
@@ -58,6 +64,8 @@ type Event struct {
 	Question *Question    `json:"question,omitempty"`
 	Answer   *Answer      `json:"answer,omitempty"`
 	Notice   *Notice      `json:"notice,omitempty"`
+	Wait     *Wait        `json:"wait,omitempty"`
+	Fallback *Fallback    `json:"fallback,omitempty"`
 	Outcome  *Outcome     `json:"outcome,omitempty"`
 	// Checks is set if a resume may read the event and it marks a secret. Only the journal has it.
 	Checks *SecretChecks `json:"checks,omitempty" secret:"keep"`

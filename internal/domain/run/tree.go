@@ -69,6 +69,7 @@ type Tree struct {
 	// rejected holds the visits whose approval was refused since the latest start or resume.
 	rejected map[Path]bool
 	states   stateTable
+	waits    map[Path]*Wait
 }
 
 // NewTree returns the tree of a run that has had no event yet.
@@ -80,6 +81,7 @@ func NewTree(keep Retention) *Tree {
 // step that owns it. The result is nil for an event of the whole run, or of a step that is not running.
 // A node that has finished stays valid, even if the tree does not keep it.
 func (t *Tree) Apply(event Event) *Node {
+	t.applyWait(event)
 	switch event.Kind {
 	case RunStarted:
 		t.Info, t.RunID, t.Ref = event.Run, event.Run.ID, event.Run.Source.Ref
@@ -89,7 +91,7 @@ func (t *Tree) Apply(event Event) *Node {
 		t.question = ""
 	case StepStarted:
 		return t.start(event)
-	case StepOutput, AgentUpdated:
+	case StepOutput, AgentUpdated, WaitStarted, WaitEnded, FellBack:
 		return t.running[event.Path]
 	case Progressed:
 		return t.startIteration(event)

@@ -46,4 +46,6 @@ type Retry struct {
 	Jitter     float64
 	// ExitCodes is empty if any failure is retried.
 	ExitCodes []int
+	// AttemptTimeout limits each attempt. It is 0 for no limit.
+	AttemptTimeout time.Duration
 }

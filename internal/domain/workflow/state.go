@@ -1,6 +1,10 @@
 package workflow
 
-import "awf/internal/domain"
+import (
+	"time"
+
+	"awf/internal/domain"
+)
 
 // StateType is the type key of a state.
 type StateType string
@@ -71,7 +75,12 @@ type Step struct {
 
 // Agent prompts a coding agent.
 type Agent struct {
-	Provider     domain.Text
+	Provider domain.Text
+	// Fallbacks are the providers after the first, if the key holds a list.
+	Fallbacks []domain.Text
+	// MaxWait and IdleTimeout are nil for their defaults.
+	MaxWait      *time.Duration
+	IdleTimeout  *time.Duration
 	Prompt       domain.Text
 	PromptFile   domain.Text
 	SystemPrompt domain.Text
@@ -90,6 +99,17 @@ type Agent struct {
 	KeepSession  bool
 	ContinueFrom domain.Text
 	Permissions  Policy
+}
+
+// Providers returns the agents that may serve the state, in the order of preference.
+func (a *Agent) Providers() []domain.Text { return append([]domain.Text{a.Provider}, a.Fallbacks...) }
+
+// SetProviders sets Provider and Fallbacks from one list.
+func (a *Agent) SetProviders(providers []domain.Text) {
+	if len(providers) > 0 {
+		a.Provider = providers[0]
+		a.Fallbacks = append([]domain.Text(nil), providers[1:]...)
+	}
 }
 
 // Skill is a skill by Name or by Path.

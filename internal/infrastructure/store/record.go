@@ -97,6 +97,12 @@ func isComplete(e *run.Event) bool {
 		return e.Answer != nil
 	case run.Noticed:
 		return e.Notice != nil
+	case run.WaitStarted:
+		return e.Wait != nil
+	case run.WaitEnded:
+		return true
+	case run.FellBack:
+		return e.Fallback != nil
 	case run.RunFinished:
 		return e.Outcome != nil
 	}

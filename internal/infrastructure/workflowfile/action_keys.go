@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"go.yaml.in/yaml/v4"
@@ -45,8 +46,12 @@ func agentKeys() keys[workflow.Agent] {
 			"The agent state whose session goes on."),
 	})
 	return keys[workflow.Agent]{
-		field("provider", provider, func(a *workflow.Agent) *domain.Text { return &a.Provider },
-			"The agent: a built-in one such as claude, or one from a config file.").required(),
+		setter("provider", providerList(provider), (*workflow.Agent).SetProviders,
+			"The agent: a built-in one such as claude, or one from a config file. In a list, the next takes over from one that cannot work.").required(),
+		setter("max_wait", duration(time.Second), func(a *workflow.Agent, limit time.Duration) { a.MaxWait = &limit },
+			"How long to wait for usage limits to reset. Default 6h. 0 never waits."),
+		setter("idle_timeout", duration(time.Second), func(a *workflow.Agent, limit time.Duration) { a.IdleTimeout = &limit },
+			"How long the agent may be silent while none of its tools runs. Default 30m. 0 is no limit."),
 		field("prompt", text(), func(a *workflow.Agent) *domain.Text { return &a.Prompt }, "What the agent is asked."),
 		field("prompt_file", text(), func(a *workflow.Agent) *domain.Text { return &a.PromptFile },
 			"A file that holds the prompt, relative to the workflow's file."),
@@ -69,6 +74,23 @@ func agentKeys() keys[workflow.Agent] {
 			func(a *workflow.Agent) *workflow.Policy { return &a.Permissions },
 			"How the agent's requests to use tools are answered. Default ask."),
 	}
+}
+
+// providerList is one provider, or a list of different ones.
+func providerList(provider shape[domain.Text]) shape[[]domain.Text] {
+	return transformed(oneOrMany(provider), func(d *decoder, n *yaml.Node, names []domain.Text) []domain.Text {
+		if len(names) == 0 {
+			d.errorf(n, "the list needs at least one agent")
+		}
+		listed := map[string]bool{}
+		for _, name := range names {
+			if listed[name.Source] {
+				d.errorf(n, "the list names %q twice", name.Source)
+			}
+			listed[name.Source] = true
+		}
+		return names
+	})
 }
 
 // setOptions stores options in snake case. Of two spellings, the one in snake case wins.

@@ -77,6 +77,8 @@ func attemptKeys() keys[workflow.State] {
 			"The fraction by which a wait may move either way."),
 		field("retryable_exit_codes", listOf(integer()), func(r *workflow.Retry) *[]int { return &r.ExitCodes },
 			"Retry only after these exit codes."),
+		field("attempt_timeout", duration(time.Second), func(r *workflow.Retry) *time.Duration { return &r.AttemptTimeout },
+			"The limit of each attempt: seconds, or a duration. An attempt that reaches it is retried."),
 	})
 	return keys[workflow.State]{
 		field("continue_on_error", boolean(), func(s *workflow.State) *bool { return &s.ContinueOnError },
