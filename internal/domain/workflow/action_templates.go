@@ -12,6 +12,8 @@ type Templates struct {
 	Command, ScriptFile domain.Text
 	// Prompt is what an agent is asked, and PromptFile names a file that holds it.
 	Prompt, PromptFile domain.Text
+	// Check is the shell text that judges an agent's work.
+	Check domain.Text
 	// Texts are the other plain templates.
 	Texts []domain.Text
 	// Values is a structure in which each Text is a template.
@@ -37,8 +39,8 @@ func (s *Step) templates() Templates {
 
 func (a *Agent) templates() Templates {
 	return Templates{
-		Prompt: a.Prompt, PromptFile: a.PromptFile,
-		Texts: []domain.Text{a.Provider, a.SystemPrompt, a.Role, a.Dir}, Values: a.Options,
+		Prompt: a.Prompt, PromptFile: a.PromptFile, Check: a.Check,
+		Texts: []domain.Text{a.Provider, a.SystemPrompt, a.Role, a.Dir, a.Review}, Values: a.Options,
 	}
 }
 

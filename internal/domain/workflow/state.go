@@ -13,6 +13,7 @@ type StateType string
 const (
 	StepType      StateType = "step"
 	AgentType     StateType = "agent"
+	AskType       StateType = "ask"
 	OperationType StateType = "operation"
 	CallType      StateType = "call_workflow"
 	ParallelType  StateType = "parallel"
@@ -63,7 +64,7 @@ type Transition struct {
 	Goto domain.Text
 }
 
-// Action is what a state does: a *Step, *Agent, *Operation, *Call, *Parallel, *Loop or *Terminal.
+// Action is what a state does: a *Step, *Agent, *Ask, *Operation, *Call, *Parallel, *Loop or *Terminal.
 type Action interface{ templates() Templates }
 
 // Step runs Command or ScriptFile.
@@ -75,6 +76,7 @@ type Step struct {
 
 // Agent prompts a coding agent.
 type Agent struct {
+	Gates
 	Provider domain.Text
 	// Fallbacks are the providers after the first, if the key holds a list.
 	Fallbacks []domain.Text

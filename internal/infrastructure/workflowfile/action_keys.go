@@ -73,6 +73,12 @@ func agentKeys() keys[workflow.Agent] {
 		field("permissions", oneOf[workflow.Policy](workflow.Policies()...),
 			func(a *workflow.Agent) *workflow.Policy { return &a.Permissions },
 			"How the agent's requests to use tools are answered. Default ask."),
+		field("check", checkCommand(), func(a *workflow.Agent) *domain.Text { return &a.Check },
+			"A command that runs after the reply. If it fails, the end of its output goes back to the agent."),
+		field("max_rounds", atLeast(integer(), 1), func(a *workflow.Agent) *int { return &a.MaxRounds },
+			"How many tries the agent gets to pass the check, the first included. Default 3."),
+		field("review", reviewQuestion(), func(a *workflow.Agent) *domain.Text { return &a.Review },
+			"true, or a question: a person approves the result, rejects it, or sends the agent a comment."),
 	}
 }
 

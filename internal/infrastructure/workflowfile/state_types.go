@@ -25,6 +25,7 @@ var stateTypes = sync.OnceValue(func() []*stateType {
 	return []*stateType{
 		newStateType(workflow.StepType, stepKeys(), attempted).requireExactlyOne("command", "script_file"),
 		newStateType(workflow.AgentType, agentKeys(), attempted).requireExactlyOne("prompt", "prompt_file"),
+		newStateType(workflow.AskType, askKeys(), attempted),
 		newStateType(workflow.OperationType, operationKeys(), attempted),
 		newStateType(workflow.CallType, callKeys(), slices.Concat(attempted, nestedCallKey())).requireAtLeastOne("workflow", "call_workflow"),
 		newStateType(workflow.ParallelType, parallelKeys(), slices.Concat(base, routes, work)),

@@ -1,0 +1,30 @@
+package workflow
+
+import "awf/internal/domain"
+
+// DefaultRounds is how many tries an agent gets to pass its check, unless max_rounds says otherwise.
+const DefaultRounds = 3
+
+// Gates are what an agent's work must pass before its state succeeds.
+type Gates struct {
+	// Check is shell text that runs after each reply. Its failure goes back to the agent.
+	Check domain.Text `json:",omitzero"`
+	// MaxRounds is how often in a row Check may run without passing, or 0 for DefaultRounds.
+	MaxRounds int `json:",omitzero"`
+	// Review is the question with which a person is shown the result.
+	Review domain.Text `json:",omitzero"`
+}
+
+// HasGates reports whether there is a check or a review.
+func (g Gates) HasGates() bool { return g.Check.IsSet() || g.Review.IsSet() }
+
+// Ask puts a question to a person, whose answer is the state's output.
+type Ask struct {
+	Question domain.Text
+	// Choices holds the only answers that count. Without any, the answer is free text.
+	Choices []domain.Text
+}
+
+func (a *Ask) templates() Templates {
+	return Templates{Texts: append([]domain.Text{a.Question}, a.Choices...)}
+}

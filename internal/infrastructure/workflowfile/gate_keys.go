@@ -1,0 +1,53 @@
+package workflowfile
+
+import (
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"awf/internal/domain"
+	"awf/internal/domain/workflow"
+)
+
+const defaultReviewQuestion = "Approve this result?"
+
+// checkCommand reads the check key. A blank one is refused, because it would pass any work.
+func checkCommand() shape[domain.Text] {
+	return transformed(text(), func(d *decoder, n *yaml.Node, command domain.Text) domain.Text {
+		if n.Kind == yaml.ScalarNode && strings.TrimSpace(command.Source) == "" {
+			d.errorf(n, "check needs a command, such as make test")
+		}
+		return command
+	})
+}
+
+// reviewQuestion reads the review key, which is true, false or a question.
+func reviewQuestion() shape[domain.Text] {
+	read := func(d *decoder, n *yaml.Node) domain.Text {
+		wanted, isBool := asBool(n)
+		if isBool && !wanted {
+			return domain.Text{}
+		}
+		question := text().read(d, n)
+		if isBool || strings.TrimSpace(question.Source) == "" {
+			return domain.Text{Source: defaultReviewQuestion, Pos: d.position(n)}
+		}
+		return question
+	}
+	return shape[domain.Text]{read, ofType("string", "boolean")}
+}
+
+func askKeys() keys[workflow.Ask] {
+	choices := transformed(listOf(text()), func(d *decoder, n *yaml.Node, choices []domain.Text) []domain.Text {
+		if n.Kind == yaml.SequenceNode && len(choices) == 0 {
+			d.errorf(n, "the list needs at least one choice; leave choices out to take any answer")
+		}
+		return choices
+	})
+	return keys[workflow.Ask]{
+		field("ask", text(), func(a *workflow.Ask) *domain.Text { return &a.Question },
+			"A question for a person, whose answer is the output.").required(),
+		field("choices", choices, func(a *workflow.Ask) *[]domain.Text { return &a.Choices },
+			"The answers to choose from. Without them, any text will do."),
+	}
+}
