@@ -21,6 +21,7 @@ import (
 	"awf/internal/infrastructure/acp/wording"
 	"awf/internal/infrastructure/agents"
 	"awf/internal/infrastructure/evaluation"
+	"awf/internal/infrastructure/git"
 	"awf/internal/infrastructure/operations"
 	"awf/internal/infrastructure/packs"
 	"awf/internal/infrastructure/process"
@@ -46,6 +47,7 @@ func wire(settings cli.Settings) *cli.Services {
 	supervisor := process.NewSupervisor()
 	suspendWithChildren(supervisor)
 	pool := client.New(client.Settings{Supervisor: supervisor, Version: version})
+	repositories := git.New(os.Environ())
 	projects := func(dir string) ports.Project { return files.Open(dir) }
 	project := files.Open(settings.Dir)
 	projectPacks := packs.Port{Manager: packs.Manager{Project: project, Version: version}}
@@ -59,6 +61,7 @@ func wire(settings cli.Settings) *cli.Services {
 		Clock:      process.WallClock{},
 		Journal:    records.Journal(),
 		Trust:      records.Trust(),
+		Git:        repositories,
 		StoreDirs:  records.Dirs(),
 		Environ:    os.Environ(),
 	}

@@ -22,6 +22,8 @@ type Engine struct {
 	Clock      ports.Clock
 	Journal    ports.Journal
 	Trust      ports.Trust
+	// Git may be nil. Every step then runs as it does outside a repository.
+	Git ports.Git
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.
 	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
