@@ -38,6 +38,8 @@ type AgentRequest struct {
 	History []Exchange
 	// LastReply is the session's latest reply, if it is known. A replay of the session is whole once it has come.
 	LastReply string
+	// SessionCost is the latest running total of cost that the agent reported for Session, if the run knows one.
+	SessionCost float64
 }
 
 // AgentSession identifies a session across processes.
@@ -65,6 +67,9 @@ type AgentReply struct {
 	Text string
 	// Tokens is zero if the agent reported none.
 	Tokens Tokens
+	// Cost is the turn's cost in US dollars, and SessionCost the agent's running total. Both count only if HasCost is set.
+	Cost, SessionCost float64
+	HasCost           bool
 	// Session is set as soon as there is one, also beside an error.
 	Session *AgentSession
 	// SessionLost is set, beside an error, if the agent no longer has the session and did not get the prompt.

@@ -17,6 +17,8 @@ const (
 	InputQuestion QuestionKind = "input"
 	// MessageQuestion asks for the next message of a conversation.
 	MessageQuestion QuestionKind = "message"
+	// BudgetQuestion stands for a budget that is used up. It takes no answer: only a resume with a higher budget goes on.
+	BudgetQuestion QuestionKind = "budget"
 	// FormQuestion stands for a Form in the journal. A run never parks on it.
 	FormQuestion QuestionKind = "form"
 )
@@ -63,6 +65,7 @@ type Question struct {
 	Options []Option        `json:"options,omitempty"`
 	Input   *workflow.Input `json:"input,omitempty"`
 	Tool    *ToolRequest    `json:"tool,omitempty"`
+	Budget  *BudgetStop     `json:"budget,omitempty"`
 }
 
 // IsSecret reports whether the answer must be neither shown nor asked for in a chat.

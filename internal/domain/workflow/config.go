@@ -23,5 +23,7 @@ type Config struct {
 	NotifyBackend string
 	DefaultAgent  string
 	Agents        map[string]AgentDefinition
-	Warnings      domain.Diagnostics
+	// Budget holds the lowest limits of all config files, and UserBudget those of the user's own.
+	Budget, UserBudget Budget
+	Warnings           domain.Diagnostics
 }

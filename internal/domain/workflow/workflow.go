@@ -53,6 +53,7 @@ type Workflow struct {
 	Hooks   Hooks
 	Initial domain.Text
 	States  map[string]*State
+	Budget  Budget
 	// Order lists the states' names as the file does.
 	Order []string
 	// Passed is filled in by PassSecrets.

@@ -35,6 +35,7 @@ func configKeys(projectRoot string) keys[workflow.Config] {
 		field("default_agent", plainString(), func(c *workflow.Config) *string { return &c.DefaultAgent }, ""),
 		setter("agents", mapOf(agentDefinition(projectRoot)),
 			func(c *workflow.Config, agents map[string]workflow.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
+		configBudget(projectRoot),
 		group("notify", keys[workflow.Config]{
 			field("default_backend", plainString(), func(c *workflow.Config) *string { return &c.NotifyBackend }, ""),
 		}, ""),

@@ -37,6 +37,8 @@ var workflowKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 			"The values that a calling workflow gets."),
 		field("env", listOf(text()), func(w *workflow.Workflow) *[]domain.Text { return &w.Env },
 			"Environment variables that must be set for a run to start."),
+		field("budget", budget(), func(w *workflow.Workflow) *workflow.Budget { return &w.Budget },
+			"What agents may spend. At a limit no new turn starts, and the run parks."),
 		group("hooks", keys[workflow.Workflow]{
 			field("workflow_start", hook(), func(w *workflow.Workflow) *[]workflow.Hook { return &w.Hooks.Start },
 				"Runs before the first state. If it fails, so does the run."),
