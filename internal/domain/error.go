@@ -33,6 +33,8 @@ const (
 	Exhausted ErrorKind = "exhausted"
 	// Runaway ends the whole run, called workflows included: a state reached max_visits, or agents keep failing.
 	Runaway ErrorKind = "runaway"
+	// Conflict is a worktree whose changes cannot be merged.
+	Conflict ErrorKind = "conflict"
 	// Waiting ends a turn of another awf whose run has parked.
 	Waiting ErrorKind = "waiting"
 )

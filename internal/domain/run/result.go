@@ -84,6 +84,8 @@ type Result struct {
 	Session *AgentSession `json:"session,omitempty"`
 	// Exchanges holds what was said to and by an agent whose session can be continued.
 	Exchanges []Exchange `json:"exchanges,omitempty"`
+	// Branch names the git branch that holds work which was not merged.
+	Branch string `json:"branch,omitempty" secret:"keep"`
 	// Error says why it failed. It is set exactly when Status is Failed.
 	Error *domain.Error `json:"error,omitempty"`
 	// Fatal is set if the failure ends the workflow without taking a route.

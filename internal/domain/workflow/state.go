@@ -56,6 +56,7 @@ type State struct {
 	OnFailure domain.Text
 	// InlineFailure is on_failure in its {message, status} form.
 	InlineFailure *Terminal
+	Isolation     Isolation
 }
 
 // Transition routes to Goto if When is unset or true.

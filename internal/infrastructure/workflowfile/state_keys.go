@@ -28,6 +28,7 @@ func workKeys() keys[workflow.State] {
 	return keys[workflow.State]{
 		onFailureKey(),
 		timeoutKey(),
+		isolateKey(), setupKey(), mergeKey(),
 		field("max_visits", atLeast(integer(), 1), func(s *workflow.State) *int { return &s.MaxVisits },
 			"How often routes may lead here before the run stops. Default 50 if the state prompts an agent."),
 		custom("approve", ofType("string", "boolean"), readApproval,

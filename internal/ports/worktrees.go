@@ -1,0 +1,49 @@
+package ports
+
+import (
+	"context"
+
+	"awf/internal/domain/run"
+)
+
+// OpenWorktrees returns the worktrees of a run that works in dir. It first finishes a merge that a killed process
+// had begun, and commits what that process left in its worktrees. Outside a repository it is a BadUsage error.
+type OpenWorktrees func(ctx context.Context, runID, dir string) (Worktrees, error)
+
+// Worktrees holds one run's worktrees, and the pieces of work that are done in them.
+// It is safe for concurrent use, as long as each worktree has one user at a time.
+type Worktrees interface {
+	// Root returns the top of the user's working tree, and the way from there to the run's directory.
+	Root() (root, subdirectory string)
+	// Dir returns where the worktree with this name is, or will be.
+	Dir(tree string) string
+	// Snapshot commits the files of the working tree at root, for work to start from.
+	Snapshot(ctx context.Context, root string) (Snapshot, error)
+	// NewBranch returns a branch name that starts with the label and that no other work of the run has.
+	NewBranch(label string) string
+	// Checkout makes the work's worktree hold the work as it was last left, or else its base.
+	// What the worktree held before is committed first.
+	Checkout(ctx context.Context, work run.Worktree, setup WorktreeSetup) error
+	// Commit commits all that is in the work's worktree and not ignored, and returns what the work has changed.
+	// The work's branch is made only by Keep. Beside an error, the change holds what could be committed.
+	Commit(ctx context.Context, work run.Worktree) (Change, error)
+	// Keep puts committed work on its branch, and returns the branch's name.
+	Keep(ctx context.Context, work run.Worktree) (string, error)
+	// Merge brings committed work into the working tree at root, or returns the files that conflict.
+	// Work arrives once, however often it is merged.
+	Merge(ctx context.Context, work run.Worktree, root string) (conflicts []string, err error)
+	// IsMerged reports whether the work with this branch name has been merged.
+	IsMerged(branch string) bool
+	// MergeBranch is like Merge, for any branch. It also returns what the branch changes.
+	MergeBranch(ctx context.Context, branch, root string) (change Change, conflicts []string, err error)
+	// Close commits what is in the worktrees, removes all but those for which keep is true,
+	// and returns the run's branches that have not been merged.
+	Close(ctx context.Context, keep func(tree string) bool) (branches []string, err error)
+}
+
+// WorktreeSetup prepares a new worktree. The zero value does nothing.
+type WorktreeSetup struct {
+	// Digest stands for the command. A worktree that was prepared under the same digest is not prepared again.
+	Digest string
+	Run    func() error
+}
