@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"awf/internal/domain"
@@ -33,6 +32,9 @@ type agentAttempt struct {
 	requests int
 	// lastReply is the latest reply in the session, also from the state that it continues.
 	lastReply string
+	// transcript holds the recorded turns, and checks counts the runs of the check.
+	transcript []run.Exchange
+	checks     int
 }
 
 // takeTurns sends the prompt, holds the conversation if there is one, and asks again for a reply that misses output_schema.
@@ -46,7 +48,14 @@ func (a *agentAttempt) takeTurns(ctx context.Context, prompt string) error {
 	if a.agent.OutputSchema.IsSet() {
 		prompt += "\n\nReply with nothing but one JSON value that matches this JSON Schema:\n" + a.agent.OutputSchema.Source
 	}
-	err := a.converse(ctx, prompt)
+	if err := a.converse(ctx, prompt); err != nil {
+		return err
+	}
+	return a.conformReply(ctx)
+}
+
+// conformReply parses the latest reply, and asks again for one that misses output_schema.
+func (a *agentAttempt) conformReply(ctx context.Context) (err error) {
 	for retry := 0; err == nil; retry++ {
 		mismatch := a.parseReply()
 		if mismatch == nil || !a.agent.OutputSchema.IsSet() || retry == schemaRetries {
@@ -88,22 +97,13 @@ func (a *agentAttempt) converse(ctx context.Context, message string) error {
 		return a.turn(ctx, message)
 	}
 	for n := 1; ; n++ {
-		path := a.path.Part("turn." + strconv.Itoa(n))
-		next := &run.Question{Kind: run.MessageQuestion, Path: path.Detail("next"), State: a.visit.state.Name, Title: a.request.Provider}
-		if recorded := a.exec.history.Decision(path); recorded != nil {
-			a.addTurn(recorded.Turn)
-			a.request.Context = a.exec.options.Editor.Blocks
-			// This execution has not shown the reply that the user is to answer.
-			next.Detail = a.exec.secrets.head(string(recorded.Turn.Output.Text), maxReview)
-		} else {
-			turn, err := a.prompt(ctx, message)
-			a.addTurn(turn)
-			if err != nil {
-				// A resume keeps the turns before this one.
-				a.result.Causes = []run.Path{path}
-				return err
-			}
-			a.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: turn}})
+		replayed, err := a.recordedTurn(ctx, message)
+		if err != nil {
+			return err
+		}
+		next := &run.Question{Kind: run.MessageQuestion, Path: a.turnPath(n).Detail("next"), State: a.visit.state.Name, Title: a.request.Provider}
+		if replayed { // This execution has not shown the reply that the user is to answer.
+			next.Detail = a.exec.secrets.head(a.lastReply, maxReview)
 		}
 		answer, err := a.exec.asker.ask(ctx, next, nil)
 		if err != nil {
@@ -116,7 +116,12 @@ func (a *agentAttempt) converse(ctx context.Context, message string) error {
 	}
 }
 
+// turn takes one turn, which is recorded by itself if a check or a review may follow.
 func (a *agentAttempt) turn(ctx context.Context, message string) error {
+	if a.agent.HasGates() {
+		_, err := a.recordedTurn(ctx, message)
+		return err
+	}
 	turn, err := a.prompt(ctx, message)
 	a.addTurn(turn)
 	return err
@@ -134,6 +139,10 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 	a.request.LastReply = a.lastReply
 	listener := &agentListener{attempt: a, recorder: a.exec.recorder, secrets: a.exec.secrets}
 	reply, err := a.exec.engine.Agents.Prompt(ctx, a.request, listener)
+	if reply.SessionLost && a.canRetell() {
+		a.exec.recorder.warn(a.path, "%v. A new session gets what was said so far", err)
+		return a.prompt(ctx, a.retell(message))
+	}
 	if reply.SessionLost && a.exec.openingMessage != nil {
 		a.exec.recorder.warn(a.path, "%v. This message starts a new conversation, without what was said so far", err)
 		a.result.Session = nil
@@ -177,10 +186,10 @@ func (a *agentAttempt) addTurn(turn *run.Result) {
 }
 
 // releaseSession closes the session, unless another state or a later execution may continue it.
-func (a *agentAttempt) releaseSession() {
+func (a *agentAttempt) releaseSession(parked bool) {
 	switch session := a.result.Session; {
 	case session == nil:
-	case a.agent.KeepSession || a.agent.Conversation || a.agent.ContinueFrom.IsSet():
+	case parked || a.agent.KeepSession || a.agent.Conversation || a.agent.ContinueFrom.IsSet():
 		a.exec.holdSession(*session)
 	default:
 		a.exec.engine.Agents.Release(*session, false)

@@ -79,6 +79,7 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 			}
 		}
 	case *workflow.Agent:
+		addCommand(paths, f.pattern(action.Check), f.pathFrom(source.Dir, f.pattern(action.Dir)))
 		f.addFile(paths, beside, action.PromptFile) // It is a template, which can read any file.
 		if definition := definitionOf(f.exec.config, f.pattern(action.Provider)); definition != nil && len(definition.Command) > 0 {
 			words := make([]string, len(definition.Command))

@@ -12,7 +12,8 @@ import (
 // AnswerRequest answers the one question that a parked run names, and continues the run.
 type AnswerRequest struct {
 	// ID is the run's full id, not a prefix.
-	ID    string
+	ID string
+	// Value is the answer as it was typed, or a run.CommentAnswer.
 	Value string
 	// Question, if set, is the path of the question that Value is meant for.
 	Question run.Path
@@ -61,8 +62,11 @@ func (a *asker) takeReply(question *run.Question) (string, bool) {
 		a.recorder.warn(runPath, "what %s would run has changed since it asked, so the answer does not count", question.State)
 		return "", false
 	}
-	if question.Kind == run.InputQuestion || question.Kind == run.MessageQuestion {
+	switch question.Kind {
+	case run.InputQuestion, run.MessageQuestion, run.AskQuestion:
 		return given.text, true
+	case run.ReviewQuestion:
+		return typedReviewAnswer(question, given.text), true
 	}
 	option := chosenOption(question, given.text)
 	if option == "" {

@@ -49,7 +49,7 @@ type asker struct {
 	// forms is nil if the front end cannot show a form.
 	forms ports.Forms
 	trust ports.Trust
-	// yes answers every approve key.
+	// yes answers every approve key and every review.
 	yes bool
 
 	history  *replay.History
@@ -98,7 +98,7 @@ func (a *asker) ask(ctx context.Context, question *run.Question, accept func(str
 	if question.Trust != "" && a.trust.Has(question.Trust) { // Another branch has asked meanwhile.
 		return a.recordAnswer(question, approveOption, byUser, false), nil
 	}
-	if question.Kind == run.ApprovalQuestion && question.Trust == "" && a.yes {
+	if question.IsYesOrNo() && question.Trust == "" && a.yes {
 		return a.recordAnswer(question, approveOption, byYes, false), nil
 	}
 	for {
@@ -150,7 +150,8 @@ func (a *asker) askFrontend(ctx context.Context, question *run.Question) (string
 
 // recordAnswer records an answer. asked says that this execution has shown the question; if not, the event includes it.
 func (a *asker) recordAnswer(question *run.Question, text, by string, asked bool) *run.Answer {
-	answer := &run.Answer{Text: text, By: by, Allowed: question.Option(text).Allows(), Shown: question.Digest}
+	answer := &run.Answer{By: by, Allowed: question.Option(text).Allows(), Shown: question.Digest}
+	answer.Text, answer.Comment = run.CommentIn(text)
 	event := run.Event{Kind: run.Answered, Path: question.Path, Answer: answer}
 	if !asked {
 		event.Question = question

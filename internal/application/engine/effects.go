@@ -124,7 +124,7 @@ func (e *effects) perform(
 // finishedByItself reports whether a result shows that a command or an operation was not cut short.
 func finishedByItself(kind workflow.StateType, result *run.Result) bool {
 	switch kind {
-	case workflow.StepType, workflow.HookType:
+	case workflow.StepType, workflow.HookType, workflow.CheckType:
 		return result.Succeeded() || result.ExitCode > 0
 	case workflow.OperationType:
 		return result.Succeeded()

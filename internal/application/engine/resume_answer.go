@@ -60,8 +60,21 @@ func (r *resumption) keepControls(earlier run.Controls) {
 
 // checkValue returns why a question does not take a value.
 func (r *resumption) checkValue(question *run.Question, value string) error {
+	if _, isComment := run.CommentIn(value); isComment && question.Kind != run.ReviewQuestion {
+		return domain.Errorf(domain.BadUsage, "only a review takes a comment, and the run waits for another answer: %s", question.Title)
+	}
 	switch question.Kind {
 	case run.MessageQuestion:
+		return nil
+	case run.ReviewQuestion:
+		if chosenOption(question, value) == "" && checkReviewAnswer(question, value) != nil {
+			return domain.Errorf(domain.BadUsage, "a review takes yes, no, or --comment with some text for the agent")
+		}
+		return nil
+	case run.AskQuestion:
+		if err := checkAskAnswer(question, value); err != nil {
+			return domain.Errorf(domain.BadUsage, "%q does not answer %q: %v", display.OneLine(value, 80), question.Title, err)
+		}
 		return nil
 	case run.InputQuestion:
 		input := *cmp.Or(workflow.InputsByName(r.exec.workflow.Inputs)[question.Input.Name], question.Input)

@@ -15,6 +15,8 @@ func (v *visit) prepare() (job, error) {
 		return v.keepOutputSecret(v.prepareStep(action))
 	case *workflow.Agent:
 		return v.keepOutputSecret(v.prepareAgent(action))
+	case *workflow.Ask:
+		return v.keepOutputSecret(v.prepareAsk(action))
 	case *workflow.Operation:
 		return v.keepOutputSecret(v.prepareOperation(action))
 	case *workflow.Call:
@@ -33,7 +35,9 @@ func (f *frame) previewAction(state *workflow.State) (work, dir string) {
 	case *workflow.Step:
 		return f.previewOrFile(action.Command, action.ScriptFile), f.preview(action.Dir)
 	case *workflow.Agent:
-		return f.preview(action.Provider) + ": " + f.previewOrFile(action.Prompt, action.PromptFile), f.preview(action.Dir)
+		return f.preview(action.Provider) + ": " + f.previewOrFile(action.Prompt, action.PromptFile) + f.previewGates(action), f.preview(action.Dir)
+	case *workflow.Ask:
+		return f.previewAsk(action), ""
 	case *workflow.Operation:
 		return f.previewCall(action.Name, action.Inputs), ""
 	case *workflow.Call:

@@ -30,8 +30,12 @@ func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
+	gates, err := v.prepareGates(agent)
+	if err != nil {
+		return job{}, err
+	}
 	policy := cmp.Or(v.exec.options.Permissions, agent.Permissions, impliedPolicy(spec.Options))
-	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt, dir: spec.Dir}
+	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt + gates.describe(), dir: spec.Dir}
 	work.do = func(ctx context.Context, path run.Path) (*run.Result, error) {
 		a := &agentAttempt{exec: v.exec, visit: v, agent: agent, path: path, policy: policy}
 		a.request = run.AgentRequest{AgentSpec: spec, Context: v.exec.editorBlocks, MCPServers: v.exec.options.Editor.MCPServers}
@@ -39,7 +43,10 @@ func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
 			a.request.Paths = v.workflowPaths(agent)
 		}
 		err := a.takeTurns(ctx, prompt)
-		a.releaseSession()
+		if err == nil {
+			err = a.passGates(ctx, gates)
+		}
+		a.releaseSession(isParked(err))
 		switch {
 		case err == nil:
 			a.result.Status = run.Completed

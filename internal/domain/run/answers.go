@@ -14,9 +14,9 @@ func (q *Question) Answers() []string {
 	var answers []string
 	for _, option := range q.Options {
 		switch {
-		case q.Kind == ApprovalQuestion && option.Allows():
+		case q.IsYesOrNo() && option.Allows():
 			answers = append(answers, "yes")
-		case q.Kind == ApprovalQuestion:
+		case q.IsYesOrNo():
 			answers = append(answers, "no")
 		default:
 			answers = append(answers, option.ID)

@@ -9,6 +9,10 @@ type QuestionKind string
 const (
 	// ApprovalQuestion is a state's approve key.
 	ApprovalQuestion QuestionKind = "approval"
+	// ReviewQuestion is a state's review key. Beside its options, it takes a CommentAnswer.
+	ReviewQuestion QuestionKind = "review"
+	// AskQuestion is the question of an ask state.
+	AskQuestion QuestionKind = "ask"
 	// BreakpointQuestion is asked before a state when stepping.
 	BreakpointQuestion QuestionKind = "breakpoint"
 	// PermissionQuestion is an agent's request.
@@ -99,6 +103,8 @@ type Answer struct {
 	By string `json:"by" secret:"keep"`
 	// Allowed is set if Text names an option that allows.
 	Allowed bool `json:"allowed,omitempty"`
+	// Comment is set if Text is a comment on a result under review.
+	Comment bool `json:"comment,omitempty"`
 	// Shown is the question's Digest. An approval counts only for the text that has this digest.
 	Shown string `json:"shown,omitempty" secret:"keep"`
 }

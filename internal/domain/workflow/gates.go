@@ -5,6 +5,15 @@ import "awf/internal/domain"
 // DefaultRounds is how many tries an agent gets to pass its check, unless max_rounds says otherwise.
 const DefaultRounds = 3
 
+// DefaultReviewQuestion is what review: true asks.
+const DefaultReviewQuestion = "Approve this result?"
+
+// CheckType is no state: it marks the steps that an agent's check makes.
+const CheckType StateType = "check"
+
+// IsPart reports whether steps of this type are a part of a state, and no state themselves.
+func (t StateType) IsPart() bool { return t == HookType || t == CheckType }
+
 // Gates are what an agent's work must pass before its state succeeds.
 type Gates struct {
 	// Check is shell text that runs after each reply. Its failure goes back to the agent.

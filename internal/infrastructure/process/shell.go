@@ -59,7 +59,7 @@ func (s *Supervisor) Run(ctx context.Context, command run.Command, stdout, stder
 // acquireSlot waits until one more step may run, and reports false if ctx ends first.
 func (s *Supervisor) acquireSlot(ctx context.Context, command run.Command) bool {
 	if command.OwnsTimeout {
-		resume := s.pauseTimeout(ctx)
+		resume := s.PauseTimeout(ctx)
 		defer resume()
 	}
 	select {

@@ -38,8 +38,8 @@ func (s *Supervisor) timeLeft(t *timeout) time.Duration {
 	return t.deadline.Sub(s.activeTime())
 }
 
-// pauseTimeout stops the clock of ctx's innermost timeout until resume is called.
-func (s *Supervisor) pauseTimeout(ctx context.Context) (resume func()) {
+// PauseTimeout implements ports.TimeoutPauser.
+func (s *Supervisor) PauseTimeout(ctx context.Context) (resume func()) {
 	t, found := ctx.Value(timeoutKey{}).(*timeout)
 	if !found {
 		return func() {}

@@ -9,8 +9,6 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-const defaultReviewQuestion = "Approve this result?"
-
 // checkCommand reads the check key. A blank one is refused, because it would pass any work.
 func checkCommand() shape[domain.Text] {
 	return transformed(text(), func(d *decoder, n *yaml.Node, command domain.Text) domain.Text {
@@ -30,7 +28,7 @@ func reviewQuestion() shape[domain.Text] {
 		}
 		question := text().read(d, n)
 		if isBool || strings.TrimSpace(question.Source) == "" {
-			return domain.Text{Source: defaultReviewQuestion, Pos: d.position(n)}
+			return domain.Text{Source: workflow.DefaultReviewQuestion, Pos: d.position(n)}
 		}
 		return question
 	}
