@@ -24,7 +24,7 @@ const (
 	StepOutput EventKind = "output"
 	// AgentUpdated has Path and Update.
 	AgentUpdated EventKind = "agent_update"
-	// Progressed has a loop's Path and Progress, before each iteration.
+	// Progressed has a loop's Path and Progress, before each iteration and, in a loop that fans out, after each too.
 	Progressed EventKind = "progress"
 	// StepFinished has Path and Result. With the status Cancelled or Parked it only closes the step for viewers.
 	StepFinished EventKind = "step_finished"
@@ -120,8 +120,10 @@ type StepInfo struct {
 	Dir         string `json:"dir,omitempty"`
 	Attempt     int    `json:"attempt,omitempty"`
 	MaxAttempts int    `json:"max_attempts,omitempty"`
-	// Concurrent is set inside a parallel state.
+	// Concurrent is set inside a parallel state or a concurrent loop.
 	Concurrent bool `json:"concurrent,omitempty"`
+	// FansOut is set for a for_each with max_concurrent or a strategy. Its iterations do not come after one another.
+	FansOut bool `json:"fans_out,omitempty"`
 	// File is the script or prompt file as the step read it.
 	File *FileVersion `json:"file,omitempty"`
 }
@@ -140,12 +142,18 @@ type Chunk struct {
 	Skipped int64 `json:"skipped,omitempty"`
 }
 
-// Progress says which iteration starts.
+// Progress says which iteration starts or ends.
 type Progress struct {
 	Index int `json:"index"`
 	// Total is -1 for a while loop.
 	Total int    `json:"total"`
 	Item  string `json:"item,omitempty"`
+	// Only a loop that fans out has the rest. Iteration is the iteration's path, and Ended is "" as it starts.
+	Iteration Path   `json:"iteration,omitempty"`
+	Ended     Status `json:"ended,omitempty"`
+	// Finished counts the iterations that have finished so far, and Failed those of them that failed.
+	Finished int `json:"finished,omitempty"`
+	Failed   int `json:"failed,omitempty"`
 }
 
 // Decision is something that a run learned from outside itself, and that a replay must get unchanged.
@@ -180,6 +188,8 @@ type Outcome struct {
 	End string `json:"end,omitempty" secret:"keep"`
 	// Retry names the visits that a resume runs again.
 	Retry []Path `json:"retry,omitempty"`
+	// FailedLoops lists the best_effort loops that completed although items failed.
+	FailedLoops []FailedLoop `json:"failed_loops,omitempty"`
 	// Question is what a parked run waits for.
 	Question *Question `json:"question,omitempty"`
 	// Controls is set for a parked run.

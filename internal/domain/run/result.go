@@ -86,6 +86,8 @@ type Result struct {
 	Exchanges []Exchange `json:"exchanges,omitempty"`
 	// Branch names the git branch that holds work which was not merged.
 	Branch string `json:"branch,omitempty" secret:"keep"`
+	// Results holds how a for_each fared with each of its items, in their order.
+	Results []ItemResult `json:"results,omitempty"`
 	// Error says why it failed. It is set exactly when Status is Failed.
 	Error *domain.Error `json:"error,omitempty"`
 	// Fatal is set if the failure ends the workflow without taking a route.

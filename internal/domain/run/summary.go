@@ -28,8 +28,12 @@ type Summary struct {
 	Outcome *Outcome
 
 	// tree tells when the run only waits for an answer. It is nil once the run has finished.
-	tree *Tree
+	tree        *Tree
+	failedLoops failedLoops
 }
+
+// FailedLoops returns the for_each states that have ended with failed items, and have not run again since.
+func (s *Summary) FailedLoops() []FailedLoop { return s.failedLoops.sorted() }
 
 // DurationAt returns the duration of a running run at a time after its latest event.
 func (s *Summary) DurationAt(now time.Time) time.Duration {
@@ -47,7 +51,7 @@ func (s *Summary) Apply(e Event) {
 	if s.tree == nil {
 		s.tree = NewTree(Retention{})
 	}
-	s.tree.Apply(e)
+	s.failedLoops.apply(e, s.tree.Apply(e))
 	s.Updated = e.Time
 	switch e.Kind {
 	case RunStarted:

@@ -26,6 +26,23 @@ type Node struct {
 	// Progress is a loop's latest iteration, and Iterations counts those that have started since the node did.
 	Progress   *Progress
 	Iterations int
+	// Iteration is the iteration in which the step runs, if its parent is a loop that has announced it.
+	Iteration *Progress
+	// Active holds the running iterations of a loop that fans out, in the order of their starts.
+	Active []*Progress
+}
+
+// ProgressOf returns the iteration of a loop in which a path lies, or nil if that was not announced.
+func (n *Node) ProgressOf(path Path) *Progress {
+	if n.Progress == nil || n.Progress.Iteration == "" {
+		return n.Progress
+	}
+	for _, active := range n.Active {
+		if active.Iteration.Holds(path) {
+			return active
+		}
+	}
+	return nil
 }
 
 // Status returns how the step ended, or Running.
@@ -49,6 +66,7 @@ func (n *Node) isFinished() bool { return n.Result != nil }
 type Retention struct {
 	// Children is how many children a node may have before its oldest finished one is dropped.
 	// A loop only keeps those of its latest iteration, and after its end only if it failed.
+	// One that fans out keeps those of its running iterations, and those that failed.
 	Children int
 	// States keeps the latest finished step of each state, for Tree.States.
 	States bool
@@ -94,7 +112,7 @@ func (t *Tree) Apply(event Event) *Node {
 	case StepOutput, AgentUpdated, WaitStarted, WaitEnded, FellBack:
 		return t.running[event.Path]
 	case Progressed:
-		return t.startIteration(event)
+		return t.progress(event)
 	case StepFinished:
 		return t.finish(event)
 	case Asked:
@@ -147,6 +165,7 @@ func (t *Tree) start(event Event) *Node {
 		parent = cmp.Or(t.running[owner], parent)
 	}
 	node := &Node{Path: event.Path, Step: event.Step, Parent: cmp.Or(parent, t.Root), Started: event.Time}
+	node.Iteration = node.Parent.ProgressOf(node.Path)
 	node.Parent.Children = append(node.Parent.Children, node)
 	t.running[node.Path] = node
 	if t.keep.States {
@@ -155,15 +174,27 @@ func (t *Tree) start(event Event) *Node {
 	return node
 }
 
-func (t *Tree) startIteration(event Event) *Node {
+func (t *Tree) progress(event Event) *Node {
 	loop := t.running[event.Path]
 	if loop == nil {
 		return nil
 	}
 	loop.Progress = event.Progress
-	loop.Iterations++
-	loop.Children = slices.DeleteFunc(loop.Children, (*Node).isFinished)
-	loop.Dropped = 0
+	iteration := event.Progress.Iteration
+	switch {
+	case event.Progress.Ended != "":
+		loop.Active = slices.DeleteFunc(loop.Active, func(active *Progress) bool { return active.Iteration == iteration })
+		loop.Children = slices.DeleteFunc(loop.Children, func(child *Node) bool {
+			return child.isFinished() && child.Status() != Failed && iteration.Holds(child.Path)
+		})
+	case iteration != "":
+		loop.Iterations++
+		loop.Active = append(loop.Active, event.Progress)
+	default:
+		loop.Iterations++
+		loop.Children = slices.DeleteFunc(loop.Children, (*Node).isFinished)
+		loop.Dropped = 0
+	}
 	return loop
 }
 
@@ -180,7 +211,7 @@ func (t *Tree) finish(event Event) *Node {
 	parent := node.Parent
 	if node.Status() == Failed {
 		parent.Failures++
-	} else if node.Step.Type.IsLoop() {
+	} else if node.Step.Type.IsLoop() && !node.Step.FansOut {
 		node.Children = nil
 	}
 	if len(parent.Children) > t.keep.Children {
