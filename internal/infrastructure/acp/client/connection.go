@@ -40,6 +40,9 @@ type connection struct {
 	// writes counts the writes that may have reached the agent.
 	writes atomic.Int64
 
+	// quotaReset is when the meters that the agent last reported as exceeded reset.
+	quotaReset atomic.Pointer[time.Time]
+
 	// ready is closed once the fields below are set.
 	ready        chan struct{}
 	startErr     error
@@ -169,7 +172,7 @@ func (c *connection) restoreMethod() string {
 	return ""
 }
 
-// call sends a request. Unless ctx has ended, its error is a *domain.Error.
+// call sends a request. Unless ctx has ended, its error is a *domain.Error or wraps one.
 func (c *connection) call(ctx context.Context, method string, params object) (json.RawMessage, error) {
 	result, err := acp.SendRequest[json.RawMessage](c.rpc, ctx, method, params)
 	answer, isAnswer := errors.AsType[*acp.RequestError](err)
@@ -198,6 +201,9 @@ func (c *connection) openTurn(sessionID string) *promptTurn {
 
 // handleNotification gives an update to its turn, or else to its session's monitor. A child session's tool calls go to the parent's turn.
 func (c *connection) handleNotification(method string, raw json.RawMessage) {
+	if method == "quota/status_update" {
+		c.noteQuota(raw)
+	}
 	if method != "session/update" {
 		return
 	}

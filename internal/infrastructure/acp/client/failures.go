@@ -39,6 +39,9 @@ func (c *connection) exitError() error {
 
 // answerError classifies an error that the agent answered with.
 func (c *connection) answerError(method string, answer *acp.RequestError) error {
+	if limit := c.limitError(answer); limit != nil {
+		return limit
+	}
 	text := answer.Message
 	// Another awf sends only the error's kind as data, which would add nothing to the message.
 	if data, _ := answer.Data.(map[string]domain.Value); answer.Data != nil && (len(data) != 1 || data["kind"] == nil) {
@@ -64,6 +67,9 @@ func (t *promptTurn) stopError(result promptResult) error {
 	switch status := awfRun.Status; {
 	case t.modelFailed:
 		explanation := strings.TrimSpace(cmp.Or(string(t.text.withoutID), t.reply.Text))
+		if t.retriedForLimit {
+			return &run.LimitError{Message: t.name + ": " + explanation}
+		}
 		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, explanation)
 	case t.denied != "" && (reason == "cancelled" || status == run.Failed || strings.TrimSpace(t.reply.Text) == ""):
 		return domain.Errorf(domain.Denied, "%s stopped because it was not allowed to go on (%s)", t.name, t.denied)

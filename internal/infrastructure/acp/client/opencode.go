@@ -27,8 +27,11 @@ import (
 var (
 	openCodeDialect = dialect{
 		name: "opencode", keepsOrder: true, continues: alwaysContinues, resendsUnmarked: true, outputLimit: 32000, adjust: adjustForOpenCode2,
+		readLimit: openCodeLimit,
 	}
-	kiloDialect = dialect{name: "kilo", keepsOrder: true, continues: alwaysContinues, resendsUnmarked: true, outputLimit: 32000}
+	kiloDialect = dialect{
+		name: "kilo", keepsOrder: true, continues: alwaysContinues, resendsUnmarked: true, outputLimit: 32000, readLimit: openCodeLimit,
+	}
 )
 
 func alwaysContinues(*replyText) bool { return true }

@@ -71,6 +71,8 @@ type dialect struct {
 	outputLimit int
 	// settingsPrefix starts the chunks that are about the agent's settings, and no part of any reply.
 	settingsPrefix string
+	// readLimit, if set, recognises the limits that the agent reports in a way of its own.
+	readLimit func(data errorData, message string) limitKind
 	// adjust, if set, changes the dialect to suit the agent's version.
 	adjust func(d *dialect, version string)
 }
@@ -88,7 +90,10 @@ var providers = []provider{
 			"allowed_tools": "tools", "denied_tools": "disallowedTools", "max_turns": "maxTurns", "max_price": "maxBudgetUsd",
 		},
 		// Claude counts tokens when a message ends and when the next begins. After a dropped stream, the first count is missing.
-		dialect: dialect{name: "claude", keepsOrder: true, continues: func(r *replyText) bool { return r.countsSinceText >= 2 }},
+		dialect: dialect{
+			name: "claude", keepsOrder: true, readLimit: claudeLimit,
+			continues: func(r *replyText) bool { return r.countsSinceText >= 2 },
+		},
 	},
 	{
 		name: "codex", command: "codex-acp", npx: "@agentclientprotocol/codex-acp@2.14.1",

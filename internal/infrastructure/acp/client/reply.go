@@ -91,6 +91,7 @@ func (t *promptTurn) forgetText() {
 
 // applyMeta applies to the reply what the _meta of an update says about it. The caller holds mu.
 func (t *promptTurn) applyMeta(update *sessionUpdate) {
+	t.noteRetry(update)
 	switch meta := &update.Meta; {
 	case meta.isFromSubagent():
 	case meta.modelFailed():

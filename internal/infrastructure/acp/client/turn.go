@@ -52,6 +52,8 @@ type promptTurn struct {
 	denied string
 	// modelFailed is set when the agent says that its model failed, whatever its stop reason.
 	modelFailed bool
+	// retriedForLimit is set if the agent last asked its model again because of a limit, and has used no tool since.
+	retriedForLimit bool
 	// fault is why the reply cannot be whole.
 	fault error
 }

@@ -11,13 +11,16 @@ type updateMeta struct {
 	GeminiRetry bool `json:"retry"`
 	GeminiReset bool `json:"reset"`
 	Codex       struct {
-		Error        struct{ WillRetry lenient.Bool }
+		Error struct {
+			WillRetry      lenient.Bool
+			CodexErrorInfo json.RawMessage
+		}
 		ThreadStatus struct{ Type string }
 	}
 	ClaudeCode      struct{ ParentToolUseID, ToolName string }
-	ClaudeRateLimit json.RawMessage          `json:"_claude/rateLimit"`
-	OpenCodeRetry   lenient.Object[struct{}] `json:"opencode/retry"`
-	OpenCodeChild   lenient.Object[struct{}] `json:"opencode/child-session"`
+	ClaudeRateLimit json.RawMessage               `json:"_claude/rateLimit"`
+	OpenCodeRetry   lenient.Object[openCodeRetry] `json:"opencode/retry"`
+	OpenCodeChild   lenient.Object[struct{}]      `json:"opencode/child-session"`
 
 	TerminalOutput      struct{ Data string } `json:"terminal_output"`
 	TerminalOutputDelta struct{ Data string } `json:"terminal_output_delta"`

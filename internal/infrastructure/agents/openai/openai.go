@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -60,6 +61,10 @@ func Prompt(ctx context.Context, request run.AgentRequest, listener ports.AgentL
 	failure := domain.Classify(fmt.Errorf("%s: %w", Provider, err), domain.ExecutionFailed)
 	if len(options.key) >= shortestKey { // Servers quote the key that they reject.
 		failure.Message = strings.ReplaceAll(failure.Message, options.key, "***")
+	}
+	if limit, limited := errors.AsType[*run.LimitError](err); limited {
+		limit.Message = failure.Message
+		return reply, limit
 	}
 	return reply, failure
 }
@@ -120,7 +125,7 @@ func (o options) complete(ctx context.Context, messages []message, result *compl
 		response.Body.Close()
 		invalid := response.StatusCode == http.StatusBadRequest || response.StatusCode == http.StatusUnprocessableEntity
 		if !invalid || adapted == maxAdaptations || !unknownSetting.Match(body) || !o.adapt(string(body), result.listener.Notice) {
-			return statusError(response.StatusCode, body)
+			return asLimit(response, body, statusError(response.StatusCode, body))
 		}
 	}
 }

@@ -50,6 +50,10 @@ type Agent struct {
 	// mu guards sessions, and their fields.
 	mu       sync.Mutex
 	sessions map[string]*session
+	// limitResets is when the limit of @limit ends. It is zero until that is first played.
+	limitResets time.Time
+	// played holds the name of each @once that has been met.
+	played sync.Map
 }
 
 type session struct {

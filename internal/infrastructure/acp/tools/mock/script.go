@@ -26,6 +26,7 @@ func usage() []string {
 		"stop REASON", "fail TEXT", "signed-out", "exit NUMBER", "form FIELD TEXT", "capabilities",
 		"read FILE", "run COMMAND", "request JSON", "unasked", "no-path", "child", "ignore-cancel",
 		"message TEXT", "resend TEXT", "info TEXT", "list TEXT", "late DURATION TEXT", "stderr TEXT", "stdout TEXT",
+		"limit DURATION", "overloaded", "no-credit", "error JSON", "notify METHOD JSON", "once NAME",
 	}
 }
 

@@ -29,6 +29,8 @@ type turn struct {
 	// result is the response. The turn is over once it has a stopReason.
 	result object
 	quirks quirks
+	// skipsNext is set by an @once that has been met before.
+	skipsNext bool
 	// late holds what is sent after the response.
 	late []lateUpdate
 }
@@ -50,6 +52,10 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 	s.backlog.Wait()
 	script, err := a.Script.answer(prompt)
 	for i := 0; err == nil && i < len(script) && ctx.Err() == nil && t.result["stopReason"] == nil; i++ {
+		if t.skipsNext {
+			t.skipsNext = false
+			continue
+		}
 		err = t.play(ctx, script[i])
 		if t.quirks.ignoresCancel {
 			ctx = context.WithoutCancel(ctx)
@@ -136,6 +142,10 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		return errors.New(first)
 	case "signed-out":
 		return acp.NewAuthRequired(nil)
+	case "limit", "overloaded", "no-credit", "error", "notify":
+		return t.playLimit(d.verb, first, second)
+	case "once":
+		t.skipsNext = !t.playsOnce(first)
 	case "exit":
 		fmt.Fprintln(os.Stderr, "the script says to exit")
 		os.Exit(number)
