@@ -111,7 +111,7 @@ func (e *effects) perform(
 	if err == nil && work.assess != nil {
 		work.assess(result)
 	}
-	if result.Status != run.Parked && (info.Type == workflow.ParallelType || result.ExitCode == exitInterrupted) {
+	if result.Status != run.Parked && (info.Type == workflow.ParallelType || info.FansOut || result.ExitCode == exitInterrupted) {
 		e.dropParkedCalls(ctx, path)
 	}
 	e.recorder.emit(run.Event{Kind: run.StepFinished, Path: path, Result: result})

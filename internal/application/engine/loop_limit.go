@@ -44,8 +44,8 @@ func (l *loopRun) endAtLimit(ctx context.Context, iterations int) *run.Result {
 // withLastFailure adds the failure that was still open in the last iteration. If the run then fails, it quotes that
 // failure, and a resume starts there.
 func (l *loopRun) withLastFailure(result *run.Result) *run.Result {
-	if l.lastIteration != nil && l.lastIteration.lastFailure != nil {
-		failed := l.lastIteration.lastFailure
+	if l.lastIteration != nil && l.lastIteration.frame.lastFailure != nil {
+		failed := l.lastIteration.frame.lastFailure
 		result.Culprit = failed.culprit()
 		result.Causes = failed.causes()
 	}

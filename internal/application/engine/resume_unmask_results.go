@@ -112,6 +112,7 @@ func (r *resumption) readSecrets(event *run.Event, readers func() *outputReaders
 	read := readers().of(event.Path)
 	if read.output {
 		names = secretsIn(run.Result{Output: result.Output, Response: result.Response, JSON: result.JSON, Exchanges: result.Exchanges})
+		names = append(names, secretsIn(run.Result{Results: result.Results})...)
 	}
 	if read.errors {
 		names = append(names, secretsIn(run.Result{Stderr: result.Stderr, Error: result.Error})...)
@@ -126,6 +127,10 @@ func secretsIn(result run.Result) (names []string) {
 		return text
 	}
 	secret.Rewriter(note).Event(run.Event{Result: &result})
+	for _, item := range result.Results {
+		names = append(names, secret.StreamMarkerNames(item.Output)...)
+		names = append(names, secret.StreamMarkerNames(item.JSON)...)
+	}
 	return slices.Concat(names, secret.StreamMarkerNames(result.Output), secret.StreamMarkerNames(result.Stderr))
 }
 

@@ -32,7 +32,20 @@ type loopRun struct {
 	// places holds where each state stands in the body.
 	places map[string]int
 	// lastIteration is nil until an iteration has run.
-	lastIteration *frame
+	lastIteration *iteration
+	// results is nil in a while loop.
+	results *itemResults
+}
+
+// iteration is one pass through a loop's body.
+type iteration struct {
+	frame *frame
+	// index is its place in the loop, counted from 0.
+	index int
+	// lastRun is the result of its latest state that was not skipped, or nil.
+	lastRun *run.Result
+	// exit is set if one of its states routed out of the loop.
+	exit *route
 }
 
 func (v *visit) prepareLoop(loop *workflow.Loop) job {
@@ -54,8 +67,60 @@ func (v *visit) prepareLoop(loop *workflow.Loop) job {
 				return failure, err
 			}
 		}
+		if v.state.Type == workflow.ForEachType {
+			return l.forEach(ctx)
+		}
 		return l.iterate(ctx)
 	}}
+}
+
+// forEach runs the iterations of a for_each, and adds their Results to its own.
+func (l *loopRun) forEach(ctx context.Context) (result *run.Result, err error) {
+	l.results = newItemResults(l.exec, l.items[:min(len(l.items), l.limit)])
+	if l.visit.state.FansOut() {
+		result, err = l.fanOut(ctx)
+	} else {
+		result, err = l.iterate(ctx)
+	}
+	if l.lastIteration != nil && l.isIndependent() {
+		l.frame.scope.States.Merge(l.lastIteration.frame.scope.States)
+	}
+	if isParked(err) {
+		return nil, err
+	}
+	if result == nil { // The loop was cut short. If its timeout did that, the states after it read what it got done.
+		result = &run.Result{}
+	}
+	result.Results = l.results.list
+	return result, err
+}
+
+// isIndependent reports whether each iteration keeps its results from the others.
+func (l *loopRun) isIndependent() bool {
+	return l.results != nil && (l.loop.Independent || l.loop.IsConcurrent())
+}
+
+func (l *loopRun) newIteration(index int) *iteration {
+	inner := l.frame.enter(l.iterationPath(index))
+	inner.scope.Loop = &run.LoopScope{Index: index, Length: -1, Parent: l.frame.scope.Loop}
+	if l.results != nil {
+		inner.scope.Loop.Item = l.items[index]
+		inner.scope.Loop.Length = len(l.results.list)
+	}
+	if l.isIndependent() {
+		inner.scope.States = l.frame.scope.States.Branch()
+	}
+	inner.concurrent = inner.concurrent || l.loop.IsConcurrent()
+	return &iteration{frame: inner, index: index}
+}
+
+// runIteration runs the body, and notes the item's result. It returns a result if the iteration failed or left the loop.
+func (l *loopRun) runIteration(ctx context.Context, it *iteration) (*run.Result, error) {
+	end, err := l.runBody(ctx, it)
+	if err == nil && l.results != nil {
+		l.results.set(ctx, it, end)
+	}
+	return end, err
 }
 
 // chooseItems decides the items once for all executions, or returns the loop's failure.
@@ -110,15 +175,12 @@ func (l *loopRun) evaluateItems() (domain.Value, error) {
 
 func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 	for index := 0; ; index++ {
-		inner := l.frame.enter(l.iterationPath(index))
-		inner.scope.Loop = &run.LoopScope{Index: index, Length: -1, Parent: l.frame.scope.Loop}
-		if l.visit.state.Type == workflow.ForEachType {
-			if index == len(l.items) {
-				return completedLoop(index, false), nil
-			}
-			inner.scope.Loop.Item = l.items[index]
-			inner.scope.Loop.Length = min(len(l.items), l.limit)
-		} else {
+		if l.results != nil && index == len(l.items) {
+			return completedLoop(index, false), nil
+		}
+		it := l.newIteration(index)
+		inner := it.frame
+		if l.visit.state.Type == workflow.WhileType {
 			holds, failure, err := l.loopCondition(ctx, inner, whilePart)
 			if failure != nil || err != nil {
 				return failure, err
@@ -130,9 +192,10 @@ func (l *loopRun) iterate(ctx context.Context) (*run.Result, error) {
 		if index == l.lastIndex()+1 {
 			return l.endAtLimit(ctx, index), nil
 		}
-		l.lastIteration = inner
-		l.announce(ctx, inner)
-		if result, err := l.runBody(ctx, inner); result != nil || err != nil {
+		l.lastIteration = it
+		l.announce(ctx, it)
+		if result, err := l.runIteration(ctx, it); result != nil || err != nil {
+			l.visit.exit = it.exit
 			return result, err
 		}
 		if l.loop.BreakWhen.IsSet() {
@@ -156,28 +219,33 @@ func completedLoop(iterations int, exhausted bool) *run.Result {
 }
 
 // announce reports an iteration, unless an earlier execution has got past it.
-func (l *loopRun) announce(ctx context.Context, inner *frame) {
-	loop := inner.scope.Loop
+func (l *loopRun) announce(ctx context.Context, it *iteration) {
 	first := l.loop.Body[0].Source
-	next := l.iterationPath(loop.Index + 1)
-	passed := l.exec.history.Result(inner.path.Child(first, 1)) != nil && l.exec.history.Started(next.Child(first, 1)) != nil
+	next := l.iterationPath(it.index + 1)
+	passed := l.exec.history.Result(it.frame.path.Child(first, 1)) != nil && l.exec.history.Started(next.Child(first, 1)) != nil
 	if passed || ctx.Err() != nil {
 		return
 	}
+	l.exec.recorder.emit(run.Event{Kind: run.Progressed, Path: l.path, Progress: l.progress(it)})
+}
+
+func (l *loopRun) progress(it *iteration) *run.Progress {
+	loop := it.frame.scope.Loop
 	progress := &run.Progress{Index: loop.Index, Total: loop.Length}
 	if l.visit.state.Type == workflow.ForEachType {
 		progress.Item = l.exec.secrets.head(domain.Format(loop.Item), maxShownItem)
 	}
-	l.exec.recorder.emit(run.Event{Kind: run.Progressed, Path: l.path, Progress: progress})
+	return progress
 }
 
 // runBody runs one iteration. It returns a result if that ends the loop.
-func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error) {
+func (l *loopRun) runBody(ctx context.Context, it *iteration) (*run.Result, error) {
+	inner := it.frame
 	left := completedLoop(inner.scope.Loop.Index+1, false)
 	for at := 0; at < len(l.loop.Body); {
 		state := l.frame.scope.Workflow.States[l.loop.Body[at].Source]
 		if state.Type == workflow.TerminalType {
-			l.visit.exit = &route{state: state.Name}
+			it.exit = &route{state: state.Name}
 			if terminal := state.Action.(*workflow.Terminal); terminal.Failure {
 				end := inner.endAt(state.Name, terminal, inner.lastFailure)
 				return failedAt(&end), nil
@@ -187,6 +255,9 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error
 		v, err := inner.visit(ctx, state)
 		if err != nil {
 			return nil, err
+		}
+		if v.result.Status != run.Skipped {
+			it.lastRun = v.result
 		}
 		next, err := v.route(ctx)
 		if err != nil {
@@ -202,7 +273,7 @@ func (l *loopRun) runBody(ctx context.Context, inner *frame) (*run.Result, error
 		case inBody:
 			at = jump
 		default:
-			l.visit.exit = &next
+			it.exit = &next
 			return leavingResult(v, next, left), nil
 		}
 	}

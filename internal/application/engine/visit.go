@@ -141,6 +141,7 @@ func (v *visit) hasFinalResult() bool {
 func (v *visit) describe(attempt int) run.StepInfo {
 	info := v.frame.stepInfo(v.state.Name, v.state.Type)
 	info.Description = v.state.Description
+	info.FansOut = v.state.FansOut()
 	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {
 		info.Attempt = attempt
 		info.MaxAttempts = v.state.Retry.MaxAttempts

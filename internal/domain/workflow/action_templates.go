@@ -51,7 +51,7 @@ func (c *Call) templates() Templates { return Templates{Values: c.Inputs} }
 func (*Parallel) templates() Templates { return Templates{} }
 
 func (l *Loop) templates() Templates {
-	return Templates{Values: l.Items, Texts: []domain.Text{l.MaxIterations}, Conditions: []domain.Text{l.While, l.BreakWhen}}
+	return Templates{Values: l.Items, Texts: []domain.Text{l.MaxIterations, l.MaxConcurrent}, Conditions: []domain.Text{l.While, l.BreakWhen}}
 }
 
 func (t *Terminal) templates() Templates { return Templates{Texts: []domain.Text{t.Message}} }

@@ -11,6 +11,9 @@ import (
 func (c *checker) checkBranches() {
 	runnable, routed := c.runnable()
 	for _, name := range c.Order {
+		if state := c.States[name]; state.FansOut() {
+			c.checkFanOut(state)
+		}
 		parallel := c.States[name]
 		if parallel.Type != ParallelType {
 			continue

@@ -40,8 +40,8 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 	define("$member", 2, func(a []Value) (Value, error) { return optionalMember(a[0], a[1]) })
 	define("$plain", 2, func(a []Value) (Value, error) {
 		value, err := optionalMember(a[0], a[1])
-		if err != nil {
-			return nil, err
+		if err != nil || values.IsRecordList(value) { // The fields of each record are read on demand.
+			return value, err
 		}
 		return values.Plain(values.Chomp(value))
 	})

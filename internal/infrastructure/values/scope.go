@@ -143,6 +143,9 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		outputs := outputsOf(result.Response)
 		state["Response"], state["JSON"] = outputs, outputs
 	}
+	if stateType == workflow.ForEachType {
+		state.addItemResults(s, name, result)
+	}
 	if s.OnStateRead != nil {
 		return state.of(stateKind).observed(func(field string) { s.OnStateRead(name, field) }), nil
 	}

@@ -48,6 +48,10 @@ func Plain(value Value) (Value, error) {
 	switch value := value.(type) {
 	case Record:
 		return value.Read(Plain)
+	case []Value:
+		if IsRecordList(value) {
+			return plainList(value)
+		}
 	case LooseText, Stream, Unset, Directory, Wrapper:
 		return Format(value), nil
 	}

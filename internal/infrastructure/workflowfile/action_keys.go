@@ -191,7 +191,18 @@ func forEachKeys() keys[workflow.Loop] {
 		d.expect(n, yaml.ScalarNode, "a list or text")
 		return d.text(n)
 	}, ofType("array", "string")}
+	limit := transformed(text(), func(d *decoder, n *yaml.Node, limit domain.Text) domain.Text {
+		if literal, err := strconv.Atoi(limit.Source); !domain.IsTemplate(limit.Source) && (err != nil || literal < 0) {
+			d.errorf(n, "max_concurrent must be a whole number from 1, 0 for all, or a template")
+		}
+		return limit
+	})
 	return append(loopKeys(),
+		field("max_concurrent", limit, func(l *workflow.Loop) *domain.Text { return &l.MaxConcurrent },
+			"How many iterations run at once: a number, or a template. Default 1, and 0 is all."),
+		field("strategy", oneOf[workflow.Strategy]("all_succeed", "any_succeed", "best_effort"),
+			func(l *workflow.Loop) *workflow.Strategy { return &l.Strategy },
+			"When the loop succeeds. Default all_succeed."),
 		field("items", items, func(l *workflow.Loop) *domain.Value { return &l.Items },
 			"A list, or text that gives a JSON array, one item a line, or items between commas.").required())
 }

@@ -6,7 +6,8 @@ import (
 )
 
 // Precedence tells which records come after some visits. The caller reads the records in order, and adds each such visit
-// when it reaches it. The branches of a parallel state do not come after one another.
+// when it reaches it. The branches of a parallel state do not come after one another, nor do the iterations of a
+// loop that fans out.
 type Precedence struct {
 	history *History
 	// These count the visits: in all, in each parallel state, and in each branch of one.
@@ -23,8 +24,8 @@ func (h *History) NewPrecedence() *Precedence {
 func (p *Precedence) Add(visit run.Path) {
 	p.total++
 	for _, branch := range p.history.branches(visit) {
-		p.inParallel[branch.Parent()]++
-		p.inBranch[branch]++
+		p.inParallel[branch.group]++
+		p.inBranch[branch.path]++
 	}
 }
 
@@ -32,17 +33,27 @@ func (p *Precedence) Add(visit run.Path) {
 func (p *Precedence) Precedes(path run.Path) bool {
 	concurrent := 0
 	for _, branch := range p.history.branches(path) {
-		concurrent += p.inParallel[branch.Parent()] - p.inBranch[branch]
+		concurrent += p.inParallel[branch.group] - p.inBranch[branch.path]
 	}
 	return p.total > concurrent
 }
 
-// branches returns the branches of parallel states in which a path lies.
-func (h *History) branches(path run.Path) (branches []run.Path) {
-	for branch := path.Visit(); branch.Parent() != ""; branch = branch.Parent().Visit() {
-		if around := h.started[branch.Parent()]; around != nil && around.Type == workflow.ParallelType {
-			branches = append(branches, branch)
+// branch is a branch of a parallel state, or an iteration of a loop that fans out. group is the path of that state or loop.
+type branch struct{ group, path run.Path }
+
+// branches returns the branches in which a path lies.
+func (h *History) branches(path run.Path) (branches []branch) {
+	for visit := path.Visit(); visit.Parent() != ""; visit = visit.Parent().Visit() {
+		if around := h.started[visit.Parent()]; around != nil && around.Type == workflow.ParallelType {
+			branches = append(branches, branch{visit.Parent(), visit})
 		}
+	}
+	var outer run.Path
+	for holder := range path.Holders() {
+		if around := h.started[outer]; around != nil && around.FansOut && holder[len(outer)] == '[' {
+			branches = append(branches, branch{outer, holder})
+		}
+		outer = holder
 	}
 	return branches
 }
