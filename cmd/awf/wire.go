@@ -53,17 +53,18 @@ func wire(settings cli.Settings) *cli.Services {
 	projectPacks := packs.Port{Manager: packs.Manager{Project: project, Version: version}}
 
 	interpreter := &engine.Engine{
-		Projects:   projects,
-		Evaluator:  evaluation.New(),
-		Shell:      supervisor,
-		Operations: operations.New(supervisor),
-		Agents:     agents.Router{ACP: pool},
-		Clock:      process.WallClock{},
-		Journal:    records.Journal(),
-		Trust:      records.Trust(),
-		Git:        repositories,
-		StoreDirs:  records.Dirs(),
-		Environ:    os.Environ(),
+		Projects:      projects,
+		Evaluator:     evaluation.New(),
+		Shell:         supervisor,
+		Operations:    operations.New(supervisor),
+		Agents:        agents.Router{ACP: pool},
+		Clock:         process.WallClock{},
+		Installations: agents.Installations{ACP: pool},
+		Journal:       records.Journal(),
+		Trust:         records.Trust(),
+		Git:           repositories,
+		StoreDirs:     records.Dirs(),
+		Environ:       os.Environ(),
 	}
 	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records}
 	workflows := &catalog.Catalog{

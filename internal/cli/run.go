@@ -37,7 +37,7 @@ func (f *executionFlags) add(command *cobra.Command) {
 func (a *app) runCommand() *cobra.Command {
 	var execution executionFlags
 	var dryRun bool
-	var step string
+	var step, agent string
 	var mocks []string
 	command := &cobra.Command{
 		Use:   "run WORKFLOW",
@@ -53,6 +53,7 @@ func (a *app) runCommand() *cobra.Command {
 				return err
 			}
 			request := engine.RunRequest{Dir: a.dir, Ref: args[0], Inputs: inputs, Only: step, Mocks: mocked}
+			request.Agent = agent
 			if dryRun {
 				return a.dryRun(request)
 			}
@@ -68,6 +69,7 @@ func (a *app) runCommand() *cobra.Command {
 	execution.add(command)
 	flags := command.Flags()
 	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
+	flags.StringVar(&agent, "agent", "", "give the steps that name no agent the one of this `name`")
 	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
 	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
 	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")

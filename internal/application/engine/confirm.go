@@ -26,6 +26,9 @@ func (v *visit) confirm(ctx context.Context) (*run.Result, error) {
 	if mocked := v.frame.mocked(v.state.Name); mocked != nil {
 		return v.recordWithoutRunningAs(ctx, mocked, "mocked")
 	}
+	if result, err := v.checkCondition(ctx); result != nil || err != nil {
+		return result, err
+	}
 	if result, err := v.askToRun(ctx); result != nil || err != nil {
 		return result, err
 	}

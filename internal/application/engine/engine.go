@@ -24,6 +24,8 @@ type Engine struct {
 	Trust      ports.Trust
 	// Git may be nil. Every step then runs as it does outside a repository.
 	Git ports.Git
+	// Installations is nil if no real agent is ever started.
+	Installations ports.Installations
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.
 	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
@@ -73,6 +75,8 @@ type RunRequest struct {
 	Dir    string
 	Ref    string
 	Inputs domain.Values
+	// Agent serves the steps that name no agent.
+	Agent string
 	// Only names the one state to run, without the workflow's hooks and routes.
 	Only string
 	// Mocks gives results to states that have not run, by states.name.field.
@@ -109,6 +113,7 @@ func (e *Engine) prepare(request RunRequest) (*execution, error) {
 	if err != nil {
 		return exec, err
 	}
+	source.Agent = request.Agent
 	exec.config, err = exec.project.Config()
 	if err != nil {
 		return exec, err

@@ -32,7 +32,7 @@ func (exec *execution) checkStart() error {
 	if err := exec.checkOptions(); err != nil {
 		return err
 	}
-	if err := exec.lookAhead(); err != nil {
+	if err := exec.lookAhead(lookahead{needsAgents: true}); err != nil {
 		return err
 	}
 	_, _, err := exec.inputs.bind(exec.workflow, exec.info.Inputs, exec.project.Files(exec.info.Source).Exists, exec.inputs.canAsk)
@@ -50,8 +50,7 @@ func (exec *execution) checkOptions() error {
 }
 
 // lookAhead returns why the run would break down later, or nil.
-func (exec *execution) lookAhead() error {
-	var ahead lookahead
+func (exec *execution) lookAhead(ahead lookahead) error {
 	ahead.check(exec.lookaheadFrame(exec.workflow, exec.info.Inputs, exec.states), exec.statesToRun(), "")
 	return ahead.problems.Err()
 }
@@ -98,7 +97,7 @@ func (exec *execution) lookaheadFrame(workflow *workflow.Workflow, given domain.
 func (exec *execution) applyMocks() error {
 	exec.mocks = map[string]*run.Result{}
 	for _, key := range slices.Sorted(maps.Keys(exec.info.Mocks)) {
-		name, field := splitMock(strings.TrimPrefix(key, "states."), exec.workflow.Order)
+		name, field := splitMock(strings.TrimPrefix(strings.TrimPrefix(key, "steps."), "states."), exec.workflow.Order)
 		if name == "" {
 			return domain.Errorf(domain.BadUsage, "mock %q does not have the form states.NAME.FIELD with one of the states %s",
 				key, strings.Join(exec.workflow.Order, ", "))

@@ -18,6 +18,8 @@ type frame struct {
 	files ports.WorkflowFiles
 	// path is the frame's place in the run: its iteration, or the attempt at its parallel state or call.
 	path run.Path
+	// dir is the absolute directory in which its states work.
+	dir string
 	// visits counts the visits to each state from this frame.
 	visits map[string]int
 	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
@@ -41,7 +43,7 @@ func newFrame(exec *execution, workflow *workflow.Workflow, id string, states *r
 		Workflow: workflow, ID: id, StartedAt: time.Now(), Env: exec.engine.environment(), Dirs: files.Dirs(),
 		Resolve: files.Resolve, ReadFile: files.Read, ReadStream: exec.commands.readStream, StreamPath: exec.commands.streamPath,
 	}}
-	return &frame{exec: exec, scope: scope, files: files, visits: map[string]int{}, uncounted: map[string]int{}}
+	return &frame{exec: exec, scope: scope, files: files, dir: workflow.Source.Dir, visits: map[string]int{}, uncounted: map[string]int{}}
 }
 
 // enter returns a frame for the inside of a state.
@@ -62,6 +64,12 @@ func (f *frame) text(template domain.Text) (string, error) {
 // record makes a finished visit's result the one that templates and conditions read.
 func (f *frame) record(v *visit) {
 	f.scope.States.SetAt(v.state.Name, v.result, v.path)
+	if v.state.Alias != "" {
+		f.scope.States.SetAt(v.state.Alias, v.result, v.path)
+	}
+	if v.result.Status == run.Skipped && f.scope.Workflow.HasSteps {
+		f.skipInside(v.state, v.path)
+	}
 	f.noteFailure(v)
 }
 
@@ -85,7 +93,7 @@ func (f *frame) noteFailure(v *visit) {
 
 // directory returns the absolute directory that a dir key names.
 func (f *frame) directory(template domain.Text) (string, error) {
-	base := f.scope.Workflow.Source.Dir
+	base := f.dir
 	if !template.IsSet() {
 		return base, nil
 	}

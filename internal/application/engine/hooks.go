@@ -92,7 +92,7 @@ func (f *frame) hook(
 }
 
 func (f *frame) prepareHook(hook workflow.Hook) job {
-	dir := f.scope.Workflow.Source.Dir
+	dir := f.dir
 	script, err := f.exec.engine.Evaluator.Script(hook.Command, dir, &f.scope)
 	if err != nil {
 		return precomputedJob(run.Failure(err))
@@ -104,7 +104,7 @@ func (f *frame) prepareHook(hook workflow.Hook) job {
 			limited, cancel = f.exec.engine.Shell.WithTimeout(ctx, hook.Timeout, context.DeadlineExceeded)
 			defer cancel()
 		}
-		result := f.exec.commands.runCommand(limited, run.Command{Script: script, Dir: dir, OwnsTimeout: hook.Timeout > 0}, nil)
+		result := f.exec.commands.runCommand(limited, run.Command{Script: script, Dir: dir, Env: f.variables(), OwnsTimeout: hook.Timeout > 0}, nil)
 		if limited.Err() != nil && result.ExitCode == exitInterrupted {
 			result.Status = run.Failed
 			result.Error = domain.Errorf(domain.TimedOut, "timed out after %s", hook.Timeout)

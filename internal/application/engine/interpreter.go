@@ -127,6 +127,8 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		switch {
 		case next.ending != nil:
 			return *next.ending, nil
+		case next.state == "" && f.scope.Workflow.HasSteps && !v.failedHard():
+			return ending{}, nil
 		case next.state == "" && v.result.Succeeded():
 			failure := domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success",
 				state.Pos, name)

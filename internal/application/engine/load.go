@@ -43,6 +43,7 @@ func (e *Engine) parse(project ports.Project, config workflow.Config, source wor
 	if wf == nil {
 		return nil, problems.Arrange(source)
 	}
+	e.chooseAgent(wf, config)
 	problems = append(problems, e.Evaluator.Check(wf)...)
 	markPassedSecrets(project, wf, map[string]*workflow.Workflow{})
 	for _, name := range wf.Order {

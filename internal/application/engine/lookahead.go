@@ -15,6 +15,8 @@ import (
 type lookahead struct {
 	// lint adds the checks that only validate makes.
 	lint bool
+	// needsAgents adds the check that each agent step has an agent, which only a real run needs.
+	needsAgents bool
 	// onState, if set, gets each state after it is checked. prefix names the calls that lead to it.
 	onState  func(f *frame, state *workflow.State, prefix string)
 	problems domain.Diagnostics
@@ -31,6 +33,9 @@ func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
 			if f.mocked(state.Name) == nil {
 				f.checkProvider(action, &found)
 			}
+			if l.needsAgents && !action.Provider.IsSet() && f.mocked(state.Name) == nil && len(found)+len(l.problems) == 0 {
+				f.reportNoAgent(state, &found)
+			}
 		case *workflow.Call:
 			if f.mocked(state.Name) == nil && action.Workflow.IsSet() {
 				callee = l.enterCall(f, action, &found)
@@ -44,6 +49,12 @@ func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
 		}
 	}
 	l.problems = append(l.problems, found.Arrange(f.scope.Workflow.Source)...)
+}
+
+func (f *frame) reportNoAgent(state *workflow.State, problems *domain.Diagnostics) {
+	if err := f.exec.engine.noAgentChosen(f.exec.config); err != nil {
+		problems.Errorf(state.Pos, "%v", err)
+	}
 }
 
 // checkProvider reports a provider that does not exist, unless only the run can know its name.
@@ -69,6 +80,7 @@ func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Di
 		return nil
 	}
 	source.Dir = caller.Dir
+	source.Agent = caller.Agent
 	callers := append(slices.Clip(f.callers), caller)
 	if fault := callStackFault(callers, source); fault != "" {
 		problems.Errorf(call.Workflow.Pos, "%s", fault)

@@ -31,7 +31,7 @@ func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
 		preview.Steps = append(preview.Steps, f.previewState(state, prefix))
 	}}
 	// The first pass learns which values the called workflows declare secret, before any is shown.
-	if err := exec.lookAhead(); err != nil {
+	if err := exec.lookAhead(lookahead{}); err != nil {
 		return nil, exec.secrets.maskError(err)
 	}
 	preview.Inputs = exec.secrets.redact().Values(f.scope.Inputs)
@@ -62,6 +62,9 @@ func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewSt
 		step.Dir = ""
 		step.Approve = ""
 		step.Hooks = nil
+	}
+	if state.If.IsSet() {
+		step.Routes = append(step.Routes, "only if "+f.exec.secrets.redact()(strings.TrimSpace(state.If.Source)))
 	}
 	for _, transition := range state.Transitions {
 		condition := "otherwise"

@@ -143,9 +143,9 @@ func definitionText[T any](definition T) string {
 // stateReference matches a use of the states: with a state's name and field where those are written out.
 var stateReference = sync.OnceValue(func() *regexp.Regexp {
 	const (
-		named   = `states\??\.([\pL\pN_-]+)(?:\??\.(\w+))?`
-		indexed = `states\s*\[`
-		whole   = `(?:\.|\(\s*|\{\{-?\s*(?:\w+\s+)*)states[^.?\w]|toJson\s+[.$][\s}]`
+		named   = `(?:states|steps)\??\.([\pL\pN_-]+)(?:\??\.(\w+))?`
+		indexed = `(?:states|steps)\s*\[`
+		whole   = `(?:\.|\(\s*|\{\{-?\s*(?:\w+\s+)*)(?:states|steps)[^.?\w]|toJson\s+[.$][\s}]`
 	)
 	return regexp.MustCompile(`(?i)` + named + `|` + indexed + `|` + whole)
 })

@@ -88,7 +88,7 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 		}
 		after, err := r.currentWorkflow(source)
 		if err == nil {
-			before, _ := r.exec.project.Parse(source)
+			before, _ := r.exec.engine.parse(r.exec.project, r.exec.config, source)
 			edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
 			stale[path] = true
 		} else if domain.KindOf(err) != domain.NotFound {
@@ -121,7 +121,7 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 			return err
 		}
 	}
-	r.forget(r.exec.history.OpenDecisions(replay.RoutePart, replay.ItemsPart, limitPart, whilePart, breakPart, approvePart))
+	r.forget(r.exec.history.OpenDecisions(replay.RoutePart, replay.ItemsPart, limitPart, whilePart, breakPart, ifPart, approvePart))
 	r.exec.workflow = wf
 	r.exec.info.Source = wf.Source
 	r.event.Source = &wf.Source
@@ -143,6 +143,8 @@ func compareStates(before, after *workflow.Workflow) map[string]edit {
 	for name, old := range before.States {
 		switch now := after.States[name]; {
 		case now == nil || now.Type != old.Type:
+			edits[name] = rewritten
+		case !sameJSON(old.Env, now.Env) || !sameJSON(old.Dir, now.Dir):
 			edits[name] = rewritten
 		case sameJSON(old.Action, now.Action):
 			moved := *now

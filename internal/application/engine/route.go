@@ -104,7 +104,7 @@ func (v *visit) failureAt(next route) *ending {
 
 // failedHard reports whether the visit failed, and continue_on_error does not cover the failure.
 func (v *visit) failedHard() bool {
-	tolerated := v.state.ContinueOnError && !v.state.Type.IsGroup()
+	tolerated := v.state.ContinueOnError
 	return !v.result.Succeeded() && (!tolerated || v.result.Fatal)
 }
 

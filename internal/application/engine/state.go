@@ -24,7 +24,11 @@ func (v *visit) prepare() (job, error) {
 	case *workflow.Parallel:
 		return v.prepareParallel(action), nil
 	case *workflow.Loop:
-		return v.prepareLoop(action), nil
+		return v.withUntilResult(v.prepareLoop(action)), nil
+	case *workflow.Sequence:
+		return v.prepareSequence(action), nil
+	case *workflow.Fail:
+		return v.prepareFail(action)
 	}
 	return job{}, domain.Errorf(domain.InvalidWorkflow, "%s: a %s state cannot run here", v.state.Pos, v.state.Type)
 }
@@ -48,7 +52,14 @@ func (f *frame) previewAction(state *workflow.State) (work, dir string) {
 		if state.Type == workflow.ForEachType {
 			return "for each of " + f.previewValue(action.Items) + ": " + joinNames(action.Body), ""
 		}
+		if f.scope.Workflow.HasSteps {
+			return "until " + f.preview(action.BreakWhen) + ": " + joinNames(action.Body), ""
+		}
 		return "while " + f.preview(action.While) + ": " + joinNames(action.Body), ""
+	case *workflow.Sequence:
+		return joinNames(action.Steps), f.preview(state.Dir)
+	case *workflow.Fail:
+		return f.preview(action.Message), ""
 	case *workflow.Terminal:
 		work = "success"
 		if action.Failure {

@@ -40,6 +40,8 @@ func (v *visit) prepareCall(call *workflow.Call) (job, error) {
 		inner := newFrame(v.exec, callee, calleeID(v.exec.info.ID, path), run.NewStates())
 		inner.path = path
 		inner.callers = callers
+		inner.dir = v.frame.dir
+		inner.scope.Variables = v.frame.scope.Variables
 		inner.concurrent = v.frame.concurrent
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {
@@ -90,6 +92,8 @@ func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 			return nil, err
 		}
 		source.Dir = caller.Dir
+		source.Agent = caller.Agent
+		source.DefaultAgent = caller.DefaultAgent
 	}
 	workflow, problems := f.exec.engine.parse(f.exec.project, f.exec.config, source)
 	if workflow != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -28,10 +29,10 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 	request := run.OperationRequest{
 		Name:          name,
 		Inputs:        inputs,
-		Dir:           v.frame.scope.Workflow.Source.Dir,
+		Dir:           v.frame.dir,
 		NotifyBackend: v.exec.config.NotifyBackend,
 	}
-	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, v.state.Name)
+	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, cmp.Or(v.state.Alias, v.state.Name))
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -51,7 +52,7 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 
 // statusCodeReference matches a mention of status_code, with the name of its state where that is written out.
 var statusCodeReference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:states\??\.([\pL\pN_-]+)\??\.\w+\??\.)?\bstatus_code\b`)
+	return regexp.MustCompile(`(?:(?:states|steps)\??\.([\pL\pN_-]+)\??\.\w+\??\.)?\bstatus_code\b`)
 })
 
 // readsStatusCode reports whether a workflow or one of its templates names a status_code that may be this state's.

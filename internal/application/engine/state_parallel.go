@@ -54,6 +54,9 @@ func (f *frame) runBranch(ctx context.Context, state *workflow.State) (*run.Resu
 	if v.result.Succeeded() {
 		return v.result, nil
 	}
+	if f.scope.Workflow.HasSteps && !v.failedHard() {
+		return &run.Result{Status: run.Completed}, nil
+	}
 	return failedInside(v), nil
 }
 

@@ -9,6 +9,10 @@ import (
 	"awf/internal/domain/workflow"
 )
 
+// stopAtFailure shares the first line of a command, so that line numbers hold.
+// Without "command", a shell that lacks pipefail would exit.
+const stopAtFailure = "command set -o pipefail 2>/dev/null; set -e; "
+
 func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 	dir, err := v.frame.directory(step.Dir)
 	if err != nil {
@@ -31,6 +35,9 @@ func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 	} else if err != nil {
 		return job{}, err
 	}
+	if step.StopsAtFailure && !strings.HasPrefix(script.Code, "#!") {
+		script.Code = stopAtFailure + script.Code
+	}
 	work := job{detail: strings.TrimSpace(script.Shown), dir: dir}
 	if step.ScriptFile.IsSet() {
 		script.File = template.Pos.File
@@ -39,7 +46,7 @@ func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 		work.detail = script.File
 	}
 	work.do = func(ctx context.Context, path run.Path) (*run.Result, error) {
-		command := run.Command{Script: script, Dir: dir, Env: v.frame.exported, OwnsTimeout: v.expiry != nil}
+		command := run.Command{Script: script, Dir: dir, Env: v.frame.commandEnv(), OwnsTimeout: v.expiry != nil}
 		if v.printsSecret() {
 			return v.exec.commands.runSecretCommand(ctx, command), nil
 		}

@@ -16,6 +16,8 @@ type Scope struct {
 	States *States
 	// CurrentState is the top-level state.
 	CurrentState string
+	// Variables holds what the env keys of the state, and of those around it, lay over Env.
+	Variables map[string]string
 	// Loop is nil outside loops.
 	Loop *LoopScope
 	// Error is set in workflow_error hooks.

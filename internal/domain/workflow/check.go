@@ -35,6 +35,10 @@ func (w *Workflow) Check() domain.Diagnostics {
 			return c.problems
 		}
 	}
+	if w.HasSteps { // Steps have no routes of their own, so each is reached and leads on.
+		c.checkBranches()
+		return c.problems
+	}
 	c.checkEnding()
 	if w.States[w.Initial.Source] != nil {
 		c.checkRoutes()

@@ -49,6 +49,9 @@ func (w *Workflow) Plan() []string {
 			return !terminal.Failure
 		}
 		way = append(way, name)
+		if w.HasSteps && !state.OnSuccess.IsSet() {
+			return true
+		}
 		if slices.ContainsFunc(state.Routes(), func(route domain.Text) bool { return leadsToSuccess(route.Source) }) {
 			return true
 		}

@@ -29,7 +29,7 @@ const printedStart = `\{\{-?\s*(?:(?:trim\w*|toJson|default\s+"[^"]*")\s+)?\$?\.
 // printedReference matches a placeholder that prints an input, a variable or a state's output. A reference that only
 // picks the value, as in a condition or a file's name, does not match.
 var printedReference = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(printedStart + `(inputs|env|states)\.([\w-]+)`)
+	return regexp.MustCompile(printedStart + `(inputs|env|states|steps)\.([\w-]+)`)
 })
 
 // PassSecrets marks as secret all that the call of the named state gives to the callee's secret inputs.
@@ -66,8 +66,13 @@ func (w *Workflow) passSecret(kind, name string) {
 	switch kind {
 	case "env":
 		w.Passed.Variables = append(w.Passed.Variables, name)
-	case "states":
+	case "states", "steps":
 		w.Passed.States = append(w.Passed.States, name)
+		if state := w.States[name]; state != nil {
+			for _, inner := range w.OutputSources(state) {
+				w.passSecret(kind, inner.Source)
+			}
+		}
 	default:
 		if InputsByName(w.Inputs)[name] == nil {
 			w.Inputs = append(w.Inputs, Input{Name: name})

@@ -27,7 +27,7 @@ const (
 func (t StateType) IsLoop() bool { return t == ForEachType || t == WhileType }
 
 // IsGroup reports whether states of this type run other states of the same workflow.
-func (t StateType) IsGroup() bool { return t.IsLoop() || t == ParallelType }
+func (t StateType) IsGroup() bool { return t.IsLoop() || t == ParallelType || t == SequenceType }
 
 // HasChildren reports whether states of this type run other states.
 func (t StateType) HasChildren() bool { return t.IsGroup() || t == CallType }
@@ -40,6 +40,13 @@ type State struct {
 	Description string
 	// Action is nil if the type is missing or unknown.
 	Action Action
+	// If is a condition without which the state is skipped.
+	If domain.Text `json:",omitzero"`
+	// Env and Dir hold for the state and all that is inside it. A Step and an Agent have a Dir of their own.
+	Env map[string]domain.Text `json:",omitempty"`
+	Dir domain.Text            `json:",omitzero"`
+	// Alias is a second name under which its result is read. The body of a step with until has the step's name.
+	Alias string `json:",omitempty"`
 	// Timeout is a template that gives whole seconds or a Go duration.
 	Timeout domain.Text
 	// MaxVisits is how often a run may enter the state, or 0 for the default.
@@ -73,6 +80,8 @@ type Step struct {
 	Command    domain.Text
 	ScriptFile domain.Text
 	Dir        domain.Text
+	// StopsAtFailure ends Command at the first of its commands that fails, in a pipe too.
+	StopsAtFailure bool `json:",omitempty"`
 }
 
 // Agent prompts a coding agent.
@@ -198,6 +207,8 @@ func (s *State) Children() []domain.Text {
 		return action.Branches
 	case *Loop:
 		return action.Body
+	case *Sequence:
+		return action.Steps
 	}
 	return nil
 }

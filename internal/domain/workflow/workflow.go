@@ -15,6 +15,9 @@ type Source struct {
 	Pack string `json:"pack,omitempty" secret:"keep"`
 	// Dir is the absolute directory in which it runs.
 	Dir string `json:"dir" secret:"keep"`
+	// Agent is the one that --agent gives to the steps that name none. DefaultAgent serves them if the workflow names none either.
+	Agent        string `json:"agent,omitempty" secret:"keep"`
+	DefaultAgent string `json:"default_agent,omitempty" secret:"keep"`
 	// Templates holds the files of the templates that it uses, by name.
 	Templates map[string]File `json:"templates,omitempty" secret:"names"`
 }
@@ -54,6 +57,10 @@ type Workflow struct {
 	Initial domain.Text
 	States  map[string]*State
 	Budget  Budget
+	// HasSteps is set if the file has steps in place of states. Such a workflow has no terminal: it ends after its last step.
+	HasSteps bool
+	// Agents serve the steps that name no agent, in the order of preference.
+	Agents []domain.Text
 	// Order lists the states' names as the file does.
 	Order []string
 	// Passed is filled in by PassSecrets.

@@ -80,7 +80,7 @@ func comparedSources(nodes ...ast.Node) (sources []*ast.MemberNode) {
 
 // stateOfField returns states[name] for the node states[name].field, and nil for any other.
 func stateOfField(field *ast.MemberNode) *ast.MemberNode {
-	if state, ok := field.Node.(*ast.MemberNode); ok && isMemberOf(state, "states") {
+	if state, ok := field.Node.(*ast.MemberNode); ok && (isMemberOf(state, "states") || isMemberOf(state, "steps")) {
 		return state
 	}
 	return nil

@@ -80,7 +80,7 @@ func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
 
 // conditionsOf reports either the warnings about a state's conditions, or their errors.
 func (c checker) conditionsOf(state *workflow.State, warnings bool) {
-	var conditions []domain.Text
+	conditions := []domain.Text{state.If}
 	for _, transition := range state.Transitions {
 		conditions = append(conditions, transition.When)
 	}

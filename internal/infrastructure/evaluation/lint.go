@@ -86,7 +86,10 @@ func (l linter) hooks(lists ...[]workflow.Hook) {
 }
 
 func (l linter) state(state *workflow.State) {
-	l.texts(state.Timeout, state.Approve)
+	l.texts(state.Timeout, state.Approve, state.Dir)
+	for _, value := range state.Env {
+		l.texts(value)
+	}
 	l.hooks(state.Pre, state.Post)
 	l.terminal(state.InlineFailure)
 	l.conditionsOf(state, true)

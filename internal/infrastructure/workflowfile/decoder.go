@@ -37,6 +37,8 @@ type decoder struct {
 	// loopExits holds each loop's on_success, whose meaning depends on where the loop stands.
 	loopExits map[*workflow.State]domain.Text
 	templates templates
+	// strict makes every unknown key an error.
+	strict bool
 }
 
 func newDecoder(file workflow.File) *decoder {

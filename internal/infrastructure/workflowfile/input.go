@@ -10,7 +10,32 @@ import (
 	"awf/internal/domain/workflow"
 )
 
+// inputs is a list of inputs, or a map of them by name.
 func inputs() shape[[]workflow.Input] {
+	list := inputList()
+	unnamed := slices.DeleteFunc(inputKeys(), func(k key[workflow.Input]) bool { return k.name == "name" })
+	read := func(d *decoder, n *yaml.Node) (declared []workflow.Input) {
+		if n.Kind != yaml.MappingNode {
+			return list.read(d, n)
+		}
+		for name, rules := range entries(n) {
+			in := workflow.Input{Name: name.Value}
+			if !isNull(rules) {
+				unnamed.read(d, rules, &in, "an input")
+			}
+			in = d.completeInput(rules, in)
+			in.Pos = d.position(name)
+			declared = append(declared, in)
+		}
+		return declared
+	}
+	byName := func() *schema {
+		return &schema{Type: "object", AdditionalProperties: anyOf(unnamed.schema, ofType("null"))()}
+	}
+	return shape[[]workflow.Input]{read, anyOf(list.schema, byName)}
+}
+
+func inputList() shape[[]workflow.Input] {
 	one := transformed(object("an input", inputKeys()), (*decoder).completeInput)
 	return transformed(listOf(one), func(d *decoder, _ *yaml.Node, declared []workflow.Input) []workflow.Input {
 		seen := map[string]bool{}

@@ -12,6 +12,8 @@ import (
 func Schema() []byte {
 	described := workflowKeys().schema()
 	described.Schema, described.Title = "http://json-schema.org/draft-07/schema#", "awf workflow"
+	described.Definitions = map[string]*schema{"step": stepSchema()}
+	described.OneOf = []*schema{{Required: []string{"steps"}}, {Required: []string{"name", "states"}}}
 	document, _ := json.MarshalIndent(described, "", "  ") // A schema made of constants always has a JSON form.
 	return append(document, '\n')
 }

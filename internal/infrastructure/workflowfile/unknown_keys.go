@@ -27,6 +27,8 @@ func (d *decoder) unknownKey(name, value *yaml.Node, what string, known []string
 	case isOn && strings.Contains(strings.ToLower(name.Value), "approv"):
 		d.errorf(name, "unknown key %q in %s, so nothing would be asked; did you mean \"approve\"?", name.Value, what)
 	case strings.HasPrefix(name.Value, "x-") || name.Column == 1 && holdsAnchor(value):
+	case d.strict:
+		d.errorf(name, "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
 	case len(d.problems) < nearest.MaxSuggestions && slices.Contains(guardKeys, nearest.Name(name.Value, known)):
 		d.problems.NewErrorf(d.position(name), "unknown key %q in %s%s", name.Value, what, d.suggest(name.Value, known))
 	default:

@@ -2,6 +2,8 @@ package workflowfile
 
 import (
 	"maps"
+	"path/filepath"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 
@@ -16,7 +18,13 @@ func Parse(source workflow.Source, find func(template string) (workflow.File, er
 	d.templates = templates{files: maps.Clone(source.Templates), find: find, loaded: map[string]*template{}}
 	wf := &workflow.Workflow{Source: source, States: map[string]*workflow.State{}}
 	if root := d.parse(d.main); root != nil {
+		wf.HasSteps = hasSteps(root)
+		d.strict = wf.HasSteps
 		workflowKeys().read(d, root, wf, "the workflow")
+		d.checkForm(root)
+		if wf.HasSteps && wf.Name == "" {
+			wf.Name = strings.TrimSuffix(filepath.Base(source.Path), filepath.Ext(source.Path))
+		}
 		if len(wf.Order) > 0 && !d.limitExceeded {
 			d.resolveLoopExits(wf)
 			d.problems = append(d.problems, wf.Check()...)
@@ -24,6 +32,28 @@ func Parse(source workflow.Source, find func(template string) (workflow.File, er
 	}
 	wf.Source.Templates = d.templates.files
 	return wf, d.problems.Arrange(wf.Source)
+}
+
+func hasSteps(root *yaml.Node) bool {
+	return lookup(root, "steps") != nil && lookup(root, "states") == nil
+}
+
+// checkForm makes sure that a workflow has either steps, or states and a name.
+func (d *decoder) checkForm(root *yaml.Node) {
+	if root.Kind != yaml.MappingNode || hasSteps(root) {
+		return
+	}
+	if steps := lookup(root, "steps"); steps != nil {
+		d.errorf(steps, "the workflow has both \"steps\" and \"states\"; keep one")
+	}
+	if agent := lookup(root, "agent"); agent != nil {
+		d.warnf(agent, "agent has no effect on states, each of which names its provider")
+	}
+	if !isGiven(root, "states") {
+		d.errorf(root, "the workflow needs \"steps\" or \"states\"")
+	} else if !isGiven(root, "name") {
+		d.errorf(root, "the workflow needs \"name\"")
+	}
 }
 
 // Describe reads what a menu shows of a workflow. Of the states it checks only that they are YAML.

@@ -29,7 +29,7 @@ var listingKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 var workflowKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 	return slices.Concat(keys[workflow.Workflow]{
 		field("name", plainString(), func(w *workflow.Workflow) *string { return &w.Name },
-			"The name that runs show. The file's name is what starts it.").required(),
+			"The name that runs show. The file's name is what starts it, and the default beside steps."),
 	}, listingKeys(), keys[workflow.Workflow]{
 		field("author", plainString(), func(w *workflow.Workflow) *string { return &w.Author }, "Who wrote it."),
 		field("tags", oneOrMany(plainString()), func(w *workflow.Workflow) *[]string { return &w.Tags }, "Free labels."),
@@ -49,7 +49,10 @@ var workflowKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 			field("workflow_cancel", hook(), func(w *workflow.Workflow) *[]workflow.Hook { return &w.Hooks.Cancel },
 				"Runs when the run is cancelled."),
 		}, "Actions around the whole run."),
-		custom("states", statesSchema, (*decoder).states, "The states by name, and the initial one.").required(),
+		field("agent", providerList(text()), func(w *workflow.Workflow) *[]domain.Text { return &w.Agents },
+			"The agent of the steps that name none, or a list in which each takes over from the one before."),
+		custom("steps", stepList().schema, (*decoder).steps, "The steps, which run in order."),
+		custom("states", statesSchema, (*decoder).states, "The states by name, and the initial one."),
 		custom("plugins", ofType("object"), refusePlugins, "Not supported."),
 		noEffect[workflow.Workflow]("output", whyNoOutputLimit),
 		noEffect[workflow.Workflow]("loop", whyNoRetention),
