@@ -14,17 +14,21 @@ import (
 
 func (a *app) answerCommand() *cobra.Command {
 	var execution executionFlags
-	var question string
+	var question, comment string
 	var here bool
 	command := &cobra.Command{
-		Use:   "answer ID VALUE",
+		Use:   "answer ID (VALUE | --comment TEXT)",
 		Short: "Answer the question that a run waits for, and go on",
 		Long: "Answer the one question that a run waits for, and go on until the run ends or asks again.\n" +
-			"VALUE is yes or no, one of the question's choices, an input's value, or the next message of a conversation.",
-		Example: "  awf answer 3f2a yes\n  awf answer 3f2a 'Use the second plan.'",
+			"VALUE is yes or no, one of the question's choices, an input's value, or the next message of a conversation.\n" +
+			"A review takes yes, no, or a --comment, with which the agent revises its work.",
+		Example: "  awf answer 3f2a yes\n  awf answer 3f2a 'Use the second plan.'\n  awf answer 3f2a --comment 'Leave the database alone.'",
 		Args:    answerArguments,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			request := engine.AnswerRequest{Value: args[1], Question: run.Path(question)}
+			request := engine.AnswerRequest{Value: run.CommentAnswer(comment), Question: run.Path(question)}
+			if len(args) > 1 {
+				request.Value = args[1]
+			}
 			if here {
 				request.Here = a.dir
 			}
@@ -46,12 +50,19 @@ func (a *app) answerCommand() *cobra.Command {
 	}
 	execution.add(command)
 	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `path`")
+	command.Flags().StringVar(&comment, "comment", "", "send this `text` to the agent whose work is under review")
 	command.Flags().BoolVar(&here, "here", false, hereHelp)
 	command.Flags().BoolVar(&execution.sameSecrets, "same-secrets", false, sameSecretsHelp)
 	return command
 }
 
-func answerArguments(_ *cobra.Command, args []string) error {
+func answerArguments(command *cobra.Command, args []string) error {
+	if command.Flags().Changed("comment") {
+		if len(args) != 1 || args[0] == "" {
+			return domain.Errorf(domain.BadUsage, "with --comment, give only a run's id, and the comment in quotes; a comment neither approves nor rejects")
+		}
+		return nil
+	}
 	if len(args) != 2 || args[0] == "" {
 		return domain.Errorf(domain.BadUsage, "give a run's id and one value, in quotes if it has spaces; awf status shows the question")
 	}
@@ -103,6 +114,8 @@ func (a *app) answerHints(id string, question *run.Question) []field {
 	switch {
 	case question.Kind == run.ApprovalQuestion:
 		return []field{hint("Approve", "yes"), hint("Reject", "no")}
+	case question.Kind == run.ReviewQuestion:
+		return []field{hint("Approve", "yes"), hint("Reject", "no"), {"Ask for changes:", a.commandLine("answer", id, "--comment", "TEXT")}}
 	case question.Kind == run.MessageQuestion:
 		return []field{hint("Reply", "MESSAGE"), hint("End the conversation", "exit")}
 	case len(question.Options) == 0:
@@ -111,7 +124,7 @@ func (a *app) answerHints(id string, question *run.Question) []field {
 	var hints []field
 	for _, option := range question.Options {
 		purpose := option.Label
-		if question.Kind == run.InputQuestion {
+		if question.OffersValues() {
 			purpose = "Answer"
 		}
 		hints = append(hints, hint(purpose, option.ID))

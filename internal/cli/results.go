@@ -70,7 +70,7 @@ func (r *results) apply(event run.Event) { r.tree.Apply(event) }
 func (r *results) steps() []stepJSON {
 	steps := []stepJSON{}
 	for _, state := range r.tree.States() {
-		if state.Latest != nil && !state.Latest.IsHook() {
+		if state.Latest != nil && !state.Latest.Step.Type.IsPart() {
 			steps = append(steps, r.describeState(state))
 		}
 	}

@@ -57,14 +57,3 @@ func checkReviewAnswer(question *run.Question, answer string) error {
 	}
 	return errors.New("answer yes or no, or give a comment")
 }
-
-// typedReviewAnswer returns the answer for which typed text stands. All but a plain yes or no is a comment.
-func typedReviewAnswer(question *run.Question, text string) string {
-	if _, isComment := run.CommentIn(text); isComment {
-		return text
-	}
-	if option := chosenOption(question, text); option != "" {
-		return option
-	}
-	return run.CommentAnswer(text)
-}

@@ -31,7 +31,11 @@ func (a *agentAttempt) recordedTurn(ctx context.Context, message string) (replay
 
 // turnPath returns the path of a turn, counted from 1.
 func (a *agentAttempt) turnPath(number int) run.Path {
-	return a.path.Part(turnPart).Detail(strconv.Itoa(number))
+	part := run.GatedTurnPart
+	if a.agent.Conversation {
+		part = run.ConversationTurnPart
+	}
+	return a.path.Part(part).Detail(strconv.Itoa(number))
 }
 
 // canRetell reports whether a new session can take over from the attempt's own.

@@ -109,7 +109,7 @@ func (v *visit) askForTrust(ctx context.Context) (*run.Result, error) {
 	}
 	// A yes that was typed for another branch holds here too, whichever branch comes first.
 	if given := v.exec.asker.reply; given != nil && given.question.Trust == question.Trust {
-		_ = remember(chosenOption(question, given.text))
+		_ = remember(question.ChosenOption(given.text))
 	}
 	answer, err := v.exec.asker.ask(ctx, question, remember)
 	if err != nil || answer.Allowed {

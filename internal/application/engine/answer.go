@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"strings"
 	"sync/atomic"
 
 	"awf/internal/domain"
@@ -40,18 +39,6 @@ type reply struct {
 	taken atomic.Bool
 }
 
-// chosenOption returns the ID of the option that a typed answer names, or "".
-func chosenOption(question *run.Question, text string) string {
-	switch word := strings.ToLower(strings.Trim(text, " .!\r\n")); word {
-	case "y", "yes":
-		return question.FirstOption(run.AllowOnce)
-	case "n", "no":
-		return question.FirstOption(run.RejectOnce)
-	default:
-		return question.Option(word).ID
-	}
-}
-
 // takeReply returns the typed answer, once, if it is for this very question. For a choice it must name an option.
 func (a *asker) takeReply(question *run.Question) (string, bool) {
 	given := a.reply
@@ -66,9 +53,9 @@ func (a *asker) takeReply(question *run.Question) (string, bool) {
 	case run.InputQuestion, run.MessageQuestion, run.AskQuestion:
 		return given.text, true
 	case run.ReviewQuestion:
-		return typedReviewAnswer(question, given.text), true
+		return question.ReviewAnswer(given.text), true
 	}
-	option := chosenOption(question, given.text)
+	option := question.ChosenOption(given.text)
 	if option == "" {
 		question.Problem = "Answer yes or no."
 	}

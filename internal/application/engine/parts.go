@@ -10,7 +10,6 @@ const (
 	breakpointPart = "breakpoint"
 	trustPart      = "trust"
 	askPart        = "ask"
-	turnPart       = "turn"
 	checkPart      = "check"
 	reviewPart     = "review"
 	limitPart      = "limit"

@@ -67,7 +67,7 @@ func (r *resumption) checkValue(question *run.Question, value string) error {
 	case run.MessageQuestion:
 		return nil
 	case run.ReviewQuestion:
-		if chosenOption(question, value) == "" && checkReviewAnswer(question, value) != nil {
+		if question.ChosenOption(value) == "" && checkReviewAnswer(question, value) != nil {
 			return domain.Errorf(domain.BadUsage, "a review takes yes, no, or --comment with some text for the agent")
 		}
 		return nil
@@ -84,7 +84,7 @@ func (r *resumption) checkValue(question *run.Question, value string) error {
 		}
 		return nil
 	}
-	if chosenOption(question, value) == "" {
+	if question.ChosenOption(value) == "" {
 		return domain.Errorf(domain.BadUsage, "%q does not answer %q; the answers are %s",
 			display.OneLine(value, 80), question.Title, strings.Join(question.Answers(), ", "))
 	}

@@ -3,14 +3,10 @@ package session
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
-
-// laterOption is the button with which the user chooses to answer in the chat.
-const laterOption = "awf:later"
 
 // Show implements ports.Frontend.
 func (t *turn) Show(event run.Event) {
@@ -29,31 +25,6 @@ func (t *turn) Show(event run.Event) {
 	if current, _ := t.session.currentView(); current != nil {
 		current.editor.Show(t.session.info.ID, event)
 	}
-}
-
-// HasButtons reports whether an editor shows a question's options as buttons. After a wrong answer in the chat,
-// the question is asked in the chat again, so that the user can correct what they typed.
-func HasButtons(question *run.Question) bool {
-	return len(question.Options) > 0 && question.Problem == ""
-}
-
-// Ask implements ports.Frontend. A question with buttons is put to whichever editor shows the session; any other parks.
-func (t *turn) Ask(ctx context.Context, question *run.Question) (string, error) {
-	if !HasButtons(question) {
-		return "", ports.ErrNoAnswer
-	}
-	offered := *question
-	if question.Kind == run.InputQuestion {
-		later := run.Option{ID: laterOption, Label: "Answer in the chat", Kind: run.RejectOnce}
-		offered.Options = append(slices.Clip(question.Options), later)
-	}
-	choice, err := askEditor(ctx, t.session, func(ctx context.Context, editor ports.Editor) (string, error) {
-		return editor.RequestPermission(ctx, t.session.info.ID, &offered)
-	})
-	if err == nil && question.Kind == run.InputQuestion && question.Option(choice).ID == "" {
-		return "", ports.ErrNoAnswer
-	}
-	return choice, err
 }
 
 // AskForm implements ports.Forms.

@@ -62,7 +62,7 @@ func (g *Graph) Trace(events []run.Event, summary run.Summary) {
 
 // stateOf returns the graph's node for a step, or nil for a hook or a step of a called workflow.
 func (g *Graph) stateOf(step *run.Node) *Node {
-	if step == nil || step.IsHook() || step.Step.Workflow != "" {
+	if step == nil || step.Step.Type.IsPart() || step.Step.Workflow != "" {
 		return nil
 	}
 	return g.byID[step.Step.State]

@@ -74,6 +74,8 @@ func renderQuestion(question *run.Question) (text, prompt string) {
 	switch question.Kind {
 	case run.ApprovalQuestion:
 		return text, "  Approve? [y/N] "
+	case run.ReviewQuestion:
+		return text, "  [y]es, [n]o, or a comment for the agent: "
 	case run.BreakpointQuestion:
 		return text, "  [R]un, [c]ontinue to the end, [s]kip, [q]uit: "
 	}
@@ -89,7 +91,7 @@ func renderQuestion(question *run.Question) (text, prompt string) {
 
 // isNumbered reports whether a typed number picks from the menu. It does not if some values are numbers, as it would be ambiguous.
 func isNumbered(question *run.Question) bool {
-	return question.Input == nil || !slices.ContainsFunc(question.Options, func(option run.Option) bool {
+	return !question.OffersValues() || !slices.ContainsFunc(question.Options, func(option run.Option) bool {
 		_, err := strconv.Atoi(option.ID)
 		return err == nil
 	})
@@ -101,11 +103,14 @@ func interpret(question *run.Question, line string) (answer string, understood b
 		return line, true
 	}
 	line = strings.TrimSpace(line)
+	if question.Kind == run.ReviewQuestion {
+		return question.ReviewAnswer(line), line != ""
+	}
 	hasMenu := question.Kind != run.ApprovalQuestion && isNumbered(question)
 	if n, _ := strconv.Atoi(line); hasMenu && n >= 1 && n <= len(question.Options) {
 		return question.Options[n-1].ID, true
 	}
-	if question.Input != nil || len(question.Options) == 0 {
+	if question.OffersValues() || len(question.Options) == 0 {
 		return line, true
 	}
 	word := strings.ToLower(line)

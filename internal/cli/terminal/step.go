@@ -46,6 +46,9 @@ func (s *step) label() string {
 	if s.IsHook() || s.Path.Depth() == 0 {
 		return s.Step.State
 	}
+	if s.Step.Type.IsPart() {
+		return string(s.Path)
+	}
 	return string(s.Path.Visit())
 }
 

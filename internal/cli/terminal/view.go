@@ -140,7 +140,9 @@ func (v *View) showPolicyAnswer(question *run.Question, answer *run.Answer) {
 	}
 	line := row{mark: "?", color: yellow, text: display.OneLine(question.Title, maxLabel)}
 	switch {
-	case question.Kind == run.InputQuestion:
+	case answer.Comment:
+		line.note = "comment by " + answer.By
+	case question.OffersValues():
 		line.note = "answered by " + answer.By
 	case v.Verbose || !answer.Allowed || question.Tool == nil:
 		line.note = answer.Verdict() + " by " + answer.By

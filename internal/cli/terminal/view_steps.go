@@ -29,7 +29,7 @@ func (v *View) updateStep(s *step, event run.Event) {
 	case run.AgentUpdated:
 		v.showAgent(s, event.Update)
 	case run.Decided:
-		if turn := event.Decision.Turn; turn != nil {
+		if turn := event.Decision.Turn; turn != nil && event.Path.IsConversationTurn() {
 			v.showReply(s, turn)
 		}
 	case run.Progressed:

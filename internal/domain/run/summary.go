@@ -2,8 +2,6 @@ package run
 
 import (
 	"time"
-
-	"awf/internal/domain/workflow"
 )
 
 // Summary is a run at a glance. Apply folds a run's events into it. A run whose last event is RunFinished needs only
@@ -63,7 +61,7 @@ func (s *Summary) Apply(e Event) {
 			s.Project, s.NewProject = move.To, move.To
 		}
 	case StepStarted:
-		if e.Path.Depth() == 0 && e.Step.Type != workflow.HookType {
+		if e.Path.Depth() == 0 && !e.Step.Type.IsPart() {
 			s.State = e.Step.State
 		}
 	case StepFinished:

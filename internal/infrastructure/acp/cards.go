@@ -80,7 +80,7 @@ func (p *projection) newCard(path run.Path, step run.StepInfo) *card {
 func (p *projection) start(node *run.Node) {
 	step := *node.Step
 	c := p.cards[node.Path.Visit()]
-	if c != nil && c.node == nil && !node.IsHook() {
+	if c != nil && c.node == nil && !step.Type.IsPart() {
 		// An approval or a breakpoint has announced the card, and the step takes it over.
 		delete(p.cards, c.path)
 		c.path, c.step, c.note = node.Path, step, ""
@@ -89,7 +89,8 @@ func (p *projection) start(node *run.Node) {
 		c = p.newCard(node.Path, step)
 	}
 	c.node = node
-	c.terminal = step.Type == workflow.StepType && !c.declined && !p.tree.IsRejected(node.Path) && c.client.terminals
+	runsCommand := step.Type == workflow.StepType || step.Type == workflow.CheckType
+	c.terminal = runsCommand && !c.declined && !p.tree.IsRejected(node.Path) && c.client.terminals
 	p.markInPlan(c, run.Running)
 	switch {
 	case step.Type == workflow.HookType:

@@ -14,7 +14,7 @@ import (
 
 // hasButtons reports whether the client gets a question as a permission request. Any other is asked in the chat.
 func (c *clientProfile) hasButtons(question *run.Question) bool {
-	return session.HasButtons(question) && (!c.choosesByKind || question.Kind != run.InputQuestion)
+	return session.HasButtons(question) && (!c.choosesByKind || !question.TakesText())
 }
 
 // offered returns the options to send. A client with buttons of its own gets at most one option for each:

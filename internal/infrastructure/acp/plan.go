@@ -7,7 +7,6 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 	"awf/internal/text/markdown"
 )
 
@@ -103,7 +102,7 @@ func (p *projection) sendPlan() {
 
 // markInPlan gives a top-level step's entry a status, and has the plan sent after a short delay.
 func (p *projection) markInPlan(c *card, status run.Status) {
-	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type == workflow.HookType || c.step.State == "" {
+	if p.plan.entries == nil || c.path.Depth() > 0 || c.step.Type.IsPart() || c.step.State == "" {
 		return
 	}
 	entry := p.plan.moveTo(c.step.State)

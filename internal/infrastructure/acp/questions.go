@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 	"awf/internal/text/markdown"
 )
@@ -44,7 +43,7 @@ func (p *projection) ask(question *run.Question) {
 func (p *projection) questionCard(question *run.Question) *card {
 	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
 	path, step := question.Path.Visit(), run.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
-	if question.Kind == run.InputQuestion {
+	if question.TakesText() {
 		path, step = question.Path, run.StepInfo{Detail: question.Title}
 	}
 	c := p.cards[path]
@@ -152,7 +151,7 @@ func (p *projection) answer(event run.Event) {
 // dropQuestion forgets the open question if it ends with a step, such as a race that another branch has won.
 func (p *projection) dropQuestion(ended *card, status run.Status) {
 	open := p.asked
-	if open == nil || open.card != ended && (ended.step.Type == workflow.HookType || !ended.path.Holds(open.path)) {
+	if open == nil || open.card != ended && (ended.step.Type.IsPart() || !ended.path.Holds(open.path)) {
 		return
 	}
 	p.asked = nil

@@ -28,7 +28,7 @@ type stepOutcome struct {
 }
 
 func (r *recap) add(c *card, result *run.Result, ending run.Status) {
-	if c.node == nil || c.node.IsHook() {
+	if c.node == nil || c.step.Type.IsPart() {
 		return
 	}
 	r.output = ""

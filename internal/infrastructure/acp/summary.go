@@ -129,6 +129,11 @@ func renderParked(name string, question *run.Question) string {
 	switch {
 	case question.Kind == run.MessageQuestion:
 		return fmt.Sprintf("*Reply to go on talking with %s, or send `exit` to end the conversation.*", markdown.Text(question.Title))
+	case question.Kind == run.ReviewQuestion:
+		return paragraphs(name+" waits for your review of** "+markdown.Code(question.State)+".", renderQuestion(question),
+			"Reply `yes` to approve it, or `no` to reject it. Anything else goes to the agent as your comment.")
+	case question.Kind == run.AskQuestion:
+		return paragraphs(name+" has a question.**", renderQuestion(question), renderHowToAnswer(question))
 	case question.IsSecret():
 		return paragraphs(name+" needs a secret.**", renderQuestion(question),
 			"Do not type it here. Set "+markdown.Code(credential.VariableFor(question.Input.Name))+" where awf starts, then send `/resume`.")
@@ -136,4 +141,16 @@ func renderParked(name string, question *run.Question) string {
 		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
 	}
 	return paragraphs(name+" waits at** "+markdown.Code(question.State)+".", renderQuestion(question), "Reply `yes` or `no`.")
+}
+
+// renderHowToAnswer says what answers the question of an ask state.
+func renderHowToAnswer(question *run.Question) string {
+	if len(question.Options) == 0 {
+		return "Reply with your answer."
+	}
+	var choices []string
+	for _, choice := range question.Answers() {
+		choices = append(choices, markdown.Code(choice))
+	}
+	return "Reply with one of " + strings.Join(choices, ", ") + "."
 }
