@@ -32,7 +32,7 @@ type visit struct {
 func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error) {
 	f.visits[state.Name]++
 	v := &visit{exec: f.exec, frame: f, state: state, path: f.path.Child(state.Name, f.visits[state.Name])}
-	timeout, err := v.timeout()
+	timeout, err := v.applySettings()
 	if err != nil {
 		broken := precomputedJob(fatal(err))
 		v.prepared = &broken

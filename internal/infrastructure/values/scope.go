@@ -21,7 +21,7 @@ const (
 )
 
 // Namespaces are the names at the top level of the scope.
-var Namespaces = []string{"inputs", "states", "loop", "workflow", "env", "context", "error", "awf"}
+var Namespaces = []string{"inputs", "steps", "states", "loop", "workflow", "env", "context", "error", "awf"}
 
 // IsNamespace reports whether name is one of Namespaces.
 func IsNamespace(name string) bool { return slices.Contains(Namespaces, name) }
@@ -41,13 +41,16 @@ func namespace(s *run.Scope, name string) (Value, error) {
 	switch name {
 	case "inputs":
 		return Record{name, Keys(s.Inputs), func(name string) (Value, error) { return inputOf(s, name) }}, nil
-	case "states":
+	case "states", "steps":
 		ran := func() []string {
 			return slices.DeleteFunc(slices.Clone(s.Workflow.Order), func(name string) bool { return s.States.Get(name) == nil })
 		}
-		return Record{name, ran, func(name string) (Value, error) { return stateOf(s, name) }}, nil
+		return Record{"states", ran, func(name string) (Value, error) { return stateOf(s, name) }}, nil
 	case "env":
 		return Record{name, Keys(s.Env), func(name string) (Value, error) {
+			if text, ok := s.Variables[name]; ok {
+				return text, nil
+			}
 			if text, ok := s.Env[name]; ok {
 				return text, nil
 			}
@@ -134,7 +137,7 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return domain.ParseJSON(result.JSON) })
 		}
-	} else if stateType == workflow.StepType || stateType == workflow.OperationType {
+	} else if stateType == workflow.StepType || stateType == workflow.OperationType || s.Workflow.HasOutputOfInnerStep(name) {
 		state["JSON"] = func() (Value, error) {
 			return s.Recall(result, "JSON", func() (Value, error) { return parseOutput(s, name, result.Output) })
 		}
