@@ -12,7 +12,7 @@ import (
 	"awf/internal/ports"
 )
 
-// results gathers the document of -f json. It keeps only the latest result of each state, so a long loop does not make it grow.
+// results gathers the document of -f json. It keeps only the latest result of each state.
 type results struct {
 	ports.Frontend
 	stored *runs.Service
@@ -20,17 +20,18 @@ type results struct {
 }
 
 type runJSON struct {
-	ID       string        `json:"workflow_id"`
-	Name     string        `json:"workflow_name"`
-	Status   run.Status    `json:"status"`
-	Exit     int           `json:"exit_status"`
-	Duration int64         `json:"duration_ms"`
-	Message  string        `json:"message,omitempty"`
-	Error    string        `json:"error,omitempty"`
-	Culprit  *run.Culprit  `json:"failed_step,omitempty"`
-	Question *questionJSON `json:"question,omitempty"`
-	Outputs  domain.Values `json:"outputs,omitempty"`
-	Steps    []stepJSON    `json:"steps"`
+	ID          string           `json:"workflow_id"`
+	Name        string           `json:"workflow_name"`
+	Status      run.Status       `json:"status"`
+	Exit        int              `json:"exit_status"`
+	Duration    int64            `json:"duration_ms"`
+	Message     string           `json:"message,omitempty"`
+	Error       string           `json:"error,omitempty"`
+	Culprit     *run.Culprit     `json:"failed_step,omitempty"`
+	Question    *questionJSON    `json:"question,omitempty"`
+	Outputs     domain.Values    `json:"outputs,omitempty"`
+	FailedLoops []run.FailedLoop `json:"failed_loops,omitempty"`
+	Steps       []stepJSON       `json:"steps"`
 }
 
 type stepJSON struct {
@@ -52,6 +53,9 @@ type stepJSON struct {
 	Tokens     run.Tokens      `json:"tokens,omitzero"`
 	Error      string          `json:"error,omitempty"`
 	ErrorKind  string          `json:"error_kind,omitempty"`
+	// Only a for_each has Results and Failed.
+	Results []itemJSON     `json:"results,omitzero"`
+	Failed  []domain.Value `json:"failed,omitzero"`
 }
 
 func newResults(next ports.Frontend, stored *runs.Service) *results {
@@ -94,6 +98,10 @@ func (r *results) describeState(state *run.StateRecord) stepJSON {
 	if json.Valid([]byte(result.JSON)) {
 		step.JSON = json.RawMessage(result.JSON)
 	}
+	if node.Step.Type == workflow.ForEachType {
+		step.Results = r.describeItems(result)
+		step.Failed = result.FailedItems()
+	}
 	return step
 }
 
@@ -108,7 +116,7 @@ func (r *results) document(report *engine.Report, question *questionJSON) runJSO
 	return runJSON{
 		ID: report.ID, Name: r.tree.Info.Name, Status: report.Status, Exit: report.ExitStatus,
 		Duration: report.Duration.Milliseconds(), Message: report.Message, Error: messageOf(report.Error),
-		Culprit: report.Culprit, Question: question, Outputs: report.Outputs, Steps: r.steps(),
+		Culprit: report.Culprit, Question: question, Outputs: report.Outputs, FailedLoops: report.FailedLoops, Steps: r.steps(),
 	}
 }
 

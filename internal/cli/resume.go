@@ -30,7 +30,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			if request.Inputs, err = parseInputs(execution.inputs); err != nil {
 				return err
 			}
-			if request.ID, err = a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: true}); err != nil {
+			if request.ID, err = a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: !request.Failed}); err != nil {
 				return err
 			}
 			if here {
@@ -48,6 +48,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags.BoolVarP(&list, "list", "l", false, "list the runs that did not complete")
 	flags.StringVar(&request.From, "from", "current",
 		"go back to this `state`, to a path such as 'each[1]/work', or to the previous state")
+	flags.BoolVar(&request.Failed, "failed", false, "retry the items that failed in loops, even if the run completed")
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")
 	flags.BoolVar(&request.KeepLater, "keep-later", false,
 		"with --reload, keep the results that came after a step that runs again")

@@ -118,6 +118,8 @@ func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(
 		}
 	case report.Status != run.Completed:
 		fmt.Fprint(os.Stderr, display.Plain(a.explain(report.ID, &report.Outcome)))
+	case len(report.FailedLoops) > 0 && a.format != "quiet":
+		a.hint("Retry the failed items: %s", a.commandLine("resume", report.ID, "--failed"))
 	}
 	return exitWith(report.ExitStatus)
 }

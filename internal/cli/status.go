@@ -14,20 +14,22 @@ import (
 
 // summaryJSON describes a run, in the output of status and in every list of runs.
 type summaryJSON struct {
-	ID          string        `json:"id"`
-	WorkflowID  string        `json:"workflow_id"`
-	Name        string        `json:"workflow_name"`
-	Workflow    string        `json:"workflow"`
-	Project     string        `json:"project"`
-	Status      run.Status    `json:"status"`
-	StartedAt   time.Time     `json:"started_at"`
-	UpdatedAt   time.Time     `json:"updated_at"`
-	CompletedAt time.Time     `json:"completed_at,omitzero"`
-	Duration    int64         `json:"duration_ms"`
-	CurrentStep string        `json:"current_step"`
-	Progress    string        `json:"progress"`
-	Error       string        `json:"error,omitempty"`
-	Question    *questionJSON `json:"question,omitempty"`
+	ID          string            `json:"id"`
+	WorkflowID  string            `json:"workflow_id"`
+	Name        string            `json:"workflow_name"`
+	Workflow    string            `json:"workflow"`
+	Project     string            `json:"project"`
+	Status      run.Status        `json:"status"`
+	StartedAt   time.Time         `json:"started_at"`
+	UpdatedAt   time.Time         `json:"updated_at"`
+	CompletedAt time.Time         `json:"completed_at,omitzero"`
+	Duration    int64             `json:"duration_ms"`
+	CurrentStep string            `json:"current_step"`
+	Progress    string            `json:"progress"`
+	Error       string            `json:"error,omitempty"`
+	Question    *questionJSON     `json:"question,omitempty"`
+	Loops       []runningLoopJSON `json:"running_loops,omitempty"`
+	FailedLoops []run.FailedLoop  `json:"failed_loops,omitempty"`
 }
 
 func (a *app) summarize(stored run.Summary) summaryJSON {
@@ -39,7 +41,9 @@ func (a *app) summarize(stored run.Summary) summaryJSON {
 		StartedAt: stored.Started, UpdatedAt: stored.Updated, Duration: stored.Duration.Milliseconds(),
 		CurrentStep: stored.State, Progress: display.Count(stored.Steps, "step"),
 	}
+	summary.Loops = describeRunningLoops(stored)
 	if outcome := stored.Outcome; outcome != nil {
+		summary.FailedLoops = outcome.FailedLoops
 		summary.Error, summary.Question = messageOf(outcome.Error), a.describeQuestion(stored.ID, outcome.Question)
 		if stored.Status != run.Parked {
 			summary.CompletedAt = stored.Updated
@@ -84,6 +88,7 @@ func (a *app) printStatus(stored run.Summary) {
 		{"Started:", formatTime(stored.Started)}, {"Duration:", formatMilliseconds(summary.Duration)},
 		{"Finished:", summary.Progress}, {"At state:", summary.standsAt()},
 	}))
+	a.printLoops(stored)
 	switch {
 	case stored.Status == run.Completed:
 	case stored.Status == run.Running:

@@ -34,6 +34,8 @@ type frame struct {
 	callers []workflow.Source
 	// concurrent is set if other frames may be running at the same time.
 	concurrent bool
+	// mayFail is set inside an iteration whose loop goes on if it fails.
+	mayFail bool
 }
 
 // newFrame returns the frame of a workflow's top level.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -93,6 +94,7 @@ func (r *recorder) closingEvent(outcome run.Outcome) run.Event {
 	now := time.Now()
 	outcome.State = r.summary.State
 	outcome.Steps = r.summary.Steps
+	outcome.FailedLoops = slices.DeleteFunc(r.summary.FailedLoops(), func(loop run.FailedLoop) bool { return !loop.Completed })
 	outcome.Project = r.summary.NewProject
 	outcome.Duration = r.summary.DurationAt(now)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {

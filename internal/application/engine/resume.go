@@ -21,6 +21,8 @@ type ResumeRequest struct {
 	Inputs domain.Values
 	// From is "" or "current" for where the run stood, "previous" for the top-level state before that, a state that ran, or a visit's path.
 	From string
+	// Failed retries the failed items of the run's loops, even if the run has completed.
+	Failed bool
 	// Reload takes the workflow's files as they are now.
 	Reload bool
 	// KeepLater lets a reload keep the results that came after a step that runs again.
@@ -85,15 +87,15 @@ func (r *resumption) restore(ctx context.Context, events []run.Event, request Re
 	if err := r.checkWaiting(request); err != nil {
 		return err
 	}
-	if summary.Status == run.Completed || summary.Chat {
-		return domain.Errorf(domain.BadUsage, "run %s has completed; there is nothing to resume", run.ShortID(summary.ID))
+	if summary.Status == run.Completed && !request.Failed || summary.Chat {
+		return refuseCompleted(summary)
 	}
 	r.readEvents(events)
 	r.event = &run.Resume{RunID: r.exec.info.ID, Ref: r.exec.info.Source.Ref}
 	if err := r.openProject(request.Here); err != nil {
 		return err
 	}
-	stale, err := r.rewind(ctx, summary.Outcome, request.From)
+	stale, err := r.rewind(ctx, summary.Outcome, request)
 	if err != nil {
 		return err
 	}

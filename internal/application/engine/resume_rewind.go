@@ -15,13 +15,20 @@ func (r *resumption) forget(paths []run.Path) {
 }
 
 // rewind returns the records that the next execution must not replay.
-func (r *resumption) rewind(ctx context.Context, last *run.Outcome, from string) ([]run.Path, error) {
+func (r *resumption) rewind(ctx context.Context, last *run.Outcome, request ResumeRequest) ([]run.Path, error) {
 	var visits []run.Path
 	if last != nil {
 		visits = last.Retry
 	}
 	paths := append(r.exec.history.Since(visits), r.repeatedHooks(ctx, last)...)
-	if from != "" && from != "current" {
+	if request.Failed {
+		failed, err := r.failedIterations()
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, failed...)
+	}
+	if from := request.From; from != "" && from != "current" {
 		later, err := r.exec.history.From(from, visits)
 		if err != nil {
 			return nil, err

@@ -63,11 +63,15 @@ func (f *frame) promptsAgent(state *workflow.State, seen map[*workflow.State]boo
 
 // countAgentFailures makes the last attempt of an agent state end the run, if too many have failed in a row.
 // The success of any agent starts the count anew, so that a fallback to another agent can go on for ever.
+//
+// In a loop that goes on after failures, hard items may well stand in a row, and a resume would stop at them again.
+// There, only a failure that no item can be the cause of counts.
 func (v *visit) countAgentFailures(result *run.Result, attempt int) {
 	switch {
 	case v.state.Type != workflow.AgentType || result.Fatal || v.retries(result, attempt):
 	case result.Succeeded():
 		v.exec.agentFailures.Store(0)
+	case v.frame.mayFail && result.Error.Kind != domain.NotInstalled && result.Error.Kind != domain.NotSignedIn:
 	case v.exec.agentFailures.Add(1) >= maxAgentFailures:
 		result.Fatal = true
 		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)",

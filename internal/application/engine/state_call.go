@@ -43,6 +43,7 @@ func (v *visit) prepareCall(call *workflow.Call) (job, error) {
 		inner.dir = v.frame.dir
 		inner.scope.Variables = v.frame.scope.Variables
 		inner.concurrent = v.frame.concurrent
+		inner.mayFail = v.frame.mayFail
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {
 		case err != nil:

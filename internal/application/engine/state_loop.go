@@ -111,6 +111,7 @@ func (l *loopRun) newIteration(index int) *iteration {
 		inner.scope.States = l.frame.scope.States.Branch()
 	}
 	inner.concurrent = inner.concurrent || l.loop.IsConcurrent()
+	inner.mayFail = inner.mayFail || l.loop.ToleratesFailure()
 	return &iteration{frame: inner, index: index}
 }
 

@@ -82,6 +82,7 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 		return len(words) < count
 	}
 	request := engine.ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
+	request.Failed = takeFlag("--failed")
 	request.SameSecrets = takeFlag("--same-secrets")
 	if takeFlag("--here") {
 		request.Here = t.session.info.Dir
@@ -92,9 +93,9 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	}
 	if len(words) > 1 {
 		return nil, domain.Errorf(domain.BadUsage,
-			"/resume takes one run id, key=value, --from STATE, --reload, --keep-later, --same-secrets and --here")
+			"/resume takes one run id, key=value, --from STATE, --failed, --reload, --keep-later, --same-secrets and --here")
 	}
-	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: true})
+	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: !request.Failed})
 	if err != nil {
 		return nil, err
 	}

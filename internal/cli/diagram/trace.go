@@ -48,7 +48,9 @@ func (g *Graph) Trace(events []run.Event, summary run.Summary) {
 		case run.StepStarted:
 			taken.arrive(state, step.Path.Depth() == 0, summary.Status)
 		case run.Progressed:
-			taken.add(lastInside[step.Path], state)
+			if event.Progress.Ended == "" {
+				taken.add(lastInside[step.Path], state)
+			}
 		case run.StepFinished:
 			state.Status = step.Status()
 			lastInside[step.Parent.Path] = state

@@ -17,6 +17,7 @@ const (
 	tailBytes   = 2 << 10
 	barWidth    = 16
 	maxLabel    = 200
+	maxItem     = 40
 )
 
 // step holds what the view needs, beyond the tree's node, to draw a running step.
@@ -52,6 +53,14 @@ func (s *step) label() string {
 	return string(s.Path.Visit())
 }
 
+// nameInTree names a step under its parent. Where iterations run side by side, it adds the item.
+func nameInTree(node *run.Node) string {
+	if progress := node.Iteration; progress != nil && node.Parent.Step.FansOut {
+		return node.Step.State + " (" + display.OneLine(progress.Item, maxItem) + ")"
+	}
+	return node.Step.State
+}
+
 // title returns a step's name with the number of its attempt.
 func title(node *run.Node, name string) string {
 	text := display.OneLine(name, maxLabel)
@@ -72,7 +81,9 @@ func finishedRow(node *run.Node, name string) row {
 	if iterations, ok := result.Response["iterations"].(int); ok && node.Step.Type.IsLoop() {
 		line.note += ", " + display.Count(iterations, "iteration")
 	}
-	if node.Failures > 0 && result.Status == run.Completed {
+	if failed := len(result.FailedItems()); failed > 0 && node.Step.FansOut {
+		line.note += ", " + run.FailedShare(failed, len(result.Results))
+	} else if node.Failures > 0 && result.Status == run.Completed {
 		line.note += ", " + display.Count(node.Failures, "failed step")
 	}
 	if tokens := result.Tokens; tokens.Input+tokens.Output > 0 && !tokens.Estimated {
@@ -85,7 +96,7 @@ func finishedRow(node *run.Node, name string) row {
 func (s *step) runningRow(now time.Time) row {
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	phase := now.UnixMilli() / redrawInterval.Milliseconds() % int64(len(spinner))
-	return row{mark: string(spinner[phase]), color: cyan, text: title(s.Node, s.Step.State), note: s.describeProgress(now)}
+	return row{mark: string(spinner[phase]), color: cyan, text: title(s.Node, nameInTree(s.Node)), note: s.describeProgress(now)}
 }
 
 func (s *step) describeProgress(now time.Time) string {
@@ -95,7 +106,13 @@ func (s *step) describeProgress(now time.Time) string {
 	}
 	if total := s.Progress.Total; total > 0 {
 		done := barWidth * s.Progress.Index / total
+		if s.Step.FansOut {
+			done = barWidth * s.Progress.Finished / total
+		}
 		note += "  " + strings.Repeat("█", done) + strings.Repeat("░", barWidth-done)
+	}
+	if s.Step.FansOut {
+		return note + "  " + s.Tally()
 	}
 	return note + "  " + s.iteration()
 }
@@ -106,6 +123,9 @@ func (s *step) summary() string {
 }
 
 func (s *step) iteration() string {
+	if s.Progress.Ended != "" {
+		return s.Tally()
+	}
 	if s.Progress.Total < 0 {
 		return fmt.Sprintf("iteration %d", s.Progress.Index+1)
 	}
@@ -131,7 +151,7 @@ func (v *View) appendTree(rows []row, node *run.Node, depth int, now time.Time) 
 			rows = running.appendTail(rows, depth+1)
 		}
 	} else {
-		line := finishedRow(node, node.Step.State)
+		line := finishedRow(node, nameInTree(node))
 		line.depth, line.minor = depth, true
 		rows = append(rows, line)
 	}

@@ -172,6 +172,9 @@ func (v *View) finishRun(outcome *run.Outcome) {
 	line.note = display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
 	v.say("\n")
 	v.print(line)
+	for _, loop := range outcome.FailedLoops {
+		v.print(row{mark: "!", color: yellow, text: display.OneLine(string(loop.Path), maxLabel) + ": " + run.FailedShare(loop.Failed, loop.Total)})
+	}
 	if outcome.Message != "" {
 		v.say(outcome.Message + "\n")
 	}

@@ -11,6 +11,9 @@ func (v *View) startStep(node *run.Node) {
 	started := &step{Node: node}
 	if parent := v.steps[node.Parent]; parent != nil {
 		inLateIteration := parent.Progress != nil && parent.Progress.Index >= fullIterations
+		if parent.Step.FansOut {
+			inLateIteration = parent.Iterations > fullIterations
+		}
 		started.muted = parent.muted || inLateIteration && !v.Verbose
 	}
 	v.steps[node] = started
@@ -40,7 +43,11 @@ func (v *View) updateStep(s *step, event run.Event) {
 }
 
 func (v *View) announceIteration(loop *step, now time.Time) {
-	isDue := v.Verbose || loop.Progress.Index < fullIterations || now.Sub(loop.announced) > progressInterval
+	isEarly := loop.Progress.Index < fullIterations
+	if loop.Step.FansOut {
+		isEarly = loop.Iterations <= fullIterations
+	}
+	isDue := (v.Verbose || isEarly) && loop.Progress.Ended == "" || now.Sub(loop.announced) > progressInterval
 	if isDue && !v.live && !loop.muted {
 		loop.announced = now
 		v.print(row{mark: "▸", text: display.OneLine(loop.label(), maxLabel), note: loop.iteration()})

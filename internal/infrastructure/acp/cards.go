@@ -67,9 +67,11 @@ func (p *projection) newCard(path run.Path, step run.StepInfo) *card {
 	c := &card{client: p.client(), id: p.prefix + string(path), serial: p.serial, path: path, step: step}
 	if parent := p.cards[path.Parent()]; parent != nil {
 		c.loop, c.item, c.quiet = parent.loop, parent.item, parent.quiet
-		if progress := parent.progress(); progress != nil {
+		if parent.progress() != nil {
 			c.loop = cmp.Or(parent.loop, parent)
-			c.item = iterationName(progress)
+			if progress := parent.node.ProgressOf(path); progress != nil {
+				c.item = iterationName(progress)
+			}
 			c.quiet = parent.quiet || parent.node.Iterations > shownIterations
 		}
 	}

@@ -67,6 +67,8 @@ func (c *card) title() string {
 		return display.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
 	case c.step.State == "":
 		return markdown.Text(detail)
+	case progress != nil && c.step.FansOut:
+		detail = c.node.Tally()
 	case progress != nil && progress.Total < 0:
 		detail = "iteration " + strconv.Itoa(progress.Index+1)
 	case progress != nil:
@@ -136,6 +138,9 @@ func (p *projection) remarks(c *card, result *run.Result) (lines []string) {
 		lines = append(lines, "Failed: "+display.Head(result.Error.Message, clipHead))
 	} else if c.terminal && !result.Succeeded() {
 		lines = append(lines, "The step was "+string(result.Status)+".")
+	}
+	if failed := len(result.FailedItems()); failed > 0 && c.step.FansOut {
+		lines = append(lines, "In this loop, "+run.FailedShare(failed, len(result.Results))+".")
 	}
 	if hidden := c.lateFailures - shownFailures; hidden > 0 {
 		lines = append(lines, "Not shown: "+display.Count(hidden, "more failed step")+".")

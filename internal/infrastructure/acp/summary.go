@@ -32,7 +32,7 @@ func (p *projection) renderOutcome(outcome *run.Outcome) string {
 		return renderParked(name, outcome.Question)
 	case run.Completed:
 		extent := display.Count(outcome.Steps, "step") + " in " + duration
-		return paragraphs(name+" completed:** "+extent+".", p.recap.route(), p.renderResults(outcome))
+		return paragraphs(name+" completed:** "+extent+".", p.recap.route(), p.renderResults(outcome), p.renderFailedLoops(outcome))
 	case run.Cancelled:
 		advice := "Send `/resume " + run.ShortID(p.tree.RunID) + "` to continue it."
 		return paragraphs(name+" was cancelled** after "+duration+".", p.recap.route(), advice)
@@ -65,6 +65,19 @@ func (p *projection) renderFailure(name string, outcome *run.Outcome) string {
 	}
 	headline := name + " failed** at step " + step + ": " + markdown.Lines(display.Head(culprit.Reason, clipHead))
 	return paragraphs(headline, fenced(tail), reason, route, advice)
+}
+
+// renderFailedLoops names the loops that let items fail, and says how to retry those.
+func (p *projection) renderFailedLoops(outcome *run.Outcome) string {
+	if len(outcome.FailedLoops) == 0 {
+		return ""
+	}
+	var sentences []string
+	for _, loop := range outcome.FailedLoops {
+		name := markdown.Code(loop.Path.Last().State) + renderPlace(loop.Path)
+		sentences = append(sentences, "In "+name+", **"+run.FailedShare(loop.Failed, loop.Total)+"**.")
+	}
+	return strings.Join(sentences, " ") + " Send `/resume " + run.ShortID(p.tree.RunID) + " --failed` to retry them."
 }
 
 // renderPlace names the states around a step. It counts iterations from 1, as the cards do.
