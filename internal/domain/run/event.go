@@ -43,6 +43,10 @@ const (
 	WaitEnded EventKind = "wait_ended"
 	// FellBack has an agent step's Path and Fallback.
 	FellBack EventKind = "fallback"
+	// TurnStarted has an agent step's Path and Turn.
+	TurnStarted EventKind = "turn_started"
+	// TurnEnded has the Path of its TurnStarted, and Turn. A turn that failed or was cancelled has one too.
+	TurnEnded EventKind = "turn_ended"
 	// RunFinished has Outcome.
 	RunFinished EventKind = "run_finished"
 )
@@ -67,6 +71,7 @@ type Event struct {
 	Wait     *Wait        `json:"wait,omitempty"`
 	Fallback *Fallback    `json:"fallback,omitempty"`
 	Outcome  *Outcome     `json:"outcome,omitempty"`
+	Turn     *Turn        `json:"turn,omitempty"`
 	// Checks is set if a resume may read the event and it marks a secret. Only the journal has it.
 	Checks *SecretChecks `json:"checks,omitempty" secret:"keep"`
 }
@@ -88,6 +93,10 @@ type Info struct {
 	Mocks map[string]string `json:"mocks,omitempty" secret:"names"`
 	// Chat marks one turn of a chat with the default agent. It shows as the agent's own words, and no list of runs has it.
 	Chat bool `json:"chat,omitempty"`
+	// Budget holds the limits that the user gave on the command line.
+	Budget workflow.Budget `json:"budget,omitzero"`
+	// CountsTurns is set if the run's first execution records its turns, which those of awf 0.11.0 do not.
+	CountsTurns bool `json:"counts_turns,omitempty"`
 }
 
 // Resume opens a later execution of a run.
@@ -105,6 +114,11 @@ type Resume struct {
 	Source *workflow.Source `json:"source,omitempty"`
 	// Move is set if the run goes on in another directory. It applies before Source does.
 	Move *workflow.Move `json:"move,omitempty"`
+	// Budget is laid over the earlier limits of the run and, if BudgetOf is set, over those of that called workflow.
+	Budget   workflow.Budget `json:"budget,omitzero"`
+	BudgetOf string          `json:"budget_of,omitempty" secret:"keep"`
+	// Usage is what the earlier executions spent. It is nil in a record of awf 0.11.0.
+	Usage *Usage `json:"usage,omitempty"`
 }
 
 // StepInfo describes a step as it starts.
@@ -200,6 +214,8 @@ type Outcome struct {
 	// State is the top-level state at which the run stands, and Steps counts the states finished in all its executions.
 	State string `json:"state,omitempty" secret:"keep"`
 	Steps int    `json:"steps"`
+	// Usage sums the run's executions. It is nil in a record of awf 0.11.0.
+	Usage *Usage `json:"usage,omitempty"`
 	// Duration sums the run's executions.
 	Duration time.Duration `json:"duration"`
 }

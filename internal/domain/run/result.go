@@ -82,6 +82,9 @@ type Result struct {
 	JSON    string        `json:"json,omitempty"`
 	Tokens  Tokens        `json:"tokens,omitzero"`
 	Session *AgentSession `json:"session,omitempty"`
+	// Cost and CostMissing are as in Usage. Like Tokens, they cover the visit's attempts so far, and the states inside it.
+	Cost        float64 `json:"cost,omitempty"`
+	CostMissing bool    `json:"cost_missing,omitempty"`
 	// Exchanges holds what was said to and by an agent whose session can be continued.
 	Exchanges []Exchange `json:"exchanges,omitempty"`
 	// Branch names the git branch that holds work which was not merged.
@@ -100,6 +103,11 @@ type Result struct {
 // Failure returns the result of a step that failed for a reason other than its exit code.
 func Failure(err error) *Result {
 	return &Result{Status: Failed, Error: domain.Classify(err, domain.ExecutionFailed)}
+}
+
+// Usage returns what the step's visit has spent.
+func (r *Result) Usage() Usage {
+	return Usage{Tokens: r.Tokens, Cost: r.Cost, CostMissing: r.CostMissing}
 }
 
 // Succeeded reports whether the run goes on as after a success.

@@ -99,6 +99,8 @@ func isComplete(e *run.Event) bool {
 		return e.Notice != nil
 	case run.WaitStarted:
 		return e.Wait != nil
+	case run.TurnStarted, run.TurnEnded:
+		return e.Turn != nil
 	case run.WaitEnded:
 		return true
 	case run.FellBack:

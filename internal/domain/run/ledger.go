@@ -1,0 +1,135 @@
+package run
+
+import (
+	"time"
+
+	"awf/internal/domain/workflow"
+)
+
+// Ledger adds up what a run's agents have spent. It counts turns as they end, so a rewind takes nothing back,
+// and a replayed result adds nothing. The zero value is ready for a run's first event, or for a RunResumed.
+type Ledger struct {
+	total Usage
+	// visits holds what was spent inside each visit that has not completed.
+	visits map[Path]Usage
+	// open counts the turns that have not ended, by their step.
+	open map[Path]int
+	// countsTurns is unset in an execution that awf 0.11.0 recorded, where only results hold tokens.
+	countsTurns bool
+	// parkedTokens holds the tokens of such an execution's parked conversations, which their next results repeat.
+	parkedTokens map[Path]Tokens
+}
+
+// SumUsage returns the total of a run's events.
+func SumUsage(events []Event) Usage {
+	var ledger Ledger
+	for _, event := range events {
+		ledger.Apply(event)
+	}
+	return ledger.Settled()
+}
+
+// Total returns what the turns that have ended spent.
+func (l *Ledger) Total() Usage { return l.total }
+
+// Settled is Total for a run that may have been killed. The cost of a turn that never ended is missing.
+func (l *Ledger) Settled() Usage { return l.total.Plus(Usage{CostMissing: len(l.open) > 0}) }
+
+// Inside returns what was spent in all attempts of a visit that has not completed, and in the states that it holds.
+func (l *Ledger) Inside(visit Path) Usage { return l.visits[visit] }
+
+// Apply adds the run's next event, and returns what that event has spent.
+func (l *Ledger) Apply(event Event) (spent Usage) {
+	if l.visits == nil {
+		l.visits, l.open, l.parkedTokens = map[Path]Usage{}, map[Path]int{}, map[Path]Tokens{}
+	}
+	switch event.Kind {
+	case RunStarted:
+		l.countsTurns = event.Run.CountsTurns
+	case RunResumed:
+		for path := range l.open {
+			l.add(path, Usage{CostMissing: true})
+		}
+		clear(l.open)
+		l.countsTurns = event.Resume.Usage != nil
+		if l.countsTurns {
+			l.total = *event.Resume.Usage
+		}
+	case TurnStarted:
+		l.open[event.Path]++
+	case TurnEnded:
+		l.open[event.Path]--
+		if l.open[event.Path] <= 0 {
+			delete(l.open, event.Path)
+		}
+		spent = event.Turn.Usage
+		l.add(event.Path, spent)
+	case StepFinished:
+		if !l.countsTurns && event.Result.Tokens.Total() > 0 {
+			spent = l.addOldResult(event.Path, event.Result)
+		}
+		if len(l.visits) > 0 && event.Result.Status == Completed && event.Path == event.Path.Owner() {
+			delete(l.visits, event.Path.Visit())
+		}
+	}
+	return spent
+}
+
+func (l *Ledger) add(path Path, spent Usage) {
+	l.total = l.total.Plus(spent)
+	for holder := range path.Holders() {
+		if holder == holder.Visit() {
+			l.visits[holder] = l.visits[holder].Plus(spent)
+		}
+	}
+}
+
+func (l *Ledger) addOldResult(path Path, result *Result) Usage {
+	spent := Usage{Tokens: result.Tokens, CostMissing: true}
+	spent.Tokens.Input = max(spent.Tokens.Input-l.parkedTokens[path].Input, 0)
+	spent.Tokens.Output = max(spent.Tokens.Output-l.parkedTokens[path].Output, 0)
+	delete(l.parkedTokens, path)
+	if result.Status == Parked {
+		l.parkedTokens[path] = result.Tokens
+	}
+	l.add(path, spent)
+	return spent
+}
+
+// CallClock measures how long each unfinished call of a workflow has run, over all attempts and executions.
+type CallClock struct {
+	// earlier holds the time of a call's ended stretches, and since the start of its current one. Both are by visit.
+	earlier map[Path]time.Duration
+	since   map[Path]time.Time
+	latest  time.Time
+}
+
+// Apply adds the run's next event.
+func (c *CallClock) Apply(event Event) {
+	switch {
+	case event.Kind == RunResumed:
+		for call, start := range c.since {
+			c.earlier[call] += c.latest.Sub(start)
+		}
+		clear(c.since)
+	case event.Kind == StepStarted && event.Step.Type == workflow.CallType:
+		if c.since == nil {
+			c.earlier, c.since = map[Path]time.Duration{}, map[Path]time.Time{}
+		}
+		c.since[event.Path.Visit()] = event.Time
+	case event.Kind == StepFinished && len(c.since) > 0 && event.Path == event.Path.Owner():
+		call := event.Path.Visit()
+		if _, isCall := c.since[call]; isCall && event.Result.Status != Completed {
+			c.earlier[call] = c.Elapsed(call, event.Time)
+		} else {
+			delete(c.earlier, call)
+		}
+		delete(c.since, call)
+	}
+	c.latest = event.Time
+}
+
+// Elapsed returns how long a call that is running has run.
+func (c *CallClock) Elapsed(call Path, now time.Time) time.Duration {
+	return c.earlier[call] + now.Sub(c.since[call])
+}
