@@ -23,6 +23,7 @@ var groups = []group{
 	{"prompt", timePrompts},
 	{"cancel", timeCancel},
 	{"states", timeStates},
+	{"loops", timeLoops},
 	{"editors", timeStatesInEditors},
 	{"growth", timeGrowth},
 	{"replay", timeReplay},

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// timeLoops runs concurrent loops: slow agents, to see that no turn waits for awf, and many items, to see what they hold.
+func timeLoops(l *lab) {
+	const width = 8
+	turns := 64
+	if *quick {
+		turns = 16
+	}
+	l.workflow("turns", concurrentLoop(turns, width, `type: agent, provider: mock, prompt: "@sleep 1s\n@say step {{.loop.Item}}"`))
+	took := l.runs(lastStep(turns), "awf", "run", "turns")()
+	ratioRow(fmt.Sprintf("%s of 1 s, %d at a time", count(turns, "agent turn"), width),
+		took, "the turns alone", time.Duration(turns/width)*time.Second, 1.1)
+
+	items := 10_000
+	if *quick {
+		items /= 5
+	}
+	for _, job := range []struct{ name, body string }{
+		{"", echoItem},
+		{" of 20 kB each", `type: step, command: 'printf "step {{.loop.Item}}\n%20000s" x'`},
+	} {
+		l.workflow("items", notePeak+concurrentLoop(items, 16, job.body))
+		l.runs(lastStep(items), "awf", "run", "items")()
+		limitRow(count(items, "item")+job.name+", 16 at a time, peak memory", l.peak(), "", 0, 60*megabyte)
+	}
+}
+
+// concurrentLoop returns a for_each over n items, whose run ends with the output that Results has for the last of them.
+func concurrentLoop(n, width int, body string) string {
+	return fmt.Sprintf(`states:
+  initial: each
+  each: {type: for_each, items: [%s], max_concurrent: %d, body: [body], on_complete: after}
+  body: {%s}
+  after: {type: terminal, message: 'last: {{(index .states.each.Results %d).Output}}'}
+`, numbers(n, ""), width, body, n-1)
+}
