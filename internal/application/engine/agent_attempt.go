@@ -15,8 +15,6 @@ import (
 const (
 	// schemaRetries is how often an agent is asked again for a reply that matches output_schema.
 	schemaRetries = 2
-	// bytesPerToken gives an estimate for an agent that does not count.
-	bytesPerToken = 4
 )
 
 // agentAttempt is one attempt at an agent state: a session, and the turns taken in it.
@@ -138,7 +136,7 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 	a.request.Policy = a.policy
 	a.request.LastReply = a.lastReply
 	listener := &agentListener{attempt: a, recorder: a.exec.recorder, secrets: a.exec.secrets}
-	reply, err := a.exec.engine.Agents.Prompt(ctx, a.request, listener)
+	reply, err := a.exec.promptWithinBudget(ctx, a.path, a.visit.state.Name, a.request, listener)
 	if reply.SessionLost && a.canRetell() {
 		a.exec.recorder.warn(a.path, "%v. A new session gets what was said so far", err)
 		return a.prompt(ctx, a.retell(message))
@@ -161,9 +159,6 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 		a.visit.learnOutput(reply.Text)
 	}
 	turn := &run.Result{Status: run.Completed, Output: run.Stream{Text: run.Bytes(reply.Text)}, Tokens: reply.Tokens, Session: reply.Session}
-	if turn.Tokens == (run.Tokens{}) && err == nil {
-		turn.Tokens = run.Tokens{Input: len(message) / bytesPerToken, Output: len(reply.Text) / bytesPerToken, Estimated: true}
-	}
 	if reply.Session != nil && reply.Session.Stateless && err == nil {
 		turn.Exchanges = []run.Exchange{{System: a.request.SystemPrompt, Prompt: message, Reply: reply.Text}}
 		if a.exec.info.Chat {

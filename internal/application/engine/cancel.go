@@ -49,6 +49,7 @@ func (e *Engine) Abandon(id string) error {
 		Steps:      summary.Steps,
 		Duration:   summary.Duration,
 	}
+	outcome.Usage = new(run.SumUsage(events))
 	outcome.Project = summary.NewProject
 	err = errors.Join(log.Append(run.Event{Kind: run.RunFinished, Time: time.Now(), Outcome: outcome}), log.Close())
 	if err == nil && slices.ContainsFunc(events, namesCancelHook) {

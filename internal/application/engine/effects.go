@@ -108,6 +108,7 @@ func (e *effects) perform(
 		result.Error = nil
 		err = cmp.Or(context.Cause(ctx), err)
 	}
+	result = e.recorder.spending.withUsage(path, result)
 	if err == nil && work.assess != nil {
 		work.assess(result)
 	}

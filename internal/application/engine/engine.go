@@ -26,6 +26,8 @@ type Engine struct {
 	Git ports.Git
 	// Installations is nil if no real agent is ever started.
 	Installations ports.Installations
+	// ReportsNoCost, if set, names the agents that are known never to report a cost. Any other shows it with its first turn.
+	ReportsNoCost func(run.AgentSpec) bool
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.
 	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
@@ -51,6 +53,8 @@ type Options struct {
 	Yes bool
 	// Permissions overrides the policy of every agent state.
 	Permissions workflow.Policy
+	// Budget takes the place of the limits of the workflow and the config files, also in later executions.
+	Budget workflow.Budget
 	// Stepping asks before each state or, if there are Breakpoints, before those.
 	Stepping    bool
 	Breakpoints []string

@@ -42,6 +42,8 @@ type execution struct {
 	commands *commandRunner
 	inputs   *inputBinder
 
+	budgets budgets
+
 	// editorBlocks goes with the first prompt of each agent step.
 	editorBlocks []json.RawMessage
 	// openingMessage, if set, returns what a chat says to a new session in place of one that the agent has lost.
@@ -81,6 +83,7 @@ func (e *Engine) newExecution(project ports.Project, options Options) *execution
 // start stores a new run and executes it for the first time.
 func (exec *execution) start(ctx context.Context) (*Report, error) {
 	exec.info.ID = newID()
+	exec.info.Budget = exec.options.Budget
 	first, err := exec.recorder.createRun(exec.engine.Journal)
 	if err != nil {
 		return nil, err

@@ -24,6 +24,8 @@ type recorder struct {
 	// stop ends the execution's context.
 	stop context.CancelCauseFunc
 
+	spending spending
+
 	// mu guards the front end's Show and the fields below.
 	mu sync.Mutex
 	// log is nil until the run is stored.
@@ -39,6 +41,7 @@ type crash struct{ error }
 
 // createRun stores a new run, and returns its first event, which has not been shown yet.
 func (r *recorder) createRun(journal ports.Journal) (run.Event, error) {
+	r.info.CountsTurns = true
 	first := r.maskRecord(run.Event{Kind: run.RunStarted, Time: time.Now(), Run: r.info})
 	log, err := journal.Create(first)
 	if err != nil {
@@ -46,6 +49,7 @@ func (r *recorder) createRun(journal ports.Journal) (run.Event, error) {
 	}
 	r.log = log
 	r.summary.Apply(first)
+	r.spending.apply(first)
 	return first, nil
 }
 
@@ -64,6 +68,7 @@ func (r *recorder) emit(event run.Event) {
 		return
 	}
 	r.summary.Apply(event)
+	r.spending.apply(event)
 	r.frontend.Show(secret.Shown(event))
 }
 
@@ -95,6 +100,7 @@ func (r *recorder) closingEvent(outcome run.Outcome) run.Event {
 	outcome.State = r.summary.State
 	outcome.Steps = r.summary.Steps
 	outcome.FailedLoops = slices.DeleteFunc(r.summary.FailedLoops(), func(loop run.FailedLoop) bool { return !loop.Completed })
+	outcome.Usage = r.spending.total()
 	outcome.Project = r.summary.NewProject
 	outcome.Duration = r.summary.DurationAt(now)
 	if outcome.Question != nil && outcome.Question.Path.Depth() == 0 {
@@ -116,6 +122,13 @@ func (r *recorder) abort(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.fail(err)
+}
+
+// durationAt returns how long the run has run.
+func (r *recorder) durationAt(now time.Time) time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.summary.DurationAt(now)
 }
 
 func (r *recorder) faulted() bool {

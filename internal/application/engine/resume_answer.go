@@ -24,6 +24,10 @@ func (r *resumption) checkWaiting(request ResumeRequest) error {
 		return domain.Errorf(domain.BadUsage, "run %s waits for no answer: its status is %s", id, status)
 	}
 	open := r.exec.recorder.summary.Outcome.Question
+	if open.Budget != nil {
+		return domain.Errorf(domain.BadUsage, "run %s has stopped at its budget, which no answer raises; resume it with --budget %s",
+			id, open.Budget.Raise)
+	}
 	if request.question != "" && request.question != open.Path {
 		return domain.Errorf(domain.BadUsage, "run %s does not wait at %s, but at %s: %s", id, request.question, open.Path, open.Title)
 	}

@@ -57,6 +57,9 @@ type promptResult struct {
 	StopReason string
 	Usage      tokenUsage
 	Meta       struct {
+		Quota struct {
+			ModelUsage []modelUsage `json:"model_usage"`
+		}
 		// AWF is present if the agent is another awf.
 		AWF lenient.Object[struct {
 			RunID  string
@@ -67,7 +70,7 @@ type promptResult struct {
 }
 
 type tokenUsage struct {
-	InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens lenient.Int
+	InputTokens, OutputTokens, ThoughtTokens, CachedReadTokens, CachedWriteTokens, TotalTokens lenient.Int
 }
 
 // updateParams are the params of session/update.
@@ -83,6 +86,7 @@ type sessionUpdate struct {
 	MessageID, ToolCallID            string
 	Name, Title, Status, Description string
 	Content, RawInput, Locations     json.RawMessage
+	Cost                             lenient.Object[reportedCost]
 	AvailableCommands                []struct{ Name string }
 	Meta                             updateMeta `json:"_meta"`
 }

@@ -48,8 +48,6 @@ type provider struct {
 	profile string
 	// anyDir is set if a process serves sessions outside the directory in which it started.
 	anyDir bool
-	// cachedInInput is set if the agent's count of input tokens includes the cached ones.
-	cachedInInput bool
 	// leavesCommands is set if a cancelled command runs on until its session is closed.
 	leavesCommands bool
 	dialect        dialect
@@ -73,6 +71,7 @@ type dialect struct {
 	settingsPrefix string
 	// readLimit, if set, recognises the limits that the agent reports in a way of its own.
 	readLimit func(data errorData, message string) limitKind
+	counting  counting
 	// adjust, if set, changes the dialect to suit the agent's version.
 	adjust func(d *dialect, version string)
 }
@@ -91,7 +90,7 @@ var providers = []provider{
 		},
 		// Claude counts tokens when a message ends and when the next begins. After a dropped stream, the first count is missing.
 		dialect: dialect{
-			name: "claude", keepsOrder: true, readLimit: claudeLimit,
+			name: "claude", keepsOrder: true, counting: counting{byModel: true}, readLimit: claudeLimit,
 			continues: func(r *replyText) bool { return r.countsSinceText >= 2 },
 		},
 	},
@@ -99,13 +98,16 @@ var providers = []provider{
 		name: "codex", command: "codex-acp", npx: "@agentclientprotocol/codex-acp@2.14.1",
 		install: "npm install -g @agentclientprotocol/codex-acp", signIn: "codex login", sessionNeedsSignIn: true,
 		askMode: "read-only", planMode: "read-only", anyDir: true, leavesCommands: true, runsSafeCommands: true,
-		dialect: dialect{name: "codex", keepsOrder: true},
+		dialect: dialect{name: "codex", keepsOrder: true, counting: counting{noCost: true}},
 	},
 	{
 		name: "gemini", command: "gemini --acp", install: "npm install -g @google/gemini-cli", signIn: "gemini", sessionNeedsSignIn: true,
-		askMode: "default", planMode: "plan", cachedInInput: true,
+		askMode: "default", planMode: "plan",
 		noteDirs: []string{"$HOME/.gemini/tmp", "$GEMINI_CLI_HOME/.gemini/tmp"},
-		dialect:  dialect{name: "gemini", keepsOrder: true, replaysLate: true, outputLimit: 65536, settingsPrefix: "[MODE_UPDATE] "},
+		dialect: dialect{
+			name: "gemini", keepsOrder: true, replaysLate: true, outputLimit: 65536, settingsPrefix: "[MODE_UPDATE] ",
+			counting: counting{cachedInInput: true, thoughtsApart: true, noCost: true},
+		},
 	},
 	{
 		name: "opencode", command: "opencode acp", install: "npm install -g opencode-ai", signIn: "opencode auth login",

@@ -31,6 +31,8 @@ type agentSession struct {
 	offer sessionResult
 	// system, model, effort and mode are what the agent has been told.
 	system, model, effort, mode string
+	// cost is the latest total that the agent has reported.
+	cost float64
 	// policy is that of its latest turn, or nil before the first.
 	policy *workflow.Policy
 }

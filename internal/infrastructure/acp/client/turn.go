@@ -54,6 +54,8 @@ type promptTurn struct {
 	modelFailed bool
 	// retriedForLimit is set if the agent last asked its model again because of a limit, and has used no tool since.
 	retriedForLimit bool
+	// sessionCost is the latest total that the agent has reported in the turn, or nil.
+	sessionCost *float64
 	// fault is why the reply cannot be whole.
 	fault error
 }
@@ -76,6 +78,7 @@ func (t *promptTurn) run(ctx context.Context, c *connection) error {
 	t.stderrBefore = c.stderr()
 	began := time.Now()
 	result, err := t.obtainReply(ctx, s)
+	t.countCost(s, err != nil)
 	switch {
 	case t.abandoned:
 		s.abandon()
@@ -101,14 +104,6 @@ func (t *promptTurn) endLeftovers(c *connection, began time.Time) {
 	if child := c.stream.Child; child != nil && child.HasDescendantSince(began) {
 		t.abandoned = true
 		c.pool.retire(c)
-	}
-}
-
-func (t *promptTurn) countTokens(usage tokenUsage) {
-	t.reply.Tokens.Input += int(usage.InputTokens)
-	t.reply.Tokens.Output += int(usage.OutputTokens)
-	if !t.cachedInInput {
-		t.reply.Tokens.Input += int(usage.CachedReadTokens + usage.CachedWriteTokens)
 	}
 }
 
@@ -139,7 +134,7 @@ func (t *promptTurn) exchange(ctx context.Context, s *agentSession, blocks []dom
 	answer, err := c.call(waiting, "session/prompt", params)
 	result := lenient.Decode[promptResult](answer)
 	t.sent = t.sent || c.writes.Load() != writes
-	t.countTokens(result.Usage)
+	t.countTokens(result)
 	if ctx.Err() == nil {
 		s.monitor.expectLateText(t.listener.Warn)
 	} else {

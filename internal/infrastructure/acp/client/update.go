@@ -20,6 +20,7 @@ func (t *promptTurn) handleUpdate(sent *sessionUpdate, raw json.RawMessage) bool
 	if t.over || sent.Kind == "available_commands_update" {
 		return false
 	}
+	t.noteCost(sent)
 	if t.fault == nil {
 		t.forward(sent, raw)
 	}

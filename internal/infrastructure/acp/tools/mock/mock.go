@@ -61,6 +61,8 @@ type session struct {
 	// opened holds the params of the request that opened it.
 	opened  gjson.Result
 	history []run.Exchange
+	// cost is the total of its @cost directives.
+	cost float64
 	// cancel is set during a turn.
 	cancel context.CancelFunc
 	// backlog counts the late updates that are still to be sent.

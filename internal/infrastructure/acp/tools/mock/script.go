@@ -23,7 +23,7 @@ func usage() []string {
 	return []string{
 		"when TEXT", "say TEXT", "think TEXT", "tool KIND TITLE", "ask KIND TITLE", "bash COMMAND", "write FILE TEXT", "edit FILE OLD NEW",
 		"sleep DURATION", "hang", "burst NUMBER TEXT", "history", "settings", "tokens NUMBER NUMBER", "update JSON",
-		"stop REASON", "fail TEXT", "signed-out", "exit NUMBER", "form FIELD TEXT", "capabilities",
+		"cost DOLLARS", "stop REASON", "fail TEXT", "signed-out", "exit NUMBER", "form FIELD TEXT", "capabilities",
 		"read FILE", "run COMMAND", "request JSON", "unasked", "no-path", "child", "ignore-cancel",
 		"message TEXT", "resend TEXT", "info TEXT", "list TEXT", "late DURATION TEXT", "stderr TEXT", "stdout TEXT",
 		"limit DURATION", "overloaded", "no-credit", "error JSON", "notify METHOD JSON", "once NAME",
@@ -102,6 +102,8 @@ func isValid(kind, argument string) bool {
 		_, err = strconv.ParseUint(argument, 10, 31)
 	case "DURATION":
 		_, err = time.ParseDuration(argument)
+	case "DOLLARS":
+		return isDollars(argument)
 	case "JSON":
 		return json.Valid([]byte(argument))
 	case "KIND":
@@ -142,5 +144,5 @@ func (s Script) answer(prompt string) (Script, error) {
 
 // onlyWaits reports whether an answer stands for slow work and has no words of its own. Without any, its turn would be a failure.
 func (s Script) onlyWaits() bool {
-	return !slices.ContainsFunc(s, func(d directive) bool { return d.verb != "sleep" && d.verb != "tokens" })
+	return !slices.ContainsFunc(s, func(d directive) bool { return d.verb != "sleep" && d.verb != "tokens" && d.verb != "cost" })
 }

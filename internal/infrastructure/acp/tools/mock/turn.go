@@ -69,6 +69,7 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	s.cancel = nil
+	s.cost = t.session.cost
 	s.history = append(s.history, run.Exchange{Prompt: prompt, Reply: t.said.String()})
 	a.sendLate(s, t.late, call.answered)
 	if err := a.saveHistory(s); err != nil {
@@ -136,6 +137,8 @@ func (t *turn) play(ctx context.Context, d directive) error {
 	case "tokens":
 		output, _ := strconv.Atoi(second)
 		t.result["usage"] = object{"inputTokens": number, "outputTokens": output, "totalTokens": number + output}
+	case "cost":
+		t.spend(first)
 	case "stop":
 		t.result["stopReason"] = first
 	case "fail":

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+// bytesPerToken gives an estimate for an agent that does not count.
+const bytesPerToken = 4
+
+// promptWithinBudget takes one turn, unless a budget is used up. It records the prompt, and what the turn spent however it ends.
+func (exec *execution) promptWithinBudget(
+	ctx context.Context, path run.Path, state string, request run.AgentRequest, listener ports.AgentListener,
+) (run.AgentReply, error) {
+	if stop := exec.checkBudgets(request.AgentSpec, path); stop != nil {
+		stop.Kind, stop.Path, stop.State = run.BudgetQuestion, path.Part("budget"), state
+		return run.AgentReply{}, &parked{question: stop}
+	}
+	request.SessionCost = exec.recorder.spending.sessionCost(request.Session)
+	sent := &run.Turn{Provider: request.Provider, System: request.SystemPrompt, Prompt: request.Prompt}
+	exec.recorder.emit(run.Event{Kind: run.TurnStarted, Path: path, Turn: sent})
+
+	reply, err := exec.engine.Agents.Prompt(ctx, request, listener)
+
+	if reply.Tokens.Total() == 0 && modelAnswered(reply, err) {
+		reply.Tokens = run.Tokens{Input: len(request.Prompt) / bytesPerToken, Output: len(reply.Text) / bytesPerToken, Estimated: true}
+	}
+	ended := &run.Turn{Provider: request.Provider, Usage: run.Usage{Tokens: reply.Tokens}}
+	if reply.HasCost {
+		ended.Usage.Cost, ended.Session, ended.SessionCost = reply.Cost, reply.Session, reply.SessionCost
+	} else {
+		ended.Usage.CostMissing = err == nil || reply.Session != nil && !reply.SessionLost
+		ended.Unpriced = err == nil
+	}
+	exec.recorder.emit(run.Event{Kind: run.TurnEnded, Path: path, Turn: ended})
+	return reply, err
+}
+
+// modelAnswered reports whether a turn's text is the model's, and not the agent's reason for turning the prompt down.
+func modelAnswered(reply run.AgentReply, err error) bool {
+	turnedDown := []domain.ErrorKind{domain.RateLimited, domain.NotInstalled, domain.NotSignedIn}
+	return err == nil || reply.Text != "" && !slices.Contains(turnedDown, domain.KindOf(err))
+}

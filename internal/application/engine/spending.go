@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"sync"
+	"time"
+
+	"awf/internal/domain/run"
+)
+
+// spending is what a run has spent in all its executions, as its events tell. It is safe for concurrent use.
+type spending struct {
+	mu     sync.Mutex
+	ledger run.Ledger
+	calls  run.CallClock
+	// unpriced holds the providers whose latest successful turn had no cost.
+	unpriced map[string]bool
+	// sessionCosts holds the running total of cost that each session's agent reported last.
+	sessionCosts map[run.AgentSession]float64
+}
+
+func (s *spending) apply(event run.Event) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ledger.Apply(event)
+	s.calls.Apply(event)
+	if event.Kind != run.TurnEnded {
+		return
+	}
+	if s.unpriced == nil {
+		s.unpriced, s.sessionCosts = map[string]bool{}, map[run.AgentSession]float64{}
+	}
+	if turn := event.Turn; turn.Unpriced {
+		s.unpriced[turn.Provider] = true
+	} else if turn.Session != nil {
+		delete(s.unpriced, turn.Provider)
+		s.sessionCosts[*turn.Session] = turn.SessionCost
+	}
+}
+
+// total returns the run's usage at a time when no turn is under way.
+func (s *spending) total() *run.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return new(s.ledger.Settled())
+}
+
+// soFar returns the usage of the turns that have ended.
+func (s *spending) soFar() run.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ledger.Total()
+}
+
+// ofCall returns the usage and the time of a running call.
+func (s *spending) ofCall(call run.Path, now time.Time) (run.Usage, time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ledger.Inside(call.Visit()), s.calls.Elapsed(call.Visit(), now)
+}
+
+func (s *spending) isUnpriced(provider string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unpriced[provider]
+}
+
+func (s *spending) sessionCost(session *run.AgentSession) float64 {
+	if session == nil {
+		return 0
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sessionCosts[*session]
+}
+
+// withUsage returns the result of an attempt with all that its visit has spent so far.
+func (s *spending) withUsage(attempt run.Path, result *run.Result) *run.Result {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	spent := s.ledger.Inside(attempt.Visit())
+	if spent == (run.Usage{}) || attempt != attempt.Owner() {
+		return result
+	}
+	counted := *result
+	counted.Tokens, counted.Cost, counted.CostMissing = spent.Tokens, spent.Cost, spent.CostMissing
+	return &counted
+}
