@@ -25,9 +25,12 @@ func timeLoops(l *lab) {
 		{"", echoItem},
 		{" of 20 kB each", `type: step, command: 'printf "step {{.loop.Item}}\n%20000s" x'`},
 	} {
-		l.workflow("items", notePeak+concurrentLoop(items, 16, job.body))
-		l.runs(lastStep(items), "awf", "run", "items")()
-		limitRow(count(items, "item")+job.name+", 16 at a time, peak memory", l.peak(), "", 0, 60*megabyte)
+		peak := func(n int) size {
+			l.workflow("items", notePeak+concurrentLoop(n, 16, job.body))
+			l.runs(lastStep(n), "awf", "run", "items")()
+			return l.peak()
+		}
+		limitRow(count(items, "item")+job.name+", 16 at a time, peak memory", peak(items), "a tenth of it", peak(items/10), 60*megabyte)
 	}
 }
 
