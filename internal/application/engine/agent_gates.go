@@ -22,7 +22,7 @@ type gates struct {
 func (v *visit) prepareGates(agent *workflow.Agent) (gates, error) {
 	prepared := gates{maxRounds: cmp.Or(agent.MaxRounds, workflow.DefaultRounds)}
 	if agent.Check.IsSet() {
-		check, err := v.prepareStep(&workflow.Step{Command: agent.Check, Dir: agent.Dir})
+		check, err := v.prepareStep(&workflow.Step{Command: agent.Check, Dir: agent.Dir, StopsAtFailure: true})
 		if err != nil {
 			return gates{}, err
 		}

@@ -102,6 +102,7 @@ func (l linter) state(state *workflow.State) {
 	l.texts(templates.Prompt, templates.File(), l.file(templates.PromptFile))
 	l.arguments(templates.Values)
 	l.script(templates.Command)
+	l.script(templates.Check)
 	l.script(l.file(templates.ScriptFile))
 	if agent, ok := state.Action.(*workflow.Agent); ok && l.files != nil {
 		l.roleAndSkills(agent)
