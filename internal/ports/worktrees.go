@@ -6,9 +6,15 @@ import (
 	"awf/internal/domain/run"
 )
 
-// OpenWorktrees returns the worktrees of a run that works in dir. It first finishes a merge that a killed process
-// had begun, and commits what that process left in its worktrees. Outside a repository it is a BadUsage error.
-type OpenWorktrees func(ctx context.Context, runID, dir string) (Worktrees, error)
+// WorktreeStore keeps the git worktrees of all runs, outside their projects.
+type WorktreeStore interface {
+	// Check says why a run that works in dir can have no worktrees, or returns nil.
+	Check(ctx context.Context, dir string) error
+	// Open returns the worktrees of a run that works in dir. It first finishes a merge that a killed process had begun.
+	Open(ctx context.Context, runID, dir string) (Worktrees, error)
+	// Origin returns the directory with which a run's worktrees were opened, or "" if it has none now. It starts no process.
+	Origin(runID string) string
+}
 
 // Worktrees holds one run's worktrees, and the pieces of work that are done in them.
 // It is safe for concurrent use, as long as each worktree has one user at a time.
@@ -25,6 +31,7 @@ type Worktrees interface {
 	// What the worktree held before is committed first.
 	Checkout(ctx context.Context, work run.Worktree, setup WorktreeSetup) error
 	// Commit commits all that is in the work's worktree and not ignored, and returns what the work has changed.
+	// The change's commits are equal if that is nothing.
 	// The work's branch is made only by Keep. Beside an error, the change holds what could be committed.
 	Commit(ctx context.Context, work run.Worktree) (Change, error)
 	// Keep puts committed work on its branch, and returns the branch's name.
