@@ -12,6 +12,9 @@ import (
 //go:embed starter
 var starter embed.FS
 
+// schemaFile is the file that the first line of the example names for YAML editors.
+const schemaFile = "workflow.schema.json"
+
 func (a *app) initCommand() *cobra.Command {
 	var force, global bool
 	command := &cobra.Command{
@@ -44,6 +47,13 @@ func (a *app) writeStarters(dir string, names []string, force bool) error {
 		paths[outcome] = append(paths[outcome], path)
 		a.printf("%-8s %s\n", outcome, a.relative(path))
 	}
+	// The schema is this program's own, so it is always brought up to date.
+	schema := filepath.Join(dir, schemaFile)
+	if err := os.WriteFile(schema, a.program.WorkflowSchema(), 0o666); err != nil {
+		return err
+	}
+	paths["written"] = append(paths["written"], schema)
+	a.printf("%-8s %s\n", "written", a.relative(schema))
 	printJSON(a, paths)
 	if len(paths["kept"]) > 0 {
 		a.hint("--force replaces the files that were kept.")

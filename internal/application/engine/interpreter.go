@@ -128,7 +128,7 @@ func (f *frame) walk(ctx context.Context) (ending, error) {
 		case next.ending != nil:
 			return *next.ending, nil
 		case next.state == "" && f.scope.Workflow.HasSteps && !v.failedHard():
-			return ending{}, nil
+			return f.endAt("", &workflow.Terminal{Message: f.scope.Workflow.Message}, nil), nil
 		case next.state == "" && v.result.Succeeded():
 			failure := domain.Errorf(domain.InvalidWorkflow, "%s: state %q succeeded, but no transition matched and it has no on_success",
 				state.Pos, name)

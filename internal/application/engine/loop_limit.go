@@ -23,6 +23,9 @@ func (l *loopRun) lastIndex() int {
 // max_iterations and on_complete.
 func (l *loopRun) endAtLimit(ctx context.Context, iterations int) *run.Result {
 	left := "its condition still holds"
+	if l.frame.scope.Workflow.HasSteps {
+		left = "its until condition never held"
+	}
 	if l.visit.state.Type == workflow.ForEachType {
 		left = fmt.Sprintf("%d of %d items were left out", len(l.items)-l.limit, len(l.items))
 	}

@@ -2,6 +2,7 @@
 package diagram
 
 import (
+	"strconv"
 	"strings"
 
 	"awf/internal/domain/run"
@@ -54,6 +55,25 @@ type Edge struct {
 // inlineFailure names the node of a state's inline failure. The line break keeps it apart from the names of real states.
 func inlineFailure(state string) string { return state + "\nfailure" }
 
+// label returns a state's name, with the condition under which it runs.
+func label(state *workflow.State) string {
+	if state.If.IsSet() {
+		return state.Name + " (if " + strings.TrimSpace(state.If.Source) + ")"
+	}
+	return state.Name
+}
+
+// insideLabel says how a state runs its child at an index.
+func insideLabel(wf *workflow.Workflow, state *workflow.State, index int) string {
+	if state.Type == workflow.SequenceType {
+		return "step " + strconv.Itoa(index+1)
+	}
+	if loop, ok := state.Action.(*workflow.Loop); ok && wf.HasSteps && loop.BreakWhen.IsSet() {
+		return "until " + loop.BreakWhen.Source
+	}
+	return strings.ReplaceAll(string(state.Type), "_", " ")
+}
+
 // New returns the graph of a valid workflow.
 func New(wf *workflow.Workflow, highlight string) *Graph {
 	g := &Graph{Name: wf.Name, Initial: wf.Initial.Source, Edges: []*Edge{}, byID: map[string]*Node{}}
@@ -65,14 +85,14 @@ func New(wf *workflow.Workflow, highlight string) *Graph {
 	for _, name := range wf.Order {
 		state := wf.States[name]
 		terminal, _ := state.Action.(*workflow.Terminal)
-		add(&Node{ID: name, Label: name, Type: state.Type, Failure: terminal != nil && terminal.Failure, Highlighted: name == highlight})
+		add(&Node{ID: name, Label: label(state), Type: state.Type, Failure: terminal != nil && terminal.Failure, Highlighted: name == highlight})
 		link := func(to string, kind EdgeKind, label string) {
 			if to != "" {
 				g.Edges = append(g.Edges, &Edge{From: name, To: to, Kind: kind, Label: display.OneLine(label, maxLabel)})
 			}
 		}
-		for _, child := range state.Children() {
-			link(child.Source, Inside, strings.ReplaceAll(string(state.Type), "_", " "))
+		for i, child := range state.Children() {
+			link(child.Source, Inside, insideLabel(wf, state, i))
 		}
 		for _, transition := range state.Transitions {
 			link(transition.Goto.Source, Transition, transition.When.Source)

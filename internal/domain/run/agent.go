@@ -16,6 +16,8 @@ type AgentSpec struct {
 	Dir          string
 	Options      domain.Values
 	SystemPrompt string
+	// Env holds the variables that the step gives to the agent's process.
+	Env map[string]string
 	// Forms is set if somebody can fill in the forms that the agent sends.
 	Forms bool
 }

@@ -59,6 +59,8 @@ type Workflow struct {
 	Budget  Budget
 	// HasSteps is set if the file has steps in place of states. Such a workflow has no terminal: it ends after its last step.
 	HasSteps bool
+	// Message is the closing message of a workflow that has steps.
+	Message domain.Text
 	// Agents serve the steps that name no agent, in the order of preference.
 	Agents []domain.Text
 	// Order lists the states' names as the file does.

@@ -10,6 +10,7 @@ import (
 
 // Check returns the errors and warnings of a condition, given a scope in which every state has an empty result.
 func (e *Engine) Check(written string, scope *run.Scope) (problems []error) {
+	written = e.withoutBraces(written)
 	source, interpolated := written, map[string]values.EnumField{}
 	if e.templates.IsValid(written) {
 		r := e.templates.Render(written, scope, template.Check)

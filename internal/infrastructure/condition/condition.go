@@ -44,6 +44,7 @@ type reference struct {
 // Evaluate runs a condition. If compareUnrun is set, the fields of a state that has not run are compared as nil.
 // Otherwise any comparison with such a field is false.
 func (e *Engine) Evaluate(written string, scope *run.Scope, compareUnrun bool) (bool, error) {
+	written = e.withoutBraces(written)
 	source, environment := written, values.Object{"$scope": values.Root(scope), "$compareUnrun": compareUnrun}
 	if e.templates.IsValid(source) {
 		r := e.templates.Render(source, scope, template.Lenient)

@@ -19,6 +19,10 @@ import (
 
 func compileCondition(source string) (*condition, error) {
 	tree, err := parser.Parse(source)
+	if err != nil {
+		source = withoutLeadingDots(source)
+		tree, err = parser.Parse(source)
+	}
 	if err != nil && strings.Contains(source, "contains") { // The parser knows contains only as an operator.
 		call := regexp.MustCompile(`((?:^|[(!&|,?:=]|\b(?:and|or|not)\s)\s*)contains(\s*\()`)
 		tree, err = parser.Parse(call.ReplaceAllString(source, "${1}$$contain${2}"))

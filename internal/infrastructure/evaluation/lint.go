@@ -39,6 +39,7 @@ func (e *Evaluator) Lint(workflow *workflow.Workflow, files ports.WorkflowFiles)
 	l := e.linter(workflow, files)
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
+	l.texts(workflow.Message)
 	for _, output := range workflow.Outputs {
 		l.texts(output.From)
 	}

@@ -49,6 +49,9 @@ func (d *decoder) checkForm(root *yaml.Node) {
 	if agent := lookup(root, "agent"); agent != nil {
 		d.warnf(agent, "agent has no effect on states, each of which names its provider")
 	}
+	if message := lookup(root, "message"); message != nil {
+		d.warnf(message, "message has no effect beside states; give it to a terminal state")
+	}
 	if !isGiven(root, "states") {
 		d.errorf(root, "the workflow needs \"steps\" or \"states\"")
 	} else if !isGiven(root, "name") {
@@ -63,9 +66,7 @@ func Describe(file workflow.File) workflow.Listing {
 	var wf workflow.Workflow
 	if root != nil && d.expect(root, yaml.MappingNode, "a map for the workflow") {
 		listingKeys().readKnown(d, root, &wf, ignore)
-		for _, name := range workflowKeys().missing(root) {
-			d.errorf(root, "the workflow needs %q", name)
-		}
+		d.checkForm(root)
 	}
 	listing := workflow.Listing{Path: file.Path, Version: wf.Version, Description: wf.Description, Inputs: wf.Inputs}
 	if err := d.problems.Err(); err != nil {

@@ -52,6 +52,7 @@ var workflowKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 		field("agent", providerList(text()), func(w *workflow.Workflow) *[]domain.Text { return &w.Agents },
 			"The agent of the steps that name none, or a list in which each takes over from the one before."),
 		custom("steps", stepList().schema, (*decoder).steps, "The steps, which run in order."),
+		field("message", text(), func(w *workflow.Workflow) *domain.Text { return &w.Message }, "What is said after the last step."),
 		custom("states", statesSchema, (*decoder).states, "The states by name, and the initial one."),
 		custom("plugins", ofType("object"), refusePlugins, "Not supported."),
 		noEffect[workflow.Workflow]("output", whyNoOutputLimit),

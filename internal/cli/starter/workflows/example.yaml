@@ -1,37 +1,28 @@
-name: example
+# yaml-language-server: $schema=../workflow.schema.json
 description: Greet someone, and look around the project
 
 inputs:
-  - name: who
+  who:
     description: Whom to greet
-    type: string
     default: world
 
-states:
-  initial: greet
-
-  greet:
-    type: step
+steps:
+  - id: greet
     # A value is always data: no quote or $(…) in it can become code.
-    command: echo "Hello, {{.inputs.who}}!"
-    on_success: look
+    run: echo "Hello, {{.inputs.who}}!"
 
-  look:
-    type: parallel
-    parallel: [count, system]
-    on_success: done
+  - id: look
+    parallel:
+      - id: count
+        script: "{{.awf.scripts_dir}}/example.sh"
+      - id: system
+        run: uname -s
 
-  count:
-    type: step
-    script_file: "{{.awf.scripts_dir}}/example.sh"
+  # An agent is a step too. Remove the # to try it:
+  # - prompt: Say in one sentence what this project is for.
+  #   permissions: allow-reads
 
-  system:
-    type: step
-    command: uname -s
-
-  done:
-    type: terminal
-    message: >-
-      {{trimSpace .states.greet.Output}}
-      Entries in this directory: {{trimSpace .states.count.Output}}.
-      System: {{trimSpace .states.system.Output}}.
+message: >-
+  {{trimSpace .steps.greet.Output}}
+  Entries in this directory: {{trimSpace .steps.count.Output}}.
+  System: {{trimSpace .steps.system.Output}}.

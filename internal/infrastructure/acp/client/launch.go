@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,7 +41,13 @@ func newLaunch(row provider, spec run.AgentSpec) launch {
 		row.self = false
 	}
 	definition := cmp.Or(spec.Definition, &workflow.AgentDefinition{Command: strings.Fields(row.command)})
-	return launch{provider: row, AgentDefinition: *definition, workDir: spec.Dir, forms: spec.Forms}
+	l := launch{provider: row, AgentDefinition: *definition, workDir: spec.Dir, forms: spec.Forms}
+	if len(spec.Env) > 0 {
+		l.Env = map[string]string{}
+		maps.Copy(l.Env, definition.Env)
+		maps.Copy(l.Env, spec.Env)
+	}
+	return l
 }
 
 // key is equal for launches that can share a process.
