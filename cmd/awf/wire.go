@@ -63,6 +63,8 @@ func wire(settings cli.Settings) *cli.Services {
 		Journal:       records.Journal(),
 		Trust:         records.Trust(),
 		Git:           repositories,
+		Answers:       records.Answers(),
+		Detacher:      process.Detacher{Args: settings.DetachedArgs()},
 		StoreDirs:     records.Dirs(),
 		Environ:       os.Environ(),
 	}

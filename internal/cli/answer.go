@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +26,7 @@ func (a *app) answerCommand() *cobra.Command {
 		Example: "  awf answer 3f2a yes\n  awf answer 3f2a 'Use the second plan.'\n  awf answer 3f2a --comment 'Leave the database alone.'",
 		Args:    answerArguments,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			request := engine.AnswerRequest{Value: run.CommentAnswer(comment), Question: run.Path(question)}
+			request := engine.AnswerRequest{Value: run.CommentAnswer(comment), Question: run.Path(question), Given: time.Now()}
 			if len(args) > 1 {
 				request.Value = args[1]
 			}
@@ -80,7 +81,7 @@ func (parkingFrontend) Ask(context.Context, *run.Question) (string, error) {
 
 func (a *app) completeAnswer(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	if len(args) != 1 {
-		return a.completeRun(run.Parked)(command, args, typed)
+		return a.completeRun(run.Parked, run.Running)(command, args, typed)
 	}
 	summary, err := a.runs().FindSummary(a.dir, args[0], run.Filter{})
 	if err != nil || summary.Status != run.Parked {

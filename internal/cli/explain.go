@@ -31,6 +31,8 @@ func (a *app) explain(id string, outcome *run.Outcome) string {
 		}
 		hint("Try again", "resume")
 		hint("After editing the workflow", "resume", "--reload")
+	case question != nil && outcome.Status == run.Running:
+		return a.explainLiveQuestion(id, question)
 	case question != nil:
 		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
 		hints = a.answerHints(id, question)
@@ -57,9 +59,15 @@ func (a *app) commandLine(verb, id string, args ...string) string {
 		words = append(words, "--config", a.settings.ConfigFile)
 	}
 	for i, word := range words {
-		if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
-			words[i] = quoted
-		}
+		words[i] = shellWord(word)
 	}
 	return strings.Join(words, " ")
+}
+
+// shellWord quotes a word for a shell, if it needs that.
+func shellWord(word string) string {
+	if quoted, err := syntax.Quote(word, syntax.LangBash); err == nil {
+		return quoted
+	}
+	return word
 }

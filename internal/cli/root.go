@@ -79,12 +79,13 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
 	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
-	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.resumeListCommand(), a.cancelCommand(),
+	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.attachCommand(), a.waitCommand(), a.resumeListCommand(), a.cancelCommand(),
 		a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
 	acp := acpcmd.New(a.acpEnv())
 	acp.AddCommand(a.setupCommand())
 	addGroup(root, "Editors and set-up", acpcmd.NewServeAlias(a.acpEnv()), acp,
 		a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())
+	root.AddCommand(a.detachedCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	refuseUnknownTopics(root)

@@ -20,7 +20,10 @@ type executionFlags struct {
 	inputs, breakpoints []string
 	output, permissions string
 	yes, interactive    bool
-	sameSecrets         bool
+	detach              bool
+	// onlyOutcome shows how the run ends, and none of its steps.
+	onlyOutcome bool
+	sameSecrets bool
 }
 
 func (f *executionFlags) add(command *cobra.Command) {
@@ -30,6 +33,7 @@ func (f *executionFlags) add(command *cobra.Command) {
 	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents",
 		append([]string{""}, workflow.Policies()...)...)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
+	flags.BoolVarP(&f.detach, "detach", "d", false, "print the run's id and return; the run goes on without this terminal")
 	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
 	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `states`")
 }
@@ -89,12 +93,16 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(engine.Options) (*engine.Report, error)) error {
 	view := terminal.NewView(terminal.Settings{
 		Runs: a.runs(), Output: execution.output, Plain: a.noColor, Verbose: a.verbose,
-		Quiet: a.format == "quiet" || a.format == "json", StderrOnly: a.format == "json",
+		Quiet: a.format == "quiet" || a.format == "json" || execution.onlyOutcome, StderrOnly: a.format == "json",
 	})
 	options := engine.Options{
 		Frontend: view, Yes: execution.yes, Permissions: workflow.Policy(execution.permissions),
 		Stepping: execution.interactive, Breakpoints: execution.breakpoints,
 		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: execution.sameSecrets,
+	}
+	if execution.detach {
+		options.Detach = true
+		options.AskInputs = false
 	}
 	if execution.output == terminal.Streaming {
 		options.Tap = view.Tap
@@ -111,6 +119,8 @@ func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(
 	switch {
 	case err != nil:
 		return err
+	case report.Status == run.Running && report.Question == nil:
+		a.printGoesOn(report.ID, execution.detach)
 	case a.format == "json":
 		writeJSON(a.stdout, results.document(report, a.describeQuestion(report.ID, report.Question)))
 		if report.Error != nil {
@@ -118,6 +128,8 @@ func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(
 		}
 	case report.Status != run.Completed:
 		fmt.Fprint(os.Stderr, display.Plain(a.explain(report.ID, &report.Outcome)))
+	case execution.onlyOutcome && a.format != "quiet":
+		a.printf("Run %s completed.\n", run.ShortID(report.ID))
 	case len(report.FailedLoops) > 0 && a.format != "quiet":
 		a.hint("Retry the failed items: %s", a.commandLine("resume", report.ID, "--failed"))
 	}

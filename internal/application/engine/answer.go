@@ -3,12 +3,13 @@ package engine
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 )
 
-// AnswerRequest answers the one question that a parked run names, and continues the run.
+// AnswerRequest answers the one question that a run waits for.
 type AnswerRequest struct {
 	// ID is the run's full id, not a prefix.
 	ID string
@@ -16,6 +17,8 @@ type AnswerRequest struct {
 	Value string
 	// Question, if set, is the path of the question that Value is meant for.
 	Question run.Path
+	// Given, if set, is when the user gave the answer. Without Question, it counts for no question that was asked later.
+	Given time.Time
 	// Inputs give the values of the run's secrets.
 	Inputs domain.Values
 	// Here is as in ResumeRequest.
@@ -23,12 +26,24 @@ type AnswerRequest struct {
 	Options
 }
 
-// Answer gives a parked run its answer. A value that the question does not take is an error, and leaves the run as it was.
+// Answer gives a run its answer. A value that the question does not take is an error, and leaves the run as it was.
+// A parked run goes on. A live one gets the answer in its own process, and the report has the status Running.
 func (e *Engine) Answer(ctx context.Context, request AnswerRequest) (*Report, error) {
-	return e.Resume(ctx, ResumeRequest{
-		ID: request.ID, Inputs: request.Inputs, Here: request.Here, Options: request.Options,
-		Answer: &request.Value, question: request.Question, strict: true,
-	})
+	for deadline := time.Now().Add(parkingTime); ; {
+		if delivered, err := e.answerLive(ctx, &request); err != nil {
+			return nil, err
+		} else if delivered {
+			return &Report{ID: request.ID, Outcome: run.Outcome{Status: run.Running}}, nil
+		}
+		report, err := e.Resume(ctx, ResumeRequest{
+			ID: request.ID, Inputs: request.Inputs, Here: request.Here, Options: request.Options,
+			Answer: &request.Value, question: request.Question, strict: true,
+		})
+		// The process that holds the run is still parking it, or has just got another answer. The next round tells which.
+		if err == nil || domain.KindOf(err) != domain.Busy || e.Answers == nil || time.Now().After(deadline) {
+			return report, err
+		}
+	}
 }
 
 // reply is an answer that was typed after its question had parked the run.

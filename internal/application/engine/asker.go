@@ -49,6 +49,9 @@ type asker struct {
 	// forms is nil if the front end cannot show a form.
 	forms ports.Forms
 	trust ports.Trust
+	// answers is nil if no other process can answer, and detached unless this is the process of a detached run.
+	answers  ports.Answers
+	detached *notifier
 	// yes answers every approve key and every review.
 	yes bool
 
@@ -68,7 +71,7 @@ type asker struct {
 func newAsker(options Options, trust ports.Trust, history *replay.History, recorder *recorder, secrets *runSecrets) *asker {
 	a := &asker{
 		frontend: options.Frontend, forms: options.Forms, trust: trust, yes: options.Yes, breakpoints: options.Breakpoints,
-		history: history, recorder: recorder, secrets: secrets, asking: make(chan struct{}, 1),
+		detached: options.detached, history: history, recorder: recorder, secrets: secrets, asking: make(chan struct{}, 1),
 	}
 	a.stepping.Store(options.Stepping || len(options.Breakpoints) > 0)
 	return a
@@ -87,6 +90,9 @@ func (a *asker) ask(ctx context.Context, question *run.Question, accept func(str
 	if text, typed := a.takeReply(question); typed && accepts(accept, question, text) {
 		return a.recordAnswer(question, text, byUser, false), nil
 	}
+	if a.detached != nil {
+		defer a.detached.activity.addQuestion(question.Path)()
+	}
 	select {
 	case a.asking <- struct{}{}:
 		defer func() { <-a.asking }()
@@ -101,8 +107,15 @@ func (a *asker) ask(ctx context.Context, question *run.Question, accept func(str
 	if question.IsYesOrNo() && question.Trust == "" && a.yes {
 		return a.recordAnswer(question, approveOption, byYes, false), nil
 	}
+	return a.askUntilAccepted(ctx, question, accept)
+}
+
+// askUntilAccepted takes the first answer that will do, from the front end or from another process.
+func (a *asker) askUntilAccepted(ctx context.Context, question *run.Question, accept func(string) error) (*run.Answer, error) {
+	box := a.openInbox(question, accept)
+	defer box.close()
 	for {
-		text, err := a.askFrontend(ctx, question)
+		text, err := a.askFrontend(ctx, question, box)
 		if err != nil {
 			return nil, err
 		}
@@ -131,11 +144,11 @@ func isReplayed(question *run.Question, answer *run.Answer) bool {
 	return question.Kind != run.PermissionQuestion && !stopped
 }
 
-func (a *asker) askFrontend(ctx context.Context, question *run.Question) (string, error) {
+func (a *asker) askFrontend(ctx context.Context, question *run.Question, box *inbox) (string, error) {
 	a.recorder.emit(run.Event{Kind: run.Asked, Path: question.Path, Question: question})
-	text, err := a.frontend.Ask(ctx, a.secrets.redact().Question(question))
+	text, err := box.ask(ctx)
 	switch {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !box.isFilled():
 	case errors.Is(err, ports.ErrNoAnswer):
 		return "", &parked{question}
 	case errors.Is(err, context.Canceled):

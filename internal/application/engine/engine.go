@@ -28,6 +28,9 @@ type Engine struct {
 	Installations ports.Installations
 	// ReportsNoCost, if set, names the agents that are known never to report a cost. Any other shows it with its first turn.
 	ReportsNoCost func(run.AgentSpec) bool
+	// Answers and Detacher may be nil. Then no answer comes from another process, and no run can be detached or followed.
+	Answers  ports.Answers
+	Detacher ports.Detacher
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.
 	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
@@ -44,11 +47,15 @@ type Engine struct {
 	secretsOfRuns sync.Map
 }
 
-// Options apply to one execution of a run.
+// Options apply to one execution of a run. They reach a detached one as JSON, so a field that cannot is tagged.
 type Options struct {
-	Frontend ports.Frontend
+	Frontend ports.Frontend `json:"-"`
 	// Forms is nil if the front end cannot show a form.
-	Forms ports.Forms
+	Forms ports.Forms `json:"-"`
+	// Detach gives the execution to a process of its own. The call returns once it has begun, with the status Running.
+	Detach bool
+	// detached is the front end in that process, and else nil.
+	detached *notifier
 	// Yes answers every approve key.
 	Yes bool
 	// Permissions overrides the policy of every agent state.
@@ -64,9 +71,9 @@ type Options struct {
 	// SameSecrets is set if the user has confirmed that the secrets in a resumed run's earlier output have not changed.
 	SameSecrets bool
 	// ThreadSecrets were given by earlier commands of an editor's thread, and are masked too.
-	ThreadSecrets secret.Set
+	ThreadSecrets secret.Set `json:"-"`
 	// Tap gets all of each command's output, masked, as it comes. It may be called from several goroutines.
-	Tap func(path run.Path, stderr bool, data []byte)
+	Tap func(path run.Path, stderr bool, data []byte) `json:"-"`
 	// Editor is what an editor gives to agent steps.
 	Editor EditorContext
 	// ThreadTrust is the digest of a project's agent command that an editor's thread has stored as allowed.
@@ -96,6 +103,9 @@ type Report struct {
 
 // Run runs a workflow until it ends, parks or ctx ends. An error means that no run was started, or that awf itself failed.
 func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
+	if request.Detach {
+		return e.detachRun(request)
+	}
 	exec, err := e.prepare(request)
 	if err == nil {
 		err = exec.checkStart()

@@ -36,13 +36,16 @@ type ResumeRequest struct {
 	// strict refuses a wrong Answer, which would otherwise be asked for again, and keeps the options under which the run parked.
 	strict bool
 	// Opened, if set, gets the index in the journal of the new execution's first event, before that event is shown.
-	Opened func(first int)
+	Opened func(first int) `json:"-"`
 	Options
 }
 
 // Resume continues an interrupted, cancelled, failed or parked run. An error means that the run was left as it was,
 // or that awf itself failed.
 func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, error) {
+	if request.Detach {
+		return e.detachResume(request)
+	}
 	if request.KeepLater && !request.Reload {
 		return nil, domain.Errorf(domain.BadUsage, "--keep-later goes with --reload")
 	}

@@ -99,6 +99,9 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if summary.Status == run.Running && t.mode == run.BackgroundMode {
+		return t.rejoinCommand(summary.ID, message)
+	}
 	request.ID = summary.ID
 	return t.resume(request, message)
 }

@@ -107,6 +107,7 @@ func (t *turn) options(message slash.Message) engine.Options {
 		AskInputs:     true,
 		ThreadSecrets: t.session.secrets,
 		Stepping:      t.mode == run.StepMode,
+		Detach:        t.mode == run.BackgroundMode,
 		Editor:        engine.EditorContext{Blocks: message.Context},
 	}
 	if current, _ := t.session.currentView(); current != nil {
@@ -128,7 +129,7 @@ func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*en
 		return nil, err
 	}
 	t.release()
-	return t.remember(t.manager.engine.Run(t.ctx, request))
+	return t.remember(t.watchDetached(t.manager.engine.Run(t.ctx, request)))
 }
 
 // answer gives a message to the parked run.
@@ -163,7 +164,7 @@ func (t *turn) resume(request engine.ResumeRequest, message slash.Message) (*eng
 		defer t.session.outputMu.Unlock()
 		t.mark = &run.Mark{ID: request.ID, From: first}
 	}
-	return t.remember(t.manager.engine.Resume(t.ctx, request))
+	return t.remember(t.watchDetached(t.manager.engine.Resume(t.ctx, request)))
 }
 
 // remember makes a run the session's last, and waits for its answer if it has parked.

@@ -40,6 +40,7 @@ func (s *session) load(request OpenRequest, replay bool) (State, error) {
 	}
 	if live == nil {
 		s.recall(entries)
+		live = s.followAfterLoad(entries)
 	}
 	if replay {
 		request.Editor.SetTitle(s.info.ID, s.info.Title)

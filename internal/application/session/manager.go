@@ -133,8 +133,8 @@ func (m *Manager) HandleSessionClose(request CloseRequest) error {
 
 // HandleSetMode sets how the session's later prompts run.
 func (m *Manager) HandleSetMode(editor ports.Editor, id string, mode run.Mode) error {
-	if !slices.Contains([]run.Mode{run.AutoMode, run.StepMode, run.DryRunMode}, mode) {
-		return domain.Errorf(domain.BadUsage, "unknown mode %q; the modes are auto, step and dry-run", mode)
+	if !slices.Contains([]run.Mode{run.AutoMode, run.StepMode, run.DryRunMode, run.BackgroundMode}, mode) {
+		return domain.Errorf(domain.BadUsage, "unknown mode %q; the modes are auto, step, dry-run and background", mode)
 	}
 	found, err := m.attached(editor, id)
 	if err != nil {

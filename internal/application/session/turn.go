@@ -25,6 +25,8 @@ type turn struct {
 	mode     run.Mode
 	// releasesParked is set by the user's cancel, which also ends a parked run. The session's mu guards it.
 	releasesParked bool
+	// unprompted is set for the turn that follows a detached run after a load. It gives way to the next prompt.
+	unprompted bool
 
 	// mark points to the execution that the turn shows, and shown counts its events so far. The session's outputMu guards both.
 	mark  *run.Mark
@@ -63,6 +65,9 @@ func (s *session) prompt(request PromptRequest) (result TurnResult, err error) {
 		// A bridge that has loaded the session since, and found no turn, sends the prompt again.
 		s.mu.Unlock()
 		return TurnResult{}, domain.Errorf(domain.NotFound, "the session has moved to another connection")
+	}
+	if s.turn.running() && s.turn.unprompted {
+		s.turn.cancel()
 	}
 	if s.turn.running() && s.turn.ctx.Err() == nil {
 		s.mu.Unlock()

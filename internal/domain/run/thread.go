@@ -13,6 +13,8 @@ const (
 	AutoMode   Mode = "auto"
 	StepMode   Mode = "step"
 	DryRunMode Mode = "dry-run"
+	// BackgroundMode detaches each run, so that it outlives the editor.
+	BackgroundMode Mode = "background"
 )
 
 // ThreadInfo describes a stored editor session.
@@ -45,6 +47,8 @@ type Mark struct {
 	// From is the index of the execution's first event.
 	From int  `json:"from,omitempty"`
 	Chat bool `json:"chat,omitempty"`
+	// Detached is set if the thread follows an execution of another process, and those after it.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Block is one part of an editor's prompt: Text, a Mention, or other context in Raw alone.

@@ -21,6 +21,8 @@ type Config struct {
 	Exists        bool
 	Inputs        domain.Values
 	NotifyBackend string
+	// NotifyWebhook is where the webhook backend sends the notifications of detached runs.
+	NotifyWebhook string
 	DefaultAgent  string
 	Agents        map[string]AgentDefinition
 	// Budget holds the lowest limits of all config files, and UserBudget those of the user's own.

@@ -17,6 +17,7 @@ func modeState(current run.Mode) *sdk.SessionModeState {
 		{Id: sdk.SessionModeId(run.AutoMode), Name: "Auto", Description: new("Run workflows to their end")},
 		{Id: sdk.SessionModeId(run.StepMode), Name: "Step", Description: new("Ask before each state")},
 		{Id: sdk.SessionModeId(run.DryRunMode), Name: "Dry run", Description: new("Show the commands and run nothing")},
+		{Id: sdk.SessionModeId(run.BackgroundMode), Name: "Background", Description: new("Keep running when this thread is closed")},
 	}}
 }
 
@@ -49,7 +50,7 @@ func (a *Agent) SetSessionMode(_ context.Context, params sdk.SetSessionModeReque
 func (a *Agent) SetSessionConfigOption(_ context.Context, params sdk.SetSessionConfigOptionRequest) (sdk.SetSessionConfigOptionResponse, error) {
 	return handle(a, func() (sdk.SetSessionConfigOptionResponse, error) {
 		if params.ValueId == nil || params.ValueId.ConfigId != modeOption {
-			err := domain.Errorf(domain.BadUsage, "the only config option is %s: auto, step or dry-run", modeOption)
+			err := domain.Errorf(domain.BadUsage, "the only config option is %s: auto, step, dry-run or background", modeOption)
 			return sdk.SetSessionConfigOptionResponse{}, err
 		}
 		id, mode := string(params.ValueId.SessionId), run.Mode(params.ValueId.Value)

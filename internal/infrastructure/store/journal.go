@@ -17,6 +17,8 @@ const (
 	logsEnding   = ".logs"
 	cancelEnding = ".cancel"
 	pollInterval = 10 * time.Millisecond
+	// quietPollInterval takes its place for following a run that has written nothing for a while.
+	quietPollInterval = 100 * time.Millisecond
 )
 
 // journal implements ports.Journal.
@@ -64,6 +66,7 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, er
 		}
 		defer file.Close()
 		var from position
+		pause := pollInterval
 		for {
 			live := hasWriter(file) // Asked before reading, so that the last read has all that the writer wrote.
 			events, end, err := j.readEvents(id, file, from, secret.Shown)
@@ -76,7 +79,11 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, er
 					return
 				}
 			}
-			if !live || !waitToPoll(ctx) {
+			pause = min(pause+time.Millisecond, quietPollInterval)
+			if len(events) > 0 {
+				pause = pollInterval
+			}
+			if !live || !waitToPoll(ctx, pause) {
 				return
 			}
 			from = end
@@ -84,12 +91,12 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, er
 	}
 }
 
-// waitToPoll sleeps for pollInterval, and reports false if ctx ends first.
-func waitToPoll(ctx context.Context) bool {
+// waitToPoll sleeps for pause, and reports false if ctx ends first.
+func waitToPoll(ctx context.Context, pause time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false
-	case <-time.After(pollInterval):
+	case <-time.After(pause):
 		return true
 	}
 }
@@ -153,7 +160,7 @@ func (j *journal) RequestCancel(ctx context.Context, id string) error {
 		if err := os.WriteFile(request, nil, fileMode); err != nil {
 			return systemFault("cancel the run", err)
 		}
-		if !waitToPoll(ctx) {
+		if !waitToPoll(ctx, pollInterval) {
 			return ctx.Err()
 		}
 	}

@@ -97,7 +97,7 @@ func (p *pruner) remove(s shardedDir, id string, size int64) (bool, error) {
 	size += treeSize(logs)
 	if !p.dryRun {
 		// The run's own file goes last, so that the next prune finishes an interrupted one.
-		for _, path := range []string{logs, s.path(id, cancelEnding), file.Name()} {
+		for _, path := range []string{logs, s.path(id, cancelEnding), s.path(id, socketEnding), file.Name()} {
 			if err := os.RemoveAll(path); err != nil {
 				return false, err
 			}

@@ -38,6 +38,7 @@ func configKeys(projectRoot string) keys[workflow.Config] {
 		configBudget(projectRoot),
 		group("notify", keys[workflow.Config]{
 			field("default_backend", plainString(), func(c *workflow.Config) *string { return &c.NotifyBackend }, ""),
+			field("webhook_url", plainString(), func(c *workflow.Config) *string { return &c.NotifyWebhook }, ""),
 		}, ""),
 		noEffect[workflow.Config]("telemetry", "awf exports no traces"),
 		documented[workflow.Config]("version", raw(), ""),

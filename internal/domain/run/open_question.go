@@ -1,0 +1,65 @@
+package run
+
+import "time"
+
+// LiveAnswer is an answer on its way to the process that holds a run.
+type LiveAnswer struct {
+	// Question is the question as its answerer saw it. The answer counts for no other.
+	Question *Question `json:"question"`
+	// Text is what the user typed, or a CommentAnswer. It need not be valid UTF-8.
+	Text []byte `json:"text"`
+}
+
+// IsSame reports whether two questions stand at the same place and ask the same. Either may be nil, which matches nothing.
+func (q *Question) IsSame(other *Question) bool {
+	return q != nil && other != nil &&
+		q.Path == other.Path && q.Digest == other.Digest && q.Title == other.Title && q.Detail == other.Detail
+}
+
+// OpenQuestion is the question that a run has put last and that is still unanswered. Apply folds a run's events into it.
+type OpenQuestion struct {
+	// Question is nil if there is none.
+	Question *Question
+	// Asked is when the run first put the question.
+	Asked time.Time
+
+	// firstAsked holds that time for each question without an answer, as a resume puts those again.
+	firstAsked map[Path]time.Time
+}
+
+// Apply adds the run's next event.
+func (o *OpenQuestion) Apply(e Event) {
+	switch e.Kind {
+	case Asked:
+		o.open(e.Question, e.Time)
+	case RunFinished:
+		o.open(e.Outcome.Question, e.Time)
+	case RunResumed:
+		o.Question = nil
+	case Answered:
+		delete(o.firstAsked, e.Path)
+		if o.Question != nil && o.Question.Path == e.Path {
+			o.Question = nil
+		}
+	case StepFinished:
+		// A step that parks leaves its question open. Any other end, as in a race that is lost, withdraws it.
+		if o.Question != nil && e.Result.Status != Parked && e.Path.Holds(o.Question.Path) {
+			o.Question = nil
+		}
+	}
+}
+
+func (o *OpenQuestion) open(question *Question, now time.Time) {
+	o.Question = question
+	if question == nil {
+		return
+	}
+	if o.firstAsked == nil {
+		o.firstAsked = map[Path]time.Time{}
+	}
+	// An agent asks anew in each execution, so a permission at the same path may be about something else.
+	if _, known := o.firstAsked[question.Path]; !known || question.Kind == PermissionQuestion {
+		o.firstAsked[question.Path] = now
+	}
+	o.Asked = o.firstAsked[question.Path]
+}
