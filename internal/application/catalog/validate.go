@@ -141,7 +141,9 @@ func providersOf(wf *workflow.Workflow) (providers []string) {
 	}
 	for _, state := range wf.States {
 		if agent, ok := state.Action.(*workflow.Agent); ok {
-			providers = append(providers, agent.Provider.Source)
+			for _, provider := range agent.Providers() {
+				providers = append(providers, provider.Source)
+			}
 		}
 	}
 	return providers

@@ -26,11 +26,12 @@ type agentAttempt struct {
 	policy  workflow.Policy
 	request run.AgentRequest
 	result  run.Result
+	choice  agentChoice
 	// requests counts the agent's permission requests.
 	requests int
 	// lastReply is the latest reply in the session, also from the state that it continues.
 	lastReply string
-	// transcript holds the recorded turns, and checks counts the runs of the check.
+	// transcript holds the turns so far, and checks counts the runs of the check.
 	transcript []run.Exchange
 	checks     int
 }
@@ -79,7 +80,7 @@ func (a *agentAttempt) continueSession() error {
 		return fmt.Errorf("%s: continue_from names %q, which has not run", from.Pos, from.Source)
 	case earlier.Session == nil:
 		return fmt.Errorf("%s: %q recorded no session to continue; give it the key conversation: {}", from.Pos, from.Source)
-	case earlier.Session.Provider != a.request.Provider:
+	case !a.keepToAgent(earlier.Session.Provider):
 		return fmt.Errorf("%s: the session of %q belongs to %s, and %s cannot continue it",
 			from.Pos, from.Source, earlier.Session.Provider, a.request.Provider)
 	}
@@ -122,11 +123,12 @@ func (a *agentAttempt) turn(ctx context.Context, message string) error {
 	}
 	turn, err := a.prompt(ctx, message)
 	a.addTurn(turn)
+	a.transcript = append(a.transcript, run.Exchange{Prompt: message, Reply: a.lastReply})
 	return err
 }
 
-// prompt sends one message. What it returns beside an error is as much as the turn gave.
-func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result, error) {
+// promptCurrent sends one message to the request's agent. What it returns beside an error is as much as the turn gave.
+func (a *agentAttempt) promptCurrent(ctx context.Context, message string) (*run.Result, error) {
 	if ctx.Err() != nil {
 		return &run.Result{}, context.Cause(ctx)
 	}
@@ -136,17 +138,18 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 	a.request.Policy = a.policy
 	a.request.LastReply = a.lastReply
 	listener := &agentListener{attempt: a, recorder: a.exec.recorder, secrets: a.exec.secrets}
-	reply, err := a.exec.promptWithinBudget(ctx, a.path, a.visit.state.Name, a.request, listener)
+	reply, err := a.promptUntilIdle(ctx, listener)
+	a.choice.sessionLost = reply.SessionLost
 	if reply.SessionLost && a.canRetell() {
 		a.exec.recorder.warn(a.path, "%v. A new session gets what was said so far", err)
-		return a.prompt(ctx, a.retell(message))
+		return a.promptCurrent(ctx, a.retell(message))
 	}
 	if reply.SessionLost && a.exec.openingMessage != nil {
 		a.exec.recorder.warn(a.path, "%v. This message starts a new conversation, without what was said so far", err)
 		a.result.Session = nil
 		a.result.Exchanges = nil
 		a.lastReply = ""
-		return a.prompt(ctx, a.exec.openingMessage())
+		return a.promptCurrent(ctx, a.exec.openingMessage())
 	}
 	a.request.Context = nil
 	if err != nil && a.agent.Conversation && domain.KindOf(err) == domain.Waiting {

@@ -81,12 +81,8 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 	case *workflow.Agent:
 		addCommand(paths, f.pattern(action.Check), f.pathFrom(source.Dir, f.pattern(action.Dir)))
 		f.addFile(paths, beside, action.PromptFile) // It is a template, which can read any file.
-		if definition := definitionOf(f.exec.config, f.pattern(action.Provider)); definition != nil && len(definition.Command) > 0 {
-			words := make([]string, len(definition.Command))
-			for i, word := range definition.Command {
-				words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-			}
-			addCommand(paths, strings.Join(words, " "), definition.Dir)
+		for _, provider := range action.Providers() {
+			addAgentCommand(paths, definitionOf(f.exec.config, f.pattern(provider)))
 		}
 	case *workflow.Call:
 		// A file of this name would be called, also if it is only written now.
@@ -133,4 +129,16 @@ func (f *frame) pathFrom(dir, file string) string {
 		return file
 	}
 	return filepath.Join(dir, file)
+}
+
+// addAgentCommand adds the command with which a config file starts an agent. definition is nil for a built-in one.
+func addAgentCommand(paths *run.PathRules, definition *workflow.AgentDefinition) {
+	if definition == nil || len(definition.Command) == 0 {
+		return
+	}
+	words := make([]string, len(definition.Command))
+	for i, word := range definition.Command {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	addCommand(paths, strings.Join(words, " "), definition.Dir)
 }

@@ -10,9 +10,9 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// agentSpec interpolates all of an agent state that decides which process serves it.
-func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error) {
-	spec.Provider, err = f.text(agent.Provider)
+// agentSpec interpolates all of an agent state that decides which process serves it, for one agent of its list.
+func (f *frame) agentSpec(agent *workflow.Agent, provider domain.Text) (spec run.AgentSpec, err error) {
+	spec.Provider, err = f.text(provider)
 	if err != nil {
 		return spec, err
 	}
@@ -27,6 +27,7 @@ func (f *frame) agentSpec(agent *workflow.Agent) (spec run.AgentSpec, err error)
 	if err != nil {
 		return spec, err
 	}
+	chooseModel(spec, provider == agent.Provider)
 	spec.SystemPrompt, err = f.systemPrompt(agent)
 	if err != nil {
 		return spec, err

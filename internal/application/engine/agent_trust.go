@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"awf/internal/application/session/slash"
@@ -89,14 +90,43 @@ func (v *visit) askForTrust(ctx context.Context) (*run.Result, error) {
 	if !isAgent || v.hasFinalResult() || ctx.Err() != nil {
 		return nil, nil
 	}
-	name, err := v.frame.text(agent.Provider)
+	for i, provider := range agent.Providers() {
+		if refused, err := v.askToTrustAgent(ctx, provider, v.path.Part(trustPartOf(i))); refused != nil || err != nil {
+			return refused, err
+		}
+	}
+	return nil, nil
+}
+
+// trustPartOf returns the part under which the question about an agent is recorded, by its index in the state's list.
+func trustPartOf(index int) string {
+	if index == 0 {
+		return trustPart
+	}
+	return trustPart + "." + strconv.Itoa(index+1)
+}
+
+// wasDistrusted reports whether an earlier execution got a no to the question about one of the state's agents.
+func (v *visit) wasDistrusted() bool {
+	agent, isAgent := v.state.Action.(*workflow.Agent)
+	for i := 0; isAgent && i < len(agent.Providers()); i++ {
+		if v.wasRejected(trustPartOf(i)) {
+			return true
+		}
+	}
+	return false
+}
+
+// askToTrustAgent asks about one agent of a state's list. A fallback is asked about now, as nobody may be there when it is needed.
+func (v *visit) askToTrustAgent(ctx context.Context, provider domain.Text, path run.Path) (*run.Result, error) {
+	name, err := v.frame.text(provider)
 	name = strings.TrimSpace(name)
 	definition := definitionOf(v.exec.config, name)
 	if err != nil || !v.frame.needsTrust(definition) {
 		return nil, nil //nolint:nilerr // The attempt reports a provider that cannot be interpolated.
 	}
 	question := v.exec.engine.TrustQuestion(name, definition)
-	question.Path = v.path.Part(trustPart)
+	question.Path = path
 	question.State = v.state.Name
 	remember := func(option string) error {
 		if option != approveOption {

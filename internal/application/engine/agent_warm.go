@@ -27,7 +27,7 @@ func (f *frame) warmAgents(ctx context.Context) {
 		if gated[name] {
 			continue
 		}
-		if spec, err := f.agentSpec(agent); err == nil && !f.needsTrust(spec.Definition) {
+		if spec, err := f.agentSpec(agent, agent.Provider); err == nil && !f.needsTrust(spec.Definition) {
 			f.exec.engine.Agents.Warm(spec)
 		}
 	}

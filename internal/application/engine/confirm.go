@@ -17,7 +17,7 @@ import (
 func (v *visit) confirm(ctx context.Context) (*run.Result, error) {
 	overLimit := v.checkVisits()
 	if first := v.exec.history.Result(v.path); first != nil {
-		if v.wasRejected(approvePart) || v.wasRejected(trustPart) || first.Status == run.Skipped || replay.IsVisitLimit(v.path, first) {
+		if v.wasRejected(approvePart) || v.wasDistrusted() || first.Status == run.Skipped || replay.IsVisitLimit(v.path, first) {
 			return first, nil
 		}
 	} else if overLimit != nil {

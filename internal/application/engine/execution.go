@@ -50,6 +50,7 @@ type execution struct {
 	openingMessage func() string
 	// agentFailures counts the agent states that have failed in a row.
 	agentFailures atomic.Int32
+	limits        sharedLimits
 
 	calleesMu sync.Mutex
 	// callees holds the called workflows, by where their sources are recorded.

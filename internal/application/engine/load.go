@@ -51,8 +51,10 @@ func (e *Engine) parse(project ports.Project, config workflow.Config, source wor
 		case *workflow.Operation:
 			e.checkOperation(action, &problems)
 		case *workflow.Agent:
-			if err := e.checkAgent(action, config); err != nil && domain.KindOf(err) == domain.InvalidWorkflow {
-				problems.Errorf(action.Provider.Pos, "%v", err)
+			for _, provider := range action.Providers() {
+				if err := e.checkAgent(action, provider, config); err != nil && domain.KindOf(err) == domain.InvalidWorkflow {
+					problems.Errorf(provider.Pos, "%v", err)
+				}
 			}
 		}
 	}
@@ -82,12 +84,12 @@ func (e *Engine) checkOperation(operation *workflow.Operation, problems *domain.
 		name.Source, strings.Join(known, ", "))
 }
 
-// checkAgent checks a state's provider and options, as far as they are written without placeholders.
-func (e *Engine) checkAgent(agent *workflow.Agent, config workflow.Config) error {
-	if !agent.Provider.IsSet() || domain.IsTemplate(agent.Provider.Source) {
+// checkAgent checks one of a state's providers and its options, as far as they are written without placeholders.
+func (e *Engine) checkAgent(agent *workflow.Agent, provider domain.Text, config workflow.Config) error {
+	if !provider.IsSet() || domain.IsTemplate(provider.Source) {
 		return nil
 	}
-	spec := run.AgentSpec{Provider: agent.Provider.Source, Definition: definitionOf(config, agent.Provider.Source), Options: domain.Values{}}
+	spec := run.AgentSpec{Provider: provider.Source, Definition: definitionOf(config, provider.Source), Options: domain.Values{}}
 	for key, value := range agent.Options {
 		literal := true
 		value = domain.MapLeaves(value, func(leaf domain.Value) domain.Value {
@@ -101,6 +103,7 @@ func (e *Engine) checkAgent(agent *workflow.Agent, config workflow.Config) error
 			spec.Options[key] = value
 		}
 	}
+	chooseModel(spec, provider == agent.Provider)
 	return e.Agents.Check(spec)
 }
 

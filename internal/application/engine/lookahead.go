@@ -31,7 +31,9 @@ func (l *lookahead) check(f *frame, states []*workflow.State, prefix string) {
 		switch action := state.Action.(type) {
 		case *workflow.Agent:
 			if f.mocked(state.Name) == nil {
-				f.checkProvider(action, &found)
+				for _, provider := range action.Providers() {
+					f.checkProvider(provider, &found)
+				}
 			}
 			if l.needsAgents && !action.Provider.IsSet() && f.mocked(state.Name) == nil && len(found)+len(l.problems) == 0 {
 				f.reportNoAgent(state, &found)
@@ -58,14 +60,14 @@ func (f *frame) reportNoAgent(state *workflow.State, problems *domain.Diagnostic
 }
 
 // checkProvider reports a provider that does not exist, unless only the run can know its name.
-func (f *frame) checkProvider(agent *workflow.Agent, problems *domain.Diagnostics) {
-	name := strings.TrimSpace(f.exec.engine.Evaluator.Preview(agent.Provider, &f.scope))
-	if name == "" || domain.IsTemplate(name) || agent.Provider.Source == "custom" { // The loader reports custom.
+func (f *frame) checkProvider(provider domain.Text, problems *domain.Diagnostics) {
+	name := strings.TrimSpace(f.exec.engine.Evaluator.Preview(provider, &f.scope))
+	if name == "" || domain.IsTemplate(name) || provider.Source == "custom" { // The loader reports custom.
 		return
 	}
 	err := f.exec.engine.Agents.Check(run.AgentSpec{Provider: name, Definition: definitionOf(f.exec.config, name), Options: domain.Values{}})
 	if err != nil && domain.KindOf(err) == domain.NotFound {
-		problems.Errorf(agent.Provider.Pos, "%v", err)
+		problems.Errorf(provider.Pos, "%v", err)
 	}
 }
 

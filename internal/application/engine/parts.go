@@ -8,6 +8,7 @@ import (
 const (
 	approvePart    = "approve"
 	breakpointPart = "breakpoint"
+	agentPart      = "agent"
 	trustPart      = "trust"
 	askPart        = "ask"
 	checkPart      = "check"

@@ -71,6 +71,7 @@ func (v *visit) countAgentFailures(result *run.Result, attempt int) {
 	case v.state.Type != workflow.AgentType || result.Fatal || v.retries(result, attempt):
 	case result.Succeeded():
 		v.exec.agentFailures.Store(0)
+	case result.Error.Kind == domain.RateLimited: // A limit says nothing about the agent's work.
 	case v.frame.mayFail && result.Error.Kind != domain.NotInstalled && result.Error.Kind != domain.NotSignedIn:
 	case v.exec.agentFailures.Add(1) >= maxAgentFailures:
 		result.Fatal = true

@@ -19,13 +19,11 @@ type EditorContext struct {
 }
 
 func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
-	spec, err := v.frame.agentSpec(agent)
+	specs, err := v.frame.agentSpecs(agent)
 	if err != nil {
 		return job{}, err
 	}
-	if err := v.exec.engine.Agents.Check(spec); err != nil {
-		return job{}, domain.Errorf(domain.KindOf(err), "%s: %v", agent.Provider.Pos, err)
-	}
+	spec := specs[0]
 	prompt, err := v.agentPrompt(agent)
 	if err != nil {
 		return job{}, err
@@ -35,9 +33,9 @@ func (v *visit) prepareAgent(agent *workflow.Agent) (job, error) {
 		return job{}, err
 	}
 	policy := cmp.Or(v.exec.options.Permissions, agent.Permissions, impliedPolicy(spec.Options))
-	work := job{detail: spec.Provider, review: spec.Provider + ": " + prompt + gates.describe(), dir: spec.Dir}
+	work := job{detail: spec.Provider, review: providerNames(specs) + ": " + prompt + gates.describe(), dir: spec.Dir}
 	work.do = func(ctx context.Context, path run.Path) (*run.Result, error) {
-		a := &agentAttempt{exec: v.exec, visit: v, agent: agent, path: path, policy: policy}
+		a := &agentAttempt{exec: v.exec, visit: v, agent: agent, path: path, policy: policy, choice: newAgentChoice(specs)}
 		a.request = run.AgentRequest{AgentSpec: spec, Context: v.exec.editorBlocks, MCPServers: v.exec.options.Editor.MCPServers}
 		if policy == workflow.AllowReads || policy == workflow.AllowEdits || spec.Options["allowed_tools"] != nil {
 			a.request.Paths = v.workflowPaths(agent)

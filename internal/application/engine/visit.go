@@ -26,6 +26,8 @@ type visit struct {
 	file *run.FileVersion
 	// expiry is the cause with which the visit's context ends when its time is up. It is nil without a timeout.
 	expiry *domain.Error
+	// deadline is about when that is, for a wait that would be in vain.
+	deadline time.Time
 }
 
 // visit runs a state that is not a terminal, and records its result in the scope.
@@ -87,6 +89,7 @@ func (v *visit) limit(ctx context.Context, timeout time.Duration) (context.Conte
 		return ctx, func() {}
 	}
 	v.expiry = domain.Errorf(domain.TimedOut, "timed out after %s", timeout)
+	v.deadline = v.exec.engine.Clock.Now().Add(timeout)
 	return v.exec.engine.Shell.WithTimeout(ctx, timeout, v.expiry)
 }
 
@@ -95,7 +98,7 @@ func (v *visit) attempts(ctx context.Context) (*run.Result, error) {
 	for attempt := 1; ; attempt++ {
 		v.exit = nil
 		prepare := func() job {
-			work := v.job()
+			work := v.withAttemptTimeout(v.job())
 			work.assess = func(result *run.Result) { v.countAgentFailures(result, attempt) }
 			return work
 		}
@@ -117,7 +120,7 @@ func (v *visit) retries(result *run.Result, attempt int) bool {
 		return false
 	}
 	switch result.Error.Kind {
-	case domain.Denied, domain.NotInstalled, domain.NotSignedIn:
+	case domain.Denied, domain.NotInstalled, domain.NotSignedIn, domain.RateLimited:
 		return false
 	case domain.TimedOut:
 		return result.ExitCode != exitInterrupted

@@ -177,6 +177,8 @@ type Decision struct {
 	Source *workflow.Source `json:"source,omitempty"`
 	// Iterations holds the number of the iteration that serves each item of a loop that has read its items again.
 	Iterations []int `json:"iterations,omitempty"`
+	// Agent is where an agent step stands among its agents and their limits.
+	Agent *AgentChoice `json:"agent,omitempty"`
 	// Turn is one finished turn of a conversation.
 	Turn  *Result       `json:"turn,omitempty"`
 	Error *domain.Error `json:"error,omitempty"`

@@ -25,8 +25,10 @@ func (e *LimitError) Unwrap() error {
 // AgentChoice is where an agent step stands among its agents, so that a resume goes on with the same agent and the same wait.
 type AgentChoice struct {
 	Provider string `json:"provider" secret:"keep"`
-	// Agents holds those of the step's agents that are limited, or whose turn was cut short.
-	Agents []AgentStanding `json:"agents,omitempty"`
+	// Turn counts the turns that had finished. HalfDone is set if an agent may have begun the next.
+	Turn     int             `json:"turn,omitempty"`
+	HalfDone bool            `json:"half_done,omitempty"`
+	Agents   []AgentStanding `json:"agents,omitempty"`
 	// Waited is how long the step will have waited for limits at the time Until.
 	Waited time.Duration `json:"waited,omitempty"`
 	Until  time.Time     `json:"until,omitzero"`

@@ -13,14 +13,6 @@ type Wait struct {
 	// For completes "waits for": "claude's limit to reset", or "attempt 2 of 3".
 	For   string    `json:"for"`
 	Until time.Time `json:"until"`
-	// Limited holds the agents whose limits the step waits out. It is empty for the delay before a retry.
-	Limited []LimitedAgent `json:"limited,omitempty"`
-}
-
-// LimitedAgent is an agent that must not be asked before a time.
-type LimitedAgent struct {
-	Provider string    `json:"provider" secret:"keep"`
-	Until    time.Time `json:"until"`
 }
 
 // Describe returns "waits for ... until 03:00:00", in the time zone of now. It names the day if that is not the day of now.

@@ -40,7 +40,7 @@ func (s *Step) templates() Templates {
 func (a *Agent) templates() Templates {
 	return Templates{
 		Prompt: a.Prompt, PromptFile: a.PromptFile, Check: a.Check,
-		Texts: []domain.Text{a.Provider, a.SystemPrompt, a.Role, a.Dir, a.Review}, Values: a.Options,
+		Texts: append(a.Providers(), a.SystemPrompt, a.Role, a.Dir, a.Review), Values: a.Options,
 	}
 }
 

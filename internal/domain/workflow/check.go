@@ -30,6 +30,7 @@ func (w *Workflow) Check() domain.Diagnostics {
 	}
 	namesHold := len(c.problems) == 0
 	for _, name := range w.Order {
+		c.checkRetryTime(w.States[name])
 		if state := w.States[name]; c.height(state, 0) > maxStateNesting {
 			c.problems.Errorf(state.Pos, "the states inside %q nest deeper than the limit of %d", name, maxStateNesting)
 			return c.problems

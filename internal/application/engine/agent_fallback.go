@@ -1,0 +1,297 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
+)
+
+// halfDoneNote follows the message of a turn that was cut short before. It comes last, as a message may start with a command.
+const halfDoneNote = "\n\nNote: an earlier try at this was cut short, so the work may be half done. " +
+	"Check what is already there, and do not repeat what is finished."
+
+// agentChoice is where an attempt stands among the agents of its state.
+type agentChoice struct {
+	candidates []*candidate
+	// current is the agent that took the latest turn, or is to take the first.
+	current *candidate
+	// waited is how long the attempt has waited for limits, over all its executions.
+	waited time.Duration
+	// onWork is called whenever the current agent shows that its model answers.
+	onWork func()
+	// restored is set once the record of an earlier execution has been read.
+	restored bool
+	// sessionLost is set if the latest prompt found its session gone.
+	sessionLost bool
+}
+
+// candidate is one agent of a state's list.
+type candidate struct {
+	spec run.AgentSpec
+	// unavailable is set once the agent has turned out not to be installed or not to be signed in.
+	unavailable error
+	// session is its session for the turn that is under way, or nil.
+	session *run.AgentSession
+}
+
+func newAgentChoice(specs []run.AgentSpec) agentChoice {
+	var choice agentChoice
+	for _, spec := range specs {
+		choice.candidates = append(choice.candidates, &candidate{spec: spec})
+	}
+	choice.current = choice.candidates[0]
+	return choice
+}
+
+// find returns the candidate with this provider, or nil.
+func (c *agentChoice) find(provider string) *candidate {
+	for _, agent := range c.candidates {
+		if agent.spec.Provider == provider {
+			return agent
+		}
+	}
+	return nil
+}
+
+// agentSpecs interpolates and checks each agent of a state's list.
+func (f *frame) agentSpecs(agent *workflow.Agent) (specs []run.AgentSpec, err error) {
+	for _, provider := range agent.Providers() {
+		spec, err := f.agentSpec(agent, provider)
+		if err != nil {
+			return nil, err
+		}
+		if err := f.exec.engine.Agents.Check(spec); err != nil {
+			return nil, domain.Errorf(domain.KindOf(err), "%s: %v", provider.Pos, err)
+		}
+		if !slices.ContainsFunc(specs, func(earlier run.AgentSpec) bool { return earlier.Provider == spec.Provider }) {
+			specs = append(specs, spec)
+		}
+	}
+	return specs, nil
+}
+
+// chooseModel leaves in a spec the model that is meant for its agent. A map names a model for each agent.
+// A single name is for the first agent of the list, as no other vendor would know it.
+func chooseModel(spec run.AgentSpec, isFirst bool) {
+	if byAgent, isMap := spec.Options["model"].(map[string]domain.Value); isMap {
+		spec.Options["model"] = byAgent[spec.Provider]
+	} else if !isFirst {
+		delete(spec.Options, "model")
+	}
+	if spec.Options["model"] == nil {
+		delete(spec.Options, "model")
+	}
+}
+
+func providerNames(specs []run.AgentSpec) string {
+	var names []string
+	for _, spec := range specs {
+		names = append(names, spec.Provider)
+	}
+	return strings.Join(names, ", ")
+}
+
+// keepToAgent makes one agent of the list the only one, because no other could continue its session.
+// It reports false if the list lacks that agent.
+func (a *agentAttempt) keepToAgent(provider string) bool {
+	only := a.choice.find(provider)
+	if only != nil {
+		a.choice.candidates = []*candidate{only}
+		a.choice.current = only
+	}
+	return only != nil
+}
+
+// pendingTurn is one message on its way to an agent that can take it.
+type pendingTurn struct {
+	*agentAttempt
+	message string
+	// before is the attempt as the turn began. owner is the agent whose session holds what was said until then, or nil.
+	before agentAttempt
+	owner  *candidate
+	// halfDone is set once an agent may have begun the work.
+	halfDone bool
+	// backOffs counts the waits for limits without a reset time since an agent last worked.
+	backOffs int
+}
+
+// prompt gets one message answered: by the current agent, by another of the list, or after a wait for a limit.
+// What it returns beside an error is as much as the turn gave.
+func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result, error) {
+	t := &pendingTurn{agentAttempt: a, message: message, before: *a}
+	if session := a.result.Session; session != nil {
+		t.owner = a.choice.find(session.Provider)
+	}
+	if t.owner != nil {
+		t.owner.session = a.result.Session
+		a.choice.current = t.owner
+	}
+	t.restoreChoice()
+	defer t.releaseOtherSessions()
+	for ctx.Err() == nil {
+		now := a.exec.engine.Clock.Now()
+		limits := t.activeLimits(now)
+		next := t.pick(limits)
+		if next == nil {
+			if err := t.awaitReset(ctx, limits, now); err != nil {
+				return &run.Result{}, err
+			}
+			continue
+		}
+		learned := a.exec.limits.admit(ctx, limitKeyOf(next.spec), now)
+		if learned == nil {
+			continue
+		}
+		t.switchTo(next, limits, now)
+		turn, err := t.send(ctx, learned)
+		if turn != nil {
+			return turn, err
+		}
+	}
+	return &run.Result{}, context.Cause(ctx)
+}
+
+// pick returns the current agent if it can work, else the first of the list that can, else nil.
+func (t *pendingTurn) pick(limits map[*candidate]run.KnownLimit) *candidate {
+	for _, agent := range append([]*candidate{t.choice.current}, t.choice.candidates...) {
+		if _, limited := limits[agent]; !limited && agent.unavailable == nil {
+			return agent
+		}
+	}
+	return nil
+}
+
+// switchTo makes an agent the current one, and records the change if it is one.
+func (t *pendingTurn) switchTo(next *candidate, limits map[*candidate]run.KnownLimit, now time.Time) {
+	last := t.choice.current
+	if next == last {
+		return
+	}
+	t.choice.current = next
+	fallback := &run.Fallback{From: last.spec.Provider, To: next.spec.Provider}
+	switch limit := limits[last]; {
+	case last.unavailable != nil && domain.KindOf(last.unavailable) == domain.NotInstalled:
+		fallback.Reason = "is not installed"
+	case last.unavailable != nil:
+		fallback.Reason = "is not signed in"
+	case limit.NoCredit:
+		fallback.Reason = "has no credit left"
+	case limit.Guessed:
+		fallback.Reason = "is limited or overloaded"
+	default:
+		fallback.Reason = "is limited until " + run.TimeOfDay(limit.Until, now)
+	}
+	t.recordChoice(limits, time.Time{})
+	t.exec.recorder.emit(run.Event{Kind: run.FellBack, Path: t.path, Fallback: fallback})
+}
+
+// send prompts the current agent. It returns no result if the agent could not take the turn.
+func (t *pendingTurn) send(ctx context.Context, learned func(works bool)) (*run.Result, error) {
+	defer learned(false)
+	agent := t.choice.current
+	worked := false
+	t.choice.onWork = sync.OnceFunc(func() {
+		worked = true
+		learned(true)
+	})
+	turn, err := t.promptCurrent(ctx, t.messageFor(agent))
+	limit, limited := errors.AsType[*run.LimitError](err)
+	switch {
+	case err == nil:
+		learned(true)
+		return turn, nil
+	case ctx.Err() != nil:
+		return turn, err
+	case limited:
+		t.exec.limits.report(limitKeyOf(agent.spec), limit, t.exec.engine.Clock.Now())
+	case domain.KindOf(err) == domain.NotInstalled, domain.KindOf(err) == domain.NotSignedIn:
+		agent.unavailable = err
+	case t.choice.sessionLost && t.halfDone && agent.session != nil && !t.agent.ContinueFrom.IsSet():
+		t.exec.recorder.warn(t.path, "%v. A new session gets the task", err)
+		agent.session = nil
+		t.owner = nil
+		return nil, nil
+	default:
+		return turn, err
+	}
+	t.addTurn(turn)
+	agent.session = t.result.Session
+	t.halfDone = t.halfDone || agent.session != nil && !agent.session.Stateless
+	if worked {
+		t.backOffs = 0
+	}
+	return nil, nil
+}
+
+// messageFor sets the attempt up for an agent, and returns what that agent must be told.
+func (t *pendingTurn) messageFor(agent *candidate) string {
+	message := t.message
+	t.request.AgentSpec = agent.spec
+	t.request.Context = t.before.request.Context
+	t.result.Exchanges = t.before.result.Exchanges
+	t.lastReply = t.before.lastReply
+	if agent != t.owner && len(t.transcript) > 0 {
+		message = t.retell(message)
+	}
+	t.result.Session = agent.session
+	if t.halfDone {
+		message += halfDoneNote
+	}
+	return message
+}
+
+// releaseOtherSessions closes the sessions of the agents that did not end up with the turn.
+func (t *pendingTurn) releaseOtherSessions() {
+	for _, agent := range t.choice.candidates {
+		if agent.session != nil && agent != t.choice.current {
+			t.exec.engine.Agents.Release(*agent.session, false)
+		}
+		agent.session = nil
+	}
+}
+
+// recordChoice stores what a later execution needs to go on from here. until is the end of the wait that follows, if one does.
+func (t *pendingTurn) recordChoice(limits map[*candidate]run.KnownLimit, until time.Time) {
+	choice := &run.AgentChoice{
+		Provider: t.choice.current.spec.Provider, Turn: len(t.transcript), HalfDone: t.halfDone, Waited: t.choice.waited, Until: until,
+	}
+	for _, agent := range t.choice.candidates {
+		choice.Agents = append(choice.Agents, run.AgentStanding{Provider: agent.spec.Provider, Limit: limits[agent], Session: agent.session})
+	}
+	t.exec.recorder.emit(run.Event{Kind: run.Decided, Path: t.path.Part(agentPart), Decision: &run.Decision{Agent: choice}})
+}
+
+// restoreChoice takes up, before an execution's first turn, what an earlier one recorded about the attempt's agents.
+func (t *pendingTurn) restoreChoice() {
+	decision := t.exec.history.Decision(t.path.Part(agentPart))
+	if decision == nil || decision.Agent == nil || t.choice.restored {
+		return
+	}
+	recorded := decision.Agent
+	t.choice.restored = true
+	t.choice.waited = recorded.Waited - max(recorded.Until.Sub(t.exec.engine.Clock.Now()), 0)
+	sameTurn := recorded.Turn == len(t.transcript)
+	t.halfDone = recorded.HalfDone && recorded.Turn >= len(t.transcript)
+	for _, standing := range recorded.Agents {
+		agent := t.choice.find(standing.Provider)
+		if agent == nil { // The workflow was reloaded with another list.
+			continue
+		}
+		if !standing.Limit.Until.IsZero() {
+			t.exec.limits.restore(limitKeyOf(agent.spec), standing.Limit)
+		}
+		if sameTurn && standing.Session != nil {
+			agent.session = standing.Session
+		}
+		if standing.Provider == recorded.Provider && (sameTurn || t.owner == nil) {
+			t.choice.current = agent
+		}
+	}
+}
