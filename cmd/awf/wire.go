@@ -12,6 +12,7 @@ import (
 	"awf/internal/application/engine"
 	"awf/internal/application/runs"
 	"awf/internal/application/session"
+	"awf/internal/application/tester"
 	"awf/internal/cli"
 	"awf/internal/cli/acpcmd"
 	"awf/internal/cli/editors"
@@ -76,9 +77,12 @@ func wire(settings cli.Settings) *cli.Services {
 	sessions := session.NewManager(interpreter, storedRuns, records.Threads(), wording.Markdown{})
 	sessions.Confine = acp.AnyDirectory
 	return &cli.Services{
-		Engine:    interpreter,
-		Runs:      storedRuns,
-		Catalog:   workflows,
+		Engine:  interpreter,
+		Runs:    storedRuns,
+		Catalog: workflows,
+		Tester: &tester.Tester{
+			Dir: settings.Dir, Engine: interpreter, Runs: storedRuns, Files: workspace.TestFiles{Project: project}, Scratch: store.Scratch,
+		},
 		Packs:     projectPacks,
 		ConfigDir: files.ConfigDir(),
 		Doctor: &doctor.Doctor{

@@ -78,7 +78,7 @@ func (a *app) rootCommand() *cobra.Command {
 	flags.StringVar(&a.settings.Storage, "storage", "", "`directory` that holds the records of runs")
 	flags.StringVar(&a.settings.ConfigFile, "config", "", "config `file` to use in place of .awf/config.yaml")
 
-	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.diagramCommand(), a.packCommand())
+	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.testCommand(), a.diagramCommand(), a.packCommand())
 	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.attachCommand(), a.waitCommand(), a.resumeListCommand(), a.cancelCommand(),
 		a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
 	acp := acpcmd.New(a.acpEnv())

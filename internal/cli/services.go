@@ -5,6 +5,7 @@ import (
 	"awf/internal/application/doctor"
 	"awf/internal/application/engine"
 	"awf/internal/application/runs"
+	"awf/internal/application/tester"
 	"awf/internal/cli/acpcmd"
 	"awf/internal/ports"
 )
@@ -33,6 +34,7 @@ type Services struct {
 	Engine  *engine.Engine
 	Runs    *runs.Service
 	Catalog *catalog.Catalog
+	Tester  *tester.Tester
 	Doctor  *doctor.Doctor
 	Packs   ports.Packs
 	ACP     *acpcmd.Services

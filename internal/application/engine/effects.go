@@ -56,6 +56,8 @@ type effects struct {
 	history  *replay.History
 	recorder *recorder
 	secrets  *runSecrets
+	// test is nil unless the run is a test.
+	test Test
 
 	mu sync.Mutex
 	// parkedCalls holds the calls that wait for an answer and have cancel hooks, the innermost first.
@@ -84,7 +86,7 @@ func (e *effects) perform(
 	info.Dir = work.dir
 	info.File = work.file
 	e.recorder.emit(run.Event{Kind: run.StepStarted, Path: path, Step: &info})
-	result, err := work.do(ctx, path)
+	result, err := e.carryOut(ctx, path, work)
 	if result == nil {
 		result = &run.Result{}
 	}

@@ -56,6 +56,8 @@ type Options struct {
 	Detach bool
 	// detached is the front end in that process, and else nil.
 	detached *notifier
+	// Test is set if the run is a test of its workflow.
+	Test Test
 	// Yes answers every approve key.
 	Yes bool
 	// Permissions overrides the policy of every agent state.

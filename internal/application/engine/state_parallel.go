@@ -23,7 +23,7 @@ func (f *frame) runParallel(ctx context.Context, parallel *workflow.Parallel, pa
 		branchStates[i] = f.scope.States.Branch()
 	}
 	finished := make([]bool, len(names))
-	branches := fanOut{jobs: len(names), limit: parallel.MaxConcurrent, strategy: parallel.Strategy, guard: f.exec.recorder.guard}
+	branches := fanOut{jobs: len(names), limit: f.exec.options.concurrency(parallel.MaxConcurrent), strategy: parallel.Strategy, guard: f.exec.recorder.guard}
 	result, err := branches.run(ctx, func(ctx context.Context, i int) (*run.Result, error) {
 		branch := f.enter(path)
 		branch.scope.States = branchStates[i]

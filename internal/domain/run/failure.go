@@ -59,3 +59,14 @@ func (r *Result) FailureWord() string {
 
 // CommandExited reports whether a command ran to its end and failed by its exit code alone.
 func (r *Result) CommandExited() bool { return r.ExitCode > 0 && r.FailureWord() == exitWord }
+
+// KindOfFailureWord returns the kind of error for which FailureWord gives this word.
+func KindOfFailureWord(word string) domain.ErrorKind {
+	switch word {
+	case "", exitWord, otherWord:
+		return domain.ExecutionFailed
+	case agentExitedWord:
+		return domain.AgentExited
+	}
+	return domain.ErrorKind(word)
+}
