@@ -22,7 +22,7 @@ func commentMessage(comment string) string {
 func (a *agentAttempt) askForReview(ctx context.Context, title string, number int) (*run.Answer, error) {
 	question := &run.Question{
 		Kind: run.ReviewQuestion, Path: a.path.Part(reviewPart).Detail(strconv.Itoa(number)), State: a.visit.state.Name,
-		Title: a.exec.secrets.head(title, maxDetail), Dir: a.request.Dir,
+		Title: a.visit.frame.titleWithItem(a.exec.secrets.head(title, maxDetail)), Dir: a.request.Dir,
 		Options: []run.Option{
 			{ID: approveOption, Label: "Approve", Kind: run.AllowOnce},
 			{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},

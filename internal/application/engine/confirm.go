@@ -117,7 +117,8 @@ func (v *visit) question(kind run.QuestionKind, part, title string, options []ru
 		review = "# in " + work.dir + "\n" + review
 	}
 	return &run.Question{
-		Kind: kind, Path: v.path.Part(part), State: v.state.Name, Title: v.exec.secrets.head(title, maxDetail), Dir: work.dir, Options: options,
+		Kind: kind, Path: v.path.Part(part), State: v.state.Name, Dir: work.dir, Options: options,
+		Title:  v.frame.titleWithItem(v.exec.secrets.head(title, maxDetail)),
 		Detail: display.Literal(v.exec.secrets.head(review, maxReview)), Digest: digest(v.exec.secrets.mask()(title + "\x00" + review)),
 	}
 }

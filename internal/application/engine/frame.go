@@ -36,6 +36,8 @@ type frame struct {
 	concurrent bool
 	// mayFail is set inside an iteration whose loop goes on if it fails.
 	mayFail bool
+	// item names the item of the innermost concurrent loop around the frame, or is "".
+	item string
 }
 
 // newFrame returns the frame of a workflow's top level.
@@ -81,6 +83,14 @@ func (f *frame) stepInfo(name string, kind workflow.StateType) run.StepInfo {
 		info.Workflow = f.scope.Workflow.Source.Ref
 	}
 	return info
+}
+
+// titleWithItem returns the title of a question. Where several iterations may ask the same, it says which one does.
+func (f *frame) titleWithItem(title string) string {
+	if f.item == "" {
+		return title
+	}
+	return title + " (" + f.item + ")"
 }
 
 // noteFailure keeps the frame's lastFailure up to date with a finished visit.

@@ -50,7 +50,7 @@ func (a *author) state(depth int, where, routes string) string {
 	name := fmt.Sprint("s", *a.names)
 	kinds := []string{"step", "step", "flaky", "failing", "agent", "conversation", "operation"}
 	if depth > 0 {
-		kinds = append(kinds, "for_each", "while", "parallel", "parallel", "call")
+		kinds = append(kinds, "for_each", "fan_out", "while", "parallel", "parallel", "call")
 	}
 	keys := a.pick("", "", "", "approve: true, ", fmt.Sprintf(`hooks: {pre: [{command: "pre %s %s"}], post: [{log: post}, {command: "post %[1]s %[2]s"}]}, `, name, where))
 	children := func(where string) string {
@@ -71,6 +71,11 @@ func (a *author) state(depth int, where, routes string) string {
 		keys += "type: operation, operation: github.batch, inputs: {operations: []}"
 	case "for_each":
 		keys += "type: for_each, items: [a, b], body: " + children(where+"{{.loop.Index}}")
+	case "fan_out":
+		strategy, limit := a.pick("all_succeed", "any_succeed", "best_effort"), a.pick("1", "2")
+		*a.racy = *a.racy || strategy != "best_effort" && limit == "2"
+		keys += fmt.Sprintf("type: for_each, items: [a, b, c], strategy: %s, max_concurrent: %s, body: %s",
+			strategy, limit, children(where+"{{.loop.Index}}"))
 	case "while":
 		keys += `type: while, while: "loop.Index < 3", break_when: "loop.Index == 1", body: ` + children(where+"{{.loop.Index}}")
 	case "parallel":

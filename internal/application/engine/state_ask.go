@@ -55,7 +55,10 @@ func (f *frame) choices(templates []domain.Text) ([]string, error) {
 
 // askPerson returns the answer as it was typed or, if there are choices, the chosen one as the workflow spells it.
 func (v *visit) askPerson(ctx context.Context, path run.Path, title string, choices []string) (string, error) {
-	question := &run.Question{Kind: run.AskQuestion, Path: path.Part(askPart), State: v.state.Name, Title: v.exec.secrets.head(title, maxReview)}
+	question := &run.Question{
+		Kind: run.AskQuestion, Path: path.Part(askPart), State: v.state.Name,
+		Title: v.frame.titleWithItem(v.exec.secrets.head(title, maxReview)),
+	}
 	for _, choice := range choices {
 		// An option's ID is stored as it is, so it must not hold a secret.
 		question.Options = append(question.Options, run.Option{ID: v.exec.secrets.redact()(choice), Label: choice, Kind: run.AllowOnce})

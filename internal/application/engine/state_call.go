@@ -44,6 +44,7 @@ func (v *visit) prepareCall(call *workflow.Call) (job, error) {
 		inner.scope.Variables = v.frame.scope.Variables
 		inner.concurrent = v.frame.concurrent
 		inner.mayFail = v.frame.mayFail
+		inner.item = v.frame.item
 		defer v.exec.budgets.enter(path, callee)()
 		end, err := inner.runWorkflow(ctx, inputs)
 		switch {

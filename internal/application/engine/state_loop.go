@@ -110,7 +110,10 @@ func (l *loopRun) newIteration(index int) *iteration {
 	if l.isIndependent() {
 		inner.scope.States = l.frame.scope.States.Branch()
 	}
-	inner.concurrent = inner.concurrent || l.loop.IsConcurrent()
+	if l.loop.IsConcurrent() {
+		inner.concurrent = true
+		inner.item = l.exec.secrets.head(domain.Format(l.items[index]), maxShownItem)
+	}
 	inner.mayFail = inner.mayFail || l.loop.ToleratesFailure()
 	return &iteration{frame: inner, index: index}
 }

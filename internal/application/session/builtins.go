@@ -23,7 +23,7 @@ type builtin struct {
 func builtins() []builtin {
 	return []builtin{
 		{"help", "List the workflows, or describe one", "[workflow]", (*turn).help},
-		{"resume", "Continue an unfinished run where it stood", "[run id] [key=value] [--from STATE] [--reload]", (*turn).resumeCommand},
+		{"resume", "Continue an unfinished run where it stood", "[run id] [key=value] [--from STATE] [--failed] [--reload]", (*turn).resumeCommand},
 		{"history", "List this project's latest runs", "", (*turn).history},
 		{"status", "Show where a run stands", "[run id]", (*turn).status},
 	}
