@@ -69,7 +69,7 @@ func wire(settings cli.Settings) *cli.Services {
 		StoreDirs:     records.Dirs(),
 		Environ:       os.Environ(),
 	}
-	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records}
+	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records, Git: repositories}
 	workflows := &catalog.Catalog{
 		Dir: settings.Dir, Project: project, Packs: projectPacks, Prompts: project.Prompts,
 		Engine: interpreter, Runs: storedRuns,

@@ -35,6 +35,7 @@ func (a *app) explain(id string, outcome *run.Outcome) string {
 		return a.explainLiveQuestion(id, question)
 	case question != nil:
 		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
+		text.WriteString(terminal.QuoteDiff(question.Diff, false))
 		hints = a.answerHints(id, question)
 		if question.Kind != run.BreakpointQuestion {
 			hint("Be asked in a terminal", "resume")

@@ -80,7 +80,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	addGroup(root, "Workflows", a.runCommand(), a.listCommand(), a.validateCommand(), a.testCommand(), a.diagramCommand(), a.packCommand())
 	addGroup(root, "Runs", a.resumeCommand(), a.answerCommand(), a.attachCommand(), a.waitCommand(), a.resumeListCommand(), a.cancelCommand(),
-		a.statusCommand(), a.historyCommand(), a.logsCommand(), a.pruneCommand())
+		a.statusCommand(), a.historyCommand(), a.logsCommand(), a.diffCommand(), a.undoCommand(), a.pruneCommand())
 	acp := acpcmd.New(a.acpEnv())
 	acp.AddCommand(a.setupCommand())
 	addGroup(root, "Editors and set-up", acpcmd.NewServeAlias(a.acpEnv()), acp,

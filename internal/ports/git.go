@@ -13,6 +13,8 @@ type Git interface {
 	Version(ctx context.Context) (string, error)
 	// Find returns the working tree that holds dir. Outside a repository it returns nil and starts no process.
 	Find(ctx context.Context, dir string) (Repository, error)
+	// RealDir returns dir with its links resolved, as in Repository.Root. It starts no process.
+	RealDir(dir string) string
 }
 
 // Repository is one working tree of a repository. No method changes its index, HEAD or stash.

@@ -29,6 +29,10 @@ type Replies interface {
 	Status(summary run.Summary) string
 	// NoStatus says why no run's status can be shown.
 	NoStatus(reason error) string
+	// Diff shows what agents changed. patch is empty if only the files were asked for.
+	Diff(files []run.FileChange, patch string, warnings []string) string
+	// Undone says what an undo changed. arguments are those of the undo that takes it back.
+	Undone(step string, files []run.FileChange, arguments string) string
 	// MissingRun stands in a replayed thread for a run that cannot be read.
 	MissingRun(id string, reason error) string
 

@@ -19,6 +19,8 @@ type Storage interface {
 type Pruned struct {
 	Runs, Threads, Conversations int
 	Bytes                        int64
+	// Deleted describes the runs that Runs counts.
+	Deleted []run.Summary
 	// Spared counts the runs that are old enough but can go on.
 	Spared int
 	// Unreadable holds the errors of the runs and threads that stay because they are damaged or of a newer format.

@@ -75,9 +75,9 @@ func problem(check, detail, fix string) Finding {
 	return Finding{Check: check, Status: Problem, Detail: detail, Fix: fix}
 }
 
-// Check runs every check. Without Options.StartAgents it starts no program.
+// Check runs every check. Without Options.StartAgents it starts no program but git.
 func (d *Doctor) Check(ctx context.Context, options Options) []Finding {
-	return slices.Concat([]Finding{d.checkShell(), d.checkStore()}, d.checkProject(ctx, options), d.checkEditors())
+	return slices.Concat([]Finding{d.checkShell(), d.checkStore()}, d.checkGit(ctx), d.checkProject(ctx, options), d.checkEditors())
 }
 
 func (d *Doctor) checkShell() Finding {

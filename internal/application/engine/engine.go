@@ -36,7 +36,8 @@ type Engine struct {
 	// Environ is awf's environment, as NAME=value entries.
 	Environ []string
 
-	parked parkedSessions
+	parked    parkedSessions
+	treeUsers treeUsers
 
 	parseEnviron sync.Once
 	env          map[string]string

@@ -52,6 +52,11 @@ type execution struct {
 	agentFailures atomic.Int32
 	limits        sharedLimits
 
+	// tracked holds, by its root, each ports.Repository of the user in which an agent has worked.
+	tracked sync.Map
+	// namedOversized holds the files that a warning has called too large for a snapshot.
+	namedOversized sync.Map
+
 	calleesMu sync.Mutex
 	// callees holds the called workflows, by where their sources are recorded.
 	callees map[run.Path]*workflow.Workflow
@@ -116,6 +121,9 @@ func (exec *execution) execute(ctx context.Context, open func()) (*Report, error
 			exec.recorder.warn(runPath, "%s", warning)
 		}
 		outcome = exec.interpret(ctx)
+		if outcome.Status != run.Completed {
+			exec.snapshotAtEnd(ctx)
+		}
 	})
 	exec.releaseSessions(outcome.Status)
 	if outcome.Status == run.Parked {

@@ -23,6 +23,8 @@ type ResumeRequest struct {
 	From string
 	// Failed retries the failed items of the run's loops, even if the run has completed.
 	Failed bool
+	// Restore puts the files back to before the first agent step that runs again.
+	Restore bool
 	// Reload takes the workflow's files as they are now.
 	Reload bool
 	// KeepLater lets a reload keep the results that came after a step that runs again.
@@ -68,6 +70,9 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	warnsOfEdits := request.Answer == nil && ctx.Err() == nil && !request.Reload
 	report, err := exec.execute(ctx, func() {
 		exec.recorder.emit(run.Event{Kind: run.RunResumed, Resume: resumed.event})
+		if resumed.restored != "" {
+			exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: resumed.restored}})
+		}
 		if warnsOfEdits {
 			resumed.warnOfEdits()
 		}
@@ -82,6 +87,8 @@ type resumption struct {
 	exec *execution
 	// event opens the execution. It tells later ones what was forgotten, moved, reloaded and given.
 	event *run.Resume
+	// restored says which files --restore has put back.
+	restored string
 }
 
 // restore rebuilds the run from its events, and works out how its next execution opens.
@@ -128,7 +135,10 @@ func (r *resumption) restore(ctx context.Context, events []run.Event, request Re
 		}
 	}
 	r.describeProgress()
-	return nil
+	if request.Restore { // This comes last, so that no refusal follows a change to the files.
+		r.restored, err = r.restoreFiles(ctx, events)
+	}
+	return err
 }
 
 // readEvents learns the run's records, and its inputs, source and directory as they stand after its last event.

@@ -20,14 +20,14 @@ type outputReaders struct {
 	reads map[string]map[string]readParts
 }
 
-// readParts says what is read of a result: its output in any form, and its standard error or error message.
-type readParts struct{ output, errors bool }
+// readParts says what is read of a result: its output in any form, its standard error or error message, and its edits.
+type readParts struct{ output, errors, changes bool }
 
 func (p readParts) with(other readParts) readParts {
-	return readParts{p.output || other.output, p.errors || other.errors}
+	return readParts{p.output || other.output, p.errors || other.errors, p.changes || other.changes}
 }
 
-var allParts = readParts{true, true}
+var allParts = readParts{true, true, true}
 
 // of returns what is read of the result at a path, by its state's name or as a part of a loop or parallel state around it.
 func (o *outputReaders) of(path run.Path) (parts readParts) {
@@ -161,6 +161,8 @@ func readsIn(text string) map[string]readParts {
 			continue
 		case "output", "outputpath", "json", "response":
 			parts = readParts{output: true}
+		case "diff", "files":
+			parts = readParts{changes: true}
 		case "stderr", "stderrpath", "error":
 			parts = readParts{errors: true}
 		}

@@ -114,6 +114,9 @@ func (r *resumption) readSecrets(event *run.Event, readers func() *outputReaders
 		names = secretsIn(run.Result{Output: result.Output, Response: result.Response, JSON: result.JSON, Exchanges: result.Exchanges})
 		names = append(names, secretsIn(run.Result{Results: result.Results})...)
 	}
+	if read.changes {
+		names = append(names, secretsIn(run.Result{Changes: result.Changes})...)
+	}
 	if read.errors {
 		names = append(names, secretsIn(run.Result{Stderr: result.Stderr, Error: result.Error})...)
 	}
@@ -131,7 +134,8 @@ func secretsIn(result run.Result) (names []string) {
 		names = append(names, secret.StreamMarkerNames(item.Output)...)
 		names = append(names, secret.StreamMarkerNames(item.JSON)...)
 	}
-	return slices.Concat(names, secret.StreamMarkerNames(result.Output), secret.StreamMarkerNames(result.Stderr))
+	return slices.Concat(names, secret.StreamMarkerNames(result.Output), secret.StreamMarkerNames(result.Stderr),
+		secret.StreamMarkerNames(result.Diff()))
 }
 
 // storedInput is an input's value as the journal has it, and the event that stored it.

@@ -12,9 +12,9 @@ import (
 func (v *visit) prepare() (job, error) {
 	switch action := v.state.Action.(type) {
 	case *workflow.Step:
-		return v.keepOutputSecret(v.prepareStep(action))
+		return v.keepOutputSecret(v.shareTree(v.prepareStep(action)))
 	case *workflow.Agent:
-		return v.keepOutputSecret(v.prepareAgent(action))
+		return v.keepOutputSecret(v.trackChanges(v.prepareAgent(action)))
 	case *workflow.Ask:
 		return v.keepOutputSecret(v.prepareAsk(action))
 	case *workflow.Operation:

@@ -18,6 +18,8 @@ type Service struct {
 	Projects ports.OpenProject
 	// Storage is needed only by Prune.
 	Storage ports.Storage
+	// Git lets Prune delete snapshots. It may be nil.
+	Git ports.Git
 }
 
 // Summary describes a run.
@@ -46,7 +48,18 @@ func (s *Service) OpenLog(id, log string) (io.ReadCloser, error) {
 }
 
 // Prune deletes the completed runs, the threads and the conversations that were last used before olderThan.
-// It deletes a run that can be resumed only if also names its status.
+// It deletes a run that can be resumed only if also names its status. A run's snapshots go with it.
 func (s *Service) Prune(olderThan time.Time, dryRun bool, also []run.Status) (ports.Pruned, error) {
-	return s.Storage.Prune(olderThan, dryRun, also...)
+	if dryRun || s.Git == nil {
+		return s.Storage.Prune(olderThan, dryRun, also...)
+	}
+	// Only a run's journal says where its snapshots are, so it is read before it goes.
+	planned, err := s.Storage.Prune(olderThan, true, also...)
+	if err != nil {
+		return ports.Pruned{}, err
+	}
+	dirs := s.snapshotDirs(planned.Deleted)
+	pruned, err := s.Storage.Prune(olderThan, false, also...)
+	pruned.Unreadable = append(pruned.Unreadable, s.dropSnapshots(context.Background(), pruned.Deleted, dirs)...)
+	return pruned, err
 }

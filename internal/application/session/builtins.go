@@ -26,6 +26,8 @@ func builtins() []builtin {
 		{"resume", "Continue an unfinished run where it stood", "[run id] [key=value] [--from STATE] [--failed] [--reload]", (*turn).resumeCommand},
 		{"history", "List this project's latest runs", "", (*turn).history},
 		{"status", "Show where a run stands", "[run id]", (*turn).status},
+		{"diff", "Show what a run's agents changed", "[run id] [step] [--stat]", (*turn).diffCommand},
+		{"undo", "Take back the edits of an agent step", "[run id] step", (*turn).undoCommand},
 	}
 }
 
@@ -84,6 +86,7 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	request := engine.ResumeRequest{Inputs: inputs, Reload: takeFlag("--reload"), KeepLater: takeFlag("--keep-later")}
 	request.Failed = takeFlag("--failed")
 	request.SameSecrets = takeFlag("--same-secrets")
+	request.Restore = takeFlag("--restore")
 	if takeFlag("--here") {
 		request.Here = t.session.info.Dir
 	}
@@ -93,7 +96,7 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	}
 	if len(words) > 1 {
 		return nil, domain.Errorf(domain.BadUsage,
-			"/resume takes one run id, key=value, --from STATE, --failed, --reload, --keep-later, --same-secrets and --here")
+			"/resume takes one run id, key=value, --from STATE, --restore, --failed, --reload, --keep-later, --same-secrets and --here")
 	}
 	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: !request.Failed})
 	if err != nil {

@@ -19,6 +19,10 @@ import (
 // Ask writes a question, and reads its answer from standard input. A pipe or a file can carry a conversation and step
 // through a run, but never approves anything: all other questions need a terminal, and else get ports.ErrNoAnswer.
 func Ask(ctx context.Context, to io.Writer, question *run.Question) (string, error) {
+	return ask(ctx, to, question, HasColor(to))
+}
+
+func ask(ctx context.Context, to io.Writer, question *run.Question, colored bool) (string, error) {
 	scripted := question.Kind == run.MessageQuestion || question.Kind == run.BreakpointQuestion
 	if !scripted && !CanAsk() {
 		return "", ports.ErrNoAnswer
@@ -31,7 +35,7 @@ func Ask(ctx context.Context, to io.Writer, question *run.Question) (string, err
 		defer restore()
 	}
 	text, prompt := renderQuestion(question)
-	fmt.Fprint(to, text)
+	fmt.Fprint(to, text, QuoteDiff(question.Diff, colored))
 	for {
 		fmt.Fprint(to, prompt)
 		line, err := keyboard().readLine(ctx)

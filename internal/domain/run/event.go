@@ -179,6 +179,8 @@ type Decision struct {
 	Iterations []int `json:"iterations,omitempty"`
 	// Agent is where an agent step stands among its agents and their limits.
 	Agent *AgentChoice `json:"agent,omitempty"`
+	// Changes holds snapshots of a working tree.
+	Changes *Changes `json:"changes,omitempty"`
 	// Turn is one finished turn of a conversation.
 	Turn  *Result       `json:"turn,omitempty"`
 	Error *domain.Error `json:"error,omitempty"`

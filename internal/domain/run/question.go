@@ -57,6 +57,8 @@ type Question struct {
 	Title string `json:"title"`
 	// Detail is the command, prompt or diff that the answer is about.
 	Detail string `json:"detail,omitempty"`
+	// Diff is set for the review of a step that has changed files.
+	Diff *ReviewDiff `json:"diff,omitempty"`
 	// Dir is where the state that asks will run.
 	Dir string `json:"dir,omitempty"`
 	// Digest is a hash of an approval's whole text, of which Detail may be the start.

@@ -91,6 +91,8 @@ type Result struct {
 	Branch string `json:"branch,omitempty" secret:"keep"`
 	// Results holds how a for_each fared with each of its items, in their order.
 	Results []ItemResult `json:"results,omitempty"`
+	// Changes is set for an agent step in a git repository.
+	Changes *Changes `json:"changes,omitempty"`
 	// Error says why it failed. It is set exactly when Status is Failed.
 	Error *domain.Error `json:"error,omitempty"`
 	// Fatal is set if the failure ends the workflow without taking a route.

@@ -58,6 +58,7 @@ func (s Set) MaskRecord(e run.Event) (masked run.Event, names []string) {
 	if e.Result != nil {
 		names = append(names, StreamMarkerNames(e.Result.Output)...)
 		names = append(names, StreamMarkerNames(e.Result.Stderr)...)
+		names = append(names, StreamMarkerNames(e.Result.Diff())...)
 	}
 	return masked, names
 }

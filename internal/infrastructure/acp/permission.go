@@ -25,6 +25,8 @@ type subject struct {
 	text string
 	// raw is an agent's toolCall object. For a question of awf's own, it has only rawInput.
 	raw json.RawMessage
+	// diffs follow the text.
+	diffs []sdk.ToolCallContent
 }
 
 // RequestPermission implements ports.ACPClient.
@@ -84,6 +86,7 @@ func (s subject) toSDK() sdk.ToolCallUpdate {
 	if s.text != "" {
 		call.Content = append(call.Content, sdk.ToolContent(sdk.TextBlock(s.text)))
 	}
+	call.Content = append(call.Content, s.diffs...)
 	sent := lenient.Decode[struct {
 		RawInput, Locations json.RawMessage
 		Content             lenient.List[json.RawMessage]

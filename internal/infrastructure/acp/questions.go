@@ -88,7 +88,9 @@ func ownSubject(c *card, question *run.Question) subject {
 		}
 	}
 	raw, _ := json.Marshal(map[string]ownInput{"rawInput": input}) // It holds only strings.
-	return subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest), raw: raw}
+	diffs, unshown := splitDiff(question.Diff)
+	rest.Diff = unshown
+	return subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest), raw: raw, diffs: diffs}
 }
 
 // renderRequest returns what a request is about, for the chat of a client that would show only its title.

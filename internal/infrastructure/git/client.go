@@ -90,6 +90,12 @@ func (c *Client) Find(ctx context.Context, dir string) (ports.Repository, error)
 	return repository, nil
 }
 
+// RealDir implements ports.Git. A directory that does not exist keeps its name.
+func (c *Client) RealDir(dir string) string {
+	resolved, _ := filepath.EvalSymlinks(dir)
+	return cmp.Or(resolved, dir)
+}
+
 // open returns the working tree that holds dir.
 func (c *Client) open(ctx context.Context, dir string) (*Repository, error) {
 	output, err := c.output(ctx, command{dir: dir, args: []string{"rev-parse", "--show-toplevel", "--absolute-git-dir"}})

@@ -18,7 +18,12 @@ import (
 // Runs that can be resumed stay, unless also names their status. A run that a process holds always stays.
 func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (ports.Pruned, error) {
 	p := pruner{dryRun: dryRun}
-	err := p.sweep(s.journal.index, &p.Runs, func(id string) (bool, error) {
+	expired := map[string]run.Summary{}
+	noteRun := func(id string) {
+		p.Runs++
+		p.Deleted = append(p.Deleted, expired[id])
+	}
+	err := p.sweep(s.journal.index, noteRun, func(id string) (bool, error) {
 		summary, err := s.journal.Summary(id)
 		if err != nil || !summary.Updated.Before(olderThan) {
 			return false, err
@@ -27,9 +32,10 @@ func (s *Store) Prune(olderThan time.Time, dryRun bool, also ...run.Status) (por
 			p.Spared++
 			return false, nil
 		}
+		expired[id] = summary
 		return true, nil
 	})
-	err = cmp.Or(err, p.sweep(s.threads.index, &p.Threads, func(id string) (bool, error) {
+	err = cmp.Or(err, p.sweep(s.threads.index, func(string) { p.Threads++ }, func(id string) (bool, error) {
 		thread, err := s.threads.readInfo(id)
 		return err == nil && thread.Updated.Before(olderThan), err
 	}))
@@ -43,7 +49,7 @@ type pruner struct {
 }
 
 // sweep removes the expired files of one directory, and compacts its index.
-func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error)) error {
+func (p *pruner) sweep(x index, removed func(id string), expired func(id string) (bool, error)) error {
 	ids, err := x.files.ids("")
 	if err != nil {
 		return err
@@ -63,7 +69,7 @@ func (p *pruner) sweep(x index, count *int, expired func(id string) (bool, error
 		if gone, err := p.remove(x.files, id, before.Size()); err != nil {
 			return err
 		} else if gone {
-			*count++
+			removed(id)
 		}
 	}
 	if p.dryRun || len(ids) == 0 {

@@ -124,6 +124,7 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		"Error": result.ErrorMessage(), "ErrorKind": result.FailureWord(),
 		"TokensInput": result.Tokens.Input, "TokensOutput": result.Tokens.Output,
 		"TokensUsed": result.Tokens.Input + result.Tokens.Output, "TokensEstimated": result.Tokens.Estimated,
+		"Diff": text(result.Diff()), "Files": changedPaths(result),
 		"Response": Object{}, "Data": Object{}, "JSON": nil,
 	}
 	if result.Response != nil {
@@ -153,6 +154,15 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		return state.of(stateKind).observed(func(field string) { s.OnStateRead(name, field) }), nil
 	}
 	return state.of(stateKind), nil
+}
+
+// changedPaths lists the files that a step created, changed or deleted. A renamed file has its new name.
+func changedPaths(result *run.Result) []domain.Value {
+	paths := []domain.Value{}
+	for _, file := range result.ChangedFiles() {
+		paths = append(paths, file.Path)
+	}
+	return paths
 }
 
 // outputsOf returns a called workflow's outputs. They are all text, so each counts as what it spells, as an Output does.

@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"awf/internal/domain"
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+// restoreFiles takes back what changed while the run was at work, from the first agent step that the resume runs again.
+// Edits made while the run stood still are kept. It returns what to tell the user.
+func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (string, error) {
+	stored := &storedEdits{engine: r.exec.engine, summary: r.exec.recorder.summary, events: events}
+	stored.summary.Project = r.exec.project.Root()
+	steps := slices.DeleteFunc(collectEdits(events), func(step *stepEdits) bool {
+		return !slices.Contains(r.event.Rewind, step.path.Part(snapshotPart))
+	})
+	if len(steps) == 0 {
+		return "", domain.Errorf(domain.BadUsage, "--restore has no snapshot to go back to: "+
+			"awf takes them around agent steps in a git repository, and none of those runs again; name one with --from")
+	}
+	for _, step := range steps {
+		if others := overlapsBeyond(step, steps); slices.ContainsFunc(others, r.staysFinished) {
+			return "", domain.Errorf(domain.BadUsage, "nothing was changed: %s", describeOverlap(step.path, others))
+		}
+	}
+	if err := stored.checkOtherRuns(steps); err != nil {
+		return "", err
+	}
+	repo, err := stored.repositoryOf(ctx, steps)
+	if err != nil {
+		return "", err
+	}
+	now, err := repo.Snapshot(ctx, ports.SnapshotRequest{})
+	if err != nil {
+		return "", err
+	}
+	first := slices.MinFunc(steps, func(a, b *stepEdits) int { return a.started.Compare(b.started) })
+	changes := changesSince(events, steps, now.Commit)
+	undone, err := takeBack(ctx, repo, r.exec.info.ID, changes)
+	if err != nil {
+		return "", err
+	}
+	if len(undone.Files) == 0 {
+		return fmt.Sprintf("No file has to be put back to before %s.", first.path), nil
+	}
+	return fmt.Sprintf("Put the files back to before %s (%s). To undo that: awf undo %s",
+		first.path, run.Stat(undone.Files), undone.Arguments), nil
+}
+
+func (r *resumption) staysFinished(step run.Path) bool { return r.exec.history.Result(step) != nil }
+
+// changesSince returns, in order, the edits of the isolated ones among the steps, and one change for each execution:
+// from the first of the other steps to its last snapshot. If awf was killed in a step, that change ends at the next snapshot, or now.
+func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Change {
+	chosen := map[run.Path]bool{}
+	for _, step := range steps {
+		chosen[step.path] = true
+	}
+	var changes []ports.Change
+	// open is the index of the change that the next snapshot of root extends, or -1. atWork is set while a step has not ended.
+	open, root, atWork := -1, "", false
+	for _, event := range events {
+		if event.Kind == run.RunResumed && !atWork {
+			open = -1
+		}
+		if !isSnapshotEvent(event) {
+			continue
+		}
+		snapshot, isChosen := event.Decision.Changes, chosen[event.Path.Owner()]
+		switch {
+		case snapshot.Isolated:
+			if isChosen && snapshot.After != "" {
+				changes = append(changes, changeOf(snapshot))
+			}
+		case open >= 0 && snapshot.Root == root:
+			changes[open].To, atWork = snapshot.Latest, snapshot.After == ""
+		case isChosen:
+			open, root, atWork = len(changes), snapshot.Root, snapshot.After == ""
+			changes = append(changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
+		}
+	}
+	if atWork {
+		changes[open].To = now
+	}
+	return append(changes, ports.Change{From: now, To: now})
+}
