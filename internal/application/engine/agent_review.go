@@ -14,6 +14,13 @@ import (
 // wholeReplyRequest ends each message that asks for another version, because only the latest reply becomes the state's output.
 const wholeReplyRequest = "Your next reply replaces your last one, so give it in full, and not only what has changed."
 
+const rejectedMessage = "its result was rejected"
+
+// isRejection reports whether a failure is a person's no to a review.
+func isRejection(failure *domain.Error) bool {
+	return failure.Kind == domain.Denied && failure.Message == rejectedMessage
+}
+
 func commentMessage(comment string) string {
 	return "A person has reviewed your work, and comments:\n\n" + comment + "\n\nRevise it accordingly. " + wholeReplyRequest
 }
@@ -46,7 +53,7 @@ func (a *agentAttempt) workUnderReview() string {
 // reject ends the attempt after a person has rejected its work.
 func (a *agentAttempt) reject() error {
 	a.discardReply()
-	return domain.Errorf(domain.Denied, "its result was rejected")
+	return domain.Errorf(domain.Denied, rejectedMessage)
 }
 
 // checkReviewAnswer refuses an answer that is neither one of the review's options nor a comment with some text.

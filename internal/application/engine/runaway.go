@@ -73,6 +73,7 @@ func (v *visit) countAgentFailures(result *run.Result, attempt int) {
 		v.exec.agentFailures.Store(0)
 	case result.Error.Kind == domain.RateLimited: // A limit says nothing about the agent's work.
 	case v.frame.mayFail && result.Error.Kind != domain.NotInstalled && result.Error.Kind != domain.NotSignedIn:
+	case isRejection(result.Error): // A person is watching, so the run has not run away.
 	case v.exec.agentFailures.Add(1) >= maxAgentFailures:
 		result.Fatal = true
 		result.Error = domain.Errorf(domain.Runaway, "%s (the run stops, as agents have failed %d times in a row)",

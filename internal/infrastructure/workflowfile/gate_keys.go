@@ -9,10 +9,11 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// checkCommand reads the check key. A blank one is refused, because it would pass any work.
+// checkCommand reads the check key. A blank one is refused, and so is check: true, because either would pass any work.
 func checkCommand() shape[domain.Text] {
 	return transformed(text(), func(d *decoder, n *yaml.Node, command domain.Text) domain.Text {
-		if n.Kind == yaml.ScalarNode && strings.TrimSpace(command.Source) == "" {
+		isBareTrue := n.Value == "true" && n.Style == 0
+		if n.Kind == yaml.ScalarNode && (strings.TrimSpace(command.Source) == "" || isBareTrue) {
 			d.errorf(n, "check needs a command, such as make test")
 		}
 		return command

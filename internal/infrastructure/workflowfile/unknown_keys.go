@@ -40,7 +40,7 @@ func (d *decoder) unknownKey(name, value *yaml.Node, what string, known []string
 // work in the wrong place, and still succeed.
 var guardKeys = []string{
 	"transitions", "when", "status", "break_when", "secret", "required", "validation", "enum", "pattern",
-	"dir", "permissions", "output_schema", "max_visits",
+	"dir", "permissions", "output_schema", "max_visits", "check", "review", "choices",
 }
 
 func holdsAnchor(n *yaml.Node) bool {
@@ -57,6 +57,10 @@ func (d *decoder) misplacedKey(state *workflow.State, typ *stateType, name, valu
 	}
 	if len(owners) == 0 || strings.HasPrefix(name.Value, "approv") {
 		d.unknownKey(name, value, fmt.Sprintf("%s state %q", state.Type, state.Name), typ.keys.names())
+		return
+	}
+	if name.Value == "check" || name.Value == "review" { // The run would go on as if the work had passed.
+		d.problems.NewErrorf(d.position(name), "only an agent state takes %s; after %s state %q, add a step or an approve", name.Value, state.Type, state.Name)
 		return
 	}
 	d.warnf(name, "%s has no effect on %s state %q; it belongs to %s", name.Value, state.Type, state.Name, strings.Join(owners, ", "))
