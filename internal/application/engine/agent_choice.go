@@ -8,6 +8,9 @@ import (
 	"awf/internal/domain/workflow"
 )
 
+// mockAgent is part of awf and only echoes, so it serves a step only if somebody names it.
+const mockAgent = "mock"
+
 // chooseAgent gives an agent to the steps that name none: that of --agent, else the workflow's, else the default.
 // It notes the default in the workflow's source, which is journaled, so that a resume keeps it.
 func (e *Engine) chooseAgent(wf *workflow.Workflow, config workflow.Config) {
@@ -41,7 +44,7 @@ func (e *Engine) installedAgents(config workflow.Config) (names []string) {
 		return nil
 	}
 	for _, agent := range e.Installations.List(config.Agents) {
-		if agent.Installed {
+		if agent.Installed && agent.Name != mockAgent {
 			names = append(names, agent.Name)
 		}
 	}

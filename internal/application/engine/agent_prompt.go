@@ -17,6 +17,7 @@ func (f *frame) agentSpec(agent *workflow.Agent, provider domain.Text) (spec run
 		return spec, err
 	}
 	spec.Provider = strings.TrimSpace(spec.Provider)
+	spec.Env = f.scope.Variables
 	spec.Forms = f.exec.options.Forms != nil
 	spec.Definition = definitionOf(f.exec.config, spec.Provider)
 	spec.Dir, err = f.directory(agent.Dir)

@@ -24,7 +24,7 @@ func (f *frame) warmAgents(ctx context.Context) {
 		if gated == nil {
 			gated = gatedStates(wf)
 		}
-		if gated[name] {
+		if gated[name] || !agent.Provider.IsSet() {
 			continue
 		}
 		if spec, err := f.agentSpec(agent, agent.Provider); err == nil && !f.needsTrust(spec.Definition) {
@@ -48,10 +48,21 @@ func gatedStates(workflow *workflow.Workflow) map[string]bool {
 		}
 	}
 	reached := map[string]bool{}
+	var uncertain []string
 	for _, state := range workflow.Reachable() {
 		reached[state.Name] = true
+		if state.If.IsSet() || state.Dir.IsSet() || len(state.Env) > 0 {
+			uncertain = append(uncertain, state.Name)
+		}
 		if mayAskForApproval(workflow, state) {
 			gate(state.Name)
+		}
+	}
+	// Only a visit knows whether a step with if runs, and with which dir and env.
+	for i := 0; i < len(uncertain); i++ {
+		gated[uncertain[i]] = true
+		for _, child := range workflow.States[uncertain[i]].Children() {
+			uncertain = append(uncertain, child.Source)
 		}
 	}
 	for _, name := range workflow.Order {

@@ -14,7 +14,7 @@ import (
 const maxNameWords = 3
 
 var (
-	validID     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`) })
+	validID  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`) })
 	notProse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}|(?m)^\s*#!.*$`) })
 	// plainWord leaves out flags, assignments and what may be a key or a token, because names are never masked.
 	plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL{1,14}([-_.]\pL{1,14}){0,2}\d?$`) })

@@ -74,6 +74,7 @@ func (r *stepReader) step(n *yaml.Node) *workflow.State {
 	if !r.expect(n, yaml.MappingNode, "a command, or a map for the step") {
 		return nil
 	}
+	r.checkLostText(n)
 	kind := r.kindOf(n, stepKinds())
 	if kind == nil {
 		r.reportMissingKind(n)
@@ -86,6 +87,20 @@ func (r *stepReader) step(n *yaml.Node) *workflow.State {
 	state := r.newState(n, name, kind)
 	r.readWork(n, name, state, kind)
 	return state
+}
+
+// checkLostText reports the values that would silently change what a step does:
+// a guard that is left empty, and text from which YAML has taken a leading "!".
+func (r *stepReader) checkLostText(n *yaml.Node) {
+	for name, value := range entries(n) {
+		switch {
+		case value.Kind != yaml.ScalarNode:
+		case strings.HasPrefix(value.Tag, "!") && !strings.HasPrefix(value.Tag, "!!"):
+			r.errorf(value, "YAML takes this ! for a tag, and drops it; put the whole text in quotes")
+		case name.Value == "if" && isNull(value), (name.Value == "for_each" || name.Value == "until") && !isGiven(n, name.Value):
+			r.errorf(name, "%s is empty", name.Value)
+		}
+	}
 }
 
 // kindOf returns the one of the kinds whose key a step has, or nil.
@@ -159,11 +174,6 @@ func (r *stepReader) add(state *workflow.State) *workflow.State {
 // readWork reads the keys of the named step into the state that does its work.
 func (r *stepReader) readWork(n *yaml.Node, step string, state *workflow.State, kind *stepKind) {
 	kind.keys.readKnown(r.decoder, n, state, func(name, _ *yaml.Node) { r.unknownStepKey(name, step, kind) })
-	for name, value := range entries(n) {
-		if isNull(value) && (name.Value == "if" || name.Value == "for_each" || name.Value == "until") {
-			r.errorf(name, "%s is empty", name.Value)
-		}
-	}
 	switch action := state.Action.(type) {
 	case *workflow.Step:
 		action.StopsAtFailure = action.Command.IsSet()
