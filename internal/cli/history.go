@@ -69,12 +69,13 @@ func (a *app) historyCommand() *cobra.Command {
 
 // statsJSON is the result of history --stats.
 type statsJSON struct {
-	Total     int   `json:"total_executions"`
-	Completed int   `json:"success_count"`
-	Failed    int   `json:"failed_count"`
-	Cancelled int   `json:"cancelled_count"`
-	Open      int   `json:"open_count"`
-	Average   int64 `json:"avg_duration_ms"`
+	Total     int             `json:"total_executions"`
+	Completed int             `json:"success_count"`
+	Failed    int             `json:"failed_count"`
+	Cancelled int             `json:"cancelled_count"`
+	Open      int             `json:"open_count"`
+	Average   int64           `json:"avg_duration_ms"`
+	Usage     run.UsageReport `json:"usage"`
 }
 
 func (a *app) printStats(filter run.Filter) {
@@ -88,6 +89,8 @@ func (a *app) printStats(filter run.Filter) {
 		{"Cancelled:", strconv.Itoa(stats.Cancelled)},
 		{"Open:", strconv.Itoa(stats.Open)},
 		{"Average:", formatMilliseconds(average)},
+		{"Used:", stats.Usage.String()},
 	})
-	printResult(a, statsJSON{stats.Total, stats.Completed, stats.Failed, stats.Cancelled, stats.Open, average}, text, text)
+	document := statsJSON{stats.Total, stats.Completed, stats.Failed, stats.Cancelled, stats.Open, average, run.UsageReport(stats.Usage)}
+	printResult(a, document, text, text)
 }

@@ -30,6 +30,7 @@ type runJSON struct {
 	Culprit     *run.Culprit     `json:"failed_step,omitempty"`
 	Question    *questionJSON    `json:"question,omitempty"`
 	Outputs     domain.Values    `json:"outputs,omitempty"`
+	Usage       *run.UsageReport `json:"usage,omitempty"`
 	FailedLoops []run.FailedLoop `json:"failed_loops,omitempty"`
 	Steps       []stepJSON       `json:"steps"`
 }
@@ -51,6 +52,7 @@ type stepJSON struct {
 	Response   domain.Values   `json:"response,omitempty"`
 	JSON       json.RawMessage `json:"json,omitempty"`
 	Tokens     run.Tokens      `json:"tokens,omitzero"`
+	Usage      run.UsageReport `json:"usage,omitzero"`
 	Error      string          `json:"error,omitempty"`
 	ErrorKind  string          `json:"error_kind,omitempty"`
 	// Only a for_each has Results and Failed.
@@ -93,7 +95,7 @@ func (r *results) describeState(state *run.StateRecord) stepJSON {
 		ExitCode: result.ReportedExitCode(), Duration: node.Duration().Milliseconds(), Runs: state.Runs,
 		Output: string(result.Output.Text), OutputPath: r.logPath(result.Output),
 		Stderr: string(result.Stderr.Text), StderrPath: r.logPath(result.Stderr),
-		Response: result.Response, Tokens: result.Tokens,
+		Response: result.Response, Tokens: result.Tokens, Usage: run.UsageReport(result.Usage()),
 	}
 	if json.Valid([]byte(result.JSON)) {
 		step.JSON = json.RawMessage(result.JSON)
@@ -116,6 +118,7 @@ func (r *results) document(report *engine.Report, question *questionJSON) runJSO
 	return runJSON{
 		ID: report.ID, Name: r.tree.Info.Name, Status: report.Status, Exit: report.ExitStatus,
 		Duration: report.Duration.Milliseconds(), Message: report.Message, Error: messageOf(report.Error),
+		Usage:   (*run.UsageReport)(report.Usage),
 		Culprit: report.Culprit, Question: question, Outputs: report.Outputs, FailedLoops: report.FailedLoops, Steps: r.steps(),
 	}
 }

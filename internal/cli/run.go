@@ -19,6 +19,7 @@ import (
 type executionFlags struct {
 	inputs, breakpoints []string
 	output, permissions string
+	budget              workflow.Budget
 	yes, interactive    bool
 	detach              bool
 	// onlyOutcome shows how the run ends, and none of its steps.
@@ -32,6 +33,7 @@ func (f *executionFlags) add(command *cobra.Command) {
 	choiceFlag(command, flags, &f.output, "output", "o", "how to show the steps' output", terminal.Silent, terminal.Streaming, terminal.Buffered)
 	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents",
 		append([]string{""}, workflow.Policies()...)...)
+	flags.Func("budget", "park at a `limit` such as cost=20, tokens=2000000 or time=8h; repeat it for more", f.budget.SetAll)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
 	flags.BoolVarP(&f.detach, "detach", "d", false, "print the run's id and return; the run goes on without this terminal")
 	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
@@ -96,7 +98,7 @@ func (a *app) watch(execution executionFlags, earlier []run.Event, execute func(
 		Quiet: a.format == "quiet" || a.format == "json" || execution.onlyOutcome, StderrOnly: a.format == "json",
 	})
 	options := engine.Options{
-		Frontend: view, Yes: execution.yes, Permissions: workflow.Policy(execution.permissions),
+		Frontend: view, Yes: execution.yes, Budget: execution.budget, Permissions: workflow.Policy(execution.permissions),
 		Stepping: execution.interactive, Breakpoints: execution.breakpoints,
 		AskInputs: terminal.CanAsk(), AskSecrets: terminal.CanAsk(), SameSecrets: execution.sameSecrets,
 	}

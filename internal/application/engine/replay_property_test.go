@@ -141,7 +141,7 @@ func results(events []run.Event) map[run.Path]string {
 	all := map[run.Path]string{}
 	for _, event := range events {
 		if isResult(event) {
-			all[event.Path] = fmt.Sprint(event.Result.Status, event.Result.ExitCode, event.Result.Output.Text, event.Result.Tokens)
+			all[event.Path] = fmt.Sprint(event.Result.Status, event.Result.ExitCode, event.Result.Output.Text)
 		}
 	}
 	return all

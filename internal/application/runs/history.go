@@ -35,6 +35,8 @@ type Stats struct {
 	Open int
 	// AverageDuration covers the runs that are not open.
 	AverageDuration time.Duration
+	// Usage covers all of them.
+	Usage run.Usage
 }
 
 // Stats counts all the runs that the filter selects. damaged holds an error for each run that it had to skip.
@@ -46,6 +48,12 @@ func (s *Service) Stats(filter run.Filter) (stats Stats, damaged []error) {
 			continue
 		}
 		stats.Total++
+		usage, err := s.Usage(summary)
+		if err != nil {
+			damaged = append(damaged, err)
+			usage.CostMissing = true
+		}
+		stats.Usage = stats.Usage.Plus(usage)
 		switch summary.Status {
 		case run.Completed:
 			stats.Completed++

@@ -156,9 +156,9 @@ func (t *turn) resume(request engine.ResumeRequest, message slash.Message) (*eng
 	if t.memory.parked != nil && t.memory.parked.ID != request.ID {
 		t.release()
 	}
-	sameSecrets := request.SameSecrets
+	sameSecrets, budget := request.SameSecrets, request.Budget
 	request.Options = t.options(message)
-	request.SameSecrets = sameSecrets
+	request.SameSecrets, request.Budget = sameSecrets, budget
 	request.Opened = func(first int) {
 		t.session.outputMu.Lock()
 		defer t.session.outputMu.Unlock()

@@ -69,17 +69,22 @@ func (u Usage) DescribeCost() string {
 
 // String returns "52,000 tokens", after "about" if any were estimated.
 func (t Tokens) String() string {
+	if t.Total() == 1 {
+		return t.Number() + " token"
+	}
+	return t.Number() + " tokens"
+}
+
+// Number is String without the noun.
+func (t Tokens) Number() string {
 	text := strconv.Itoa(t.Total())
 	for at := len(text) - 3; at > 0; at -= 3 {
 		text = text[:at] + "," + text[at:]
 	}
 	if t.Estimated {
-		text = "about " + text
+		return "about " + text
 	}
-	if t.Total() == 1 {
-		return text + " token"
-	}
-	return text + " tokens"
+	return text
 }
 
 // Dollars formats an amount in cents. One below a cent keeps two digits, so that it never shows as zero.

@@ -19,18 +19,15 @@ type Budget struct {
 	Time   time.Duration `json:"time,omitempty"`
 }
 
-// ParseBudget reads limits such as "cost=20" and "tokens=2000000,time=8h".
-func ParseBudget(texts []string) (Budget, error) {
-	var budget Budget
-	for _, text := range texts {
-		for limit := range strings.SplitSeq(text, ",") {
-			name, value, _ := strings.Cut(limit, "=")
-			if err := budget.Set(strings.TrimSpace(name), value); err != nil {
-				return Budget{}, domain.Errorf(domain.BadUsage, "--budget %s: %v", text, err)
-			}
+// SetAll sets the limits that a text such as "cost=20" or "tokens=2000000,time=8h" names.
+func (b *Budget) SetAll(text string) error {
+	for limit := range strings.SplitSeq(text, ",") {
+		name, value, _ := strings.Cut(limit, "=")
+		if err := b.Set(strings.TrimSpace(name), value); err != nil {
+			return err
 		}
 	}
-	return budget, nil
+	return nil
 }
 
 // Set sets the limit with this name from its text.

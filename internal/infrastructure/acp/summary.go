@@ -27,8 +27,15 @@ func (p *projection) renderOutcome(outcome *run.Outcome) string {
 	// Each message closes the bold text that starts here.
 	name := "**" + markdown.Text(p.workflowName)
 	duration := display.Duration(outcome.Duration)
+	if outcome.Usage != nil && outcome.Usage.String() != "" {
+		duration += " (" + markdown.Text(outcome.Usage.String()) + ")"
+	}
 	switch outcome.Status {
 	case run.Parked:
+		if stop := outcome.Question.Budget; stop != nil {
+			advice := "Send `/resume " + run.ShortID(p.tree.RunID) + " --budget " + stop.Raise + "` to go on."
+			return paragraphs(name+" stopped** after "+duration+". "+markdown.Text(outcome.Question.Title)+".", advice)
+		}
 		return renderParked(name, outcome.Question)
 	case run.Completed:
 		extent := display.Count(outcome.Steps, "step") + " in " + duration
@@ -36,6 +43,9 @@ func (p *projection) renderOutcome(outcome *run.Outcome) string {
 	case run.Cancelled:
 		advice := "Send `/resume " + run.ShortID(p.tree.RunID) + "` to continue it."
 		return paragraphs(name+" was cancelled** after "+duration+".", p.recap.route(), advice)
+	}
+	if outcome.Usage != nil && outcome.Usage.String() != "" {
+		return paragraphs(p.renderFailure(name, outcome), "It ran for "+duration+".")
 	}
 	return p.renderFailure(name, outcome)
 }

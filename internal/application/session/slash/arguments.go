@@ -64,6 +64,7 @@ func (m Message) Readings(inputs []workflow.Input, preset domain.Values) ([]doma
 var cautiousFlags = map[string]string{
 	"--dry-run": "choose the mode Dry run",
 	"--step":    "choose the mode Step",
+	"--budget":  "put the budget in the workflow or a config file",
 	"--help":    "send /help with the workflow's name",
 	"-h":        "send /help with the workflow's name",
 }

@@ -176,6 +176,9 @@ func (Markdown) Status(summary run.Summary) string {
 	text += fmt.Sprintf(", after %s and %s.", display.Count(summary.Steps, "step"), display.Duration(summary.Duration))
 	outcome := cmp.Or(summary.Outcome, &run.Outcome{})
 	switch {
+	case outcome.Question != nil && outcome.Question.Budget != nil:
+		return text + " " + markdown.Text(outcome.Question.Title) + ".\n\n" +
+			"Send `/resume " + id + " --budget " + outcome.Question.Budget.Raise + "` to continue it."
 	case outcome.Question != nil:
 		text += " It waits for an answer: " + markdown.Text(outcome.Question.Title)
 	case outcome.Error != nil:
@@ -185,6 +188,19 @@ func (Markdown) Status(summary run.Summary) string {
 		text += "\n\nSend `/resume " + id + "` to continue it."
 	}
 	return text
+}
+
+// Story puts the table of states and the incidents after the status.
+func (m Markdown) Story(story *run.Story, text run.StoryText) string {
+	parts := []string{m.Status(story.Summary)}
+	if story.Status == run.Running && story.Question != nil {
+		parts = append(parts, "It waits for an answer: "+markdown.Text(story.Question.Title))
+	}
+	if usage := story.Usage.String(); usage != "" {
+		parts = append(parts, "Used: "+markdown.Text(usage)+".")
+	}
+	parts = append(parts, markdown.Table(text.Table), markdown.List(slices.Concat(text.Incidents, text.Waits)))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }
 
 // NoStatus implements ports.Replies.
