@@ -80,6 +80,10 @@ func (e *Engine) newExecution(project ports.Project, options Options) *execution
 	exec.secrets = newRunSecrets(e.EnvironmentSecrets(), e.environment(), func() ports.CheckKeys { return exec.project.CheckKeys() })
 	exec.recorder = &recorder{info: &exec.info, secrets: exec.secrets, frontend: options.Frontend}
 	exec.asker = newAsker(options, e.Trust, exec.history, exec.recorder, exec.secrets)
+	exec.asker.answers = e.Answers
+	if options.detached != nil {
+		options.detached.exec = exec
+	}
 	exec.effects = &effects{history: exec.history, recorder: exec.recorder, secrets: exec.secrets, test: options.Test}
 	exec.commands = &commandRunner{shell: e.Shell, journal: e.Journal, info: &exec.info, recorder: exec.recorder, secrets: exec.secrets}
 	exec.inputs = &inputBinder{exec: exec}
