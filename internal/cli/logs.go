@@ -140,6 +140,10 @@ func (p *logPrinter) apply(event run.Event) error {
 		p.showAllPending()
 	case event.Kind == run.Noticed && !p.bare && isWanted:
 		p.note("-- " + event.Notice.Text)
+	case event.Kind == run.WaitStarted && !p.bare && isWanted:
+		p.note("-- " + event.Wait.State + " " + event.Wait.Describe(event.Time.Local()))
+	case event.Kind == run.FellBack && !p.bare && isWanted:
+		p.note("-- " + event.Fallback.Describe())
 	case step == nil:
 	case event.Kind == run.StepOutput:
 		step.pending = append(step.pending, *event.Output)

@@ -145,6 +145,9 @@ func (s *step) appendTail(rows []row, depth int) []row {
 func (v *View) appendTree(rows []row, node *run.Node, depth int, now time.Time) []row {
 	if running := v.steps[node]; running != nil {
 		line := running.runningRow(now)
+		if wait := v.tree.WaitAt(node.Path); wait != nil {
+			line.mark, line.color, line.note = "…", yellow, display.Plain(wait.Describe(now))
+		}
 		line.depth = depth
 		rows = append(rows, line)
 		if v.Output != Streaming {

@@ -46,7 +46,8 @@ type Settings struct {
 type View struct {
 	Settings
 	screen
-	tree *run.Tree
+	tree    *run.Tree
+	remarks run.Remarks
 	// steps holds the drawing state of each running step.
 	steps  map[*run.Node]*step
 	redraw *time.Timer
@@ -105,6 +106,9 @@ func (v *View) Show(event run.Event) {
 	defer v.mu.Unlock()
 	v.awaitRoom()
 	node := v.tree.Apply(event)
+	if remark := v.remarks.About(event); remark != "" {
+		v.print(row{mark: "…", color: yellow, text: display.Plain(remark)})
+	}
 	switch event.Kind {
 	case run.RunStarted:
 		v.say("Workflow ID: " + v.tree.RunID + "\n")

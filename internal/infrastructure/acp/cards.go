@@ -48,6 +48,8 @@ type card struct {
 	output   headTailBuffer
 	// partialLine is the output that waits for its line break before it goes into the chat.
 	partialLine strings.Builder
+	// wait is set while the step waits for a limit.
+	wait *run.Wait
 	// note stands above the output, in Markdown.
 	note string
 	// stream is nil until the step's agent has sent something.

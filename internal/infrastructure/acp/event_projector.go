@@ -32,7 +32,8 @@ type projection struct {
 
 // execution is the part of a run that is being shown, from its start or resume to its end.
 type execution struct {
-	tree *run.Tree
+	tree        *run.Tree
+	waitRemarks run.Remarks
 	// workflowName is the workflow as people are told it.
 	workflowName string
 	// prefix starts the ids of the execution's tool calls.
@@ -116,6 +117,9 @@ func (p *projection) show(event run.Event) {
 		p.endExecution(run.Interrupted)
 	}
 	node := p.tree.Apply(event)
+	if remark := p.waitRemarks.About(event); remark != "" {
+		p.say(renderNotice(&run.Notice{Text: remark}))
+	}
 	switch event.Kind {
 	case run.RunStarted:
 		p.nameExecution("")
@@ -155,6 +159,12 @@ func (p *projection) updateCard(c *card, event run.Event) {
 	case run.AgentUpdated:
 		p.forward(c, event.Update)
 	case run.Progressed:
+		p.scheduleRefresh(c)
+	case run.WaitStarted, run.WaitEnded:
+		c.wait = event.Wait
+		p.scheduleRefresh(c)
+	case run.FellBack:
+		c.step.Detail = event.Fallback.To
 		p.scheduleRefresh(c)
 	case run.StepFinished:
 		p.finish(c, event.Result)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"awf/internal/application/engine"
 	"awf/internal/domain/run"
@@ -67,6 +68,8 @@ func (c *card) title() string {
 		return display.OneLine(c.name(), 2*maxTitle) + c.client.titleSeparator() + detail
 	case c.step.State == "":
 		return markdown.Text(detail)
+	case c.wait != nil:
+		detail = markdown.Text(c.wait.Describe(time.Now()))
 	case progress != nil && c.step.FansOut:
 		detail = c.node.Tally()
 	case progress != nil && progress.Total < 0:
