@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	marker     = regexp.MustCompile(`\[\[(say|write|run|delegate|dump|hang|fail|drop|block|cut|comment) ?([^\]]*)\]\]`)
+	marker     = regexp.MustCompile(`\[\[(say|write|run|delegate|dump|hang|fail|limit|drop|block|cut|comment) ?([^\]]*)\]\]`)
 	toolResult = regexp.MustCompile(`"(tool_result|function_call_output|custom_tool_call_output|functionResponse|tool_call_id)"`)
 	serial     atomic.Int64
 	// dropped holds the text of each drop marker whose stream has been dropped.
@@ -136,6 +136,9 @@ func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case asked.OutputConfig.Format != nil || asked.Text.Format != nil || strings.HasSuffix(path, "/completions") && asked.Tools == nil:
 		next = directive{verb: "say", argument: `{"title":"A title"}`}
+	case next.verb == "limit":
+		refuse(w, path, next.argument)
+		return
 	case next.verb == "fail":
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusBadRequest)
