@@ -26,6 +26,7 @@ var groups = []group{
 	{"loops", timeLoops},
 	{"editors", timeStatesInEditors},
 	{"growth", timeGrowth},
+	{"test", timeTests},
 	{"replay", timeReplay},
 	{"store", timeStore},
 	{"agent", timeAgentSteps},

@@ -49,7 +49,9 @@ func (c *caseRun) compare(report *engine.Report) (failures []string) {
 	}
 	for _, output := range expect.Outputs {
 		got, isSet := report.Outputs[output.Step.Source]
-		if !isSet || domain.Format(got) != strings.TrimRight(output.Value, "\n") {
+		if !isSet {
+			add("outputs: the run gave no %s", output.Step.Source)
+		} else if domain.Format(got) != strings.TrimRight(output.Value, "\n") {
 			add("outputs: %s is %s, and not %s", output.Step.Source, quote(domain.Format(got)), quote(output.Value))
 		}
 	}
