@@ -46,6 +46,7 @@ func (v *visit) trackChanges(work job, err error) (job, error) {
 		if err != nil && ctx.Err() == nil {
 			v.exec.warnUntracked(path, err)
 		}
+		v.tracker = tracker
 		result, err := do(ctx, path)
 		if tracker == nil {
 			return result, err

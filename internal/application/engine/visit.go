@@ -24,6 +24,8 @@ type visit struct {
 	prepared *job
 	// file is the script or prompt file that was read to prepare the job.
 	file *run.FileVersion
+	// tracker takes the snapshots of an agent state's current attempt. It is nil outside a repository.
+	tracker *changeTracker
 	// expiry is the cause with which the visit's context ends when its time is up. It is nil without a timeout.
 	expiry *domain.Error
 	// deadline is about when that is, for a wait that would be in vain.

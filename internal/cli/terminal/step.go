@@ -86,6 +86,9 @@ func finishedRow(node *run.Node, name string) row {
 	} else if node.Failures > 0 && result.Status == run.Completed {
 		line.note += ", " + display.Count(node.Failures, "failed step")
 	}
+	if stat := run.Stat(result.ChangedFiles()); stat != "" {
+		line.note += ", " + stat
+	}
 	if tokens := result.Tokens; tokens.Input+tokens.Output > 0 && !tokens.Estimated {
 		line.note += ", " + display.Count(tokens.Input+tokens.Output, "token")
 	}

@@ -192,9 +192,9 @@ func (v *View) Ask(ctx context.Context, question *run.Question) (string, error) 
 	v.setAsking(true)
 	defer v.setAsking(false)
 	if CanAsk() && !isTerminal(v.out) {
-		return Ask(ctx, os.Stderr, question)
+		return ask(ctx, os.Stderr, question, !v.Plain && HasColor(os.Stderr))
 	}
-	return Ask(ctx, v.out, question)
+	return ask(ctx, v.out, question, !v.Plain && HasColor(v.out))
 }
 
 func (v *View) setAsking(asking bool) {

@@ -248,6 +248,9 @@ func (p *projection) sendResult(c *card, result *run.Result) {
 		}
 	} else {
 		call.Title = c.title() + renderEnding(result)
+		if stat := run.Stat(result.ChangedFiles()); stat != "" {
+			call.Title += " · " + stat
+		}
 		call.Content = textContent(paragraphs(c.text(), renderRemarks(p.remarks(c, result))))
 	}
 	p.sendToolCall(call)

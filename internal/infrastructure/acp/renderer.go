@@ -210,5 +210,5 @@ func renderQuestion(question *run.Question) string {
 		}
 		return paragraphs(problem, about)
 	}
-	return paragraphs(problem, markdown.Lines(question.Title), fenced(question.Detail))
+	return paragraphs(problem, markdown.Lines(question.Title), fenced(question.Detail), renderDiff(question.Diff))
 }
