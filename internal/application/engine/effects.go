@@ -114,7 +114,7 @@ func (e *effects) perform(
 	if err == nil && work.assess != nil {
 		work.assess(result)
 	}
-	if result.Status != run.Parked && (info.Type == workflow.ParallelType || info.FansOut || result.ExitCode == exitInterrupted) {
+	if mayLeaveParkedCalls(info, result) {
 		e.dropParkedCalls(ctx, path)
 	}
 	e.recorder.emit(run.Event{Kind: run.StepFinished, Path: path, Result: result})
@@ -122,6 +122,11 @@ func (e *effects) perform(
 		return nil, err
 	}
 	return result, nil
+}
+
+// mayLeaveParkedCalls reports whether a step can have ended while a call inside it still waits for an answer.
+func mayLeaveParkedCalls(info run.StepInfo, result *run.Result) bool {
+	return result.Status != run.Parked && (info.Type == workflow.ParallelType || info.FansOut || result.ExitCode == exitInterrupted)
 }
 
 // finishedByItself reports whether a result shows that a command or an operation was not cut short.
