@@ -22,6 +22,7 @@ var groups = []group{
 	{"output", timeOutput},
 	{"prompt", timePrompts},
 	{"cancel", timeCancel},
+	{"detach", timeDetached},
 	{"states", timeStates},
 	{"loops", timeLoops},
 	{"editors", timeStatesInEditors},

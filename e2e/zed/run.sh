@@ -4,6 +4,7 @@
 #
 # usage: run.sh [PNG]
 # With PNG, the picture of the ship workflow is copied there: `e2e/zed/run.sh docs/zed.png` makes the README's.
+# ZED_ONLY=background runs only that scenario, which needs none of the others.
 # shellcheck disable=SC2016 # jq and inner shells expand their own variables
 set -euo pipefail
 readonly picture=${1:+$(realpath -m "$1")}
@@ -140,7 +141,7 @@ connects_and_lists_commands() {
 	holds arguments.txt 'acp serve'
 	same "the client" "$(seen to-agent '.method == "initialize"' .params.clientInfo.name)" zed
 	same "the session's directory" "$(seen to-agent '.method == "session/new"' .params.cwd)" "$project"
-	same "the menu" "$(menu)" 'count deploy ship slow team:greet help resume history status'
+	same "the menu" "$(menu)" 'count deploy night ship slow team:greet help resume history status'
 }
 
 runs_a_pack_workflow_from_the_menu() {
@@ -216,7 +217,7 @@ takes_a_mention_as_its_path() {
 lists_a_workflow_that_was_just_saved() {
 	zed_mark
 	cp "$ZED_PROJECT"/.awf/{workflow-packs/team/workflows/greet.yaml,workflows/welcome.yaml}
-	same "the menu" "$(menu)" 'count deploy ship slow team:greet welcome help resume history status'
+	same "the menu" "$(menu)" 'count deploy night ship slow team:greet welcome help resume history status'
 	sleep "$ZED_PAUSE"
 	zed_send '/welcome who=Grace'
 	ends end_turn completed
@@ -224,7 +225,7 @@ lists_a_workflow_that_was_just_saved() {
 }
 
 runs_nothing_in_a_dry_run() {
-	pick_mode dry-run 909
+	pick_mode dry-run 884
 	zed_send '/team:greet who=nobody'
 	ends end_turn
 	says 'echo "Hello, nobody!"'
@@ -290,6 +291,40 @@ resumes_after_quitting_in_mid_run() {
 	shot resumed
 }
 
+# prints TEXT waits until a step's card has got this line.
+prints() { zed_wait_frame from-agent ".params.update._meta.terminal_output.data == \"$1\\n\"" >/dev/null; }
+
+# Zed kills awf when it quits. A run in the background goes on, and the reopened thread catches up and follows it.
+background() {
+	local session
+	zed_open_thread
+	pick_mode background 909
+	zed_send /night
+	session=$(seen to-agent .params.prompt .params.sessionId)
+	prints working
+	shot background
+	quit_zed
+	touch "$ZED_PROJECT/morning"
+	zed_wait "the run to go on without Zed" test -s "$ZED_PROJECT/night.txt"
+
+	start_zed
+	zed_open_thread
+	zed_key ctrl+shift+h
+	sleep "$ZED_PAUSE"
+	zed_mark
+	zed_key Return
+	same "the reopened thread" "$(seen to-agent '.method == "session/load"' .params.sessionId)" "$session"
+	prints reviewing
+	shot background-reopened
+	touch "$ZED_PROJECT/reviewed"
+	asks 'Publish it?' Approve Reject
+	shot background-question
+	press Approve
+	zed_wait_frame from-agent '.params.update.content.text | contains("night completed")' >/dev/null
+	holds night.txt $'work\npublish'
+	shot background-completed
+}
+
 zed_setup awf
 cp -R examples/demo/. e2e/zed/project/. "$ZED_PROJECT"
 install -D bin/awf "$ZED_HOME/bin/awf"
@@ -309,7 +344,9 @@ for check in \
 	lists_a_workflow_that_was_just_saved \
 	runs_nothing_in_a_dry_run \
 	asks_with_the_diff_of_an_agent \
-	resumes_after_quitting_in_mid_run; do
+	resumes_after_quitting_in_mid_run \
+	background; do
+	[[ $check == "${ZED_ONLY:-$check}" ]] || continue
 	"$check"
 	echo "ok: ${check//_/ }"
 done
