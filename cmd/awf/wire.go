@@ -69,6 +69,7 @@ func wire(settings cli.Settings) *cli.Services {
 		StoreDirs:     records.Dirs(),
 		Environ:       os.Environ(),
 	}
+	interpreter.ReportsNoCost = agents.ReportsNoCost
 	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records, Git: repositories}
 	workflows := &catalog.Catalog{
 		Dir: settings.Dir, Project: project, Packs: projectPacks, Prompts: project.Prompts,

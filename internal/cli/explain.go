@@ -33,6 +33,10 @@ func (a *app) explain(id string, outcome *run.Outcome) string {
 		hint("After editing the workflow", "resume", "--reload")
 	case question != nil && outcome.Status == run.Running:
 		return a.explainLiveQuestion(id, question)
+	case question != nil && question.Budget != nil:
+		fmt.Fprintf(&text, "%s.\n", question.Title)
+		hint("Go on", "resume", "--budget", question.Budget.Raise)
+		hint("Give up", "cancel")
 	case question != nil:
 		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
 		text.WriteString(terminal.QuoteDiff(question.Diff, false))

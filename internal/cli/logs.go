@@ -30,8 +30,10 @@ type logPrinter struct {
 	selector string
 	// raw prints the exact bytes, and bare leaves out headings and notes.
 	raw, bare, asJSON bool
-	out               *bufio.Writer
-	lines             terminal.Lines
+	// showsPrompts adds each prompt to the transcript of its agent.
+	showsPrompts bool
+	out          *bufio.Writer
+	lines        terminal.Lines
 	// selected holds the steps that the selector chose and whose output is still to be printed.
 	selected map[run.Path]*loggedStep
 	// heading is the step under whose heading the latest output stands.
@@ -52,8 +54,9 @@ func (a *app) logsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "logs [ID] [STEP]",
 		Short: "Print the output of a run's steps",
-		Long:  "Print the whole output of a run's steps. STEP is a state's name, or a path such as 'each[2]/build'." + idHelp + "run.",
-		Args:  cobra.MaximumNArgs(2),
+		Long: "Print the whole output of a run's steps. STEP is a state's name, or a path such as 'each[2]/build'.\n" +
+			"With -v, it also prints each prompt as an agent got it." + idHelp + "run.",
+		Args: cobra.MaximumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {
 			events, err := a.runs().FindEvents(a.dir, argument(args), run.Filter{})
 			if err != nil {
@@ -65,6 +68,7 @@ func (a *app) logsCommand() *cobra.Command {
 				out: bufio.NewWriter(a.stdout), selected: map[run.Path]*loggedStep{},
 			}
 			p.lines.To = p.out
+			p.showsPrompts = a.verbose && !p.bare
 			err = p.print(command.Context(), events, follow)
 			if a.stdout.err != nil {
 				return nil // Standard output reports its own error.
@@ -147,6 +151,10 @@ func (p *logPrinter) apply(event run.Event) error {
 	case step == nil:
 	case event.Kind == run.StepOutput:
 		step.pending = append(step.pending, *event.Output)
+	case event.Kind == run.TurnStarted && p.showsPrompts:
+		step.pending = append(step.pending, run.Chunk{Text: quotePrompt(event.Turn, step.shown || len(step.pending) > 0)})
+		p.showPending(path, step)
+		step.shown = step.hasTranscript
 	case transcript(event) != "":
 		step.pending = append(step.pending, run.Chunk{Text: transcript(event)})
 		step.hasTranscript = true
@@ -171,6 +179,21 @@ func transcript(event run.Event) string {
 		return "\n• " + event.Update.Title + "\n"
 	}
 	return ""
+}
+
+// quotePrompt returns a turn's prompts with a mark before each line. After other text, it begins with a line break.
+func quotePrompt(turn *run.Turn, afterText bool) string {
+	var text strings.Builder
+	if afterText {
+		text.WriteString("\n")
+	}
+	for _, part := range []field{{"system prompt", turn.System}, {"prompt", turn.Prompt}} {
+		if part.value != "" {
+			quoted := strings.ReplaceAll(strings.TrimSuffix(part.value, "\n"), "\n", "\n> ")
+			fmt.Fprintf(&text, "-- %s to %s\n> %s\n", part.label, turn.Provider, quoted)
+		}
+	}
+	return text.String()
 }
 
 func (p *logPrinter) start(node *run.Node) {

@@ -27,6 +27,8 @@ type Replies interface {
 	History(runs []run.Summary) string
 	// Status says where a run stands.
 	Status(summary run.Summary) string
+	// Story is Status with what each state took and spent, and what went wrong.
+	Story(story *run.Story, text run.StoryText) string
 	// NoStatus says why no run's status can be shown.
 	NoStatus(reason error) string
 	// Diff shows what agents changed. patch is empty if only the files were asked for.

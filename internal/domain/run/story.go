@@ -182,6 +182,9 @@ func (t *storyTeller) finish(node *Node) {
 	state := t.stateOf(node)
 	state.Status = node.Status()
 	state.Duration += node.Duration()
+	if changes := node.Result.Changes; changes != nil && state.Status != Parked { // A parked step reports them again at its end.
+		state.addFiles(changes.Files)
+	}
 	switch state.Status {
 	case Failed:
 		state.Failed++

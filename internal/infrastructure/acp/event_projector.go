@@ -49,6 +49,7 @@ type execution struct {
 	// asked is the open question, or nil.
 	asked *openQuestion
 	recap recap
+	meter usageMeter
 	// cardTimer and planTimer are nil while nothing waits for them.
 	cardTimer, planTimer *time.Timer
 }
@@ -117,6 +118,7 @@ func (p *projection) show(event run.Event) {
 		p.endExecution(run.Interrupted)
 	}
 	node := p.tree.Apply(event)
+	p.meter.ledger.Apply(event)
 	if remark := p.waitRemarks.About(event); remark != "" {
 		p.say(renderNotice(&run.Notice{Text: remark}))
 	}
@@ -139,6 +141,8 @@ func (p *projection) show(event run.Event) {
 		p.ask(event.Question)
 	case run.Answered:
 		p.answer(event)
+	case run.TurnEnded:
+		p.sendMeter()
 	case run.Noticed:
 		p.say(renderNotice(event.Notice))
 	case run.RunFinished:

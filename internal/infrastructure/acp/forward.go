@@ -65,7 +65,8 @@ func (p *projection) forward(c *card, update *run.AgentUpdate) {
 			return
 		}
 	case "usage_update":
-		if c.step.Concurrent {
+		if !p.chat {
+			p.showContext(c, raw)
 			return
 		}
 	case "notice":

@@ -125,6 +125,7 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		"TokensInput": result.Tokens.Input, "TokensOutput": result.Tokens.Output,
 		"TokensUsed": result.Tokens.Input + result.Tokens.Output, "TokensEstimated": result.Tokens.Estimated,
 		"Diff": text(result.Diff()), "Files": changedPaths(result),
+		"Cost": result.Cost, "CostComplete": !result.CostMissing,
 		"Response": Object{}, "Data": Object{}, "JSON": nil,
 	}
 	if result.Response != nil {
