@@ -25,6 +25,7 @@ var groups = []group{
 	{"detach", timeDetached},
 	{"states", timeStates},
 	{"loops", timeLoops},
+	{"snapshots", timeSnapshots},
 	{"editors", timeStatesInEditors},
 	{"growth", timeGrowth},
 	{"test", timeTests},

@@ -17,6 +17,8 @@ type stepEdits struct {
 	*run.Changes
 	path           run.Path
 	started, ended time.Time
+	// described is set if Changes has its files and its patch, which it gets as the step ends or parks.
+	described bool
 	// periods holds the times in which the step was at work, and not stopped.
 	periods []period
 }
@@ -28,7 +30,7 @@ func (s *stepEdits) update(changes *run.Changes, at time.Time) {
 	if changes.After != "" {
 		s.periods = append(s.periods, period{s.ended, at})
 	}
-	s.Changes, s.ended = changes, at
+	s.Changes, s.ended, s.described = changes, at, false
 }
 
 // storedEdits is a stored run with the edits of its agent steps.
@@ -71,7 +73,7 @@ func collectEdits(events []run.Event) []*stepEdits {
 			}
 			open[path].update(event.Decision.Changes, event.Time)
 		case event.Kind == run.StepFinished && event.Result.Changes != nil && open[event.Path] != nil:
-			open[path].Changes = event.Result.Changes
+			open[path].Changes, open[path].described = event.Result.Changes, true
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b *stepEdits) int { return a.ended.Compare(b.ended) })

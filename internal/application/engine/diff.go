@@ -33,13 +33,13 @@ func (e *Engine) Diff(ctx context.Context, id, step string) (*Diff, error) {
 	}
 	diff := &Diff{}
 	for _, step := range steps {
-		if step.After == "" {
+		if !step.described {
 			diff.Warnings = append(diff.Warnings, string(step.path)+" has not finished, so its edits are left out")
 		} else if others := overlapsBeyond(step, steps); len(others) > 0 {
 			diff.Warnings = append(diff.Warnings, describeOverlap(step.path, others))
 		}
 	}
-	steps = slices.DeleteFunc(steps, func(step *stepEdits) bool { return step.After == "" || len(step.Files) == 0 })
+	steps = slices.DeleteFunc(steps, func(step *stepEdits) bool { return len(step.Files) == 0 })
 	// Only the stored patches are masked for the secrets that the run knew and this process does not.
 	if len(steps) == 0 || slices.ContainsFunc(steps, (*stepEdits).holdsSecret) {
 		stored.useStoredPatches(diff, steps)

@@ -29,6 +29,8 @@ var settings = []string{
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false", "core.quotePath=false",
 	"core.ignoreStat=false", "protocol.allow=never", "submodule.recurse=false", "gc.auto=0", "maintenance.auto=false",
 	"commit.gpgSign=false", "i18n.commitEncoding=UTF-8", "color.ui=false", "diff.suppressBlankEmpty=false",
+	// A hunk's heading is a line cut short, and a secret that is cut cannot be masked. This pattern finds no heading.
+	"diff.default.xfuncname=a^",
 	"merge.renames=true", "merge.directoryRenames=false", "merge.default=text",
 }
 
