@@ -63,7 +63,7 @@ func gatedAnswer(question *run.Question) string {
 		return "production"
 	case question.State == "why":
 		return "it is due"
-	case question.Title == "Is b right?":
+	case run.Path("each[1]").Holds(question.Path):
 		return "no"
 	case question.Path.Last().Part == "review.1":
 		return "yes, but shorter"
