@@ -119,7 +119,7 @@ func (e workflowEdit) newPredecessors() map[string][]string {
 	return added
 }
 
-// links lists the states that can follow each state, by a route or in a loop's body. The initial state follows "".
+// links lists the states that can follow each state, by a route or in a loop's body or a sequence. The initial state follows "".
 func links(workflow *workflow.Workflow) map[string][]string {
 	next := map[string][]string{"": {workflow.Initial.Source}}
 	for name, state := range workflow.States {
@@ -127,7 +127,7 @@ func links(workflow *workflow.Workflow) map[string][]string {
 			next[name] = append(next[name], route.Source)
 		}
 		body := state.Children()
-		for i := 1; state.Type.IsLoop() && i < len(body); i++ {
+		for i := 1; state.Type.RunsInOrder() && i < len(body); i++ {
 			next[body[i-1].Source] = append(next[body[i-1].Source], body[i].Source)
 		}
 	}
@@ -148,8 +148,10 @@ func reaches(workflow *workflow.Workflow, next map[string][]string, goal, avoide
 		}
 		seen[name] = true
 		queue = append(queue, next[name]...)
-		if state.Type.IsLoop() {
-			queue = append(queue, state.Children()[0].Source)
+		for i, child := range state.Children() {
+			if i == 0 || !state.Type.RunsInOrder() {
+				queue = append(queue, child.Source)
+			}
 		}
 	}
 	return false

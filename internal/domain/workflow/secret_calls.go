@@ -42,6 +42,18 @@ func (w *Workflow) PassSecrets(state string, call *Call, callee *Workflow) {
 	}
 }
 
+// PassEnvSecrets marks as secret all that steps put in variables with the name of a secret, such as API_TOKEN.
+func (w *Workflow) PassEnvSecrets() {
+	for _, state := range w.Order {
+		env := w.States[state].Env
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			if target := (&Input{Name: name}); target.IsSecret() {
+				w.passValue(state, env[name], target)
+			}
+		}
+	}
+}
+
 // passValue marks as secret a value that the named state has for the input target, or else all that its templates print.
 func (w *Workflow) passValue(state string, value domain.Value, target *Input) {
 	isLiteral := true

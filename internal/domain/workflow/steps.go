@@ -22,6 +22,9 @@ func (*Sequence) templates() Templates { return Templates{} }
 
 func (f *Fail) templates() Templates { return Templates{Texts: []domain.Text{f.Message}} }
 
+// RunsInOrder reports whether states of this type run the states inside them one after another.
+func (t StateType) RunsInOrder() bool { return t.IsLoop() || t == SequenceType }
+
 // OutputSources returns the states inside this one whose output can become its own:
 // the steps of a sequence, or the body of a step with until.
 func (w *Workflow) OutputSources(state *State) []domain.Text {
