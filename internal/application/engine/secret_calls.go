@@ -17,6 +17,7 @@ import (
 // visited holds the workflows that have been followed, by their path. A callee that does not load is reported elsewhere.
 func markPassedSecrets(project ports.Project, wf *workflow.Workflow, visited map[string]*workflow.Workflow) {
 	visited[wf.Source.Path] = wf
+	wf.PassEnvSecrets()
 	for _, name := range wf.Order {
 		call, isCall := wf.States[name].Action.(*workflow.Call)
 		if !isCall || len(call.Inputs) == 0 {
@@ -41,7 +42,8 @@ func markPassedSecrets(project ports.Project, wf *workflow.Workflow, visited map
 // WithPassedSecrets returns a listing in which the inputs that go to a callee's secret are secret too.
 func WithPassedSecrets(project ports.Project, listing workflow.Listing) workflow.Listing {
 	source, err := project.Find(listing.Ref, nil)
-	if err != nil || !strings.Contains(source.Text, string(workflow.CallType)) {
+	mayPassSecrets := strings.Contains(source.Text, "call") || strings.Contains(source.Text, "env")
+	if err != nil || !mayPassSecrets {
 		return listing
 	}
 	if wf, _ := project.Parse(source); wf != nil {
