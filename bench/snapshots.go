@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"time"
 )
 
@@ -16,6 +17,8 @@ func timeSnapshots(l *lab) {
 	for i := range files {
 		l.write(fmt.Sprintf("src/%d/%d.txt", i/20, i), lines(20, func(line int) string { return fmt.Sprintf("line %d of file %d", line, i) }))
 	}
+	l.link("git", must(exec.LookPath("git")))
+	l.link("sh", shell)
 	l.write(".gitignore", "/*\n!/src\n")
 	l.workflow("edits", chain(steps, func(i int) string {
 		return fmt.Sprintf("type: agent\nprovider: mock\npermissions: allow\nprompt: \"@run echo more >> src/0/0.txt\\n@say step %d\"", i)
@@ -29,6 +32,7 @@ func timeSnapshots(l *lab) {
 	took := takeTurns(rounds, l.runs("1 file +1", "awf", "run", "edits"), l.runs("src/0/0.txt", "git", "--no-optional-locks", "status"))
 	ratioRow("A snapshot of "+count(files, "file")+", with its share of the diff", (took[0]-outside)/(2*steps), "git status", took[1], 2)
 
+	check(os.Remove(l.path("bin/git"))) // Writing through the link would change the real git.
 	l.write("bin/git", "#!/bin/sh\necho >> "+l.path("git-calls")+"\nexit 1\n")
 	check(os.Chmod(l.path("bin/git"), 0o700))
 	l.runs(lastStep(steps), "awf", "run", "commands")()
