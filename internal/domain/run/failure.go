@@ -16,7 +16,7 @@ const (
 func FailureWords() []string {
 	return []string{
 		exitWord, string(domain.TimedOut), string(domain.Denied), string(domain.Refused), string(domain.Exhausted), string(domain.Runaway),
-		string(domain.Conflict),
+		string(domain.Conflict), string(domain.RateLimited),
 		string(domain.NotInstalled), string(domain.NotSignedIn), agentExitedWord, string(domain.ProtocolFault), string(domain.Waiting), otherWord,
 	}
 }
@@ -44,7 +44,7 @@ func (r *Result) FailureWord() string {
 		return ""
 	}
 	switch kind := r.Error.Kind; kind {
-	case domain.Conflict, domain.TimedOut, domain.Denied, domain.Refused, domain.Exhausted, domain.Runaway,
+	case domain.Conflict, domain.RateLimited, domain.TimedOut, domain.Denied, domain.Refused, domain.Exhausted, domain.Runaway,
 		domain.NotInstalled, domain.NotSignedIn, domain.ProtocolFault, domain.Waiting:
 		return string(kind)
 	case domain.AgentExited:

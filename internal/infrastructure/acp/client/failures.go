@@ -67,7 +67,7 @@ func (t *promptTurn) stopError(result promptResult) error {
 	switch status := awfRun.Status; {
 	case t.modelFailed:
 		explanation := strings.TrimSpace(cmp.Or(string(t.text.withoutID), t.reply.Text))
-		if t.retriedForLimit {
+		if t.modelFailedForLimit() {
 			return &run.LimitError{Message: t.name + ": " + explanation}
 		}
 		return domain.Errorf(domain.ExecutionFailed, "%s: its model failed: %s", t.name, explanation)

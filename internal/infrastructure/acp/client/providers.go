@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -72,6 +73,8 @@ type dialect struct {
 	// readLimit, if set, recognises the limits that the agent reports in a way of its own.
 	readLimit func(data errorData, message string) limitKind
 	counting  counting
+	// limitNotice, if set, matches what the program itself says of a limit, once it has signalled that its model failed.
+	limitNotice *regexp.Regexp
 	// adjust, if set, changes the dialect to suit the agent's version.
 	adjust func(d *dialect, version string)
 }

@@ -139,7 +139,7 @@ type openCodeRetry struct {
 	}
 }
 
-// noteRetry reads why an agent asks its model again. That is the only sign of a limit in a turn that Codex then gives up.
+// noteRetry reads why an agent asks its model again.
 // It ends a turn in which the agent would sit out a long limit in silence. The caller holds mu.
 func (t *promptTurn) noteRetry(update *sessionUpdate) {
 	meta := &update.Meta
@@ -157,6 +157,16 @@ func (t *promptTurn) noteRetry(update *sessionUpdate) {
 	if delay := time.Duration(cause.RetryAfterMs) * time.Millisecond; t.retriedForLimit && delay > longestOwnRetry {
 		t.fail(&run.LimitError{Message: t.name + ": " + cmp.Or(cause.Message, cause.Type), ResetsAt: time.Now().Add(delay)})
 	}
+}
+
+// codexLimitNotice matches the fixed words with which Codex gives up. If it has not retried first, it sends no other detail.
+var codexLimitNotice = regexp.MustCompile(`(?m)^(Selected model is at capacity|(exceeded retry limit, last status:|unexpected status) (429|503|529)\b)`)
+
+// modelFailedForLimit reports whether a limit is why the agent has signalled that its model failed.
+// The agent's own notices have no message id, which tells them from the model's text.
+func (t *promptTurn) modelFailedForLimit() bool {
+	notice := t.dialect.limitNotice
+	return t.retriedForLimit || notice != nil && notice.Match(t.text.withoutID)
 }
 
 // isCodexLimit reads a codexErrorInfo, which is a name, or an object with a name as its key.
