@@ -106,7 +106,7 @@ func (r *resumption) remainingText() string {
 // hooks and outputs.
 func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 	var text strings.Builder
-	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs))
+	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs) + definitionText(wf.Message))
 	top := newFrame(r.exec, wf, r.exec.info.ID, run.NewStates())
 	top.scope.Inputs = r.exec.info.Inputs
 	seen := map[string]bool{}

@@ -71,7 +71,7 @@ func (s *secretIntent) judge(path run.Path) bool {
 	}
 	workflow := s.workflows[info.Workflow]
 	state := workflow.States[info.State]
-	text := definitionText(state.Action) + s.fileText(workflow, state)
+	text := definitionText(state.Action) + definitionText(state.Env) + s.fileText(workflow, state)
 	if !info.Type.HasChildren() && s.isNamedIn(text, workflow) {
 		return true
 	}

@@ -70,10 +70,18 @@ func (names *stepNames) take(name string) bool {
 	return names.uses[name] == 1 && names.ids[name] == nil
 }
 
-// slug joins the first plain words of a command, a prompt or a file's path.
+// slug joins the first plain words of a command, a prompt or a file's path, from the first line that has any.
 func slug(text string) string {
-	var words []string
-	for field := range strings.FieldsSeq(notProse().ReplaceAllString(text, " ")) {
+	for line := range strings.Lines(notProse().ReplaceAllString(text, " ")) {
+		if words := firstWords(line); len(words) > 0 {
+			return strings.Join(words, "-")
+		}
+	}
+	return ""
+}
+
+func firstWords(line string) (words []string) {
+	for field := range strings.FieldsSeq(line) {
 		word := strings.Trim(field, `"'.,:;!?()`+"`")
 		if strings.Contains(word, "/") && !strings.ContainsAny(word, ":=@") {
 			word = strings.TrimSuffix(path.Base(word), path.Ext(word))
@@ -85,7 +93,7 @@ func slug(text string) string {
 			break
 		}
 	}
-	return strings.Join(words, "-")
+	return words
 }
 
 // textOfStep returns the text that a step's work is written as. For a group, it is that of its first step.
