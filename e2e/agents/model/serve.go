@@ -132,7 +132,9 @@ func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasSuffix(path, ":generateContent"):
 		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, geminiChunk(answer{text: `{"complexity_score":1,"complexity_reasoning":"easy"}`}))
+		verdict := answer{text: `{"complexity_score":1,"complexity_reasoning":"easy"}`}
+		noteServed(verdict)
+		fmt.Fprint(w, geminiChunk(verdict))
 		return
 	case asked.OutputConfig.Format != nil || asked.Text.Format != nil || strings.HasSuffix(path, "/completions") && asked.Tools == nil:
 		next = directive{verb: "say", argument: `{"title":"A title"}`}
@@ -159,6 +161,7 @@ func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // stream sends an answer in the format of the API that was called.
 func stream(w http.ResponseWriter, r *http.Request, a answer) {
 	a.id = fmt.Sprint(serial.Add(1))
+	noteServed(a)
 	w.Header().Set("Content-Type", "text/event-stream")
 	switch path := r.URL.Path; {
 	case strings.HasSuffix(path, "/messages"):

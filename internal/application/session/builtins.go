@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"awf/internal/application/engine"
+	"awf/internal/application/runs"
 	"awf/internal/application/session/slash"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -13,6 +15,12 @@ import (
 
 // historyLength is how many runs /history lists.
 const historyLength = 15
+
+// How many states and incidents /status lists.
+const (
+	statusStates    = 20
+	statusIncidents = 8
+)
 
 // builtin is a command of awf's own.
 type builtin struct {
@@ -65,10 +73,14 @@ func (t *turn) history(slash.Message) (*engine.Report, error) {
 
 func (t *turn) status(message slash.Message) (*engine.Report, error) {
 	summary, err := t.findRun(argument(message), run.Filter{})
+	var story *run.Story
+	if err == nil {
+		story, err = t.manager.runs.Story(summary)
+	}
 	if err != nil {
 		t.say(t.manager.replies.NoStatus(err))
 	} else {
-		t.say(t.manager.replies.Status(summary))
+		t.say(t.manager.replies.Story(story, runs.WordStory(story, statusStates, statusIncidents, time.Now())))
 	}
 	return nil, nil
 }
@@ -89,6 +101,9 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	request.Restore = takeFlag("--restore")
 	if takeFlag("--here") {
 		request.Here = t.session.info.Dir
+	}
+	if words, err = takeBudget(words, inputs, &request.Budget); err != nil {
+		return nil, err
 	}
 	if i := slices.Index(words, "--from"); i >= 0 && i+1 < len(words) {
 		request.From = strings.Trim(words[i+1], `'"`)

@@ -89,8 +89,11 @@ func finishedRow(node *run.Node, name string) row {
 	if stat := run.Stat(result.ChangedFiles()); stat != "" {
 		line.note += ", " + stat
 	}
-	if tokens := result.Tokens; tokens.Input+tokens.Output > 0 && !tokens.Estimated {
-		line.note += ", " + display.Count(tokens.Input+tokens.Output, "token")
+	if result.Tokens.Total() > 0 && !result.Tokens.Estimated {
+		line.note += ", " + result.Tokens.String()
+	}
+	if result.Cost > 0 {
+		line.note += ", " + result.Usage().DescribeCost()
 	}
 	return line
 }

@@ -48,6 +48,7 @@ type View struct {
 	screen
 	tree    *run.Tree
 	remarks run.Remarks
+	ledger  run.Ledger
 	// steps holds the drawing state of each running step.
 	steps  map[*run.Node]*step
 	redraw *time.Timer
@@ -91,6 +92,9 @@ func (v *View) drawFrame() {
 	for _, top := range v.tree.Root.Children {
 		rows = v.appendTree(rows, top, 0, time.Now())
 	}
+	if spent := v.ledger.Total().String(); spent != "" && len(rows) > 0 {
+		rows = append(rows, row{mark: "Σ", color: dim, note: spent})
+	}
 	width, height := v.size()
 	var frame []string
 	for _, line := range fit(rows, height) {
@@ -106,6 +110,7 @@ func (v *View) Show(event run.Event) {
 	defer v.mu.Unlock()
 	v.awaitRoom()
 	node := v.tree.Apply(event)
+	v.ledger.Apply(event)
 	if remark := v.remarks.About(event); remark != "" {
 		v.print(row{mark: "…", color: yellow, text: display.Plain(remark)})
 	}
@@ -174,6 +179,9 @@ func (v *View) finishRun(outcome *run.Outcome) {
 		line.text += " completed"
 	}
 	line.note = display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
+	if outcome.Usage != nil && outcome.Usage.String() != "" {
+		line.note += ", " + outcome.Usage.String()
+	}
 	v.say("\n")
 	v.print(line)
 	for _, loop := range outcome.FailedLoops {

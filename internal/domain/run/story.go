@@ -1,6 +1,7 @@
 package run
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -80,14 +81,21 @@ type storyTeller struct {
 	failed map[Path]bool
 	// counted holds the steps that go on, and so are no new attempt, when they start again.
 	counted map[Path]bool
+	// changed holds each attempt's latest report of its files, which includes those from before it parked.
+	changed map[Path]changedFiles
 	latest  time.Time
+}
+
+type changedFiles struct {
+	state *StateStory
+	files []FileChange
 }
 
 // TellStory folds a run's events. summary is that of the same run, and says whether a process holds it.
 func TellStory(summary Summary, events []Event, now time.Time) *Story {
 	t := &storyTeller{
 		Story: &Story{Summary: summary}, tree: NewTree(Retention{}),
-		states: map[stateKey]*StateStory{}, failed: map[Path]bool{}, counted: map[Path]bool{},
+		states: map[stateKey]*StateStory{}, failed: map[Path]bool{}, counted: map[Path]bool{}, changed: map[Path]changedFiles{},
 	}
 	for _, event := range events {
 		t.apply(event)
@@ -107,6 +115,9 @@ func TellStory(summary Summary, events []Event, now time.Time) *Story {
 	}
 	for path := range t.tree.waits {
 		t.Limited = t.Limited || t.tree.Running(path) != nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(t.changed)) {
+		t.changed[path].state.addFiles(t.changed[path].files)
 	}
 	t.list(&t.top, 0)
 	return t.Story
@@ -182,8 +193,8 @@ func (t *storyTeller) finish(node *Node) {
 	state := t.stateOf(node)
 	state.Status = node.Status()
 	state.Duration += node.Duration()
-	if changes := node.Result.Changes; changes != nil && state.Status != Parked { // A parked step reports them again at its end.
-		state.addFiles(changes.Files)
+	if changes := node.Result.Changes; changes != nil {
+		t.changed[node.Path] = changedFiles{state, changes.Files}
 	}
 	switch state.Status {
 	case Failed:
