@@ -49,6 +49,7 @@ func wire(settings cli.Settings) *cli.Services {
 	suspendWithChildren(supervisor)
 	pool := client.New(client.Settings{Supervisor: supervisor, Version: version})
 	repositories := git.New(os.Environ())
+	worktrees := git.WorktreeStore{Client: repositories, Dir: files.WorktreeDir()}
 	projects := func(dir string) ports.Project { return files.Open(dir) }
 	project := files.Open(settings.Dir)
 	projectPacks := packs.Port{Manager: packs.Manager{Project: project, Version: version}}
@@ -66,11 +67,12 @@ func wire(settings cli.Settings) *cli.Services {
 		Git:           repositories,
 		Answers:       records.Answers(),
 		Detacher:      process.Detacher{Args: settings.DetachedArgs()},
+		Worktrees:     worktrees,
 		StoreDirs:     records.Dirs(),
 		Environ:       os.Environ(),
 	}
 	interpreter.ReportsNoCost = agents.ReportsNoCost
-	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records, Git: repositories}
+	storedRuns := &runs.Service{Journal: records.Journal(), Projects: projects, Storage: records, Git: repositories, Worktrees: worktrees}
 	workflows := &catalog.Catalog{
 		Dir: settings.Dir, Project: project, Packs: projectPacks, Prompts: project.Prompts,
 		Engine: interpreter, Runs: storedRuns,

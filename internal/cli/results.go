@@ -32,6 +32,7 @@ type runJSON struct {
 	Outputs     domain.Values    `json:"outputs,omitempty"`
 	Usage       *run.UsageReport `json:"usage,omitempty"`
 	FailedLoops []run.FailedLoop `json:"failed_loops,omitempty"`
+	Branches    []string         `json:"branches,omitempty"`
 	Steps       []stepJSON       `json:"steps"`
 }
 
@@ -120,6 +121,7 @@ func (r *results) document(report *engine.Report, question *questionJSON) runJSO
 		Duration: report.Duration.Milliseconds(), Message: report.Message, Error: messageOf(report.Error),
 		Usage:   (*run.UsageReport)(report.Usage),
 		Culprit: report.Culprit, Question: question, Outputs: report.Outputs, FailedLoops: report.FailedLoops, Steps: r.steps(),
+		Branches: report.Branches,
 	}
 }
 

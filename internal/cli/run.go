@@ -42,7 +42,7 @@ func (f *executionFlags) add(command *cobra.Command) {
 
 func (a *app) runCommand() *cobra.Command {
 	var execution executionFlags
-	var dryRun bool
+	var dryRun, worktree bool
 	var step, agent string
 	var mocks []string
 	command := &cobra.Command{
@@ -58,7 +58,7 @@ func (a *app) runCommand() *cobra.Command {
 			if err := errors.Join(badInput, badMock); err != nil {
 				return err
 			}
-			request := engine.RunRequest{Dir: a.dir, Ref: args[0], Inputs: inputs, Only: step, Mocks: mocked}
+			request := engine.RunRequest{Dir: a.dir, Ref: args[0], Inputs: inputs, Only: step, Mocks: mocked, Worktree: worktree}
 			request.Agent = agent
 			if dryRun {
 				return a.dryRun(request)
@@ -76,6 +76,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
 	flags.StringVar(&agent, "agent", "", "give the steps that name no agent the one of this `name`")
+	flags.BoolVar(&worktree, "worktree", false, "work in a git worktree, and leave the result on a branch")
 	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
 	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
 	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")

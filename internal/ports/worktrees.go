@@ -21,6 +21,8 @@ type WorktreeStore interface {
 type Worktrees interface {
 	// Root returns the top of the user's working tree, and the way from there to the run's directory.
 	Root() (root, subdirectory string)
+	// Repository returns the user's working tree.
+	Repository() Repository
 	// Dir returns where the worktree with this name is, or will be.
 	Dir(tree string) string
 	// Snapshot commits the files of the working tree at root, for work to start from.

@@ -46,6 +46,7 @@ func (v *visit) workflowPaths(agent *workflow.Agent) run.PathRules {
 	for _, state := range own.Reachable() {
 		v.frame.addStatePaths(&paths, state)
 	}
+	v.frame.addTreeCopies(&paths)
 	slices.Sort(paths.Run)
 	paths.Run = slices.Compact(paths.Run)
 	return paths

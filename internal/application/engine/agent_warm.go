@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"awf/internal/domain"
@@ -23,6 +24,8 @@ func (f *frame) warmAgents(ctx context.Context) {
 		}
 		if gated == nil {
 			gated = gatedStates(wf)
+			// An isolated agent starts in its worktree, which is not there yet.
+			maps.Copy(gated, wf.IsolatedStates())
 		}
 		if gated[name] || !agent.Provider.IsSet() {
 			continue

@@ -81,7 +81,7 @@ func (v *visit) startTracker(ctx context.Context, path run.Path, dir string) (*c
 		t.changes = *earlier.Changes
 	}
 	t.changes.Root = repo.Root()
-	t.changes.Isolated = v.frame.dir != v.frame.scope.Workflow.Source.Dir && !isAtOrBelow(v.exec.engine.Git.RealDir(v.exec.project.Root()), repo.Root())
+	t.changes.Isolated = v.frame.treeLevel() > 0 && repo.Root() == v.frame.trees[len(v.frame.trees)-1]
 	if err := t.start(ctx); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,8 @@ type Engine struct {
 	// Answers and Detacher may be nil. Then no answer comes from another process, and no run can be detached or followed.
 	Answers  ports.Answers
 	Detacher ports.Detacher
+	// Worktrees is nil where isolate has no effect, as in awf test. It needs Git.
+	Worktrees ports.WorktreeStore
 	// StoreDirs are the folders of the storage directory that no agent may change unasked.
 	StoreDirs []string
 	// Environ is awf's environment, as NAME=value entries.
@@ -91,6 +93,8 @@ type RunRequest struct {
 	Inputs domain.Values
 	// Agent serves the steps that name no agent.
 	Agent string
+	// Worktree isolates the whole run, and leaves its work on a branch.
+	Worktree bool
 	// Only names the one state to run, without the workflow's hooks and routes.
 	Only string
 	// Mocks gives results to states that have not run, by states.name.field.
@@ -142,7 +146,7 @@ func (e *Engine) prepare(request RunRequest) (*execution, error) {
 	maps.Copy(inputs, exec.config.Inputs)
 	exec.info = run.Info{
 		Name: exec.workflow.Name, Project: exec.project.Root(), Source: exec.workflow.Source,
-		Inputs: inputs, Plan: exec.workflow.Plan(), Only: request.Only, Mocks: request.Mocks,
+		Inputs: inputs, Plan: exec.workflow.Plan(), Only: request.Only, Mocks: request.Mocks, Worktree: request.Worktree,
 	}
 	if request.Only != "" {
 		exec.info.Plan = []string{request.Only}

@@ -34,6 +34,8 @@ type execution struct {
 	// mocks holds the results of the states that are not to run.
 	mocks map[string]*run.Result
 
+	worktrees worktreePool
+
 	history  *replay.History
 	secrets  *runSecrets
 	recorder *recorder
@@ -125,6 +127,7 @@ func (exec *execution) execute(ctx context.Context, open func()) (*Report, error
 			exec.recorder.warn(runPath, "%s", warning)
 		}
 		outcome = exec.interpret(ctx)
+		exec.closeWorktrees(ctx, &outcome)
 		if outcome.Status != run.Completed {
 			exec.snapshotAtEnd(ctx)
 		}
@@ -152,7 +155,7 @@ func (exec *execution) interpret(ctx context.Context) run.Outcome {
 	f := newFrame(exec, exec.workflow, exec.info.ID, exec.states)
 	f.scope.StartedAt = exec.recorder.summary.Started
 	exec.keepEditorContext()
-	end, err := f.runWorkflow(ctx, exec.info.Inputs)
+	end, err := f.runInOwnTree(ctx)
 	if waiting, ok := errors.AsType[*parked](err); ok {
 		return run.Outcome{Status: run.Parked, ExitStatus: domain.ExitParked, Question: waiting.question}
 	}

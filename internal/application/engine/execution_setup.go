@@ -51,8 +51,20 @@ func (exec *execution) checkOptions() error {
 
 // lookAhead returns why the run would break down later, or nil.
 func (exec *execution) lookAhead(ahead lookahead) error {
+	var needsGit string
+	if exec.info.Worktree {
+		needsGit = "--worktree"
+	}
+	ahead.onState = func(_ *frame, state *workflow.State, _ string) {
+		if state.Isolation.Worktree && needsGit == "" {
+			needsGit = state.Pos.String() + ": isolate: worktree"
+		}
+	}
 	ahead.check(exec.lookaheadFrame(exec.workflow, exec.info.Inputs, exec.states), exec.statesToRun(), "")
-	return ahead.problems.Err()
+	if err := ahead.problems.Err(); err != nil || needsGit == "" {
+		return err
+	}
+	return exec.checkRepository(needsGit)
 }
 
 // statesToRun returns the states that this run can enter.

@@ -20,6 +20,8 @@ type frame struct {
 	path run.Path
 	// dir is the absolute directory in which its states work.
 	dir string
+	// trees is empty outside a worktree. Inside, it holds the tops of the user's tree and of each worktree down to the frame's own.
+	trees []string
 	// visits counts the visits to each state from this frame.
 	visits map[string]int
 	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.
@@ -112,10 +114,10 @@ func (f *frame) directory(template domain.Text) (string, error) {
 	dir, err := f.text(template)
 	dir = strings.TrimRight(dir, "\n")
 	if rest, ok := strings.CutPrefix(dir, "~/"); ok && strings.HasPrefix(template.Source, "~/") {
-		return filepath.Join(f.scope.Env["HOME"], rest), err
+		return f.inTree(filepath.Join(f.scope.Env["HOME"], rest)), err
 	}
 	if filepath.IsAbs(dir) {
-		return dir, err
+		return f.inTree(dir), err
 	}
 	return filepath.Join(base, dir), err
 }

@@ -41,9 +41,17 @@ func (r *itemResults) set(ctx context.Context, it *iteration, end *run.Result) {
 		item.Output = r.keep(ctx, it.lastRun.Output)
 		item.JSON = r.keep(ctx, run.Stream{Text: run.Bytes(it.lastRun.JSON)})
 	}
+	if it.worktree != nil {
+		item.Branch = it.worktree.Branch
+		item.Diff = r.keep(ctx, it.worktree.Diff())
+		if it.worktree.Changes != nil {
+			item.Files = it.worktree.Changes.Files
+		}
+	}
 	if end != nil && !end.Succeeded() {
 		item.Status = run.Failed
 		item.Error = end.ErrorMessage()
+		item.ErrorKind = end.FailureWord()
 	}
 }
 

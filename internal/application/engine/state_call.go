@@ -41,6 +41,8 @@ func (v *visit) prepareCall(call *workflow.Call) (job, error) {
 		inner.path = path
 		inner.callers = callers
 		inner.dir = v.frame.dir
+		inner.trees = v.frame.trees
+		inner.scope.WorktreeDir = v.frame.scope.WorktreeDir
 		inner.scope.Variables = v.frame.scope.Variables
 		inner.concurrent = v.frame.concurrent
 		inner.mayFail = v.frame.mayFail

@@ -35,6 +35,8 @@ type loopRun struct {
 	lastIteration *iteration
 	// results is nil in a while loop.
 	results *itemResults
+	// isolator is nil unless each iteration has a worktree.
+	isolator *isolator
 }
 
 // iteration is one pass through a loop's body.
@@ -46,6 +48,8 @@ type iteration struct {
 	lastRun *run.Result
 	// exit is set if one of its states routed out of the loop.
 	exit *route
+	// worktree says what became of the work in its worktree, or is nil.
+	worktree *run.Result
 }
 
 func (v *visit) prepareLoop(loop *workflow.Loop) job {
@@ -53,6 +57,9 @@ func (v *visit) prepareLoop(loop *workflow.Loop) job {
 		l := &loopRun{
 			exec: v.exec, frame: v.frame, visit: v,
 			loop: loop, path: path, limit: defaultWhileLimit, places: map[string]int{},
+		}
+		if v.state.IsolatesChildren() {
+			l.isolator = v.newIsolator(path)
 		}
 		for at, name := range loop.Body {
 			l.places[name.Source] = at
@@ -120,7 +127,7 @@ func (l *loopRun) newIteration(index int) *iteration {
 
 // runIteration runs the body, and notes the item's result. It returns a result if the iteration failed or left the loop.
 func (l *loopRun) runIteration(ctx context.Context, it *iteration) (*run.Result, error) {
-	end, err := l.runBody(ctx, it)
+	end, err := l.runIsolatedBody(ctx, it)
 	if err == nil && l.results != nil {
 		l.results.set(ctx, it, end)
 	}

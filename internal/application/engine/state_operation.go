@@ -32,6 +32,7 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 		Dir:           v.frame.dir,
 		NotifyBackend: v.exec.config.NotifyBackend,
 	}
+	request.MergeBranch = v.frame.mergeBranch
 	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, cmp.Or(v.state.Alias, v.state.Name))
 	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		if ctx.Err() != nil {

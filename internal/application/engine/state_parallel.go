@@ -11,12 +11,12 @@ import (
 
 func (v *visit) prepareParallel(parallel *workflow.Parallel) job {
 	return job{detail: joinNames(parallel.Branches), do: func(ctx context.Context, path run.Path) (*run.Result, error) {
-		return v.frame.runParallel(ctx, parallel, path)
+		return v.frame.runParallel(ctx, parallel, path, v.newIsolator(path))
 	}}
 }
 
 // runParallel runs each branch with results of its own, and adds those to the frame's once all have returned.
-func (f *frame) runParallel(ctx context.Context, parallel *workflow.Parallel, path run.Path) (*run.Result, error) {
+func (f *frame) runParallel(ctx context.Context, parallel *workflow.Parallel, path run.Path, isolator *isolator) (*run.Result, error) {
 	names := parallel.Branches
 	branchStates := make([]*run.States, len(names))
 	for i := range names {
@@ -28,7 +28,7 @@ func (f *frame) runParallel(ctx context.Context, parallel *workflow.Parallel, pa
 		branch := f.enter(path)
 		branch.scope.States = branchStates[i]
 		branch.concurrent = true
-		result, err := branch.runBranch(ctx, f.scope.Workflow.States[names[i].Source])
+		result, err := branch.runBranch(ctx, f.scope.Workflow.States[names[i].Source], isolator)
 		finished[i] = err == nil
 		return result, err
 	})
@@ -43,13 +43,10 @@ func (f *frame) runParallel(ctx context.Context, parallel *workflow.Parallel, pa
 }
 
 // runBranch visits a branch's state, and returns its result as a fanOutJob does.
-func (f *frame) runBranch(ctx context.Context, state *workflow.State) (*run.Result, error) {
-	v, err := f.visit(ctx, state)
+func (f *frame) runBranch(ctx context.Context, state *workflow.State, isolator *isolator) (*run.Result, error) {
+	v, err := f.visitBranch(ctx, state, isolator)
 	if err != nil {
 		return nil, err
-	}
-	if v.mayRouteToFailure() {
-		v.failIfRoutedToFailure(ctx)
 	}
 	if v.result.Succeeded() {
 		return v.result, nil

@@ -49,26 +49,34 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 		f.record(v)
 		return v, nil
 	}
+	if state.IsolatesItself() && (v.prepared == nil || !v.prepared.precomputed) {
+		return v, v.performIsolated(ctx, f, timeout)
+	}
+	return v, v.perform(ctx, f, timeout)
+}
 
+// perform runs the visit's hooks and attempts, and records its result in the frame from which it was made.
+func (v *visit) perform(ctx context.Context, f *frame, timeout time.Duration) (err error) {
+	state := v.state
 	limited, cancel := v.limit(ctx, timeout)
 	defer cancel()
 	if !v.hasFinalResult() {
 		if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	v.result, err = v.attempts(limited)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	f.record(v)
 	if len(state.Post) == 0 {
-		return v, nil
+		return nil
 	}
 	// Post hooks get time of their own, so that they can tidy up after a timeout.
 	limited, cancel = v.limit(ctx, timeout)
 	defer cancel()
-	return v, v.stateHooks(limited, state.Post, "post")
+	return v.stateHooks(limited, state.Post, "post")
 }
 
 func (v *visit) timeout() (time.Duration, error) {

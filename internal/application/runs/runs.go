@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"slices"
 	"time"
 
 	"awf/internal/domain/run"
@@ -16,6 +17,8 @@ import (
 type Service struct {
 	Journal  ports.Journal
 	Projects ports.OpenProject
+	// Worktrees may be nil. Only Prune needs it.
+	Worktrees ports.WorktreeStore
 	// Storage is needed only by Prune.
 	Storage ports.Storage
 	// Git lets Prune delete snapshots. It may be nil.
@@ -60,6 +63,7 @@ func (s *Service) Prune(olderThan time.Time, dryRun bool, also []run.Status) (po
 	}
 	dirs := s.snapshotDirs(planned.Deleted)
 	pruned, err := s.Storage.Prune(olderThan, false, also...)
-	pruned.Unreadable = append(pruned.Unreadable, s.dropSnapshots(context.Background(), pruned.Deleted, dirs)...)
+	cleared, failures := s.removeWorktrees(context.Background(), pruned.Deleted)
+	pruned.Unreadable = slices.Concat(pruned.Unreadable, failures, s.dropSnapshots(context.Background(), cleared, dirs))
 	return pruned, err
 }

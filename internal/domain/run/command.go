@@ -1,6 +1,10 @@
 package run
 
-import "awf/internal/domain"
+import (
+	"context"
+
+	"awf/internal/domain"
+)
 
 // Script is shell text whose values are kept apart from its code.
 type Script struct {
@@ -44,6 +48,8 @@ type OperationRequest struct {
 	StatusUnread bool
 	// NotifyBackend is the config file's default.
 	NotifyBackend string
+	// MergeBranch merges a branch into the tree in which the state works.
+	MergeBranch func(ctx context.Context, branch string) (domain.Values, error) `json:"-"`
 }
 
 // SkillFolder is a skill as found on disk.

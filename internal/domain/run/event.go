@@ -91,6 +91,8 @@ type Info struct {
 	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.
 	Only  string            `json:"only,omitempty" secret:"keep"`
 	Mocks map[string]string `json:"mocks,omitempty" secret:"names"`
+	// Worktree is set if the whole run works in a worktree.
+	Worktree bool `json:"worktree,omitempty"`
 	// Chat marks one turn of a chat with the default agent. It shows as the agent's own words, and no list of runs has it.
 	Chat bool `json:"chat,omitempty"`
 	// Budget holds the limits that the user gave on the command line.
@@ -181,6 +183,9 @@ type Decision struct {
 	Agent *AgentChoice `json:"agent,omitempty"`
 	// Changes holds snapshots of a working tree.
 	Changes *Changes `json:"changes,omitempty"`
+	// Base is the snapshot from which the work of an isolated state starts, and Worktree is one piece of that work.
+	Base     string    `json:"base,omitempty" secret:"keep"`
+	Worktree *Worktree `json:"worktree,omitempty"`
 	// Turn is one finished turn of a conversation.
 	Turn  *Result       `json:"turn,omitempty"`
 	Error *domain.Error `json:"error,omitempty"`
@@ -210,6 +215,8 @@ type Outcome struct {
 	FailedLoops []FailedLoop `json:"failed_loops,omitempty"`
 	// Question is what a parked run waits for.
 	Question *Question `json:"question,omitempty"`
+	// Branches names the git branches that hold work which was not merged.
+	Branches []string `json:"branches,omitempty" secret:"keep"`
 	// Controls is set for a parked run.
 	Controls Controls `json:"controls,omitzero"`
 	// Project is set if the run has moved to another project's directory.

@@ -15,6 +15,12 @@ type ItemResult struct {
 	Output Stream `json:"output,omitzero"`
 	JSON   Stream `json:"json,omitzero"`
 	Error  string `json:"error,omitempty"`
+	// ErrorKind is one of FailureWords after a failure.
+	ErrorKind string `json:"error_kind,omitempty" secret:"keep"`
+	// Branch, Diff and Files describe the work of an iteration that had a worktree.
+	Branch string       `json:"branch,omitempty" secret:"keep"`
+	Diff   Stream       `json:"diff,omitzero"`
+	Files  []FileChange `json:"files,omitempty"`
 }
 
 // FailedItems returns the items of a for_each whose iterations failed, in order.

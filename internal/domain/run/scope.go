@@ -18,6 +18,8 @@ type Scope struct {
 	CurrentState string
 	// Variables holds what the env keys of the state, and of those around it, lay over Env.
 	Variables map[string]string
+	// WorktreeDir stands for the run's directory inside a worktree, and is "" outside one.
+	WorktreeDir string
 	// Loop is nil outside loops.
 	Loop *LoopScope
 	// Error is set in workflow_error hooks.

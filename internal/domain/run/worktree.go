@@ -1,5 +1,7 @@
 package run
 
+import "strings"
+
 // Worktree is a piece of isolated work: an iteration, a branch of a parallel state, one state or a whole run.
 type Worktree struct {
 	// Tree names the worktree. The work returns to the same one after a resume, as an agent's session is bound to its directory.
@@ -8,4 +10,12 @@ type Worktree struct {
 	Base string `json:"base" secret:"keep"`
 	// Branch is where the work is kept if it is not merged.
 	Branch string `json:"branch" secret:"keep"`
+}
+
+// DescribeBranches says where the work is that a run has not merged.
+func DescribeBranches(branches []string) string {
+	if len(branches) == 1 {
+		return "Work that was not merged is on the branch " + branches[0]
+	}
+	return "Work that was not merged is on the branches " + strings.Join(branches, ", ")
 }

@@ -36,6 +36,7 @@ func (w *Workflow) Check() domain.Diagnostics {
 			return c.problems
 		}
 	}
+	w.checkIsolation(&c.problems)
 	if w.HasSteps { // Steps have no routes of their own, so each is reached and leads on.
 		c.checkBranches()
 		return c.problems

@@ -11,11 +11,13 @@ type Isolation struct {
 	Setup domain.Text
 	// KeepApart is merge: false.
 	KeepApart bool
+	// Whole gives a loop one worktree for all its iterations, as a step with until has.
+	Whole bool
 }
 
 // IsolatesChildren reports whether each iteration or branch of the state has a worktree.
 func (s *State) IsolatesChildren() bool {
-	return s.Isolation.Worktree && (s.Type.IsLoop() || s.Type == ParallelType)
+	return s.Isolation.Worktree && !s.Isolation.Whole && (s.Type.IsLoop() || s.Type == ParallelType)
 }
 
 // IsolatesItself reports whether the whole state works in one worktree.

@@ -92,6 +92,7 @@ func (l linter) state(state *workflow.State) {
 		l.texts(value)
 	}
 	l.hooks(state.Pre, state.Post)
+	l.script(state.Isolation.Setup)
 	l.terminal(state.InlineFailure)
 	l.conditionsOf(state, true)
 	if terminal, ok := state.Action.(*workflow.Terminal); ok {

@@ -153,6 +153,9 @@ func (w *Worktrees) recover(ctx context.Context) error {
 // Root implements ports.Worktrees.
 func (w *Worktrees) Root() (root, subdirectory string) { return w.user.root, w.subdirectory }
 
+// Repository implements ports.Worktrees.
+func (w *Worktrees) Repository() ports.Repository { return w.user }
+
 // Dir implements ports.Worktrees. Git names its record of a worktree after the directory, so the run's id is part of that.
 func (w *Worktrees) Dir(tree string) string {
 	return filepath.Join(w.dir, "awf-"+run.ShortID(w.runID)+"-"+tree)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -99,7 +100,17 @@ func toJSON(args []Value) (Value, error) {
 }
 
 func readFile(scope *run.Scope, args []Value) (Value, error) {
-	return scope.ReadFile(values.Format(args[0]))
+	path := values.Format(args[0])
+	if scope.WorktreeDir == "" || filepath.IsAbs(path) || strings.HasPrefix(path, "~/") {
+		return scope.ReadFile(path)
+	}
+	text, err := scope.ReadFile(filepath.Join(scope.WorktreeDir, path))
+	if workflowDir := filepath.Dir(scope.Workflow.Source.Path); err != nil && workflowDir != scope.Workflow.Source.Dir {
+		if beside, err := scope.ReadFile(filepath.Join(workflowDir, path)); err == nil {
+			return beside, nil
+		}
+	}
+	return text, err
 }
 
 func words(args []Value) Value {

@@ -37,9 +37,16 @@ const itemResultKind = "an item's result"
 
 func itemResultOf(s *run.Scope, state string, result *run.ItemResult) Record {
 	return fields{
-		"Item":   itemOf(&run.LoopScope{Item: result.Item}),
-		"Status": string(result.Status),
-		"Error":  result.Error,
+		"Item":      itemOf(&run.LoopScope{Item: result.Item}),
+		"Status":    string(result.Status),
+		"Error":     result.Error,
+		"ErrorKind": result.ErrorKind,
+		"Branch":    result.Branch,
+		"Files":     changedPaths(&run.Result{Changes: &run.Changes{Files: result.Files}}),
+		"Diff": func() (Value, error) {
+			text, err := s.ReadStream(result.Diff)
+			return Stream(text), err
+		},
 		"Output": func() (Value, error) {
 			text, err := s.ReadStream(result.Output)
 			return Stream(text), err

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -73,7 +74,7 @@ func namespace(s *run.Scope, name string) (Value, error) {
 		}.of(name), nil
 	case "context":
 		hostname := func() (Value, error) { return os.Hostname() }
-		return fields{"WorkingDir": s.Workflow.Source.Dir, "User": s.Env["USER"], "Hostname": hostname}.of(name), nil
+		return fields{"WorkingDir": cmp.Or(s.WorktreeDir, s.Workflow.Source.Dir), "User": s.Env["USER"], "Hostname": hostname}.of(name), nil
 	case "awf":
 		dirs := fields{"scripts_dir": Directory{"scripts", s}, "prompts_dir": Directory{"prompts", s}}
 		for key := range strings.FieldsSeq("config_dir data_dir cache_dir workflows_dir skills_dir roles_dir plugins_dir pack_name") {
@@ -124,7 +125,7 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		"Error": result.ErrorMessage(), "ErrorKind": result.FailureWord(),
 		"TokensInput": result.Tokens.Input, "TokensOutput": result.Tokens.Output,
 		"TokensUsed": result.Tokens.Input + result.Tokens.Output, "TokensEstimated": result.Tokens.Estimated,
-		"Diff": text(result.Diff()), "Files": changedPaths(result),
+		"Diff": text(result.Diff()), "Files": changedPaths(result), "Branch": result.Branch,
 		"Cost": result.Cost, "CostComplete": !result.CostMissing,
 		"Response": Object{}, "Data": Object{}, "JSON": nil,
 	}

@@ -257,6 +257,7 @@ func (r *stepReader) loop(n *yaml.Node, name string, loopKind, workKind *stepKin
 	} else {
 		body = r.newState(n, name+".try", workKind)
 		body.Alias = name
+		state.Isolation.Whole = state.Isolation.Worktree
 		// A condition that asks how the step ended expects some iterations to fail.
 		body.ContinueOnError = slices.ContainsFunc(outcomeOfStep().FindAllStringSubmatch(loop.BreakWhen.Source, -1),
 			func(reference []string) bool { return reference[1] == name })

@@ -60,6 +60,9 @@ func (w *Workspace) DataDir() string { return w.data }
 // StorageDir holds the records of runs.
 func (w *Workspace) StorageDir() string { return w.storage }
 
+// WorktreeDir returns where runs keep their git worktrees. Agents may edit there, so it is outside the storage directory.
+func (w *Workspace) WorktreeDir() string { return filepath.Join(w.state, "worktrees") }
+
 // Open returns the project that a directory belongs to.
 func (w *Workspace) Open(dir string) *Project {
 	if abs, err := filepath.Abs(dir); err == nil {

@@ -1,0 +1,12 @@
+package operations
+
+import (
+	"context"
+
+	"awf/internal/domain"
+)
+
+// mergeBranch leaves the merge to the run, which knows the tree that the state works in and what it has merged before.
+func (c call) mergeBranch(ctx context.Context) (domain.Values, error) {
+	return c.MergeBranch(ctx, domain.Format(c.Inputs["branch"]))
+}
