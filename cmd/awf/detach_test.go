@@ -257,3 +257,16 @@ func TestABackgroundThreadAsksAndItsStopButtonCancels(t *testing.T) {
 	stop()
 	assert.Equal(t, "began\n", d.read("ran"))
 }
+
+func TestABackgroundRunKeepsItsSecretAcrossAnApproval(t *testing.T) {
+	t.Parallel()
+	d := newSandbox(t, map[string]string{
+		"main": `first: {type: step, approve: "Ship?", command: "printf %s {{.inputs.key}} | wc -c > ran", on_success: done}` +
+			"\ninputs: [{name: key, secret: true, required: true}]",
+	})
+	w := d.openWindow()
+	session := w.backgroundSession()
+	assert.Contains(t, w.prompt(session, "/main key=hunter2hunter2", "completed"), "asked Ship?")
+	assert.Equal(t, "14", strings.TrimSpace(d.read("ran")))
+	assert.NotContains(t, d.read(strings.TrimPrefix(d.journals()[0], d.dir)), "hunter2")
+}

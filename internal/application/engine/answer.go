@@ -17,7 +17,7 @@ type AnswerRequest struct {
 	Value string
 	// Question, if set, is the path of the question that Value is meant for.
 	Question run.Path
-	// Given, if set, is when the user gave the answer. Without Question, it counts for no question that was asked later.
+	// Given, if set, is when the user gave the answer. It counts for no question that was asked later.
 	Given time.Time
 	// Inputs give the values of the run's secrets.
 	Inputs domain.Values

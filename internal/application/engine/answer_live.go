@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -17,8 +18,8 @@ const (
 	answerPoll = 20 * time.Millisecond
 )
 
-// OpenQuestion returns the question that a run waits for, whether it is live or parked. It says nothing of whether a process holds the run.
-func (e *Engine) OpenQuestion(id string) (run.OpenQuestion, error) {
+// openQuestion returns the question that a run waits for, whether it is live or parked.
+func (e *Engine) openQuestion(id string) (run.OpenQuestion, error) {
 	var open run.OpenQuestion
 	events, err := e.Journal.Read(id)
 	for _, event := range events {
@@ -33,19 +34,24 @@ func (e *Engine) answerLive(ctx context.Context, request *AnswerRequest) (delive
 	if e.Answers == nil {
 		return false, nil
 	}
-	open, err := e.OpenQuestion(request.ID)
+	open, err := e.openQuestion(request.ID)
 	if err != nil {
 		return false, err
 	}
-	if open.Question != nil && request.Question == "" {
+	if open.Question != nil {
 		if !request.Given.IsZero() && open.Asked.After(request.Given) {
 			return false, errTooLate(request.ID)
 		}
-		request.Question = open.Question.Path
+		request.Question = cmp.Or(request.Question, open.Question.Path)
 	}
 	for deadline := time.Now().Add(parkingTime); ; time.Sleep(answerPoll) {
-		if summary, err := e.Journal.Summary(request.ID); err != nil || summary.Status != run.Running {
+		switch summary, err := e.Journal.Summary(request.ID); {
+		case err != nil:
 			return false, err
+		case summary.Status == run.Parked && !open.Question.IsSame(summary.Outcome.Question):
+			return false, errTooLate(request.ID)
+		case summary.Status != run.Running:
+			return false, nil
 		}
 		if err := checkLiveQuestion(request, open.Question); err != nil {
 			return false, err
@@ -54,7 +60,7 @@ func (e *Engine) answerLive(ctx context.Context, request *AnswerRequest) (delive
 		if !errors.Is(err, ports.ErrNotAsking) {
 			return err == nil, err
 		}
-		switch now, err := e.OpenQuestion(request.ID); {
+		switch now, err := e.openQuestion(request.ID); {
 		case err != nil || ctx.Err() != nil:
 			return false, errors.Join(err, ctx.Err())
 		case !open.Question.IsSame(now.Question):

@@ -73,7 +73,7 @@ func (t *turn) followMark() (*engine.Report, error) {
 	})
 	frontend := &detachedFrontend{turn: t}
 	request := engine.FollowRequest{
-		ID: mark.ID, From: mark.From + shown, Options: t.options(slash.Message{}),
+		ID: mark.ID, From: mark.From + shown, Inputs: t.secretInputs, Options: t.options(slash.Message{}),
 		Showing: func(index int) { frontend.index = index },
 		Refused: func(reason error) { t.say(t.manager.replies.NotRun(reason)) },
 	}
@@ -83,6 +83,17 @@ func (t *turn) followMark() (*engine.Report, error) {
 		<-handled
 	}
 	return report, err
+}
+
+// keepSecretInputs notes which of a command's inputs are secrets. A detached run parks even for a question that
+// a button answers at once, and needs them again to go on.
+func (t *turn) keepSecretInputs(inputs domain.Values) {
+	t.secretInputs = domain.Values{}
+	for name, value := range inputs {
+		if text := domain.Format(value); t.session.secrets.Redact(text) != text {
+			t.secretInputs[name] = value
+		}
+	}
 }
 
 func (t *turn) isCancelledByUser() bool {

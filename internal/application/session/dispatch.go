@@ -129,6 +129,7 @@ func (t *turn) run(ref string, inputs domain.Values, message slash.Message) (*en
 		return nil, err
 	}
 	t.release()
+	t.keepSecretInputs(inputs)
 	return t.remember(t.watchDetached(t.manager.engine.Run(t.ctx, request)))
 }
 
@@ -164,6 +165,7 @@ func (t *turn) resume(request engine.ResumeRequest, message slash.Message) (*eng
 		defer t.session.outputMu.Unlock()
 		t.mark = &run.Mark{ID: request.ID, From: first}
 	}
+	t.keepSecretInputs(request.Inputs)
 	return t.remember(t.watchDetached(t.manager.engine.Resume(t.ctx, request)))
 }
 

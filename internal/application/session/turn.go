@@ -31,6 +31,8 @@ type turn struct {
 	// mark points to the execution that the turn shows, and shown counts its events so far. The session's outputMu guards both.
 	mark  *run.Mark
 	shown int
+	// secretInputs are given again to each execution of a detached run that an answer in this turn starts.
+	secretInputs domain.Values
 	// failure is why the prompt failed, if no run's report says so.
 	failure domain.ErrorKind
 	// storeErr is why the thread could not be written.

@@ -24,7 +24,13 @@ type OpenQuestion struct {
 	Asked time.Time
 
 	// firstAsked holds that time for each question without an answer, as a resume puts those again.
-	firstAsked map[Path]time.Time
+	firstAsked map[Path]askedAt
+}
+
+// askedAt says when the question with a digest was put.
+type askedAt struct {
+	digest string
+	time   time.Time
 }
 
 // Apply adds the run's next event.
@@ -55,11 +61,11 @@ func (o *OpenQuestion) open(question *Question, now time.Time) {
 		return
 	}
 	if o.firstAsked == nil {
-		o.firstAsked = map[Path]time.Time{}
+		o.firstAsked = map[Path]askedAt{}
 	}
 	// An agent asks anew in each execution, so a permission at the same path may be about something else.
-	if _, known := o.firstAsked[question.Path]; !known || question.Kind == PermissionQuestion {
-		o.firstAsked[question.Path] = now
+	if first, known := o.firstAsked[question.Path]; !known || first.digest != question.Digest || question.Kind == PermissionQuestion {
+		o.firstAsked[question.Path] = askedAt{question.Digest, now}
 	}
-	o.Asked = o.firstAsked[question.Path]
+	o.Asked = o.firstAsked[question.Path].time
 }
