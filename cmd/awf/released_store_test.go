@@ -49,6 +49,9 @@ func TestTheRunsOfTheReleasedVersionAreListedWithTheirLogs(t *testing.T) {
 	history := d.awf(0, "history", "-f", "json")
 	for _, status := range []string{"completed", "failed", "parked", "interrupted"} {
 		assert.Equal(t, status, gjson.Get(history, `#(id=="`+ids[status]+`").status`).Str)
+		usage := gjson.Get(d.awf(0, "status", ids[status], "-f", "json"), "usage")
+		assert.Positive(t, usage.Get("tokens").Int(), status)
+		assert.Equal(t, "null", usage.Get("cost").Raw, status)
 		logs := d.awf(0, "logs", ids[status])
 		for _, text := range []string{"signed with ***{", "\n4000\n", "\n8000\n", "Looks fine."} {
 			assert.Contains(t, logs, text, status)

@@ -107,7 +107,7 @@ func (a *app) describeQuestion(id string, question *run.Question) *questionJSON 
 		return nil
 	}
 	if question.Budget != nil {
-		return &questionJSON{Question: question, Command: a.commandLine("resume", id, "--budget", question.Budget.Raise)}
+		return &questionJSON{Question: question, Command: a.commandLine("resume", id) + " --budget " + question.Budget.Raise}
 	}
 	return &questionJSON{Question: question, Command: a.commandLine("answer", id, "VALUE"), Answers: question.Answers()}
 }

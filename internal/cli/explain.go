@@ -35,7 +35,7 @@ func (a *app) explain(id string, outcome *run.Outcome) string {
 		return a.explainLiveQuestion(id, question)
 	case question != nil && question.Budget != nil:
 		fmt.Fprintf(&text, "%s.\n", question.Title)
-		hint("Go on", "resume", "--budget", question.Budget.Raise)
+		hints = append(hints, field{"Go on:", a.describeQuestion(id, question).Command})
 		hint("Give up", "cancel")
 	case question != nil:
 		fmt.Fprintf(&text, "The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))

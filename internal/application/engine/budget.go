@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"sync"
@@ -113,6 +114,11 @@ func (exec *execution) checkBudgets(agent run.AgentSpec, path run.Path) *run.Que
 		}
 	}
 	return nil
+}
+
+func isAtBudget(err error) bool {
+	waiting, ok := errors.AsType[*parked](err)
+	return ok && waiting.question.Budget != nil
 }
 
 // suggestedTokens is the budget that is offered for an agent which reports no cost.

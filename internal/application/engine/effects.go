@@ -103,6 +103,7 @@ func (e *effects) perform(
 		}
 	case isParked(err):
 		result.Status = run.Parked
+		result.AtBudget = isAtBudget(err)
 		result.Error = nil
 	case ctx.Err() != nil || err != nil:
 		result.Status = run.Cancelled

@@ -111,7 +111,7 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 	}
 	if len(words) > 1 {
 		return nil, domain.Errorf(domain.BadUsage,
-			"/resume takes one run id, key=value, --from STATE, --restore, --failed, --reload, --keep-later, --same-secrets and --here")
+			"/resume takes one run id, key=value, --from STATE, --budget cost=40, --restore, --failed, --reload, --keep-later, --same-secrets and --here")
 	}
 	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: !request.Failed})
 	if err != nil {

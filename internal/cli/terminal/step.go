@@ -20,6 +20,9 @@ const (
 	maxItem     = 40
 )
 
+// stoppedAtBudget follows the name of a step or a run that a budget has parked.
+const stoppedAtBudget = " stopped at the budget"
+
 // step holds what the view needs, beyond the tree's node, to draw a running step.
 type step struct {
 	*run.Node
@@ -74,6 +77,9 @@ func title(node *run.Node, name string) string {
 func finishedRow(node *run.Node, name string) row {
 	result := node.Result
 	line := statusRow(result.Status, title(node, name))
+	if result.AtBudget {
+		line.text = title(node, name) + stoppedAtBudget
+	}
 	if result.Error != nil {
 		line.text += ": " + display.OneLine(result.Error.Message, maxLabel)
 	}

@@ -178,6 +178,9 @@ func (v *View) finishRun(outcome *run.Outcome) {
 	if outcome.Status == run.Completed {
 		line.text += " completed"
 	}
+	if outcome.Question != nil && outcome.Question.Budget != nil {
+		line.text = display.OneLine(v.tree.Ref, maxLabel) + stoppedAtBudget
+	}
 	line.note = display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
 	if outcome.Usage != nil && outcome.Usage.String() != "" {
 		line.note += ", " + outcome.Usage.String()

@@ -95,6 +95,8 @@ type Result struct {
 	Changes *Changes `json:"changes,omitempty"`
 	// Error says why it failed. It is set exactly when Status is Failed.
 	Error *domain.Error `json:"error,omitempty"`
+	// AtBudget is set if Status is Parked because of a budget, and not of a question.
+	AtBudget bool `json:"at_budget,omitempty"`
 	// Fatal is set if the failure ends the workflow without taking a route.
 	Fatal bool `json:"fatal,omitempty"`
 	// Causes names the visits inside a failed state that made it fail.
