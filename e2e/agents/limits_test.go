@@ -14,7 +14,11 @@ import (
 // Each kind of limit gets a run of its own, because the steps of one run share what they learn of limits.
 func TestLimitPassesTheTaskToTheNextAgent(t *testing.T) {
 	only(t, "claude", "codex", "gemini", "opencode", "opencode2")
-	for _, kind := range []string{"rate", "quota", "overload"} {
+	kinds := []string{"rate", "quota", "overload"}
+	if agent == "opencode2" { // It retries the other two for minutes, but says when it means to wait for a reset.
+		kinds = []string{"reset", "quota"}
+	}
+	for _, kind := range kinds {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			p := project{T: t, dir: t.TempDir()}

@@ -54,7 +54,12 @@ func refuse(w http.ResponseWriter, path, kind string) {
 		refusals = googleRefusals
 	}
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Retry-After-Ms", "10") // An agent that reads this is soon done with its own retries.
+	if kind == "reset" {
+		kind = "rate"
+		w.Header().Set("Retry-After", "10800")
+	} else {
+		w.Header().Set("Retry-After-Ms", "10") // An agent that reads this is soon done with its own retries.
+	}
 	w.WriteHeader(refusals[kind].status)
 	fmt.Fprint(w, refusals[kind].body)
 }

@@ -11,7 +11,7 @@
 //	[[dump FILE]]     saves the request that it got in FILE and its path in FILE.path, and answers "dumped"
 //	[[hang FILE]]     creates FILE, and never answers
 //	[[fail]]          answers with status 400
-//	[[limit KIND]]    refuses as the vendor does; KIND is rate, quota or overload
+//	[[limit KIND]]    refuses as the vendor does; KIND is rate, quota or overload, or reset for a rate limit of three hours
 //	[[drop TEXT]]     drops the connection after "HALF AN ANS", once for each TEXT, and answers TEXT when asked again
 //	[[block]]         ends the answer for safety, without text
 //	[[cut TEXT]]      answers TEXT, and stops at the token limit, each time that it is asked

@@ -74,7 +74,7 @@ type dialect struct {
 	readLimit func(data errorData, message string) limitKind
 	counting  counting
 	// limitNotice, if set, matches what the program itself says of a limit, once it has signalled that its model failed.
-	limitNotice *regexp.Regexp
+	limitNotice func() *regexp.Regexp
 	// adjust, if set, changes the dialect to suit the agent's version.
 	adjust func(d *dialect, version string)
 }
@@ -101,7 +101,7 @@ var providers = []provider{
 		name: "codex", command: "codex-acp", npx: "@agentclientprotocol/codex-acp@2.14.1",
 		install: "npm install -g @agentclientprotocol/codex-acp", signIn: "codex login", sessionNeedsSignIn: true,
 		askMode: "read-only", planMode: "read-only", anyDir: true, leavesCommands: true, runsSafeCommands: true,
-		dialect: dialect{name: "codex", keepsOrder: true, counting: counting{noCost: true}},
+		dialect: dialect{name: "codex", keepsOrder: true, counting: counting{noCost: true}, limitNotice: codexLimitNotice},
 	},
 	{
 		name: "gemini", command: "gemini --acp", install: "npm install -g @google/gemini-cli", signIn: "gemini", sessionNeedsSignIn: true,

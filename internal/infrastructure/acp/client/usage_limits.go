@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/coder/acp-go-sdk"
@@ -70,18 +71,25 @@ func claudeLimit(data errorData, _ string) limitKind {
 }
 
 var (
-	quotaWords = regexp.MustCompile(`(?i)exceeded your current quota|insufficient[ _]quota|credit balance`)
-	limitWords = regexp.MustCompile(`(?i)rate[ _-]?limit|too many requests|overloaded`)
+	quotaWords = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)exceeded your current quota|insufficient[ _]quota|credit balance`)
+	})
+	limitWords = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)rate[ _-]?limit|too many requests|overloaded`)
+	})
 )
 
 // openCodeLimit reads the message of an API's error, which is all that version 1 passes on of it.
+// Version 2 names an overload as it does any failure of the server.
 func openCodeLimit(data errorData, message string) limitKind {
 	switch {
+	case data.ErrorName == "provider.internal":
+		return overload
 	case data.ErrorName != "APIError":
 		return noLimit
-	case quotaWords.MatchString(message):
+	case quotaWords().MatchString(message):
 		return spentQuota
-	case limitWords.MatchString(message):
+	case limitWords().MatchString(message):
 		return rateLimit
 	}
 	return noLimit
@@ -160,13 +168,15 @@ func (t *promptTurn) noteRetry(update *sessionUpdate) {
 }
 
 // codexLimitNotice matches the fixed words with which Codex gives up. If it has not retried first, it sends no other detail.
-var codexLimitNotice = regexp.MustCompile(`(?m)^(Selected model is at capacity|(exceeded retry limit, last status:|unexpected status) (429|503|529)\b)`)
+var codexLimitNotice = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(Selected model is at capacity|(exceeded retry limit, last status:|unexpected status) (429|503|529)\b)`)
+})
 
 // modelFailedForLimit reports whether a limit is why the agent has signalled that its model failed.
 // The agent's own notices have no message id, which tells them from the model's text.
 func (t *promptTurn) modelFailedForLimit() bool {
 	notice := t.dialect.limitNotice
-	return t.retriedForLimit || notice != nil && notice.Match(t.text.withoutID)
+	return t.retriedForLimit || notice != nil && notice().Match(t.text.withoutID)
 }
 
 // isCodexLimit reads a codexErrorInfo, which is a name, or an object with a name as its key.
