@@ -214,7 +214,10 @@ func TestABackgroundRunOutlivesTheEditorAndTheReopenedThreadFollowsIt(t *testing
 	assert.NotContains(t, replayed, "interrupted")
 	d.write("go", "")
 	w.choose(w.await("session/request_permission"), "approve")
-	w.await("main completed")
+	for frame := ""; !strings.Contains(frame, "main completed"); {
+		frame = w.await("session/update").Raw
+		assert.NotContains(t, frame, `"status":"failed"`)
+	}
 	assert.Equal(t, "began\nship\n", d.read("ran"))
 	_, replayed = d.openWindow().load(session)
 	assert.Equal(t, 1, strings.Count(replayed, "main completed"), replayed)

@@ -114,8 +114,12 @@ func (p *projection) emit(u update) { p.agent.emitter.emit(p.id, u) }
 func (p *projection) client() *clientProfile { return p.agent.profile.Load() }
 
 func (p *projection) show(event run.Event) {
-	if event.Kind == run.RunStarted || event.Kind == run.RunResumed {
+	switch event.Kind {
+	case run.RunStarted:
 		p.endExecution(run.Interrupted)
+	case run.RunResumed:
+		// Any other execution has been settled. One that is still open here was followed, and parked for an answer that has come.
+		p.endExecution(run.Parked)
 	}
 	node := p.tree.Apply(event)
 	p.meter.ledger.Apply(event)
