@@ -65,14 +65,26 @@ func (f *frame) addWorkflowPaths(paths *run.PathRules) {
 }
 
 func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
+	f.addPathsIn(paths, state, f.scope.Workflow.Source.Dir)
+}
+
+// addPathsIn adds what a state runs if it inherits the directory outer. It follows a dir key to all that inherits it.
+func (f *frame) addPathsIn(paths *run.PathRules, state *workflow.State, outer string) {
 	source := f.scope.Workflow.Source
 	beside := filepath.Dir(source.Path)
+	base := f.pathFrom(outer, f.pattern(state.Dir))
+	inherits := base != filepath.Clean(source.Dir)
 	for _, hook := range slices.Concat(state.Pre, state.Post) {
-		addCommand(paths, f.pattern(hook.Command), source.Dir)
+		addCommand(paths, f.pattern(hook.Command), base)
+	}
+	if inherits {
+		for _, child := range state.Children() {
+			f.addPathsIn(paths, f.scope.Workflow.States[child.Source], base)
+		}
 	}
 	switch action := state.Action.(type) {
 	case *workflow.Step:
-		dir := f.pathFrom(source.Dir, f.pattern(action.Dir))
+		dir := f.pathFrom(base, f.pattern(action.Dir))
 		addCommand(paths, f.pattern(action.Command), dir)
 		if file := f.addFile(paths, beside, action.ScriptFile); file != "" {
 			if script, _, err := f.files.Template(file); err == nil {
@@ -80,7 +92,7 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 			}
 		}
 	case *workflow.Agent:
-		addCommand(paths, f.pattern(action.Check), f.pathFrom(source.Dir, f.pattern(action.Dir)))
+		addCommand(paths, f.pattern(action.Check), f.pathFrom(base, f.pattern(action.Dir)))
 		f.addFile(paths, beside, action.PromptFile) // It is a template, which can read any file.
 		for _, provider := range action.Providers() {
 			addAgentCommand(paths, definitionOf(f.exec.config, f.pattern(provider)))
@@ -92,6 +104,32 @@ func (f *frame) addStatePaths(paths *run.PathRules, state *workflow.State) {
 		}
 		if callee, err := f.exec.project.Find(action.Workflow.Source, &source); err == nil {
 			paths.Run = append(paths.Run, callee.Path)
+			if inherits {
+				f.addCalleePaths(paths, action, callee, base)
+			}
+		}
+	}
+}
+
+// addCalleePaths adds what a workflow runs if it is called in dir.
+func (f *frame) addCalleePaths(paths *run.PathRules, call *workflow.Call, source workflow.Source, dir string) {
+	source.Dir = dir
+	callee, problems := f.exec.project.Parse(source)
+	if problems.Err() != nil {
+		return // The call fails, and so runs nothing.
+	}
+	inner := f.exec.lookaheadFrame(callee, f.knownArguments(call.Inputs), run.NewStates())
+	inner.callers = append(slices.Clip(f.callers), f.scope.Workflow.Source)
+	if callStackFault(inner.callers, source) != "" {
+		return
+	}
+	inner.addWorkflowPaths(paths)
+	for _, state := range callee.Reachable() {
+		inner.addStatePaths(paths, state)
+		if next, isCall := state.Action.(*workflow.Call); isCall {
+			if found, err := f.exec.project.Find(next.Workflow.Source, &source); err == nil {
+				inner.addCalleePaths(paths, next, found, dir)
+			}
 		}
 	}
 }

@@ -40,6 +40,15 @@ func TestSchemaRejectsWhatTheLoaderReports(t *testing.T) {
 	}
 }
 
+func TestSchemaDescribesSteps(t *testing.T) {
+	require.NoError(t, conform(t, "inputs: {a: {required: true}, b: }\nagent: [x, y]\n"+steps(
+		"make", "{id: a, prompt: p, check: c, continue: true}", "{for_each: [1], max_concurrent: 2, call: w, with: {a: 1}}",
+		"{parallel: [a, {steps: [b], dir: d}], if: c, env: {A: 1}}", "{run: x, until: y, max_iterations: 3}")))
+	for _, step := range []string{"{id: a}", "{run: x, prompt: y}", "{run: x, check: y}", "{steps: [{run: x, timout: 3}]}", "{parallel: []}"} {
+		assert.Error(t, conform(t, steps(step)), step)
+	}
+}
+
 func TestTheReferenceShowsValidWorkflows(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/workflows.md")
 	require.NoError(t, err)
