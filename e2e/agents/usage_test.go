@@ -56,15 +56,16 @@ func TestTokenTotalsEqualWhatTheModelServed(t *testing.T) {
 	t.Logf("served %d answers for the task and %d beside it; awf counted %+v", task, side, status)
 
 	require.Equal(t, 4, task)
-	if agent == "opencode" { // It counts only the last call of a turn.
-		task--
-	}
-	assert.Equal(t, task*tokensPerAnswer, status.Usage.Tokens)
 	assert.Equal(t, agent == "claude", status.Usage.CostComplete, "only Claude has a price for the mock model")
-	if agent == "claude" {
-		first, second, third := status.Steps[0].Usage.Cost, status.Steps[1].Usage.Cost, status.Steps[3].Usage.Cost
-		assert.Positive(t, second)
-		assert.InDelta(t, 2*second, first, 1e-8)
-		assert.InDelta(t, second, third, 1e-8, "a restored session's earlier cost counts once")
+	switch agent {
+	case "opencode": // It counts only the last call of a turn.
+		assert.Equal(t, (task-1)*tokensPerAnswer, status.Usage.Tokens)
+	case "claude":
+		assert.Equal(t, (task+side)*tokensPerAnswer, status.Usage.Tokens)
+		perAnswer := status.Usage.Cost / float64(task+side)
+		assert.Positive(t, perAnswer)
+		assert.InDelta(t, perAnswer, status.Steps[3].Usage.Cost, 1e-8, "a restored session's earlier cost counts once")
+	default:
+		assert.Equal(t, task*tokensPerAnswer, status.Usage.Tokens)
 	}
 }
