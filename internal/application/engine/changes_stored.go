@@ -8,6 +8,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 	"awf/internal/text/nearest"
 )
@@ -21,6 +22,13 @@ type stepEdits struct {
 	described bool
 	// periods holds the times in which the step was at work, and not stopped.
 	periods []period
+	// record is the path that a resume rewinds if it runs the step again.
+	record run.Path
+
+	// isWork is set for a whole piece of isolated work. members holds its agent steps, each of which has it as its work.
+	isWork, merged bool
+	members        []*stepEdits
+	work           *stepEdits
 }
 
 type period struct{ from, to time.Time }
@@ -57,9 +65,17 @@ func (e *Engine) readEdits(id string) (*storedEdits, error) {
 func collectEdits(events []run.Event) []*stepEdits {
 	var steps []*stepEdits
 	open := map[run.Path]*stepEdits{}
+	isOperation := map[run.Path]bool{}
 	for _, event := range events {
 		path := event.Path.Owner()
+		work := finishedWork(event, steps)
 		switch {
+		case work != nil:
+			steps = append(steps, work)
+		case event.Step != nil:
+			isOperation[event.Path] = event.Step.Type == workflow.OperationType
+		case event.Kind == run.StepFinished && isOperation[event.Path]:
+			noteBranchMerge(event.Result, steps)
 		case event.Resume != nil:
 			for _, rewound := range event.Resume.Rewind {
 				if rewound.Last().Part == snapshotPart {
@@ -68,7 +84,7 @@ func collectEdits(events []run.Event) []*stepEdits {
 			}
 		case isSnapshotEvent(event) && path != runPath:
 			if open[path] == nil {
-				open[path] = &stepEdits{path: path, started: event.Time}
+				open[path] = &stepEdits{path: path, record: event.Path, started: event.Time}
 				steps = append(steps, open[path])
 			}
 			open[path].update(event.Decision.Changes, event.Time)
@@ -101,11 +117,11 @@ func (s *storedEdits) choose(typed string) ([]*stepEdits, error) {
 			ofState = append(ofState, step)
 		}
 	}
-	if len(ofState) > 0 {
-		return ofState, nil
+	if len(ofState) == 0 || typed == "" {
+		ofState = atPath
 	}
-	if len(atPath) > 0 {
-		return atPath, nil
+	if chosen := withoutRepeats(ofState); len(chosen) > 0 {
+		return chosen, nil
 	}
 	return nil, domain.Errorf(domain.NotFound, "run %s has no agent step %q%s\nThese have snapshots: %s",
 		id, typed, nearest.Suggest(typed, known), listNames(slices.Compact(known)))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -16,13 +17,17 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 	stored := &storedEdits{engine: r.exec.engine, summary: r.exec.recorder.summary, events: events}
 	stored.summary.Project = r.exec.project.Root()
 	steps := slices.DeleteFunc(collectEdits(events), func(step *stepEdits) bool {
-		return !slices.Contains(r.event.Rewind, step.path.Part(snapshotPart))
+		return !slices.Contains(r.event.Rewind, step.record)
 	})
 	if len(steps) == 0 {
 		return "", domain.Errorf(domain.BadUsage, "--restore has no snapshot to go back to: "+
 			"awf takes them around agent steps in a git repository, and none of those runs again; name one with --from")
 	}
 	for _, step := range steps {
+		if step.Isolated && r.keepsWorktree(step) {
+			return "", domain.Errorf(domain.BadUsage, "--restore cannot go back to the middle of isolated work, as %s is; "+
+				"give --from the first state of that work", step.path)
+		}
 		if others := overlapsBeyond(step, steps); slices.ContainsFunc(others, r.staysFinished) {
 			return "", domain.Errorf(domain.BadUsage, "nothing was changed: %s", describeOverlap(step.path, others))
 		}
@@ -51,14 +56,29 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 		first.path, run.Stat(undone.Files), undone.Arguments), nil
 }
 
+// keepsWorktree reports whether the resume goes on with the isolated work of a step, and does not start it anew.
+func (r *resumption) keepsWorktree(step *stepEdits) bool {
+	if step.isWork {
+		return r.exec.history.Decision(step.path.Part(outerTreePart)) != nil
+	}
+	for path, record := range r.exec.history.Records() {
+		isWorktree := record.Decision != nil && path.Last().Part == outerTreePart
+		inIteration := strings.HasSuffix(string(path.Frame()), "]") && path.Frame().Holds(step.path)
+		if isWorktree && step.work == nil && (path.Owner().Holds(step.path) || inIteration) {
+			return true
+		}
+	}
+	return false
+}
+
 func (r *resumption) staysFinished(step run.Path) bool { return r.exec.history.Result(step) != nil }
 
-// changesSince returns, in order, the edits of the isolated ones among the steps, and one change for each execution:
+// changesSince returns, in order, the merged work among the steps, and one change for each execution:
 // from the first of the other steps to its last snapshot. If awf was killed in a step, that change ends at the next snapshot, or now.
 func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Change {
 	chosen := map[run.Path]bool{}
 	for _, step := range steps {
-		chosen[step.path] = true
+		chosen[step.record] = step.reachedUser()
 	}
 	var changes []ports.Change
 	// open is the index of the change that the next snapshot of root extends, or -1. atWork is set while a step has not ended.
@@ -67,18 +87,17 @@ func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Ch
 		if event.Kind == run.RunResumed && !atWork {
 			open = -1
 		}
-		if !isSnapshotEvent(event) {
+		if event.Result != nil && event.Result.Changes != nil && chosen[event.Path] {
+			changes = append(changes, changeOf(event.Result.Changes))
+		}
+		if !isSnapshotEvent(event) || event.Decision.Changes.Isolated {
 			continue
 		}
-		snapshot, isChosen := event.Decision.Changes, chosen[event.Path.Owner()]
+		snapshot := event.Decision.Changes
 		switch {
-		case snapshot.Isolated:
-			if isChosen && snapshot.After != "" {
-				changes = append(changes, changeOf(snapshot))
-			}
 		case open >= 0 && snapshot.Root == root:
 			changes[open].To, atWork = snapshot.Latest, snapshot.After == ""
-		case isChosen:
+		case chosen[event.Path]:
 			open, root, atWork = len(changes), snapshot.Root, snapshot.After == ""
 			changes = append(changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
 		}

@@ -62,6 +62,9 @@ func (s *storedEdits) takeBack(ctx context.Context, repo ports.Repository, chang
 // checkSeparable refuses steps whose snapshots may hold the edits of others.
 func (s *storedEdits) checkSeparable(steps []*stepEdits) error {
 	for _, step := range steps {
+		if !step.reachedUser() {
+			return errNotMerged(step)
+		}
 		if !step.described {
 			return domain.Errorf(domain.BadUsage, "%s was interrupted before its second snapshot, so its edits cannot be told from later ones\n"+
 				"Resume the run first, or go back with: awf resume %s --from %s --restore",
