@@ -44,11 +44,11 @@ func finishedWork(event run.Event, steps []*stepEdits) *stepEdits {
 
 // noteBranchMerge marks the work that a git.merge operation has brought in.
 func noteBranchMerge(result *run.Result, steps []*stepEdits) {
-	if result.Changes == nil || !result.Succeeded() {
+	if !result.Succeeded() {
 		return
 	}
 	for _, step := range steps {
-		if step.isWork && step.After == result.Changes.After {
+		if step.isWork && result.Response["commit"] == step.After {
 			step.merged = true
 		}
 	}

@@ -181,7 +181,7 @@ func (f *frame) mergeBranch(ctx context.Context, branch string) (domain.Values, 
 	for i, file := range files {
 		names[i] = file.Path
 	}
-	return domain.Values{"files": listOf(names)}, err
+	return domain.Values{"files": listOf(names), "commit": change.To}, err
 }
 
 func listOf(names []string) []domain.Value {
