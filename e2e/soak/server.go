@@ -151,7 +151,8 @@ func (s *server) end(goal *usage) (held usage) {
 	eventually(settle)
 	must(s.process.Process.Signal(syscall.SIGQUIT))
 	_ = s.wait() // SIGQUIT always fails it.
-	held.megabytes, held.goroutines = megabytes, len(s.find(`(?m)^goroutine \d+ `))-len(s.find(`(?m)^created by runtime\.`))
+	// Goroutine 0 is no goroutine: it stands in the dump when an idle thread has taken the signal.
+	held.megabytes, held.goroutines = megabytes, len(s.find(`(?m)^goroutine [1-9]\d* `))-len(s.find(`(?m)^created by runtime\.`))
 	if !eventually(func() bool { return s.processes() == 0 }) {
 		fail("a process has outlived the server of %s", s.log)
 	}
