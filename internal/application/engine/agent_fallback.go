@@ -98,6 +98,14 @@ func providerNames(specs []run.AgentSpec) string {
 	return strings.Join(names, ", ")
 }
 
+func (f *frame) previewProviders(agent *workflow.Agent) string {
+	var names []string
+	for _, provider := range agent.Providers() {
+		names = append(names, f.preview(provider))
+	}
+	return strings.Join(names, ", ")
+}
+
 // keepToAgent makes one agent of the list the only one, because no other could continue its session.
 // It reports false if the list lacks that agent.
 func (a *agentAttempt) keepToAgent(provider string) bool {

@@ -28,17 +28,17 @@ func (t *pendingTurn) activeLimits(now time.Time) map[*candidate]run.KnownLimit 
 func (t *pendingTurn) awaitReset(ctx context.Context, limits map[*candidate]run.KnownLimit, now time.Time) error {
 	first := t.firstToReset(limits)
 	if first == nil {
-		return t.noAgentError(limits, now, "")
+		return t.giveUp(limits, now, "")
 	}
 	limit := limits[first]
 	length := limit.Until.Sub(now)
 	switch deadline := t.visit.deadline; {
 	case t.exec.info.Chat: // Its user is waiting for the reply.
-		return t.noAgentError(limits, now, "")
+		return t.giveUp(limits, now, "")
 	case t.choice.waited+length > t.maxWait():
-		return t.noAgentError(limits, now, fmt.Sprintf("; waiting would pass max_wait (%s)", t.maxWait()))
+		return t.giveUp(limits, now, fmt.Sprintf("; waiting would pass max_wait (%s)", t.maxWait()))
 	case !deadline.IsZero() && limit.Until.After(deadline):
-		return t.noAgentError(limits, now, "; waiting would pass the step's timeout, whereas retry.attempt_timeout leaves such waits out")
+		return t.giveUp(limits, now, "; waiting would pass the step's timeout, whereas retry.attempt_timeout leaves such waits out")
 	}
 	wait := run.Wait{State: t.visit.state.Name, For: first.spec.Provider + "'s limit to reset", Until: limit.Until}
 	if limit.Guessed {
@@ -72,8 +72,13 @@ func (t *pendingTurn) maxWait() time.Duration {
 	return defaultMaxWait
 }
 
-// noAgentError says why each agent cannot take the turn. Its kind is RateLimited if any of them is limited.
-func (t *pendingTurn) noAgentError(limits map[*candidate]run.KnownLimit, now time.Time, ending string) error {
+// giveUp says why each agent cannot take the turn. Its kind is RateLimited if any of them is limited.
+func (t *pendingTurn) giveUp(limits map[*candidate]run.KnownLimit, now time.Time, ending string) error {
+	if t.choice.waited > 0 || len(t.choice.candidates) > 1 {
+		// A resume may keep this attempt's records. It is to ask the agents again, with all of max_wait.
+		t.choice.waited = 0
+		t.recordChoice(nil, time.Time{})
+	}
 	var reasons []string
 	for _, agent := range t.choice.candidates {
 		switch limit := limits[agent]; {
