@@ -150,8 +150,7 @@ func stepList() shape[*yaml.Node] {
 
 // stepSchema describes one step.
 func stepSchema() *schema {
-	step := &schema{Types: []string{"string", "object"}}
-	var oneKind []*schema
+	step := &schema{Types: []string{"string", "object"}, OneOf: []*schema{{Type: "string"}}, Properties: map[string]*schema{}}
 	for _, kind := range stepKinds() {
 		all := slices.Clone(kind.keys)
 		for _, k := range slices.Concat(loopKinds()[0].keys, loopKinds()[1].keys) {
@@ -160,13 +159,9 @@ func stepSchema() *schema {
 			}
 		}
 		isKind := func() *schema { return &schema{Type: "object", Required: []string{kind.key}} }
-		oneKind = append(oneKind, isKind())
+		step.OneOf = append(step.OneOf, isKind())
 		step.AllOf = append(step.AllOf, &schema{If: isKind(), Then: all.schema()})
-		if step.Properties == nil {
-			step.Properties = map[string]*schema{}
-		}
 		step.Properties[kind.key] = &schema{Description: all.find(kind.key).help}
 	}
-	step.OneOf = append(oneKind, &schema{Type: "string"})
 	return step
 }
