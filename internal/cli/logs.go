@@ -47,6 +47,7 @@ type loggedStep struct {
 	shown   bool
 	// hasTranscript is set for an agent, whose chunks tell more than its last reply does.
 	hasTranscript bool
+	hasPrompt     bool
 }
 
 func (a *app) logsCommand() *cobra.Command {
@@ -153,8 +154,7 @@ func (p *logPrinter) apply(event run.Event) error {
 		step.pending = append(step.pending, *event.Output)
 	case event.Kind == run.TurnStarted && p.showsPrompts:
 		step.pending = append(step.pending, run.Chunk{Text: quotePrompt(event.Turn, step.shown || len(step.pending) > 0)})
-		p.showPending(path, step)
-		step.shown = step.hasTranscript
+		step.hasPrompt = true
 	case transcript(event) != "":
 		step.pending = append(step.pending, run.Chunk{Text: transcript(event)})
 		step.hasTranscript = true
@@ -208,8 +208,9 @@ func (p *logPrinter) start(node *run.Node) {
 
 func (p *logPrinter) finish(path run.Path, step *loggedStep, result *run.Result) error {
 	delete(p.selected, path)
-	if step.hasTranscript && !p.bare {
+	if (step.hasTranscript || step.hasPrompt) && !p.bare {
 		p.showPending(path, step)
+		step.shown = step.hasTranscript // Without a transcript, the reply is still to be printed.
 	}
 	var err error
 	if !step.shown {
