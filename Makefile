@@ -78,8 +78,9 @@ e2e-zed: build
 bench: build
 	go run ./bench
 
-soak:
+soak: build
 	go run ./e2e/soak
+	go run ./e2e/soak/worktrees
 
 clean:
 	rm -rf bin dist

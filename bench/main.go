@@ -26,6 +26,7 @@ var groups = []group{
 	{"states", timeStates},
 	{"loops", timeLoops},
 	{"snapshots", timeSnapshots},
+	{"worktrees", timeWorktrees},
 	{"editors", timeStatesInEditors},
 	{"growth", timeGrowth},
 	{"test", timeTests},
