@@ -46,6 +46,8 @@ type caseRun struct {
 	texts map[string][]string
 	// faults holds what went wrong with the case itself, such as an answer that its question does not take.
 	faults []string
+	// workflowFault is the first fault of the workflow itself that the run met, such as a template that cannot be filled in.
+	workflowFault *domain.Error
 }
 
 // activeStep is one run of a step, as the stand-ins for the engine's ports find it in their context.
@@ -160,6 +162,9 @@ func (c *caseRun) Show(event run.Event) {
 			taken.Status = event.Result.Status
 			// A fail step has nothing to carry out, so BeforeStep never hears of it.
 			taken.Ran = taken.Ran || step.kind == workflow.FailType && event.Result.FailureWord() == "error"
+		}
+		if result := event.Result; c.workflowFault == nil && result.Fatal && result.Error != nil && result.Error.Kind != domain.Runaway {
+			c.workflowFault = result.Error
 		}
 		delete(c.open, event.Path)
 	}

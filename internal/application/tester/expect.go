@@ -27,6 +27,8 @@ func (c *caseRun) compare(report *engine.Report) (failures []string) {
 
 	if wanted := cmp.Or(expect.Status, run.Completed); report.Status != wanted {
 		add("status: expected %s, but %s", wanted, c.describeEnd(report))
+	} else if wanted == run.Failed && c.workflowFault != nil && expect.Message == "" {
+		add("status: the run failed, but on a fault in the workflow: %s; if that is meant, expect it under message", c.workflowFault.Message)
 	}
 	if failure := c.compareOrder(); failure != "" {
 		add("ran: %s", failure)

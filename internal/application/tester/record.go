@@ -77,13 +77,17 @@ type recording struct {
 	runID   string
 	steps   *stepIndex
 	started map[run.Path]*run.StepInfo
-	made    testcase.Case
+	// rejectedAt holds, for each visit to which a person said no, the part that asked: approve or review.
+	rejectedAt map[run.Path]string
+	made       testcase.Case
 }
 
 func (r *recording) makeCase(project *testProject, events []run.Event, summary run.Summary) (testcase.Case, error) {
 	r.made = testcase.Case{Name: domain.Text{Source: "as in run " + run.ShortID(r.runID)}, Inputs: domain.Values{}}
 	r.made.Expect.Status = summary.Status
-	for _, event := range r.lastingEvents(events) {
+	lasting := r.lastingEvents(events)
+	r.rejectedAt = rejections(lasting)
+	for _, event := range lasting {
 		if err := r.add(event); err != nil {
 			return r.made, err
 		}
@@ -200,7 +204,8 @@ func (r *recording) addAnswer(event run.Event) {
 
 func (r *recording) addResult(event run.Event) error {
 	info, result, name := r.started[event.Path], event.Result, r.nameOf(event.Path)
-	wasRejected := result.FailureWord() == "denied" && r.lastAnswer(name) == "no"
+	wasDenied := result.FailureWord() == "denied"
+	wasRejected := wasDenied && r.rejectedAt[event.Path.Visit()] == "approve"
 	if info == nil || r.steps.byName[name] == nil || result.Status == run.Skipped || wasRejected || info.Type.IsGroup() {
 		return nil
 	}
@@ -218,7 +223,7 @@ func (r *recording) addResult(event run.Event) error {
 	switch {
 	case result.CommandExited():
 		stub.ExitCode = result.ExitCode
-	case checkFailed: // The stubs of the check fail the step.
+	case checkFailed, wasDenied && r.rejectedAt[event.Path.Visit()] == "review": // The stubs of the check, or the answers, fail the step.
 		stub = testcase.Stub{}
 	case result.Error != nil:
 		stub.Error = withoutSecrets(result.Error.Message)
@@ -228,9 +233,15 @@ func (r *recording) addResult(event run.Event) error {
 	return errors.Join(outputErr, stderrErr)
 }
 
-func (r *recording) lastAnswer(step string) string {
-	answer, _ := testcase.Nth(r.made.Answers, step, maxSteps)
-	return answer
+// rejections returns the part, such as approve or review, at which a person said no to each visit.
+func rejections(events []run.Event) map[run.Path]string {
+	parts := map[run.Path]string{}
+	for _, event := range events {
+		if answer := event.Answer; answer != nil && !answer.Allowed && !answer.Comment {
+			parts[event.Path.Visit()], _, _ = strings.Cut(event.Path.Last().Part, ".")
+		}
+	}
+	return parts
 }
 
 // read returns a stream's text, or only its end if all of it is too much for a test file.

@@ -111,6 +111,7 @@ func (x *stepIndex) checkCase(c *testcase.Case, problems *domain.Diagnostics) {
 		if holdsOthers(stubs.Step) && slices.ContainsFunc(stubs.Value, func(s testcase.Stub) bool { return !s.OnlyChangesFiles() }) {
 			problems.Errorf(stubs.Step.Pos, "%q only runs other steps; stub those", stubs.Step.Source)
 		}
+		x.checkStubKeys(stubs, problems)
 	}
 	for _, name := range c.Real {
 		if found := x.byName[name.Source]; found != nil && found.kind.HasChildren() {
@@ -126,6 +127,22 @@ func (x *stepIndex) checkCase(c *testcase.Case, problems *domain.Diagnostics) {
 		if name := output.Step; !slices.Contains(x.outputs, name.Source) {
 			problems.Errorf(name.Pos, "%s has no output %q%s", x.source.Ref, name.Source, nearest.Suggest(name.Source, x.outputs))
 		}
+	}
+}
+
+// checkStubKeys reports a key of a stub that its kind of step would ignore.
+func (x *stepIndex) checkStubKeys(stubs testcase.ForStep[[]testcase.Stub], problems *domain.Diagnostics) {
+	stubbed := x.byName[stubs.Step.Source]
+	if stubbed == nil {
+		return
+	}
+	hasReplies := slices.ContainsFunc(stubs.Value, func(s testcase.Stub) bool { return len(s.Replies) > 0 })
+	if hasReplies && stubbed.kind != workflow.AgentType {
+		problems.Errorf(stubs.Step.Pos, "%q is no agent step, so it has no replies; use output", stubs.Step.Source)
+	}
+	hasResponse := slices.ContainsFunc(stubs.Value, func(s testcase.Stub) bool { return len(s.Response) > 0 })
+	if hasResponse && stubbed.kind != workflow.OperationType && stubbed.kind != workflow.CallType {
+		problems.Errorf(stubs.Step.Pos, "%q is no operation or call, so it has no response; use output", stubs.Step.Source)
 	}
 }
 

@@ -53,6 +53,13 @@ func outputOfCall(outputs domain.Values) string {
 // addChanges gives a result what its stub says that the step changed.
 func addChanges(stub testcase.Stub, result *run.Result) {
 	result.Branch = cmp.Or(stub.Branch, result.Branch)
+	if stub.Diff == "" && len(stub.Files) == 0 {
+		return
+	}
+	result.Changes = &run.Changes{Diff: run.Stream{Text: run.Bytes(stub.Diff)}}
+	for _, path := range stub.Files {
+		result.Changes.Files = append(result.Changes.Files, run.FileChange{Path: path})
+	}
 }
 
 // stubShell runs the commands of real steps, and gives every other its stub.
