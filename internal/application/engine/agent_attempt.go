@@ -68,7 +68,7 @@ func (a *agentAttempt) conformReply(ctx context.Context) (err error) {
 }
 
 func (a *agentAttempt) continueSession() error {
-	from := a.agent.ContinueFrom
+	from := a.sessionSource()
 	earlier := a.visit.frame.scope.States.Get(from.Source)
 	hasSession := earlier != nil && earlier.Session != nil
 	switch {
@@ -78,6 +78,8 @@ func (a *agentAttempt) continueSession() error {
 		return nil
 	case earlier == nil:
 		return fmt.Errorf("%s: continue_from names %q, which has not run", from.Pos, from.Source)
+	case earlier.Status == run.Skipped:
+		return fmt.Errorf("%s: %q was skipped, so it has no session to continue", from.Pos, from.Source)
 	case earlier.Session == nil:
 		return fmt.Errorf("%s: %q recorded no session to continue; give it the key conversation: {}", from.Pos, from.Source)
 	case !a.keepToAgent(earlier.Session.Provider):
@@ -88,6 +90,21 @@ func (a *agentAttempt) continueSession() error {
 	a.result.Exchanges = slices.Clip(earlier.Exchanges)
 	a.lastReply = string(earlier.Output.Text)
 	return nil
+}
+
+// sessionSource names the state whose session goes on. A skipped step passes on the session that it would have continued.
+func (a *agentAttempt) sessionSource() domain.Text {
+	scope := &a.visit.frame.scope
+	from := a.agent.ContinueFrom
+	for scope.Workflow.HasSteps && from.IsSet() { // A step continues only an earlier one, so this ends.
+		result := scope.States.Get(from.Source)
+		skipped, isAgent := scope.Workflow.States[from.Source].Action.(*workflow.Agent)
+		if result == nil || result.Status != run.Skipped || !isAgent || !skipped.ContinueFrom.IsSet() {
+			break
+		}
+		from.Source = skipped.ContinueFrom.Source
+	}
+	return from
 }
 
 // converse takes the first turn and, in conversation mode, one more for each message of the user.

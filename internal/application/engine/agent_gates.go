@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"awf/internal/domain/run"
@@ -25,6 +26,9 @@ func (v *visit) prepareGates(agent *workflow.Agent) (gates, error) {
 		check, err := v.prepareStep(&workflow.Step{Command: agent.Check, Dir: agent.Dir, StopsAtFailure: true})
 		if err != nil {
 			return gates{}, err
+		}
+		if !check.precomputed && check.detail == "" {
+			return gates{}, fmt.Errorf("%s: the check is empty once its values are filled in, so it would pass any work", agent.Check.Pos)
 		}
 		prepared.check = &check
 	}

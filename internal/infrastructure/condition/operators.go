@@ -49,8 +49,8 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 	define("$number", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], numeric)) })
 	define("$sortable", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], sortable)) })
 	define("$hasRun", 2, func(a []Value) (Value, error) {
-		_, err := values.Member(a[0], a[1])
-		return !values.IsAbsent(err), nil
+		state, err := values.Member(a[0], a[1])
+		return !values.IsAbsent(err) && !values.IsSkippedStep(state), nil
 	})
 	define("$text", 1, func(a []Value) (Value, error) {
 		if a[0] == nil {

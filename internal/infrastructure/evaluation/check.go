@@ -71,6 +71,9 @@ func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
 			c.report(agent.OutputSchema, err)
 		}
 	}
+	if wf.HasSteps {
+		c.checkReadOrder(wf)
+	}
 	if mayCompareEnums(wf.Source) {
 		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
 		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(wf, nil), isOther)...)

@@ -119,5 +119,11 @@ func IsStates(value Value) bool {
 // IsState reports whether a value is the record of one state.
 func IsState(value Value) bool {
 	r, _ := value.(Record)
-	return r.kind == stateKind
+	return r.kind == stateKind || r.kind == skippedKind
+}
+
+// IsSkippedStep reports whether a value is the record of a step that was skipped.
+func IsSkippedStep(value Value) bool {
+	r, _ := value.(Record)
+	return r.kind == skippedKind
 }

@@ -19,6 +19,8 @@ import (
 const (
 	topLevel  = "the top level"
 	stateKind = "a state"
+	// skippedKind is a step that an if has skipped.
+	skippedKind = "a skipped step"
 )
 
 // Namespaces are the names at the top level of the scope.
@@ -154,6 +156,9 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 	}
 	if s.OnStateRead != nil {
 		return state.of(stateKind).observed(func(field string) { s.OnStateRead(name, field) }), nil
+	}
+	if result.Status == run.Skipped && s.Workflow.HasSteps {
+		return state.of(skippedKind), nil
 	}
 	return state.of(stateKind), nil
 }

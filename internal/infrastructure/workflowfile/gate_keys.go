@@ -20,6 +20,20 @@ func checkCommand() shape[domain.Text] {
 	})
 }
 
+// checkGates reports the keys that look like a gate and would stop nothing: one that is left empty, and max_rounds without a check.
+func (d *decoder) checkGates(n *yaml.Node) {
+	for name, value := range entries(n) {
+		switch {
+		case (name.Value == "approve" || name.Value == "review") && isNull(value):
+			d.problems.NewErrorf(d.position(name), "%s is empty, so nothing would be asked; write true, false or a question", name.Value)
+		case name.Value == "check" && isNull(value):
+			d.problems.NewErrorf(d.position(name), "check needs a command, such as make test")
+		case name.Value == "max_rounds" && lookup(n, "check") == nil:
+			d.problems.NewErrorf(d.position(name), "max_rounds counts the tries to pass a check, and there is none; add check, or remove max_rounds")
+		}
+	}
+}
+
 // reviewQuestion reads the review key, which is true, false or a question.
 func reviewQuestion() shape[domain.Text] {
 	read := func(d *decoder, n *yaml.Node) domain.Text {

@@ -43,6 +43,7 @@ func (d *decoder) state(name, n *yaml.Node) *workflow.State {
 		return state
 	}
 	state.Type, state.Action = typ.name, typ.newAction()
+	d.checkGates(n)
 	typ.keys.readKnown(d, n, state, func(name, value *yaml.Node) { d.misplacedKey(state, typ, name, value) })
 	if parallel, ok := state.Action.(*workflow.Parallel); ok {
 		parallel.Strategy = cmp.Or(parallel.Strategy, workflow.AllSucceed)

@@ -75,6 +75,7 @@ func (r *stepReader) step(n *yaml.Node) *workflow.State {
 		return nil
 	}
 	r.checkLostText(n)
+	r.checkGates(n)
 	kind := r.kindOf(n, stepKinds())
 	if kind == nil {
 		r.reportMissingKind(n)
