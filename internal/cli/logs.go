@@ -143,12 +143,8 @@ func (p *logPrinter) apply(event run.Event) error {
 		return json.NewEncoder(p.out).Encode(event)
 	case event.Kind == run.RunResumed:
 		p.showAllPending()
-	case event.Kind == run.Noticed && !p.bare && isWanted:
-		p.note("-- " + event.Notice.Text)
-	case event.Kind == run.WaitStarted && !p.bare && isWanted:
-		p.note("-- " + event.Wait.State + " " + event.Wait.Describe(event.Time.Local()))
-	case event.Kind == run.FellBack && !p.bare && isWanted:
-		p.note("-- " + event.Fallback.Describe())
+	case remark(event) != "" && !p.bare && isWanted:
+		p.note("-- " + remark(event))
 	case step == nil:
 	case event.Kind == run.StepOutput:
 		step.pending = append(step.pending, *event.Output)
@@ -165,6 +161,19 @@ func (p *logPrinter) apply(event run.Event) error {
 		p.showPending(path, step)
 	}
 	return nil
+}
+
+// remark returns what awf has to say about an event beside the steps' output, or "".
+func remark(event run.Event) string {
+	switch event.Kind {
+	case run.Noticed:
+		return event.Notice.Text
+	case run.WaitStarted:
+		return event.Wait.State + " " + event.Wait.Describe(event.Time.Local())
+	case run.FellBack:
+		return event.Fallback.Describe()
+	}
+	return ""
 }
 
 // transcript returns what an event adds to the transcript of an agent's step.
