@@ -113,7 +113,7 @@ func TestAnythingButAWholeReplyFailsAfterOneRequest(t *testing.T) {
 		handler http.HandlerFunc
 	}{
 		"401: bad key ***; set OPENAI_API_KEY": {domain.NotSignedIn, plain(401, `{"error":{"message":"bad key made-up-key"}}`)},
-		"429: slow down":                       {domain.ExecutionFailed, plain(429, `{"error":"slow down"}`)},
+		"429: slow down":                       {domain.RateLimited, plain(429, `{"error":"slow down"}`)},
 		"502: gateway":                         {domain.ExecutionFailed, plain(502, "\x1b[31mgateway")},
 		"400: filtered":                        {domain.Refused, plain(400, `{"error":{"message":"filtered","code":"content_filter"}}`)},
 		"refused: no":                          {domain.Refused, stream(`{"choices":[{"delta":{"refusal":"no"}}]}`, finish("stop"), "[DONE]")},
