@@ -115,7 +115,7 @@ func (a *agentAttempt) promptUntilIdle(ctx context.Context, listener ports.Agent
 			}
 		})
 	}
-	reply, err := a.exec.promptWithinBudget(turn, a.path, a.visit.state.Name, a.request, activity)
+	reply, err := a.visit.promptWithinBudget(turn, a.path, a.request, activity)
 	if err != nil && !isParked(err) && ctx.Err() == nil && turn.Err() != nil {
 		err = silence
 	}

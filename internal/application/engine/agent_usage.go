@@ -13,15 +13,19 @@ import (
 const bytesPerToken = 4
 
 // promptWithinBudget takes one turn, unless a budget is used up. It records the prompt, and what the turn spent however it ends.
-func (exec *execution) promptWithinBudget(
-	ctx context.Context, path run.Path, state string, request run.AgentRequest, listener ports.AgentListener,
+func (v *visit) promptWithinBudget(
+	ctx context.Context, path run.Path, request run.AgentRequest, listener ports.AgentListener,
 ) (run.AgentReply, error) {
+	exec := v.exec
 	if stop := exec.checkBudgets(request.AgentSpec, path); stop != nil {
-		stop.Kind, stop.Path, stop.State = run.BudgetQuestion, path.Part("budget"), state
+		stop.Kind, stop.Path, stop.State = run.BudgetQuestion, path.Part("budget"), v.state.Name
 		return run.AgentReply{}, &parked{question: stop}
 	}
 	request.SessionCost = exec.recorder.spending.sessionCost(request.Session)
 	sent := &run.Turn{Provider: request.Provider, System: request.SystemPrompt, Prompt: request.Prompt}
+	if v.printsSecret() { // The prompt may hold what the reply will repeat, and that cannot be masked before the reply has come.
+		sent.System, sent.Prompt = "", "(not recorded, because the reply is a secret)"
+	}
 	exec.recorder.emit(run.Event{Kind: run.TurnStarted, Path: path, Turn: sent})
 
 	reply, err := exec.engine.Agents.Prompt(ctx, request, listener)
