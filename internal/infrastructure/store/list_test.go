@@ -167,6 +167,9 @@ func TestPruneSparesWhatCanGoOn(t *testing.T) {
 	for _, dryRun := range []bool{true, false} {
 		pruned, err := s.Prune(at(10), dryRun)
 		require.NoError(t, err)
+		require.Len(t, pruned.Deleted, 1)
+		assert.Equal(t, old, pruned.Deleted[0].ID)
+		pruned.Deleted = nil
 		assert.Equal(t, want, pruned)
 	}
 	assert.NoDirExists(t, logs)
