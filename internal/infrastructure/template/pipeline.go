@@ -90,6 +90,9 @@ func (r *renderer) chain(node parse.Node, args []Value, dot Value) (Value, error
 			return callMethod(moment, fields[i], args)
 		case isTime:
 			value, err = callMethod(moment, fields[i], nil)
+		case r.mode == Lenient && values.IsSkippedStep(value) && !values.IsStatusName(fields[i]):
+			// In a condition, a skipped step counts as one that has not run.
+			return nil, noResultError{fmt.Errorf("a skipped step has no %s", fields[i]), true}
 		default:
 			from := value
 			value, err = values.Member(from, fields[i])
