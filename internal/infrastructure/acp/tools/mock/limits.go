@@ -26,6 +26,9 @@ func (t *turn) playLimit(verb, first, second string) error {
 		return &acp.RequestError{Code: codeOverloaded, Message: "The model is overloaded"}
 	case "no-credit":
 		return &acp.RequestError{Code: codeQuotaExceeded, Message: "The account has no credit"}
+	case "once":
+		t.skipsNext = !t.playsOnce(first)
+		return nil
 	case "error":
 		return new(lenient.Decode[acp.RequestError]([]byte(first)))
 	}

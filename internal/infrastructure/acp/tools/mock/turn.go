@@ -145,10 +145,8 @@ func (t *turn) play(ctx context.Context, d directive) error {
 		return errors.New(first)
 	case "signed-out":
 		return acp.NewAuthRequired(nil)
-	case "limit", "overloaded", "no-credit", "error", "notify":
+	case "limit", "overloaded", "no-credit", "error", "notify", "once":
 		return t.playLimit(d.verb, first, second)
-	case "once":
-		t.skipsNext = !t.playsOnce(first)
 	case "exit":
 		fmt.Fprintln(os.Stderr, "the script says to exit")
 		os.Exit(number)
