@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"awf/internal/domain"
@@ -54,9 +55,17 @@ func newLaunch(row provider, spec run.AgentSpec) launch {
 func (l *launch) key() string {
 	dir := l.Dir
 	if dir == "" && !l.anyDir && l.URL == "" {
-		dir = l.workDir
+		dir = l.workDir + " " + inode(l.workDir)
 	}
 	return fmt.Sprintf("%q %q %q %q %t", []string{l.name, l.URL, l.TokenEnv, dir}, l.Command, l.flags, l.Env, l.forms)
+}
+
+// inode tells a directory from an earlier one of its name, such as a worktree that was rebuilt.
+// A process that started in the earlier one can no longer reach any file by a relative path.
+func inode(dir string) string {
+	var info syscall.Stat_t
+	_ = syscall.Stat(dir, &info) // Starting the agent reports a missing directory.
+	return fmt.Sprint(info.Ino)
 }
 
 // program returns the path of the agent's executable.
