@@ -32,6 +32,8 @@ type Worktrees interface {
 	// Checkout makes the work's worktree hold the work as it was last left, or else its base.
 	// What the worktree held before is committed first.
 	Checkout(ctx context.Context, work run.Worktree, setup WorktreeSetup) error
+	// HasWork reports whether Checkout would find the work as it was last left: in its worktree, or in a commit.
+	HasWork(work run.Worktree) bool
 	// Commit commits all that is in the work's worktree and not ignored, and returns what the work has changed.
 	// The change's commits are equal if that is nothing.
 	// The work's branch is made only by Keep. Beside an error, the change holds what could be committed.

@@ -82,6 +82,7 @@ func (f *frame) addPathsIn(paths *run.PathRules, state *workflow.State, outer st
 			f.addPathsIn(paths, f.scope.Workflow.States[child.Source], base)
 		}
 	}
+	addCommand(paths, f.pattern(state.Isolation.Setup), source.Dir)
 	switch action := state.Action.(type) {
 	case *workflow.Step:
 		dir := f.pathFrom(base, f.pattern(action.Dir))

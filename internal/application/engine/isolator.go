@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"strconv"
 	"strings"
@@ -195,6 +196,9 @@ func (i *isolator) begin(ctx context.Context, f *frame, anchor run.Path, isRetry
 		if err := exec.worktrees.lease(ctx, begun.Worktree.Tree); err != nil {
 			return run.Worktree{}, err
 		}
+		if !store.HasWork(*begun.Worktree) && i.hasProgress(anchor) {
+			return *begun.Worktree, fmt.Errorf("the worktree %s was deleted: %w", store.Dir(begun.Worktree.Tree), errWorktreeLost)
+		}
 		return *begun.Worktree, f.moveToTree(store, begun.Worktree.Tree)
 	}
 	base, err := i.chooseBase(ctx, store, anchor, isRetry)
@@ -208,6 +212,16 @@ func (i *isolator) begin(ctx context.Context, f *frame, anchor run.Path, isRetry
 	work := run.Worktree{Tree: exec.worktrees.leaseAny(i.family), Base: base, Branch: exec.worktrees.newBranch(label)}
 	exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Worktree: &work}})
 	return work, f.moveToTree(store, work.Tree)
+}
+
+// hasProgress reports whether the history holds a step or a turn of the work, which replay would not run again.
+func (i *isolator) hasProgress(anchor run.Path) bool {
+	for path, record := range i.outer.exec.history.Records() {
+		if anchor.Holds(path) && (record.FinishesState() || record.Decision != nil && record.Decision.Turn != nil && path.Owner() != runPath) {
+			return true
+		}
+	}
+	return false
 }
 
 // chooseBase returns the snapshot from which new work starts. The items of a for_each and the branches of a parallel

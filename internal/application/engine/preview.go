@@ -56,6 +56,9 @@ func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewSt
 	f.scope.CurrentState = state.Name
 	step := run.PreviewStep{Name: prefix + state.Name, Type: state.Type, Description: state.Description, Approve: f.preview(state.Approve)}
 	step.Hooks = f.previewHooks(f.previewHooks(nil, "pre", state.Pre), "post", state.Post)
+	if state.Isolation.Setup.IsSet() {
+		step.Hooks = append(step.Hooks, "setup: "+f.preview(state.Isolation.Setup))
+	}
 	step.Command, step.Dir = f.previewAction(state)
 	if f.mocked(state.Name) != nil {
 		step.Command = "# mocked, so it does not run"

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,9 @@ import (
 
 // runFamily names the worktree of a run that is isolated as a whole. A state's family starts with a digest, so it differs.
 const runFamily = "run"
+
+// errWorktreeLost fails work that could only go on without the edits of its finished steps.
+var errWorktreeLost = domain.Errorf(domain.ExecutionFailed, "the edits of finished steps are gone, so a resume runs those again")
 
 // treeRoot returns the top of the working tree in which the frame's states work.
 func (f *frame) treeRoot(store ports.Worktrees) string {
@@ -103,7 +107,11 @@ func (f *frame) runInOwnTree(ctx context.Context) (ending, error) {
 			err = exec.worktrees.store.Checkout(context.WithoutCancel(ctx), work, ports.WorktreeSetup{})
 		}
 		if err != nil {
-			return failedEnding(domain.Classify(fmt.Errorf("--worktree: %w", err), domain.SystemFault)), nil
+			end := failedEnding(domain.Classify(fmt.Errorf("--worktree: %w", err), domain.SystemFault))
+			if errors.Is(err, errWorktreeLost) {
+				end.retry = []run.Path{runPath.Child(f.scope.Workflow.Initial.Source, 1)}
+			}
+			return end, nil
 		}
 		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: "Working in " + f.dir}})
 	}

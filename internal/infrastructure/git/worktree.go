@@ -66,8 +66,24 @@ func exists(path string) bool {
 // isIntact reports whether both the worktree and git's record of it are there.
 func (t *worktree) isIntact() bool { return t.state.Ready && exists(t.root) && exists(t.gitDir) }
 
+// HasWork implements ports.Worktrees.
+func (w *Worktrees) HasWork(work run.Worktree) bool {
+	if tree, err := w.tree(work.Tree); err == nil && tree.state.Work == work && tree.isIntact() {
+		return true
+	}
+	return w.ref(w.workRef(work.Branch)) != "" && w.ref(w.openRef(work.Branch)) == ""
+}
+
 // Checkout implements ports.Worktrees.
 func (w *Worktrees) Checkout(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) error {
+	err := w.fill(ctx, work, setup)
+	if earlier := w.ref(w.workRef(work.Branch)); err == nil && earlier != "" {
+		return w.setRef(ctx, w.openRef(work.Branch), earlier)
+	}
+	return err
+}
+
+func (w *Worktrees) fill(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) error {
 	tree, err := w.tree(work.Tree)
 	if err != nil {
 		return err

@@ -9,13 +9,20 @@ import (
 	"awf/internal/domain/run"
 )
 
-// A piece of work has up to three refs. Its work ref holds its latest commit, and its merged ref the latest that was merged.
+// A piece of work has up to four refs. Its work ref holds its latest commit, and its merged ref the latest that was merged.
+// It has an open ref while its worktree may be ahead of its work ref.
 // Only work that is left unmerged gets a branch.
 
-func (w *Worktrees) workRef(branch string) string { return run.SnapshotRefs(w.runID) + "work/" + branch }
+func (w *Worktrees) workRef(branch string) string {
+	return run.SnapshotRefs(w.runID) + "work/" + branch
+}
 
 func (w *Worktrees) mergedRef(branch string) string {
 	return run.SnapshotRefs(w.runID) + "merged/" + branch
+}
+
+func (w *Worktrees) openRef(branch string) string {
+	return run.SnapshotRefs(w.runID) + "open/" + branch
 }
 
 func branchRef(branch string) string { return "refs/heads/" + branch }

@@ -69,6 +69,11 @@ func (t *worktree) commitWork(ctx context.Context) (ports.Change, error) {
 	if err != nil {
 		return ports.Change{}, err
 	}
+	if open := t.owner.openRef(t.state.Work.Branch); t.owner.ref(open) != "" {
+		if err := t.owner.updateRef(ctx, open, "", "update-ref", "-d", open); err != nil {
+			return ports.Change{}, err
+		}
+	}
 	change := ports.Change{From: t.state.Start, To: commit}
 	if listing == "" {
 		change.To = change.From

@@ -131,7 +131,7 @@ func lockDir(ctx context.Context, dir string) (*os.File, error) {
 // recover learns what earlier executions left, and finishes their last merge.
 func (w *Worktrees) recover(ctx context.Context) error {
 	w.refs = map[string]string{}
-	for _, prefix := range []string{w.workRef(""), w.mergedRef(""), branchRef(w.branchPrefix())} {
+	for _, prefix := range []string{w.workRef(""), w.mergedRef(""), w.openRef(""), branchRef(w.branchPrefix())} {
 		refs, err := w.user.Refs(ctx, prefix)
 		if err != nil {
 			return err
