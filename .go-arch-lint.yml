@@ -1,5 +1,5 @@
 # Each package is a component, and may import only what its line under deps names.
-# docs/architecture.md explains the rules that these lines follow.
+# docs/contributing/architecture.md explains the rules that these lines follow.
 version: 3
 workdir: .
 allow:

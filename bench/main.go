@@ -1,4 +1,4 @@
-// Command bench times bin/awf beside its peers, and prints a Markdown table. docs/performance.md gives the method.
+// Command bench times bin/awf beside its peers, and prints a Markdown table. docs/contributing/performance.md gives the method.
 // Start it in the repository's root, on Linux.
 package main
 

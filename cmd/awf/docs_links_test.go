@@ -16,7 +16,7 @@ import (
 
 func TestLinksInDocsResolve(t *testing.T) {
 	files := os.DirFS(repository)
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/adr/*.md", "examples/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "docs/contributing/adr/*.md", "examples/*.md"} {
 		pages, err := fs.Glob(files, pattern)
 		require.NoError(t, err)
 		require.NotEmpty(t, pages, pattern)

@@ -29,7 +29,7 @@ func runAwf(t *testing.T, dir string, args ...string) (string, error) {
 // forEachPage runs check on the README and each page of the manual, with a function that returns its code blocks in some languages.
 func forEachPage(t *testing.T, check func(t *testing.T, blocks func(languages ...string) []string)) {
 	fence := regexp.MustCompile("(?ms)^( *)```(\\w*)[^\n]*\n(.*?)^ *```$")
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/README.md"} {
+	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md", "examples/README.md"} {
 		pages, err := fs.Glob(os.DirFS(repository), pattern)
 		require.NoError(t, err)
 		for _, page := range pages {
@@ -79,6 +79,8 @@ func TestYAMLInDocsIsValid(t *testing.T) {
 			switch name := regexp.MustCompile(`\A(?:#.*\n)*name: *(\S+)`).FindStringSubmatch(block); {
 			case has("agents"):
 				save("config.yaml", block)
+			case name == nil && has("steps"):
+				workflows = append(workflows, block)
 			case name == nil || has("awf_version"):
 			case has("parameters"):
 				save("templates/"+name[1]+".yaml", block)

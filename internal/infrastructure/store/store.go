@@ -1,4 +1,4 @@
-// Package store keeps runs and editor threads in append-only files. docs/journal.md describes them.
+// Package store keeps runs and editor threads in append-only files. docs/reference/journal.md describes them.
 package store
 
 import (
