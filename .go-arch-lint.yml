@@ -1,5 +1,5 @@
 # Each package is a component, and may import only what its line under deps names.
-# docs/contributing/architecture.md explains the rules that these lines follow.
+# docs/architecture.md explains the rules that these lines follow.
 version: 3
 workdir: .
 allow:
@@ -55,6 +55,7 @@ components:
   domain-credential: {in: internal/domain/credential}
   domain-run: {in: internal/domain/run}
   domain-secret: {in: internal/domain/secret}
+  domain-testcase: {in: internal/domain/testcase}
   domain-workflow: {in: internal/domain/workflow}
   ports: {in: internal/ports}
   catalog: {in: internal/application/catalog}
@@ -65,6 +66,7 @@ components:
   runs: {in: internal/application/runs}
   session: {in: internal/application/session}
   session-slash: {in: internal/application/session/slash}
+  tester: {in: internal/application/tester}
   acp: {in: internal/infrastructure/acp}
   acp-acptest: {in: internal/infrastructure/acp/acptest}
   acp-boundary: {in: internal/infrastructure/acp/boundary}
@@ -84,6 +86,7 @@ components:
   agents-openai: {in: internal/infrastructure/agents/openai}
   condition: {in: internal/infrastructure/condition}
   evaluation: {in: internal/infrastructure/evaluation}
+  git: {in: internal/infrastructure/git}
   httpclient: {in: internal/infrastructure/httpclient}
   memo: {in: internal/infrastructure/memo}
   operations: {in: internal/infrastructure/operations}
@@ -114,10 +117,12 @@ deps:
     mayDependOn: [domain, domain-workflow]
   domain-secret:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run]
+  domain-testcase:
+    mayDependOn: [domain, domain-workflow, domain-run]
   domain-workflow:
     mayDependOn: [domain, domain-credential]
   ports:
-    mayDependOn: [domain, domain-workflow, domain-run, domain-secret]
+    mayDependOn: [domain, domain-workflow, domain-run, domain-secret, domain-testcase]
   catalog:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine, runs]
     canUse: [libraries]
@@ -126,7 +131,7 @@ deps:
   doctor:
     mayDependOn: [domain, domain-workflow, domain-run, ports, catalog, engine, runs]
   engine:
-    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine-replay, session-slash]
+    mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, engine-replay, session-slash, text-markdown]
     canUse: [uuid]
   engine-replay:
     mayDependOn: [domain, domain-workflow, domain-run]
@@ -137,6 +142,9 @@ deps:
     canUse: [uuid]
   session-slash:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret]
+  tester:
+    mayDependOn: [domain, domain-workflow, domain-run, domain-secret, ports, domain-testcase, engine, runs]
+    canUse: [libraries]
   acp:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run, domain-secret, ports, acp-gate, acp-jsonrpc, acp-lenient, engine, session, text-markdown]
     canUse: [acp-sdk, libraries]
@@ -186,6 +194,9 @@ deps:
   evaluation:
     mayDependOn: [domain, domain-workflow, domain-run, ports, condition, shellbind, template, values]
     canUse: [libraries]
+  git:
+    mayDependOn: [domain, domain-run, ports]
+    canUse: [libraries]
   operations:
     mayDependOn: [domain, domain-workflow, domain-run, ports, httpclient]
     canUse: [libraries]
@@ -207,13 +218,13 @@ deps:
     mayDependOn: [domain, domain-workflow, domain-run]
     canUse: [libraries]
   workflowfile:
-    mayDependOn: [domain, domain-workflow]
+    mayDependOn: [domain, domain-workflow, domain-run, domain-testcase]
     canUse: [libraries]
   workspace:
-    mayDependOn: [domain, domain-workflow, domain-run, domain-secret, ports, memo, workflowfile]
+    mayDependOn: [domain, domain-workflow, domain-run, domain-secret, ports, domain-testcase, memo, workflowfile]
     canUse: [libraries]
   cli:
-    mayDependOn: [domain, domain-workflow, domain-run, ports, catalog, cli-acpcmd, cli-diagram, cli-editors, cli-terminal, doctor, engine, runs]
+    mayDependOn: [domain, domain-workflow, domain-run, ports, catalog, cli-acpcmd, cli-diagram, cli-editors, cli-terminal, doctor, engine, runs, tester, text-markdown]
     canUse: [libraries]
   cli-acpcmd:
     mayDependOn: [domain, domain-credential, domain-workflow, domain-run, ports, acp, acp-bridge, acp-check, acp-client, acp-mock, acp-proxy, acp-trace, acp-transport, chat, cli-terminal, engine, session]
