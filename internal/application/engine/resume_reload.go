@@ -95,8 +95,15 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 			return err
 		}
 	}
+	if err := r.checkNames(edits); err != nil {
+		return err
+	}
+	reconsidered := r.skippedByEditedIf(finished, edits)
 	for path, info := range r.exec.history.Starts() {
 		change := edits[info.Workflow].states[info.State]
+		if reconsidered[path] {
+			change = rewritten
+		}
 		if change == unedited || info.Type == workflow.HookType {
 			continue
 		}
@@ -117,7 +124,7 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 	slices.Sort(outdated)
 	r.forget(outdated)
 	if !keepLater {
-		if err := cmp.Or(r.checkLaterResults(finished, edits), r.checkStepFiles(), r.checkDefaults(wf, given)); err != nil {
+		if err := cmp.Or(r.checkLaterResults(finished, edits, reconsidered), r.checkStepFiles(), r.checkDefaults(wf, given)); err != nil {
 			return err
 		}
 	}

@@ -22,8 +22,9 @@ type workflowEdit struct {
 }
 
 // checkLaterResults refuses a reload that would keep a result from after a step that is about to run, as that result
-// says nothing of what the step does now. finished holds the states that had a result before the reload forgot any.
-func (r *resumption) checkLaterResults(finished []replay.Record, edits map[string]workflowEdit) error {
+// says nothing of what the step does now. finished holds the states that had a result before the reload forgot any,
+// and reconsidered the skipped ones whose if is decided again.
+func (r *resumption) checkLaterResults(finished []replay.Record, edits map[string]workflowEdit, reconsidered map[run.Path]bool) error {
 	var first replay.Record
 	var cause string
 	var outdated []run.Path
@@ -40,6 +41,8 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State])
 		} else if edits[info.Workflow].runsAgain(info.State) {
 			reason = info.State + " has changed and runs again"
+		} else if reconsidered[state.Path] {
+			reason = info.State + " was skipped and its if has changed"
 		}
 		if kept && (reason != "" || changes.Precedes(state.Path)) {
 			outdated = append(outdated, state.Path)
