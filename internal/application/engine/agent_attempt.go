@@ -34,6 +34,10 @@ type agentAttempt struct {
 	// transcript holds the turns so far, and checks counts the runs of the check.
 	transcript []run.Exchange
 	checks     int
+	// recordsReply is set during a turn whose reply is recorded by itself. Its usage waits in endedTurns until then,
+	// so that a kill between the two records loses a count and not the turn.
+	recordsReply bool
+	endedTurns   []*run.Turn
 }
 
 // takeTurns sends the prompt, holds the conversation if there is one, and asks again for a reply that misses output_schema.

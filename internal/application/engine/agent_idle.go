@@ -115,7 +115,7 @@ func (a *agentAttempt) promptUntilIdle(ctx context.Context, listener ports.Agent
 			}
 		})
 	}
-	reply, err := a.visit.promptWithinBudget(turn, a.path, a.request, activity)
+	reply, err := a.promptWithinBudget(turn, activity)
 	if err != nil && !isParked(err) && ctx.Err() == nil && turn.Err() != nil {
 		err = silence
 	}

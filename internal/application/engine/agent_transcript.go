@@ -16,7 +16,10 @@ func (a *agentAttempt) recordedTurn(ctx context.Context, message string) (replay
 		a.addTurn(recorded.Turn)
 		a.request.Context = a.exec.options.Editor.Blocks
 	} else {
+		a.recordsReply = true
+		defer a.recordUsage()
 		turn, err := a.prompt(ctx, message)
+		a.recordsReply = false
 		a.addTurn(turn)
 		if err != nil {
 			// A resume keeps the turns before this one.

@@ -13,9 +13,8 @@ import (
 const bytesPerToken = 4
 
 // promptWithinBudget takes one turn, unless a budget is used up. It records the prompt, and what the turn spent however it ends.
-func (v *visit) promptWithinBudget(
-	ctx context.Context, path run.Path, request run.AgentRequest, listener ports.AgentListener,
-) (run.AgentReply, error) {
+func (a *agentAttempt) promptWithinBudget(ctx context.Context, listener ports.AgentListener) (run.AgentReply, error) {
+	v, path, request := a.visit, a.path, a.request
 	exec := v.exec
 	if stop := exec.checkBudgets(request.AgentSpec, path); stop != nil {
 		stop.Kind, stop.Path, stop.State = run.BudgetQuestion, path.Part("budget"), v.state.Name
@@ -40,8 +39,19 @@ func (v *visit) promptWithinBudget(
 		ended.Usage.CostMissing = err == nil || reply.Session != nil && !reply.SessionLost
 		ended.Unpriced = err == nil
 	}
-	exec.recorder.emit(run.Event{Kind: run.TurnEnded, Path: path, Turn: ended})
+	a.endedTurns = append(a.endedTurns, ended)
+	if err != nil || !a.recordsReply {
+		a.recordUsage()
+	}
 	return reply, err
+}
+
+// recordUsage records what the turns that have ended spent.
+func (a *agentAttempt) recordUsage() {
+	for _, ended := range a.endedTurns {
+		a.exec.recorder.emit(run.Event{Kind: run.TurnEnded, Path: a.path, Turn: ended})
+	}
+	a.endedTurns = nil
 }
 
 // modelAnswered reports whether a turn's text is the model's, and not the agent's reason for turning the prompt down.
