@@ -35,6 +35,7 @@ func (a *app) dryRun(request engine.RunRequest) error {
 	for _, step := range preview.Steps {
 		fmt.Fprintf(&text, "\n%s\n%s", titled(step.Name+" ("+string(step.Type)+")", step.Description), terminal.Quote(step.Command))
 		list("in ", step.Dir)
+		list("with ", step.Env...)
 		list("asks first: ", step.Approve)
 		list("hook ", step.Hooks...)
 		list("→ ", step.Routes...)

@@ -113,6 +113,9 @@ func (v *visit) recordWithoutRunningAs(ctx context.Context, result *run.Result, 
 func (v *visit) question(kind run.QuestionKind, part, title string, options []run.Option) *run.Question {
 	work := v.job()
 	review := cmp.Or(work.review, work.detail)
+	if variables := v.frame.variables(); len(variables) > 0 {
+		review = "# with " + strings.Join(variables, "\n# with ") + "\n" + review
+	}
 	if work.dir != "" && work.dir != v.frame.scope.Workflow.Source.Dir {
 		review = "# in " + work.dir + "\n" + review
 	}

@@ -146,6 +146,9 @@ func (f *frame) endAt(name string, terminal *workflow.Terminal, deciding *visit)
 	if err != nil {
 		message = f.exec.engine.Evaluator.Preview(terminal.Message, &f.scope)
 	}
+	if err != nil && !terminal.Failure {
+		f.exec.recorder.warn(f.path, "the closing message could not be filled in: %v", err)
+	}
 	end := ending{state: name, message: strings.TrimSpace(message)}
 	if !terminal.Failure {
 		return end

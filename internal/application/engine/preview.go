@@ -24,11 +24,19 @@ func (e *Engine) Preview(request RunRequest) (*run.Preview, error) {
 		return nil, exec.secrets.maskError(err)
 	}
 	preview := &run.Preview{WorkflowName: exec.workflow.Name, Description: exec.workflow.Description}
+	enclosing := enclosingSteps{}
 	ahead := lookahead{onState: func(f *frame, state *workflow.State, prefix string) {
+		if state.Name == f.scope.Workflow.Initial.Source {
+			enclosing.add(f.scope.Workflow)
+		}
 		if prefix != "" && state.Name == f.scope.Workflow.Initial.Source {
 			preview.Hooks = append(preview.Hooks, f.previewWorkflowHooks(prefix)...)
 		}
-		preview.Steps = append(preview.Steps, f.previewState(state, prefix))
+		step := f.previewState(state, prefix)
+		if f.mocked(state.Name) == nil {
+			f.previewSettings(&step, state, enclosing)
+		}
+		preview.Steps = append(preview.Steps, step)
 	}}
 	// The first pass learns which values the called workflows declare secret, before any is shown.
 	if err := exec.lookAhead(lookahead{}); err != nil {

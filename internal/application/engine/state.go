@@ -58,7 +58,7 @@ func (f *frame) previewAction(state *workflow.State) (work, dir string) {
 		}
 		return "while " + f.preview(action.While) + ": " + joinNames(action.Body), ""
 	case *workflow.Sequence:
-		return joinNames(action.Steps), f.preview(state.Dir)
+		return joinNames(action.Steps), ""
 	case *workflow.Fail:
 		return f.preview(action.Message), ""
 	case *workflow.Terminal:

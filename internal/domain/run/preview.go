@@ -25,6 +25,8 @@ type PreviewStep struct {
 	Dir     string   `json:",omitempty"`
 	Approve string   `json:",omitempty"`
 	Hooks   []string `json:",omitempty"`
+	// Env holds the NAME=value entries of the env keys of the step and of those around it.
+	Env []string `json:",omitempty"`
 	// Routes holds lines such as "on success: deploy".
 	Routes []string `json:",omitempty"`
 }

@@ -71,6 +71,7 @@ func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
 			c.report(agent.OutputSchema, err)
 		}
 	}
+	c.checkMessages(wf)
 	if wf.HasSteps {
 		c.checkReadOrder(wf)
 	}

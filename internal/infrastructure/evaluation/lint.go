@@ -39,7 +39,7 @@ func (e *Evaluator) Lint(workflow *workflow.Workflow, files ports.WorkflowFiles)
 	l := e.linter(workflow, files)
 	l.hooks(workflow.Hooks.Start, workflow.Hooks.End, workflow.Hooks.Cancel)
 	l.afterError().hooks(workflow.Hooks.Error)
-	l.texts(workflow.Message)
+	l.message(workflow.Message)
 	for _, output := range workflow.Outputs {
 		l.texts(output.From)
 	}
@@ -114,7 +114,7 @@ func (l linter) state(state *workflow.State) {
 func (l linter) terminal(terminal *workflow.Terminal) {
 	l.onlyWarn = true
 	if terminal != nil {
-		l.afterError().texts(terminal.Message)
+		l.afterError().message(terminal.Message)
 	}
 }
 
