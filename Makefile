@@ -9,7 +9,7 @@ ADAPTER := ./internal/infrastructure/acp
 ENGINE := ./internal/application/engine/...
 MIN_COVERAGE := 85
 
-.PHONY: build install dist demo test test-race coverage lint lint-arch tools spike e2e e2e-zed bench soak clean
+.PHONY: build install dist demo test test-race coverage lint lint-arch tools spike e2e e2e-dist e2e-zed bench soak clean
 
 build:
 	$(BUILD) -o bin/awf ./cmd/awf
@@ -20,14 +20,20 @@ install:
 
 dist: build
 	rm -rf dist
+	bin/awf man-pages dist/shared/man/man1
+	mkdir dist/shared/completions
+	bin/awf completion bash > dist/shared/completions/awf.bash
+	bin/awf completion zsh > dist/shared/completions/_awf
+	bin/awf completion fish > dist/shared/completions/awf.fish
 	set -e; version=$$(bin/awf --version | grep -o '[0-9][0-9.]*' | head -n 1); \
 	for platform in $(PLATFORMS); do \
 		name=awf-$$version-$$platform; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/awf ./cmd/awf; \
-		cp -R README.md CHANGELOG.md docs dist/$$name; \
+		cp -R README.md CHANGELOG.md docs dist/shared/* dist/$$name; \
 		tar -C dist -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done
+	rm -r dist/shared
 	cd dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > checksums.txt
 
 demo: build
@@ -71,6 +77,9 @@ e2e: build
 	e2e/typescript/run.sh
 	e2e/acpx/run.sh
 	e2e/agents/run.sh
+
+e2e-dist: dist
+	e2e/dist/run.sh
 
 e2e-zed: build
 	e2e/zed/run.sh

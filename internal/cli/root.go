@@ -85,7 +85,7 @@ func (a *app) rootCommand() *cobra.Command {
 	acp.AddCommand(a.setupCommand())
 	addGroup(root, "Editors and set-up", acpcmd.NewServeAlias(a.acpEnv()), acp,
 		a.agentsCommand(), a.initCommand(), a.doctorCommand(), a.configCommand(), a.schemaCommand())
-	root.AddCommand(a.detachedCommand())
+	root.AddCommand(a.detachedCommand(), a.manPagesCommand())
 	root.InitDefaultCompletionCmd()
 	refuseUnknownCommands(root)
 	refuseUnknownTopics(root)
