@@ -7,7 +7,7 @@ import (
 	"awf/internal/domain/run"
 )
 
-// Git reaches the user's repositories. It never fetches, runs no hooks, and needs no user.name.
+// Git reaches the user's repositories. It never fetches. Apart from Repository.Commit, it runs no hooks and needs no user.name.
 type Git interface {
 	// Version returns git's version. It is an error if git is missing or too old.
 	Version(ctx context.Context) (string, error)
@@ -17,7 +17,7 @@ type Git interface {
 	RealDir(dir string) string
 }
 
-// Repository is one working tree of a repository. No method changes its index, HEAD or stash.
+// Repository is one working tree of a repository. Only Commit changes its index or HEAD, and nothing changes its stash.
 // It is safe for concurrent use.
 type Repository interface {
 	// Root returns the top of the working tree, with links resolved.
@@ -36,6 +36,9 @@ type Repository interface {
 	// Once it has begun to write, it finishes even if ctx ends or awf is killed.
 	// With refs, which ends in a slash, it keeps the two snapshots of its result under that prefix.
 	Apply(ctx context.Context, change Change, refs string) (Applied, error)
+	// Commit commits a change that the files already hold, as the user and with their hooks. All else that is staged or
+	// unstaged stays so. It commits nothing if the change cannot be made to HEAD or to the index without a conflict.
+	Commit(ctx context.Context, change Change, message string) (Committed, error)
 	// Refs returns the commit of each ref whose name starts with prefix, which ends in a slash.
 	Refs(ctx context.Context, prefix string) (map[string]string, error)
 	// SetRef makes a ref point at a commit.
@@ -73,5 +76,14 @@ type Applied struct {
 	// Change leads from the files as they were to the files as they are. Its commits are equal if no file changed.
 	Change
 	// Conflicts names the files that kept the change from being made.
+	Conflicts []string
+}
+
+// Committed is the result of Repository.Commit.
+type Committed struct {
+	// Commit is HEAD, which now holds the change to Files. Both are empty if the change is.
+	Commit string
+	Files  []run.FileChange
+	// Conflicts names the files that kept the change from being committed.
 	Conflicts []string
 }

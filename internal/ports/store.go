@@ -37,7 +37,8 @@ type Journal interface {
 // RunLog is the single writer of one run. Append and Close are called one at a time.
 type RunLog interface {
 	// Append stores an event. Once it has returned for StepStarted, StepFinished, Asked, Answered, RunResumed or RunFinished,
-	// that event and all before it survive SIGKILL. Any event survives a power cut after 100 ms.
+	// or for a Decided with a turn or snapshots, that event and all before it can be read, and survive SIGKILL.
+	// Any event survives a power cut after 100 ms.
 	// After one error, every later call fails.
 	Append(event run.Event) error
 	// CreateLog makes a log file, and returns its name.

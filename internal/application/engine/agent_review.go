@@ -42,7 +42,7 @@ func (a *agentAttempt) askForReview(ctx context.Context, title string, number in
 	if pauser, canPause := a.exec.engine.Shell.(ports.TimeoutPauser); canPause && a.visit.expiry != nil {
 		defer pauser.PauseTimeout(ctx)()
 	}
-	a.visit.tracker.showChanges(ctx, question)
+	a.visit.tracker.showChanges(ctx, question, a.agent.ReviewDiff)
 	answer, err := a.exec.asker.ask(ctx, question, func(answer string) error { return checkReviewAnswer(question, answer) })
 	if err == nil {
 		a.visit.tracker.afterReview(ctx, question.Path, !answer.Allowed && !answer.Comment)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -19,24 +20,31 @@ const (
 
 // showChanges stops the step, and adds its edits so far to a review's question. It does nothing outside a repository.
 // It records which edits those are, so that a rejection takes back no others.
-func (t *changeTracker) showChanges(ctx context.Context, question *run.Question) {
+func (t *changeTracker) showChanges(ctx context.Context, question *run.Question, scope workflow.DiffScope) {
 	if t == nil {
 		return
 	}
-	if err := t.addDiff(ctx, question); err != nil {
+	if err := t.addDiff(ctx, question, scope); err != nil {
 		question.Diff = &run.ReviewDiff{Summary: "The edits cannot be shown: " + err.Error()}
 	}
 }
 
-func (t *changeTracker) addDiff(ctx context.Context, question *run.Question) error {
+func (t *changeTracker) addDiff(ctx context.Context, question *run.Question, scope workflow.DiffScope) error {
 	if err := t.stop(ctx); err != nil {
 		return err
 	}
 	if t.exec.history.Answer(question.Path) != nil {
 		return nil
 	}
+	changes := t.changes
+	if scope == workflow.RunDiff {
+		edits, err := t.exec.uncommittedEdits(ctx, t.repo, changes.Isolated)
+		if err != nil {
+			return err
+		}
+		changes.Before, changes.After = edits.From, edits.To
+	}
 	shown, err := t.exec.effects.lookUpDecision(ctx, question.Path.Detail("diff"), func() *run.Decision {
-		changes := t.changes
 		return &run.Decision{Changes: &changes}
 	})
 	if err != nil {

@@ -34,9 +34,12 @@ func (v *visit) prepareOperation(operation *workflow.Operation) (job, error) {
 	}
 	request.MergeBranch = v.frame.mergeBranch
 	request.StatusUnread = !readsStatusCode(v.frame.scope.Workflow.Source, cmp.Or(v.state.Alias, v.state.Name))
-	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
+	return job{detail: name, review: withArguments(name, inputs), do: func(ctx context.Context, path run.Path) (*run.Result, error) {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
+		}
+		request.CommitEdits = func(ctx context.Context, message string) (domain.Values, error) {
+			return v.frame.commitEdits(ctx, path, message)
 		}
 		response, err := v.exec.engine.Operations.Run(ctx, request)
 		result := &run.Result{Status: run.Completed}

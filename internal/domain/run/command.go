@@ -50,6 +50,8 @@ type OperationRequest struct {
 	NotifyBackend string
 	// MergeBranch merges a branch into the tree in which the state works.
 	MergeBranch func(ctx context.Context, branch string) (domain.Values, error) `json:"-"`
+	// CommitEdits commits what the run's agents have changed in that tree.
+	CommitEdits func(ctx context.Context, message string) (domain.Values, error) `json:"-"`
 }
 
 // SkillFolder is a skill as found on disk.

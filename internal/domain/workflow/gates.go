@@ -22,7 +22,19 @@ type Gates struct {
 	MaxRounds int `json:",omitzero"`
 	// Review is the question with which a person is shown the result.
 	Review domain.Text `json:",omitzero"`
+	// ReviewDiff says whose edits the review shows. Empty means StepDiff.
+	ReviewDiff DiffScope `json:",omitzero"`
 }
+
+// DiffScope says whose edits a review shows, and a rejection takes back.
+type DiffScope string
+
+const (
+	// StepDiff is the edits of the step under review.
+	StepDiff DiffScope = "step"
+	// RunDiff is the edits of all the run's agents, which git.commit would commit.
+	RunDiff DiffScope = "run"
+)
 
 // HasGates reports whether there is a check or a review.
 func (g Gates) HasGates() bool { return g.Check.IsSet() || g.Review.IsSet() }

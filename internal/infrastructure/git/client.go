@@ -49,6 +49,8 @@ var keptVariables = []string{
 // Client implements ports.Git.
 type Client struct {
 	environ []string
+	// userEnviron is for the commits that awf makes in the user's name.
+	userEnviron []string
 }
 
 // New returns a client whose commands get environ, as NAME=value entries. It starts nothing.
@@ -57,7 +59,10 @@ func New(environ []string) *Client {
 		isKept := slices.ContainsFunc(keptVariables, func(start string) bool { return strings.HasPrefix(entry, start) })
 		return strings.HasPrefix(entry, "GIT_") && !isKept
 	})
-	return &Client{environ: append(kept, fixedEnvironment...)}
+	identity := slices.DeleteFunc(slices.Clone(environ), func(entry string) bool {
+		return !strings.HasPrefix(entry, "GIT_AUTHOR_") && !strings.HasPrefix(entry, "GIT_COMMITTER_")
+	})
+	return &Client{environ: slices.Concat(kept, fixedEnvironment), userEnviron: slices.Concat(kept, identity)}
 }
 
 // Version implements ports.Git.
@@ -133,19 +138,25 @@ type command struct {
 	stdin string
 	// lock is inherited by git, and so stays locked until git ends, even if awf is killed.
 	lock *os.File
+	// asUser leaves the user's name, hooks and other settings in force.
+	asUser bool
 }
 
 // run writes a command's standard output to stdout. Its error holds what git said.
 func (c *Client) run(ctx context.Context, call command, stdout io.Writer) error {
 	var args []string
-	for _, setting := range settings {
-		args = append(args, "-c", setting)
+	environ := c.userEnviron
+	if !call.asUser {
+		environ = c.environ
+		for _, setting := range settings {
+			args = append(args, "-c", setting)
+		}
 	}
 	process := exec.CommandContext(ctx, "git", append(args, call.args...)...)
 	process.Dir = call.dir
-	process.Env = c.environ
+	process.Env = environ
 	if call.index != "" {
-		process.Env = append(slices.Clip(c.environ), "GIT_INDEX_FILE="+call.index)
+		process.Env = append(slices.Clip(environ), "GIT_INDEX_FILE="+call.index)
 	}
 	if call.stdin != "" {
 		process.Stdin = strings.NewReader(call.stdin)

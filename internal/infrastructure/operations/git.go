@@ -10,3 +10,8 @@ import (
 func (c call) mergeBranch(ctx context.Context) (domain.Values, error) {
 	return c.MergeBranch(ctx, domain.Format(c.Inputs["branch"]))
 }
+
+// commitEdits leaves the commit to the run, which knows what its agents have changed.
+func (c call) commitEdits(ctx context.Context) (domain.Values, error) {
+	return c.CommitEdits(ctx, domain.Format(c.Inputs["message"]))
+}

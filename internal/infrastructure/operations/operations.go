@@ -1,4 +1,4 @@
-// Package operations runs the built-in operations: http.request, notify.send, git.merge and github.*.
+// Package operations runs the built-in operations: http.request, notify.send, git.* and github.*.
 package operations
 
 import (
@@ -46,6 +46,7 @@ func catalog() map[string]operation {
 		"notify.send": {call.notify, []string{"message"},
 			readers{"message": text, "title": text, "backend": oneOf("desktop", "webhook"),
 				"priority": oneOf("low", "default", "high"), "webhook_url": word}},
+		"git.commit":           {call.commitEdits, []string{"message"}, readers{"message": text}},
 		"git.merge":            {call.mergeBranch, []string{"branch"}, readers{"branch": word}},
 		"github.get_issue":     github(call.getIssue, readers{"number": number, "fields": words}, "number"),
 		"github.get_pr":        github(call.getPullRequest, readers{"number": number, "fields": words}, "number"),

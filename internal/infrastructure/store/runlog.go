@@ -142,8 +142,8 @@ func (l *runLog) Append(event run.Event) error {
 	}
 	switch event.Kind {
 	case run.StepOutput, run.AgentUpdated, run.Progressed, run.Decided, run.Noticed:
-		holdsTurn := event.Decision != nil && event.Decision.Turn != nil
-		if holdsTurn || l.buffer.Len() >= maxBuffered {
+		holdsWork := event.Decision != nil && (event.Decision.Turn != nil || event.Decision.Changes != nil)
+		if holdsWork || l.buffer.Len() >= maxBuffered {
 			l.flush()
 		}
 	default:

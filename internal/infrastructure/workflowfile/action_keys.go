@@ -79,6 +79,9 @@ func agentKeys() keys[workflow.Agent] {
 			"How many tries the agent gets to pass the check, the first included. Default 3."),
 		field("review", reviewQuestion(), func(a *workflow.Agent) *domain.Text { return &a.Review },
 			"true, or a question: a person approves the result, rejects it, or sends the agent a comment."),
+		field("review_diff", oneOf[workflow.DiffScope](string(workflow.StepDiff), string(workflow.RunDiff)),
+			func(a *workflow.Agent) *workflow.DiffScope { return &a.ReviewDiff },
+			"Whose edits the review shows: this step's, or all that the run's agents have made since its last git.commit. Default step."),
 	}
 }
 
