@@ -20,9 +20,11 @@ trap 'rm -rf "$box"' EXIT
 chmod 755 "$box"
 mkdir "$box/bin" "$box/agents"
 
-for tool in bash cat chmod cp cut date dirname env find git grep head id ls mkdir mv ps rm sed sh sleep sort tail touch tr uname wc; do
+for tool in awk basename bash cat chmod cp cut date dirname env find git grep head id ls mkdir mktemp mv ps rm rmdir sed sh sleep \
+	sort tail touch tr uname uniq wc; do
 	ln -s "$(PATH=/usr/bin:/bin command -v $tool)" "$box/bin/$tool"
 done
+ln -s "$(go env GOROOT)/bin/go" "$box/bin/go"
 for tool in ${E2E_TOOLS:-}; do cp "$tool" "$box/bin/"; done
 go build -C "$here" -o "$box/bin/model" ./model
 if [ -n "${AWF:-}" ]; then cp "$AWF" "$box/bin/awf"; else go build -C "$here/../.." -o "$box/bin/awf" ./cmd/awf; fi

@@ -39,7 +39,7 @@ func (a *app) writeStarters(dir string, names []string, force bool) error {
 		path := filepath.Join(dir, name)
 		outcome := "kept"
 		if force || !isTaken(path) {
-			if err := writeStarter(name, path); err != nil {
+			if err := a.writeStarter(name, path); err != nil {
 				return err
 			}
 			outcome = "written"
@@ -62,6 +62,7 @@ func (a *app) writeStarters(dir string, names []string, force bool) error {
 Next:
   awf run example               run it
   awf run example -i who=you    give it an input
+  awf workflow install std      add std/fix, std/implement, std/review and more
   awf acp setup zed             make it /example in Zed; or name jetbrains`)
 	return nil
 }
@@ -73,13 +74,19 @@ func isTaken(path string) bool {
 	return missing == nil || otherMissing == nil
 }
 
-func writeStarter(name, path string) error {
+func (a *app) writeStarter(name, path string) error {
 	text, err := starter.ReadFile("starter/" + name)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o777)
 	}
 	if err != nil {
 		return err
+	}
+	if name == "config.yaml" {
+		if command := proposeTestCommand(a.dir); command != "" {
+			text = withTestCommand(text, command)
+			a.hint("The test command seems to be %q. If not, change test_command in .awf/config.yaml.", command)
+		}
 	}
 	if filepath.Ext(name) == ".sh" {
 		return os.WriteFile(path, text, 0o777)

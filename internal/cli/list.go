@@ -13,7 +13,7 @@ func (a *app) listCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "list", Aliases: []string{"ls"}, Short: "List the workflows", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			const empty = "No workflows found. awf init writes an example."
+			const empty = "No workflows found. awf init writes an example, and awf workflow install std adds the standard ones."
 			printList(a, a.catalog().List(), empty, "NAME\tSOURCE\tVERSION\tDESCRIPTION", func(w workflow.Listing) []string {
 				if w.Problem != "" {
 					w.Description = "broken: " + a.relative(w.Problem)

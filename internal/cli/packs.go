@@ -44,7 +44,8 @@ func (a *app) onPack(use, short string, run func(ports.Pack) error) *cobra.Comma
 func (a *app) installCommand() *cobra.Command {
 	var global, force bool
 	command := &cobra.Command{
-		Use: "install SOURCE", Short: "Install a pack from owner/repo[@version], a directory, a .tar.gz or a git URL", Args: cobra.ExactArgs(1),
+		Use: "install SOURCE", Short: "Install std, or a pack from owner/repo[@version], a directory, a .tar.gz or a git URL",
+		Args: cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			done, err := a.packs().Install(command.Context(), args[0], global, force)
 			if err == nil {

@@ -60,6 +60,7 @@ func (a *app) registerAll(installs []editors.Editor, program string, force bool)
 	}
 	printJSON(a, result)
 	a.hint("%s", installs[0].Next)
+	a.hint("For /std:fix, /std:implement, /std:review and more in every project: awf workflow install std --global")
 	return nil
 }
 

@@ -18,6 +18,7 @@
 //	[[comment TEXT]]  comments and then answers TEXT; but for Codex, it runs the command true between the two
 //
 // Some agents have the model continue a dropped answer. Give them a TEXT that starts with "HALF AN ANS".
+// The rules in ~/model-rules.json stand for markers in prompts that a test cannot change; see rules.go.
 // Without a marker it answers "ok". It writes to HOME, so start it through run.sh.
 package main
 

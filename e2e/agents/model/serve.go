@@ -42,6 +42,8 @@ type request struct {
 // directive is the newest marker of a conversation.
 type directive struct {
 	verb, argument string
+	// content is what a write puts in its file, if that is not fileContent.
+	content string
 	// toolAnswered is set if a tool's result follows the marker.
 	toolAnswered bool
 	// halfKept is set if the agent shows the model the half of an answer that it got, so that the model continues it.
@@ -70,6 +72,7 @@ type answer struct {
 // directive finds the newest marker. Side calls race with the main one, so the order of requests says nothing.
 func (r request) directive() directive {
 	newest := directive{verb: "say", argument: "ok"}
+	rules := readRules()
 	for _, item := range slices.Concat(r.Messages, r.Input, r.Contents) {
 		if toolResult.Match(item) {
 			newest.toolAnswered = true
@@ -77,6 +80,8 @@ func (r request) directive() directive {
 			newest.halfKept = true
 		} else if bytes.Contains(item, []byte("whole answer again")) { // This is how awf asks for it.
 			newest.halfKept = false
+		} else if ruled := matchRule(rules, item); ruled != nil {
+			newest = *ruled
 		} else if found := marker.FindAllSubmatch(item, -1); found != nil {
 			last := found[len(found)-1]
 			newest = directive{verb: string(last[1])}
@@ -93,13 +98,13 @@ func (d directive) answer(tools toolNames) answer {
 		if d.toolAnswered {
 			return answer{text: "finished"}
 		}
-		return answer{call: tools.call(d.verb, d.argument)}
+		return answer{call: tools.call(d)}
 	case "comment":
 		if tools.patches {
 			return answer{commentary: commentary, text: d.argument}
 		}
 		if !d.toolAnswered {
-			return answer{text: commentary, call: tools.call("run", "true")}
+			return answer{text: commentary, call: tools.call(directive{verb: "run", argument: "true"})}
 		}
 	case "drop":
 		if _, before := dropped.LoadOrStore(d.argument, true); !before {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -18,15 +19,17 @@ type toolNames struct {
 type toolCall struct{ name, input string }
 
 // call returns the tool call for a write, run or delegate marker.
-func (t toolNames) call(verb, argument string) *toolCall {
+func (t toolNames) call(d directive) *toolCall {
+	verb, argument, content := d.verb, d.argument, cmp.Or(d.content, fileContent)
 	switch {
 	case verb == "delegate":
 		task := strings.NewReplacer("((", "[[", "))", "]]").Replace(argument)
 		return &toolCall{t.subagent, fmt.Sprintf(`{"description":"Do it","prompt":%s,%s}`, quote(task), t.subagentKind)}
 	case verb == "write" && t.patches:
-		return &toolCall{t.write, "*** Begin Patch\n*** Add File: " + argument + "\n+" + fileContent + "*** End Patch\n"}
+		added := strings.ReplaceAll("\n"+strings.TrimSuffix(content, "\n"), "\n", "\n+")
+		return &toolCall{t.write, "*** Begin Patch\n*** Add File: " + argument + added + "\n*** End Patch\n"}
 	case verb == "write":
-		return &toolCall{t.write, fmt.Sprintf(`{%q:%s,%q:%s}`, t.pathKey, quote(argument), t.contentKey, quote(fileContent))}
+		return &toolCall{t.write, fmt.Sprintf(`{%q:%s,%q:%s}`, t.pathKey, quote(argument), t.contentKey, quote(content))}
 	case t.patches:
 		return &toolCall{t.shell, `{"cmd":` + quote(argument) + `,"sandbox_permissions":"require_escalated","justification":"Run it"}`}
 	}

@@ -41,12 +41,14 @@ func (r *itemResults) set(ctx context.Context, it *iteration, end *run.Result) {
 		item.Output = r.keep(ctx, it.lastRun.Output)
 		item.JSON = r.keep(ctx, run.Stream{Text: run.Bytes(it.lastRun.JSON)})
 	}
-	if it.worktree != nil {
-		item.Branch = it.worktree.Branch
-		item.Diff = r.keep(ctx, it.worktree.Diff())
-		if it.worktree.Changes != nil {
-			item.Files = it.worktree.Changes.Files
-		}
+	work := it.worktree
+	if r.exec.effects.test != nil {
+		work = it.lastRun // A test has no worktrees, so the iteration's stub says what it changed.
+	}
+	if work != nil {
+		item.Branch = work.Branch
+		item.Diff = r.keep(ctx, work.Diff())
+		item.Files = work.ChangedFiles()
 	}
 	if end != nil && !end.Succeeded() {
 		item.Status = run.Failed

@@ -25,7 +25,7 @@ var errUpToDate = errors.New("up to date")
 
 // source is where a pack comes from.
 type source struct {
-	// origin is what an update reads again: an absolute path, a git URL without credentials, or owner/repo.
+	// origin is what an update reads again: std, an absolute path, a git URL without credentials, or owner/repo.
 	origin string
 	// name is the pack's name, if it is known before the manifest is read.
 	name string
@@ -35,6 +35,9 @@ type source struct {
 
 // absoluteIfLocal turns what a user typed into the form that parseSource reads, in which a path is absolute.
 func absoluteIfLocal(typed string) (string, error) {
+	if typed == stdName {
+		return typed, nil
+	}
 	_, manifestErr := os.Stat(filepath.Join(typed, workspace.ManifestFile))
 	isArchive := strings.HasSuffix(typed, ".tar.gz") || strings.HasSuffix(typed, ".tgz")
 	if manifestErr == nil || strings.HasPrefix(typed, ".") || isArchive && !strings.Contains(typed, "://") {
@@ -45,6 +48,9 @@ func absoluteIfLocal(typed string) (string, error) {
 
 // parseSource reads an origin. A GitHub source fetches only a release above the version installed, if one is.
 func parseSource(text, installed string) (source, error) {
+	if text == stdName {
+		return stdSource(), nil
+	}
 	if filepath.IsAbs(text) {
 		return localSource(text), nil
 	}
@@ -54,7 +60,7 @@ func parseSource(text, installed string) (source, error) {
 	if parts := regexp.MustCompile(`^(\w[\w-]*/\.?\w[\w.-]*)(?:@(.+))?$`).FindStringSubmatch(text); parts != nil {
 		return releaseSource(parts[1], parts[2], installed), nil
 	}
-	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL",
+	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL, or is std",
 		workspace.ManifestFile)
 }
 

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	gotemplate "text/template"
@@ -85,6 +86,7 @@ var functions = sync.OnceValue(func() map[string]function {
 		"urlquery":  chomping(printer(gotemplate.URLQueryEscaper)),
 		"trimSpace": pure(1, 1, func(args []Value) Value { return strings.TrimSpace(values.Format(args[0])) }),
 		"split":     chomping(fallible(2, 2, split)),
+		"tail":      chomping(fallible(2, 2, tail)),
 		"join":      fallible(2, 2, join),
 		"json":      fallible(1, 1, toJSON),
 		"readFile":  chomping(function{minArgs: 1, maxArgs: 1, run: readFile}),
@@ -258,6 +260,20 @@ func split(args []Value) (Value, error) {
 		list = append(list, strings.TrimSpace(piece))
 	}
 	return list, nil
+}
+
+// tail returns the last lines of a text.
+func tail(args []Value) (Value, error) {
+	text := values.Format(args[0])
+	count, err := strconv.Atoi(values.Format(args[1]))
+	if err != nil || count < 1 {
+		return nil, fmt.Errorf("tail needs a number of lines above 0, not %q", values.Format(args[1]))
+	}
+	lineEnd := len(text)
+	for ; count > 0 && lineEnd >= 0; count-- {
+		lineEnd = strings.LastIndexByte(text[:lineEnd], '\n')
+	}
+	return text[lineEnd+1:], nil
 }
 
 func join(args []Value) (Value, error) {

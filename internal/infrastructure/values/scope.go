@@ -78,7 +78,8 @@ func namespace(s *run.Scope, name string) (Value, error) {
 		hostname := func() (Value, error) { return os.Hostname() }
 		return fields{"WorkingDir": cmp.Or(s.WorktreeDir, s.Workflow.Source.Dir), "User": s.Env["USER"], "Hostname": hostname}.of(name), nil
 	case "awf":
-		dirs := fields{"scripts_dir": Directory{"scripts", s}, "prompts_dir": Directory{"prompts", s}}
+		program := func() (Value, error) { return os.Executable() }
+		dirs := fields{"scripts_dir": Directory{"scripts", s}, "prompts_dir": Directory{"prompts", s}, "program": program}
 		for key := range strings.FieldsSeq("config_dir data_dir cache_dir workflows_dir skills_dir roles_dir plugins_dir pack_name") {
 			dirs[key] = s.Dirs[key]
 		}

@@ -85,7 +85,8 @@ func (Markdown) Menu(entries []ports.MenuEntry) string {
 		}
 	}
 	if len(workflows) == 0 {
-		workflows = []string{"None yet. Run `awf init` in this project for an example, or save a file in `.awf/workflows`."}
+		workflows = []string{"None yet. Run `awf init` in this project for an example, or save a file in `.awf/workflows`. " +
+			"`awf workflow install std` adds `/std:fix`, `/std:implement`, `/std:review` and more."}
 	}
 	return "**Workflows**\n\n" + strings.Join(workflows, "\n") + "\n\n**Other commands**\n\n" + strings.Join(others, "\n")
 }
