@@ -61,7 +61,7 @@ func TestEachFaultIsFoundOnceWithItsPosition(t *testing.T) {
 		`/scripts/a.sh:2:8: the top level has no field "state"; did you mean "states"?`: {Action: &workflow.Step{ScriptFile: text("{{.awf.scripts_dir}}/a.sh")}},
 		`w.yaml:10:5: no role critic`:                                                   {Action: &workflow.Agent{Role: text("critic")}},
 		`w.yaml:10:5: output_schema is not a JSON Schema: unexpected end of JSON input`: {Action: &workflow.Agent{OutputSchema: text("{")}},
-		`w.yaml:10:7: warning: there is no function "x"`:                                {Action: &workflow.Terminal{Message: text("{{x}}")}},
+		`w.yaml:10:7: there is no function "x"`:                                         {Action: &workflow.Terminal{Message: text("{{x}}")}},
 	} {
 		assert.Equal(t, []string{want}, diagnose(state))
 	}

@@ -135,6 +135,9 @@ func (Markdown) DryRun(ref string, preview *run.Preview) string {
 		if step.Dir != "" {
 			heading += " in " + markdown.Code(step.Dir)
 		}
+		for _, variable := range step.Env {
+			heading += ", with " + markdown.Code(variable)
+		}
 		if step.Approve != "" {
 			heading += ", asks " + markdown.Code(step.Approve)
 		}
