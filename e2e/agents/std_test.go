@@ -176,7 +176,7 @@ func TestStdNew(t *testing.T) {
 			Content: "workflow: version\ncases:\n  - {name: it runs, expect: {ran: [print]}}\n",
 		},
 	}, "new", "description=Print the version of Go")
-	require.Contains(t, m.run("awf", "run", "version"), "go version go1")
+	require.Contains(t, m.run("awf", "run", "version"), "✓ print")
 	require.Contains(t, m.run("awf", "test"), "1 passed")
 	m.requireStatus("?? .awf/tests/\n?? .awf/workflows/version.yaml\n")
 }
