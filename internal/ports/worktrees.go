@@ -12,6 +12,8 @@ type WorktreeStore interface {
 	Check(ctx context.Context, dir string) error
 	// Open returns the worktrees of a run that works in dir. It first finishes a merge that a killed process had begun.
 	Open(ctx context.Context, runID, dir string) (Worktrees, error)
+	// Remove removes a run's worktrees, once their unmerged work is on branches. It changes none of the user's files.
+	Remove(ctx context.Context, runID string) error
 	// Origin returns the directory with which a run's worktrees were opened, or "" if it has none now. It starts no process.
 	Origin(runID string) string
 }

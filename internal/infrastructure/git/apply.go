@@ -109,7 +109,9 @@ func (r *Repository) apply(ctx context.Context, change ports.Change, refs, index
 		return unchanged, err
 	}
 	// read-tree checks every file before it writes any, and refuses if one was edited since the snapshot.
-	write := command{index: index, lock: lock, args: []string{"read-tree", "-m", "-u", before, after}}
+	// If it obeyed a sparse checkout, it would skip changes outside that, and delete the user's own files there.
+	write := command{index: index, lock: lock, args: []string{"read-tree", "-m", "-u", "--no-sparse-checkout", before, after}}
+	defer restorePermissions(r.readPermissions(splitNUL(listing)))
 	if _, err := r.output(context.WithoutCancel(ctx), write); err != nil {
 		return unchanged, err
 	}
@@ -131,11 +133,12 @@ func (r *Repository) findObstacles(listing, leftOut []string) ([]string, error) 
 	for pair := range slices.Chunk(listing, 2) {
 		letter, path := pair[0], pair[1]
 		nearest, isDir := r.nearestExisting(path)
-		if letter == "A" && (holdsLeftOut[path] || !isDir && isLeftOut.covers(nearest)) {
+		replacesNearest := nearest == path || !isDir
+		if letter == "A" && (holdsLeftOut[path] || replacesNearest && isLeftOut.covers(nearest)) {
 			obstacles = append(obstacles, path)
 		}
 		dir := filepath.Join(r.root, nearest)
-		if nearest == path || !isDir {
+		if replacesNearest {
 			dir = filepath.Dir(dir)
 		}
 		if err := unix.Access(dir, unix.W_OK); err != nil {

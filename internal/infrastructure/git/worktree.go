@@ -237,6 +237,9 @@ func (t *worktree) reset(ctx context.Context, commit string) error {
 	if err := t.owner.checkOutCleanly(ctx, t.root, commit); err != nil {
 		return err
 	}
+	if err := t.checkOutBeyondSparse(ctx, commit); err != nil {
+		return err
+	}
 	t.state.Submodules = map[string]string{}
 	if err := t.checkOutSubmodules(ctx, ".", commit); err != nil {
 		return err
@@ -247,6 +250,20 @@ func (t *worktree) reset(ctx context.Context, commit string) error {
 // checkOutCleanly detaches HEAD, so that a branch which the last work checked out does not move.
 func (w *Worktrees) checkOutCleanly(ctx context.Context, dir, commit string) error {
 	return w.change(ctx, dir, append(withoutLFSDownloads(), "checkout", "--quiet", "--force", "--detach", commit), []string{"clean", "-ffdq"})
+}
+
+// checkOutBeyondSparse writes the files that the user has not committed, even where a sparse checkout leaves them out.
+func (t *worktree) checkOutBeyondSparse(ctx context.Context, commit string) error {
+	if !exists(filepath.Join(t.gitDir, "info", "sparse-checkout")) {
+		return nil
+	}
+	paths, err := t.owner.user.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=d", "HEAD", commit, "--")
+	if err != nil || paths == "" {
+		return err
+	}
+	args := append(withoutLFSDownloads(), "checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin")
+	_, err = t.output(ctx, command{args: args, stdin: paths, lock: t.owner.lock})
+	return err
 }
 
 // withoutLFSDownloads returns the options under which a file that git-lfs does not have stays a pointer.

@@ -185,7 +185,7 @@ func (t *worktree) setAside(paths []string, reason string) error {
 // startOf returns the commit from which the latest work on a branch started, or "" if the branch has no work of awf's.
 func (r *Repository) startOf(ctx context.Context, revisions ...string) (string, error) {
 	args := []string{
-		"log", "-1", "--first-parent", "--no-show-signature", "--grep=^" + startTrailer + ": ",
+		"log", "-1", "--first-parent", "--no-show-signature", "--basic-regexp", "--grep=^" + startTrailer + ": ",
 		"--format=%(trailers:key=" + startTrailer + ",valueonly)",
 	}
 	start, err := r.git(ctx, slices.Concat(args, revisions, []string{"--"})...)

@@ -84,6 +84,30 @@ func (s WorktreeStore) Origin(runID string) string {
 
 // Open implements ports.WorktreeStore.
 func (s WorktreeStore) Open(ctx context.Context, runID, dir string) (ports.Worktrees, error) {
+	w, err := s.open(ctx, runID, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.finishMerge(ctx); err != nil {
+		return nil, errors.Join(err, w.lock.Close())
+	}
+	return w, nil
+}
+
+// Remove implements ports.WorktreeStore.
+func (s WorktreeStore) Remove(ctx context.Context, runID string) error {
+	origin := s.Origin(runID)
+	if origin == "" {
+		return nil
+	}
+	w, err := s.open(ctx, runID, origin)
+	if err == nil {
+		_, err = w.Close(ctx, func(string) bool { return false })
+	}
+	return err
+}
+
+func (s WorktreeStore) open(ctx context.Context, runID, dir string) (*Worktrees, error) {
 	user, err := s.find(ctx, dir)
 	if err != nil {
 		return nil, err
@@ -128,7 +152,7 @@ func lockDir(ctx context.Context, dir string) (*os.File, error) {
 	return (&Repository{gitDir: dir}).lock(ctx, syscall.LOCK_EX)
 }
 
-// recover learns what earlier executions left, and finishes their last merge.
+// recover learns what earlier executions left.
 func (w *Worktrees) recover(ctx context.Context) error {
 	w.refs = map[string]string{}
 	for _, prefix := range []string{w.workRef(""), w.mergedRef(""), w.openRef(""), branchRef(w.branchPrefix())} {
@@ -147,7 +171,7 @@ func (w *Worktrees) recover(ctx context.Context) error {
 	for _, tree := range trees {
 		w.named[tree.state.Work.Branch] = true
 	}
-	return w.finishMerge(ctx)
+	return nil
 }
 
 // Root implements ports.Worktrees.
