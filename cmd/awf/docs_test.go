@@ -62,6 +62,9 @@ func TestExamplesAreValid(t *testing.T) {
 	assert.Positive(t, projects)
 }
 
+// packWorkflow matches a block whose first line names a workflow file outside .awf.
+var packWorkflow = regexp.MustCompile(`\A# \w+/workflows/`)
+
 // The blocks of one page make a project, so a workflow may use the page's other workflows, templates and agents.
 func TestYAMLInDocsIsValid(t *testing.T) {
 	forEachPage(t, func(t *testing.T, blocks func(...string) []string) {
@@ -79,6 +82,8 @@ func TestYAMLInDocsIsValid(t *testing.T) {
 			switch name := regexp.MustCompile(`\A(?:#.*\n)*name: *(\S+)`).FindStringSubmatch(block); {
 			case has("agents"):
 				save("config.yaml", block)
+			case packWorkflow.MatchString(block):
+				// It needs the other files of its pack, so a script test installs and runs it.
 			case name == nil && has("steps"):
 				workflows = append(workflows, block)
 			case name == nil || has("awf_version"):

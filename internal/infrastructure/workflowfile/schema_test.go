@@ -50,7 +50,7 @@ func TestSchemaDescribesSteps(t *testing.T) {
 }
 
 func TestTheReferenceShowsValidWorkflows(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/reference/workflows.md")
+	page, err := os.ReadFile("../../../docs/reference/states.md")
 	require.NoError(t, err)
 	var workflows, templates []string
 	for _, block := range strings.Split(string(page), "```yaml\n")[1:] {
