@@ -109,17 +109,22 @@ func (a *app) describeQuestion(id string, question *run.Question) *questionJSON 
 	if question.Budget != nil {
 		return &questionJSON{Question: question, Command: a.commandLine("resume", id) + " --budget " + question.Budget.Raise}
 	}
-	return &questionJSON{Question: question, Command: a.commandLine("answer", id, "VALUE"), Answers: question.Answers()}
+	return &questionJSON{Question: question, Command: a.answerLine(id, question, "VALUE"), Answers: question.Answers()}
+}
+
+// answerLine returns a command that answers this question and no other. By the time it is typed, the run may ask the next one.
+func (a *app) answerLine(id string, question *run.Question, answer ...string) string {
+	return a.commandLine("answer", id, append(answer, "--question", string(question.Path))...)
 }
 
 // answerHints returns the commands that answer a question.
 func (a *app) answerHints(id string, question *run.Question) []field {
-	hint := func(purpose, value string) field { return field{purpose + ":", a.commandLine("answer", id, value)} }
+	hint := func(purpose, value string) field { return field{purpose + ":", a.answerLine(id, question, value)} }
 	switch {
 	case question.Kind == run.ApprovalQuestion:
 		return []field{hint("Approve", "yes"), hint("Reject", "no")}
 	case question.Kind == run.ReviewQuestion:
-		return []field{hint("Approve", "yes"), hint("Reject", "no"), {"Ask for changes:", a.commandLine("answer", id, "--comment", "TEXT")}}
+		return []field{hint("Approve", "yes"), hint("Reject", "no"), {"Ask for changes:", a.answerLine(id, question, "--comment", "TEXT")}}
 	case question.Kind == run.MessageQuestion:
 		return []field{hint("Reply", "MESSAGE"), hint("End the conversation", "exit")}
 	case len(question.Options) == 0:

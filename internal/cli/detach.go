@@ -120,15 +120,12 @@ func (a *app) follow(command *cobra.Command, args []string, flags executionFlags
 	})
 }
 
-// explainLiveQuestion says what a live run waits for. The commands name the question, because the run may ask another at any time.
+// explainLiveQuestion says what a live run waits for.
 func (a *app) explainLiveQuestion(id string, question *run.Question) string {
 	text := fmt.Sprintf("The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
 	if a.noHints {
 		return text
 	}
 	hints := a.answerHints(id, question)
-	for i := range hints {
-		hints[i].value += " --question " + shellWord(string(question.Path))
-	}
 	return text + aligned(append(hints, field{"Be asked in a terminal:", a.commandLine("attach", id)}, field{"Give up:", a.commandLine("cancel", id)}))
 }

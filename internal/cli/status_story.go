@@ -64,9 +64,6 @@ func (a *app) describeStory(story *run.Story) statusJSON {
 	}
 	status.Usage = new(run.UsageReport(story.Usage))
 	status.Question = a.describeQuestion(story.ID, story.Question)
-	if story.Status == run.Running && story.Question != nil { // A live run may ask something else at any time.
-		status.Question.Command = a.commandLine("answer", story.ID, "VALUE", "--question", string(story.Question.Path))
-	}
 	status.Waiting = describeWaiting(story, status.Question)
 	for _, state := range story.States {
 		status.States = append(status.States, stateStoryJSON{

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"slices"
-	"strconv"
 	"sync"
 
 	"awf/internal/domain"
@@ -125,8 +124,7 @@ func (l *agentListener) Warn(text string) {
 
 func (l *agentListener) Permission(ctx context.Context, request run.ToolRequest) (option string) {
 	l.mu.Lock()
-	l.attempt.requests++
-	path := l.attempt.path.Part("permission." + strconv.Itoa(l.attempt.requests))
+	path := l.attempt.nextRequestPath("permission")
 	l.mu.Unlock()
 	request.ID = l.secrets.mask()(request.ID)
 	var by string
@@ -162,8 +160,7 @@ func (l *agentListener) close() error {
 // Form implements ports.AgentListener.
 func (l *agentListener) Form(ctx context.Context, form run.Form) run.FormReply {
 	l.mu.Lock()
-	l.attempt.requests++
-	path := l.attempt.path.Part("form." + strconv.Itoa(l.attempt.requests))
+	path := l.attempt.nextRequestPath("form")
 	l.mu.Unlock()
 	reply := run.FormReply{Action: run.FormDeclined}
 	l.recorder.guard(func() {

@@ -53,6 +53,8 @@ type execution struct {
 	// agentFailures counts the agent states that have failed in a row.
 	agentFailures atomic.Int32
 	limits        sharedLimits
+	// earlierRequests holds, by the path of an attempt, the number of its last request in earlier executions.
+	earlierRequests map[run.Path]int
 
 	// tracked holds, by its root, each ports.Repository of the user in which an agent has worked.
 	tracked sync.Map

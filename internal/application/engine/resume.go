@@ -103,6 +103,7 @@ func (r *resumption) restore(ctx context.Context, events []run.Event, request Re
 	r.readEvents(events)
 	r.event = &run.Resume{RunID: r.exec.info.ID, Ref: r.exec.info.Source.Ref}
 	r.restoreSpending(events, request.Budget)
+	r.exec.earlierRequests = lastRequestNumbers(events)
 	if err := r.openProject(request.Here); err != nil {
 		return err
 	}
