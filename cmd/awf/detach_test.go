@@ -198,6 +198,39 @@ func TestADetachedRunNotifiesWithACommandAndNoSecret(t *testing.T) {
 	assert.Empty(t, notices)
 }
 
+func TestNotificationsSayHowToRaiseABudgetAndThatItemsFailed(t *testing.T) {
+	t.Parallel()
+	notices := make(chan gjson.Result, 10)
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		body, _ := io.ReadAll(request.Body)
+		notices <- gjson.ParseBytes(body)
+	}))
+	defer hook.Close()
+	next := func(title string) []string {
+		select {
+		case notice := <-notices:
+			assert.Equal(t, title, notice.Get("title").Str)
+			return strings.Split(strings.ReplaceAll(notice.Get("message").Str, "'", ""), "\n")
+		case <-time.After(waitLimit):
+			require.FailNow(t, "no notification: "+title)
+			return nil
+		}
+	}
+	d := newSandbox(t, map[string]string{"main": `first: {type: agent, provider: mock, prompt: "@cost 2", on_success: each}
+  each: {type: for_each, items: [a], strategy: best_effort, body: [fix], on_complete: done}
+  fix: {type: agent, provider: mock, prompt: "@cost 1\n@fail no luck"}`})
+	d.write(".awf/config.yaml", "notify: {default_backend: webhook, webhook_url: '"+hook.URL+"'}\n")
+	id := d.detach("main", "--budget", "cost=1")
+
+	raise := next("awf: main has stopped at its budget")[1]
+	require.Equal(t, "awf resume "+id[:8]+" --budget cost=3 --detach", raise)
+	d.awf(0, strings.Fields(raise)[1:]...)
+
+	lines := next("awf: main completed, but its only item failed")
+	assert.Contains(t, lines[0], "$3.00")
+	assert.Contains(t, lines, "awf resume "+id[:8]+" --failed --detach")
+}
+
 func TestABackgroundRunOutlivesTheEditorAndTheReopenedThreadFollowsIt(t *testing.T) {
 	t.Parallel()
 	d := newSandbox(t, map[string]string{"main": untilGo})

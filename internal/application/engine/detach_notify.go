@@ -91,15 +91,33 @@ func (n *notifier) notifyOfEnd() {
 	case outcome.Error != nil:
 		_ = n.send("failed", "high", display.OneLine(outcome.Error.Message, maxNotifiedText), n.command("status", n.runID))
 	default:
-		text := display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
-		_ = n.send(string(outcome.Status), "default", text, n.command("status", n.runID))
+		_ = n.sendSummary(outcome)
 	}
+}
+
+// sendSummary tells of a run that has completed or was cancelled. A run whose loops left failed items must not read as a plain success.
+func (n *notifier) sendSummary(outcome *run.Outcome) error {
+	facts := display.Count(outcome.Steps, "step") + " in " + display.Duration(outcome.Duration)
+	if outcome.Usage != nil && outcome.Usage.String() != "" {
+		facts += ", " + outcome.Usage.String()
+	}
+	if outcome.Status != run.Completed || len(outcome.FailedLoops) == 0 {
+		return n.send(string(outcome.Status), "default", facts, n.command("status", n.runID))
+	}
+	failed, total := 0, 0
+	for _, loop := range outcome.FailedLoops {
+		failed += loop.Failed
+		total += loop.Total
+	}
+	return n.send("completed, but "+run.FailedShare(failed, total), "high",
+		facts, n.command("status", n.runID), n.command("resume", n.runID, "--failed", "--detach"))
 }
 
 func (n *notifier) sendQuestion(question *run.Question) error {
 	lines := []string{display.OneLine(question.Title, maxNotifiedText)}
 	if question.Kind == run.BudgetQuestion {
-		return n.send("has stopped at its budget", "high", lines[0], n.command("status", n.runID))
+		raise := n.command("resume", n.runID, "--budget", question.Budget.Raise, "--detach")
+		return n.send("has stopped at its budget", "high", lines[0], raise)
 	}
 	values := question.Answers()
 	if len(values) == 0 {
