@@ -2,6 +2,8 @@ package cli
 
 import (
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,11 +22,28 @@ func (a *app) printRuns(filter run.Filter, limit uint, empty string) {
 		if a.format != "quiet" && !a.verbose {
 			row.ID = run.ShortID(row.ID)
 		}
+		place := row.standsAt()
+		if row.waitsFor != "" {
+			place = strings.TrimSpace(place + " (" + row.waitsFor + ")")
+		}
 		return []string{
 			row.ID, row.Workflow, string(row.Status), formatTime(row.StartedAt),
-			formatMilliseconds(row.Duration), row.standsAt(), row.Project,
+			formatMilliseconds(row.Duration), place, row.Project,
 		}
 	})
+}
+
+// describeLiveWait returns what a running run waits for, or "". Its status alone would make it look busy.
+func describeLiveWait(summary run.Summary) string {
+	switch waits := summary.Waits(); {
+	case summary.Status != run.Running:
+		return ""
+	case summary.HasOpenQuestion():
+		return "waits for an answer"
+	case len(waits) > 0:
+		return waits[0].Describe(time.Now())
+	}
+	return ""
 }
 
 func (a *app) historyCommand() *cobra.Command {

@@ -31,11 +31,14 @@ type summaryJSON struct {
 	Question    *questionJSON     `json:"question,omitempty"`
 	Loops       []runningLoopJSON `json:"running_loops,omitempty"`
 	FailedLoops []run.FailedLoop  `json:"failed_loops,omitempty"`
+
+	// waitsFor says what a live run waits for, as in "waits for an answer", or is empty.
+	waitsFor string
 }
 
 func (a *app) summarize(stored run.Summary) summaryJSON {
 	if stored.Status == run.Running {
-		stored.Duration += time.Since(stored.Updated)
+		stored.Duration = stored.DurationAt(time.Now())
 	}
 	summary := summaryJSON{
 		ID: stored.ID, WorkflowID: stored.ID, Name: stored.Name, Workflow: stored.Ref, Project: stored.Project, Status: stored.Status,
@@ -43,6 +46,7 @@ func (a *app) summarize(stored run.Summary) summaryJSON {
 		CurrentStep: stored.State, Progress: display.Count(stored.Steps, "step"),
 	}
 	summary.Loops = describeRunningLoops(stored)
+	summary.waitsFor = describeLiveWait(stored)
 	if outcome := stored.Outcome; outcome != nil {
 		summary.FailedLoops = outcome.FailedLoops
 		summary.Error, summary.Question = messageOf(outcome.Error), a.describeQuestion(stored.ID, outcome.Question)

@@ -106,3 +106,6 @@ func (t *Tree) applyWait(event Event) {
 		clear(t.waits)
 	}
 }
+
+// HasOpenQuestion reports whether an unfinished run had a question open at its latest event.
+func (s *Summary) HasOpenQuestion() bool { return s.tree != nil && s.tree.question != "" }

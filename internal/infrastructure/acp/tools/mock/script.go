@@ -144,5 +144,6 @@ func (s Script) answer(prompt string) (Script, error) {
 
 // onlyWaits reports whether an answer stands for slow work and has no words of its own. Without any, its turn would be a failure.
 func (s Script) onlyWaits() bool {
-	return !slices.ContainsFunc(s, func(d directive) bool { return d.verb != "sleep" && d.verb != "tokens" && d.verb != "cost" })
+	silent := []string{"sleep", "limit", "tokens", "cost"}
+	return !slices.ContainsFunc(s, func(d directive) bool { return !slices.Contains(silent, d.verb) })
 }
