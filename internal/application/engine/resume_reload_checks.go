@@ -37,11 +37,12 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 		info := r.exec.history.Started(state.Path)
 		kept := r.exec.history.Result(state.Path) != nil
 		var reason string
-		if kept {
+		switch {
+		case kept:
 			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State])
-		} else if edits[info.Workflow].runsAgain(info.State) {
+		case edits[info.Workflow].runsAgain(info.State):
 			reason = info.State + " has changed and runs again"
-		} else if reconsidered[state.Path] {
+		case reconsidered[state.Path]:
 			reason = info.State + " was skipped and its if has changed"
 		}
 		if kept && (reason != "" || changes.Precedes(state.Path)) {

@@ -53,7 +53,7 @@ func (s *Service) dropRefs(ctx context.Context, dir string, ids map[string]bool)
 		return err
 	}
 	refs, err := repo.Refs(ctx, run.AllSnapshotRefs)
-	maps.DeleteFunc(refs, func(ref, _ string) bool { return !ids[run.RunOfSnapshotRef(ref)] })
+	maps.DeleteFunc(refs, func(ref, _ string) bool { return !ids[run.OwnerOfSnapshotRef(ref)] })
 	if err != nil || len(refs) == 0 {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 // SnapshotRefs returns the prefix of the git refs that keep a run's snapshots.
 func SnapshotRefs(runID string) string { return AllSnapshotRefs + runID + "/" }
 
-// RunOfSnapshotRef returns the id of the run to which a ref under AllSnapshotRefs belongs.
-func RunOfSnapshotRef(ref string) string {
+// OwnerOfSnapshotRef returns the id of the run to which a ref under AllSnapshotRefs belongs.
+func OwnerOfSnapshotRef(ref string) string {
 	id, _, _ := strings.Cut(strings.TrimPrefix(ref, AllSnapshotRefs), "/")
 	return id
 }
@@ -61,7 +61,7 @@ type Changes struct {
 	After  string `json:"after,omitempty" secret:"keep"`
 	// Latest is the latest snapshot of the tree. It may differ from Before and After, which leave out the edits
 	// that others made while the step was stopped.
-	Latest string `json:"latest,omitempty" secret:"keep"`
+	Latest string       `json:"latest,omitempty" secret:"keep"`
 	Files  []FileChange `json:"files,omitempty"`
 	// Diff is the patch, without the contents of binary files.
 	Diff Stream `json:"diff,omitzero"`
