@@ -131,3 +131,26 @@ func TestRemovingWorktreesDoesNotFinishAMerge(t *testing.T) {
 	_, err := os.Stat(trees.Dir(work.Tree))
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
+
+func TestCommitsThatTheUserAddsToABranchStay(t *testing.T) {
+	s := newScratchRepository(t, "seq 9 > a; git add a; git commit -qm first")
+	trees := s.openWorktrees(s.newStore())
+	work, _ := s.work(trees, "echo early > new")
+	_, err := trees.Keep(t.Context(), work)
+	require.NoError(t, err)
+	s.sh("git switch -q " + work.Branch + "; echo mine > new; git commit -qam mine; git switch -q main")
+	s.sh("echo late > '" + trees.Dir(work.Tree) + "/new'")
+
+	branches, err := trees.Close(t.Context(), keepNone)
+	require.NoError(t, err)
+	assert.Equal(t, "mine\n", s.sh("git show "+work.Branch+":new"))
+	require.Len(t, branches, 2)
+	assert.Equal(t, "late\n", s.sh("git show "+branches[1]+":new"))
+}
+
+func TestWorktreesAreRefusedIfNoBranchCanBeMade(t *testing.T) {
+	s := newScratchRepository(t, "git commit -q --allow-empty -m first; git branch awf/other")
+	require.NoError(t, s.newStore().Check(t.Context(), s.dir))
+	s.sh("git branch -D awf/other; git branch awf")
+	assert.ErrorContains(t, s.newStore().Check(t.Context(), s.dir), "git branch -m awf")
+}

@@ -40,6 +40,25 @@ func (w *Worktrees) setRef(ctx context.Context, name, commit string) error {
 	return w.updateRef(ctx, name, commit, "update-ref", name, commit)
 }
 
+// branchTip returns the commit of a branch that the run has made, or "". It asks git, since the user may have moved or deleted it.
+func (w *Worktrees) branchTip(ctx context.Context, branch string) (string, error) {
+	ref := branchRef(branch)
+	if w.ref(ref) == "" {
+		return "", nil
+	}
+	found, err := w.user.Refs(ctx, ref)
+	if err != nil {
+		return "", err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.refs[ref] = found[ref]
+	if found[ref] == "" {
+		delete(w.refs, ref)
+	}
+	return found[ref], nil
+}
+
 // moveBranch fails if the branch is checked out somewhere.
 func (w *Worktrees) moveBranch(ctx context.Context, branch, commit string) error {
 	lock, err := lockDir(ctx, w.commonDir) // Git reads the records of all worktrees for this.
@@ -76,7 +95,11 @@ func (w *Worktrees) NewBranch(label string) string {
 func (w *Worktrees) Keep(ctx context.Context, work run.Worktree) (string, error) {
 	commit := w.ref(w.workRef(work.Branch))
 	branch := work.Branch
-	if held := w.ref(branchRef(branch)); held != "" && held != commit {
+	tip, err := w.branchTip(ctx, branch)
+	if err != nil {
+		return "", err
+	}
+	if tip != "" && tip != commit {
 		branch += "." + commit[:8]
 	}
 	if w.ref(branchRef(branch)) != "" {

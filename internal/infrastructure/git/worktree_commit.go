@@ -99,8 +99,8 @@ func (t *worktree) commitIfNew(ctx context.Context, files, head string) (string,
 	if err != nil {
 		return "", err
 	}
-	if earlier != "" && t.owner.ref(branchRef(branch)) == earlier {
-		// A branch that the user has checked out stays behind, and Keep then makes another.
+	// A branch that the user has moved or checked out stays behind, and Keep then makes another.
+	if tip, err := t.owner.branchTip(ctx, branch); err == nil && tip != "" && tip == earlier {
 		_ = t.owner.moveBranch(ctx, branch, commit)
 	}
 	return commit, t.owner.setRef(ctx, ref, commit)

@@ -60,8 +60,15 @@ func (s WorktreeStore) Check(ctx context.Context, dir string) error {
 	if _, err := s.Client.Version(ctx); err != nil {
 		return domain.Errorf(domain.BadUsage, "%v", err)
 	}
-	_, err := s.find(ctx, dir)
-	return err
+	repository, err := s.find(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if _, err := repository.git(ctx, "show-ref", "--verify", "--quiet", branchRef("awf")); err == nil {
+		return domain.Errorf(domain.BadUsage, `the branch "awf" keeps git from making the branches awf/... that hold unmerged work; `+
+			"rename it with: git branch -m awf NEW-NAME")
+	}
+	return nil
 }
 
 func (s WorktreeStore) find(ctx context.Context, dir string) (*Repository, error) {
