@@ -21,6 +21,26 @@ type activity struct {
 	questions map[run.Path]bool
 	// lastWork is when a step last started, or finished other than by parking.
 	lastWork time.Time
+	// changed is closed by the next change to steps or questions. It is nil while nobody waits for one.
+	changed chan struct{}
+}
+
+// nextChange returns a channel that is closed when a step or a question next comes or goes.
+func (a *activity) nextChange() <-chan struct{} {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.changed == nil {
+		a.changed = make(chan struct{})
+	}
+	return a.changed
+}
+
+// announceChange wakes those who wait for one. The caller holds mu.
+func (a *activity) announceChange() {
+	if a.changed != nil {
+		close(a.changed)
+		a.changed = nil
+	}
 }
 
 func (a *activity) apply(event run.Event) {
@@ -33,11 +53,13 @@ func (a *activity) apply(event run.Event) {
 		}
 		a.steps[event.Path] = true
 		a.lastWork = time.Now()
+		a.announceChange()
 	case run.StepFinished:
 		delete(a.steps, event.Path)
 		if event.Result.Status != run.Parked {
 			a.lastWork = time.Now()
 		}
+		a.announceChange()
 	}
 }
 
@@ -49,10 +71,12 @@ func (a *activity) addQuestion(path run.Path) (remove func()) {
 		a.questions = map[run.Path]bool{}
 	}
 	a.questions[path] = true
+	a.announceChange()
 	return func() {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		delete(a.questions, path)
+		a.announceChange()
 	}
 }
 
@@ -77,18 +101,21 @@ func (a *activity) state() (working, idle bool) {
 // awaitIdle returns when the execution is idle, or ctx has ended. It calls stillWorking, once, if steps go on working.
 func (a *activity) awaitIdle(ctx context.Context, stillWorking func()) {
 	stillWorking = sync.OnceFunc(stillWorking)
-	ticker := time.NewTicker(idleDelay)
-	defer ticker.Stop()
 	for waited := false; ; waited = true {
+		changed := a.nextChange()
 		working, idle := a.state()
 		if idle {
 			return
 		}
 		if working && waited {
 			stillWorking()
+			select { // A step may wait for hours, so no timer runs until something changes.
+			case <-changed:
+			case <-ctx.Done():
+			}
 		}
 		select {
-		case <-ticker.C:
+		case <-time.After(idleDelay):
 		case <-ctx.Done():
 			return
 		}
