@@ -60,8 +60,6 @@ type SnapshotRequest struct {
 	// Since is an earlier snapshot with which this one will be compared. A file that only one of them would
 	// leave out, as after a change to .gitignore, then does not look created or deleted.
 	Since string
-	// AnySize takes in new files whatever their size and number.
-	AnySize bool
 }
 
 // Snapshot is a working tree at one moment. The parent of its commit is HEAD, if there is one.

@@ -52,10 +52,8 @@ func (r *Repository) snapshot(ctx context.Context, index string, request ports.S
 	if err != nil {
 		return "", nil, err
 	}
-	if !request.AnySize {
-		if err := found.leaveOutOversized(r.root); err != nil {
-			return "", nil, err
-		}
+	if err := found.leaveOutOversized(r.root); err != nil {
+		return "", nil, err
 	}
 	var carried []string
 	if request.Since != "" && len(found.untracked)+len(found.leftOut) > 0 {
