@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -102,10 +101,16 @@ func (c *client) await(text string) {
 	}
 }
 
-// response reads up to the result of the last request.
+// response reads up to the result of the last request. It allows whatever it is asked on the way.
 func (c *client) response() gjson.Result {
 	for {
-		if frame := c.next(); gjson.GetBytes(frame, "method").Str != "session/update" {
+		frame := c.next()
+		switch gjson.GetBytes(frame, "method").Str {
+		case "session/update":
+		case "session/request_permission":
+			must(fmt.Fprintf(c.out, `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":%s}}}`+"\n",
+				gjson.GetBytes(frame, "id").Raw, gjson.GetBytes(frame, `params.options.#(kind=="allow_once").optionId`).Raw))
+		default:
 			result := gjson.GetBytes(frame, "result")
 			expect(result.Exists() && gjson.GetBytes(frame, "id").Int() == int64(c.id), "request %d got %s", c.id, frame)
 			return result
@@ -129,15 +134,4 @@ func (c *client) prompt(text string) string {
 
 func (c *client) prompts(text, want string) side {
 	return func() time.Duration { return c.times("session/prompt", c.prompt(text), want) }
-}
-
-// updates returns what has come since the last request, as a JSON array.
-func (c *client) updates() string {
-	var updates []string
-	for frame := range bytes.Lines(c.heard.Bytes()) {
-		if update := gjson.GetBytes(frame, "params.update"); update.Exists() {
-			updates = append(updates, update.Raw)
-		}
-	}
-	return "[" + strings.Join(updates, ",") + "]"
 }

@@ -10,9 +10,9 @@ import (
 // timeDetached times a detached run that waits for its agent's permission requests.
 func timeDetached(l *lab) {
 	const requests = 20
-	l.workflow("one", chain(1, echoStep))
-	l.workflow("asks", "hooks: {workflow_start: 'echo $PPID > pid'}\n"+chain(1, func(int) string {
-		return fmt.Sprintf("type: agent\nprovider: mock\noptions: {permissions: ask}\nprompt: %q",
+	l.workflow("one", stepList(1, echoStep))
+	l.workflow("asks", "hooks: {workflow_start: 'echo $PPID > pid'}\n"+stepList(1, func(int) string {
+		return fmt.Sprintf("agent: mock\npermissions: ask\nprompt: %q",
 			lines(requests, func(i int) string { return fmt.Sprintf("@write file%d text", i) }))
 	}))
 	shellStart := l.runs("", shell, "-c", ":")

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
-	"os"
 	"syscall"
 	"time"
 )
@@ -16,20 +15,16 @@ func (l *lab) editor() *client {
 }
 
 func timePrompts(l *lab) {
-	l.workflow("one", chain(1, echoStep))
-	l.workflow("many", chain(200, echoStep))
+	l.workflow("many", stepList(200, echoStep))
 	editor := l.editor()
 	shells := l.runs("step 200", shell, "-c", lines(200, func(i int) string { return fmt.Sprintf("%s -c '%s'", shell, echo(i)) }))
 	times := takeTurns(15, editor.prompts("/many", lastStep(200)), shells)
-	ratioRow("Prompt, 200 steps", times[0], "the loop", times[1], 1.4)
-	one := editor.prompts("/one", lastStep(1))
-	times = takeTurns(9, func() time.Duration { return takeTurns(21, one)[0] }, shells)
-	ratioRow("Prompt, 1 step", times[0], "a shell start", times[1]/200, 3)
+	ratioRow("200 steps in an editor", times[0], "a shell script", times[1], 1.4)
 }
 
 func timeCancel(l *lab) {
 	const command = "echo $((6*7)) ready; exec sleep 60"
-	l.workflow("wait", chain(1, func(int) string { return "type: step\ncommand: " + command }))
+	l.workflow("wait", stepList(1, func(int) string { return "run: " + command }))
 	editor := l.editor()
 	times := takeTurns(21, func() time.Duration {
 		editor.request("session/prompt", editor.prompt("/wait"))
@@ -49,12 +44,12 @@ func timeCancel(l *lab) {
 		expect(step.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM, "the step ended with %v", step.ProcessState)
 		return time.Since(start)
 	})
-	limitRow("Cancel to the prompt's response", times[0], "SIGTERM and wait", times[1], 10*time.Millisecond)
+	limitRow("Cancel in an editor", times[0], "SIGTERM and wait", times[1], 10*time.Millisecond)
 }
 
 // chatty writes a workflow whose agent makes n tool calls, and returns the title of the last.
 func (l *lab) chatty(n int) string {
-	l.workflow("chatty", chain(1, func(int) string { return fmt.Sprintf("type: agent\nprovider: bare\nprompt: '%d'", n) }))
+	l.workflow("chatty", stepList(1, func(int) string { return fmt.Sprintf("agent: bare\nprompt: '%d'", n) }))
 	return fmt.Sprint("call ", n)
 }
 
@@ -62,7 +57,7 @@ func timeAgentSteps(l *lab) {
 	const steps = 200
 	n := large()
 	last := l.chatty(n)
-	l.workflow("many", chain(steps, func(i int) string { return fmt.Sprintf("type: agent\nprovider: bare\nprompt: step %d", i) }))
+	l.workflow("many", stepList(steps, promptStep))
 	editor := l.editor()
 	bare, _ := l.stdio("bench", "agent")
 	bare.open(l.dir)
@@ -72,58 +67,13 @@ func timeAgentSteps(l *lab) {
 		}
 		return took
 	}, editor.prompts("/chatty", last), bare.prompts(fmt.Sprint(n), last))
-	limitRow("Added to an agent step", (times[0]-times[1])/steps, "the agent alone", times[1]/steps, 2*time.Millisecond)
-	limitRow("Added to a forwarded update", (times[2]-times[3])/time.Duration(n), "the agent alone", times[3]/time.Duration(n), 20*time.Microsecond)
-}
-
-func timeTransports(l *lab) {
-	sdk := installSDK()
-	if sdk == "" {
-		return
-	}
-	check(os.Symlink(sdk+"/node_modules", l.path("node_modules")))
-	l.write("agent.mjs", string(must(os.ReadFile("bench/sdk-agent.mjs"))))
-	last := l.chatty(large())
-	ourAddress, _ := l.listen("awf", "acp", "serve", "--listen")
-	theirAddress, _ := l.listen(sdk+"/node", "agent.mjs")
-	ourStdio, ourServer := l.stdio("awf", "acp", "serve")
-	theirStdio, theirServer := l.stdio(sdk+"/node", "agent.mjs")
-	for _, pair := range []struct {
-		transport    string
-		ours, theirs *client
-	}{
-		{"stdio", ourStdio, theirStdio},
-		{"HTTP", l.dial("http://" + ourAddress), l.dial("http://" + theirAddress)},
-		{"WebSocket", l.dial("ws://" + ourAddress), l.dial("ws://" + theirAddress)},
-	} {
-		pair.ours.open(l.dir).await("available_commands_update")
-		pair.theirs.open(l.dir)
-		if pair.ours == ourStdio {
-			time.Sleep(time.Second)
-			limitRow("Idle server, with a session", memoryOf(ourServer, "VmRSS"), "TypeScript SDK", memoryOf(theirServer, "VmRSS"), 14*megabyte)
-			ratioRow("The same, without the pages of program files", memoryOf(ourServer, "RssAnon"), "TypeScript SDK", memoryOf(theirServer, "RssAnon"), 0.5)
-		}
-		compare := func(job string, rounds int, prompt, want string) {
-			ours, script := pair.ours.prompts(prompt, want), fmt.Sprint(pair.transport, rounds, ".json")
-			ours()
-			ours() // The first prompt of a thread also sends its title.
-			l.write(script, pair.ours.updates())
-			times := takeTurns(rounds, ours, pair.theirs.prompts(script, want))
-			ratioRow(job+", "+pair.transport, times[0], "TypeScript SDK", times[1], 0.5)
-		}
-		compare("Round trip of `/help`", 501, "/help", "The workflow chatty")
-		if pair.ours == ourStdio {
-			bare, _ := l.stdio("bench", "agent")
-			times := takeTurns(501, bare.open(l.dir).prompts("echo", "echo"), pair.theirs.prompts("stdio501.json", "The workflow chatty"))
-			printRow("The same, an agent that only echoes", format(times[0]), "TypeScript SDK", format(times[1]), ratio(times[0], times[1]), "", "")
-		}
-		compare(count(large(), "forwarded update"), 5, "/chatty", last)
-	}
+	limitRow("200 agent steps in an editor", times[0], "the agent alone", times[1], steps*2*time.Millisecond)
+	limitRow(count(n, "tool call")+" shown in an editor", times[2], "the agent alone", times[3], time.Duration(n)*20*time.Microsecond)
 }
 
 func timeConnections(l *lab) {
 	const connections = 100
-	l.workflow("ten", chain(10, echoStep))
+	l.workflow("ten", stepList(10, echoStep))
 	address, server := l.listen("awf", "acp", "serve", "--listen")
 	var editors []*client
 	for i := range connections {
@@ -140,17 +90,4 @@ func timeConnections(l *lab) {
 	ratioRow("100 connections at once, 10 steps each", time.Since(start), "100 times one alone", connections*alone, 1)
 	_, idle := l.listen("awf", "acp", "serve", "--listen")
 	limitRow("The same, peak memory", memoryOf(server, "VmHWM"), "with no connection", memoryOf(idle, "VmHWM"), 100*megabyte)
-}
-
-func timeProxy(l *lab) {
-	direct, _ := l.stdio("bench", "agent")
-	proxied, _ := l.stdio("awf", "acp", "proxy", "--", "bench", "agent")
-	direct.open(l.dir)
-	proxied.open(l.dir)
-	times := takeTurns(1001, proxied.prompts("0", "end_turn"), direct.prompts("0", "end_turn"))
-	limitRow("Proxy, added to each frame of a round trip", (times[0]-times[1])/2, "a frame without it", times[1]/2, 50*time.Microsecond)
-	n := large()
-	last := fmt.Sprint("call ", n)
-	times = takeTurns(7, proxied.prompts(fmt.Sprint(n), last), direct.prompts(fmt.Sprint(n), last))
-	limitRow("Proxy, added to each of "+count(n, "update"), (times[0]-times[1])/time.Duration(n), "a frame without it", times[1]/time.Duration(n), 50*time.Microsecond)
 }

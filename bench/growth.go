@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,17 +18,57 @@ type growthJob struct {
 	prepare    func(l *lab, n int) side
 }
 
-// timeGrowth gives each job, and a tenth of it, a lab of its own.
+// maxGrowth is how many times as long ten times the job may take.
+const maxGrowth = 15
+
+// timeGrowth times each job and a tenth of it. Unless -jobs is given, only the steepest and those that miss the goal get a row.
 func timeGrowth(outer *lab) {
-	for _, job := range slices.Concat(fileJobs(), runJobs(), recordJobs(), editorJobs()) {
-		once := func(n int) time.Duration {
-			l := &lab{}
-			defer l.close()
-			l.open(outer.path("bin/awf"))
-			return job.prepare(l, n)()
-		}
+	type timing struct {
+		name         string
+		whole, tenth time.Duration
+	}
+	var timings []timing
+	pattern := must(regexp.Compile(*jobs))
+	for _, job := range slices.Concat(featureJobs(), changeJobs(), stateJobs(), fileJobs(), runJobs(), recordJobs(), editorJobs()) {
 		n := large() / job.smaller
-		growthRow(fmt.Sprintf(job.name, count(n, job.noun)), once(n), once(n/10))
+		name := fmt.Sprintf(job.name, count(n, job.noun))
+		if !pattern.MatchString(name) {
+			continue
+		}
+		t := timing{name, job.time(outer, n), job.time(outer, n/10)}
+		timings = append(timings, t)
+		if *jobs != "" || t.whole > maxGrowth*t.tenth {
+			ratioRow(t.name, t.whole, "a tenth of it", t.tenth, maxGrowth)
+		}
+	}
+	expect(len(timings) > 0, "-jobs %q matches no job", *jobs)
+	steepest := slices.MaxFunc(timings, func(a, b timing) int {
+		return cmp.Compare(a.whole.Seconds()/a.tenth.Seconds(), b.whole.Seconds()/b.tenth.Seconds())
+	})
+	if *jobs == "" && steepest.whole <= maxGrowth*steepest.tenth {
+		ratioRow(fmt.Sprintf("The steepest of %d jobs: %s", len(timings), steepest.name), steepest.whole, "a tenth of it", steepest.tenth, maxGrowth)
+	}
+}
+
+// time runs the job once, in a lab of its own.
+func (job growthJob) time(outer *lab, n int) time.Duration {
+	l := &lab{}
+	defer l.close()
+	l.open(outer.path("bin/awf"))
+	return job.prepare(l, n)()
+}
+
+// inBothFronts returns the jobs that run a workflow on a terminal and in an editor. It must end with the message lastStep(n).
+func inBothFronts(name, noun string, smaller int, workflow func(l *lab, n int) string) []growthJob {
+	return []growthJob{
+		{name + ", terminal", noun, smaller, func(l *lab, n int) side {
+			l.workflow("job", workflow(l, n))
+			return l.onTerminal(lastStep(n), "awf", "run", "job")
+		}},
+		{name + ", editor", noun, smaller, func(l *lab, n int) side {
+			l.workflow("job", workflow(l, n))
+			return l.editor().prompts("/job", lastStep(n))
+		}},
 	}
 }
 
@@ -44,7 +86,7 @@ func branching(i int) string {
 func (l *lab) pack(n int) {
 	l.write("kit/manifest.yaml", fmt.Sprintf("{name: kit, version: 1.0.0, awf_version: '>=0.1.0', workflows: [%s]}", numbers(n, "w")))
 	for i := range n {
-		l.write(fmt.Sprintf("kit/workflows/w%d.yaml", i+1), "name: w\n"+chain(3, echoStep))
+		l.write(fmt.Sprintf("kit/workflows/w%d.yaml", i+1), "name: w\n"+stepList(3, echoStep))
 	}
 }
 
@@ -89,7 +131,7 @@ func fileJobs() []growthJob {
 	}
 }
 
-// runJobs are runs that are large in other ways than timeStates tries.
+// runJobs are runs that are large in other ways than stateJobs are.
 func runJobs() []growthJob {
 	running := func(states func(n int) string, flags ...string) func(*lab, int) side {
 		return func(l *lab, n int) side {
@@ -103,15 +145,15 @@ func runJobs() []growthJob {
 	}
 	agents := func(n int) string { return holding(n, "type: parallel, parallel: [%s], on_success: after", ask) }
 	return []growthJob{
-		{"A loop's body of %s", "state", 1, running(func(n int) string {
+		{"A loop's body of %s", "state", 2, running(func(n int) string {
 			return holding(n, "type: for_each, items: [1], body: [%s], on_complete: after", ask)
 		})},
-		{"`parallel`, %s", "agent", 1, running(agents)},
-		{"The live tree of %s", "agent", 1, func(l *lab, n int) side {
+		{"`parallel`, %s", "agent", 2, running(agents)},
+		{"The live tree of %s", "agent", 2, func(l *lab, n int) side {
 			l.workflow("job", agents(n))
 			return l.onTerminal(lastStep(n), "awf", "run", "job")
 		}},
-		{"A loop that keeps %s", "session", 1, running(func(n int) string {
+		{"A loop that keeps %s", "session", 2, running(func(n int) string {
 			return loop(n, "type: agent, provider: bare, prompt: 'step {{.loop.Item}}', conversation: {}", showBody)
 		})},
 		{"A workflow with %s", "input", 1, running(inputs)},
@@ -133,8 +175,8 @@ func runJobs() []growthJob {
 				return fmt.Sprintf("type: step\ncommand: |\n  {{range %d}}f={{.}}; false && sed \"s/a/$f/\"\n  {{end}}%s", n, echo(n))
 			})
 		})},
-		{"`run -f json`, %s", "state", 1, running(func(n int) string { return chain(n, askStep) }, "-f", "json")},
-		{"`run -o streaming`, %s", "state", 1, running(func(n int) string { return chain(n, askStep) }, "-o", "streaming")},
+		{"`run -f json`, %s", "state", 2, running(func(n int) string { return chain(n, askStep) }, "-f", "json")},
+		{"`run -o streaming`, %s", "state", 2, running(func(n int) string { return chain(n, askStep) }, "-o", "streaming")},
 	}
 }
 
@@ -149,15 +191,15 @@ func recordJobs() []growthJob {
 	}
 	onRuns := func(want string, argv ...string) func(*lab, int) side {
 		return func(l *lab, n int) side {
-			l.workflow("one", chain(1, echoStep))
+			l.workflow("one", stepList(1, echoStep))
 			l.fill("store", n)
 			return l.runs(strings.ReplaceAll(want, "N", strconv.Itoa(n+1)), append(argv, "--storage", "store")...)
 		}
 	}
 	return []growthJob{
-		{"`logs`, %s", "step", 1, afterRun(0, "step N", "awf", "logs")},
-		{"`resume --reload`, %s", "step", 1, afterRun(3, "last: step N", "awf", "resume", "--reload")},
-		{"`resume --from s1 -f json`, %s", "step", 1, afterRun(3, "last: step N", "awf", "resume", "--from", "s1", "-f", "json")},
+		{"`logs`, %s", "step", 2, afterRun(0, "step N", "awf", "logs")},
+		{"`resume --reload`, %s", "step", 2, afterRun(3, "last: step N", "awf", "resume", "--reload")},
+		{"`resume --from s1 -f json`, %s", "step", 2, afterRun(3, "last: step N", "awf", "resume", "--from", "s1", "-f", "json")},
 		{"`resume`, %s", "failed state", 2, func(l *lab, n int) side {
 			l.workflow("job", holding(n, "type: parallel, strategy: any_succeed, parallel: [%s], on_success: after",
 				func(int) string { return "type: operation, operation: notify.send" }))
@@ -208,7 +250,7 @@ func editorJobs() []growthJob {
 			return load(l, editor.session, fmt.Sprint("step ", n))
 		}},
 		{"A command with %s of HTML", "line", 1, func(l *lab, n int) side {
-			l.workflow("job", "inputs: [{name: page}]\n"+chain(1, echoStep))
+			l.workflow("job", "inputs: [{name: page}]\n"+stepList(1, echoStep))
 			return l.editor().prompts("/job "+lines(n, func(i int) string { return fmt.Sprintf(`<a href="/%d">link</a>`, i) }), lastStep(1))
 		}},
 		{"`acp connect`, %s", "update", 1, func(l *lab, n int) side {
@@ -216,6 +258,15 @@ func editorJobs() []growthJob {
 			last := l.chatty(n)
 			editor, _ := l.stdio("awf", "acp", "connect", "ws://"+address)
 			return editor.open(l.dir).prompts("/chatty", last)
+		}},
+		{"An editor over HTTP, %s", "update", 1, func(l *lab, n int) side {
+			address, _ := l.listen("awf", "acp", "serve", "--listen")
+			last := l.chatty(n)
+			return l.dial("http://"+address).open(l.dir).prompts("/chatty", last)
+		}},
+		{"`acp proxy`, %s", "update", 1, func(l *lab, n int) side {
+			editor, _ := l.stdio("awf", "acp", "proxy", "--", "bench", "agent")
+			return editor.open(l.dir).prompts(fmt.Sprint(n), fmt.Sprint("call ", n))
 		}},
 		{"`acp prompt --trace`, %s", "update", 1, func(l *lab, n int) side {
 			return l.runs(fmt.Sprint("call ", n), "awf", "acp", "prompt", "--trace", "trace", "--agent", "bare", fmt.Sprint(n))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"io"
@@ -109,6 +110,27 @@ func (l *lab) onTerminal(want string, argv ...string) side {
 	}
 }
 
+// answering is onTerminal for a command that asks "Question 1?" to "Question n?", each of which gets its answer typed.
+func (l *lab) answering(n int, answer func(i int) string, argv ...string) side {
+	return func() time.Duration {
+		command, start := l.command(argv...), time.Now()
+		terminal := must(pty.Start(command))
+		defer terminal.Close()
+		defer time.AfterFunc(patience, func() { _ = command.Process.Kill() }).Stop()
+		screen := bufio.NewReader(terminal)
+		for i := 1; i <= n; i++ {
+			for shown := ""; !strings.HasSuffix(shown, fmt.Sprintf("Question %d?", i)); {
+				shown = must(screen.ReadString('?'))
+			}
+			must(fmt.Fprintln(terminal, answer(i)))
+		}
+		printed, _ := io.ReadAll(screen) // Its end is an error.
+		check(command.Wait())
+		expect(bytes.Contains(printed, []byte(lastStep(n))), "%q should print %q", argv, lastStep(n))
+		return time.Since(start)
+	}
+}
+
 // start starts a command that the lab's close will stop.
 func (l *lab) start(command *exec.Cmd) {
 	check(command.Start())
@@ -153,10 +175,22 @@ func chain(n int, keys func(i int) string) string {
 	}) + fmt.Sprintf("  s%d: {type: terminal, message: 'last: {{.states.s%d.Output}}'}\n", n+1, n)
 }
 
+// stepList returns n steps, whose keys come from keys. The run's message is "last:" and the last one's output.
+func stepList(n int, keys func(i int) string) string {
+	return fmt.Sprintf("message: 'last: {{.steps.s%d.Output}}'\nsteps:\n", n) + lines(n, func(i int) string {
+		return fmt.Sprintf("  - id: s%d\n    %s", i, strings.ReplaceAll(keys(i), "\n", "\n    "))
+	})
+}
+
 // echo is the command of step i on every side. Its quotes keep make from running it without the shell.
 func echo(i int) string { return fmt.Sprintf(`echo "step %d"`, i) }
 
-func echoStep(i int) string { return "type: step\ncommand: " + echo(i) }
+func echoStep(i int) string { return "run: " + echo(i) }
+
+func echoState(i int) string { return "type: step\ncommand: " + echo(i) }
+
+// promptStep prompts the agent that answers at once, so its output is that of echoStep.
+func promptStep(i int) string { return fmt.Sprintf("agent: bare\nprompt: step %d", i) }
 
 func lastStep(n int) string { return fmt.Sprintf("last: step %d", n) }
 

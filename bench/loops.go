@@ -12,18 +12,15 @@ func timeLoops(l *lab) {
 	if *quick {
 		turns = 16
 	}
-	l.workflow("turns", concurrentLoop(turns, width, `type: agent, provider: mock, prompt: "@sleep 1s\n@say step {{.loop.Item}}"`))
+	l.workflow("turns", concurrentLoop(turns, width, `agent: mock, prompt: "@sleep 1s\n@say step {{.loop.Item}}"`))
 	took := l.runs(lastStep(turns), "awf", "run", "turns")()
 	ratioRow(fmt.Sprintf("%s of 1 s, %d at a time", count(turns, "agent turn"), width),
 		took, "the turns alone", time.Duration(turns/width)*time.Second, 1.1)
 
-	items := 10_000
-	if *quick {
-		items /= 5
-	}
+	items := large()
 	for _, job := range []struct{ name, body string }{
-		{"", echoItem},
-		{" of 20 kB each", `type: step, command: 'printf "step {{.loop.Item}}\n%20000s" x'`},
+		{"", `run: 'echo "step {{.loop.Item}}"'`},
+		{" of 20 kB each", `run: 'printf "step {{.loop.Item}}\n%20000s" x'`},
 	} {
 		peak := func(n int) size {
 			l.workflow("items", notePeak+concurrentLoop(n, 16, job.body))
@@ -36,10 +33,8 @@ func timeLoops(l *lab) {
 
 // concurrentLoop returns a for_each over n items, whose run ends with the output that Results has for the last of them.
 func concurrentLoop(n, width int, body string) string {
-	return fmt.Sprintf(`states:
-  initial: each
-  each: {type: for_each, items: [%s], max_concurrent: %d, body: [body], on_complete: after}
-  body: {%s}
-  after: {type: terminal, message: 'last: {{(index .states.each.Results %d).Output}}'}
-`, numbers(n, ""), width, body, n-1)
+	return fmt.Sprintf(`message: 'last: {{(index .steps.each.Results %d).Output}}'
+steps:
+  - {id: each, for_each: [%s], max_concurrent: %d, %s}
+`, n-1, numbers(n, ""), width, body)
 }

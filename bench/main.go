@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
+	"time"
 )
 
 // group is a set of rows that share their files.
@@ -22,27 +24,27 @@ var groups = []group{
 	{"output", timeOutput},
 	{"prompt", timePrompts},
 	{"cancel", timeCancel},
-	{"detach", timeDetached},
-	{"states", timeStates},
+	{"agent", timeAgentSteps},
+	{"real", timeRealAgent},
 	{"loops", timeLoops},
 	{"snapshots", timeSnapshots},
 	{"worktrees", timeWorktrees},
-	{"editors", timeStatesInEditors},
-	{"growth", timeGrowth},
+	{"detach", timeDetached},
 	{"test", timeTests},
 	{"replay", timeReplay},
 	{"store", timeStore},
-	{"agent", timeAgentSteps},
-	{"real", timeRealAgent},
-	{"transports", timeTransports},
-	{"proxy", timeProxy},
 	{"connections", timeConnections},
+	{"growth", timeGrowth},
 }
 
-var quick = flag.Bool("quick", false, "take fewer turns, and jobs a fifth of the size")
+var (
+	quick = flag.Bool("quick", false, "take fewer turns, and jobs a fifth of the size")
+	jobs  = flag.String("jobs", "", "run only the jobs of the group growth whose names match this `pattern`, and print a row for each")
+)
 
 func main() {
 	only := flag.String("only", "", "run only the groups whose names match this `pattern`")
+	awf := flag.String("awf", "bin/awf", "the `program` to time")
 	flag.Parse()
 	switch flag.Arg(0) {
 	case "agent":
@@ -69,11 +71,15 @@ func main() {
 	}
 	printHeader()
 	status := 0
+	var durations []string
 	for _, g := range chosen {
-		if !measure(g, "bin/awf") {
+		start := time.Now()
+		if !measure(g, *awf) {
 			status = 1
 		}
+		durations = append(durations, g.name+" "+format(time.Since(start)))
 	}
+	fmt.Fprintln(os.Stderr, "\nbench: the groups took:", strings.Join(durations, ", "))
 	os.Exit(status)
 }
 

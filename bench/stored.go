@@ -11,8 +11,8 @@ import (
 	"awf/internal/infrastructure/store"
 )
 
-// fill makes a storage directory with n copies of a real run and n threads, and returns the start of the first run's id.
-func (l *lab) fill(storage string, n int) string {
+// fill makes a storage directory with n copies of a real run and n threads.
+func (l *lab) fill(storage string, n int) {
 	l.runs(lastStep(1), "awf", "--storage", storage, "run", "one")()
 	records := store.New(l.path(storage))
 	var events []run.Event
@@ -41,25 +41,17 @@ func (l *lab) fill(storage string, n int) string {
 	}
 	check(copying.Wait())
 	check(records.Close())
-	return events[0].Run.ID[:13]
 }
 
 func timeStore(l *lab) {
-	l.workflow("one", chain(1, echoStep))
-	ids := map[string]string{"few": l.fill("few", 100), "many": l.fill("many", large())}
+	l.workflow("one", stepList(1, echoStep))
+	l.fill("few", 100)
+	l.fill("many", large())
 	compare := func(job string, goal float64, in func(storage string) side) {
 		times := takeTurns(51, in("many"), in("few"))
 		ratioRow(fmt.Sprintf("%s, %s", job, count(large(), "stored run")), times[0], "with 100", times[1], goal)
 	}
 	compare("`awf history`", 2, func(storage string) side { return l.runs("completed", "awf", "--storage", storage, "history") })
-	compare("`awf status ID`", 2, func(storage string) side {
-		return l.runs("completed", "awf", "--storage", storage, "status", ids[storage])
-	})
-	compare("`session/list`", 2, func(storage string) side {
-		editor, _ := l.stdio("awf", "--storage", storage, "acp", "serve")
-		editor.open(l.dir)
-		return func() time.Duration { return editor.times("session/list", "{}", "nextCursor") }
-	})
 	// The goal is "no longer", and a tenth is allowed for noise.
 	compare("`awf run`", 1.1, func(storage string) side { return l.runs(lastStep(1), "awf", "--storage", storage, "run", "one") })
 }

@@ -53,11 +53,6 @@ func ratioRow[T quantity](job string, ours T, peer string, theirs T, goal float6
 	row(job, ours, peer, theirs, fmt.Sprintf("%g×", goal), float64(ours) <= goal*float64(theirs))
 }
 
-// growthRow prints a row whose goal is that ten times the job costs about ten times as much, or less.
-func growthRow[T quantity](job string, whole, tenth T) {
-	ratioRow(job, whole, "a tenth of it", tenth, 15)
-}
-
 // limitRow prints a row whose goal is the most that ours may be.
 func limitRow[T quantity](job string, ours T, peer string, theirs, goal T) {
 	row(job, ours, peer, theirs, format(goal), ours <= goal)

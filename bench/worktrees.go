@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os/exec"
-	"strings"
 	"time"
 )
 
@@ -23,26 +22,13 @@ func timeWorktrees(l *lab) {
 	if *quick {
 		files, items = files/5, items/5
 	}
-	for i := range files {
-		l.write(fmt.Sprintf("src/%d/%d.txt", i/20, i), lines(20, func(line int) string { return fmt.Sprintf("line %d of file %d", line, i) }))
-	}
-	for _, tool := range []string{"git", "flock", "seq", "xargs", "wc"} {
+	l.sources(files)
+	for _, tool := range []string{"flock", "seq", "xargs", "wc"} {
 		l.link(tool, must(exec.LookPath(tool)))
 	}
-	l.link("sh", shell)
-	l.write(".gitignore", "/*\n!/src\n")
 	l.write("item.sh", worktreeForEach)
-	l.workflow("isolated", fmt.Sprintf(`steps:
-  - for_each: [%s]
-    max_concurrent: 4
-    isolate: worktree
-    agent: mock
-    permissions: allow
-    prompt: "@run echo more >> src/{{.loop.Item}}/edited.txt"
-`, strings.Join(strings.Fields(lines(items, func(i int) string { return fmt.Sprint(i) })), ", ")))
-	time.Sleep(time.Second) // Git reads again each file that is as new as its index.
-	l.runs("", "sh", "-ec", `git init -q -b main; git config user.name bench; git config user.email bench@example.com; git config gc.auto 0
-git add .; git commit -qm files; git tag start`)()
+	l.workflow("isolated", isolatedLoop(items))
+	l.commit()
 
 	checked := func(job side) side {
 		return func() time.Duration {
@@ -51,8 +37,19 @@ git add .; git commit -qm files; git tag start`)()
 			return took
 		}
 	}
-	took := takeTurns(3,
-		checked(l.runs("", "awf", "run", "isolated")),
-		checked(l.runs("", "sh", "-c", fmt.Sprintf("seq %d | xargs -n 1 -P 4 sh -e item.sh", items))))
-	ratioRow(count(items, "isolated item")+" in "+count(files, "file")+", 4 at a time", took[0], "a worktree for each", took[1], 0.33)
+	ours := checked(l.runs("", "awf", "run", "isolated"))()
+	theirs := checked(l.runs("", "sh", "-c", fmt.Sprintf("seq %d | xargs -n 1 -P 4 sh -e item.sh", items)))()
+	ratioRow(count(items, "isolated item")+" in "+count(files, "file")+", 4 at a time", ours, "a worktree for each", theirs, 0.33)
+}
+
+// isolatedLoop returns a loop whose item i adds a file to src/i, in a worktree.
+func isolatedLoop(items int) string {
+	return fmt.Sprintf(`steps:
+  - for_each: [%s]
+    max_concurrent: 4
+    isolate: worktree
+    agent: mock
+    permissions: allow
+    prompt: "@run echo more >> src/{{.loop.Item}}/edited.txt"
+`, numbers(items, ""))
 }
