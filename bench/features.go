@@ -116,11 +116,12 @@ permissions: allow
 prompt: "@run for file in src/*/*; do echo more >> $file; done\n@say step %d"`, files)
 		})
 	}
-	onTerminal := func(want string, argv ...string) func(*lab, int) side {
+	afterEdits := func(want string, argv func(id string) []string) func(*lab, int) side {
 		return func(l *lab, n int) side {
 			l.workflow("job", editAll(l, n))
-			l.runs(lastStep(n), "awf", "run", "job")()
-			return l.runs(want, argv...)
+			id := strings.TrimSpace(string(must(l.command("awf", "run", "job", "--detach").Output())))
+			l.runs("completed", "awf", "wait", id)()
+			return l.runs(want, argv(id)...)
 		}
 	}
 	inEditor := func(want, command string) func(*lab, int) side {
@@ -148,9 +149,9 @@ prompt: "@write src/new%d.txt text\n@say step %[1]d"`, i)
 			return isolatedLoop(n) + "  - {id: added, run: 'set -- src/*/edited.txt; echo step $#'}\nmessage: 'last: {{.steps.added.Output}}'\n"
 		}),
 		[]growthJob{
-			{"`diff`, %s", "file", 10, onTerminal("+more", "awf", "diff")},
+			{"`diff`, %s", "file", 10, afterEdits("+more", func(id string) []string { return []string{"awf", "diff", id} })},
 			{"`/diff`, %s", "file", 10, inEditor("+more", "/diff")},
-			{"`undo`, %s", "file", 10, onTerminal("To undo that", "awf", "undo", "--yes")},
-			{"`/undo`, %s", "file", 10, inEditor("To undo that", "/undo")},
+			{"`undo`, %s", "file", 10, afterEdits("To undo that", func(id string) []string { return []string{"awf", "undo", id, "s1"} })},
+			{"`/undo`, %s", "file", 10, inEditor("To undo that", "/undo s1")},
 		})
 }
