@@ -7,17 +7,22 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
 
-const maxNameWords = 3
+const (
+	maxNameWords = 3
+	// A plain word has at most maxWordParts parts, such as the two of "type-check", of at most maxPartLetters letters each.
+	maxWordParts   = 3
+	maxPartLetters = 14
+)
 
 var (
 	validID  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_-]*$`) })
 	notProse = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\{\{.*?\}\}|(?m)^\s*#!.*$`) })
-	// plainWord leaves out flags, assignments and what may be a key or a token, because names are never masked.
-	plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\pL{1,14}([-_.]\pL{1,14}){0,2}\d?$`) })
 )
 
 // stepNames gives each step of a file a name of its own.
@@ -86,7 +91,7 @@ func firstWords(line string) (words []string) {
 		if strings.Contains(word, "/") && !strings.ContainsAny(word, ":=@") {
 			word = strings.TrimSuffix(path.Base(word), path.Ext(word))
 		}
-		if plainWord().MatchString(word) {
+		if isPlainWord(word) {
 			words = append(words, strings.ToLower(strings.ReplaceAll(word, ".", "-")))
 		}
 		if len(words) == maxNameWords {
@@ -94,6 +99,21 @@ func firstWords(line string) (words []string) {
 		}
 	}
 	return words
+}
+
+// isPlainWord leaves out flags, assignments and what may be a key or a token, because names are never masked.
+// A plain word may end in one digit. A regular expression for it would add a millisecond to each start.
+func isPlainWord(word string) bool {
+	if last := len(word) - 1; last >= 0 && '0' <= word[last] && word[last] <= '9' {
+		word = word[:last]
+	}
+	parts := strings.Split(strings.ReplaceAll(strings.ReplaceAll(word, "_", "-"), ".", "-"), "-")
+	for _, part := range parts {
+		if part == "" || utf8.RuneCountInString(part) > maxPartLetters || strings.TrimFunc(part, unicode.IsLetter) != "" {
+			return false
+		}
+	}
+	return len(parts) <= maxWordParts
 }
 
 // textOfStep returns the text that a step's work is written as. For a group, it is that of its first step.
