@@ -57,9 +57,13 @@ func timePeers(l *lab) {
 			return fmt.Sprintf(`shell({exec: () => ({command: %q, args: ["-c", %q]})})`, shell, echo(i))
 		})
 		ours := l.runs(lastStep(n), "awf", "run", name)
-		times := takeTurns(5, ours, l.runs(want, lobster.argv("run", "--file", name+".lobster")...))
+		times := takeTurns(3, ours, l.runs(want, lobster.argv("run", "--file", name+".lobster")...))
 		ratioRow(job, times[0], "lobster", times[1], 0.2)
-		ratioRow(job, times[0], "acpx", takeTurns(1, l.runs(want, acpx.argv("flow", "run", flow)...))[0], 0.2)
+		inAcpx := l.runs(want, acpx.argv("flow", "run", flow)...)
+		if n == 1 {
+			inAcpx() // It brings acpx's files into memory. The long job takes too long to repeat.
+		}
+		ratioRow(job, times[0], "acpx", inAcpx(), 0.2)
 	}
 }
 
