@@ -47,7 +47,8 @@ type Worktrees interface {
 	Merge(ctx context.Context, work run.Worktree, root string) (conflicts []string, err error)
 	// IsMerged reports whether the work with this branch name has been merged.
 	IsMerged(branch string) bool
-	// MergeBranch is like Merge, for any branch. It also returns what the branch changes.
+	// MergeBranch is like Merge, for any branch, but also brings back what was merged and then taken out of the files.
+	// It also returns what the branch changes.
 	MergeBranch(ctx context.Context, branch, root string) (change Change, conflicts []string, err error)
 	// Close commits what is in the worktrees, removes all but those for which keep is true,
 	// and returns the run's branches that have not been merged.

@@ -26,7 +26,8 @@ func (w *Worktrees) Merge(ctx context.Context, work run.Worktree, root string) (
 	if err != nil {
 		return nil, err
 	}
-	change := ports.Change{From: tree.state.Start, To: w.ref(w.workRef(work.Branch))}
+	// Only as much is merged as has not been merged before.
+	change := ports.Change{From: cmp.Or(w.ref(w.mergedRef(work.Branch)), tree.state.Start), To: w.ref(w.workRef(work.Branch))}
 	conflicts, err := w.merge(ctx, pendingMerge{Branch: work.Branch, Root: root, Change: change})
 	if err != nil || len(conflicts) > 0 {
 		return conflicts, err
@@ -56,15 +57,19 @@ func (w *Worktrees) MergeBranch(ctx context.Context, branch, root string) (ports
 		return ports.Change{}, nil, err
 	}
 	change := ports.Change{From: start, To: tip}
-	conflicts, err := w.merge(ctx, pendingMerge{Branch: branch, Root: root, Change: change})
+	pending := pendingMerge{Branch: branch, Root: root, Change: change}
+	// A branch that has not moved since its last merge is merged whole, because that merge may have been taken back.
+	if merged := w.ref(w.mergedRef(branch)); merged != "" && merged != tip {
+		pending.Change.From = merged
+	}
+	conflicts, err := w.merge(ctx, pending)
 	return change, conflicts, err
 }
 
-// merge makes as much of a change as has not been merged before.
+// merge makes a change so that a later execution can finish it.
 func (w *Worktrees) merge(ctx context.Context, pending pendingMerge) ([]string, error) {
 	w.merging.Lock()
 	defer w.merging.Unlock()
-	pending.Change.From = cmp.Or(w.ref(w.mergedRef(pending.Branch)), pending.Change.From)
 	if pending.Change.From == pending.Change.To {
 		return nil, nil
 	}
