@@ -37,7 +37,7 @@ func (a *agentAttempt) promptWithinBudget(ctx context.Context, listener ports.Ag
 		ended.Usage.Cost, ended.Session, ended.SessionCost = reply.Cost, reply.Session, reply.SessionCost
 	} else {
 		ended.Usage.CostMissing = err == nil || reply.Session != nil && !reply.SessionLost
-		ended.Unpriced = err == nil
+		ended.Unpriced = err == nil || ctx.Err() == nil && endedByItself(reply, err)
 	}
 	a.endedTurns = append(a.endedTurns, ended)
 	if err != nil || !a.recordsReply {
@@ -52,6 +52,12 @@ func (a *agentAttempt) recordUsage() {
 		a.exec.recorder.emit(run.Event{Kind: run.TurnEnded, Path: a.path, Turn: ended})
 	}
 	a.endedTurns = nil
+}
+
+// endedByItself reports whether the agent finished a failed turn and counted its tokens, and so had the chance to name a cost.
+func endedByItself(reply run.AgentReply, err error) bool {
+	cutShort := domain.KindOf(err) == domain.RateLimited || domain.KindOf(err) == domain.TimedOut
+	return !cutShort && reply.Tokens.Total() > 0 && !reply.Tokens.Estimated
 }
 
 // modelAnswered reports whether a turn's text is the model's, and not the agent's reason for turning the prompt down.

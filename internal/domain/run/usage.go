@@ -23,7 +23,7 @@ type Turn struct {
 	System   string `json:"system,omitempty"`
 	Prompt   string `json:"prompt,omitempty"`
 	Usage    Usage  `json:"usage,omitzero"`
-	// Unpriced is set if the turn succeeded without a cost, which shows that its agent reports none.
+	// Unpriced is set if the agent finished the turn without naming a cost, which shows that it reports none.
 	Unpriced bool `json:"unpriced,omitempty"`
 	// SessionCost is the agent's running total for Session, from which the cost of its next turn is counted.
 	Session     *AgentSession `json:"session,omitempty"`
