@@ -126,14 +126,15 @@ type pendingTurn struct {
 	owner  *candidate
 	// halfDone is set once an agent may have begun the work.
 	halfDone bool
-	// backOffs counts the waits for limits without a reset time since an agent last worked.
-	backOffs int
+	// backOffs holds, for each agent, the ends of its limits without a reset time through which the turn has waited
+	// since any agent last worked.
+	backOffs map[*candidate][]time.Time
 }
 
 // prompt gets one message answered: by the current agent, by another of the list, or after a wait for a limit.
 // What it returns beside an error is as much as the turn gave.
 func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result, error) {
-	t := &pendingTurn{agentAttempt: a, message: message, before: *a}
+	t := &pendingTurn{agentAttempt: a, message: message, before: *a, backOffs: map[*candidate][]time.Time{}}
 	if session := a.result.Session; session != nil {
 		t.owner = a.choice.find(session.Provider)
 	}
@@ -233,7 +234,7 @@ func (t *pendingTurn) send(ctx context.Context, learned func(works bool)) (*run.
 	agent.session = t.result.Session
 	t.halfDone = t.halfDone || agent.session != nil && !agent.session.Stateless
 	if worked {
-		t.backOffs = 0
+		clear(t.backOffs)
 	}
 	return nil, nil
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,9 +42,9 @@ func (t *pendingTurn) awaitReset(ctx context.Context, limits map[*candidate]run.
 		return t.giveUp(limits, now, "; waiting would pass the step's timeout, whereas retry.attempt_timeout leaves such waits out")
 	}
 	wait := run.Wait{State: t.visit.state.Name, For: first.spec.Provider + "'s limit to reset", Until: limit.Until}
+	t.countBackOffs(limits)
 	if limit.Guessed {
-		t.backOffs++
-		wait.For = fmt.Sprintf("a limit or overload of %s to pass (wait %d of %d)", first.spec.Provider, t.backOffs, len(backOffs))
+		wait.For = fmt.Sprintf("a limit or overload of %s to pass (wait %d of %d)", first.spec.Provider, len(t.backOffs[first]), len(backOffs))
 	}
 	t.choice.waited += length
 	t.recordChoice(limits, limit.Until)
@@ -51,11 +52,20 @@ func (t *pendingTurn) awaitReset(ctx context.Context, limits map[*candidate]run.
 	return t.exec.wait(ctx, t.path, wait)
 }
 
+// countBackOffs notes the limits without a reset time that hold as a wait begins. Each counts once, however many waits it spans.
+func (t *pendingTurn) countBackOffs(limits map[*candidate]run.KnownLimit) {
+	for agent, limit := range limits {
+		if limit.Guessed && !slices.ContainsFunc(t.backOffs[agent], limit.Until.Equal) {
+			t.backOffs[agent] = append(t.backOffs[agent], limit.Until)
+		}
+	}
+}
+
 // firstToReset returns the agent whose limit ends first, among those for which a wait can help, or nil.
 func (t *pendingTurn) firstToReset(limits map[*candidate]run.KnownLimit) (first *candidate) {
 	for _, agent := range t.choice.candidates {
 		limit, limited := limits[agent]
-		if !limited || limit.NoCredit || limit.Guessed && t.backOffs >= len(backOffs) {
+		if !limited || limit.NoCredit || limit.Guessed && len(t.backOffs[agent]) >= len(backOffs) {
 			continue
 		}
 		if first == nil || limit.Until.Before(limits[first].Until) {

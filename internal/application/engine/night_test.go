@@ -263,6 +263,28 @@ func TestBranchesBackOffTogetherAndThenFail(t *testing.T) {
 	})
 }
 
+func TestAListOfAgentsOutlastsAsLongAnOverloadAsOneAgent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t)
+		b.startProcess(b.Agent, new(atomic.Bool))
+		b.Write(".awf/workflows/main.yaml", "steps: [{agent: [claude, codex], prompt: go}]")
+		start := time.Now()
+		asked := map[string]int{}
+		b.Agent.Answer = func(_ context.Context, request run.AgentRequest, _ ports.AgentListener) (string, error) {
+			asked[request.Provider]++
+			time.Sleep(time.Second)
+			return "", &run.LimitError{Message: "overloaded"}
+		}
+
+		report := b.run(answering(), nil)
+
+		assert.Equal(t, domain.RateLimited, report.Error.Kind)
+		assert.Greater(t, time.Since(start), 17*time.Minute)
+		assert.Less(t, time.Since(start), 19*time.Minute)
+		assert.Equal(t, map[string]int{"claude": 6, "codex": 6}, asked)
+	})
+}
+
 func TestBranchesWaitForTheReset(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reset := time.Now().Add(5 * time.Hour)
