@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -51,6 +52,9 @@ type Client struct {
 	environ []string
 	// userEnviron is for the commits that awf makes in the user's name.
 	userEnviron []string
+	// committing keeps parallel steps from planning their commits on the same HEAD. It is not the repository's lock,
+	// which a hook that runs awf would wait for.
+	committing sync.Mutex
 }
 
 // New returns a client whose commands get environ, as NAME=value entries. It starts nothing.

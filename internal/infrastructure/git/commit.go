@@ -12,6 +12,8 @@ import (
 
 // Commit implements ports.Repository.
 func (r *Repository) Commit(ctx context.Context, change ports.Change, message string) (ports.Committed, error) {
+	r.client.committing.Lock()
+	defer r.client.committing.Unlock()
 	// git commit would conclude such an operation, and with a tree that lacks its changes.
 	for _, marker := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"} {
 		if _, err := os.Stat(filepath.Join(r.gitDir, marker)); err == nil {

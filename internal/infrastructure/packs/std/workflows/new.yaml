@@ -4,7 +4,9 @@ inputs:
 steps:
   - id: prepare
     description: An agent may not edit .awf, so it writes a draft.
-    run: if [ -e awf-draft ]; then echo 'An earlier draft is in awf-draft. Move or delete it first.' >&2; exit 1; fi
+    run: |
+      mkdir -p awf-draft/workflows awf-draft/tests
+      if [ -n "$(find awf-draft ! -type d)" ]; then echo 'An earlier draft is in awf-draft. Move or delete it first.' >&2; exit 1; fi
   - id: write
     prompt_file: "{{.awf.prompts_dir}}/new.md"
     skills: [workflow-format]
