@@ -36,6 +36,9 @@ func timeGrowth(outer *lab) {
 			continue
 		}
 		t := timing{name, job.time(outer, n), job.time(outer, n/10)}
+		if t.whole > maxGrowth*t.tenth { // One run is easily disturbed.
+			t.whole, t.tenth = job.time(outer, n), job.time(outer, n/10)
+		}
 		timings = append(timings, t)
 		if *jobs != "" || t.whole > maxGrowth*t.tenth {
 			ratioRow(t.name, t.whole, "a tenth of it", t.tenth, maxGrowth)

@@ -43,7 +43,7 @@ func (l *lab) open(awf string) {
 	for _, tool := range []string{"cat", "make", "sleep"} {
 		l.link(tool, must(exec.LookPath(tool)))
 	}
-	l.write(".awf/config.yaml", "agents: {bare: {command: [bench, agent]}}\n")
+	l.write("home/.config/awf/config.yaml", "agents: {bare: {command: [bench, agent]}}\n")
 }
 
 func (l *lab) later(cleanup func()) { l.cleanups = append(l.cleanups, cleanup) }

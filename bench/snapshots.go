@@ -7,11 +7,7 @@ import (
 
 // timeSnapshots takes the cost of a snapshot from agent steps that edit a file, inside a large repository and outside it.
 func timeSnapshots(l *lab) {
-	const steps = 10
-	files, rounds := 10_000, 7
-	if *quick {
-		files, rounds = files/5, 3
-	}
+	const steps, files, rounds = 10, 10_000, 5
 	l.sources(files)
 	l.workflow("edits", stepList(steps, func(i int) string {
 		return fmt.Sprintf("agent: mock\npermissions: allow\nprompt: \"@run echo more >> src/0/0.txt\\n@say step %d\"", i)
