@@ -84,7 +84,11 @@ func (w *Worktrees) applyPending(ctx context.Context, pending pendingMerge) ([]s
 	if err != nil {
 		return nil, err
 	}
-	applied, err := target.Apply(ctx, pending.Change, "")
+	var applied ports.Applied
+	forwarded, err := target.fastForward(ctx, pending.Change)
+	if err == nil && !forwarded {
+		applied, err = target.Apply(ctx, pending.Change, "")
+	}
 	if err == nil && len(applied.Conflicts) == 0 {
 		err = w.setRef(ctx, w.mergedRef(pending.Branch), pending.Change.To)
 	}
