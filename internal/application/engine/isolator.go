@@ -25,7 +25,7 @@ const (
 	setupPart   = "setup"
 	unreadyPart = "unready"
 	// mergePart is the step that merges the work or keeps it on its branch.
-	mergePart = "merge"
+	mergePart = run.MergePart
 	// basePart belongs to a loop or a parallel state, and holds the snapshot from which all its work starts.
 	basePart = "base"
 )
@@ -73,6 +73,9 @@ func (i *isolator) run(ctx context.Context, f *frame, first string, work isolate
 	for round := 1; ; round++ {
 		visits := f.visits[first]
 		anchor := f.path.Child(first, visits+1)
+		if i.mergesOneState() {
+			f.mergedVisit = anchor
+		}
 		result, err := i.runOnce(ctx, f, anchor, round, work)
 		f.visits[first] = max(f.visits[first], visits+1)
 		if err != nil || result.Succeeded() {
@@ -87,6 +90,15 @@ func (i *isolator) run(ctx context.Context, f *frame, first string, work isolate
 			return &failure, nil
 		}
 	}
+}
+
+// mergesOneState reports whether each piece of work is the visit of a single state, and is merged if that succeeds.
+func (i *isolator) mergesOneState() bool {
+	if i.state == nil || i.state.Isolation.KeepApart {
+		return false
+	}
+	loop, isLoop := i.state.Action.(*workflow.Loop)
+	return !isLoop || !i.state.IsolatesChildren() || len(loop.Body) == 1
 }
 
 // maxRounds returns the most attempts that the state, or one directly inside it, allows.

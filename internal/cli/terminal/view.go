@@ -52,6 +52,8 @@ type View struct {
 	// steps holds the drawing state of each running step.
 	steps  map[*run.Node]*step
 	redraw *time.Timer
+	// unmerged holds the finished steps that get their line once their work is merged, or has failed to be.
+	unmerged []*step
 }
 
 // NewView returns a view, which must be closed.
@@ -120,6 +122,9 @@ func (v *View) Show(event run.Event) {
 	case run.RunResumed:
 		v.say("Workflow ID: " + v.tree.RunID + "\n" + resumeHeading(event.Resume) + "\n")
 	case run.RunFinished:
+		for _, s := range v.unmerged {
+			v.printFinished(s)
+		}
 		v.finishRun(event.Outcome)
 	case run.StepStarted:
 		v.startStep(node)

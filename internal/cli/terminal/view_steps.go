@@ -58,6 +58,28 @@ func (v *View) finishStep(s *step) {
 	delete(v.steps, s.Node)
 	v.showRecordedOutput(s)
 	s.endLines()
+	v.printMerged()
+	if v.tree.AwaitsMerge(s.Node) {
+		v.unmerged = append(v.unmerged, s)
+	} else {
+		v.printFinished(s)
+	}
+}
+
+// printMerged prints the steps that no longer wait for a merge.
+func (v *View) printMerged() {
+	var waiting []*step
+	for _, s := range v.unmerged {
+		if v.tree.AwaitsMerge(s.Node) {
+			waiting = append(waiting, s)
+		} else {
+			v.printFinished(s)
+		}
+	}
+	v.unmerged = waiting
+}
+
+func (v *View) printFinished(s *step) {
 	// A hook that succeeds is not worth a line, and one that fails is reported by a warning.
 	hidden := s.IsHook() && !v.Verbose
 	onTop := s.Parent == v.tree.Root

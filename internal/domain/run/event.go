@@ -140,6 +140,8 @@ type StepInfo struct {
 	Concurrent bool `json:"concurrent,omitempty"`
 	// FansOut is set for a for_each with max_concurrent or a strategy. Its iterations do not come after one another.
 	FansOut bool `json:"fans_out,omitempty"`
+	// AwaitsMerge is set for a step that is all the work of a worktree. It can still fail when that work is merged.
+	AwaitsMerge bool `json:"awaits_merge,omitempty"`
 	// File is the script or prompt file as the step read it.
 	File *FileVersion `json:"file,omitempty"`
 }

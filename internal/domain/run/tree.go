@@ -88,6 +88,8 @@ type Tree struct {
 	rejected map[Path]bool
 	states   stateTable
 	waits    map[Path]*Wait
+	// unmerged holds the steps that have completed in a worktree, until the merge of their work has ended.
+	unmerged []*Node
 }
 
 // NewTree returns the tree of a run that has had no event yet.
@@ -153,6 +155,7 @@ func (t *Tree) resume(resume *Resume) {
 	t.RunID, t.Ref = resume.RunID, resume.Ref
 	t.Root = &Node{}
 	t.question = ""
+	t.unmerged = nil
 	clear(t.running)
 	clear(t.rejected)
 	t.states.rewind(resume.Rewind)
@@ -208,6 +211,7 @@ func (t *Tree) finish(event Event) *Node {
 	}
 	delete(t.running, node.Path)
 	node.Result, node.Ended = event.Result, event.Time
+	t.settleMerges(node)
 	parent := node.Parent
 	if node.Status() == Failed {
 		parent.Failures++
