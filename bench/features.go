@@ -14,7 +14,7 @@ func featureJobs() []growthJob {
 	}
 	return slices.Concat(
 		inBothFronts("%s that read the one before", "step", 10, listOf(readingStep)),
-		inBothFronts("%s", "agent step", 2, listOf(promptStep)),
+		inBothFronts("%s", "agent step", 5, listOf(promptStep)),
 		inBothFronts("%s", "check", 10, listOf(func(i int) string { return promptStep(i) + "\ncheck: 'true'" })),
 		inBothFronts("%s, 16 at a time", "item", 2, func(_ *lab, n int) string {
 			return concurrentLoop(n, 16, "agent: bare, prompt: 'step {{.loop.Item}}'")

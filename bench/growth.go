@@ -148,15 +148,15 @@ func runJobs() []growthJob {
 	}
 	agents := func(n int) string { return holding(n, "type: parallel, parallel: [%s], on_success: after", ask) }
 	return []growthJob{
-		{"A loop's body of %s", "state", 2, running(func(n int) string {
+		{"A loop's body of %s", "state", 5, running(func(n int) string {
 			return holding(n, "type: for_each, items: [1], body: [%s], on_complete: after", ask)
 		})},
-		{"`parallel`, %s", "agent", 2, running(agents)},
-		{"The live tree of %s", "agent", 2, func(l *lab, n int) side {
+		{"`parallel`, %s", "agent", 5, running(agents)},
+		{"The live tree of %s", "agent", 5, func(l *lab, n int) side {
 			l.workflow("job", agents(n))
 			return l.onTerminal(lastStep(n), "awf", "run", "job")
 		}},
-		{"A loop that keeps %s", "session", 2, running(func(n int) string {
+		{"A loop that keeps %s", "session", 5, running(func(n int) string {
 			return loop(n, "type: agent, provider: bare, prompt: 'step {{.loop.Item}}', conversation: {}", showBody)
 		})},
 		{"A workflow with %s", "input", 1, running(inputs)},
@@ -178,8 +178,8 @@ func runJobs() []growthJob {
 				return fmt.Sprintf("type: step\ncommand: |\n  {{range %d}}f={{.}}; false && sed \"s/a/$f/\"\n  {{end}}%s", n, echo(n))
 			})
 		})},
-		{"`run -f json`, %s", "state", 2, running(func(n int) string { return chain(n, askStep) }, "-f", "json")},
-		{"`run -o streaming`, %s", "state", 2, running(func(n int) string { return chain(n, askStep) }, "-o", "streaming")},
+		{"`run -f json`, %s", "state", 5, running(func(n int) string { return chain(n, askStep) }, "-f", "json")},
+		{"`run -o streaming`, %s", "state", 5, running(func(n int) string { return chain(n, askStep) }, "-o", "streaming")},
 	}
 }
 
@@ -200,10 +200,10 @@ func recordJobs() []growthJob {
 		}
 	}
 	return []growthJob{
-		{"`logs`, %s", "step", 2, afterRun(0, "step N", "awf", "logs")},
-		{"`resume --reload`, %s", "step", 2, afterRun(3, "last: step N", "awf", "resume", "--reload")},
-		{"`resume --from s1 -f json`, %s", "step", 2, afterRun(3, "last: step N", "awf", "resume", "--from", "s1", "-f", "json")},
-		{"`resume`, %s", "failed state", 2, func(l *lab, n int) side {
+		{"`logs`, %s", "step", 5, afterRun(0, "step N", "awf", "logs")},
+		{"`resume --reload`, %s", "step", 5, afterRun(3, "last: step N", "awf", "resume", "--reload")},
+		{"`resume --from s1 -f json`, %s", "step", 5, afterRun(3, "last: step N", "awf", "resume", "--from", "s1", "-f", "json")},
+		{"`resume`, %s", "failed state", 5, func(l *lab, n int) side {
 			l.workflow("job", holding(n, "type: parallel, strategy: any_succeed, parallel: [%s], on_success: after",
 				func(int) string { return "type: operation, operation: notify.send" }))
 			l.exits(3, "is required", "awf", "run", "job")()
