@@ -244,11 +244,11 @@ func editorJobs() []growthJob {
 			}
 			return load(l, editor.session, lastStep(1))
 		}},
-		{"A conversation of %s", "turn", 20, func(l *lab, n int) side {
+		{"A conversation of %s", "turn", 50, func(l *lab, n int) side {
 			_, took := converse(l, n)
 			return func() time.Duration { return took }
 		}},
-		{"`session/load` of its %s", "turn", 20, func(l *lab, n int) side {
+		{"`session/load` of its %s", "turn", 50, func(l *lab, n int) side {
 			editor, _ := converse(l, n)
 			return load(l, editor.session, fmt.Sprint("step ", n))
 		}},
