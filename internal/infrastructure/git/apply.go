@@ -113,9 +113,35 @@ func (r *Repository) apply(ctx context.Context, change ports.Change, refs, index
 	write := command{index: index, lock: lock, args: []string{"read-tree", "-m", "-u", "--no-sparse-checkout", before, after}}
 	defer restorePermissions(r.readPermissions(splitNUL(listing)))
 	if _, err := r.output(context.WithoutCancel(ctx), write); err != nil {
+		if unchanged.Conflicts = r.findHiddenEdits(ctx, before, splitNUL(listing)); len(unchanged.Conflicts) > 0 {
+			return unchanged, nil
+		}
 		return unchanged, err
 	}
 	return ports.Applied{Change: ports.Change{From: before, To: after}}, nil
+}
+
+// findHiddenEdits returns the files of a listing that differ from a snapshot because git is told to skip them,
+// with assume-unchanged or skip-worktree. It only explains a failure, so it returns nothing if it fails itself.
+func (r *Repository) findHiddenEdits(ctx context.Context, snapshot string, listing []string) []string {
+	entries, _ := r.git(ctx, "ls-files", "-v", "-z")
+	isSkipped := pathSet{}
+	for _, entry := range splitNUL(entries) {
+		tag, path, _ := strings.Cut(entry, " ")
+		isSkipped[path] = tag == "h" || tag == "s" || tag == "S"
+	}
+	var edited []string
+	for pair := range slices.Chunk(listing, 2) {
+		path := pair[1]
+		if !isSkipped[path] {
+			continue
+		}
+		onDisk, err := r.git(ctx, "hash-object", "--", path)
+		if stored, _ := r.git(ctx, "rev-parse", snapshot+":"+path); err == nil && onDisk != stored {
+			edited = append(edited, path)
+		}
+	}
+	return edited
 }
 
 // findObstacles returns the paths at which a merge would overwrite something that no snapshot holds, such as an ignored file.

@@ -146,3 +146,13 @@ func TestFileThatOneSnapshotLeavesOutIsNeitherCreatedNorDeleted(t *testing.T) {
 	assert.Empty(t, s.apply(change.Reversed()))
 	assert.Equal(t, "key\nx\nx\n", s.sh("cat .env notes shrinks"))
 }
+
+func TestAnEditThatGitIsToldToSkipIsAConflict(t *testing.T) {
+	for _, flag := range []string{"--assume-unchanged", "--skip-worktree"} {
+		s := newScratchRepository(t, someFiles+"git add .; git commit -qm first")
+		change := s.change("echo more >> a; echo more >> tool")
+		files := s.sh("git checkout -q .; git update-index " + flag + " a; echo mine >> a; " + listFiles)
+		assert.Equal(t, []string{"a"}, s.apply(change), flag)
+		assert.Equal(t, files, s.sh(listFiles), flag)
+	}
+}
