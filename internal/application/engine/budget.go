@@ -47,10 +47,12 @@ func (r *resumption) restoreSpending(events []run.Event, given workflow.Budget) 
 	r.event.Usage = r.exec.recorder.spending.total()
 }
 
+// changeBudget gives a resume's limits to the called workflow at whose budget the run had parked, or else to the run.
 func (r *resumption) changeBudget(resume *run.Resume) {
-	r.exec.info.Budget = resume.Budget.Or(r.exec.info.Budget)
 	if called := r.exec.budgets.givenToCalled; resume.BudgetOf != "" {
 		called[resume.BudgetOf] = resume.Budget.Or(called[resume.BudgetOf])
+	} else {
+		r.exec.info.Budget = resume.Budget.Or(r.exec.info.Budget)
 	}
 }
 
@@ -97,13 +99,12 @@ func (exec *execution) checkBudgets(agent run.AgentSpec, path run.Path) *run.Que
 	if exec.info.Chat {
 		return nil
 	}
-	all := exec.allowances(path)
-	for _, budget := range all {
-		reason, raise := budget.usedUp(all[0])
+	for _, budget := range exec.allowances(path) {
+		reason, raise := budget.usedUp()
 		if reason == "" && budget.limits.Cost > 0 && !budget.tokensCover && exec.reportsNoCost(agent) {
 			reason = fmt.Sprintf("of %s cannot be kept, because %s reports no cost; a budget of tokens covers such an agent",
 				run.Dollars(budget.limits.Cost), agent.Provider)
-			raise = fmt.Sprintf("tokens=%d", max(suggestedTokens, 2*all[0].spent.Tokens.Total()))
+			raise = fmt.Sprintf("tokens=%d", max(suggestedTokens, 2*budget.spent.Tokens.Total()))
 		}
 		if reason != "" {
 			title := "The budget " + reason
@@ -130,19 +131,18 @@ func (exec *execution) reportsNoCost(agent run.AgentSpec) bool {
 }
 
 // usedUp names the limit that has been reached, if any, and a value for --budget that gives as much again.
-// That value holds for the whole run too, so it starts from what the run has spent.
-func (a allowance) usedUp(whole allowance) (reason, raise string) {
+func (a allowance) usedUp() (reason, raise string) {
 	const format = "of %s is used up: %s so far"
 	switch limits := a.limits; {
 	case limits.Cost > 0 && a.spent.Cost >= limits.Cost:
-		higher := math.Ceil(run.RoundCost((whole.spent.Cost+limits.Cost)*100)) / 100
+		higher := math.Ceil(run.RoundCost((a.spent.Cost+limits.Cost)*100)) / 100
 		return fmt.Sprintf(format, run.Dollars(limits.Cost), a.spent.DescribeCost()), fmt.Sprint("cost=", higher)
 	case limits.Tokens > 0 && a.spent.Tokens.Total() >= limits.Tokens:
-		higher := whole.spent.Tokens.Total() + limits.Tokens
+		higher := a.spent.Tokens.Total() + limits.Tokens
 		return fmt.Sprintf(format, run.Tokens{Input: limits.Tokens}, a.spent.Tokens), fmt.Sprint("tokens=", higher)
 	case limits.Time > 0 && a.elapsed >= limits.Time:
-		higher := cmp.Or((whole.elapsed + limits.Time).Round(time.Minute), time.Minute)
-		if higher <= whole.elapsed {
+		higher := cmp.Or((a.elapsed + limits.Time).Round(time.Minute), time.Minute)
+		if higher <= a.elapsed {
 			higher += time.Minute
 		}
 		return fmt.Sprintf(format, display.Duration(limits.Time), display.Duration(a.elapsed)), "time=" + higher.String()
