@@ -51,6 +51,8 @@ type Agents interface {
 type AgentListener interface {
 	// Update gets the updates one at a time, in order. While it blocks, so does the agent.
 	Update(update run.AgentUpdate)
+	// Spent gets the cost of the turn so far and the total of its session, in dollars, whenever the agent reports a new one.
+	Spent(session run.AgentSession, cost, sessionCost float64)
 	// Notice gets what awf or the agent has to say beside the reply.
 	Notice(text string)
 	// Warn gets what may make the reply wrong. It may be called from any goroutine, and also after the turn.

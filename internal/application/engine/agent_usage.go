@@ -46,6 +46,12 @@ func (a *agentAttempt) promptWithinBudget(ctx context.Context, listener ports.Ag
 	return reply, err
 }
 
+// Spent implements ports.AgentListener.
+func (l *agentListener) Spent(session run.AgentSession, cost, sessionCost float64) {
+	turn := &run.Turn{Provider: l.attempt.request.Provider, Usage: run.Usage{Cost: cost}, Session: &session, SessionCost: sessionCost}
+	l.recorder.guard(func() { l.recorder.emit(run.Event{Kind: run.TurnSpent, Path: l.attempt.path, Turn: turn}) })
+}
+
 // recordUsage records what the turns that have ended spent.
 func (a *agentAttempt) recordUsage() {
 	for _, ended := range a.endedTurns {

@@ -23,7 +23,7 @@ func (s *spending) apply(event run.Event) {
 	defer s.mu.Unlock()
 	s.ledger.Apply(event)
 	s.calls.Apply(event)
-	if event.Kind != run.TurnEnded {
+	if event.Kind != run.TurnSpent && event.Kind != run.TurnEnded {
 		return
 	}
 	if s.unpriced == nil {

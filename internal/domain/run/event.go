@@ -45,6 +45,8 @@ const (
 	FellBack EventKind = "fallback"
 	// TurnStarted has an agent step's Path and Turn.
 	TurnStarted EventKind = "turn_started"
+	// TurnSpent has the Path of its TurnStarted, and Turn with the cost so far. It counts only if the turn never ends.
+	TurnSpent EventKind = "turn_spent"
 	// TurnEnded has the Path of its TurnStarted, and Turn. A turn that failed or was cancelled has one too.
 	TurnEnded EventKind = "turn_ended"
 	// RunFinished has Outcome.
@@ -116,7 +118,7 @@ type Resume struct {
 	Source *workflow.Source `json:"source,omitempty"`
 	// Move is set if the run goes on in another directory. It applies before Source does.
 	Move *workflow.Move `json:"move,omitempty"`
-	// Budget is laid over the earlier limits of the run and, if BudgetOf is set, over those of that called workflow.
+	// Budget is laid over the earlier limits of the run or, if BudgetOf is set, over those of that called workflow.
 	Budget   workflow.Budget `json:"budget,omitzero"`
 	BudgetOf string          `json:"budget_of,omitempty" secret:"keep"`
 	// Usage is what the earlier executions spent. It is nil in a record of awf 0.11.0.

@@ -12,8 +12,8 @@ type Ledger struct {
 	total Usage
 	// visits holds what was spent inside each visit that has not completed.
 	visits map[Path]Usage
-	// open counts the turns that have not ended, by their step.
-	open map[Path]int
+	// open holds, by their step and oldest first, the cost that each turn which has not ended has reported so far.
+	open map[Path][]float64
 	// countsTurns is unset in an execution that awf 0.11.0 recorded, where only results hold tokens.
 	countsTurns bool
 	// parkedTokens holds the tokens of such an execution's parked conversations, which their next results repeat.
@@ -32,8 +32,22 @@ func SumUsage(events []Event) Usage {
 // Total returns what the turns that have ended spent.
 func (l *Ledger) Total() Usage { return l.total }
 
-// Settled is Total for a run that may have been killed. The cost of a turn that never ended is missing.
-func (l *Ledger) Settled() Usage { return l.total.Plus(Usage{CostMissing: len(l.open) > 0}) }
+// Settled is Total for a run that may have been killed. It includes the turns that never ended.
+func (l *Ledger) Settled() Usage {
+	total := l.total
+	for path := range l.open {
+		total = total.Plus(l.unended(path))
+	}
+	return total
+}
+
+// unended returns what a step's open turns have reported, which may be less than they have cost.
+func (l *Ledger) unended(path Path) (spent Usage) {
+	for _, cost := range l.open[path] {
+		spent = spent.Plus(Usage{Cost: cost, CostMissing: true})
+	}
+	return spent
+}
 
 // Inside returns what was spent in all attempts of a visit that has not completed, and in the states that it holds.
 func (l *Ledger) Inside(visit Path) Usage { return l.visits[visit] }
@@ -41,14 +55,14 @@ func (l *Ledger) Inside(visit Path) Usage { return l.visits[visit] }
 // Apply adds the run's next event, and returns what that event has spent.
 func (l *Ledger) Apply(event Event) (spent Usage) {
 	if l.visits == nil {
-		l.visits, l.open, l.parkedTokens = map[Path]Usage{}, map[Path]int{}, map[Path]Tokens{}
+		l.visits, l.open, l.parkedTokens = map[Path]Usage{}, map[Path][]float64{}, map[Path]Tokens{}
 	}
 	switch event.Kind {
 	case RunStarted:
 		l.countsTurns = event.Run.CountsTurns
 	case RunResumed:
 		for path := range l.open {
-			l.add(path, Usage{CostMissing: true})
+			l.add(path, l.unended(path))
 		}
 		clear(l.open)
 		l.countsTurns = event.Resume.Usage != nil
@@ -56,10 +70,15 @@ func (l *Ledger) Apply(event Event) (spent Usage) {
 			l.total = *event.Resume.Usage
 		}
 	case TurnStarted:
-		l.open[event.Path]++
+		l.open[event.Path] = append(l.open[event.Path], 0)
+	case TurnSpent:
+		if turns := l.open[event.Path]; len(turns) > 0 {
+			turns[len(turns)-1] = event.Turn.Usage.Cost
+		}
 	case TurnEnded:
-		l.open[event.Path]--
-		if l.open[event.Path] <= 0 {
+		if turns := l.open[event.Path]; len(turns) > 1 {
+			l.open[event.Path] = turns[1:]
+		} else {
 			delete(l.open, event.Path)
 		}
 		spent = event.Turn.Usage

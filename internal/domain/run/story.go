@@ -243,8 +243,8 @@ func (t *storyTeller) closeRunning(status Status, end time.Time) {
 		state := t.stateOf(node)
 		state.Status = status
 		state.Duration += end.Sub(node.Started)
-		if status == Interrupted && t.ledger.open[path] > 0 {
-			t.spend(node, Usage{CostMissing: true})
+		if status == Interrupted {
+			t.spend(node, t.ledger.unended(path))
 		}
 	}
 }

@@ -17,7 +17,7 @@ type Usage struct {
 	CostMissing bool `json:"cost_missing,omitempty"`
 }
 
-// Turn is one prompt to an agent. TurnStarted sets the first three fields, and TurnEnded all but the prompts.
+// Turn is one prompt to an agent. TurnStarted sets the first three fields, and TurnSpent and TurnEnded all but the prompts.
 type Turn struct {
 	Provider string `json:"provider" secret:"keep"`
 	System   string `json:"system,omitempty"`

@@ -99,7 +99,7 @@ func isComplete(e *run.Event) bool {
 		return e.Notice != nil
 	case run.WaitStarted:
 		return e.Wait != nil
-	case run.TurnStarted, run.TurnEnded:
+	case run.TurnStarted, run.TurnSpent, run.TurnEnded:
 		return e.Turn != nil
 	case run.WaitEnded:
 		return true

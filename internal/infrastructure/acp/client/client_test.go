@@ -51,6 +51,8 @@ func (l *listener) Update(update run.AgentUpdate) {
 
 func (l *listener) Notice(text string) { l.notices = append(l.notices, text) }
 
+func (*listener) Spent(run.AgentSession, float64, float64) {}
+
 func (l *listener) Warn(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -24,6 +24,8 @@ type promptTurn struct {
 	dialect dialect
 	// loaded is set if the session was loaded for this turn, and ranCommand if the prompt was one of the agent's own commands.
 	loaded, ranCommand bool
+	// costBefore is the total of the session as the turn began.
+	costBefore float64
 	// stderrBefore is the end of the agent's standard error as the turn began.
 	stderrBefore string
 	// abandoned is set if the agent ignored the turn's cancel, or left its processes running.
@@ -76,6 +78,7 @@ func (t *promptTurn) run(ctx context.Context, c *connection) error {
 	}
 	t.calls = map[string]*toolCall{}
 	t.stderrBefore = c.stderr()
+	t.costBefore = t.knownCost(s)
 	began := time.Now()
 	result, err := t.obtainReply(ctx, s)
 	t.countCost(s, err != nil)

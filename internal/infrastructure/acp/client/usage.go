@@ -67,12 +67,28 @@ func (t *promptTurn) countTokens(result promptResult) {
 	t.reply.Tokens.Output += max(tokens.Output, 0)
 }
 
-// noteCost keeps the latest cost that the agent reports in dollars. The caller holds mu.
+// noteCost keeps the latest cost that the agent reports in dollars, and tells the listener. The caller holds mu.
 func (t *promptTurn) noteCost(update *sessionUpdate) {
 	cost := update.Cost
-	if cost.Present && !update.Meta.OpenCodeChild.Present && strings.EqualFold(cmp.Or(cost.Value.Currency, "USD"), "USD") {
-		t.sessionCost = &cost.Value.Amount
+	if !cost.Present || update.Meta.OpenCodeChild.Present || !strings.EqualFold(cmp.Or(cost.Value.Currency, "USD"), "USD") {
+		return
 	}
+	total := cost.Value.Amount
+	if total > 0 && (t.sessionCost == nil || *t.sessionCost != total) {
+		t.listener.Spent(*t.reply.Session, costSince(t.costBefore, total), total)
+	}
+	t.sessionCost = &total
+}
+
+// knownCost returns the session's total at the end of its last turn, which an earlier execution may have taken.
+func (t *promptTurn) knownCost(s *agentSession) float64 { return cmp.Or(s.cost, t.request.SessionCost) }
+
+// costSince returns the amount by which a session's total has grown.
+func costSince(before, total float64) float64 {
+	if total < before { // The agent has begun a new count.
+		before = 0
+	}
+	return run.RoundCost(total - before)
 }
 
 // countCost gives the reply the amount by which the session's total has grown.
@@ -81,10 +97,7 @@ func (t *promptTurn) countCost(s *agentSession, failed bool) {
 	if t.sessionCost == nil || *t.sessionCost <= 0 && (!failed || t.reply.Tokens.Total() > 0) {
 		return
 	}
-	total, before := max(*t.sessionCost, 0), cmp.Or(s.cost, t.request.SessionCost)
-	if total < before { // The agent has begun a new count.
-		before = 0
-	}
+	total := max(*t.sessionCost, 0)
+	t.reply.Cost, t.reply.SessionCost, t.reply.HasCost = costSince(t.knownCost(s), total), total, true
 	s.cost = total
-	t.reply.Cost, t.reply.SessionCost, t.reply.HasCost = run.RoundCost(total-before), total, true
 }
