@@ -26,7 +26,7 @@ func (a *app) answerCommand() *cobra.Command {
 		Example: "  awf answer 3f2a yes\n  awf answer 3f2a 'Use the second plan.'\n  awf answer 3f2a --comment 'Leave the database alone.'",
 		Args:    answerArguments,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			request := engine.AnswerRequest{Value: run.CommentAnswer(comment), Question: run.Path(question), Given: time.Now()}
+			request := engine.AnswerRequest{Value: run.CommentAnswer(comment), Question: question, Given: time.Now()}
 			if len(args) > 1 {
 				request.Value = args[1]
 			}
@@ -50,7 +50,7 @@ func (a *app) answerCommand() *cobra.Command {
 		ValidArgsFunction: a.completeAnswer,
 	}
 	execution.add(command)
-	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `path`")
+	command.Flags().StringVar(&question, "question", "", "answer only if the open question has this `id`")
 	command.Flags().StringVar(&comment, "comment", "", "send this `text` to the agent whose work is under review")
 	command.Flags().BoolVar(&here, "here", false, hereHelp)
 	command.Flags().BoolVar(&execution.sameSecrets, "same-secrets", false, sameSecretsHelp)
@@ -97,6 +97,7 @@ func (a *app) completeAnswer(command *cobra.Command, args []string, typed string
 // questionJSON is an open question, with the way to answer it.
 type questionJSON struct {
 	*run.Question
+	ID      string   `json:"id"`
 	Command string   `json:"answer_command"`
 	Answers []string `json:"answers,omitempty"`
 }
@@ -107,14 +108,14 @@ func (a *app) describeQuestion(id string, question *run.Question) *questionJSON 
 		return nil
 	}
 	if question.Budget != nil {
-		return &questionJSON{Question: question, Command: a.commandLine("resume", id) + " --budget " + question.Budget.Raise}
+		return &questionJSON{Question: question, ID: question.ID(), Command: a.commandLine("resume", id) + " --budget " + question.Budget.Raise}
 	}
-	return &questionJSON{Question: question, Command: a.answerLine(id, question, "VALUE"), Answers: question.Answers()}
+	return &questionJSON{Question: question, ID: question.ID(), Command: a.answerLine(id, question, "VALUE"), Answers: question.Answers()}
 }
 
 // answerLine returns a command that answers this question and no other. By the time it is typed, the run may ask the next one.
 func (a *app) answerLine(id string, question *run.Question, answer ...string) string {
-	return a.commandLine("answer", id, append(answer, "--question", string(question.Path))...)
+	return a.commandLine("answer", id, append(answer, "--question", question.ID())...)
 }
 
 // answerHints returns the commands that answer a question.

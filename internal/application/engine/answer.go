@@ -15,8 +15,8 @@ type AnswerRequest struct {
 	ID string
 	// Value is the answer as it was typed, or a run.CommentAnswer.
 	Value string
-	// Question, if set, is the path of the question that Value is meant for.
-	Question run.Path
+	// Question, if set, is the ID of the question that Value is meant for. Its path will do if only one text was ever asked there.
+	Question string
 	// Given, if set, is when the user gave the answer. It counts for no question that was asked later.
 	Given time.Time
 	// Inputs give the values of the run's secrets.
@@ -62,6 +62,10 @@ func (a *asker) takeReply(question *run.Question) (string, bool) {
 	}
 	if given.question.Digest != question.Digest {
 		a.recorder.warn(runPath, "what %s would run has changed since it asked, so the answer does not count", question.State)
+		return "", false
+	}
+	if question.Kind == run.AskQuestion && given.question.ID() != question.ID() {
+		a.recorder.warn(runPath, "the question of %s has changed since it was asked, so the answer does not count", question.State)
 		return "", false
 	}
 	switch question.Kind {

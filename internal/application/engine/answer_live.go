@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -31,18 +30,16 @@ func (e *Engine) openQuestion(id string) (run.OpenQuestion, error) {
 // answerLive binds an answer to the question that is open now, and hands it to the run's process if that waits for it.
 // If the result is false without an error, no process holds the run, and a resume must take the answer or refuse it.
 func (e *Engine) answerLive(ctx context.Context, request *AnswerRequest) (delivered bool, err error) {
-	if e.Answers == nil {
-		return false, nil
-	}
 	open, err := e.openQuestion(request.ID)
 	if err != nil {
 		return false, err
 	}
-	if open.Question != nil {
-		if !request.Given.IsZero() && open.Asked.After(request.Given) {
-			return false, errTooLate(request.ID)
-		}
-		request.Question = cmp.Or(request.Question, open.Question.Path)
+	if open.Question != nil && !request.Given.IsZero() && open.Asked.After(request.Given) {
+		return false, errTooLate(request.ID)
+	}
+	request.Question, err = bindQuestion(request.ID, request.Question, open)
+	if err != nil || e.Answers == nil {
+		return false, err
 	}
 	for deadline := time.Now().Add(parkingTime); ; time.Sleep(answerPoll) {
 		switch summary, err := e.Journal.Summary(request.ID); {
@@ -78,8 +75,8 @@ func checkLiveQuestion(request *AnswerRequest, open *run.Question) error {
 	switch {
 	case open == nil:
 		return domain.Errorf(domain.BadUsage, "this answer does not count: run %s is running, and waits for no answer now", id)
-	case open.Path != request.Question:
-		return domain.Errorf(domain.BadUsage, "run %s does not wait at %s, but at %s: %s", id, request.Question, open.Path, open.Title)
+	case open.ID() != request.Question:
+		return errOtherQuestion(request.ID, request.Question, open)
 	case open.Kind == run.FormQuestion:
 		return domain.Errorf(domain.BadUsage, "run %s waits for a form, which only its editor can fill in", id)
 	}

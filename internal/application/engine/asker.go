@@ -86,6 +86,7 @@ func (a *asker) ask(ctx context.Context, question *run.Question, accept func(str
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	question.Fingerprint = a.fingerprint(question)
 	// An answer that is given already does not wait for the question of another branch.
 	if text, typed := a.takeReply(question); typed && accepts(accept, question, text) {
 		return a.recordAnswer(question, text, byUser, false), nil

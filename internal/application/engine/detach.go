@@ -18,7 +18,7 @@ type handover struct {
 	Run    *RunRequest
 	Resume *ResumeRequest
 	// Question and Strict are the unexported fields of Resume.
-	Question run.Path
+	Question string
 	Strict   bool
 	// Texts holds the inputs that are text, byte for byte, as JSON's strings cannot.
 	Texts   map[string][]byte

@@ -124,7 +124,7 @@ func (n *notifier) sendQuestion(question *run.Question) error {
 		values = []string{"VALUE"}
 	}
 	for _, value := range values {
-		lines = append(lines, n.command("answer", n.runID, value, "--question", string(question.Path), "--detach"))
+		lines = append(lines, n.command("answer", n.runID, value, "--question", question.ID(), "--detach"))
 	}
 	return n.send("needs an answer", "high", lines...)
 }

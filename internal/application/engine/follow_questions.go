@@ -54,7 +54,7 @@ func (f *follower) withdraw() {
 
 // answer gives the run the front end's answer. A parked run goes on detached.
 func (f *follower) answer(ctx context.Context, question *run.Question, text string) error {
-	request := AnswerRequest{ID: f.ID, Value: text, Question: question.Path, Given: f.open.Asked, Inputs: f.Inputs, Options: f.Options}
+	request := AnswerRequest{ID: f.ID, Value: text, Question: question.ID(), Given: f.open.Asked, Inputs: f.Inputs, Options: f.Options}
 	request.Detach = true
 	_, err := f.engine.Answer(ctx, request)
 	return err

@@ -33,8 +33,8 @@ type ResumeRequest struct {
 	Here string
 	// Answer is what the user typed in reply to the question on which the run parked.
 	Answer *string
-	// question is the path of the question that Answer is meant for, or "" for the open one.
-	question run.Path
+	// question is the ID of the question that Answer is meant for, or "" for the open one.
+	question string
 	// strict refuses a wrong Answer, which would otherwise be asked for again, and keeps the options under which the run parked.
 	strict bool
 	// Opened, if set, gets the index in the journal of the new execution's first event, before that event is shown.

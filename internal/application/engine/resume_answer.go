@@ -28,8 +28,8 @@ func (r *resumption) checkWaiting(request ResumeRequest) error {
 		return domain.Errorf(domain.BadUsage, "run %s has stopped at its budget, which no answer raises; resume it with --budget %s",
 			id, open.Budget.Raise)
 	}
-	if request.question != "" && request.question != open.Path {
-		return domain.Errorf(domain.BadUsage, "run %s does not wait at %s, but at %s: %s", id, request.question, open.Path, open.Title)
+	if request.question != "" && request.question != open.ID() {
+		return errOtherQuestion(request.ID, request.question, open)
 	}
 	return nil
 }

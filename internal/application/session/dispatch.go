@@ -140,7 +140,7 @@ func (t *turn) answer(message slash.Message) (*engine.Report, error) {
 		text = message.Answer(question.Input.Name)
 	}
 	summary, err := t.manager.runs.Summary(t.memory.parked.ID)
-	if err != nil || summary.Status != run.Parked || summary.Outcome.Question.Path != question.Path {
+	if err != nil || summary.Status != run.Parked || summary.Outcome.Question.ID() != question.ID() {
 		id := run.ShortID(t.memory.parked.ID)
 		t.memory.parked = nil
 		t.record(run.ThreadEntry{Released: true}, nil)

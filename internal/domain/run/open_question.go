@@ -12,8 +12,13 @@ type LiveAnswer struct {
 
 // IsSame reports whether two questions stand at the same place and ask the same. Either may be nil, which matches nothing.
 func (q *Question) IsSame(other *Question) bool {
-	return q != nil && other != nil &&
-		q.Path == other.Path && q.Digest == other.Digest && q.Title == other.Title && q.Detail == other.Detail
+	if q == nil || other == nil {
+		return false
+	}
+	if q.Fingerprint != "" && other.Fingerprint != "" { // A record of awf 0.11.0 has none.
+		return q.ID() == other.ID()
+	}
+	return q.Path == other.Path && q.Digest == other.Digest && q.Title == other.Title && q.Detail == other.Detail
 }
 
 // OpenQuestion is the question that a run has put last and that is still unanswered. Apply folds a run's events into it.
@@ -25,7 +30,13 @@ type OpenQuestion struct {
 
 	// firstAsked holds that time for each question without an answer, as a resume puts those again.
 	firstAsked map[Path]askedAt
+	// firstShown holds the first question at each path, and reworded the paths at which a later one had other text.
+	firstShown map[Path]*Question
+	reworded   map[Path]bool
 }
+
+// IsReworded reports whether the run has asked with more than one text at the path of the open question.
+func (o *OpenQuestion) IsReworded() bool { return o.Question != nil && o.reworded[o.Question.Path] }
 
 // askedAt says when the question with a digest was put.
 type askedAt struct {
@@ -61,7 +72,12 @@ func (o *OpenQuestion) open(question *Question, now time.Time) {
 		return
 	}
 	if o.firstAsked == nil {
-		o.firstAsked = map[Path]askedAt{}
+		o.firstAsked, o.firstShown, o.reworded = map[Path]askedAt{}, map[Path]*Question{}, map[Path]bool{}
+	}
+	if first := o.firstShown[question.Path]; first == nil {
+		o.firstShown[question.Path] = question
+	} else if !first.IsSame(question) {
+		o.reworded[question.Path] = true
 	}
 	// An agent asks anew in each execution, so a permission at the same path may be about something else.
 	if first, known := o.firstAsked[question.Path]; !known || first.digest != question.Digest || question.Kind == PermissionQuestion {

@@ -63,6 +63,8 @@ type Question struct {
 	Dir string `json:"dir,omitempty"`
 	// Digest is a hash of an approval's whole text, of which Detail may be the start.
 	Digest string `json:"digest,omitempty" secret:"keep"`
+	// Fingerprint is a short hash of all that is shown. It is set if a resume may ask at the same path with other text.
+	Fingerprint string `json:"fingerprint,omitempty" secret:"keep"`
 	// Trust is set if the question is whether to start a project's agent, and is a hash of its command. --yes does not answer it.
 	Trust string `json:"trust,omitempty" secret:"keep"`
 	// Problem says what was wrong with the last answer.
@@ -72,6 +74,14 @@ type Question struct {
 	Input   *workflow.Input `json:"input,omitempty"`
 	Tool    *ToolRequest    `json:"tool,omitempty"`
 	Budget  *BudgetStop     `json:"budget,omitempty"`
+}
+
+// ID names the question together with what it shows, as awf answer --question takes it.
+func (q *Question) ID() string {
+	if q.Fingerprint == "" {
+		return string(q.Path)
+	}
+	return string(q.Path) + "@" + q.Fingerprint
 }
 
 // IsSecret reports whether the answer must be neither shown nor asked for in a chat.
