@@ -2,7 +2,6 @@ package workflowfile
 
 import (
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,7 +32,7 @@ var workflowKeys = sync.OnceValue(func() keys[workflow.Workflow] {
 	}, listingKeys(), keys[workflow.Workflow]{
 		field("author", plainString(), func(w *workflow.Workflow) *string { return &w.Author }, "Who wrote it."),
 		field("tags", oneOrMany(plainString()), func(w *workflow.Workflow) *[]string { return &w.Tags }, "Free labels."),
-		field("outputs", listOf(output()), func(w *workflow.Workflow) *[]workflow.Output { return &w.Outputs },
+		field("outputs", outputs(), func(w *workflow.Workflow) *[]workflow.Output { return &w.Outputs },
 			"The values that a calling workflow gets."),
 		field("env", listOf(text()), func(w *workflow.Workflow) *[]domain.Text { return &w.Env },
 			"Environment variables that must be set for a run to start."),
@@ -67,24 +66,6 @@ func refusePlugins(d *decoder, n *yaml.Node, _ *workflow.Workflow) {
 	for alias, plugin := range entries(n) {
 		d.errorf(alias, "plugins are not supported, and this workflow needs %q (%s)", alias.Value, domain.Format(toValue(plugin, asWritten)))
 	}
-}
-
-func output() shape[workflow.Output] {
-	from := transformed(text(), func(_ *decoder, _ *yaml.Node, t domain.Text) domain.Text {
-		if domain.IsTemplate(t.Source) {
-			return t
-		}
-		t.Source = strings.TrimPrefix(strings.TrimSpace(t.Source), ".")
-		return enclose("{{.", t, "}}")
-	})
-	return object("an output", keys[workflow.Output]{
-		field("name", plainString(), func(o *workflow.Output) *string { return &o.Name },
-			"The name under which the caller reads it.").required(),
-		field("from", from, func(o *workflow.Output) *domain.Text { return &o.From },
-			"A path such as states.build.Output, or a template.").required(),
-		field("required", boolean(), func(o *workflow.Output) *bool { return &o.Required }, "Fail the call if there is no value."),
-		documented[workflow.Output]("description", plainString(), "What it holds."),
-	})
 }
 
 // enclose puts text around a Text, whose first line keeps its positions.
