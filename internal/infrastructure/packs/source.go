@@ -40,7 +40,7 @@ func absoluteIfLocal(typed string) (string, error) {
 	}
 	_, manifestErr := os.Stat(filepath.Join(typed, workspace.ManifestFile))
 	isArchive := strings.HasSuffix(typed, ".tar.gz") || strings.HasSuffix(typed, ".tgz")
-	if manifestErr == nil || strings.HasPrefix(typed, ".") || isArchive && !strings.Contains(typed, "://") {
+	if manifestErr == nil || strings.HasPrefix(typed, ".") || needsClone(typed) || isArchive && !strings.Contains(typed, "://") {
 		return filepath.Abs(typed)
 	}
 	return typed, nil
@@ -52,6 +52,9 @@ func parseSource(text, installed string) (source, error) {
 		return stdSource(), nil
 	}
 	if filepath.IsAbs(text) {
+		if needsClone(text) {
+			return gitSource(text)
+		}
 		return localSource(text), nil
 	}
 	if regexp.MustCompile(`^((https?|ssh|git|file)://|\w[\w.-]*@[\w.-]+:)`).MatchString(text) {
@@ -62,6 +65,20 @@ func parseSource(text, installed string) (source, error) {
 	}
 	return source{}, usageErrorf("a pack comes from owner/repo[@version], a directory with a %s, a .tar.gz file or a git URL, or is std",
 		workspace.ManifestFile)
+}
+
+// needsClone reports whether a path is that of a bare git repository, or of any repository with #REF after it.
+func needsClone(name string) bool {
+	exists := func(parts ...string) bool {
+		_, err := os.Stat(filepath.Join(parts...))
+		return err == nil
+	}
+	isBare := func(dir string) bool { return exists(dir, "HEAD") && exists(dir, "objects") }
+	if exists(name) {
+		return isBare(name)
+	}
+	repository, _, hasRef := strings.Cut(name, "#")
+	return hasRef && (isBare(repository) || exists(repository, ".git"))
 }
 
 func localSource(name string) source {
