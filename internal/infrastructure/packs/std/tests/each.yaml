@@ -6,6 +6,10 @@ cases:
     expect:
       ran: [list, edits, test]
       text: {edits: ["file a,b.go", Use NewClient]}
+  - name: a file for which the agent changed nothing is named
+    inputs: *inputs
+    stubs: {list: "a.go\n"}
+    expect: {message: The agent changed nothing for a.go.}
   - name: a failure is listed, and does not stop the others
     inputs: *inputs
     stubs:

@@ -28,4 +28,7 @@ steps:
   - id: test
     description: Edits that pass one by one may still fail together.
     run: "{{raw .inputs.test_command}}"
-message: Every file is done, and the tests pass. Nothing was committed.
+message: |-
+  No file failed, and the tests pass. Nothing was committed.
+  {{- range .steps.edits.Results}}{{if not .Files}}
+  The agent changed nothing for {{.Item}}.{{end}}{{end}}
