@@ -252,7 +252,7 @@ func TestCancelSaysWhatItWaitsFor(t *testing.T) {
 	cancel.Stderr = said
 	require.NoError(t, cancel.Start())
 	d.until("cancel speaks", func() bool { return strings.Contains(d.read("said"), "Ctrl-Z") })
-	assert.Contains(t, d.read("said"), "at state first")
+	assert.Contains(t, d.read("said"), "at step first")
 	require.NoError(t, run.Process.Signal(syscall.SIGCONT))
 	assert.NoError(t, cancel.Wait())
 	assert.EqualError(t, run.Wait(), "exit status 130")

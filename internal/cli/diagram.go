@@ -50,7 +50,7 @@ func (a *app) diagramCommand() *cobra.Command {
 	flags := command.Flags()
 	choiceFlag(command, flags, &language, "format", "f", "language", "dot", "mermaid", "json")
 	choiceFlag(command, flags, &direction, "direction", "", "way of the flow", "TB", "LR", "BT", "RL")
-	flags.StringVar(&highlight, "highlight", "", "outline this `state`")
+	flags.StringVar(&highlight, "highlight", "", "outline this `step`")
 	flags.StringVarP(&file, "output", "o", "", "write a `file`: .dot, .mmd, .md, or with Graphviz .png, .svg, .pdf")
 	flags.StringVar(&runID, "run", "", "colour the path of the run with this `id`")
 	completeFlag(command, "highlight", a.completeState)
@@ -81,7 +81,7 @@ func (a *app) graph(ref, runID, highlight string) (*diagram.Graph, error) {
 
 func newGraph(wf *workflow.Workflow, highlight string) (*diagram.Graph, error) {
 	if highlight != "" && wf.States[highlight] == nil {
-		return nil, domain.Errorf(domain.BadUsage, "%s has no state %q%s", wf.Source.Ref, highlight, nearest.Suggest(highlight, wf.Order))
+		return nil, domain.Errorf(domain.BadUsage, "%s has no %s %q%s", wf.Source.Ref, wf.StateNoun(), highlight, nearest.Suggest(highlight, wf.Order))
 	}
 	return diagram.New(wf, highlight), nil
 }

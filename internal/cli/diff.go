@@ -89,7 +89,7 @@ func (a *app) undoCommand() *cobra.Command {
 		Use:   "undo ID STEP",
 		Short: "Take back the edits of an agent step, and keep later ones",
 		Long: "Take back the edits of an agent step, and keep later edits by anyone. If they conflict, nothing changes.\n" +
-			"STEP is a state's name, a path such as 'each[2]', or the name of an earlier undo.",
+			"STEP is a step's name, a path such as 'each[2]', or the name of an earlier undo.",
 		Example: "  awf undo 3f2a fix\n  awf undo 3f2a 'each[2]'",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {

@@ -55,7 +55,7 @@ func (a *app) logsCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "logs [ID] [STEP]",
 		Short: "Print the output of a run's steps",
-		Long: "Print the whole output of a run's steps. STEP is a state's name, or a path such as 'each[2]/build'.\n" +
+		Long: "Print the whole output of a run's steps. STEP is a step's name, or a path such as 'each[2]/build'.\n" +
 			"With -v, it also prints each prompt as an agent got it." + idHelp + "run.",
 		Args: cobra.MaximumNArgs(2),
 		RunE: func(command *cobra.Command, args []string) error {

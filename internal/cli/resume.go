@@ -47,7 +47,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&list, "list", "l", false, "list the runs that did not complete")
 	flags.StringVar(&request.From, "from", "current",
-		"go back to this `state`, to a path such as 'each[1]/work', or to the previous state")
+		"go back to this `step`, to a path such as 'each[1]/work', or to the previous step")
 	flags.BoolVar(&request.Failed, "failed", false, "retry the items that failed in loops, even if the run completed")
 	flags.BoolVar(&request.Restore, "restore", false, "with --from, put the files back to before the first agent step that runs again")
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")

@@ -34,10 +34,10 @@ func (f *executionFlags) add(command *cobra.Command) {
 	choiceFlag(command, flags, &f.permissions, "permissions", "", "answer the requests of all agents",
 		append([]string{""}, workflow.Policies()...)...)
 	flags.Func("budget", "park at a `limit` such as cost=20, tokens=2000000 or time=8h; repeat it for more", f.budget.SetAll)
-	flags.BoolVarP(&f.yes, "yes", "y", false, "approve every state that has an approve key")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "say yes to every approval and review")
 	flags.BoolVarP(&f.detach, "detach", "d", false, "print the run's id and return; the run goes on without this terminal")
-	flags.BoolVar(&f.interactive, "interactive", false, "ask before each state")
-	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `states`")
+	flags.BoolVar(&f.interactive, "interactive", false, "ask before each step")
+	flags.StringSliceVarP(&f.breakpoints, "breakpoint", "b", nil, "ask only before these `steps`")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a workflow",
 		Long:  "Run a workflow, given by name, as pack/name or by the path of its file.\n--help after the name lists its inputs.",
 		Example: "  awf run release -i version=1.2\n  awf run release --dry-run\n" +
-			"  awf run release --step publish --mock states.build.Output=app.tgz",
+			"  awf run release --step publish --mock steps.build.Output=app.tgz",
 		Args: oneWorkflow,
 		RunE: func(command *cobra.Command, args []string) error {
 			inputs, badInput := parseInputs(execution.inputs)
@@ -77,8 +77,8 @@ func (a *app) runCommand() *cobra.Command {
 	flags.BoolVar(&dryRun, "dry-run", false, "show the commands, and run nothing")
 	flags.StringVar(&agent, "agent", "", "give the steps that name no agent the one of this `name`")
 	flags.BoolVar(&worktree, "worktree", false, "work in a git worktree, and leave the result on a branch")
-	flags.StringVarP(&step, "step", "s", "", "run only this `state`, and show its output")
-	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `states.NAME.FIELD=value`")
+	flags.StringVarP(&step, "step", "s", "", "run only this `step`, and show its output")
+	flags.StringArrayVarP(&mocks, "mock", "m", nil, "assume a result, as `steps.NAME.FIELD=value`")
 	flags.Bool("skip-plugins", false, "do nothing, as awf runs no plugins")
 	command.ValidArgsFunction = a.completeWorkflow
 	completeFlag(command, "input", a.completeInput)

@@ -106,7 +106,7 @@ func (a *app) printStatus(story *run.Story) {
 	printResult(a, summary, string(stored.Status), aligned([]field{
 		{"Run:", stored.ID}, {"Workflow:", stored.Ref}, {"Project:", stored.Project}, {"Status:", string(stored.Status)},
 		{"Started:", formatTime(stored.Started)}, {"Duration:", formatMilliseconds(summary.Duration)},
-		{"Finished:", summary.Progress}, {"Used:", story.Usage.String()}, {"At state:", summary.standsAt()},
+		{"Finished:", summary.Progress}, {"Used:", story.Usage.String()}, {"At step:", summary.standsAt()},
 	}))
 	a.printStory(story)
 	a.printLoops(stored)
@@ -131,7 +131,7 @@ func (a *app) explainSlowCancel(id string) {
 	}
 	name := run.ShortID(id)
 	if summary.State != "" {
-		name += ", at state " + display.Plain(summary.State) + ","
+		name += ", at step " + display.Plain(summary.State) + ","
 	}
 	fmt.Fprintf(os.Stderr, "Waiting for run %s to end its steps and run its workflow_cancel hooks.\n"+
 		"If its awf was stopped, as by Ctrl-Z, continue it with fg.\n", name)

@@ -29,7 +29,8 @@ type Evaluator interface {
 	Integer(template domain.Text, scope *run.Scope) (int, error)
 	// Conform checks a value against a JSON Schema. The error says what does not match, in words that an agent can act on.
 	Conform(schema domain.Text, value domain.Value) error
-	// Check finds the faults of a workflow, which may be incomplete, in its conditions and schemas. It is quick: every run calls it.
+	// Check finds the faults of a workflow, which may be incomplete, in its conditions and schemas, and in the templates
+	// of a file of steps. It is quick: every run calls it.
 	Check(workflow *workflow.Workflow) domain.Diagnostics
 	// UnreadInputs returns those of the names that the workflow, with the files that it names literally, does not read as inputs.
 	UnreadInputs(workflow *workflow.Workflow, files WorkflowFiles, names []string) []string

@@ -43,7 +43,8 @@ func (exec *execution) checkStart() error {
 func (exec *execution) checkOptions() error {
 	for _, name := range append([]string{exec.info.Only}, exec.asker.breakpoints...) {
 		if name != "" && exec.workflow.States[name] == nil {
-			return domain.Errorf(domain.BadUsage, "%s has no state %q%s", exec.info.Source.Ref, name, nearest.Suggest(name, exec.workflow.Order))
+			return domain.Errorf(domain.BadUsage, "%s has no %s %q%s",
+				exec.info.Source.Ref, exec.workflow.StateNoun(), name, nearest.Suggest(name, exec.workflow.Order))
 		}
 	}
 	return cmp.Or(exec.applyMocks(), exec.engine.missingEnvironment(exec.workflow))

@@ -227,5 +227,5 @@ func resumeHeading(resume *run.Resume) string {
 	if len(resume.Done) == 0 {
 		return "Resuming " + resume.Ref
 	}
-	return "Resuming " + resume.Ref + " after " + display.Count(len(resume.Done), "finished state")
+	return "Resuming " + resume.Ref + " after " + display.Count(len(resume.Done), "finished step")
 }

@@ -101,3 +101,11 @@ type Listing struct {
 	// Problem is set if the file could not be read this far.
 	Problem string `json:"problem,omitempty"`
 }
+
+// StateNoun is what messages call one of the workflow's states: "step" in a file of steps, and otherwise "state".
+func (w *Workflow) StateNoun() string {
+	if w.HasSteps {
+		return "step"
+	}
+	return "state"
+}

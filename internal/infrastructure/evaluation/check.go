@@ -75,7 +75,12 @@ func (e *Evaluator) Check(wf *workflow.Workflow) domain.Diagnostics {
 	if wf.HasSteps {
 		c.checkReadOrder(wf)
 	}
-	if mayCompareEnums(wf.Source) {
+	switch {
+	case wf.HasSteps && domain.IsTemplate(wf.Source.Text):
+		// A run would meet a broken template only after the steps before it. It reuses the templates that are parsed here.
+		isWarning := func(problem domain.Diagnostic) bool { return problem.Warning }
+		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(wf, nil), isWarning)...)
+	case mayCompareEnums(wf.Source):
 		isOther := func(problem domain.Diagnostic) bool { return !problem.NewRule }
 		*c.found = append(*c.found, slices.DeleteFunc(e.Lint(wf, nil), isOther)...)
 	}
@@ -99,7 +104,7 @@ func (c checker) conditionsOf(state *workflow.State, warnings bool) {
 }
 
 // mayCompareEnums reports whether a template may compare Status or ErrorKind with text.
-// Only such a workflow has all its templates checked at each start.
+// Of the workflows with states, only such a one has all its templates checked at each start.
 func mayCompareEnums(source workflow.Source) bool {
 	mentions := func(text string) bool {
 		has := func(part string) bool { return strings.Contains(text, part) }

@@ -33,13 +33,13 @@ func CheckMember(s *run.Scope, from Value, name string) (Value, error) {
 		return nil, Warning{&UnknownNameError{"input %q is not declared", name, declared}}
 	case err != nil && r.kind == topLevel && IsNamespace(name):
 		return nil, Warning{Err: err}
-	case IsAbsent(err) && r.kind == stateKind: // Only a run can tell whether a step prints JSON.
+	case IsAbsent(err) && r.isResult(): // Only a run can tell whether a step prints JSON.
 		return Unknown{}, nil
 	case err != nil || r.kind == "awf" || IsRecord(value):
 		return value, err
 	case value == Stream(""):
 		return streamPlaceholder{name}, nil
-	case r.kind == stateKind && EnumFieldNamed(name) != "":
+	case r.isResult() && EnumFieldNamed(name) != "":
 		return EnumFieldNamed(name), nil
 	}
 	return Unknown{}, nil
@@ -87,5 +87,5 @@ func (f EnumField) Check(text string) error {
 		return nil
 	}
 	last := len(words) - 1
-	return enumMismatch{fmt.Errorf("a state's %s is %s or %s, and never %q", f, strings.Join(words[:last], ", "), words[last], text)}
+	return enumMismatch{fmt.Errorf("%s is %s or %s, and never %q", f, strings.Join(words[:last], ", "), words[last], text)}
 }

@@ -119,8 +119,11 @@ func IsStates(value Value) bool {
 // IsState reports whether a value is the record of one state.
 func IsState(value Value) bool {
 	r, _ := value.(Record)
-	return r.kind == stateKind || r.kind == skippedKind
+	return r.isResult() || r.kind == skippedKind
 }
+
+// isResult reports whether the record is that of a state or step that was not skipped.
+func (r Record) isResult() bool { return r.kind == stateKind || r.kind == stepKind }
 
 // IsSkippedStep reports whether a value is the record of a step that was skipped.
 func IsSkippedStep(value Value) bool {

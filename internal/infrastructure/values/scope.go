@@ -19,6 +19,7 @@ import (
 const (
 	topLevel  = "the top level"
 	stateKind = "a state"
+	stepKind  = "a step"
 	// skippedKind is a step that an if has skipped.
 	skippedKind = "a skipped step"
 )
@@ -103,12 +104,20 @@ func inputOf(s *run.Scope, name string) (Value, error) {
 	return nil, absentError{&UnknownNameError{"there is no input %q", name, known}}
 }
 
+// resultKind is the kind of record that holds the result of one of a workflow's states.
+func resultKind(wf *workflow.Workflow) string {
+	if wf.HasSteps {
+		return stepKind
+	}
+	return stateKind
+}
+
 func stateOf(s *run.Scope, name string) (Value, error) {
 	result := s.States.Get(name)
 	if result == nil && s.Workflow.States[name] == nil {
-		return nil, absentError{&UnknownNameError{"there is no state %q", name, func() []string { return s.Workflow.Order }}}
+		return nil, absentError{&UnknownNameError{"there is no " + s.Workflow.StateNoun() + " %q", name, func() []string { return s.Workflow.Order }}}
 	} else if result == nil {
-		return nil, absentError{fmt.Errorf("state %q has not run", name)}
+		return nil, absentError{fmt.Errorf("%s %q has not run", s.Workflow.StateNoun(), name)}
 	}
 	text := func(stream run.Stream) deferred {
 		read := func() (Value, error) {
@@ -156,12 +165,12 @@ func stateOf(s *run.Scope, name string) (Value, error) {
 		state.addItemResults(s, name, result)
 	}
 	if s.OnStateRead != nil {
-		return state.of(stateKind).observed(func(field string) { s.OnStateRead(name, field) }), nil
+		return state.of(resultKind(s.Workflow)).observed(func(field string) { s.OnStateRead(name, field) }), nil
 	}
 	if result.Status == run.Skipped && s.Workflow.HasSteps {
 		return state.of(skippedKind), nil
 	}
-	return state.of(stateKind), nil
+	return state.of(resultKind(s.Workflow)), nil
 }
 
 // changedPaths lists the files that a step created, changed or deleted. A renamed file has its new name.

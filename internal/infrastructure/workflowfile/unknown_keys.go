@@ -47,8 +47,29 @@ func holdsAnchor(n *yaml.Node) bool {
 	return n.Anchor != "" || slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return child.Anchor != "" })
 }
 
+// decidingKeys holds the keys that would decide whether, how often, where or with what a state runs, each with what to write
+// where a state does not have it. A run that ignored one would do other work than its author meant, and still succeed.
+var decidingKeys = map[string]string{
+	"if":       "give the state before it a transition with when",
+	"when":     "give the state before it a transition with when",
+	"unless":   "give the state before it a transition with when",
+	"env":      "set the variables in the command",
+	"dir":      "give dir to each step or agent state that does the work",
+	"for_each": "name the state in the body of a state of type for_each",
+	"items":    "name the state in the body of a state of type for_each",
+	"while":    "name the state in the body of a state of type while",
+	"until":    "name the state in the body of a state of type while",
+	"continue": "write conversation: {continue_from: STATE} on an agent state",
+	"with":     "write inputs on a state of type operation or call_workflow",
+	"fail":     "route to a terminal state with status: failure",
+}
+
 // misplacedKey reports a key that the state's type does not have.
 func (d *decoder) misplacedKey(state *workflow.State, typ *stateType, name, value *yaml.Node) {
+	if advice, decides := decidingKeys[name.Value]; decides {
+		d.problems.NewErrorf(d.position(name), "%s state %q would run without regard to %s; %s", state.Type, state.Name, name.Value, advice)
+		return
+	}
 	var owners []string
 	for _, other := range stateTypes() {
 		if other.keys.find(name.Value) != nil {

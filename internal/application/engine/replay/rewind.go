@@ -50,7 +50,7 @@ func (h *History) findVisit(name string, failed []run.Path) (run.Path, error) {
 		return visit, nil
 	}
 	if name != "previous" {
-		return "", domain.Errorf(domain.BadUsage, "no state %q has run in this run%s",
+		return "", domain.Errorf(domain.BadUsage, "no step %q has run in this run%s",
 			name, nearest.Suggest(name, slices.Sorted(slices.Values(names))))
 	}
 	retried := slices.Sorted(slices.Values(h.recordsFrom(failed, byOrder)))
@@ -59,7 +59,7 @@ func (h *History) findVisit(name string, failed []run.Path) (run.Path, error) {
 			return record.Path, nil
 		}
 	}
-	return "", domain.Errorf(domain.BadUsage, "the run has no state before the one at which it stands")
+	return "", domain.Errorf(domain.BadUsage, "the run has no step before the one at which it stands")
 }
 
 // firstVisitMark tells the path of a top-level state's first visit from the state's name, which means its latest.
