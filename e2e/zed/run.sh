@@ -4,7 +4,7 @@
 #
 # usage: run.sh [PNG]
 # With PNG, the picture of the ship workflow is copied there: `e2e/zed/run.sh docs/zed.png` makes the README's.
-# ZED_ONLY=background runs only that scenario, which needs none of the others.
+# ZED_ONLY=background or ZED_ONLY=implement runs only that scenario, which needs none of the others.
 # shellcheck disable=SC2016 # jq and inner shells expand their own variables
 set -euo pipefail
 readonly picture=${1:+$(realpath -m "$1")}
@@ -141,7 +141,7 @@ connects_and_lists_commands() {
 	holds arguments.txt 'acp serve'
 	same "the client" "$(seen to-agent '.method == "initialize"' .params.clientInfo.name)" zed
 	same "the session's directory" "$(seen to-agent '.method == "session/new"' .params.cwd)" "$project"
-	same "the menu" "$(menu)" 'count deploy night ship slow team:greet help resume history status'
+	same "the menu" "$(menu)" 'count deploy night ship slow team:greet help resume history status diff undo'
 }
 
 runs_a_pack_workflow_from_the_menu() {
@@ -217,7 +217,7 @@ takes_a_mention_as_its_path() {
 lists_a_workflow_that_was_just_saved() {
 	zed_mark
 	cp "$ZED_PROJECT"/.awf/{workflow-packs/team/workflows/greet.yaml,workflows/welcome.yaml}
-	same "the menu" "$(menu)" 'count deploy night ship slow team:greet welcome help resume history status'
+	same "the menu" "$(menu)" 'count deploy night ship slow team:greet welcome help resume history status diff undo'
 	sleep "$ZED_PAUSE"
 	zed_send '/welcome who=Grace'
 	ends end_turn completed
@@ -325,10 +325,50 @@ background() {
 	shot background-completed
 }
 
+# The standard pack's workflow, from its plan to its commit. It changes the menu, so it comes last.
+implement() {
+	local commit
+	mkdir -p "$ZED_HOME/.config/awf"
+	cat >"$ZED_HOME/.config/awf/config.yaml" <<-CONFIG
+		default_agent: builder
+		agents: {builder: {command: [$ZED_HOME/bin/awf, acp, mock, --script, .awf/builder.txt]}}
+		inputs: {test_command: sh bye.sh Ada}
+	CONFIG
+	zed_run "$ZED_HOME/bin/awf" workflow install std >/dev/null
+	zed_run sh -ec 'git init -q -b main; git config user.name Ada; git config user.email ada@example.com; git add .; git commit -qm Start'
+
+	zed_open_thread
+	zed_send '/std:implement Add a farewell script'
+	asks 'Build it this way?' Approve Reject Comment
+	shot implement-plan
+	press Comment
+	ends end_turn parked
+	shot implement-comment
+	zed_send 'Say Goodbye instead'
+	asks 'Build it this way?' Approve Reject Comment
+	says 'Goodbye, NAME!'
+	lacks bye.sh
+	shot implement-revised-plan
+	press Approve
+
+	asks 'Commit this change?' Approve Reject Comment
+	same "the diff under review" "$(seen from-agent "$question" '.params.toolCall.content[] | select(.type == "diff") | .path, .newText')" \
+		"$project/bye.sh"$'\n#!/bin/sh\necho "Goodbye, ${1:-world}!"'
+	same "the last commit" "$(zed_run git log -1 --format=%s)" Start
+	shot implement-diff
+	press Approve
+	ends end_turn completed
+	same "the commit" "$(zed_run git show --format=%s --name-status)" $'Add a farewell\n\nA\tbye.sh'
+	same "what is uncommitted" "$(zed_run git status --porcelain)" ''
+	commit=$(zed_run git rev-parse --short=7 HEAD)
+	says "Committed $commit"
+	shot implement-committed
+}
+
 zed_setup awf
 cp -R examples/demo/. e2e/zed/project/. "$ZED_PROJECT"
 install -D bin/awf "$ZED_HOME/bin/awf"
-zed_provide sh gzip sleep tar tee wc
+zed_provide sh git gzip sleep tar tee wc
 # These mounts exist only in the run's own namespace.
 zed_run sh -c 'mount -t tmpfs tmpfs "${2%/*}" && mkdir "$2" && mount --bind "$1" "$2"' mount "$ZED_PROJECT" "$project"
 start_zed
@@ -345,7 +385,8 @@ for check in \
 	runs_nothing_in_a_dry_run \
 	asks_with_the_diff_of_an_agent \
 	resumes_after_quitting_in_mid_run \
-	background; do
+	background \
+	implement; do
 	[[ $check == "${ZED_ONLY:-$check}" ]] || continue
 	"$check"
 	echo "ok: ${check//_/ }"
