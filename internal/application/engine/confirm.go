@@ -10,6 +10,7 @@ import (
 	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/domain/workflow"
 	"awf/internal/text/display"
 )
 
@@ -77,7 +78,7 @@ func (v *visit) approval(ctx context.Context) (*run.Result, error) {
 }
 
 func (v *visit) breakpoint(ctx context.Context) (*run.Result, error) {
-	answer, err := v.exec.asker.ask(ctx, v.question(run.BreakpointQuestion, breakpointPart, "Run "+v.state.Name+"?", []run.Option{
+	answer, err := v.exec.asker.ask(ctx, v.question(run.BreakpointQuestion, breakpointPart, "Run "+workflow.WrittenName(v.state.Name)+"?", []run.Option{
 		{ID: runOption, Label: "Run", Kind: run.AllowOnce},
 		{ID: continueOption, Label: "Run to the end", Kind: run.AllowAlways},
 		{ID: skipOption, Label: "Skip", Kind: run.RejectOnce},

@@ -60,12 +60,12 @@ func (x *stepIndex) add(project ports.Project, wf *workflow.Workflow, prefix str
 		if state.Type == workflow.TerminalType || len(x.byName) > maxIndexedSteps {
 			continue
 		}
-		name := prefix + writtenName(stateName)
+		name := prefix + workflow.WrittenName(stateName)
 		if prefix == "" && x.byName[name] == nil {
 			x.own = append(x.own, name)
 		}
 		// The body of a looping step comes after its loop, and takes its place.
-		indexed := &step{id: stepID{wf.Source.Path, writtenName(stateName)}, kind: state.Type}
+		indexed := &step{id: stepID{wf.Source.Path, workflow.WrittenName(stateName)}, kind: state.Type}
 		indexed.asks = state.Approve.IsSet() || state.Type == workflow.AskType || state.Type == workflow.AgentType
 		x.byName[name] = indexed
 		x.addHooks(name+".", map[string][]workflow.Hook{"pre": state.Pre, "post": state.Post})
@@ -156,16 +156,11 @@ func (x *stepIndex) suggest(name string, problems int) string {
 	return "; its steps are " + strings.Join(x.own[:min(len(x.own), 20)], ", ")
 }
 
-// writtenName returns the name of the step that a state stands for. A step with for_each or until is a loop and its body.
-func writtenName(state string) string {
-	return strings.TrimSuffix(strings.TrimSuffix(state, ".item"), ".try")
-}
-
 // nameOf returns the name that cases use for the step at a path: the calls that lead to it, its state, and its check or hook.
 // isCall tells which of the states around it are calls.
 func nameOf(path run.Path, isCall func(run.Path) bool) string {
 	last := path.Last()
-	name := writtenName(last.State)
+	name := workflow.WrittenName(last.State)
 	switch part, _, _ := strings.Cut(last.Part, "."); {
 	case strings.HasPrefix(part, "workflow_") && name != "":
 		name += "/" + part
@@ -176,7 +171,7 @@ func nameOf(path run.Path, isCall func(run.Path) bool) string {
 	}
 	for outer := path.Parent(); outer != ""; outer = outer.Parent() {
 		if isCall(outer) {
-			name = writtenName(outer.Last().State) + "/" + name
+			name = workflow.WrittenName(outer.Last().State) + "/" + name
 		}
 	}
 	return name

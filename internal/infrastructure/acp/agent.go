@@ -101,6 +101,7 @@ func (a *Agent) NewSession(_ context.Context, params sdk.NewSessionRequest) (sdk
 // LoadSession opens a stored session, and replays its thread before it answers.
 func (a *Agent) LoadSession(_ context.Context, params sdk.LoadSessionRequest) (sdk.LoadSessionResponse, error) {
 	state, err := a.open(params.SessionId, params.Cwd, func(request session.OpenRequest) (session.State, error) {
+		a.forgetWaiting(string(params.SessionId))
 		return a.sessions.HandleSessionLoad(request, true)
 	})
 	response := sdk.LoadSessionResponse{Modes: modeState(state.Mode), ConfigOptions: modeOptions(state.Mode)}

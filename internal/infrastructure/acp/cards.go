@@ -247,6 +247,9 @@ func (p *projection) sendResult(c *card, result *run.Result) {
 			call.Meta.Exit.ExitCode = &result.ExitCode
 		}
 	} else {
+		if result.Status == run.Parked {
+			p.rememberWaiting(c)
+		}
 		call.Title = c.title() + renderEnding(result)
 		if stat := run.Stat(result.ChangedFiles()); stat != "" {
 			call.Title += " · " + stat

@@ -27,6 +27,8 @@ type projection struct {
 	prose prose
 	// planUnfinished is set while the editor shows a plan with entries left, which it keeps from turn to turn.
 	planUnfinished bool
+	// waiting holds, for each parked run, the updates that take "(waiting)" off its cards' titles.
+	waiting map[string][]toolCall
 	execution
 }
 
@@ -137,6 +139,7 @@ func (p *projection) show(event run.Event) {
 		}
 	case run.RunResumed:
 		p.nameExecution("." + strconv.FormatInt(event.Time.UnixMicro(), 36))
+		p.endWaiting()
 		p.openPlan(event.Resume.Plan, event.Resume.Done)
 		p.recap.cut = len(event.Resume.Done) > 0
 	case run.StepStarted:

@@ -151,7 +151,7 @@ func TestAWrongAnswerInTheChatIsAskedForAgainThere(t *testing.T) {
 	wrong := e.Prompt("perhaps")
 	assert.Equal(t, "parked", wrong.Status())
 	assert.Contains(t, wrong.Text(), `"perhaps" is not true or false`)
-	assert.Empty(t, wrong.Cards())
+	assert.Empty(t, wrong.Updates("tool_call"))
 	assert.Equal(t, "false\n", e.Prompt("no").Cards()[0].Terminal)
 }
 

@@ -3,6 +3,8 @@ package acp
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,6 +45,27 @@ func TestAReviewHasButtonsAndTakesACommentFromTheChat(t *testing.T) {
 	assert.Empty(t, e.Choices, "the comment alone must not approve")
 	assert.Contains(t, s.lastRequest().Prompt, "looks good")
 	assert.Equal(t, "s1", s.lastRequest().Session.ID)
+}
+
+func TestAnAnsweredReviewNoLongerReadsAsWaiting(t *testing.T) {
+	e := gatesServer(t).open(zed)
+	e.Choices = []string{acptest.Selected(typeAnswer), acptest.Selected("approve")}
+	parked := e.Prompt("/plan")
+	assert.Contains(t, parked.Titles(), "Approve this result? (waiting)")
+
+	titles := slices.Concat(parked, e.Prompt("Make it shorter")).Titles()
+	assert.NotContains(t, strings.Join(titles, "\n"), "(waiting)")
+	assert.Contains(t, titles, "Approve this result? (approved)")
+}
+
+func TestALoopAsksByTheNameOfItsStep(t *testing.T) {
+	s := newServer(t)
+	s.fixture.Write(".awf/workflows/loops.yaml", `steps:
+  - {id: poll, run: echo, until: steps.poll.ExitCode == 0, approve: true}
+  - {id: greet, run: echo, for_each: [Ada], approve: true}`)
+	e := s.open(zed)
+	e.Choices = []string{acptest.Selected("approve"), acptest.Selected("approve")}
+	assert.Equal(t, []string{"Run poll?", "Run greet?"}, e.Prompt("/loops").All("params.toolCall.title"))
 }
 
 func TestAReviewTakesACommentFromAForm(t *testing.T) {

@@ -12,8 +12,9 @@ import (
 
 // openQuestion is a question with options that has not been answered. A run has one at a time.
 type openQuestion struct {
-	path    run.Path
-	subject subject
+	path     run.Path
+	subject  subject
+	isReview bool
 	// card is nil for an agent's request, which is about a tool call of the agent.
 	card *card
 }
@@ -24,7 +25,7 @@ func (p *projection) ask(question *run.Question) {
 	if !client.hasButtons(question) {
 		return
 	}
-	open := &openQuestion{path: question.Path}
+	open := &openQuestion{path: question.Path, isReview: question.Kind == run.ReviewQuestion}
 	if question.Tool != nil {
 		open.subject = p.toolSubject(question)
 	} else {
@@ -139,6 +140,9 @@ func (p *projection) answer(event run.Event) {
 	case c == nil && !answer.Allowed:
 		p.markRefused(open.subject.id, event.Path)
 	case c == nil:
+	case open.isReview:
+		c.step.Detail += " " + reviewVerdict(answer)
+		p.finish(c, &run.Result{Status: run.Completed})
 	case c.step.State == "":
 		c.step.Detail += " = " + answer.Text
 		p.finish(c, &run.Result{Status: run.Completed})
@@ -148,6 +152,17 @@ func (p *projection) answer(event run.Event) {
 	default:
 		c.declined = !answer.Allowed
 	}
+}
+
+// reviewVerdict returns what follows the question in the title of an answered review.
+func reviewVerdict(answer *run.Answer) string {
+	switch {
+	case answer.Comment:
+		return "(commented)"
+	case answer.Allowed:
+		return "(approved)"
+	}
+	return "(rejected)"
 }
 
 // dropQuestion forgets the open question if it ends with a step, such as a race that another branch has won.

@@ -141,6 +141,6 @@ func readApproval(d *decoder, n *yaml.Node, s *workflow.State) {
 // requireApproval gives a state a default question with its name, if ask is set and it has no question yet.
 func requireApproval(s *workflow.State, ask bool) {
 	if ask && !s.Approve.IsSet() {
-		s.Approve = domain.Text{Source: "Run " + strings.ReplaceAll(s.Name, "{{", `{{"{{"}}`) + "?", Pos: s.Pos}
+		s.Approve = domain.Text{Source: "Run " + strings.ReplaceAll(workflow.WrittenName(s.Name), "{{", `{{"{{"}}`) + "?", Pos: s.Pos}
 	}
 }
