@@ -72,21 +72,30 @@ zed_start() {
 		"$ZED_EDITOR" "$ZED_PROJECT" >>"$ZED_OUT/zed.log" 2>&1 &
 	_zed_pid=$!
 	zed_wait "Zed's first frame" grep -q 'Rendered first frame' "$ZED_OUT/zed.log"
-	sleep "$((2 * ZED_PAUSE))"
+	sleep "$ZED_PAUSE"
+	zed_settle
 	zed_click 640 500
 	zed_key F11
 }
 
 # zed_open_thread opens a thread, which starts a new agent process, and waits for its commands.
 zed_open_thread() {
+	zed_settle
 	zed_mark
 	zed_key ctrl+alt+4
 	zed_wait_frame from-agent '.params.update.sessionUpdate == "available_commands_update"' >/dev/null
-	sleep "$ZED_PAUSE"
+	zed_settle
 }
 
+# zed_settle waits until Zed has caught up, which a pause cannot ensure on a busy machine.
+# A turn's spinner keeps Zed at work, so use it only between turns.
+zed_settle() { zed_wait "Zed to be idle" _zed_is_idle; }
+
 # zed_type TEXT types without sending.
-zed_type() { _zed_input type --delay 40 -- "$1"; }
+zed_type() {
+	zed_run xdotool type --delay 40 -- "$1"
+	zed_settle
+}
 
 # zed_key KEY... presses keys by their xdotool names. Escape cancels a turn.
 zed_key() { _zed_input key "$@"; }
@@ -162,6 +171,16 @@ zed_cleanup() {
 }
 
 _zed_ended() { ! kill -0 "$1" 2>/dev/null; }
+
+# Zed is idle if, five times in a row, no thread in the namespace runs or waits for a processor or a disk.
+_zed_is_idle() {
+	local threads
+	for _ in {1..5}; do
+		sleep 0.2
+		threads=$(zed_run sh -c 'exec cat /proc/[0-9]*/task/*/stat' 2>/dev/null) || true # A thread may end meanwhile.
+		! grep -v '(cat)' <<<"$threads" | grep ') [RD] ' >/dev/null || return 1
+	done
+}
 
 _zed_input() {
 	zed_run xdotool "$@"

@@ -331,7 +331,7 @@ implement() {
 	mkdir -p "$ZED_HOME/.config/awf"
 	cat >"$ZED_HOME/.config/awf/config.yaml" <<-CONFIG
 		default_agent: builder
-		agents: {builder: {command: [$ZED_HOME/bin/awf, acp, mock, --script, .awf/builder.txt]}}
+		agents: {builder: {command: [$ZED_HOME/bin/awf, acp, mock, --script, $project/.awf/builder.txt]}}
 		inputs: {test_command: sh bye.sh Ada}
 	CONFIG
 	zed_run "$ZED_HOME/bin/awf" workflow install std >/dev/null
