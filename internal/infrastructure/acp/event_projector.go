@@ -50,8 +50,10 @@ type execution struct {
 	serial int
 	// asked is the open question, or nil.
 	asked *openQuestion
-	recap recap
-	meter usageMeter
+	// lastAsked is the latest question that was shown with buttons, even once it is closed.
+	lastAsked run.Path
+	recap     recap
+	meter     usageMeter
 	// cardTimer and planTimer are nil while nothing waits for them.
 	cardTimer, planTimer *time.Timer
 }

@@ -39,7 +39,8 @@ func TestAReviewHasButtonsAndTakesACommentFromTheChat(t *testing.T) {
 	require.Equal(t, "parked", turn.Status())
 	assert.Equal(t, []string{`["Approve","Reject","Comment"]`}, turn.All("params.options.#.name"))
 	assert.Contains(t, turn.Titles(), "plan check: echo fine")
-	assert.Contains(t, turn.Text(), "Anything else goes to the agent as your comment.")
+	assert.Contains(t, turn.Text(), "Say what the agent should change.")
+	assert.NotContains(t, turn.Text(), "Approve this result?", "the card has asked that")
 
 	require.Equal(t, "completed", e.Prompt("looks good").Status())
 	assert.Empty(t, e.Choices, "the comment alone must not approve")

@@ -37,7 +37,7 @@ func (p *projection) ask(question *run.Question) {
 		p.say(paragraphs(p.renderRequest(question), client.legend(question)))
 		open.subject.title = titleWithCommand(open.subject.title, question.Detail)
 	}
-	p.asked = open
+	p.asked, p.lastAsked = open, question.Path
 }
 
 // questionCard shows the card of a question of awf's own. The step takes over the card of its approval or breakpoint.

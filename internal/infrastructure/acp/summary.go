@@ -36,6 +36,11 @@ func (p *projection) renderOutcome(outcome *run.Outcome) string {
 			advice := "Send `/resume " + run.ShortID(p.tree.RunID) + " --budget " + stop.Raise + "` to go on."
 			return paragraphs(name+" stopped** after "+duration+". "+markdown.Text(outcome.Question.Title)+".", advice)
 		}
+		if outcome.Question.Kind == run.ReviewQuestion && outcome.Question.Path == p.lastAsked && outcome.Question.Problem == "" {
+			// The question's card holds the work under review already.
+			return paragraphs(name+" waits for your comment on** "+markdown.Code(outcome.Question.State)+".",
+				"Say what the agent should change. You can also reply `yes` to approve its work, or `no` to reject it.")
+		}
 		return renderParked(name, outcome.Question)
 	case run.Completed:
 		extent := display.Count(outcome.Steps, "step") + " in " + duration
