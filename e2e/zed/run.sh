@@ -72,6 +72,7 @@ press() {
 	zed_mark
 	zed_click "$((button_x + 60))" "$((last_button_y - above * button_height))"
 	same "the answer" "$(seen to-agent .result.outcome .result.outcome.optionId)" "$id"
+	zed_run xdotool mousemove 400 500 # Under the pointer, the next question's cross would have another colour.
 }
 
 # pick_mode ID Y picks a mode from the drop-down under the input.
