@@ -73,6 +73,8 @@ type Snapshot struct {
 type Applied struct {
 	// Change leads from the files as they were to the files as they are. Its commits are equal if no file changed.
 	Change
+	// EarlierMessage is HEAD's message if the change had been committed already, so that no commit was made.
+	EarlierMessage string
 	// Conflicts names the files that kept the change from being made.
 	Conflicts []string
 }
@@ -82,6 +84,8 @@ type Committed struct {
 	// Commit is HEAD, which now holds the change to Files. Both are empty if the change is.
 	Commit string
 	Files  []run.FileChange
+	// EarlierMessage is HEAD's message if the change had been committed already, so that no commit was made.
+	EarlierMessage string
 	// Conflicts names the files that kept the change from being committed.
 	Conflicts []string
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -49,7 +50,7 @@ func (f *frame) commitEdits(ctx context.Context, path run.Path, message string) 
 	for i, file := range made.Files {
 		files[i] = file.Path
 	}
-	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	subject, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(made.EarlierMessage, message)), "\n")
 	return domain.Values{"committed": len(files) > 0, "commit": made.Commit, "subject": subject, "files": listOf(files)}, nil
 }
 

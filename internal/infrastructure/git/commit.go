@@ -60,8 +60,12 @@ func (r *Repository) findCommitted(ctx context.Context, change ports.Change, hea
 	if err != nil || len(files) == 0 {
 		return ports.Committed{}, err
 	}
+	message, err := r.git(ctx, "log", "-1", "--no-show-signature", "--format=%B", head, "--")
+	if err != nil {
+		return ports.Committed{}, err
+	}
 	// If awf was killed right after its commit, the index still lacks the change.
-	return ports.Committed{Commit: head, Files: files}, r.stage(ctx, change)
+	return ports.Committed{Commit: head, Files: files, EarlierMessage: message}, r.stage(ctx, change)
 }
 
 // headOrEmpty returns HEAD's commit. On a branch without one, it returns a new commit with no files.
