@@ -25,10 +25,12 @@ steps:
         A comment: {{.body}}
         {{end}}
   - id: unpushed
-    run: git log --oneline issue-{{.inputs.number}} --not --remotes=origin
+    run: git log --oneline {{.steps.implement.Response.commit}} --not --remotes=origin
   - id: push
     approve: "Push these commits to origin, and open a pull request against {{trimSpace .steps.base.Output}}?\n{{.steps.unpushed.Output}}"
-    run: git push --no-follow-tags --set-upstream origin issue-{{.inputs.number}}
+    run: |
+      git push --no-follow-tags origin "{{.steps.implement.Response.commit}}:refs/heads/issue-{{.inputs.number}}" &&
+      git config branch.issue-{{.inputs.number}}.remote origin && git config branch.issue-{{.inputs.number}}.merge refs/heads/issue-{{.inputs.number}}
   - id: pull-request
     operation: github.create_pr
     with: {head: "issue-{{.inputs.number}}", base: "{{trimSpace .steps.base.Output}}", title: "{{.steps.issue.Response.title}}",
