@@ -149,7 +149,7 @@ func (l *agentListener) close() error {
 		return domain.Errorf(domain.Denied, "%s asked for permission (%s) and there was nobody to ask, so it was denied; "+
 			"add_dirs adds a directory, and only the policy allow covers every file", l.attempt.request.Provider, l.unanswered.Title)
 	}
-	advice := "allow it in the step's permissions, or pass --permissions"
+	advice := "set permissions: on the step to allow it, or pass --permissions"
 	if l.attempt.exec.info.Chat {
 		advice = "pass --permissions"
 	}
