@@ -235,8 +235,13 @@ func TestAnEditorSeesTheSameThreadHoweverOftenItsLinkDrops(t *testing.T) {
 		require.Equal(m, strings.Repeat("first\nship\nagain\n", 3), string(ran))
 		return strings.Join(l.story, ""), l.states
 	}
-	calm := newBuildMachine(t, never)
-	wantStory, wantStates := watch(calm, calm.connect("ws"))
+	// A test of its own closes this connection now, and not after the parallel ones have had their turn.
+	var wantStory string
+	var wantStates map[string]string
+	t.Run("calm", func(t *testing.T) {
+		calm := newBuildMachine(t, never)
+		wantStory, wantStates = watch(calm, calm.connect("ws"))
+	})
 	require.Contains(t, wantStory, "same\nsame\ncall /ship")
 	for seed := range uint64(6) {
 		scheme := []string{"ws", "http"}[seed%2]

@@ -106,14 +106,17 @@ func (a *agentAttempt) promptUntilIdle(ctx context.Context, listener ports.Agent
 		limit = *a.agent.IdleTimeout
 	}
 	turn, end := context.WithCancelCause(ctx)
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
 	defer end(nil)
 	silence := domain.Errorf(domain.TimedOut, "%s was silent for %s, which is its idle_timeout", a.request.Provider, limit)
 	if limit > 0 {
-		go a.exec.recorder.guard(func() {
+		watch := func() {
 			if awaitSilence(turn, a.exec.engine.Shell, activity, limit) {
 				end(silence)
 			}
-		})
+		}
+		watcher.Go(func() { a.exec.recorder.guard(watch) })
 	}
 	reply, err := a.promptWithinBudget(turn, activity)
 	if err != nil && !isParked(err) && ctx.Err() == nil && turn.Err() != nil {
