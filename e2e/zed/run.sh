@@ -333,7 +333,7 @@ implement() {
 	cat >"$ZED_HOME/.config/awf/config.yaml" <<-CONFIG
 		default_agent: builder
 		agents: {builder: {command: [$ZED_HOME/bin/awf, acp, mock, --script, $project/.awf/builder.txt]}}
-		inputs: {test_command: sh bye.sh Ada}
+		inputs: {test_command: sh test-bye.sh}
 	CONFIG
 	zed_run "$ZED_HOME/bin/awf" workflow install std >/dev/null
 	zed_run sh -ec 'git init -q -b main; git config user.name Ada; git config user.email ada@example.com; git add .; git commit -qm Start'

@@ -1,0 +1,2 @@
+#!/bin/sh
+[ "$(sh bye.sh Ada)" = "Goodbye, Ada!" ] && echo "ok   says goodbye"
