@@ -35,6 +35,7 @@ func TestAnEditorReviewsShowsAndUndoesEdits(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, fmt.Sprintf(`{"type":"diff","path":%q,"oldText":"one\n","newText":"two\n"}`, filepath.Join(root, "a.txt")),
 		request.Get(`params.toolCall.content.#(type=="diff")`).Raw)
+	assert.Equal(t, "`a.txt`", request.Get("params.toolCall.content.1.content.text").Str, "the diff follows its name")
 	fmt.Fprintf(w.in, `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":"approve"}}}`+"\n", request.Get("id").Raw)
 	w.response()
 

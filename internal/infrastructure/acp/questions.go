@@ -89,7 +89,7 @@ func ownSubject(c *card, question *run.Question) subject {
 		}
 	}
 	raw, _ := json.Marshal(map[string]ownInput{"rawInput": input}) // It holds only strings.
-	diffs, unshown := splitDiff(question.Diff)
+	diffs, unshown := splitDiff(question.Diff, question.Dir)
 	rest.Diff = unshown
 	return subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest), raw: raw, diffs: diffs}
 }

@@ -1,6 +1,9 @@
 package acp
 
 import (
+	"path/filepath"
+	"strings"
+
 	sdk "github.com/coder/acp-go-sdk"
 
 	"awf/internal/domain/run"
@@ -19,12 +22,15 @@ func renderDiff(diff *run.ReviewDiff) string {
 }
 
 // splitDiff returns a review's files as ACP diffs, and the diff without what they show.
-func splitDiff(diff *run.ReviewDiff) ([]sdk.ToolCallContent, *run.ReviewDiff) {
+// Each follows its name, relative to dir, because Zed shows a diff without its path.
+func splitDiff(diff *run.ReviewDiff, dir string) ([]sdk.ToolCallContent, *run.ReviewDiff) {
 	if diff == nil || len(diff.Texts) == 0 {
 		return nil, diff
 	}
 	var contents []sdk.ToolCallContent
 	for _, file := range diff.Texts {
+		name := strings.TrimPrefix(file.Path, dir+string(filepath.Separator))
+		contents = append(contents, sdk.ToolContent(sdk.TextBlock(markdown.Code(name))))
 		if file.Created {
 			contents = append(contents, sdk.ToolDiffContent(file.Path, file.New))
 		} else {
