@@ -29,7 +29,8 @@ holds() { same "$1" "$(cat "$ZED_PROJECT/$1")" "$2"; }
 lacks() { [[ ! -e $ZED_PROJECT/$1 ]] || zed_fail "$1 exists"; }
 
 # seen DIRECTION CONDITION VALUE waits for a frame and prints the part of it that the jq expression VALUE picks.
-seen() { zed_wait_frame "$1" "$2" | jq -rcn "input | $3"; }
+# jq reads all the frames, since a broken pipe would make the wait try again.
+seen() { zed_wait_frame "$1" "$2" | jq -rcs ".[0] // error | $3"; }
 
 # ends STOP_REASON [STATUS] waits for the prompt's response.
 ends() {
