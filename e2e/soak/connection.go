@@ -216,7 +216,8 @@ func (c *connection) stall(span time.Duration) {
 
 // hangUp closes the client's side, and waits for the server's last frame.
 func (c *connection) hangUp(abruptly bool) {
-	if c.dropped.Store(true); c.cut != nil {
+	c.dropped.Store(true)
+	if c.cut != nil {
 		defer c.cut()
 		if abruptly {
 			c.cut()

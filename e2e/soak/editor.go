@@ -76,7 +76,8 @@ func (t *thread) enter(c *connection) {
 
 func (t *thread) prompt(m message, cancels bool) {
 	t.last, t.left = m, t.left-1
-	if t.tally.prompts.Add(1); m.text == "/crash" {
+	t.tally.prompts.Add(1)
+	if m.text == "/crash" {
 		t.tally.crashes.Add(1)
 	}
 	await := t.begin("session/prompt", object{"sessionId": t.id, "prompt": []object{{"type": "text", "text": m.text}}})
@@ -164,7 +165,8 @@ func (e *editor) stay(c *connection, threads []*thread) (finished bool) {
 			})
 		}
 		each(threads, (*thread).play)
-		if dropping.Wait(); c.dropped.Load() {
+		dropping.Wait()
+		if c.dropped.Load() {
 			return false
 		}
 		finished = true

@@ -10,6 +10,7 @@ import (
 
 	"awf/internal/application/engine"
 	"awf/internal/cli/terminal"
+	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/text/display"
 )
@@ -91,7 +92,12 @@ func (a *app) undoCommand() *cobra.Command {
 		Long: "Take back the edits of an agent step, and keep later edits by anyone. If they conflict, nothing changes.\n" +
 			"STEP is a step's name, a path such as 'each[2]', or the name of an earlier undo.",
 		Example: "  awf undo 3f2a fix\n  awf undo 3f2a 'each[2]'",
-		Args:    cobra.ExactArgs(2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 2 {
+				return domain.Errorf(domain.BadUsage, "name a run and one of its steps; awf status shows which steps changed files")
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, args []string) error {
 			id, step, err := a.runs().FindStep(a.dir, args)
 			if err != nil {
