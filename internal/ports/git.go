@@ -55,6 +55,8 @@ func (c Change) Reversed() Change { return Change{From: c.To, To: c.From} }
 
 // SnapshotRequest says how to take a snapshot.
 type SnapshotRequest struct {
+	// Touching holds changes that are about to be made. The files that they edit or delete are taken whatever their size.
+	Touching []Change
 	// Refs is the prefix, ending in a slash, under which a ref keeps the commit. If it is empty, no ref does.
 	Refs string
 	// Since is an earlier snapshot with which this one will be compared. A file that only one of them would

@@ -134,7 +134,11 @@ func (s *storedEdits) undoUndo(ctx context.Context, name string) (*Undone, error
 func takeBack(ctx context.Context, repo ports.Repository, runID string, changes []ports.Change) (*Undone, error) {
 	reversal := changes[0].Reversed()
 	if len(changes) > 1 {
-		now, err := repo.Snapshot(ctx, ports.SnapshotRequest{})
+		var request ports.SnapshotRequest
+		for _, change := range changes {
+			request.Touching = append(request.Touching, change.Reversed())
+		}
+		now, err := repo.Snapshot(ctx, request)
 		if err != nil {
 			return nil, err
 		}

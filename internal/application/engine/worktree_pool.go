@@ -135,6 +135,14 @@ func (exec *execution) closeWorktrees(ctx context.Context, outcome *run.Outcome)
 	if err != nil {
 		exec.recorder.warn(runPath, "some worktrees stay: %v", err)
 	}
+	var superseded []string
+	if len(outcome.Branches) > 0 {
+		outcome.Branches, superseded = exec.splitSuperseded(store, outcome.Branches)
+	}
+	if len(superseded) > 0 {
+		text := "Earlier attempts at work that has since been merged stay on " + strings.Join(superseded, ", ")
+		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: text}})
+	}
 	if len(outcome.Branches) > 0 {
 		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: run.DescribeBranches(outcome.Branches)}})
 	}

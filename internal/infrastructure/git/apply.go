@@ -82,7 +82,7 @@ func (r *Repository) Apply(ctx context.Context, change ports.Change, refs string
 }
 
 func (r *Repository) apply(ctx context.Context, change ports.Change, refs, index string, lock *os.File) (ports.Applied, error) {
-	before, found, err := r.snapshot(ctx, index, ports.SnapshotRequest{})
+	before, found, err := r.snapshot(ctx, index, ports.SnapshotRequest{Touching: []ports.Change{change}})
 	if err != nil {
 		return ports.Applied{}, err
 	}

@@ -55,6 +55,9 @@ func (r *Repository) snapshot(ctx context.Context, index string, request ports.S
 	if err := found.leaveOutOversized(r.root); err != nil {
 		return "", nil, err
 	}
+	if err := r.takeTouched(ctx, request.Touching, found); err != nil {
+		return "", nil, err
+	}
 	var carried []string
 	if request.Since != "" && len(found.untracked)+len(found.leftOut) > 0 {
 		carried, err = r.matchEarlier(ctx, request.Since, found)
@@ -75,6 +78,30 @@ func (r *Repository) snapshot(ctx context.Context, index string, request ports.S
 	}
 	commit, err := r.commit(ctx, tree, found.head, strings.Join(message, "\n"))
 	return commit, found, err
+}
+
+// takeTouched brings back the oversized files that the changes edit or delete, which a merge would take for deleted.
+func (r *Repository) takeTouched(ctx context.Context, changes []ports.Change, found *status) error {
+	for _, change := range changes {
+		if len(found.oversized) == 0 {
+			break
+		}
+		listing, err := r.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=a", change.From, change.To, "--")
+		if err != nil {
+			return err
+		}
+		touched := newPathSet(splitNUL(listing))
+		taken := pathSet{}
+		for _, path := range found.oversized {
+			if touched[path] {
+				taken[path] = true
+				found.untracked = append(found.untracked, path)
+			}
+		}
+		found.oversized = slices.DeleteFunc(found.oversized, taken.covers)
+		found.leftOut = slices.DeleteFunc(found.leftOut, taken.covers)
+	}
+	return nil
 }
 
 // matchEarlier leaves out the untracked files that an earlier snapshot left out.

@@ -26,7 +26,7 @@ type treeState struct {
 	Work run.Worktree `json:"work"`
 	// Start is the commit from which the work started: its base, with what setup changed.
 	Start string `json:"start"`
-	// Submodules holds the commit that is checked out in each submodule, by its path.
+	// Submodules holds the commit of each submodule, by its path.
 	Submodules map[string]string `json:"submodules"`
 	// Ready is set once git has made the worktree.
 	Ready bool `json:"ready"`
@@ -249,6 +249,9 @@ func (t *worktree) reset(ctx context.Context, commit string) error {
 
 // checkOutCleanly detaches HEAD, so that a branch which the last work checked out does not move.
 func (w *Worktrees) checkOutCleanly(ctx context.Context, dir, commit string) error {
+	if err := w.clearSkipFlags(ctx, dir, ""); err != nil {
+		return err
+	}
 	return w.change(ctx, dir, append(withoutLFSDownloads(), "checkout", "--quiet", "--force", "--detach", commit), []string{"clean", "-ffdq"})
 }
 

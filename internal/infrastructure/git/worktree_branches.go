@@ -114,7 +114,7 @@ func (w *Worktrees) IsMerged(branch string) bool {
 	return merged != "" && merged == w.ref(w.workRef(branch))
 }
 
-// tidyBranches deletes the run's branches whose work has been merged, and returns the others.
+// tidyBranches deletes the run's branches whose work has been merged, and returns the others that change something.
 func (w *Worktrees) tidyBranches(ctx context.Context) []string {
 	var unmerged []string
 	for ref, commit := range w.refs {
@@ -122,13 +122,27 @@ func (w *Worktrees) tidyBranches(ctx context.Context) []string {
 		switch {
 		case !isBranch:
 		case w.refs[w.mergedRef(branch)] != commit:
-			unmerged = append(unmerged, branch)
+			if !w.changesNothing(ctx, branch, commit) {
+				unmerged = append(unmerged, branch)
+			}
 		default:
 			w.deleteBranch(ctx, branch, commit)
 		}
 	}
 	slices.Sort(unmerged)
 	return unmerged
+}
+
+// changesNothing reports whether a branch is as awf left it, with the files from which its work started.
+func (w *Worktrees) changesNothing(ctx context.Context, branch, commit string) bool {
+	if w.refs[w.workRef(branch)] != commit {
+		return false
+	}
+	start, err := w.user.startOf(ctx, commit)
+	if err == nil {
+		_, err = w.user.git(ctx, "diff-tree", "--quiet", "--ignore-submodules=none", start, branchRef(branch), "--")
+	}
+	return err == nil
 }
 
 // deleteBranch leaves a branch that has moved or is checked out. That is no fault, as its work has been merged.

@@ -115,6 +115,9 @@ func (t *worktree) writeFiles(ctx context.Context) (files string, found *status,
 	}
 	isIncluded := newPathSet(included).covers
 	err = t.withIndexCopy(func(index string) error {
+		if err := t.owner.clearSkipFlags(ctx, t.root, index); err != nil {
+			return err
+		}
 		if found, err = t.readStatus(ctx, index); err != nil {
 			return err
 		}
@@ -132,7 +135,9 @@ func (t *worktree) writeFiles(ctx context.Context) (files string, found *status,
 func (t *worktree) changedRepositories(ctx context.Context, listing []string, found *status) ([]string, error) {
 	isRepository := func(path string) bool { return exists(filepath.Join(t.root, path, ".git")) }
 	var changed []string
+	isListed := pathSet{}
 	for pair := range slices.Chunk(listing, 2) {
+		isListed[pair[1]] = true
 		if strings.Fields(pair[0])[1] == gitlinkMode && isRepository(pair[1]) {
 			changed = append(changed, pair[1])
 		}
@@ -149,14 +154,14 @@ func (t *worktree) changedRepositories(ctx context.Context, listing []string, fo
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(t.state.Submodules)) {
-		if !isRepository(path) {
+		if isListed[path] && !isRepository(path) { // Ordinary files have replaced the submodule, and the commit holds them.
 			continue
 		}
-		edits, err := t.client.output(ctx, command{dir: filepath.Join(t.root, path), args: []string{"status", "--porcelain", "-unormal"}})
+		hasEdits, err := t.submoduleHasEdits(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		if edits != "" {
+		if hasEdits {
 			changed = append(changed, path)
 		}
 	}

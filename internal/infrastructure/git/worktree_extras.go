@@ -92,10 +92,15 @@ func (t *worktree) checkOutSubmodules(ctx context.Context, path, commit string) 
 		record, isSubmodule := strings.CutPrefix(entry, gitlinkMode+" commit ")
 		pinned, name, _ := strings.Cut(record, "\t")
 		submodule := filepath.Join(path, name)
-		if !isSubmodule || !exists(filepath.Join(t.owner.user.root, submodule, ".git")) {
+		if !isSubmodule {
 			continue
 		}
-		if err := t.checkOutSubmodule(ctx, submodule, pinned); err != nil {
+		if exists(filepath.Join(t.owner.user.root, submodule, ".git")) {
+			err = t.checkOutSubmodule(ctx, submodule, pinned)
+		} else {
+			err = t.watchSubmodule(ctx, submodule, pinned)
+		}
+		if err != nil {
 			return err
 		}
 	}
