@@ -25,7 +25,11 @@ func TestOptionsAndCounts(t *testing.T) {
 func tokensAreTheAgentsOwnCount(p part) {
 	only(p.T, "claude", "codex", "gemini", "opencode", "opencode2", "kilo", "copilot") // Qwen's answer to a prompt has no count.
 	_, printed := p.take(turn{prompt: "[[say the answer]]"})
-	assert.Contains(p, printed, " 107 tokens")
+	wanted := " 107 tokens"
+	if agent == "claude" { // It also counts the call that names the session, if that has ended by then.
+		wanted = " (107|214) tokens"
+	}
+	assert.Regexp(p, wanted, printed)
 }
 
 func anAnswerCutAtTheTokenLimitFailsTheStep(p part) {

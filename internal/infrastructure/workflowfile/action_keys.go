@@ -2,6 +2,7 @@ package workflowfile
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"awf/internal/domain"
 	"awf/internal/domain/workflow"
+	"awf/internal/text/nearest"
 )
 
 func stepKeys() keys[workflow.Step] {
@@ -60,7 +62,7 @@ func agentKeys() keys[workflow.Agent] {
 			"A role's name or path. Its AGENTS.md precedes the system prompt."),
 		field("skills", listOf(skill), func(a *workflow.Agent) *[]workflow.Skill { return &a.Skills }, "Skills that precede the prompt."),
 		field("dir", text(), func(a *workflow.Agent) *domain.Text { return &a.Dir }, "The agent's working directory."),
-		setter("options", mapOf(interpolated()), setOptions, "Settings of the provider, such as model."),
+		setter("options", agentOptions(), setOptions, "Settings of the provider, such as model."),
 		field("output_format", oneOf[string]("text", "json"), func(a *workflow.Agent) *string { return &a.OutputFormat },
 			"Strip a code fence from the reply, and for json also parse it."),
 		field("output_schema", outputSchema, func(a *workflow.Agent) *domain.Text { return &a.OutputSchema },
@@ -99,6 +101,24 @@ func providerList(provider shape[domain.Text]) shape[[]domain.Text] {
 			listed[name.Source] = true
 		}
 		return names
+	})
+}
+
+// restrictingOptions are the options without which an agent could do more than the author meant.
+var restrictingOptions = []string{"allowed_tools", "denied_tools", "max_turns", "max_price"}
+
+// agentOptions is a map that may hold any option, except a misspelling of one that restricts the agent.
+func agentOptions() shape[map[string]domain.Value] {
+	return transformed(mapOf(interpolated()), func(d *decoder, n *yaml.Node, options map[string]domain.Value) map[string]domain.Value {
+		for name := range entries(n) {
+			written := snakeCase(name.Value)
+			// These two are options of their own, although they look much like restricting ones.
+			meant := nearest.Name(written, append([]string{"max_tokens", "enabled_tools"}, restrictingOptions...))
+			if meant != written && slices.Contains(restrictingOptions, meant) {
+				d.problems.NewErrorf(d.position(name), "unknown option %q, so the agent would have no such limit; did you mean %q?", name.Value, meant)
+			}
+		}
+		return options
 	})
 }
 
