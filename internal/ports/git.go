@@ -75,8 +75,6 @@ type Snapshot struct {
 type Applied struct {
 	// Change leads from the files as they were to the files as they are. Its commits are equal if no file changed.
 	Change
-	// EarlierMessage is HEAD's message if the change had been committed already, so that no commit was made.
-	EarlierMessage string
 	// Conflicts names the files that kept the change from being made.
 	Conflicts []string
 }

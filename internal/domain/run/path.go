@@ -85,6 +85,3 @@ func (p Path) Holders() iter.Seq[Path] {
 
 // Depth returns how many states enclose p.
 func (p Path) Depth() int { return strings.Count(string(p), "/") }
-
-// InLoop reports whether a loop encloses p.
-func (p Path) InLoop() bool { return strings.Contains(string(p), "[") }

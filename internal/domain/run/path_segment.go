@@ -13,8 +13,8 @@ const NoIteration = -1
 type Segment struct {
 	// State is the state's name as its author wrote it. It is "" for a part of the run itself.
 	State string
-	// Visit and Attempt count from 1.
-	Visit, Attempt int
+	// Visit counts from 1.
+	Visit int
 	// Iteration counts from 0, or is NoIteration.
 	Iteration int
 	// Part names a hook, question or decision, or is "".
@@ -41,11 +41,11 @@ func (p Path) Last() Segment {
 func parseSegment(text string) Segment {
 	text, part, _ := strings.Cut(text, ":")
 	text, iteration, _ := strings.Cut(text, "[")
-	text, attempt, _ := strings.Cut(text, "~")
+	text, _, _ = strings.Cut(text, "~")
 	escaped, visit, _ := strings.Cut(text, "#")
 	state, _ := url.PathUnescape(escaped) // Child escapes every % of a name.
 	return Segment{
-		State: state, Visit: numberOr(visit, 1), Attempt: numberOr(attempt, 1),
+		State: state, Visit: numberOr(visit, 1),
 		Iteration: numberOr(strings.TrimSuffix(iteration, "]"), NoIteration), Part: part,
 	}
 }

@@ -21,8 +21,8 @@ func TestAPathComesApartIntoWhatItWasBuiltFrom(t *testing.T) {
 	iteration := Path("").Child("each/100%", 2).Attempt(3).Iteration(4)
 	hook := iteration.Child("a:b", 1).Part("pre").Detail("1")
 	assert.Equal(t, []Segment{
-		{State: "each/100%", Visit: 2, Attempt: 3, Iteration: 4},
-		{State: "a:b", Visit: 1, Attempt: 1, Iteration: NoIteration, Part: "pre.1"},
+		{State: "each/100%", Visit: 2, Iteration: 4},
+		{State: "a:b", Visit: 1, Iteration: NoIteration, Part: "pre.1"},
 	}, hook.Segments())
 	assert.Equal(t, "pre.1", hook.Last().Part)
 	assert.Equal(t, iteration.Child("a:b", 1), hook.Owner())

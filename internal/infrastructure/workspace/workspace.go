@@ -54,9 +54,6 @@ func New(settings Settings) *Workspace {
 // ConfigDir holds the user's own workflows, prompts, scripts and config.yaml.
 func (w *Workspace) ConfigDir() string { return w.config }
 
-// DataDir holds the global packs.
-func (w *Workspace) DataDir() string { return w.data }
-
 // StorageDir holds the records of runs.
 func (w *Workspace) StorageDir() string { return w.storage }
 

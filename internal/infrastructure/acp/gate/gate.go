@@ -20,6 +20,9 @@ import (
 	"awf/internal/infrastructure/acp/jsonrpc"
 )
 
+// stallLimit is how long one write may block before the connection ends.
+const stallLimit = time.Minute
+
 // Options are all optional. Notification, Request and Skipped run on the reading goroutine, in wire order:
 // they must never wait for the peer's next frame.
 type Options struct {
@@ -36,8 +39,6 @@ type Options struct {
 	// Client leaves lines without an id unanswered: an agent that logs what it reads would log the answer too.
 	// It also reads the frames of a line that holds other output.
 	Client bool
-	// Stall is how long one write may block before the connection ends. The default is a minute.
-	Stall time.Duration
 	// Grace is how long Close waits for replies to get out. The default is ten seconds.
 	Grace time.Duration
 }
@@ -79,7 +80,7 @@ func New(in io.Reader, out io.Writer, options Options) *Gate {
 		ended:   make(chan struct{}),
 		closed:  make(chan struct{}),
 	}
-	g.out = startOutput(out, cmp.Or(options.Stall, time.Minute), g.end)
+	g.out = startOutput(out, stallLimit, g.end)
 	return g
 }
 
