@@ -133,7 +133,7 @@ func (p *logPrinter) apply(event run.Event) error {
 		p.start(node)
 	}
 	path := event.Path
-	if strings.HasPrefix(path.Last().Part, "turn.") { // A conversation's turns belong to its step.
+	if path.IsConversationTurn() { // A conversation's turns belong to its step.
 		path = path.Owner()
 	}
 	step := p.selected[path]

@@ -59,7 +59,7 @@ func yamlFilesIn(dir string) ([]string, error) {
 	}
 	var files []string
 	for _, entry := range entries {
-		if extension := filepath.Ext(entry.Name()); !entry.IsDir() && (extension == ".yaml" || extension == ".yml") {
+		if !entry.IsDir() && domain.HasYAMLEnding(entry.Name()) {
 			files = append(files, filepath.Join(dir, entry.Name()))
 		}
 	}

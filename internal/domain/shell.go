@@ -31,3 +31,9 @@ func InterpreterOf(script string) string {
 	}
 	return ""
 }
+
+// SingleQuoted returns text as one word of a POSIX shell, in which nothing is expanded.
+func SingleQuoted(text string) string { return "'" + EscapeSingleQuotes(text) + "'" }
+
+// EscapeSingleQuotes returns text as it must be written between single quotes.
+func EscapeSingleQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }

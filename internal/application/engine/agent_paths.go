@@ -178,7 +178,7 @@ func addAgentCommand(paths *run.PathRules, definition *workflow.AgentDefinition)
 	}
 	words := make([]string, len(definition.Command))
 	for i, word := range definition.Command {
-		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		words[i] = domain.SingleQuoted(word)
 	}
 	addCommand(paths, strings.Join(words, " "), definition.Dir)
 }

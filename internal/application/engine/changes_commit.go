@@ -107,7 +107,7 @@ func (s *storedEdits) findUntrackedStep(root string, since time.Time) run.Path {
 	for _, event := range s.events {
 		switch {
 		case event.Step != nil && event.Step.Type == workflow.AgentType:
-			isAgentInTree[event.Path] = isAtOrBelow(s.engine.Git.RealDir(event.Step.Dir), root)
+			isAgentInTree[event.Path] = domain.IsWithin(s.engine.Git.RealDir(event.Step.Dir), root)
 		case event.Kind == run.StepFinished && isAgentInTree[event.Path] && event.Time.After(since):
 			if event.Result.Status == run.Completed && event.Result.Changes == nil {
 				return event.Path

@@ -30,7 +30,7 @@ func finishedWork(event run.Event, steps []*stepEdits) *stepEdits {
 	}
 	// The path is that of the work's first state. In an iteration, others may have followed it.
 	scope := work.path
-	if strings.HasSuffix(string(scope.Frame()), "]") {
+	if scope.Frame().IsIteration() {
 		scope = scope.Frame()
 	}
 	for _, step := range slices.Backward(steps) {

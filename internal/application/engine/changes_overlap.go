@@ -2,10 +2,10 @@ package engine
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"sync"
 
+	"awf/internal/domain"
 	"awf/internal/domain/run"
 )
 
@@ -28,10 +28,10 @@ func (u *treeUsers) enter(path run.Path, dir string) *treeUser {
 	defer u.mu.Unlock()
 	user := &treeUser{path: path, dir: dir}
 	for _, other := range u.active {
-		if isAtOrBelow(other.dir, dir) {
+		if domain.IsWithin(other.dir, dir) {
 			user.overlaps = append(user.overlaps, other.path)
 		}
-		if isAtOrBelow(dir, other.dir) {
+		if domain.IsWithin(dir, other.dir) {
 			other.overlaps = append(other.overlaps, path)
 		}
 	}
@@ -45,11 +45,6 @@ func (u *treeUsers) leave(user *treeUser) []run.Path {
 	defer u.mu.Unlock()
 	u.active = slices.DeleteFunc(u.active, func(other *treeUser) bool { return other == user })
 	return user.overlaps
-}
-
-func isAtOrBelow(dir, top string) bool {
-	relative, err := filepath.Rel(top, dir)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // shareTree notes where a command runs beside other steps, because an agent's snapshots would take in its edits too.

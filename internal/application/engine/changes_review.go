@@ -71,7 +71,7 @@ func (t *changeTracker) describeForReview(ctx context.Context, changes run.Chang
 		diff.Patch = t.exec.secrets.head(patch, maxReviewPatch)
 	}
 	if changes.Diff.Size > maxReviewPatch {
-		diff.Summary += fmt.Sprintf("; too long to show whole: see awf diff %s %s", run.ShortID(t.exec.info.ID), quoteStep(t.path))
+		diff.Summary += fmt.Sprintf("; too long to show whole: see awf diff %s %s", run.ShortID(t.exec.info.ID), t.path.ShellWord())
 		return diff, nil
 	}
 	diff.Texts = t.readTexts(ctx, &changes)

@@ -164,11 +164,3 @@ func (e *Engine) userRepository(ctx context.Context, changes *run.Changes, proje
 	}
 	return nil, domain.Errorf(domain.NotFound, "the repository at %s, which holds the run's snapshots, is gone", dirs[0])
 }
-
-// quoteStep returns a step's path as a word for a shell.
-func quoteStep(path run.Path) string {
-	if strings.ContainsAny(string(path), "[#~ \t\"$&;|<>()*?!`\\'") {
-		return "'" + strings.ReplaceAll(string(path), "'", `'\''`) + "'"
-	}
-	return string(path)
-}

@@ -3,6 +3,8 @@ package engine
 import (
 	"path/filepath"
 	"strings"
+
+	"awf/internal/domain"
 )
 
 // CommandName returns the name under which a workflow stands in the menu. Editors allow neither slashes nor spaces.
@@ -12,7 +14,7 @@ func CommandName(ref string) string {
 
 // DisplayName returns a workflow as editors name it: by its command, such as team:greet, unless it was run by its file's path.
 func DisplayName(ref string) string {
-	if filepath.IsAbs(ref) || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml") {
+	if filepath.IsAbs(ref) || domain.HasYAMLEnding(ref) {
 		return ref
 	}
 	return CommandName(ref)

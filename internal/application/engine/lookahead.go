@@ -126,7 +126,7 @@ func (l *lookahead) enterCall(f *frame, call *workflow.Call, problems *domain.Di
 
 // mayBeGenerated reports whether a called workflow is named by the path of a file, which an earlier step may write.
 func mayBeGenerated(ref string) bool {
-	return strings.HasPrefix(ref, ".") || strings.HasPrefix(ref, "/") || strings.HasSuffix(ref, ".yaml") || strings.HasSuffix(ref, ".yml")
+	return strings.HasPrefix(ref, ".") || strings.HasPrefix(ref, "/") || domain.HasYAMLEnding(ref)
 }
 
 // knownArguments interpolates a call's inputs. One that only the run can know is nil.

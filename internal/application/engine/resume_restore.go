@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -63,7 +62,7 @@ func (r *resumption) keepsWorktree(step *stepEdits) bool {
 	}
 	for path, record := range r.exec.history.Records() {
 		isWorktree := record.Decision != nil && path.Last().Part == outerTreePart
-		inIteration := strings.HasSuffix(string(path.Frame()), "]") && path.Frame().Holds(step.path)
+		inIteration := path.Frame().IsIteration() && path.Frame().Holds(step.path)
 		if isWorktree && step.work == nil && (path.Owner().Holds(step.path) || inIteration) {
 			return true
 		}

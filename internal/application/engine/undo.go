@@ -68,7 +68,7 @@ func (s *storedEdits) checkSeparable(steps []*stepEdits) error {
 		if !step.described {
 			return domain.Errorf(domain.BadUsage, "%s was interrupted before its second snapshot, so its edits cannot be told from later ones\n"+
 				"Resume the run first, or go back with: awf resume %s --from %s --restore",
-				step.path, run.ShortID(s.summary.ID), quoteStep(step.path.Visit()))
+				step.path, run.ShortID(s.summary.ID), step.path.Visit().ShellWord())
 		}
 		if others := overlapsBeyond(step, steps); len(others) > 0 {
 			return domain.Errorf(domain.BadUsage, "nothing was changed: %s", describeOverlap(step.path, others))

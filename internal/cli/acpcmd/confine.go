@@ -22,18 +22,14 @@ func confineTo(root string, projects func(dir string) ports.Project) (func(dir s
 	if info, _ := os.Stat(root); err != nil || info == nil || !info.IsDir() {
 		return nil, domain.Errorf(domain.BadUsage, "--root must be a directory: %v", cmp.Or(err, errors.New(root+" is a file")))
 	}
-	isUnderRoot := func(dir string) bool {
-		inside, _ := filepath.Rel(root, dir)
-		return filepath.IsLocal(inside)
-	}
 	return func(dir string) (string, error) {
 		resolved, err := filepath.EvalSymlinks(dir)
 		// Both cases get the same message, so that it reveals nothing about the rest of the machine.
-		if err != nil || !isUnderRoot(resolved) {
+		if err != nil || !domain.IsWithin(resolved, root) {
 			return "", domain.Errorf(domain.BadUsage,
 				"cwd %q is not a directory under the server's root, %s", display.Head(dir, 200), root)
 		}
-		if project := projects(resolved).Root(); !isUnderRoot(project) {
+		if project := projects(resolved).Root(); !domain.IsWithin(project, root) {
 			return "", domain.Errorf(domain.BadUsage,
 				"the workflows of %s would run in %s, which is outside the server's root; give that as --root", resolved, project)
 		}

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"strconv"
 	"strings"
+
+	"awf/internal/domain"
 )
 
 // Path names one place in a run by nesting, iteration, visit and attempt: each[2]/fan/review#2~3 is the third attempt
@@ -85,3 +87,14 @@ func (p Path) Holders() iter.Seq[Path] {
 
 // Depth returns how many states enclose p.
 func (p Path) Depth() int { return strings.Count(string(p), "/") }
+
+// IsIteration reports whether p is the path of a loop's iteration.
+func (p Path) IsIteration() bool { return strings.HasSuffix(string(p), "]") }
+
+// ShellWord returns p as a user must type it in a shell.
+func (p Path) ShellWord() string {
+	if strings.ContainsAny(string(p), "[#~ \t\"$&;|<>()*?!`\\'") {
+		return domain.SingleQuoted(string(p))
+	}
+	return string(p)
+}

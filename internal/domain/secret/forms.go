@@ -84,13 +84,13 @@ func (f *formSet) addEscaped(plain []form) {
 	})
 	f.derive(plain, "json-ascii", func(text string) string { return escapeUnicode(inJSON(text)) })
 	f.derive(plain, "quoted", func(text string) string { return unquoted(strconv.Quote(text)) })
-	f.derive(plain, "sh", inSingleQuotes)
+	f.derive(plain, "sh", domain.EscapeSingleQuotes)
 	f.derive(plain, "sh-double", backslashed("\\\"$`"))
 	f.derive(plain, "query", url.QueryEscape)
 	f.derive(plain, "path", func(text string) string { return (&url.URL{Path: text}).EscapedPath() })
 	escaped := f.forms[before:]
 	f.derive(escaped, "json", inJSON)
-	f.derive(escaped, "sh", inSingleQuotes)
+	f.derive(escaped, "sh", domain.EscapeSingleQuotes)
 }
 
 // addEncoded adds the forms that other common programs produce.
@@ -232,8 +232,6 @@ func leavesOf(value domain.Value) (leaves []string) {
 }
 
 func inJSON(text string) string { return unquoted(unquoted(domain.Format([]domain.Value{text}))) }
-
-func inSingleQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 
 func unquoted(text string) string { return text[1 : len(text)-1] }
 

@@ -3,6 +3,8 @@ package workflow
 import (
 	"maps"
 	"path/filepath"
+
+	"awf/internal/domain"
 )
 
 // Move says that a run's project now lies in another directory. Both paths are absolute.
@@ -14,7 +16,7 @@ type Move struct {
 // Source returns a source with the paths that it has after the move. A file outside the project stays where it is,
 // but no workflow goes on running outside it.
 func (m Move) Source(source Source) Source {
-	if !m.holds(source.Dir) {
+	if !domain.IsWithin(source.Dir, m.From) {
 		source.Dir = m.From
 	}
 	source.Dir, source.Path = m.Path(source.Dir), m.Path(source.Path)
@@ -25,16 +27,11 @@ func (m Move) Source(source Source) Source {
 	return source
 }
 
-func (m Move) holds(path string) bool {
-	inside, err := filepath.Rel(m.From, path)
-	return err == nil && filepath.IsLocal(inside)
-}
-
 // Path returns where a file lies after the move.
 func (m Move) Path(path string) string {
-	if !m.holds(path) {
+	if !domain.IsWithin(path, m.From) {
 		return path
 	}
-	inside, _ := filepath.Rel(m.From, path) // holds has seen it succeed.
+	inside, _ := filepath.Rel(m.From, path) // IsWithin has seen it succeed.
 	return filepath.Join(m.To, inside)
 }

@@ -72,7 +72,7 @@ func (s *Supervisor) prepareInvocation(script run.Script) (invocation, error) {
 func assign(text []byte, variable run.Variable) []byte {
 	value := variable.Value
 	if len(value) <= pieceSize || !strings.Contains(value, "'") {
-		text = fmt.Appendf(text, "%s='%s'; ", variable.Name, strings.ReplaceAll(value, "'", `'\''`))
+		text = fmt.Appendf(text, "%s=%s; ", variable.Name, domain.SingleQuoted(value))
 	} else {
 		var pieces []string
 		for value != "" {

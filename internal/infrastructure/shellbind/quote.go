@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"awf/internal/domain"
 	"awf/internal/domain/run"
 )
 
@@ -44,12 +45,8 @@ func Escape(text string) string {
 	if text != "" && consistsOf(text, wordPunctuation) {
 		return text
 	}
-	return quote(text)
+	return domain.SingleQuoted(text)
 }
-
-func quote(text string) string { return "'" + escapeQuotes(text) + "'" }
-
-func escapeQuotes(text string) string { return strings.ReplaceAll(text, "'", `'\''`) }
 
 func backslash(text, special string) string {
 	for _, c := range `\` + special {
@@ -102,7 +99,7 @@ func (b *binding) show(id int, before string) string {
 	v := &b.values[id]
 	switch quoting := v.places[0].quoting; {
 	case quoting == single:
-		return before + escapeQuotes(v.Text)
+		return before + domain.EscapeSingleQuotes(v.Text)
 	case quoting == double || quoting == fallback:
 		return before + backslash(v.Text, "\"$`")
 	case quoting > operand || quoting == listed && v.Kind == Data || v.Kind == Words:
@@ -193,12 +190,12 @@ func (p place) literal(text string) string {
 	case document:
 		return backslash(text, "$`")
 	case single:
-		return "'" + quote(text) + "'"
+		return "'" + domain.SingleQuoted(text) + "'"
 	case ansi:
-		return "'" + quote(text) + "$'"
+		return "'" + domain.SingleQuoted(text) + "$'"
 	case argument:
 		return Escape(text)
 	default:
-		return quote(text)
+		return domain.SingleQuoted(text)
 	}
 }

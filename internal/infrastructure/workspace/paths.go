@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"awf/internal/domain"
 )
 
 // absolute returns a path that, if it is relative, starts in dir.
@@ -43,7 +45,7 @@ func yamlName(file string) (string, bool) {
 // findYAML returns the path of the YAML file that a name, with or without its ending, stands for in dir, or "".
 func findYAML(dir, name string) string {
 	endings := []string{".yaml", ".yml"}
-	if _, complete := yamlName(name); complete {
+	if domain.HasYAMLEnding(name) {
 		endings = []string{"", ".yaml", ".yml"}
 	}
 	for _, ending := range endings {

@@ -50,7 +50,7 @@ func (t TestFiles) Find(name string) ([]string, error) {
 	}
 	var files []string
 	for _, file := range filesUnder(dir, 1) {
-		if _, isYAML := yamlName(file); isYAML && file[0] != '.' {
+		if domain.HasYAMLEnding(file) && file[0] != '.' {
 			files = append(files, filepath.Join(dir, file))
 		}
 	}

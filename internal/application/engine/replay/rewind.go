@@ -68,7 +68,7 @@ const firstVisitMark = "#1"
 // visitAt returns the visit that a typed path names, or "". An attempt names its visit, and an iteration its first one.
 func (h *History) visitAt(typed string) run.Path {
 	path := run.Path(strings.TrimSuffix(typed, firstVisitMark))
-	if !strings.HasSuffix(typed, "]") {
+	if !run.Path(typed).IsIteration() {
 		if h.startOrder[path] == 0 {
 			return ""
 		}
@@ -85,14 +85,10 @@ func (h *History) visitAt(typed string) run.Path {
 
 // FromArgument returns what to type after --from to go back to a visit.
 func (h *History) FromArgument(visit run.Path) string {
-	text := string(visit)
 	if visit.Depth() == 0 && h.started[visit+"#2"] != nil {
-		text += firstVisitMark
+		visit += firstVisitMark
 	}
-	if strings.ContainsAny(text, "[#~ \t\"$&;|<>()*?!`\\'") {
-		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-	}
-	return text
+	return visit.ShellWord()
 }
 
 // recordsFrom returns the paths to forget so that the run goes on from each of the visits: their own records, the results of
