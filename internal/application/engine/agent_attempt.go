@@ -199,9 +199,7 @@ func (a *agentAttempt) addTurn(turn *run.Result) {
 	total.Output = turn.Output
 	total.Session = cmp.Or(turn.Session, total.Session)
 	total.Exchanges = append(total.Exchanges, turn.Exchanges...)
-	total.Tokens.Input += turn.Tokens.Input
-	total.Tokens.Output += turn.Tokens.Output
-	total.Tokens.Estimated = total.Tokens.Estimated || turn.Tokens.Estimated
+	total.Tokens = total.Tokens.Plus(turn.Tokens)
 }
 
 // releaseSession closes the session, unless another state or a later execution may continue it.

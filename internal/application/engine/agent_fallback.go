@@ -274,7 +274,7 @@ func (t *pendingTurn) recordChoice(limits map[*candidate]run.KnownLimit, until t
 	for _, agent := range t.choice.candidates {
 		choice.Agents = append(choice.Agents, run.AgentStanding{Provider: agent.spec.Provider, Limit: limits[agent], Session: agent.session})
 	}
-	t.exec.recorder.emit(run.Event{Kind: run.Decided, Path: t.path.Part(agentPart), Decision: &run.Decision{Agent: choice}})
+	t.exec.recorder.decided(t.path.Part(agentPart), &run.Decision{Agent: choice})
 }
 
 // restoreChoice takes up, before an execution's first turn, what an earlier one recorded about the attempt's agents.

@@ -35,7 +35,7 @@ func (l *activityListener) Update(update run.AgentUpdate) {
 	l.heard = true
 	switch {
 	case update.ToolID == "":
-	case update.Status == string(run.Completed) || update.Status == string(run.Failed):
+	case update.EndsToolCall():
 		delete(l.tools, update.ToolID)
 	case update.Status == "in_progress", update.Title != "" && (update.Kind == run.ToolCall || l.isAnnounced(update.ToolID)):
 		l.tools[update.ToolID] = true

@@ -58,7 +58,7 @@ func (l *agentListener) forward(update run.AgentUpdate) {
 			stream = known
 		}
 	}
-	ends := update.Status == string(run.Completed) || update.Status == string(run.Failed)
+	ends := update.EndsToolCall()
 	if update.Text == "" {
 		l.flush(func(s *agentStream) bool { return ends && s == stream })
 		l.send(update, "")
@@ -113,9 +113,7 @@ func (l *agentListener) pass(update run.AgentUpdate) {
 }
 
 func (l *agentListener) Notice(text string) {
-	l.recorder.guard(func() {
-		l.recorder.emit(run.Event{Kind: run.Noticed, Path: l.attempt.path, Notice: &run.Notice{Text: text}})
-	})
+	l.recorder.guard(func() { l.recorder.notice(l.attempt.path, text) })
 }
 
 func (l *agentListener) Warn(text string) {

@@ -30,10 +30,7 @@ func (a *agentAttempt) askForReview(ctx context.Context, title string, number in
 	question := &run.Question{
 		Kind: run.ReviewQuestion, Path: a.path.Part(reviewPart).Detail(strconv.Itoa(number)), State: a.visit.state.Name,
 		Title: a.visit.frame.titleWithItem(a.exec.secrets.head(title, maxDetail)), Dir: a.request.Dir,
-		Options: []run.Option{
-			{ID: approveOption, Label: "Approve", Kind: run.AllowOnce},
-			{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
-		},
+		Options: yesOrNo("Approve", "Reject"),
 	}
 	if a.exec.history.Answer(question.Path) == nil {
 		question.Detail = a.workUnderReview()

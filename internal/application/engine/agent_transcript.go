@@ -26,7 +26,7 @@ func (a *agentAttempt) recordedTurn(ctx context.Context, message string) (replay
 			a.result.Causes = []run.Path{path}
 			return false, err
 		}
-		a.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: turn}})
+		a.exec.recorder.decided(path, &run.Decision{Turn: turn})
 	}
 	a.transcript = append(a.transcript, run.Exchange{Prompt: message, Reply: a.lastReply})
 	return recorded != nil, nil

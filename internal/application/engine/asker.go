@@ -33,6 +33,11 @@ const (
 	stopOption     = "stop"
 )
 
+// yesOrNo returns the options of an approval or a review, with these labels.
+func yesOrNo(yes, no string) []run.Option {
+	return []run.Option{{ID: approveOption, Label: yes, Kind: run.AllowOnce}, {ID: rejectOption, Label: no, Kind: run.RejectOnce}}
+}
+
 // parked is the error that unwinds a run which waits for an answer.
 type parked struct{ question *run.Question }
 

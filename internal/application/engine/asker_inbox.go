@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"strings"
 	"sync"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
-	"awf/internal/text/display"
 )
 
 // inbox takes answers to the open question from other processes, while the front end asks it too.
@@ -96,15 +94,14 @@ func liveAnswerText(question *run.Question, typed string) (string, error) {
 	_, isComment := run.CommentIn(typed)
 	switch {
 	case isComment && question.Kind != run.ReviewQuestion:
-		return "", domain.Errorf(domain.BadUsage, "only a review takes a comment, and the run waits for another answer: %s", question.Title)
+		return "", errNoReview(question)
 	case isComment || question.OffersValues() || len(question.Options) == 0 || question.Option(typed).ID != "":
 		return typed, nil
 	}
 	if option := question.ChosenOption(typed); option != "" {
 		return option, nil
 	}
-	return "", domain.Errorf(domain.BadUsage, "%q does not answer %q; the answers are %s",
-		display.OneLine(typed, 80), question.Title, strings.Join(question.Answers(), ", "))
+	return "", errNoOption(question, typed)
 }
 
 // isFilled reports whether an answer from another process counts. Its sender is told so, and so it must be recorded.
@@ -140,14 +137,7 @@ func (b *inbox) ask(ctx context.Context) (string, error) {
 		return text, err
 	}
 	if b.asker.detached == nil {
-		notice := &run.Notice{Text: "This question was answered elsewhere first, and that answer counts."}
-		b.asker.recorder.emit(run.Event{Kind: run.Noticed, Path: b.question.Path, Notice: notice})
+		b.asker.recorder.notice(b.question.Path, "This question was answered elsewhere first, and that answer counts.")
 	}
 	return b.text, nil
-}
-
-// errTooLate refuses an answer whose question is no longer open.
-func errTooLate(id string) error {
-	return domain.Errorf(domain.BadUsage,
-		"this answer does not count: run %s has got another one first, or no longer asks that question", run.ShortID(id))
 }

@@ -157,7 +157,7 @@ func (t *changeTracker) snapshot(ctx context.Context) error {
 
 func (t *changeTracker) record() {
 	changes := t.changes
-	t.exec.recorder.emit(run.Event{Kind: run.Decided, Path: t.path.Part(snapshotPart), Decision: &run.Decision{Changes: &changes}})
+	t.exec.recorder.decided(t.path.Part(snapshotPart), &run.Decision{Changes: &changes})
 }
 
 // finish stops the step, and returns its edits.
@@ -212,7 +212,7 @@ func (exec *execution) snapshotAtEnd(ctx context.Context) {
 			continue
 		}
 		changes := &run.Changes{Root: repo.Root(), Latest: snapshot.Commit, After: snapshot.Commit}
-		exec.recorder.emit(run.Event{Kind: run.Decided, Path: runPath.Part(snapshotPart), Decision: &run.Decision{Changes: changes}})
+		exec.recorder.decided(runPath.Part(snapshotPart), &run.Decision{Changes: changes})
 	}
 }
 

@@ -44,14 +44,10 @@ func (f *frame) commitEdits(ctx context.Context, path run.Path, message string) 
 				"Commit yours, with or without theirs, and resume the run", listNames(made.Conflicts))
 	}
 	mark := &run.Decision{Changes: &run.Changes{Root: repo.Root()}}
-	f.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path.Part(commitPart), Decision: mark})
+	f.exec.recorder.decided(path.Part(commitPart), mark)
 
-	files := make([]string, len(made.Files))
-	for i, file := range made.Files {
-		files[i] = file.Path
-	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(made.EarlierMessage, message)), "\n")
-	return domain.Values{"committed": len(files) > 0, "commit": made.Commit, "subject": subject, "files": listOf(files)}, nil
+	return domain.Values{"committed": len(made.Files) > 0, "commit": made.Commit, "subject": subject, "files": listOfPaths(made.Files)}, nil
 }
 
 // uncommittedEdits returns what the run's agents have changed in a tree since the run's last git.commit there, in all

@@ -67,10 +67,8 @@ func (v *visit) approval(ctx context.Context) (*run.Result, error) {
 	if err != nil {
 		return v.recordWithoutRunning(ctx, fatal(err))
 	}
-	answer, err := v.exec.asker.ask(ctx, v.question(run.ApprovalQuestion, approvePart, strings.TrimSpace(title), []run.Option{
-		{ID: approveOption, Label: "Approve", Kind: run.AllowOnce},
-		{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
-	}), nil)
+	question := v.question(run.ApprovalQuestion, approvePart, strings.TrimSpace(title), yesOrNo("Approve", "Reject"))
+	answer, err := v.exec.asker.ask(ctx, question, nil)
 	if err != nil || answer.Allowed {
 		return nil, err
 	}
@@ -78,12 +76,13 @@ func (v *visit) approval(ctx context.Context) (*run.Result, error) {
 }
 
 func (v *visit) breakpoint(ctx context.Context) (*run.Result, error) {
-	answer, err := v.exec.asker.ask(ctx, v.question(run.BreakpointQuestion, breakpointPart, "Run "+workflow.WrittenName(v.state.Name)+"?", []run.Option{
+	question := v.question(run.BreakpointQuestion, breakpointPart, "Run "+workflow.WrittenName(v.state.Name)+"?", []run.Option{
 		{ID: runOption, Label: "Run", Kind: run.AllowOnce},
 		{ID: continueOption, Label: "Run to the end", Kind: run.AllowAlways},
 		{ID: skipOption, Label: "Skip", Kind: run.RejectOnce},
 		{ID: stopOption, Label: "Stop", Kind: run.RejectAlways},
-	}), nil)
+	})
+	answer, err := v.exec.asker.ask(ctx, question, nil)
 	switch {
 	case err != nil:
 		return nil, err

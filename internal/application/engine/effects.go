@@ -170,7 +170,7 @@ func (e *effects) lookUpDecision(ctx context.Context, path run.Path, learn func(
 		return nil, context.Cause(ctx)
 	}
 	decision := learn()
-	e.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: decision})
+	e.recorder.decided(path, decision)
 	return decision, nil
 }
 

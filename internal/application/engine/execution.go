@@ -194,7 +194,7 @@ func (exec *execution) keepEditorContext() {
 	} else if blocks := exec.options.Editor.Blocks; len(blocks) > 0 && !exec.history.HasStartedAny() {
 		exec.editorBlocks = blocks
 		if encoded, err := json.Marshal(blocks); err == nil && !exec.info.Chat {
-			exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Turn: &run.Result{JSON: string(encoded)}}})
+			exec.recorder.decided(path, &run.Decision{Turn: &run.Result{JSON: string(encoded)}})
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"awf/internal/domain"
@@ -73,8 +72,7 @@ func (b *inputBinder) bind(
 	maps.Copy(bound, given)
 	var open []workflow.Input
 	var faults []string
-	declared := workflow.InputsByName(wf.Inputs)
-	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
+	undeclared := undeclaredInputs(wf, given)
 	for _, in := range wf.Inputs {
 		value := given[in.Name]
 		if fromEnv := b.exec.engine.environment()[credential.VariableFor(in.Name)]; value == nil && in.IsSecret() && fromEnv != "" {

@@ -33,8 +33,7 @@ func (b *inputBinder) checkInputNames(
 
 // unreadInputs returns the given names that a workflow neither declares nor reads, sorted.
 func (b *inputBinder) unreadInputs(wf *workflow.Workflow, given domain.Values) []string {
-	declared := workflow.InputsByName(wf.Inputs)
-	undeclared := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
+	undeclared := undeclaredInputs(wf, given)
 	if len(undeclared) == 0 {
 		return nil
 	}
@@ -88,4 +87,10 @@ func (b *inputBinder) withoutResumedSecrets(given domain.Values) domain.Values {
 		return b.exec.secrets.current().Mask(text) != text
 	})
 	return rest
+}
+
+// undeclaredInputs returns the given names that a workflow does not declare, sorted.
+func undeclaredInputs(wf *workflow.Workflow, given domain.Values) []string {
+	declared := workflow.InputsByName(wf.Inputs)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool { return declared[name] != nil })
 }

@@ -40,9 +40,3 @@ func bindQuestion(runID, name string, open run.OpenQuestion) (string, error) {
 	}
 	return open.Question.ID(), nil
 }
-
-// errOtherQuestion refuses an answer that is meant for another question than the open one.
-func errOtherQuestion(runID, meant string, open *run.Question) error {
-	return domain.Errorf(domain.BadUsage, "run %s does not wait at %s, but at %s: %s\n`awf status %[1]s` shows what it asks now",
-		run.ShortID(runID), meant, open.ID(), open.Title)
-}

@@ -72,6 +72,16 @@ func (r *recorder) emit(event run.Event) {
 	r.frontend.Show(secret.Shown(event))
 }
 
+// decided records something that the run has learned from outside, so that a resume learns the same.
+func (r *recorder) decided(path run.Path, decision *run.Decision) {
+	r.emit(run.Event{Kind: run.Decided, Path: path, Decision: decision})
+}
+
+// notice shows the user a line that is no warning.
+func (r *recorder) notice(path run.Path, text string) {
+	r.emit(run.Event{Kind: run.Noticed, Path: path, Notice: &run.Notice{Text: text}})
+}
+
 func (r *recorder) warn(path run.Path, format string, args ...any) {
 	r.emit(run.Event{Kind: run.Noticed, Path: path, Notice: &run.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}})
 }

@@ -71,7 +71,7 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	report, err := exec.execute(ctx, func() {
 		exec.recorder.emit(run.Event{Kind: run.RunResumed, Resume: resumed.event})
 		if resumed.restored != "" {
-			exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: resumed.restored}})
+			exec.recorder.notice(runPath, resumed.restored)
 		}
 		if warnsOfEdits {
 			resumed.warnOfEdits()

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -65,7 +64,7 @@ func (r *resumption) keepControls(earlier run.Controls) {
 // checkValue returns why a question does not take a value.
 func (r *resumption) checkValue(question *run.Question, value string) error {
 	if _, isComment := run.CommentIn(value); isComment && question.Kind != run.ReviewQuestion {
-		return domain.Errorf(domain.BadUsage, "only a review takes a comment, and the run waits for another answer: %s", question.Title)
+		return errNoReview(question)
 	}
 	switch question.Kind {
 	case run.MessageQuestion:
@@ -89,8 +88,7 @@ func (r *resumption) checkValue(question *run.Question, value string) error {
 		return nil
 	}
 	if question.ChosenOption(value) == "" {
-		return domain.Errorf(domain.BadUsage, "%q does not answer %q; the answers are %s",
-			display.OneLine(value, 80), question.Title, strings.Join(question.Answers(), ", "))
+		return errNoOption(question, value)
 	}
 	return nil
 }

@@ -22,9 +22,7 @@ func (r *resumption) checkDefaults(edited *workflow.Workflow, given domain.Value
 			return &workflow.State{Type: state.Type, Action: state.Action}
 		})
 		if reader != "" {
-			return domain.Errorf(domain.BadUsage, "the default of %s has changed since %s finished\n"+
-				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
-				in.Name, reader, r.exec.history.FromArgument(reader))
+			return r.errChangedSince("the default of "+in.Name, reader)
 		}
 	}
 	return nil

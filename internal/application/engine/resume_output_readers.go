@@ -107,8 +107,6 @@ func (r *resumption) remainingText() string {
 func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 	var text strings.Builder
 	text.WriteString(definitionText(wf.Hooks) + definitionText(wf.Outputs) + definitionText(wf.Message))
-	top := newFrame(r.exec, wf, r.exec.info.ID, run.NewStates())
-	top.scope.Inputs = r.exec.info.Inputs
 	seen := map[string]bool{}
 	for names = slices.Clone(names); len(names) > 0; names = names[1:] {
 		state := wf.States[names[0]]
@@ -120,13 +118,11 @@ func (r *resumption) pendingText(wf *workflow.Workflow, names []string) string {
 		if agent, ok := state.Action.(*workflow.Agent); ok && agent.ContinueFrom.IsSet() {
 			text.WriteString(" states." + agent.ContinueFrom.Source + ".Output ")
 		}
-		if file := state.Templates().File(); file.IsSet() {
-			content, _, err := top.readTemplate(file)
-			if err != nil {
-				content.Source = "{{.states}}"
-			}
-			text.WriteString(content.Source + "\n")
+		content, err := r.exec.readStateFile(wf, state)
+		if err != nil {
+			content = "{{.states}}" // A file that cannot be read now may read any result.
 		}
+		text.WriteString(content + "\n")
 		for _, next := range slices.Concat(state.Children(), state.Routes()) {
 			names = append(names, next.Source)
 		}
@@ -169,4 +165,16 @@ func readsIn(text string) map[string]readParts {
 		reads[state] = reads[state].with(parts)
 	}
 	return reads
+}
+
+// readStateFile returns the text of a state's script or prompt file, or "" if it has none.
+func (exec *execution) readStateFile(wf *workflow.Workflow, state *workflow.State) (string, error) {
+	file := state.Templates().File()
+	if !file.IsSet() {
+		return "", nil
+	}
+	top := newFrame(exec, wf, exec.info.ID, run.NewStates())
+	top.scope.Inputs = exec.info.Inputs
+	content, _, err := top.readTemplate(file)
+	return content.Source, err
 }

@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
@@ -171,7 +169,5 @@ func compareStates(before, after *workflow.Workflow) map[string]edit {
 
 // sameJSON compares two definitions, in which JSON leaves out where each text stands.
 func sameJSON[T any](a, b T) bool {
-	first, _ := json.Marshal(a) // Definitions hold nothing that JSON cannot.
-	second, _ := json.Marshal(b)
-	return bytes.Equal(first, second)
+	return definitionText(a) == definitionText(b)
 }

@@ -82,9 +82,7 @@ func (r *resumption) checkStepFiles() error {
 			}
 		}
 		if now := digests[file.Path]; now != "" && now != file.Digest {
-			return domain.Errorf(domain.BadUsage, "%s has changed since %s finished\n"+
-				"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
-				file.Path, state.Path, r.exec.history.FromArgument(state.Path))
+			return r.errChangedSince(file.Path, state.Path)
 		}
 	}
 	return nil
@@ -171,4 +169,11 @@ func listPaths(paths []run.Path) string {
 		list += " and " + display.Count(len(paths)-maxNamedResults, "more step")
 	}
 	return list
+}
+
+// errChangedSince refuses a reload that would keep the result of a visit, although something that it read has changed.
+func (r *resumption) errChangedSince(what string, visit run.Path) error {
+	return domain.Errorf(domain.BadUsage, "%s has changed since %s finished\n"+
+		"Nothing was run. Beside --reload, give --from %s to run it again with all that came after it, or --keep-later to keep their results.",
+		what, visit, r.exec.history.FromArgument(visit))
 }

@@ -71,7 +71,8 @@ func (s *secretIntent) judge(path run.Path) bool {
 	}
 	workflow := s.workflows[info.Workflow]
 	state := workflow.States[info.State]
-	text := definitionText(state.Action) + definitionText(state.Env) + s.fileText(workflow, state)
+	file, _ := s.exec.readStateFile(workflow, state) // A file that cannot be read names no secret.
+	text := definitionText(state.Action) + definitionText(state.Env) + file
 	if !info.Type.HasChildren() && s.isNamedIn(text, workflow) {
 		return true
 	}
@@ -109,16 +110,4 @@ func (s *secretIntent) isNamedIn(text string, workflow *workflow.Workflow) bool 
 		matches, _ := regexp.MatchString(reference, text) // A name that is no valid text matches nothing.
 		return matches
 	})
-}
-
-// fileText returns the text of a state's script or prompt file, or "" if it has none that can be read.
-func (s *secretIntent) fileText(wf *workflow.Workflow, state *workflow.State) string {
-	file := state.Templates().File()
-	if !file.IsSet() {
-		return ""
-	}
-	top := newFrame(s.exec, wf, s.exec.info.ID, run.NewStates())
-	top.scope.Inputs = s.exec.info.Inputs
-	content, _, _ := top.readTemplate(file)
-	return content.Source
 }

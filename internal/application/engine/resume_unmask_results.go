@@ -266,11 +266,8 @@ func (r *resumption) userConfirms(ctx context.Context, text maskedText) bool {
 	}
 	answer, err := r.exec.options.Frontend.Ask(ctx, &run.Question{
 		Kind: run.ApprovalQuestion, Title: fmt.Sprintf("Is the secret %s still the same?", text.secret),
-		Detail: fmt.Sprintf("It stood in %s, which the run still needs. Its present value will take that place.", text.place),
-		Options: []run.Option{
-			{ID: approveOption, Label: "It is the same", Kind: run.AllowOnce},
-			{ID: rejectOption, Label: "It has changed", Kind: run.RejectOnce},
-		},
+		Detail:  fmt.Sprintf("It stood in %s, which the run still needs. Its present value will take that place.", text.place),
+		Options: yesOrNo("It is the same", "It has changed"),
 	})
 	return err == nil && answer == approveOption
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"awf/internal/domain/run"
@@ -21,11 +22,7 @@ func (e *effects) carryOut(ctx context.Context, path run.Path, work job) (result
 	if e.test == nil || work.precomputed {
 		return work.do(ctx, path)
 	}
-	text := work.detail
-	if work.review != "" {
-		text = work.review
-	}
-	ctx, result = e.test.BeforeStep(ctx, path, text)
+	ctx, result = e.test.BeforeStep(ctx, path, cmp.Or(work.review, work.detail))
 	if result == nil {
 		result, err = work.do(ctx, path)
 	}

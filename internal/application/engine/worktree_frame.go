@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -113,11 +112,7 @@ func (f *frame) runInOwnTree(ctx context.Context) (ending, error) {
 			}
 			return end, nil
 		}
-		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: "Working in " + f.dir}})
+		exec.recorder.notice(runPath, "Working in "+f.dir)
 	}
 	return f.runWorkflow(ctx, exec.info.Inputs)
-}
-
-func conflictError(files []string, branch string) *domain.Error {
-	return domain.Errorf(domain.Conflict, "the changes conflict in %s; they are on the branch %s", strings.Join(files, ", "), branch)
 }

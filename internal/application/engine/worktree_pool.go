@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"strconv"
 	"strings"
 	"sync"
 
-	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/ports"
 )
@@ -141,10 +139,10 @@ func (exec *execution) closeWorktrees(ctx context.Context, outcome *run.Outcome)
 	}
 	if len(superseded) > 0 {
 		text := "Earlier attempts at work that has since been merged stay on " + strings.Join(superseded, ", ")
-		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: text}})
+		exec.recorder.notice(runPath, text)
 	}
 	if len(outcome.Branches) > 0 {
-		exec.recorder.emit(run.Event{Kind: run.Noticed, Notice: &run.Notice{Text: run.DescribeBranches(outcome.Branches)}})
+		exec.recorder.notice(runPath, run.DescribeBranches(outcome.Branches))
 	}
 }
 
@@ -165,37 +163,4 @@ func (exec *execution) hasMergedOrKept() bool {
 		}
 	}
 	return false
-}
-
-// mergeBranch serves the operation git.merge.
-func (f *frame) mergeBranch(ctx context.Context, branch string) (domain.Values, error) {
-	if f.exec.engine.Worktrees == nil {
-		return nil, errors.New("git is not available here")
-	}
-	store, err := f.exec.openWorktrees(ctx)
-	if err != nil {
-		return nil, err
-	}
-	root := f.treeRoot(store)
-	change, conflicts, err := store.MergeBranch(context.WithoutCancel(ctx), branch, root)
-	if err != nil {
-		return nil, err
-	}
-	if len(conflicts) > 0 {
-		return domain.Values{"conflicts": listOf(conflicts)}, conflictError(conflicts, branch)
-	}
-	files, err := store.Repository().Files(ctx, change)
-	names := make([]string, len(files))
-	for i, file := range files {
-		names[i] = file.Path
-	}
-	return domain.Values{"files": listOf(names), "commit": change.To}, err
-}
-
-func listOf(names []string) []domain.Value {
-	list := make([]domain.Value, len(names))
-	for i, name := range names {
-		list[i] = name
-	}
-	return list
 }

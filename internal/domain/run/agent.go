@@ -100,6 +100,11 @@ type AgentUpdate struct {
 	Raw json.RawMessage `json:"raw" secret:"masked"`
 }
 
+// EndsToolCall reports whether the update says that its tool call has completed or failed.
+func (u AgentUpdate) EndsToolCall() bool {
+	return u.Status == string(Completed) || u.Status == string(Failed)
+}
+
 // ToolRequest is an agent's request for permission.
 type ToolRequest struct {
 	ID    string `json:"id" secret:"masked"`

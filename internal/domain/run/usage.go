@@ -33,11 +33,14 @@ type Turn struct {
 // Total returns the tokens of input and output together.
 func (t Tokens) Total() int { return t.Input + t.Output }
 
+// Plus returns the sum of two counts.
+func (t Tokens) Plus(other Tokens) Tokens {
+	return Tokens{Input: t.Input + other.Input, Output: t.Output + other.Output, Estimated: t.Estimated || other.Estimated}
+}
+
 // Plus returns the sum of two usages.
 func (u Usage) Plus(other Usage) Usage {
-	u.Tokens.Input += other.Tokens.Input
-	u.Tokens.Output += other.Tokens.Output
-	u.Tokens.Estimated = u.Tokens.Estimated || other.Tokens.Estimated
+	u.Tokens = u.Tokens.Plus(other.Tokens)
 	u.Cost = RoundCost(u.Cost + other.Cost)
 	u.CostMissing = u.CostMissing || other.CostMissing
 	return u

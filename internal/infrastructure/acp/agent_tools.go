@@ -43,7 +43,7 @@ func (p *projection) noteToolUpdate(c *card, update *run.AgentUpdate) json.RawMe
 	}
 	known.hasContent = known.hasContent || hasContent(raw)
 	if update.Status != "" {
-		known.finished = update.Status == completed || update.Status == failed
+		known.finished = update.EndsToolCall()
 	}
 	return raw
 }

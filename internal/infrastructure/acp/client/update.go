@@ -93,7 +93,7 @@ func (t *promptTurn) readToolUpdate(update *run.AgentUpdate, sent *sessionUpdate
 	if update.Status == "completed" {
 		t.checkCompleted(call)
 	}
-	if update.Status == "completed" || update.Status == "failed" {
+	if update.EndsToolCall() {
 		delete(t.calls, update.ToolID)
 	}
 }
