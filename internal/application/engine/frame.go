@@ -22,7 +22,7 @@ type frame struct {
 	dir string
 	// trees is empty outside a worktree. Inside, it holds the tops of the user's tree and of each worktree down to the frame's own.
 	trees []string
-	// mergedVisit is the visit that is all the work of the frame's worktree, if that work is to be merged.
+	// mergedVisit is the visit that is all the work of the frame's worktree, if that work is a single visit.
 	mergedVisit run.Path
 	// visits counts the visits to each state from this frame.
 	visits map[string]int

@@ -73,7 +73,7 @@ func (i *isolator) run(ctx context.Context, f *frame, first string, work isolate
 	for round := 1; ; round++ {
 		visits := f.visits[first]
 		anchor := f.path.Child(first, visits+1)
-		if i.mergesOneState() {
+		if i.isolatesOneState() {
 			f.mergedVisit = anchor
 		}
 		result, err := i.runOnce(ctx, f, anchor, round, work)
@@ -92,11 +92,8 @@ func (i *isolator) run(ctx context.Context, f *frame, first string, work isolate
 	}
 }
 
-// mergesOneState reports whether each piece of work is the visit of a single state, and is merged if that succeeds.
-func (i *isolator) mergesOneState() bool {
-	if i.state == nil || i.state.Isolation.KeepApart {
-		return false
-	}
+// isolatesOneState reports whether each piece of work is the visit of a single state.
+func (i *isolator) isolatesOneState() bool {
 	loop, isLoop := i.state.Action.(*workflow.Loop)
 	return !isLoop || !i.state.IsolatesChildren() || len(loop.Body) == 1
 }

@@ -40,6 +40,11 @@ func (g *Graph) Trace(events []run.Event, summary run.Summary) {
 	lastInside := map[run.Path]*Node{}
 	for _, event := range events {
 		step := tree.Apply(event)
+		for _, concluded := range tree.Concluded() {
+			if state := g.stateOf(concluded); state != nil {
+				state.Status = concluded.Status()
+			}
+		}
 		state := g.stateOf(step)
 		if state == nil {
 			continue
@@ -52,7 +57,6 @@ func (g *Graph) Trace(events []run.Event, summary run.Summary) {
 				taken.add(lastInside[step.Path], state)
 			}
 		case run.StepFinished:
-			state.Status = step.Status()
 			lastInside[step.Parent.Path] = state
 		}
 	}

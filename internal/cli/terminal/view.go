@@ -49,11 +49,9 @@ type View struct {
 	tree    *run.Tree
 	remarks run.Remarks
 	ledger  run.Ledger
-	// steps holds the drawing state of each running step.
+	// steps holds the drawing state of each step that has not concluded.
 	steps  map[*run.Node]*step
 	redraw *time.Timer
-	// unmerged holds the finished steps that get their line once their work is merged, or has failed to be.
-	unmerged []*step
 }
 
 // NewView returns a view, which must be closed.
@@ -122,9 +120,7 @@ func (v *View) Show(event run.Event) {
 	case run.RunResumed:
 		v.say("Workflow ID: " + v.tree.RunID + "\n" + resumeHeading(event.Resume) + "\n")
 	case run.RunFinished:
-		for _, s := range v.unmerged {
-			v.printFinished(s)
-		}
+		v.printConcluded()
 		v.finishRun(event.Outcome)
 	case run.StepStarted:
 		v.startStep(node)

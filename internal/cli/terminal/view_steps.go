@@ -55,28 +55,19 @@ func (v *View) announceIteration(loop *step, now time.Time) {
 }
 
 func (v *View) finishStep(s *step) {
-	delete(v.steps, s.Node)
 	v.showRecordedOutput(s)
 	s.endLines()
-	v.printMerged()
-	if v.tree.AwaitsMerge(s.Node) {
-		v.unmerged = append(v.unmerged, s)
-	} else {
-		v.printFinished(s)
-	}
+	v.printConcluded()
 }
 
-// printMerged prints the steps that no longer wait for a merge.
-func (v *View) printMerged() {
-	var waiting []*step
-	for _, s := range v.unmerged {
-		if v.tree.AwaitsMerge(s.Node) {
-			waiting = append(waiting, s)
-		} else {
+// printConcluded prints the steps whose outcome the latest event has decided.
+func (v *View) printConcluded() {
+	for _, node := range v.tree.Concluded() {
+		if s := v.steps[node]; s != nil {
+			delete(v.steps, node)
 			v.printFinished(s)
 		}
 	}
-	v.unmerged = waiting
 }
 
 func (v *View) printFinished(s *step) {

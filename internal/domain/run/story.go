@@ -134,6 +134,11 @@ func (t *storyTeller) apply(event Event) {
 	if event.Kind == Asked {
 		t.Question = event.Question
 	}
+	for _, step := range t.tree.Concluded() {
+		if !step.IsHook() {
+			t.conclude(step)
+		}
+	}
 	if node == nil || node.IsHook() {
 		return
 	}
@@ -191,21 +196,25 @@ func (t *storyTeller) start(node *Node) {
 
 func (t *storyTeller) finish(node *Node) {
 	state := t.stateOf(node)
-	state.Status = node.Status()
 	state.Duration += node.Duration()
 	if changes := node.Result.Changes; changes != nil {
 		t.changed[node.Path] = changedFiles{state, changes.Files}
 	}
+	// A journal of awf 0.11.0 has no turns, and names the agent only as the step's detail.
+	if node.Step.Type == workflow.AgentType && !t.ledger.countsTurns && !slices.Contains(state.Agents, node.Step.Detail) {
+		state.Agents = append(state.Agents, node.Step.Detail)
+	}
+}
+
+func (t *storyTeller) conclude(node *Node) {
+	state := t.stateOf(node)
+	state.Status = node.Status()
 	switch state.Status {
 	case Failed:
 		state.Failed++
 		t.failed[visitOf(node)] = true
 	case Parked:
 		t.counted[node.Path] = true
-	}
-	// A journal of awf 0.11.0 has no turns, and names the agent only as the step's detail.
-	if node.Step.Type == workflow.AgentType && !t.ledger.countsTurns && !slices.Contains(state.Agents, node.Step.Detail) {
-		state.Agents = append(state.Agents, node.Step.Detail)
 	}
 }
 
@@ -234,8 +243,13 @@ func (t *storyTeller) spend(node *Node, spent Usage) {
 	}
 }
 
-// closeRunning accounts for the steps that have not finished at a time.
+// closeRunning accounts for the steps that have not finished at a time, or whose work has not been merged by then.
 func (t *storyTeller) closeRunning(status Status, end time.Time) {
+	for _, node := range t.tree.unmerged {
+		if node.Status() == Completed {
+			t.stateOf(node).Status = status
+		}
+	}
 	for path, node := range t.tree.running {
 		if node.IsHook() {
 			continue

@@ -90,6 +90,8 @@ type Tree struct {
 	waits    map[Path]*Wait
 	// unmerged holds the steps that have completed in a worktree, until the merge of their work has ended.
 	unmerged []*Node
+	// concluded holds the steps whose outcome the latest event has decided.
+	concluded []*Node
 }
 
 // NewTree returns the tree of a run that has had no event yet.
@@ -101,6 +103,7 @@ func NewTree(keep Retention) *Tree {
 // step that owns it. The result is nil for an event of the whole run, or of a step that is not running.
 // A node that has finished stays valid, even if the tree does not keep it.
 func (t *Tree) Apply(event Event) *Node {
+	t.concluded = nil
 	t.applyWait(event)
 	switch event.Kind {
 	case RunStarted:
@@ -109,6 +112,7 @@ func (t *Tree) Apply(event Event) *Node {
 		t.resume(event.Resume)
 	case RunFinished:
 		t.question = ""
+		t.cancelUnmerged(func(*Node) bool { return true })
 	case StepStarted:
 		return t.start(event)
 	case StepOutput, AgentUpdated, WaitStarted, WaitEnded, FellBack:
@@ -155,7 +159,6 @@ func (t *Tree) resume(resume *Resume) {
 	t.RunID, t.Ref = resume.RunID, resume.Ref
 	t.Root = &Node{}
 	t.question = ""
-	t.unmerged = nil
 	clear(t.running)
 	clear(t.rejected)
 	t.states.rewind(resume.Rewind)
@@ -171,6 +174,7 @@ func (t *Tree) start(event Event) *Node {
 	node.Iteration = node.Parent.ProgressOf(node.Path)
 	node.Parent.Children = append(node.Parent.Children, node)
 	t.running[node.Path] = node
+	t.dropUnmerged(func(earlier *Node) bool { return !node.Step.Type.IsPart() && earlier.Path.Visit() == node.Path.Visit() })
 	if t.keep.States {
 		t.states.start(node)
 	}
@@ -211,7 +215,7 @@ func (t *Tree) finish(event Event) *Node {
 	}
 	delete(t.running, node.Path)
 	node.Result, node.Ended = event.Result, event.Time
-	t.settleMerges(node)
+	t.conclude(node)
 	parent := node.Parent
 	if node.Status() == Failed {
 		parent.Failures++

@@ -8,27 +8,55 @@ import (
 // MergePart starts the part of a visit's path that names the merge of its isolated work.
 const MergePart = "merge"
 
-// AwaitsMerge reports whether a step has completed in a worktree, and may still fail because its work cannot be merged.
-func (t *Tree) AwaitsMerge(node *Node) bool { return slices.Contains(t.unmerged, node) }
+// Concluded returns the steps whose outcome the latest event has decided, the inner ones first. Most steps conclude as they finish.
+// One that completes in a worktree concludes with the merge of its work: it fails if that fails, and is cancelled if none follows.
+// If a resume merges the work after all, the step concludes once more.
+func (t *Tree) Concluded() []*Node { return t.concluded }
 
-// settleMerges ends the wait of the steps whose merge or whose parent has just finished. A merge that fails fails its step.
-func (t *Tree) settleMerges(finished *Node) {
-	isMerge := strings.HasPrefix(finished.Path.Last().Part, MergePart+".")
-	var waiting []*Node
-	for _, node := range t.unmerged {
-		isOwnMerge := isMerge && finished.Path.Visit() == node.Path.Visit()
-		if isOwnMerge && finished.Status() == Failed {
-			failure := *node.Result
-			failure.Status = Failed
-			failure.Error = finished.Result.Error
-			node.Result = &failure
-		}
-		if !isOwnMerge && node.Parent != finished {
-			waiting = append(waiting, node)
-		}
+// conclude takes in a step that has just finished.
+func (t *Tree) conclude(finished *Node) {
+	if strings.HasPrefix(finished.Path.Last().Part, MergePart+".") {
+		t.concludeMerged(finished)
+	}
+	isChild := func(node *Node) bool { return node.Parent == finished }
+	t.cancelUnmerged(isChild)
+	if finished.Status() == Completed { // No resume comes back for the work inside it.
+		t.dropUnmerged(isChild)
 	}
 	if finished.Step.AwaitsMerge && finished.Status() == Completed {
-		waiting = append(waiting, finished)
+		t.unmerged = append(t.unmerged, finished)
+	} else {
+		t.concluded = append(t.concluded, finished)
 	}
-	t.unmerged = waiting
+}
+
+// concludeMerged gives a merge's outcome to the step whose work it was.
+func (t *Tree) concludeMerged(merge *Node) {
+	isOwner := func(node *Node) bool { return node.Path.Visit() == merge.Path.Visit() }
+	if i := slices.IndexFunc(t.unmerged, isOwner); i >= 0 {
+		t.concludeAs(t.unmerged[i], merge.Result)
+		t.dropUnmerged(isOwner)
+	}
+}
+
+// cancelUnmerged concludes the selected steps that still wait for a merge.
+func (t *Tree) cancelUnmerged(selected func(*Node) bool) {
+	for _, node := range t.unmerged {
+		if node.Status() == Completed && selected(node) {
+			t.concludeAs(node, &Result{Status: Cancelled})
+		}
+	}
+}
+
+func (t *Tree) dropUnmerged(selected func(*Node) bool) {
+	t.unmerged = slices.DeleteFunc(t.unmerged, selected)
+}
+
+// concludeAs gives a step the status and the error of outcome. It copies the step's result, which an event also holds.
+func (t *Tree) concludeAs(node *Node, outcome *Result) {
+	result := *node.Result
+	result.Status = outcome.Status
+	result.Error = outcome.Error
+	node.Result = &result
+	t.concluded = append(t.concluded, node)
 }

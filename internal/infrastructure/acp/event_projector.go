@@ -146,6 +146,8 @@ func (p *projection) show(event run.Event) {
 		p.recap.cut = len(event.Resume.Done) > 0
 	case run.StepStarted:
 		p.start(node)
+	case run.StepFinished:
+		p.finishConcluded()
 	case run.Asked:
 		p.ask(event.Question)
 	case run.Answered:
@@ -179,8 +181,15 @@ func (p *projection) updateCard(c *card, event run.Event) {
 	case run.FellBack:
 		c.step.Detail = event.Fallback.To
 		p.scheduleRefresh(c)
-	case run.StepFinished:
-		p.finish(c, event.Result)
+	}
+}
+
+// finishConcluded finishes the cards of the steps whose outcome the latest event has decided.
+func (p *projection) finishConcluded() {
+	for _, node := range p.tree.Concluded() {
+		if c := p.cards[node.Path]; c != nil {
+			p.finish(c, node.Result)
+		}
 	}
 }
 
