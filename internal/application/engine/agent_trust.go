@@ -33,11 +33,15 @@ func (e *Engine) TrustQuestion(name string, definition *workflow.AgentDefinition
 	program := secrets.Mask(describeProgram(definition))
 	return &run.Question{
 		Kind: run.ApprovalQuestion, Dir: definition.Dir, Digest: digest(program), Trust: trustDigest(definition), Detail: program,
-		Title: fmt.Sprintf("Start %s? This project's config says to run: %s", name, program),
-		Options: []run.Option{
-			{ID: approveOption, Label: "Approve and remember", Kind: run.AllowOnce},
-			{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
-		},
+		Title:   fmt.Sprintf("Start %s? This project's config says to run: %s", name, program),
+		Options: trustOptions(),
+	}
+}
+
+func trustOptions() []run.Option {
+	return []run.Option{
+		{ID: approveOption, Label: "Approve and remember", Kind: run.AllowOnce},
+		{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
 	}
 }
 

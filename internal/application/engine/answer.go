@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -61,7 +62,8 @@ func (a *asker) takeReply(question *run.Question) (string, bool) {
 		return "", false
 	}
 	if given.question.Digest != question.Digest {
-		a.recorder.warn(runPath, "what %s would run has changed since it asked, so the answer does not count", question.State)
+		asker := cmp.Or(question.State, "the workflow")
+		a.recorder.warn(runPath, "what %s would run has changed since it asked, so the answer does not count", asker)
 		return "", false
 	}
 	if question.Kind == run.AskQuestion && given.question.ID() != question.ID() {

@@ -121,6 +121,7 @@ func (e *Engine) Run(ctx context.Context, request RunRequest) (*Report, error) {
 		return nil, exec.secrets.maskError(err)
 	}
 	exec.secrets.learnAll(exec.options.ThreadSecrets)
+	exec.info.Unconfirmed = exec.unconfirmedSettings(request.Inputs)
 	report, err := exec.start(ctx)
 	e.rememberSecrets(exec, report)
 	return report, err

@@ -79,7 +79,10 @@ func (f *frame) takeInputs(ctx context.Context, given domain.Values) (*domain.Er
 		exists = func(string) bool { return true }
 	}
 	if f.path == runPath {
-		var err error
+		refusal, err := f.exec.confirmSettings(ctx)
+		if refusal != nil || err != nil {
+			return refusal, err
+		}
 		given, err = f.withFormInputs(ctx, given)
 		if err != nil {
 			return nil, err

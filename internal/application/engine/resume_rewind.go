@@ -21,6 +21,9 @@ func (r *resumption) rewind(ctx context.Context, last *run.Outcome, request Resu
 		visits = last.Retry
 	}
 	paths := append(r.exec.history.Since(visits), r.repeatedHooks(ctx, last)...)
+	if answer := r.exec.history.Answer(settingsPath()); answer != nil && !answer.Allowed {
+		paths = append(paths, settingsPath())
+	}
 	if request.Failed {
 		failed, err := r.failedIterations()
 		if err != nil {

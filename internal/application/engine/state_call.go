@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,7 +81,11 @@ func callStackFault(callers []workflow.Source, callee workflow.Source) string {
 // callee returns a called workflow as it was when this run first loaded it.
 func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 	caller := f.scope.Workflow.Source
-	path := replay.SourcePath(digest(caller.Pack + "\x00" + ref))
+	key := caller.Pack + "\x00" + ref
+	if caller.Global {
+		key += "\x00" + filepath.Dir(caller.Path) // The same name may mean another file to the project's workflows.
+	}
+	path := replay.SourcePath(digest(key))
 	f.exec.calleesMu.Lock()
 	defer f.exec.calleesMu.Unlock()
 	if workflow := f.exec.callees[path]; workflow != nil {

@@ -88,6 +88,9 @@ type Info struct {
 	Source  workflow.Source `json:"source"`
 	// Inputs holds the values that were given, before defaults and types apply.
 	Inputs domain.Values `json:"inputs,omitempty" secret:"names"`
+	// Unconfirmed names what the project's config file changes for a global workflow, if the user has yet to say yes to it.
+	// Each is a key of that file, such as inputs.target.
+	Unconfirmed []string `json:"unconfirmed,omitempty" secret:"keep"`
 	// Plan lists the top-level states on the way that the run is expected to take.
 	Plan []string `json:"plan,omitempty" secret:"keep"`
 	// Only names the single state to run, and Mocks gives the results that it reads, by states.name.field.

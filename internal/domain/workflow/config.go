@@ -27,5 +27,8 @@ type Config struct {
 	Agents        map[string]AgentDefinition
 	// Budget holds the lowest limits of all config files, and UserBudget those of the user's own.
 	Budget, UserBudget Budget
-	Warnings           domain.Diagnostics
+	// UserInputs and UserDefaultAgent are what Inputs and DefaultAgent would be without the project's files.
+	UserInputs       domain.Values
+	UserDefaultAgent string
+	Warnings         domain.Diagnostics
 }

@@ -13,6 +13,8 @@ type Source struct {
 	Path string `json:"path" secret:"keep"`
 	Text string `json:"text" secret:"source"`
 	Pack string `json:"pack,omitempty" secret:"keep"`
+	// Global is set if the file is the user's and not a project's: it lies in the config directory, or in a global pack.
+	Global bool `json:"global,omitempty"`
 	// Dir is the absolute directory in which it runs.
 	Dir string `json:"dir" secret:"keep"`
 	// Agent is the one that --agent gives to the steps that name none. DefaultAgent serves them if the workflow names none either.

@@ -44,7 +44,7 @@ func (p *projection) ask(question *run.Question) {
 func (p *projection) questionCard(question *run.Question) *card {
 	command := strings.TrimPrefix(question.Detail, "# in "+question.Dir+"\n")
 	path, step := question.Path.Visit(), run.StepInfo{State: question.State, Detail: command, Dir: question.Dir}
-	if question.TakesText() {
+	if question.TakesText() || question.State == "" {
 		path, step = question.Path, run.StepInfo{Detail: question.Title}
 	}
 	c := p.cards[path]

@@ -168,6 +168,9 @@ func renderParked(name string, question *run.Question) string {
 	case question.Input != nil:
 		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
 	}
+	if question.State == "" {
+		return paragraphs(name+" waits for your approval.**", renderQuestion(question), "Reply `yes` or `no`.")
+	}
 	return paragraphs(name+" waits at** "+markdown.Code(question.State)+".", renderQuestion(question), "Reply `yes` or `no`.")
 }
 

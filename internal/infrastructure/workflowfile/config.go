@@ -29,10 +29,17 @@ func configKeys(projectRoot string) keys[workflow.Config] {
 	input := transformed(raw(), func(_ *decoder, n *yaml.Node, _ *yaml.Node) domain.Value { return toTopLevelValue(n, asWritten) })
 	return keys[workflow.Config]{
 		setter("inputs", mapOf(input), func(c *workflow.Config, inputs map[string]domain.Value) {
-			maps.Copy(c.Inputs, inputs)
-			maps.DeleteFunc(c.Inputs, func(_ string, value domain.Value) bool { return value == nil })
+			c.Inputs = mergeInputs(c.Inputs, inputs)
+			if projectRoot == "" {
+				c.UserInputs = mergeInputs(c.UserInputs, inputs)
+			}
 		}, ""),
-		field("default_agent", plainString(), func(c *workflow.Config) *string { return &c.DefaultAgent }, ""),
+		setter("default_agent", plainString(), func(c *workflow.Config, name string) {
+			c.DefaultAgent = name
+			if projectRoot == "" {
+				c.UserDefaultAgent = name
+			}
+		}, ""),
 		setter("agents", mapOf(agentDefinition(projectRoot)),
 			func(c *workflow.Config, agents map[string]workflow.AgentDefinition) { maps.Copy(c.Agents, agents) }, ""),
 		configBudget(projectRoot),
@@ -45,6 +52,15 @@ func configKeys(projectRoot string) keys[workflow.Config] {
 		documented[workflow.Config]("log_level", raw(), ""),
 		documented[workflow.Config]("output_format", raw(), ""),
 	}
+}
+
+// mergeInputs returns the inputs of two files together. A null in the upper one removes an input.
+func mergeInputs(lower, upper domain.Values) domain.Values {
+	inputs := domain.Values{}
+	maps.Copy(inputs, lower)
+	maps.Copy(inputs, upper)
+	maps.DeleteFunc(inputs, func(_ string, value domain.Value) bool { return value == nil })
+	return inputs
 }
 
 func agentDefinition(projectRoot string) shape[workflow.AgentDefinition] {

@@ -133,7 +133,8 @@ func (f *files) Skill(skill workflow.Skill) (run.SkillFolder, error) {
 }
 
 // folders returns where skills or roles are searched. A pack's overrides and its own folder come first.
-// Then comes override, if it is set. Otherwise awf's own folders follow, and those of the tools that shared names.
+// Then comes override, if it is set. Otherwise awf's own folders follow, and those of the tools that shared names:
+// the user's first for a global workflow, and else the project's.
 func (f *files) folders(kind, override string, shared ...string) (dirs []string) {
 	if f.source.Pack != "" {
 		dirs = slices.DeleteFunc(f.packOverrides(kind), func(dir string) bool { return !isDir(dir) })
@@ -151,8 +152,13 @@ func (f *files) folders(kind, override string, shared ...string) (dirs []string)
 			dirs = append(dirs, filepath.Join(sharedParent, tool, kind))
 		}
 	}
-	add(filepath.Join(f.root, projectDir), f.root)
-	add(f.config, f.home)
+	if f.source.Global {
+		add(f.config, f.home)
+		add(filepath.Join(f.root, projectDir), f.root)
+	} else {
+		add(filepath.Join(f.root, projectDir), f.root)
+		add(f.config, f.home)
+	}
 	return dirs
 }
 

@@ -127,12 +127,19 @@ func (p *Project) packs(root string) (packs []Pack) {
 }
 
 func (p *Project) pack(root, name string) (Pack, bool) {
-	for _, global := range []bool{false, true} {
-		if dir := filepath.Join(p.packsDir(root, global), name); name != "" && name[0] != '.' && isDir(dir) {
-			return readPack(dir, global), true
-		}
+	if pack, installed := p.packIn(root, name, false); installed {
+		return pack, true
 	}
-	return Pack{}, false
+	return p.packIn(root, name, true)
+}
+
+// packIn returns the pack of a name among the global packs, or among the project's.
+func (p *Project) packIn(root, name string, global bool) (Pack, bool) {
+	dir := filepath.Join(p.packsDir(root, global), name)
+	if name == "" || name[0] == '.' || !isDir(dir) {
+		return Pack{}, false
+	}
+	return readPack(dir, global), true
 }
 
 func readPack(dir string, global bool) Pack {

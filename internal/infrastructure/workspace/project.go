@@ -131,11 +131,18 @@ func (p *Project) Find(ref string, caller *workflow.Source) (workflow.Source, er
 	}
 	file, err := readYAML(source.Path)
 	source.Text = file.Text
+	source.Global = p.isGlobal(source.Path)
 	source.Ref, _ = yamlName(filepath.Base(source.Path))
 	if source.Pack != "" {
 		source.Ref = source.Pack + "/" + source.Ref
 	}
 	return source, err
+}
+
+// isGlobal reports whether a file lies in the user's config directory or in a global pack.
+func (p *Project) isGlobal(path string) bool {
+	above := dirAndParents(path)
+	return slices.Contains(above, filepath.Clean(p.workspace.config)) || slices.Contains(above, p.packsDir("", true))
 }
 
 // locate returns a workflow's Path, Pack and Dir. A bare name means a workflow before it means
@@ -150,8 +157,20 @@ func (p *Project) locate(ref string, caller *workflow.Source) (workflow.Source, 
 			return workflow.Source{Path: besideCaller, Pack: caller.Pack, Dir: workDir}, nil
 		}
 	}
-	file := absolute(workDir, ref)
 	pack, name, hasSlash := strings.Cut(ref, "/")
+	if caller != nil && caller.Global {
+		// A project must not put its own file in the place of one that the user's workflow calls.
+		if besideCaller != "" {
+			return sourceAt(besideCaller, workDir), nil
+		}
+		if path := findYAML(filepath.Join(p.workspace.config, "workflows"), ref); path != "" {
+			return sourceAt(path, workDir), nil
+		}
+		if global, installed := p.packIn(root, pack, true); hasSlash && installed {
+			return global.locate(name, root, workDir)
+		}
+	}
+	file := absolute(workDir, ref)
 	if _, hasEnding := yamlName(ref); (hasSlash || hasEnding) && isFile(file) {
 		return sourceAt(file, workDir), nil
 	}
@@ -208,6 +227,9 @@ func (p *Project) Parse(source workflow.Source) (*workflow.Workflow, domain.Diag
 			filepath.Join(p.Root(), projectDir, "templates"),
 			filepath.Join(p.workspace.storage, "templates"),
 			filepath.Join(filepath.Dir(source.Path), "..", "templates"),
+		}
+		if source.Global {
+			dirs = append(dirs[1:], dirs[0]) // The project's templates replace none of the user's.
 		}
 		var names []string
 		for _, dir := range dirs {

@@ -179,6 +179,7 @@ func TestTheProjectsConfigLiesOverTheUsers(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, workflow.Config{
 		Path: tr.path("repo/.awf/config.yaml"), Exists: true, NotifyBackend: "webhook", DefaultAgent: "mine",
+		UserInputs: domain.Values{"a": "user", "b": "user"}, UserDefaultAgent: "mine",
 		Inputs: domain.Values{"a": "user", "b": true, "c": 3, "v": json.Number("1.10")},
 		Agents: map[string]workflow.AgentDefinition{
 			"mine": {Command: []string{"m", "1"}, Dir: tr.path("home/.config/awf")},
