@@ -3,119 +3,16 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 )
 
 // halfDoneNote follows the message of a turn that was cut short before. It comes last, as a message may start with a command.
 const halfDoneNote = "\n\nNote: an earlier try at this was cut short, so the work may be half done. " +
 	"Check what is already there, and do not repeat what is finished."
-
-// agentChoice is where an attempt stands among the agents of its state.
-type agentChoice struct {
-	candidates []*candidate
-	// current is the agent that took the latest turn, or is to take the first.
-	current *candidate
-	// waited is how long the attempt has waited for limits, over all its executions.
-	waited time.Duration
-	// onWork is called whenever the current agent shows that its model answers.
-	onWork func()
-	// restored is set once the record of an earlier execution has been read.
-	restored bool
-	// sessionLost is set if the latest prompt found its session gone.
-	sessionLost bool
-}
-
-// candidate is one agent of a state's list.
-type candidate struct {
-	spec run.AgentSpec
-	// unavailable is set once the agent has turned out not to be installed or not to be signed in.
-	unavailable error
-	// session is its session for the turn that is under way, or nil.
-	session *run.AgentSession
-}
-
-func newAgentChoice(specs []run.AgentSpec) agentChoice {
-	var choice agentChoice
-	for _, spec := range specs {
-		choice.candidates = append(choice.candidates, &candidate{spec: spec})
-	}
-	choice.current = choice.candidates[0]
-	return choice
-}
-
-// find returns the candidate with this provider, or nil.
-func (c *agentChoice) find(provider string) *candidate {
-	for _, agent := range c.candidates {
-		if agent.spec.Provider == provider {
-			return agent
-		}
-	}
-	return nil
-}
-
-// agentSpecs interpolates and checks each agent of a state's list.
-func (f *frame) agentSpecs(agent *workflow.Agent) (specs []run.AgentSpec, err error) {
-	for _, provider := range agent.Providers() {
-		spec, err := f.agentSpec(agent, provider)
-		if err != nil {
-			return nil, err
-		}
-		if err := f.exec.engine.Agents.Check(spec); err != nil {
-			return nil, domain.Errorf(domain.KindOf(err), "%s: %v", provider.Pos, err)
-		}
-		if !slices.ContainsFunc(specs, func(earlier run.AgentSpec) bool { return earlier.Provider == spec.Provider }) {
-			specs = append(specs, spec)
-		}
-	}
-	return specs, nil
-}
-
-// chooseModel leaves in a spec the model that is meant for its agent. A map names a model for each agent.
-// A single name is for the first agent of the list, as no other vendor would know it.
-func chooseModel(spec run.AgentSpec, isFirst bool) {
-	if byAgent, isMap := spec.Options["model"].(map[string]domain.Value); isMap {
-		spec.Options["model"] = byAgent[spec.Provider]
-	} else if !isFirst {
-		delete(spec.Options, "model")
-	}
-	if spec.Options["model"] == nil {
-		delete(spec.Options, "model")
-	}
-}
-
-func providerNames(specs []run.AgentSpec) string {
-	var names []string
-	for _, spec := range specs {
-		names = append(names, spec.Provider)
-	}
-	return strings.Join(names, ", ")
-}
-
-func (f *frame) previewProviders(agent *workflow.Agent) string {
-	var names []string
-	for _, provider := range agent.Providers() {
-		names = append(names, f.preview(provider))
-	}
-	return strings.Join(names, ", ")
-}
-
-// keepToAgent makes one agent of the list the only one, because no other could continue its session.
-// It reports false if the list lacks that agent.
-func (a *agentAttempt) keepToAgent(provider string) bool {
-	only := a.choice.find(provider)
-	if only != nil {
-		a.choice.candidates = []*candidate{only}
-		a.choice.current = only
-	}
-	return only != nil
-}
 
 // pendingTurn is one message on its way to an agent that can take it.
 type pendingTurn struct {
@@ -263,44 +160,5 @@ func (t *pendingTurn) releaseOtherSessions() {
 			t.exec.engine.Agents.Release(*agent.session, false)
 		}
 		agent.session = nil
-	}
-}
-
-// recordChoice stores what a later execution needs to go on from here. until is the end of the wait that follows, if one does.
-func (t *pendingTurn) recordChoice(limits map[*candidate]run.KnownLimit, until time.Time) {
-	choice := &run.AgentChoice{
-		Provider: t.choice.current.spec.Provider, Turn: len(t.transcript), HalfDone: t.halfDone, Waited: t.choice.waited, Until: until,
-	}
-	for _, agent := range t.choice.candidates {
-		choice.Agents = append(choice.Agents, run.AgentStanding{Provider: agent.spec.Provider, Limit: limits[agent], Session: agent.session})
-	}
-	t.exec.recorder.decided(t.path.Part(agentPart), &run.Decision{Agent: choice})
-}
-
-// restoreChoice takes up, before an execution's first turn, what an earlier one recorded about the attempt's agents.
-func (t *pendingTurn) restoreChoice() {
-	decision := t.exec.history.Decision(t.path.Part(agentPart))
-	if decision == nil || decision.Agent == nil || t.choice.restored {
-		return
-	}
-	recorded := decision.Agent
-	t.choice.restored = true
-	t.choice.waited = recorded.Waited - max(recorded.Until.Sub(t.exec.engine.Clock.Now()), 0)
-	sameTurn := recorded.Turn == len(t.transcript)
-	t.halfDone = recorded.HalfDone && recorded.Turn >= len(t.transcript)
-	for _, standing := range recorded.Agents {
-		agent := t.choice.find(standing.Provider)
-		if agent == nil { // The workflow was reloaded with another list.
-			continue
-		}
-		if !standing.Limit.Until.IsZero() {
-			t.exec.limits.restore(limitKeyOf(agent.spec), standing.Limit)
-		}
-		if sameTurn && standing.Session != nil {
-			agent.session = standing.Session
-		}
-		if standing.Provider == recorded.Provider && (sameTurn || t.owner == nil) {
-			t.choice.current = agent
-		}
 	}
 }

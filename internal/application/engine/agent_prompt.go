@@ -10,36 +10,6 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// agentSpec interpolates all of an agent state that decides which process serves it, for one agent of its list.
-func (f *frame) agentSpec(agent *workflow.Agent, provider domain.Text) (spec run.AgentSpec, err error) {
-	spec.Provider, err = f.text(provider)
-	if err != nil {
-		return spec, err
-	}
-	spec.Provider = strings.TrimSpace(spec.Provider)
-	spec.Env = f.scope.Variables
-	spec.Forms = f.exec.options.Forms != nil
-	spec.Definition = definitionOf(f.exec.config, spec.Provider)
-	spec.Dir, err = f.directory(agent.Dir)
-	if err != nil {
-		return spec, err
-	}
-	spec.Options, err = f.arguments(agent.Options)
-	if err != nil {
-		return spec, err
-	}
-	chooseModel(spec, provider == agent.Provider)
-	spec.SystemPrompt, err = f.systemPrompt(agent)
-	if err != nil {
-		return spec, err
-	}
-	if spec.SystemPrompt == "" {
-		spec.SystemPrompt, _ = spec.Options["system_prompt"].(string)
-	}
-	delete(spec.Options, "system_prompt")
-	return spec, nil
-}
-
 func (f *frame) systemPrompt(agent *workflow.Agent) (string, error) {
 	own, err := f.text(agent.SystemPrompt)
 	if err != nil {

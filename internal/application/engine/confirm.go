@@ -3,8 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"strings"
 
 	"awf/internal/application/engine/replay"
@@ -124,9 +122,4 @@ func (v *visit) question(kind run.QuestionKind, part, title string, options []ru
 		Title:  v.frame.titleWithItem(v.exec.secrets.head(title, maxDetail)),
 		Detail: display.Literal(v.exec.secrets.head(review, maxReview)), Digest: digest(v.exec.secrets.mask()(title + "\x00" + review)),
 	}
-}
-
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:16])
 }

@@ -145,13 +145,6 @@ func (exec *execution) execute(ctx context.Context, open func()) (*Report, error
 	return &Report{exec.info.ID, outcome}, nil
 }
 
-// holdSession keeps an agent's session open until this execution ends.
-func (exec *execution) holdSession(session run.AgentSession) {
-	exec.sessionsMu.Lock()
-	defer exec.sessionsMu.Unlock()
-	exec.sessions[session] = true
-}
-
 // interpret runs the run's own workflow.
 func (exec *execution) interpret(ctx context.Context) run.Outcome {
 	f := newFrame(exec, exec.workflow, exec.info.ID, exec.states)
@@ -196,19 +189,5 @@ func (exec *execution) keepEditorContext() {
 		if encoded, err := json.Marshal(blocks); err == nil && !exec.info.Chat {
 			exec.recorder.decided(path, &run.Decision{Turn: &run.Result{JSON: string(encoded)}})
 		}
-	}
-}
-
-// releaseSessions ends an execution's use of its sessions. Those of a parked run stay open until the run ends, wherever it does.
-func (exec *execution) releaseSessions(status run.Status) {
-	for session := range exec.sessions {
-		exec.engine.Agents.Release(session, status == run.Parked || exec.info.Chat)
-	}
-	switch {
-	case exec.info.Chat:
-	case status != run.Parked:
-		exec.engine.closeParkedSessions(exec.info.ID, exec.sessions)
-	case len(exec.sessions) > 0:
-		exec.engine.keepParkedSessions(exec.info.ID, exec.sessions)
 	}
 }

@@ -54,3 +54,19 @@ func (l *loopRun) withLastFailure(result *run.Result) *run.Result {
 	}
 	return result
 }
+
+// chooseLimit decides max_iterations once for all executions, or returns the loop's failure.
+func (l *loopRun) chooseLimit(ctx context.Context) (*run.Result, error) {
+	limit, failure, err := l.exec.effects.decide(ctx, l.path.Part(limitPart), func() (domain.Value, error) {
+		limit, err := l.exec.engine.Evaluator.Integer(l.loop.MaxIterations, &l.frame.scope)
+		if err == nil && (limit < 1 || limit > maxIterationLimit) {
+			err = fmt.Errorf("%s: max_iterations is %d, and must be from 1 to %d", l.loop.MaxIterations.Pos, limit, maxIterationLimit)
+		}
+		return limit, err
+	})
+	if failure != nil {
+		return fatal(failure), nil
+	}
+	l.limit, _ = limit.(int)
+	return nil, err
+}

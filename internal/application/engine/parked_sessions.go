@@ -58,3 +58,24 @@ func (e *Engine) closeParkedSessions(id string, released map[run.AgentSession]bo
 		}
 	}
 }
+
+// holdSession keeps an agent's session open until this execution ends.
+func (exec *execution) holdSession(session run.AgentSession) {
+	exec.sessionsMu.Lock()
+	defer exec.sessionsMu.Unlock()
+	exec.sessions[session] = true
+}
+
+// releaseSessions ends an execution's use of its sessions. Those of a parked run stay open until the run ends, wherever it does.
+func (exec *execution) releaseSessions(status run.Status) {
+	for session := range exec.sessions {
+		exec.engine.Agents.Release(session, status == run.Parked || exec.info.Chat)
+	}
+	switch {
+	case exec.info.Chat:
+	case status != run.Parked:
+		exec.engine.closeParkedSessions(exec.info.ID, exec.sessions)
+	case len(exec.sessions) > 0:
+		exec.engine.keepParkedSessions(exec.info.ID, exec.sessions)
+	}
+}

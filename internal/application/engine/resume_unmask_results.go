@@ -2,17 +2,13 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
 
 	"awf/internal/domain"
-	"awf/internal/domain/credential"
 	"awf/internal/domain/run"
 	"awf/internal/domain/secret"
-	"awf/internal/domain/workflow"
 )
 
 // A marker in a step's output stands for the value that the secret had then. The present value is put in its place only
@@ -136,138 +132,4 @@ func secretsIn(result run.Result) (names []string) {
 	}
 	return slices.Concat(names, secret.StreamMarkerNames(result.Output), secret.StreamMarkerNames(result.Stderr),
 		secret.StreamMarkerNames(result.Diff()))
-}
-
-// storedInput is an input's value as the journal has it, and the event that stored it.
-type storedInput struct {
-	value  domain.Value
-	record *run.Event
-}
-
-// storedInputs returns the inputs that were given or asked for, as the journal has them.
-func (r *resumption) storedInputs() domain.Values {
-	inputs := domain.Values{}
-	for path, record := range r.exec.history.Records() {
-		name, isInput := strings.CutPrefix(path.Last().Part, inputPartPrefix)
-		if isInput && path.Owner() == runPath && record.Answer != nil {
-			inputs[name] = record.Answer.Text
-		}
-	}
-	maps.Copy(inputs, r.exec.info.Inputs)
-	return inputs
-}
-
-// withRecords pairs each stored input with the last event that gave it.
-func (r *resumption) withRecords(values domain.Values, events []run.Event) map[string]storedInput {
-	inputs := map[string]storedInput{}
-	for name, value := range values {
-		inputs[name] = storedInput{value, r.exec.history.Event(runPath.Part(inputPartPrefix+name), run.Answered)}
-	}
-	for i, event := range events {
-		var given domain.Values
-		if event.Run != nil {
-			given = event.Run.Inputs
-		} else if event.Resume != nil {
-			given = event.Resume.Inputs
-		}
-		for name := range given {
-			inputs[name] = storedInput{values[name], &events[i]}
-		}
-	}
-	return inputs
-}
-
-// maskedInputs returns the ordinary inputs that happened to hold a secret, as postgres:16 holds the password postgres.
-func (r *resumption) maskedInputs(stored map[string]storedInput, given domain.Values) (texts []maskedText) {
-	declared := workflow.InputsByName(r.exec.workflow.Inputs)
-	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		if given[name] != nil || credential.IsSecretName(name) || declared[name] != nil && declared[name].Secret {
-			continue
-		}
-		for _, secretName := range secret.MarkerNames(domain.Format(stored[name].value)) {
-			// The password of a URL is meant as one, wherever it comes from.
-			if secretName != secret.InputPrefix+name && !strings.HasSuffix(secretName, credential.EmbeddedSuffix) {
-				texts = append(texts, maskedText{
-					secret: secretName,
-					place:  "the input " + name,
-					remedy: "give that input again",
-					record: stored[name].record,
-					input:  name,
-				})
-			}
-		}
-	}
-	return texts
-}
-
-// confirmSecrets returns an error unless each text's secret still has its earlier value.
-// It tests the record's check and, where that cannot be done, asks the user to confirm.
-func (r *resumption) confirmSecrets(ctx context.Context, texts []maskedText, inputs map[string]storedInput) error {
-	var unchecked []maskedText
-	for _, text := range texts {
-		same, canTell := r.exec.secrets.verify(text.record.Checks, r.exec.info.ID, text.secret)
-		if !canTell {
-			unchecked = append(unchecked, text)
-		} else if !same {
-			return text.changed()
-		}
-	}
-	confirmed := map[string]bool{}
-	intents := map[string]*secretIntent{}
-	isMeant := func(text maskedText) bool {
-		if text.input != "" {
-			return isOwnValue(text, inputs[text.input].value)
-		}
-		if intents[text.secret] == nil {
-			intents[text.secret] = r.newSecretIntent(text.secret, inputs)
-		}
-		return intents[text.secret].isIntended(text.record.Path)
-	}
-	for _, text := range unchecked {
-		switch {
-		case r.exec.options.SameSecrets || confirmed[text.secret] || r.wasMistakenForSecret(text.secret):
-		case text.record.Checks == nil && isMeant(text):
-		case r.userConfirms(ctx, text):
-			confirmed[text.secret] = true
-		default:
-			return domain.Errorf(domain.BadUsage, "the secret %s stood in %s, which the run still needs, and awf cannot tell whether it has changed: %s\n"+
-				"If it has changed, %s\nIf it has not, add --same-secrets", text.secret, text.place, text.whyUnchecked(), text.remedy)
-		}
-	}
-	return nil
-}
-
-func (t maskedText) whyUnchecked() string {
-	switch {
-	case t.record.Checks == nil:
-		return "an older awf stored that"
-	case t.record.Checks.Key == "":
-		return "it could not make its key file in $XDG_STATE_HOME or ~/.local/state"
-	}
-	return "that was stored under another key file, as on another machine"
-}
-
-// isOwnValue reports whether an input's whole value is a secret that was given as an input, or in that input's variable.
-// Any other variable may equal it by chance, as POSTGRES_PASSWORD may equal the name of a database.
-func isOwnValue(text maskedText, value domain.Value) bool {
-	isGiven := strings.HasPrefix(text.secret, secret.InputPrefix) || text.secret == credential.VariableFor(text.input)
-	return isGiven && value == secret.Marker(text.secret)
-}
-
-// wasMistakenForSecret reports whether a marker names a setting, such as SECRET_BACKEND, that version 0.11 masked.
-func (r *resumption) wasMistakenForSecret(name string) bool {
-	value, isVariable := r.exec.engine.environment()[name]
-	return isVariable && credential.IsFormerSecret(name, value)
-}
-
-func (r *resumption) userConfirms(ctx context.Context, text maskedText) bool {
-	if !r.exec.options.AskSecrets {
-		return false
-	}
-	answer, err := r.exec.options.Frontend.Ask(ctx, &run.Question{
-		Kind: run.ApprovalQuestion, Title: fmt.Sprintf("Is the secret %s still the same?", text.secret),
-		Detail:  fmt.Sprintf("It stood in %s, which the run still needs. Its present value will take that place.", text.place),
-		Options: yesOrNo("It is the same", "It has changed"),
-	})
-	return err == nil && answer == approveOption
 }

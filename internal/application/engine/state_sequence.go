@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"strings"
 
-	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
@@ -38,14 +36,6 @@ func takeOutput(group, step *run.Result) {
 	group.Output = step.Output
 	group.Stderr = step.Stderr
 	group.JSON = step.JSON
-}
-
-func (v *visit) prepareFail(fail *workflow.Fail) (job, error) {
-	message, err := v.frame.text(fail.Message)
-	if err != nil {
-		return job{}, err
-	}
-	return precomputedJob(run.Failure(domain.Errorf(domain.ExecutionFailed, "%s", strings.TrimSpace(message)))), nil
 }
 
 // withUntilResult makes the loop of a step with until end with the output of its last iteration. It leaves other loops alone.
