@@ -66,7 +66,7 @@ func (t *pendingTurn) recordChoice(limits map[*candidate]run.KnownLimit, until t
 		Provider: t.choice.current.spec.Provider, Turn: len(t.transcript), HalfDone: t.halfDone, Waited: t.choice.waited, Until: until,
 	}
 	for _, agent := range t.choice.candidates {
-		choice.Agents = append(choice.Agents, run.AgentStanding{Provider: agent.spec.Provider, Limit: limits[agent], Session: agent.session})
+		choice.Agents = append(choice.Agents, run.AgentStatus{Provider: agent.spec.Provider, Limit: limits[agent], Session: agent.session})
 	}
 	t.exec.recorder.decided(t.path.Part(agentPart), &run.Decision{Agent: choice})
 }
@@ -82,18 +82,18 @@ func (t *pendingTurn) restoreChoice() {
 	t.choice.waited = recorded.Waited - max(recorded.Until.Sub(t.exec.engine.Clock.Now()), 0)
 	sameTurn := recorded.Turn == len(t.transcript)
 	t.halfDone = recorded.HalfDone && recorded.Turn >= len(t.transcript)
-	for _, standing := range recorded.Agents {
-		agent := t.choice.find(standing.Provider)
+	for _, status := range recorded.Agents {
+		agent := t.choice.find(status.Provider)
 		if agent == nil { // The workflow was reloaded with another list.
 			continue
 		}
-		if !standing.Limit.Until.IsZero() {
-			t.exec.limits.restore(limitKeyOf(agent.spec), standing.Limit)
+		if !status.Limit.Until.IsZero() {
+			t.exec.limits.restore(limitKeyOf(agent.spec), status.Limit)
 		}
-		if sameTurn && standing.Session != nil {
-			agent.session = standing.Session
+		if sameTurn && status.Session != nil {
+			agent.session = status.Session
 		}
-		if standing.Provider == recorded.Provider && (sameTurn || t.owner == nil) {
+		if status.Provider == recorded.Provider && (sameTurn || t.owner == nil) {
 			t.choice.current = agent
 		}
 	}

@@ -51,12 +51,12 @@ func (a *agentAttempt) prompt(ctx context.Context, message string) (*run.Result,
 			}
 			continue
 		}
-		learned := a.exec.limits.admit(ctx, limitKeyOf(next.spec), now)
-		if learned == nil {
+		endProbe := a.exec.limits.acquire(ctx, limitKeyOf(next.spec), now)
+		if endProbe == nil {
 			continue
 		}
 		t.switchTo(next, limits, now)
-		turn, err := t.send(ctx, learned)
+		turn, err := t.send(ctx, endProbe)
 		if turn != nil {
 			return turn, err
 		}
@@ -99,19 +99,20 @@ func (t *pendingTurn) switchTo(next *candidate, limits map[*candidate]run.KnownL
 }
 
 // send prompts the current agent. It returns no result if the agent could not take the turn.
-func (t *pendingTurn) send(ctx context.Context, learned func(works bool)) (*run.Result, error) {
-	defer learned(false)
+// It calls endProbe as soon as it knows whether the agent works, for the steps that wait to know that too.
+func (t *pendingTurn) send(ctx context.Context, endProbe func(works bool)) (*run.Result, error) {
+	defer endProbe(false)
 	agent := t.choice.current
 	worked := false
 	t.choice.onWork = sync.OnceFunc(func() {
 		worked = true
-		learned(true)
+		endProbe(true)
 	})
 	turn, err := t.promptCurrent(ctx, t.messageFor(agent))
 	limit, limited := errors.AsType[*run.LimitError](err)
 	switch {
 	case err == nil:
-		learned(true)
+		endProbe(true)
 		return turn, nil
 	case ctx.Err() != nil:
 		return turn, err
@@ -129,7 +130,9 @@ func (t *pendingTurn) send(ctx context.Context, learned func(works bool)) (*run.
 	}
 	t.addTurn(turn)
 	agent.session = t.result.Session
-	t.halfDone = t.halfDone || agent.session != nil && !agent.session.Stateless
+	if agent.session != nil && !agent.session.Stateless {
+		t.halfDone = true
+	}
 	if worked {
 		clear(t.backOffs)
 	}

@@ -109,18 +109,18 @@ func (a *agentAttempt) promptUntilIdle(ctx context.Context, listener ports.Agent
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	defer end(nil)
-	silence := domain.Errorf(domain.TimedOut, "%s was silent for %s, which is its idle_timeout", a.request.Provider, limit)
+	idleErr := domain.Errorf(domain.TimedOut, "%s was silent for %s, which is its idle_timeout", a.request.Provider, limit)
 	if limit > 0 {
 		watch := func() {
 			if awaitSilence(turn, a.exec.engine.Shell, activity, limit) {
-				end(silence)
+				end(idleErr)
 			}
 		}
 		watcher.Go(func() { a.exec.recorder.guard(watch) })
 	}
 	reply, err := a.promptWithinBudget(turn, activity)
 	if err != nil && !isParked(err) && ctx.Err() == nil && turn.Err() != nil {
-		err = silence
+		err = idleErr
 	}
 	return reply, err
 }
@@ -128,7 +128,7 @@ func (a *agentAttempt) promptUntilIdle(ctx context.Context, listener ports.Agent
 // awaitSilence reports true once the agent has been inactive for limit, and false if ctx ends first.
 // It counts as timeouts do, so the time in which awf is stopped or the machine sleeps is no silence.
 func awaitSilence(ctx context.Context, shell ports.Shell, activity *activityListener, limit time.Duration) bool {
-	for silent := 0; silent < idleChecks; silent++ {
+	for silentChecks := 0; silentChecks < idleChecks; {
 		interval, release := shell.WithTimeout(ctx, limit/idleChecks, context.DeadlineExceeded)
 		<-interval.Done()
 		release()
@@ -136,7 +136,9 @@ func awaitSilence(ctx context.Context, shell ports.Shell, activity *activityList
 			return false
 		}
 		if activity.wasActive() {
-			silent = -1
+			silentChecks = 0
+		} else {
+			silentChecks++
 		}
 	}
 	return true

@@ -36,7 +36,8 @@ func (a *agentAttempt) promptWithinBudget(ctx context.Context, listener ports.Ag
 	if reply.HasCost {
 		ended.Usage.Cost, ended.Session, ended.SessionCost = reply.Cost, reply.Session, reply.SessionCost
 	} else {
-		ended.Usage.CostMissing = err == nil || reply.Session != nil && !reply.SessionLost
+		gotPrompt := reply.Session != nil && !reply.SessionLost
+		ended.Usage.CostMissing = err == nil || gotPrompt
 		ended.Unpriced = err == nil || ctx.Err() == nil && endedByItself(reply, err)
 	}
 	a.endedTurns = append(a.endedTurns, ended)
@@ -62,8 +63,8 @@ func (a *agentAttempt) recordUsage() {
 
 // endedByItself reports whether the agent finished a failed turn and counted its tokens, and so had the chance to name a cost.
 func endedByItself(reply run.AgentReply, err error) bool {
-	cutShort := domain.KindOf(err) == domain.RateLimited || domain.KindOf(err) == domain.TimedOut
-	return !cutShort && reply.Tokens.Total() > 0 && !reply.Tokens.Estimated
+	wasStopped := domain.KindOf(err) == domain.RateLimited || domain.KindOf(err) == domain.TimedOut
+	return !wasStopped && reply.Tokens.Total() > 0 && !reply.Tokens.Estimated
 }
 
 // modelAnswered reports whether a turn's text is the model's, and not the agent's reason for turning the prompt down.

@@ -16,18 +16,18 @@ func (f *frame) warmAgents(ctx context.Context) {
 		return
 	}
 	wf := f.scope.Workflow
-	var gated map[string]bool
+	var cold map[string]bool
 	for _, name := range wf.Order {
 		agent, ok := wf.States[name].Action.(*workflow.Agent)
 		if !ok || f.mocked(name) != nil || f.exec.history.Result(f.path.Child(name, 1)) != nil {
 			continue
 		}
-		if gated == nil {
-			gated = gatedStates(wf)
+		if cold == nil {
+			cold = coldStates(wf)
 			// An isolated agent starts in its worktree, which is not there yet.
-			maps.Copy(gated, wf.IsolatedStates())
+			maps.Copy(cold, wf.IsolatedStates())
 		}
-		if gated[name] || !agent.Provider.IsSet() {
+		if cold[name] || !agent.Provider.IsSet() {
 			continue
 		}
 		if spec, err := f.agentSpec(agent, agent.Provider); err == nil && !f.needsTrust(spec.Definition) {
@@ -36,18 +36,19 @@ func (f *frame) warmAgents(ctx context.Context) {
 	}
 }
 
-// gatedStates returns the states that may come after an approval, and those that no route reaches.
-func gatedStates(workflow *workflow.Workflow) map[string]bool {
-	gated := map[string]bool{}
-	var gate func(name string)
-	gate = func(name string) {
+// coldStates returns the states whose agents must not start early: those that may come after an approval,
+// those that depend on an if, a dir or an env, and those that no route reaches.
+func coldStates(workflow *workflow.Workflow) map[string]bool {
+	cold := map[string]bool{}
+	var markFrom func(name string)
+	markFrom = func(name string) {
 		state := workflow.States[name]
-		if state == nil || gated[name] {
+		if state == nil || cold[name] {
 			return
 		}
-		gated[name] = true
+		cold[name] = true
 		for _, next := range slices.Concat(state.Children(), state.Routes()) {
-			gate(next.Source)
+			markFrom(next.Source)
 		}
 	}
 	reached := map[string]bool{}
@@ -58,20 +59,20 @@ func gatedStates(workflow *workflow.Workflow) map[string]bool {
 			uncertain = append(uncertain, state.Name)
 		}
 		if mayAskForApproval(workflow, state) {
-			gate(state.Name)
+			markFrom(state.Name)
 		}
 	}
 	// Only a visit knows whether a step with if runs, and with which dir and env.
 	for i := 0; i < len(uncertain); i++ {
-		gated[uncertain[i]] = true
+		cold[uncertain[i]] = true
 		for _, child := range workflow.States[uncertain[i]].Children() {
 			uncertain = append(uncertain, child.Source)
 		}
 	}
 	for _, name := range workflow.Order {
-		gated[name] = gated[name] || !reached[name]
+		cold[name] = cold[name] || !reached[name]
 	}
-	return gated
+	return cold
 }
 
 // mayAskForApproval reports whether a state, or one inside it, has an approve key. A called workflow is taken to have one.

@@ -66,7 +66,9 @@ func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Reposito
 		if step.isWork {
 			isInTree = step.merged && !inWorktree
 		}
-		return !isInTree || step.work != nil || step.After == "" || !step.ended.After(since)
+		isUncommitted := step.After != "" && step.ended.After(since)
+		isCoveredByWork := step.work != nil
+		return !isInTree || !isUncommitted || isCoveredByWork
 	})
 	now, err := repo.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(exec.info.ID)})
 	if err != nil {

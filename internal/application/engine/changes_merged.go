@@ -21,7 +21,8 @@ const (
 // It returns nil for any other event.
 func finishedWork(event run.Event, steps []*stepEdits) *stepEdits {
 	part := event.Path.Last().Part
-	if event.Kind != run.StepFinished || event.Result.Changes == nil || !strings.HasPrefix(part+".", outerMergePart+".") {
+	isOuterMerge := part == outerMergePart || strings.HasPrefix(part, outerMergePart+".")
+	if event.Kind != run.StepFinished || event.Result.Changes == nil || !isOuterMerge {
 		return nil
 	}
 	work := &stepEdits{
@@ -71,7 +72,9 @@ func withoutRepeats(chosen []*stepEdits) []*stepEdits {
 	}
 	anyReached := slices.ContainsFunc(chosen, (*stepEdits).reachedUser)
 	return slices.DeleteFunc(chosen, func(step *stepEdits) bool {
-		return step.isWork && !isWhole(step) || isWhole(step.work) || anyReached && !step.reachedUser()
+		isPartlyChosenWork := step.isWork && !isWhole(step)
+		isCoveredByWork := isWhole(step.work)
+		return isPartlyChosenWork || isCoveredByWork || anyReached && !step.reachedUser()
 	})
 }
 

@@ -25,10 +25,11 @@ type stepEdits struct {
 	// record is the path that a resume rewinds if it runs the step again.
 	record run.Path
 
-	// isWork is set for a whole piece of isolated work. members holds its agent steps, each of which has it as its work.
+	// isWork is set if this stands for a whole piece of isolated work, and merged once that has reached the user's tree.
 	isWork, merged bool
-	members        []*stepEdits
-	work           *stepEdits
+	// members holds the agent steps of such a piece of work, and work leads from each of them back to it.
+	members []*stepEdits
+	work    *stepEdits
 }
 
 type period struct{ from, to time.Time }
@@ -117,10 +118,11 @@ func (s *storedEdits) choose(typed string) ([]*stepEdits, error) {
 			ofState = append(ofState, step)
 		}
 	}
+	named := ofState
 	if len(ofState) == 0 || typed == "" {
-		ofState = atPath
+		named = atPath
 	}
-	if chosen := withoutRepeats(ofState); len(chosen) > 0 {
+	if chosen := withoutRepeats(named); len(chosen) > 0 {
 		return chosen, nil
 	}
 	return nil, domain.Errorf(domain.NotFound, "run %s has no agent step %q%s\nThese have snapshots: %s",

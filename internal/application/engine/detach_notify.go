@@ -130,13 +130,13 @@ func (n *notifier) sendQuestion(question *run.Question) error {
 }
 
 // send does nothing unless the config names a backend.
-func (n *notifier) send(news, priority string, lines ...string) error {
+func (n *notifier) send(headline, priority string, lines ...string) error {
 	config := n.exec.config
 	if config.NotifyBackend == "" {
 		return nil
 	}
 	inputs := domain.Values{
-		"title": fmt.Sprintf("awf: %s %s", n.ref, news), "message": strings.Join(lines, "\n"), "priority": priority,
+		"title": fmt.Sprintf("awf: %s %s", n.ref, headline), "message": strings.Join(lines, "\n"), "priority": priority,
 	}
 	if config.NotifyWebhook != "" {
 		inputs["webhook_url"] = config.NotifyWebhook

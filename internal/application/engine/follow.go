@@ -87,7 +87,8 @@ func (f *follower) unread(ctx context.Context) <-chan journalEntry {
 	go func() {
 		defer close(entries)
 		for event, err := range f.engine.Journal.Follow(ctx, f.ID) {
-			if skip--; skip >= 0 && err == nil {
+			skip--
+			if skip >= 0 && err == nil {
 				continue
 			}
 			select {

@@ -33,7 +33,8 @@ func (l *loopRun) fanOut(ctx context.Context) (*run.Result, error) {
 		return run.Failure(domain.Errorf(domain.ExecutionFailed, "there are no items, and any_succeed needs one that succeeds")), nil
 	}
 	f := &loopFanOut{loopRun: l}
-	result, err := fanOut{jobs: count, limit: l.exec.options.concurrency(limit), strategy: l.loop.Strategy, guard: l.exec.recorder.guard}.run(ctx, f.runItem)
+	iterations := fanOut{jobs: count, limit: l.exec.options.concurrency(limit), strategy: l.loop.Strategy, guard: l.exec.recorder.guard}
+	result, err := iterations.run(ctx, f.runItem)
 	l.lastIteration = f.representative(result)
 	if err != nil || !result.Succeeded() {
 		return result, err

@@ -80,8 +80,10 @@ func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Ch
 		chosen[step.record] = step.reachedUser()
 	}
 	var changes []ports.Change
-	// open is the index of the change that the next snapshot of root extends, or -1. atWork is set while a step has not ended.
-	open, root, atWork := -1, "", false
+	// open is the index of the change that the next snapshot of root extends, or -1.
+	open, root := -1, ""
+	// atWork is set while a step has not ended.
+	atWork := false
 	for _, event := range events {
 		if event.Kind == run.RunResumed && !atWork {
 			open = -1
@@ -95,9 +97,11 @@ func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Ch
 		snapshot := event.Decision.Changes
 		switch {
 		case open >= 0 && snapshot.Root == root:
-			changes[open].To, atWork = snapshot.Latest, snapshot.After == ""
+			changes[open].To = snapshot.Latest
+			atWork = snapshot.After == ""
 		case chosen[event.Path]:
-			open, root, atWork = len(changes), snapshot.Root, snapshot.After == ""
+			open, root = len(changes), snapshot.Root
+			atWork = snapshot.After == ""
 			changes = append(changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
 		}
 	}

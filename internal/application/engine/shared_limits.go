@@ -87,9 +87,9 @@ func (s *sharedLimits) report(key limitKey, refusal *run.LimitError, now time.Ti
 	}
 }
 
-// admit lets a step prompt an agent that is not limited. It returns nil if the step must look at the limits again.
+// acquire lets a step prompt an agent that is not limited. It returns nil if the step must look at the limits again.
 // Otherwise the step calls the result as soon as it knows whether the agent works. Later calls do nothing.
-func (s *sharedLimits) admit(ctx context.Context, key limitKey, now time.Time) (learned func(works bool)) {
+func (s *sharedLimits) acquire(ctx context.Context, key limitKey, now time.Time) (endProbe func(works bool)) {
 	s.mu.Lock()
 	limit := s.byKey[key]
 	switch {

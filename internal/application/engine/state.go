@@ -40,7 +40,9 @@ func (f *frame) previewAction(state *workflow.State) (work, dir string) {
 	case *workflow.Step:
 		return f.previewOrFile(action.Command, action.ScriptFile), f.preview(action.Dir)
 	case *workflow.Agent:
-		return cmp.Or(f.previewProviders(action), "no agent chosen") + ": " + f.previewOrFile(action.Prompt, action.PromptFile) + f.previewGates(action), f.preview(action.Dir)
+		providers := cmp.Or(f.previewProviders(action), "no agent chosen")
+		prompt := f.previewOrFile(action.Prompt, action.PromptFile)
+		return providers + ": " + prompt + f.previewGates(action), f.preview(action.Dir)
 	case *workflow.Ask:
 		return f.previewAsk(action), ""
 	case *workflow.Operation:

@@ -26,16 +26,16 @@ func (e *LimitError) Unwrap() error {
 type AgentChoice struct {
 	Provider string `json:"provider" secret:"keep"`
 	// Turn counts the turns that had finished. HalfDone is set if an agent may have begun the next.
-	Turn     int             `json:"turn,omitempty"`
-	HalfDone bool            `json:"half_done,omitempty"`
-	Agents   []AgentStanding `json:"agents,omitempty"`
+	Turn     int           `json:"turn,omitempty"`
+	HalfDone bool          `json:"half_done,omitempty"`
+	Agents   []AgentStatus `json:"agents,omitempty"`
 	// Waited is how long the step will have waited for limits at the time Until.
 	Waited time.Duration `json:"waited,omitempty"`
 	Until  time.Time     `json:"until,omitzero"`
 }
 
-// AgentStanding is what a step knows of one of its agents.
-type AgentStanding struct {
+// AgentStatus is what a step knows of one of its agents.
+type AgentStatus struct {
 	Provider string `json:"provider" secret:"keep"`
 	// Limit is zero unless the agent is limited.
 	Limit KnownLimit `json:"limit,omitzero"`
