@@ -76,3 +76,13 @@ func shellWord(word string) string {
 	}
 	return word
 }
+
+// explainLiveQuestion says what a live run waits for.
+func (a *app) explainLiveQuestion(id string, question *run.Question) string {
+	text := fmt.Sprintf("The run waits for an answer (%s): %s\n%s", question.Kind, question.Title, terminal.Quote(question.Detail))
+	if a.noHints {
+		return text
+	}
+	hints := a.answerHints(id, question)
+	return text + aligned(append(hints, field{"Be asked in a terminal:", a.commandLine("attach", id)}, field{"Give up:", a.commandLine("cancel", id)}))
+}

@@ -3,7 +3,6 @@ package cli
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -31,19 +30,6 @@ func (a *app) printRuns(filter run.Filter, limit uint, empty string) {
 			formatMilliseconds(row.Duration), place, row.Project,
 		}
 	})
-}
-
-// describeLiveWait returns what a running run waits for, or "". Its status alone would make it look busy.
-func describeLiveWait(summary run.Summary) string {
-	switch waits := summary.Waits(); {
-	case summary.Status != run.Running:
-		return ""
-	case summary.HasOpenQuestion():
-		return "waits for an answer"
-	case len(waits) > 0:
-		return waits[0].Describe(time.Now())
-	}
-	return ""
 }
 
 func (a *app) historyCommand() *cobra.Command {

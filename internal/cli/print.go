@@ -146,3 +146,7 @@ func warnAll(errs []error) {
 		warn(err)
 	}
 }
+
+func formatMilliseconds(n int64) string {
+	return display.Duration(time.Duration(n) * time.Millisecond)
+}

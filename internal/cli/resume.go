@@ -61,17 +61,6 @@ func (a *app) resumeCommand() *cobra.Command {
 	return command
 }
 
-// watchStored is watch for a stored run, whose earlier results belong in the JSON too.
-func (a *app) watchStored(execution executionFlags, id string, execute func(engine.Options) (*engine.Report, error)) (err error) {
-	var earlier []run.Event
-	if a.format == "json" {
-		if earlier, err = a.runs().Events(id); err != nil {
-			return err
-		}
-	}
-	return a.watch(execution, earlier, execute)
-}
-
 func (a *app) resumeListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "resume-list", Short: "List the runs that did not complete", Args: cobra.NoArgs,

@@ -13,27 +13,6 @@ func CommentIn(answer string) (text string, isComment bool) {
 	return strings.CutPrefix(answer, commentMark)
 }
 
-// OffersValues reports whether the question's options, if it has any, are values to choose from, and not a yes and a no.
-func (q *Question) OffersValues() bool { return q.Kind == InputQuestion || q.Kind == AskQuestion }
-
-// TakesText reports whether an answer may be typed even if the question has options.
-func (q *Question) TakesText() bool { return q.OffersValues() || q.Kind == ReviewQuestion }
-
-// IsYesOrNo reports whether the question is an approval or a review.
-func (q *Question) IsYesOrNo() bool { return q.Kind == ApprovalQuestion || q.Kind == ReviewQuestion }
-
-// ChosenOption returns the ID of the option that a typed answer names, or "".
-func (q *Question) ChosenOption(text string) string {
-	switch word := strings.ToLower(strings.Trim(text, " .!\r\n")); word {
-	case "y", "yes":
-		return q.FirstOption(AllowOnce)
-	case "n", "no":
-		return q.FirstOption(RejectOnce)
-	default:
-		return q.Option(word).ID
-	}
-}
-
 // ReviewAnswer returns the answer to a review for which typed text stands. All but a plain yes or no is a comment.
 func (q *Question) ReviewAnswer(text string) string {
 	if _, isComment := CommentIn(text); isComment {
