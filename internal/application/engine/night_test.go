@@ -71,7 +71,7 @@ func (v *vendors) Prompt(ctx context.Context, request run.AgentRequest, _ ports.
 }
 
 // admit decides how a turn goes and how long it takes, or refuses it.
-func (v *vendors) acquire(provider string) (fate string, length time.Duration, refusal error) {
+func (v *vendors) admit(provider string) (fate string, length time.Duration, refusal error) {
 	const turnsInQuota = 15
 	v.mu.Lock()
 	defer v.mu.Unlock()
