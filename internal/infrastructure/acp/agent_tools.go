@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 	"awf/internal/text/markdown"
 )
 
@@ -48,7 +49,9 @@ func (p *projection) noteToolUpdate(c *card, update *run.AgentUpdate) json.RawMe
 	return raw
 }
 
-func hasContent(toolCall json.RawMessage) bool { return gjson.GetBytes(toolCall, "content.0").Exists() }
+func hasContent(toolCall json.RawMessage) bool {
+	return len(lenient.Decode[struct{ Content []struct{} }](toolCall).Content) > 0
+}
 
 // trackTool returns an agent's tool call, and announces it if the agent has not and is not about to.
 func (p *projection) trackTool(c *card, id, title string, announcing bool) *agentTool {

@@ -25,6 +25,7 @@ func (toolCall) isUpdate()       {}
 func (planUpdate) isUpdate()     {}
 func (commandsUpdate) isUpdate() {}
 func (modeUpdate) isUpdate()     {}
+func (usageUpdate) isUpdate()    {}
 
 func (e SessionUpdateEmitter) emit(sessionID string, u update) {
 	object, _ := json.Marshal(u) // It holds only strings and numbers.
@@ -52,6 +53,18 @@ func userText(text string) textChunk { return textChunk{"user_message_chunk", te
 type planUpdate struct {
 	Update  string          `json:"sessionUpdate"`
 	Entries []sdk.PlanEntry `json:"entries"`
+}
+
+type usageUpdate struct {
+	Update string     `json:"sessionUpdate"`
+	Used   int        `json:"used"`
+	Size   int        `json:"size"`
+	Cost   *usageCost `json:"cost,omitempty"`
+}
+
+type usageCost struct {
+	Amount   float64 `json:"amount"`
+	Currency string  `json:"currency"`
 }
 
 type commandsUpdate struct {

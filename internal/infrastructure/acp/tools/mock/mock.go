@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
@@ -59,7 +58,7 @@ type Agent struct {
 type session struct {
 	id, mode, model string
 	// opened holds the params of the request that opened it.
-	opened  gjson.Result
+	opened  params
 	history []run.Exchange
 	// cost is the total of its @cost directives.
 	cost float64
@@ -88,14 +87,14 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 			received <- request{call, answered}
 		}
 	}})
-	a.rpc = acp.NewConnection(func(ctx context.Context, method string, params json.RawMessage) (any, *acp.RequestError) {
+	a.rpc = acp.NewConnection(func(ctx context.Context, method string, raw json.RawMessage) (any, *acp.RequestError) {
 		switch method {
 		case "session/prompt":
 			return a.prompt(ctx, <-received)
 		case "session/load":
 			return a.load(<-received)
 		}
-		return a.handleRequest(method, gjson.ParseBytes(params))
+		return a.handleRequest(method, lenient.Decode[params](raw))
 	}, a.gate, a.gate)
 	a.rpc.SetLogger(slog.New(slog.DiscardHandler))
 	a.gate.Start()
@@ -106,10 +105,10 @@ func (a *Agent) Serve(ctx context.Context, in io.Reader, out io.Writer) {
 	}
 }
 
-func (a *Agent) handleNotification(method string, params json.RawMessage) {
+func (a *Agent) handleNotification(method string, raw json.RawMessage) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := a.sessions[lenient.Decode[struct{ SessionID string }](params).SessionID]
+	s := a.sessions[lenient.Decode[params](raw).SessionID]
 	if method == "session/cancel" && s != nil && s.cancel != nil {
 		s.cancel()
 	}
@@ -119,16 +118,16 @@ func unknownSession() *acp.RequestError {
 	return &acp.RequestError{Code: jsonrpc.CodeNotFound, Message: "No such session"}
 }
 
-func (a *Agent) handleRequest(method string, params gjson.Result) (object, *acp.RequestError) {
+func (a *Agent) handleRequest(method string, sent params) (object, *acp.RequestError) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	s := a.sessions[params.Get("sessionId").Str]
+	s := a.sessions[sent.SessionID]
 	switch method {
 	case "initialize":
-		a.clientCapabilities = params.Get("clientCapabilities").Raw
+		a.clientCapabilities = string(sent.ClientCapabilities)
 		return a.initializeResult(), nil
 	case "session/new", "session/resume":
-		return a.open(method, params)
+		return a.open(method, sent)
 	case "session/close", "session/set_mode", "session/set_config_option":
 		if s == nil {
 			return nil, unknownSession()
@@ -136,7 +135,7 @@ func (a *Agent) handleRequest(method string, params gjson.Result) (object, *acp.
 	default:
 		return nil, acp.NewMethodNotFound(method)
 	}
-	switch mode := params.Get("modeId").Str; {
+	switch mode := sent.ModeID; {
 	case method == "session/close":
 		delete(a.sessions, s.id)
 		if s.cancel != nil {
@@ -144,8 +143,8 @@ func (a *Agent) handleRequest(method string, params gjson.Result) (object, *acp.
 		}
 	case method == "session/set_mode" && (mode == "default" || mode == "plan"):
 		s.mode = mode
-	case method == "session/set_config_option" && params.Get("configId").Str == "model":
-		s.model = params.Get("value").Str
+	case method == "session/set_config_option" && sent.ConfigID == "model":
+		s.model = sent.Value
 		return object{"configOptions": s.options()}, nil
 	default:
 		return nil, acp.NewInvalidParams("the modes are default and plan, and the one config option is model")
@@ -169,11 +168,11 @@ func (a *Agent) initializeResult() object {
 	}
 }
 
-func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestError) {
-	if !filepath.IsAbs(params.Get("cwd").Str) {
+func (a *Agent) open(method string, sent params) (object, *acp.RequestError) {
+	if !filepath.IsAbs(sent.Cwd) {
 		return nil, acp.NewInvalidParams("cwd must be an absolute path")
 	}
-	s := &session{id: idPrefix + rand.Text(), mode: "default", model: "mock", opened: params, backlog: &sync.WaitGroup{}}
+	s := &session{id: idPrefix + rand.Text(), mode: "default", model: "mock", opened: sent, backlog: &sync.WaitGroup{}}
 	result := object{"configOptions": s.options(), "modes": object{
 		"currentModeId": s.mode, "availableModes": []object{{"id": "default", "name": "Default"}, {"id": "plan", "name": "Plan"}},
 	}}
@@ -182,7 +181,7 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 		result["sessionId"] = s.id
 		return result, nil
 	}
-	s.id = params.Get("sessionId").Str
+	s.id = sent.SessionID
 	if open := a.sessions[s.id]; open != nil {
 		open.mode, open.model = s.mode, s.model
 		open.opened = s.opened
@@ -201,10 +200,10 @@ func (a *Agent) open(method string, params gjson.Result) (object, *acp.RequestEr
 func (a *Agent) load(call request) (object, *acp.RequestError) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	params := gjson.ParseBytes(call.Params)
-	result, refusal := a.open(call.Method, params)
+	sent := lenient.Decode[params](call.Params)
+	result, refusal := a.open(call.Method, sent)
 	if refusal == nil {
-		a.replay(a.sessions[params.Get("sessionId").Str], call.answered)
+		a.replay(a.sessions[sent.SessionID], call.answered)
 	}
 	return result, refusal
 }

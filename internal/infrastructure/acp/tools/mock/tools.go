@@ -15,10 +15,10 @@ import (
 	"strings"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // useTool announces a call, asks for it unless it is a plain @tool or follows @unasked, and finishes it. A denial ends the turn.
@@ -80,7 +80,7 @@ func (t *turn) resolve(name string) string {
 	if filepath.IsAbs(name) {
 		return name
 	}
-	return strings.TrimSuffix(t.session.opened.Get("cwd").Str, "/") + "/" + name
+	return strings.TrimSuffix(t.session.opened.Cwd, "/") + "/" + name
 }
 
 // change describes a @write or an @edit in call, and returns what carries it out.
@@ -111,6 +111,11 @@ func (t *turn) change(d directive, call object) (func() error, error) {
 	}, nil
 }
 
+// permissionAnswer is a client's answer to session/request_permission.
+type permissionAnswer struct {
+	Outcome struct{ Outcome, OptionID string }
+}
+
 func (t *turn) allowed(ctx context.Context, caller *session, callID domain.Value) bool {
 	answer, err := acp.SendRequest[json.RawMessage](t.rpc, ctx, "session/request_permission", object{
 		"sessionId": caller.id, "toolCall": object{"toolCallId": callID},
@@ -119,6 +124,6 @@ func (t *turn) allowed(ctx context.Context, caller *session, callID domain.Value
 			{"optionId": "reject", "name": "Reject", "kind": run.RejectOnce},
 		},
 	})
-	outcome := gjson.GetBytes(answer, "outcome")
-	return err == nil && ctx.Err() == nil && outcome.Get("outcome").Str == "selected" && outcome.Get("optionId").Str == "allow"
+	outcome := lenient.Decode[permissionAnswer](answer).Outcome
+	return err == nil && ctx.Err() == nil && outcome.Outcome == "selected" && outcome.OptionID == "allow"
 }

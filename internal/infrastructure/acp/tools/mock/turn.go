@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/coder/acp-go-sdk"
-	"github.com/tidwall/gjson"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/jsonrpc"
+	"awf/internal/infrastructure/acp/lenient"
 )
 
 // turn plays the answer to one prompt.
@@ -24,7 +24,7 @@ type turn struct {
 	*Agent
 	// session is a copy, as it stood when the turn began.
 	session session
-	params  gjson.Result
+	params  params
 	said    strings.Builder
 	// result is the response. The turn is over once it has a stopReason.
 	result object
@@ -38,17 +38,13 @@ type turn struct {
 func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestError) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &turn{Agent: a, params: gjson.ParseBytes(call.Params), result: object{}}
+	t := &turn{Agent: a, params: lenient.Decode[params](call.Params), result: object{}}
 	s, refusal := t.begin(cancel)
 	call.Release()
 	if refusal != nil {
 		return nil, refusal
 	}
-	var texts []string
-	for _, text := range t.params.Get(`prompt.#(type=="text")#.text`).Array() {
-		texts = append(texts, text.Str)
-	}
-	prompt := strings.Join(texts, "\n")
+	prompt := t.params.promptText()
 	s.backlog.Wait()
 	script, err := a.Script.answer(prompt)
 	for i := 0; err == nil && i < len(script) && ctx.Err() == nil && t.result["stopReason"] == nil; i++ {
@@ -91,9 +87,9 @@ func (a *Agent) prompt(ctx context.Context, call request) (object, *acp.RequestE
 func (t *turn) begin(cancel context.CancelFunc) (*session, *acp.RequestError) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	s := t.sessions[t.params.Get("sessionId").Str]
+	s := t.sessions[t.params.SessionID]
 	switch {
-	case !t.params.Get("prompt").IsArray():
+	case t.params.Prompt == nil:
 		return nil, acp.NewInvalidParams("prompt must be a list of content blocks")
 	case s == nil:
 		return nil, unknownSession()
@@ -190,8 +186,7 @@ func (t *turn) wait(cancelled <-chan struct{}, over <-chan time.Time) {
 func (t *turn) settings() object {
 	s := t.session
 	return object{
-		"pid": os.Getpid(), "session": s.id, "mode": s.mode, "model": s.model, "cwd": s.opened.Get("cwd").Str,
-		"mcpServers": s.opened.Get("mcpServers.#.name").Value(), "tools": s.opened.Get("_meta.claudeCode.options.tools").Value(),
-		"blocks": t.params.Get("prompt.#.type").Value(),
+		"pid": os.Getpid(), "session": s.id, "mode": s.mode, "model": s.model, "cwd": s.opened.Cwd,
+		"mcpServers": s.opened.serverNames(), "tools": s.opened.Meta.ClaudeCode.Options.Tools, "blocks": t.params.blockTypes(),
 	}
 }
