@@ -24,16 +24,12 @@ type maskedText struct {
 	input  string
 }
 
-func maskedOutput(secret string, record *run.Event) maskedText {
-	step := string(record.Path.Visit())
-	argument := step
-	if strings.ContainsAny(step, "[# ") {
-		argument = "'" + step + "'"
-	}
+func (r *resumption) maskedOutput(secret string, record *run.Event) maskedText {
+	visit := record.Path.Visit()
 	return maskedText{
 		secret: secret,
-		place:  "what " + step + " printed",
-		remedy: "run that step again with --from " + argument,
+		place:  "what " + string(visit) + " printed",
+		remedy: "run that step again with --from " + r.exec.history.FromArgument(visit),
 		record: record,
 	}
 }
@@ -57,7 +53,7 @@ func (r *resumption) unmaskResults(ctx context.Context, events []run.Event, valu
 		}
 		needed = append(needed, record.Event)
 		for _, secret := range secrets {
-			texts = append(texts, maskedOutput(secret, record.Event))
+			texts = append(texts, r.maskedOutput(secret, record.Event))
 		}
 	}
 	var names []string
@@ -76,7 +72,7 @@ func (r *resumption) unmaskResults(ctx context.Context, events []run.Event, valu
 		rewriteResult(event, func(text string) string {
 			return r.exec.secrets.current().Reveal(text, func(marker string) {
 				if name, _, _ := strings.Cut(marker, ":"); slices.Contains(names, name) {
-					lost = maskedOutput(name, event).changed()
+					lost = r.maskedOutput(name, event).changed()
 				}
 			})
 		})
@@ -126,10 +122,5 @@ func secretsIn(result run.Result) (names []string) {
 		return text
 	}
 	secret.Rewriter(note).Event(run.Event{Result: &result})
-	for _, item := range result.Results {
-		names = append(names, secret.StreamMarkerNames(item.Output)...)
-		names = append(names, secret.StreamMarkerNames(item.JSON)...)
-	}
-	return slices.Concat(names, secret.StreamMarkerNames(result.Output), secret.StreamMarkerNames(result.Stderr),
-		secret.StreamMarkerNames(result.Diff()))
+	return append(names, secret.LogMarkerNames(&result)...)
 }

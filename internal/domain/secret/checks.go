@@ -56,17 +56,21 @@ func (s Set) MaskRecord(e run.Event) (masked run.Event, names []string) {
 	}
 	masked = walker{text: noting(s.Mask), source: noting(s.maskSource)}.event(e)
 	if e.Result != nil {
-		names = append(names, StreamMarkerNames(e.Result.Output)...)
-		names = append(names, StreamMarkerNames(e.Result.Stderr)...)
-		names = append(names, StreamMarkerNames(e.Result.Diff())...)
+		names = append(names, LogMarkerNames(e.Result)...)
 	}
 	return masked, names
 }
 
-// StreamMarkerNames returns the names of the secrets whose markers stand in the stream's log, without their forms.
-func StreamMarkerNames(s run.Stream) (names []string) {
-	for _, marker := range s.Secrets {
-		names = append(names, MarkerNames(Marker(marker))...)
+// LogMarkerNames returns the names of the secrets whose markers stand in a result's log files, without their forms.
+func LogMarkerNames(result *run.Result) (names []string) {
+	streams := []run.Stream{result.Output, result.Stderr, result.Diff()}
+	for _, item := range result.Results {
+		streams = append(streams, item.Output, item.JSON, item.Diff)
+	}
+	for _, stream := range streams {
+		for _, marker := range stream.Secrets {
+			names = append(names, MarkerNames(Marker(marker))...)
+		}
 	}
 	return names
 }
