@@ -52,6 +52,7 @@ type execution struct {
 	asked *openQuestion
 	// lastAsked is the latest question that was shown with buttons, even once it is closed.
 	lastAsked run.Path
+	reply     shownReply
 	recap     recap
 	meter     usageMeter
 	// cardTimer and planTimer are nil while nothing waits for them.

@@ -50,6 +50,7 @@ func (p *projection) forward(c *card, update *run.AgentUpdate) {
 		if update.Kind == run.MessageChunk {
 			p.switchSpeaker(c)
 			p.prose.scan(update.Text)
+			p.reply.add(c.path, update.Text)
 		} else {
 			p.closeFence()
 		}

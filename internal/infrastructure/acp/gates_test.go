@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"awf/internal/domain/run"
 	"awf/internal/infrastructure/acp/acptest"
+	"awf/internal/ports"
 )
 
 const typeAnswer = "awf:later"
@@ -90,6 +93,38 @@ func TestAClientWithFixedButtonsReviewsInTheChat(t *testing.T) {
 	turn := e.Prompt("no")
 	assert.Equal(t, "failed", turn.Status())
 	assert.Contains(t, turn.Text(), "its result was rejected")
+}
+
+func TestAReviewDoesNotRepeatTheReplyThatTheChatHasShown(t *testing.T) {
+	const plan = "Rename the parser."
+	streaming := func(t *testing.T, streamed string) *server {
+		s := gatesServer(t)
+		s.fixture.Agent.Answer = func(_ context.Context, _ run.AgentRequest, listener ports.AgentListener) (string, error) {
+			listener.Update(run.AgentUpdate{Kind: run.MessageChunk, Text: streamed, Raw: []byte(acptest.AgentChunk(streamed))})
+			return plan, nil
+		}
+		return s
+	}
+	times := func(turn acptest.Exchange) int { return strings.Count(strings.Join(turn.All("params"), ""), plan) }
+
+	t.Run("with buttons", func(t *testing.T) {
+		s := streaming(t, "Let me see. "+plan+"\n")
+		e := s.open(zed)
+		e.Choices = []string{acptest.Selected(typeAnswer), acptest.Selected(typeAnswer)}
+		assert.Equal(t, 1, times(e.Prompt("/plan")))
+
+		reopened, replayed := s.load(zed, e.Session)
+		assert.Equal(t, 1, times(replayed))
+
+		reopened.Choices = e.Choices
+		assert.Contains(t, strings.Join(reopened.Prompt("/resume").All("params.toolCall"), ""), plan, "no agent has spoken in this turn")
+	})
+	t.Run("in the chat", func(t *testing.T) {
+		assert.Equal(t, 1, times(streaming(t, plan).openAs(neovim).Prompt("/plan")))
+	})
+	t.Run("after other words", func(t *testing.T) {
+		assert.Contains(t, streaming(t, "Something else.").openAs(neovim).Prompt("/plan").Text(), plan)
+	})
 }
 
 func TestAskTakesAButtonAndAForm(t *testing.T) {

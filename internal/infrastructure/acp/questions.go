@@ -30,7 +30,7 @@ func (p *projection) ask(question *run.Question) {
 		open.subject = p.toolSubject(question)
 	} else {
 		open.card = p.questionCard(question)
-		open.subject = ownSubject(open.card, question)
+		open.subject = p.ownSubject(open.card, question)
 		open.subject.title = client.readable(open.subject.title)
 	}
 	if client.hidesRequestContent {
@@ -57,7 +57,7 @@ func (p *projection) questionCard(question *run.Question) *card {
 			c.terminal = false
 		}
 	}
-	c.note = renderQuestion(question)
+	c.note = p.renderQuestion(question)
 	p.markInPlan(c, run.Running)
 	p.present(c, pending)
 	return c
@@ -72,7 +72,7 @@ type ownInput struct {
 
 // ownSubject describes a question of awf's own. The request's title takes the place of the card's,
 // so its text repeats only what may be cut off there.
-func ownSubject(c *card, question *run.Question) subject {
+func (p *projection) ownSubject(c *card, question *run.Question) subject {
 	whole, rest := question.Title, *question
 	input := ownInput{State: question.State, Dir: question.Dir}
 	if in := question.Input; in != nil {
@@ -91,13 +91,13 @@ func ownSubject(c *card, question *run.Question) subject {
 	raw, _ := json.Marshal(map[string]ownInput{"rawInput": input}) // It holds only strings.
 	diffs, unshown := splitDiff(question.Diff, question.Dir)
 	rest.Diff = unshown
-	return subject{id: c.id, title: markdown.Text(title), text: renderQuestion(&rest), raw: raw, diffs: diffs}
+	return subject{id: c.id, title: markdown.Text(title), text: p.renderQuestion(&rest), raw: raw, diffs: diffs}
 }
 
 // renderRequest returns what a request is about, for the chat of a client that would show only its title.
 func (p *projection) renderRequest(question *run.Question) string {
 	if question.Tool == nil {
-		return renderQuestion(question)
+		return p.renderQuestion(question)
 	}
 	asker := "The agent"
 	if !p.chat {

@@ -198,7 +198,7 @@ func renderChecklist(update json.RawMessage) string {
 }
 
 // renderQuestion returns all that a person needs to answer, apart from how.
-func renderQuestion(question *run.Question) string {
+func (p *projection) renderQuestion(question *run.Question) string {
 	var problem string
 	if question.Problem != "" {
 		problem = "**That did not work:** " + markdown.Lines(display.Head(question.Problem, clipHead))
@@ -210,5 +210,5 @@ func renderQuestion(question *run.Question) string {
 		}
 		return paragraphs(problem, about)
 	}
-	return paragraphs(problem, markdown.Lines(question.Title), fenced(question.Detail), renderDiff(question.Diff))
+	return paragraphs(problem, markdown.Lines(question.Title), p.renderDetail(question), renderDiff(question.Diff))
 }

@@ -41,7 +41,7 @@ func (p *projection) renderOutcome(outcome *run.Outcome) string {
 			return paragraphs(name+" waits for your comment on** "+markdown.Code(outcome.Question.State)+".",
 				"Say what the agent should change. You can also reply `yes` to approve its work, or `no` to reject it.")
 		}
-		return renderParked(name, outcome.Question)
+		return p.renderParked(name, outcome.Question)
 	case run.Completed:
 		extent := display.Count(outcome.Steps, "step") + " in " + duration
 		return paragraphs(name+" completed:** "+extent+".", p.recap.route(), p.renderResults(outcome), p.renderFailedLoops(outcome))
@@ -153,25 +153,25 @@ func (p *projection) renderResults(outcome *run.Outcome) string {
 	return fenced(end)
 }
 
-func renderParked(name string, question *run.Question) string {
+func (p *projection) renderParked(name string, question *run.Question) string {
 	switch {
 	case question.Kind == run.MessageQuestion:
 		return fmt.Sprintf("*Reply to go on talking with %s, or send `exit` to end the conversation.*", markdown.Text(question.Title))
 	case question.Kind == run.ReviewQuestion:
-		return paragraphs(name+" waits for your review of** "+markdown.Code(question.State)+".", renderQuestion(question),
+		return paragraphs(name+" waits for your review of** "+markdown.Code(question.State)+".", p.renderQuestion(question),
 			"Reply `yes` to approve it, or `no` to reject it. Anything else goes to the agent as your comment.")
 	case question.Kind == run.AskQuestion:
-		return paragraphs(name+" has a question.**", renderQuestion(question), renderHowToAnswer(question))
+		return paragraphs(name+" has a question.**", p.renderQuestion(question), renderHowToAnswer(question))
 	case question.IsSecret():
-		return paragraphs(name+" needs a secret.**", renderQuestion(question),
+		return paragraphs(name+" needs a secret.**", p.renderQuestion(question),
 			"Do not type it here. Set "+markdown.Code(credential.VariableFor(question.Input.Name))+" where awf starts, then send `/resume`.")
 	case question.Input != nil:
-		return paragraphs(name+" needs an input.**", renderQuestion(question), "Reply with its value.")
+		return paragraphs(name+" needs an input.**", p.renderQuestion(question), "Reply with its value.")
 	}
 	if question.State == "" {
-		return paragraphs(name+" waits for your approval.**", renderQuestion(question), "Reply `yes` or `no`.")
+		return paragraphs(name+" waits for your approval.**", p.renderQuestion(question), "Reply `yes` or `no`.")
 	}
-	return paragraphs(name+" waits at** "+markdown.Code(question.State)+".", renderQuestion(question), "Reply `yes` or `no`.")
+	return paragraphs(name+" waits at** "+markdown.Code(question.State)+".", p.renderQuestion(question), "Reply `yes` or `no`.")
 }
 
 // renderHowToAnswer says what answers the question of an ask state.
