@@ -231,6 +231,30 @@ func TestNotificationsSayHowToRaiseABudgetAndThatItemsFailed(t *testing.T) {
 	assert.Contains(t, lines, "awf resume "+id[:8]+" --failed --detach")
 }
 
+func TestANotificationThatCannotBeSentShowsInStatusAndLogs(t *testing.T) {
+	t.Parallel()
+	hook := httptest.NewServer(http.NotFoundHandler())
+	defer hook.Close()
+	d := newSandbox(t, map[string]string{"main": `first: {type: step, approve: "Ship?", command: "true", on_success: done}`})
+	d.write(".awf/config.yaml", "notify: {default_backend: webhook, webhook_url: '"+hook.URL+"'}\n")
+	id := d.detach("main")
+	awaitFailures := func(count int) {
+		d.until("the failure to be recorded", func() bool {
+			return strings.Count(d.awf(0, "status", id), "cannot send a notification: notify.send: the webhook answered 404") == count
+		})
+	}
+
+	awaitFailures(1)
+	assert.Equal(t, "parked\n", d.awf(0, "status", id, "-q"))
+	d.awf(5, "wait", id)
+	d.awf(0, "answer", id, "yes", "--detach")
+
+	awaitFailures(2)
+	assert.Equal(t, "completed", gjson.Get(d.awf(0, "wait", id, "-f", "json"), "status").Str)
+	assert.Equal(t, "completed", gjson.Get(d.awf(0, "history", "-f", "json"), "0.status").Str)
+	assert.Equal(t, 2, strings.Count(d.awf(0, "logs", id, "--follow"), "cannot send a notification"))
+}
+
 func TestABackgroundRunOutlivesTheEditorAndTheReopenedThreadFollowsIt(t *testing.T) {
 	t.Parallel()
 	d := newSandbox(t, map[string]string{"main": untilGo})

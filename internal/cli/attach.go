@@ -55,6 +55,7 @@ func (a *app) follow(command *cobra.Command, args []string, flags executionFlags
 	if err != nil {
 		return err
 	}
+	request.Stored = events
 	request.From = engine.LatestExecution(events)
 	request.LeaveAtQuestion = true
 	request.Refused = func(reason error) { fmt.Fprintln(os.Stderr, "awf:", display.Plain(reason.Error())) }

@@ -104,10 +104,8 @@ func (p *logPrinter) print(ctx context.Context, stored []run.Event, follow bool)
 // follow prints the events after the first printed ones, until the run ends.
 func (p *logPrinter) follow(ctx context.Context, printed int) error {
 	p.isFollowing = true
-	seen := 0
-	for event, err := range p.stored.Follow(ctx, p.tree.RunID) {
-		seen++
-		if err == nil && seen > printed {
+	for event, err := range p.stored.Follow(ctx, p.tree.RunID, printed) {
+		if err == nil {
 			err = p.apply(event)
 		}
 		if err := cmp.Or(err, p.out.Flush()); err != nil {

@@ -17,8 +17,8 @@ type Journal interface {
 	Open(id string) (RunLog, []run.Event, error)
 	// Read returns a run's events so far. Like Follow, it returns them as secret.Shown does.
 	Read(id string) ([]run.Event, error)
-	// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
-	Follow(ctx context.Context, id string) iter.Seq2[run.Event, error]
+	// Follow yields a run's events from the one with the index from, and waits for more for as long as a process holds the run.
+	Follow(ctx context.Context, id string, from int) iter.Seq2[run.Event, error]
 	// Summary describes a run, and tells a running one from an interrupted one.
 	Summary(id string) (run.Summary, error)
 	// Resolve returns the one id that starts with prefix. Several are BadUsage.

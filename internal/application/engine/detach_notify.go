@@ -74,25 +74,39 @@ func (n *notifier) notifyOfOpenQuestion(question *run.Question) {
 	n.notified.Store(question.Path, true)
 	n.sending.Go(func() {
 		if err := n.sendQuestion(question); err != nil {
-			n.exec.recorder.warn(runPath, "cannot send a notification: %v", err)
+			n.recordUnsent(err)
 		}
 	})
 }
 
-// notifyOfEnd reports the outcome. It comes after the journal has that, and so a failure to send cannot be recorded.
+// notifyOfEnd reports the outcome. The run is unlocked by then, so that whoever is told can answer or resume it at once.
 func (n *notifier) notifyOfEnd() {
 	n.sending.Wait()
+	if err := n.sendOutcome(); err != nil {
+		n.recordUnsent(err)
+	}
+}
+
+func (n *notifier) sendOutcome() error {
 	switch outcome := n.outcome; {
 	case outcome == nil:
+		return nil
 	case outcome.Question != nil:
-		if _, told := n.notified.Load(outcome.Question.Path); !told {
-			_ = n.sendQuestion(outcome.Question)
+		if _, told := n.notified.Load(outcome.Question.Path); told {
+			return nil
 		}
+		return n.sendQuestion(outcome.Question)
 	case outcome.Error != nil:
-		_ = n.send("failed", "high", display.OneLine(outcome.Error.Message, maxNotifiedText), n.command("status", n.runID))
+		return n.send("failed", "high", display.OneLine(outcome.Error.Message, maxNotifiedText), n.command("status", n.runID))
 	default:
-		_ = n.sendSummary(outcome)
+		return n.sendSummary(outcome)
 	}
+}
+
+// recordUnsent adds to the journal why a notification could not be sent.
+func (n *notifier) recordUnsent(reason error) {
+	notice := &run.Notice{Warning: true, Unsent: true, Text: "cannot send a notification: " + reason.Error()}
+	n.exec.recorder.emitEvenAfterEnd(n.engine.Journal, run.Event{Kind: run.Noticed, Notice: notice})
 }
 
 // sendSummary tells of a run that has completed or was cancelled. A run whose loops left failed items must not read as a plain success.

@@ -19,6 +19,8 @@ type FollowRequest struct {
 	ID string
 	// From is the index in the journal of the first event to show.
 	From int
+	// Stored holds the run's first events, if the caller has read them, so that they are not read again.
+	Stored []run.Event
 	// Inputs give the values of the run's secrets to the executions that answers start.
 	Inputs domain.Values
 	// LeaveAtQuestion ends the following at a live run's question that the front end cannot answer.
@@ -46,6 +48,9 @@ func LatestExecution(events []run.Event) int {
 // If ctx ends first, the report has the status Running: the run is left alone.
 func (e *Engine) Follow(ctx context.Context, request FollowRequest) (*Report, error) {
 	f := &follower{engine: e, FollowRequest: request}
+	for _, event := range request.Stored {
+		f.apply(event)
+	}
 	for {
 		report, err := f.followExecutions(ctx)
 		if report == nil && err == nil {
@@ -65,7 +70,7 @@ type follower struct {
 	FollowRequest
 	engine *Engine
 
-	// read counts the events that have been applied, and last is the latest of them.
+	// read counts the events that have been applied, and last is the latest of them that says how the run stands.
 	read int
 	last run.Event
 	open run.OpenQuestion
@@ -83,14 +88,10 @@ type journalEntry struct {
 // unread sends the events that the follower has not read, for as long as a process holds the run.
 func (f *follower) unread(ctx context.Context) <-chan journalEntry {
 	entries := make(chan journalEntry)
-	skip := f.read
+	from := f.read
 	go func() {
 		defer close(entries)
-		for event, err := range f.engine.Journal.Follow(ctx, f.ID) {
-			skip--
-			if skip >= 0 && err == nil {
-				continue
-			}
+		for event, err := range f.engine.Journal.Follow(ctx, f.ID, from) {
 			select {
 			case entries <- journalEntry{event, err}:
 			case <-ctx.Done():
@@ -144,21 +145,24 @@ func (f *follower) apply(event run.Event) {
 	if f.open.Question != f.asked {
 		f.withdraw()
 	}
-	f.last = event
+	if !event.IsUnsentNotification() {
+		f.last = event
+	}
 	f.read++
 	if event.Kind != run.RunFinished || event.Outcome.Status != run.Parked {
-		f.showLast()
+		f.show(event)
 	}
 }
 
-func (f *follower) showLast() {
+// show shows an event under the index of the latest one that was read.
+func (f *follower) show(event run.Event) {
 	if f.read <= f.From {
 		return
 	}
 	if f.Showing != nil {
 		f.Showing(f.read - 1)
 	}
-	f.Frontend.Show(f.last)
+	f.Frontend.Show(event)
 }
 
 // afterExecution returns how the run stands now that no process holds it, or nothing if it has gone on.
@@ -176,7 +180,7 @@ func (f *follower) afterExecution(ctx context.Context) (*Report, error) {
 		} else if err != nil {
 			f.report(err)
 		}
-		f.showLast()
+		f.show(f.last)
 	}
 	return &Report{ID: f.ID, Outcome: *f.last.Outcome}, nil
 }

@@ -55,21 +55,39 @@ func (r *recorder) createRun(journal ports.Journal) (run.Event, error) {
 
 // emit masks an event, stores it and shows it. If it cannot be stored, the run stops.
 // An agent's warning may come after the execution has ended, and is dropped then.
-func (r *recorder) emit(event run.Event) {
+func (r *recorder) emit(event run.Event) { r.emitUnlessEnded(event) }
+
+// emitUnlessEnded is emit, and reports whether the execution has ended.
+func (r *recorder) emitUnlessEnded(event run.Event) (ended bool) {
 	event = r.maskRecord(event)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended {
-		return
+		return true
 	}
 	event.Time = time.Now()
 	if err := r.log.Append(event); err != nil {
 		r.fail(err)
-		return
+		return false
 	}
 	r.summary.Apply(event)
 	r.spending.apply(event)
 	r.frontend.Show(secret.Shown(event))
+	return false
+}
+
+// emitEvenAfterEnd is emit, but opens the journal again if the execution has ended.
+// The event is dropped if somebody has resumed the run meanwhile and still holds it.
+func (r *recorder) emitEvenAfterEnd(journal ports.Journal, event run.Event) {
+	if ended := r.emitUnlessEnded(event); !ended {
+		return
+	}
+	log, _, err := journal.Open(r.info.ID)
+	if err != nil {
+		return
+	}
+	event.Time = time.Now()
+	_ = errors.Join(log.Append(r.maskRecord(event)), log.Close()) // Nobody is left to tell.
 }
 
 // decided records something that the run has learned from outside, so that a resume learns the same.

@@ -14,27 +14,36 @@ func (s *Service) Find(dir, prefix string, filter run.Filter) (string, error) {
 	if prefix != "" {
 		return s.Journal.Resolve(prefix)
 	}
+	summary, err := s.findLatest(dir, filter)
+	return summary.ID, err
+}
+
+func (s *Service) findLatest(dir string, filter run.Filter) (run.Summary, error) {
 	filter.Project = s.Projects(dir).Root()
 	filter.ExactOrder = true
 	for summary, err := range s.All(filter) {
 		if err != nil {
 			// An older run must not take the place of one that may be the latest.
-			return "", fmt.Errorf("%w\nThat may be this project's latest run, so awf takes no other in its place. Give an id to choose one", err)
+			return run.Summary{}, fmt.Errorf(
+				"%w\nThat may be this project's latest run, so awf takes no other in its place. Give an id to choose one", err)
 		}
-		return summary.ID, nil
+		return summary, nil
 	}
 	switch {
 	case filter.Cancellable:
-		return "", domain.Errorf(domain.NotFound, "this project has no run that is running, waiting or interrupted")
+		return run.Summary{}, domain.Errorf(domain.NotFound, "this project has no run that is running, waiting or interrupted")
 	case filter.Unfinished:
-		return "", domain.Errorf(domain.NotFound, "this project has no unfinished run%s", s.suggestMovedRun())
+		return run.Summary{}, domain.Errorf(domain.NotFound, "this project has no unfinished run%s", s.suggestMovedRun())
 	}
-	return "", domain.Errorf(domain.NotFound, "this project has no run yet")
+	return run.Summary{}, domain.Errorf(domain.NotFound, "this project has no run yet")
 }
 
 // FindSummary describes the run that Find selects.
 func (s *Service) FindSummary(dir, prefix string, filter run.Filter) (run.Summary, error) {
-	id, err := s.Find(dir, prefix, filter)
+	if prefix == "" {
+		return s.findLatest(dir, filter)
+	}
+	id, err := s.Journal.Resolve(prefix)
 	if err != nil {
 		return run.Summary{}, err
 	}

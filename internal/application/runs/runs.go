@@ -35,9 +35,9 @@ func (s *Service) Events(id string) ([]run.Event, error) {
 	return s.Journal.Read(id)
 }
 
-// Follow yields a run's events from the first, and waits for more for as long as a process holds the run.
-func (s *Service) Follow(ctx context.Context, id string) iter.Seq2[run.Event, error] {
-	return s.Journal.Follow(ctx, id)
+// Follow yields a run's events from the one with the index from, and waits for more for as long as a process holds the run.
+func (s *Service) Follow(ctx context.Context, id string, from int) iter.Seq2[run.Event, error] {
+	return s.Journal.Follow(ctx, id, from)
 }
 
 // LogPath returns the absolute path of the file that holds a step's long output.

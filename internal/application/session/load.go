@@ -178,7 +178,7 @@ func (s *session) replayEnded(editor ports.Editor, mark run.Mark, end int, event
 	s.replay(editor, events[:min(cmp.Or(end, len(events)), len(events))], mark.From)
 	editor.Settle(id)
 	if end == 0 && !mark.Chat && events[len(events)-1].Kind != run.RunFinished {
-		if summary, err := s.manager.runs.Summary(mark.ID); err == nil {
+		if summary, err := s.manager.runs.Summary(mark.ID); err == nil && summary.Outcome == nil {
 			editor.Say(id, s.manager.replies.Status(summary))
 		}
 	}

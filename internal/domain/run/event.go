@@ -11,7 +11,7 @@ import (
 type EventKind string
 
 // The kinds of event. A run has one or more executions: each opens with RunStarted or RunResumed and,
-// unless its process dies, closes with RunFinished.
+// unless its process dies, closes with RunFinished. Only an unsent notification is recorded between two executions.
 const (
 	// RunStarted has Run.
 	RunStarted EventKind = "run_started"
@@ -202,6 +202,8 @@ type Decision struct {
 type Notice struct {
 	Warning bool   `json:"warning,omitempty"`
 	Text    string `json:"text"`
+	// Unsent is set if the warning is about a notification that could not be sent.
+	Unsent bool `json:"unsent,omitempty"`
 }
 
 // Outcome closes an execution of a run.

@@ -59,6 +59,8 @@ const (
 	WaitIncident     IncidentKind = "wait"
 	BudgetIncident   IncidentKind = "budget"
 	ResumeIncident   IncidentKind = "resume"
+	// NotificationIncident is a notification that could not be sent.
+	NotificationIncident IncidentKind = "notification"
 )
 
 // Incident is something that kept a run from going straight through.
@@ -277,6 +279,8 @@ func (t *storyTeller) noteIncident(event Event, node *Node) {
 		incident.Kind, incident.Text = BudgetIncident, event.Outcome.Question.Title
 	case event.Kind == RunResumed:
 		incident.Kind, incident.Text = ResumeIncident, "The run was resumed"
+	case event.IsUnsentNotification():
+		incident.Kind, incident.Text = NotificationIncident, event.Notice.Text
 	default:
 		return
 	}

@@ -43,6 +43,9 @@ func (s *Summary) DurationAt(now time.Time) time.Duration {
 
 // Apply adds the run's next event.
 func (s *Summary) Apply(e Event) {
+	if e.IsUnsentNotification() {
+		return
+	}
 	if s.Status == Running && e.Kind != RunResumed {
 		s.Duration = s.DurationAt(e.Time)
 	}
@@ -82,6 +85,10 @@ func (s *Summary) Apply(e Event) {
 func (e Event) FinishesState() bool {
 	return e.RecordsResult() && e.Path != "" && e.Path == e.Path.Visit()
 }
+
+// IsUnsentNotification reports whether the event says that a notification could not be sent.
+// It may follow RunFinished, and does not change how the run stands.
+func (e Event) IsUnsentNotification() bool { return e.Kind == Noticed && e.Notice.Unsent }
 
 // RecordsResult reports whether the event holds a result that counts, and does not only close a step for viewers.
 func (e Event) RecordsResult() bool {

@@ -57,7 +57,7 @@ func (j *journal) readEvents(id string, file *os.File, from position, convert fu
 }
 
 // Follow ends without an error when ctx does.
-func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, error] {
+func (j *journal) Follow(ctx context.Context, id string, first int) iter.Seq2[run.Event, error] {
 	return func(yield func(run.Event, error) bool) {
 		file, err := j.open(id, os.O_RDONLY)
 		if err != nil {
@@ -65,7 +65,11 @@ func (j *journal) Follow(ctx context.Context, id string) iter.Seq2[run.Event, er
 			return
 		}
 		defer file.Close()
-		var from position
+		from, err := skipLines(file, first)
+		if err != nil {
+			yield(run.Event{}, systemFault("read the run", err))
+			return
+		}
 		pause := pollInterval
 		for {
 			live := hasWriter(file) // Asked before reading, so that the last read has all that the writer wrote.
@@ -122,8 +126,15 @@ func (j *journal) Summary(id string) (run.Summary, error) {
 // finishedSummary describes a run from its first and last lines, if they are sound and its last execution has finished.
 func finishedSummary(file *os.File) (run.Summary, bool) {
 	lines, err := readOuterLines(file)
-	last, lastErr := decodeEvent(lines.last, false)
-	if err != nil || lastErr != nil || last.Kind != run.RunFinished {
+	if err != nil {
+		return run.Summary{}, false
+	}
+	last, err := decodeEvent(lines.last, false)
+	if err == nil && last.IsUnsentNotification() {
+		line, _ := lineBefore(file, lines.end-int64(len(lines.last))) // After an error there is no line, which does not decode.
+		last, err = decodeEvent(line, false)
+	}
+	if err != nil || last.Kind != run.RunFinished {
 		return run.Summary{}, false
 	}
 	first, err := decodeEvent(lines.first, true)

@@ -267,7 +267,7 @@ func TestAFollowerSeesBufferedEventsAndEndsWithTheWriter(t *testing.T) {
 	s, id := newStore(t), uuid.NewString()
 	log := begin(t, s, started(id, "/p", 0), run.Event{Kind: run.StepOutput, Output: &run.Chunk{Text: "live"}})
 	var kinds []run.EventKind
-	for event, err := range s.Journal().Follow(t.Context(), id) {
+	for event, err := range s.Journal().Follow(t.Context(), id, 0) {
 		require.NoError(t, err)
 		kinds = append(kinds, event.Kind)
 		if event.Kind == run.StepOutput {

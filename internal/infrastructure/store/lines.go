@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math"
 	"os"
 
 	"awf/internal/domain"
@@ -127,11 +128,7 @@ func readOuterLines(file *os.File) (outerLines, error) {
 	if err != nil || end == 0 {
 		return outerLines{}, err
 	}
-	start, err := lineStart(file, 0, end-1)
-	if err != nil {
-		return outerLines{}, err
-	}
-	last, err := readAt(file, start, end-start)
+	last, err := lineBefore(file, end)
 	if err != nil {
 		return outerLines{}, err
 	}
@@ -140,6 +137,29 @@ func readOuterLines(file *os.File) (outerLines, error) {
 		return outerLines{}, err
 	}
 	return outerLines{first: first, last: last, end: end}, checkVersion(file, first)
+}
+
+// lineBefore returns the whole line that ends at an offset.
+func lineBefore(file *os.File, end int64) ([]byte, error) {
+	start, err := lineStart(file, 0, end-1)
+	if err != nil {
+		return nil, err
+	}
+	return readAt(file, start, end-start)
+}
+
+// skipLines returns the position after a file's first lines, which must be whole.
+func skipLines(file *os.File, count int) (position, error) {
+	var at position
+	reader := bufio.NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
+	for at.lines < count {
+		line, err := reader.ReadBytes('\n')
+		if err != nil {
+			return at, err
+		}
+		at = position{offset: at.offset + int64(len(line)), lines: at.lines + 1}
+	}
+	return at, nil
 }
 
 // cutTornLine removes what follows the last whole line. The caller holds the file.
