@@ -57,6 +57,8 @@ func (c Change) Reversed() Change { return Change{From: c.To, To: c.From} }
 type SnapshotRequest struct {
 	// Touching holds changes that are about to be made. The files that they edit or delete are taken whatever their size.
 	Touching []Change
+	// AnySize takes every new file whatever its size.
+	AnySize bool
 	// Refs is the prefix, ending in a slash, under which a ref keeps the commit. If it is empty, no ref does.
 	Refs string
 	// Since is an earlier snapshot with which this one will be compared. A file that only one of them would

@@ -27,7 +27,7 @@ type Worktrees interface {
 	Repository() Repository
 	// Dir returns where the worktree with this name is, or will be.
 	Dir(tree string) string
-	// Snapshot commits the files of the working tree at root, for work to start from.
+	// Snapshot commits the files of the working tree at root, whatever their size, for work to start from.
 	Snapshot(ctx context.Context, root string) (Snapshot, error)
 	// NewBranch returns a branch name that starts with the label and that no other work of the run has.
 	NewBranch(label string) string

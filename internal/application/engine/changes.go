@@ -183,7 +183,7 @@ func (t *changeTracker) warnOfOversized() {
 		return named
 	})
 	if len(unnamed) > 0 {
-		t.exec.recorder.warn(t.path, "too large for a snapshot, so in no diff and no undo: %s", listNames(unnamed))
+		t.exec.recorder.warn(t.path, "too large for a snapshot, so in no diff, undo or commit: %s", listNames(unnamed))
 	}
 }
 

@@ -52,7 +52,7 @@ func (r *Repository) snapshot(ctx context.Context, index string, request ports.S
 	if err != nil {
 		return "", nil, err
 	}
-	if err := found.leaveOutOversized(r.root); err != nil {
+	if err := found.limitUntracked(r.root, request.AnySize); err != nil {
 		return "", nil, err
 	}
 	if err := r.takeTouched(ctx, request.Touching, found); err != nil {

@@ -77,25 +77,29 @@ func (s *status) isClean() bool {
 	return s.head != "" && !s.staged && len(s.modified)+len(s.deleted)+len(s.untracked) == 0
 }
 
-// leaveOutOversized takes the new files that are too large out of untracked.
-func (s *status) leaveOutOversized(root string) error {
+// limitUntracked takes the new files that are too large out of untracked, unless anySize is set. It fails if too much remains.
+func (s *status) limitUntracked(root string, anySize bool) error {
 	var kept []string
-	var total int64
+	var total, largestSize int64
+	var largest string
 	for _, path := range s.untracked {
 		info, err := os.Lstat(filepath.Join(root, path))
 		switch {
 		case err != nil: // The file has gone since it was listed.
-		case info.Size() > maxFileSize:
+		case info.Size() > maxFileSize && !anySize:
 			s.oversized = append(s.oversized, path)
 			s.leftOut = append(s.leftOut, path)
 		default:
 			kept = append(kept, path)
 			total += info.Size()
+			if info.Size() >= largestSize {
+				largest, largestSize = path, info.Size()
+			}
 		}
 	}
 	if len(kept) > maxNewFiles || total > maxNewBytes {
-		return fmt.Errorf("%s has %d untracked files of %d MiB, and a snapshot takes at most %d files and %d MiB; add them to .gitignore",
-			root, len(kept), total>>20, maxNewFiles, maxNewBytes>>20)
+		return fmt.Errorf("%s has %d untracked files of %d MiB, such as %s, and a snapshot takes at most %d files and %d MiB; add them to .gitignore",
+			root, len(kept), total>>20, largest, maxNewFiles, maxNewBytes>>20)
 	}
 	s.untracked = kept
 	return nil

@@ -198,7 +198,7 @@ func (w *Worktrees) Snapshot(ctx context.Context, root string) (ports.Snapshot, 
 	if err != nil {
 		return ports.Snapshot{}, err
 	}
-	return repository.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(w.runID)})
+	return repository.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(w.runID), AnySize: true})
 }
 
 // at returns the working tree at root: the user's, or a worktree around the work.
