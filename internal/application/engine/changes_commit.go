@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"awf/internal/domain"
 	"awf/internal/domain/run"
-	"awf/internal/domain/workflow"
 	"awf/internal/ports"
 )
 
@@ -30,7 +28,7 @@ func (f *frame) commitEdits(ctx context.Context, path run.Path, message string) 
 	if repo == nil {
 		return nil, fmt.Errorf("%s is not in a git repository", f.dir)
 	}
-	edits, err := f.exec.uncommittedEdits(ctx, repo, f.treeLevel() > 0)
+	edits, err := f.exec.uncommittedEdits(ctx, repo, path)
 	if err != nil {
 		return nil, err
 	}
@@ -43,41 +41,36 @@ func (f *frame) commitEdits(ctx context.Context, path run.Path, message string) 
 			"nothing was committed, because the agents' edits build on your uncommitted ones in: %s. "+
 				"Commit yours, with or without theirs, and resume the run", listNames(made.Conflicts))
 	}
-	mark := &run.Decision{Changes: &run.Changes{Root: repo.Root()}}
+	mark := &run.Decision{Changes: &run.Changes{Root: repo.Root(), Isolated: f.treeLevel() > 0}}
 	f.exec.recorder.decided(path.Part(commitPart), mark)
 
 	subject, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(made.EarlierMessage, message)), "\n")
 	return domain.Values{"committed": len(made.Files) > 0, "commit": made.Commit, "subject": subject, "files": listOfPaths(made.Files)}, nil
 }
 
-// uncommittedEdits returns what the run's agents have changed in a tree since the run's last git.commit there, in all
-// their attempts. It takes their edits out of the files as they are, so an edit that has been undone does not count.
-func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Repository, inWorktree bool) (ports.Change, error) {
+// uncommittedEdits returns what the run's agents have changed in the tree of the step at path since the last git.commit there,
+// in all their attempts. It takes their edits out of the files as they are, so an edit that has been undone does not count.
+func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Repository, path run.Path) (ports.Change, error) {
 	stored, err := exec.engine.readEdits(exec.info.ID)
 	if err != nil {
 		return ports.Change{}, err
 	}
-	since := stored.lastCommitTime(repo.Root())
-	if step := stored.findUntrackedStep(repo.Root(), since); step != "" {
-		return ports.Change{}, fmt.Errorf("the edits of %s are unknown, as it has no snapshots", step)
+	steps, err := stored.uncommittedSteps(repo.Root(), path)
+	if err != nil {
+		return ports.Change{}, err
 	}
-	steps := slices.DeleteFunc(stored.steps, func(step *stepEdits) bool {
-		isInTree := step.Root == repo.Root()
-		if step.isWork {
-			isInTree = step.merged && !inWorktree
-		}
-		isUncommitted := step.After != "" && step.ended.After(since)
-		isCoveredByWork := step.work != nil
-		return !isInTree || !isUncommitted || isCoveredByWork
-	})
-	now, err := repo.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(exec.info.ID)})
+	request := ports.SnapshotRequest{Refs: run.SnapshotRefs(exec.info.ID)}
+	for _, change := range slices.Backward(joinOverlapping(steps)) {
+		request.Touching = append(request.Touching, change.Reversed())
+	}
+	now, err := repo.Snapshot(ctx, request)
 	if err != nil {
 		return ports.Change{}, err
 	}
 	without := now.Commit
-	for _, change := range slices.Backward(joinOverlapping(steps)) {
+	for _, reversal := range request.Touching {
 		var conflicts []string
-		without, conflicts, err = repo.Merge(ctx, without, change.Reversed())
+		without, conflicts, err = repo.Merge(ctx, without, reversal)
 		if err != nil {
 			return ports.Change{}, err
 		}
@@ -89,28 +82,3 @@ func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Reposito
 	return ports.Change{From: without, To: now.Commit}, repo.SetRef(ctx, run.SnapshotRefs(exec.info.ID)+without, without)
 }
 
-// lastCommitTime returns when the run last committed in the tree at root, or the zero time.
-func (s *storedEdits) lastCommitTime(root string) time.Time {
-	for _, event := range slices.Backward(s.events) {
-		if event.Decision != nil && event.Path.Last().Part == commitPart && event.Decision.Changes.Root == root {
-			return event.Time
-		}
-	}
-	return time.Time{}
-}
-
-// findUntrackedStep returns an agent step that has succeeded in the tree at root since a time, and has no snapshots.
-func (s *storedEdits) findUntrackedStep(root string, since time.Time) run.Path {
-	isAgentInTree := map[run.Path]bool{}
-	for _, event := range s.events {
-		switch {
-		case event.Step != nil && event.Step.Type == workflow.AgentType:
-			isAgentInTree[event.Path] = domain.IsWithin(s.engine.Git.RealDir(event.Step.Dir), root)
-		case event.Kind == run.StepFinished && isAgentInTree[event.Path] && event.Time.After(since):
-			if event.Result.Status == run.Completed && event.Result.Changes == nil {
-				return event.Path
-			}
-		}
-	}
-	return ""
-}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"awf/internal/domain"
@@ -11,29 +12,23 @@ import (
 // The edits of an isolated step reach the user's tree only with the merge of its whole work, which may hold the edits of
 // other steps too. So stepEdits also stands for a piece of work that is merged, or kept on a branch.
 
-// The parts of work that is isolated from the user's own tree, and not from another worktree.
-const (
-	outerMergePart = mergePart + ".1"
-	outerTreePart  = treePart + ".1"
-)
+// outerTreePart is the part of work that is isolated from the user's own tree, and not from another worktree.
+const outerTreePart = treePart + ".1"
 
 // finishedWork returns the work that an event merges or keeps, and makes it the work of the steps that ran in it.
-// It returns nil for any other event.
-func finishedWork(event run.Event, steps []*stepEdits) *stepEdits {
+// It returns nil for any other event, and for work in a worktree of another level.
+func finishedWork(event run.Event, steps []*stepEdits, level int) *stepEdits {
 	part := event.Path.Last().Part
-	isOuterMerge := part == outerMergePart || strings.HasPrefix(part, outerMergePart+".")
-	if event.Kind != run.StepFinished || event.Result.Changes == nil || !isOuterMerge {
+	merge := mergePart + "." + strconv.Itoa(level)
+	isMerge := part == merge || strings.HasPrefix(part, merge+".")
+	if event.Kind != run.StepFinished || event.Result.Changes == nil || !isMerge {
 		return nil
 	}
 	work := &stepEdits{
 		Changes: event.Result.Changes, path: event.Path.Owner(), record: event.Path, started: event.Time, ended: event.Time,
 		described: true, isWork: true, merged: event.Result.Succeeded() && event.Result.Branch == "",
 	}
-	// The path is that of the work's first state. In an iteration, others may have followed it.
-	scope := work.path
-	if scope.Frame().IsIteration() {
-		scope = scope.Frame()
-	}
+	scope := workScope(work.path)
 	for _, step := range slices.Backward(steps) {
 		if step.Isolated && !step.isWork && step.work == nil && scope.Holds(step.path) {
 			step.work = work
@@ -43,14 +38,23 @@ func finishedWork(event run.Event, steps []*stepEdits) *stepEdits {
 	return work
 }
 
-// noteBranchMerge marks the work that a git.merge operation has brought in.
-func noteBranchMerge(result *run.Result, steps []*stepEdits) {
-	if !result.Succeeded() {
+// workScope returns the path that holds all steps of the work with this anchor. In an iteration, other states may follow the anchor.
+func workScope(anchor run.Path) run.Path {
+	if anchor.Frame().IsIteration() {
+		return anchor.Frame()
+	}
+	return anchor
+}
+
+// noteBranchMerge marks the work that a finished git.merge operation has brought in. Its edits reach the tree only then.
+func noteBranchMerge(finished run.Event, steps []*stepEdits) {
+	if !finished.Result.Succeeded() {
 		return
 	}
 	for _, step := range steps {
-		if step.isWork && result.Response["commit"] == step.After {
+		if step.isWork && finished.Result.Response["commit"] == step.After {
 			step.merged = true
+			step.ended = finished.Time
 		}
 	}
 }

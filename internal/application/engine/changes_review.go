@@ -38,7 +38,7 @@ func (t *changeTracker) addDiff(ctx context.Context, question *run.Question, sco
 	}
 	changes := t.changes
 	if scope == workflow.RunDiff {
-		edits, err := t.exec.uncommittedEdits(ctx, t.repo, changes.Isolated)
+		edits, err := t.exec.uncommittedEdits(ctx, t.repo, t.path)
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,8 @@ type stepEdits struct {
 	periods []period
 	// record is the path that a resume rewinds if it runs the step again.
 	record run.Path
+	// moved is set if the run has since gone on in another directory, so that Root is out of date.
+	moved bool
 
 	// isWork is set if this stands for a whole piece of isolated work, and merged once that has reached the user's tree.
 	isWork, merged bool
@@ -40,6 +42,7 @@ func (s *stepEdits) update(changes *run.Changes, at time.Time) {
 		s.periods = append(s.periods, period{s.ended, at})
 	}
 	s.Changes, s.ended, s.described = changes, at, false
+	s.moved = false
 }
 
 // storedEdits is a stored run with the edits of its agent steps.
@@ -63,21 +66,28 @@ func (e *Engine) readEdits(id string) (*storedEdits, error) {
 	return &storedEdits{engine: e, summary: summary, events: events, steps: collectEdits(events)}, nil
 }
 
-func collectEdits(events []run.Event) []*stepEdits {
+// collectEdits returns the run's agent steps, and the work that was isolated from the user's own tree.
+func collectEdits(events []run.Event) []*stepEdits { return collectEditsAt(events, 1) }
+
+// collectEditsAt is like collectEdits, for the work that was done that many worktrees deep.
+func collectEditsAt(events []run.Event, level int) []*stepEdits {
 	var steps []*stepEdits
 	open := map[run.Path]*stepEdits{}
 	isOperation := map[run.Path]bool{}
 	for _, event := range events {
 		path := event.Path.Owner()
-		work := finishedWork(event, steps)
+		work := finishedWork(event, steps, level)
 		switch {
 		case work != nil:
 			steps = append(steps, work)
 		case event.Step != nil:
 			isOperation[event.Path] = event.Step.Type == workflow.OperationType
 		case event.Kind == run.StepFinished && isOperation[event.Path]:
-			noteBranchMerge(event.Result, steps)
+			noteBranchMerge(event, steps)
 		case event.Resume != nil:
+			for _, step := range steps {
+				step.moved = step.moved || event.Resume.Move != nil
+			}
 			for _, rewound := range event.Resume.Rewind {
 				if rewound.Last().Part == snapshotPart {
 					delete(open, rewound.Owner())
@@ -93,8 +103,12 @@ func collectEdits(events []run.Event) []*stepEdits {
 			open[path].Changes, open[path].described = event.Result.Changes, true
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b *stepEdits) int { return a.ended.Compare(b.ended) })
+	sortByEnd(steps)
 	return steps
+}
+
+func sortByEnd(steps []*stepEdits) {
+	slices.SortStableFunc(steps, func(a, b *stepEdits) int { return a.ended.Compare(b.ended) })
 }
 
 func isSnapshotEvent(event run.Event) bool {
@@ -138,7 +152,7 @@ func (s *storedEdits) repositoryOf(ctx context.Context, steps []*stepEdits) (por
 			continue
 		}
 		seen[step.Root] = true
-		found, err := s.engine.userRepository(ctx, step.Changes, s.summary.Project)
+		found, err := s.engine.userRepository(ctx, step, s.summary.Project)
 		if err != nil {
 			return nil, err
 		}
@@ -151,9 +165,9 @@ func (s *storedEdits) repositoryOf(ctx context.Context, steps []*stepEdits) (por
 }
 
 // userRepository returns the tree in which a step worked. For an isolated step, or after a move, that is the project's.
-func (e *Engine) userRepository(ctx context.Context, changes *run.Changes, project string) (ports.Repository, error) {
-	dirs := []string{changes.Root, project}
-	if changes.Isolated {
+func (e *Engine) userRepository(ctx context.Context, step *stepEdits, project string) (ports.Repository, error) {
+	dirs := []string{step.Root, project}
+	if step.Isolated || step.moved {
 		dirs = dirs[1:]
 	}
 	for _, dir := range dirs {
