@@ -48,6 +48,10 @@ func (t *pendingTurn) awaitReset(ctx context.Context, limits map[*candidate]run.
 	}
 	t.choice.waited += length
 	t.recordChoice(limits, limit.Until)
+	// If no turn may follow the wait, the user is to learn that now and not hours later.
+	if err := t.checkBudgets(first.spec); err != nil {
+		return err
+	}
 	defer holdAttemptTimers(ctx)()
 	return t.exec.wait(ctx, t.path, wait)
 }

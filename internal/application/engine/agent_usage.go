@@ -16,9 +16,8 @@ const bytesPerToken = 4
 func (a *agentAttempt) promptWithinBudget(ctx context.Context, listener ports.AgentListener) (run.AgentReply, error) {
 	v, path, request := a.visit, a.path, a.request
 	exec := v.exec
-	if stop := exec.checkBudgets(request.AgentSpec, path); stop != nil {
-		stop.Kind, stop.Path, stop.State = run.BudgetQuestion, path.Part("budget"), v.state.Name
-		return run.AgentReply{}, &parked{question: stop}
+	if err := a.checkBudgets(request.AgentSpec); err != nil {
+		return run.AgentReply{}, err
 	}
 	request.SessionCost = exec.recorder.spending.sessionCost(request.Session)
 	sent := &run.Turn{Provider: request.Provider, System: request.SystemPrompt, Prompt: request.Prompt}

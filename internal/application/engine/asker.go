@@ -39,7 +39,11 @@ func yesOrNo(yes, no string) []run.Option {
 }
 
 // parked is the error that unwinds a run which waits for an answer.
-type parked struct{ question *run.Question }
+type parked struct {
+	question *run.Question
+	// budget is the one that the question is about, or nil.
+	budget *allowance
+}
 
 func (p *parked) Error() string { return "waiting for an answer: " + p.question.Title }
 
@@ -156,7 +160,7 @@ func (a *asker) askFrontend(ctx context.Context, question *run.Question, box *in
 	switch {
 	case ctx.Err() != nil && !box.isFilled():
 	case errors.Is(err, ports.ErrNoAnswer):
-		return "", &parked{question}
+		return "", &parked{question: question}
 	case errors.Is(err, context.Canceled):
 		a.recorder.stop(context.Canceled)
 	case err != nil:

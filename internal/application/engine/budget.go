@@ -60,9 +60,11 @@ func (r *resumption) changeBudget(resume *run.Resume) {
 type allowance struct {
 	// workflow is the Ref of the called workflow whose budget it is, or "" for the run's.
 	workflow string
-	limits   workflow.Budget
-	spent    run.Usage
-	elapsed  time.Duration
+	// call is the path of that workflow's call, or runPath.
+	call    run.Path
+	limits  workflow.Budget
+	spent   run.Usage
+	elapsed time.Duration
 	// tokensCover is set if a limit on tokens stands in for the limit on cost where an agent reports none.
 	tokensCover bool
 }
@@ -73,7 +75,7 @@ func (exec *execution) allowances(path run.Path) []allowance {
 	given, user := exec.info.Budget, exec.config.UserBudget
 	own := allowance{
 		limits: given.Or(exec.config.Budget.Tighten(exec.workflow.Budget)),
-		spent:  exec.recorder.spending.soFar(), elapsed: exec.recorder.durationAt(now),
+		spent:  exec.recorder.spending.soFar(runPath), elapsed: exec.recorder.durationAt(now),
 	}
 	own.tokensCover = own.limits.Tokens > 0
 	if user.Cost > 0 { // A project must not lift the user's cap on cost with a vast number of tokens.
@@ -86,35 +88,56 @@ func (exec *execution) allowances(path run.Path) []allowance {
 			continue
 		}
 		callee := found.(*workflow.Workflow)
-		inner := allowance{workflow: callee.Source.Ref, limits: exec.budgets.givenToCalled[callee.Source.Ref].Or(callee.Budget)}
-		inner.spent, inner.elapsed = exec.recorder.spending.ofCall(call, now)
+		inner := allowance{workflow: callee.Source.Ref, call: call, limits: exec.budgets.givenToCalled[callee.Source.Ref].Or(callee.Budget)}
+		inner.spent = exec.recorder.spending.soFar(call)
+		inner.elapsed = exec.recorder.spending.timeOfCall(call, now)
 		inner.tokensCover = inner.limits.Tokens > 0 || all[len(all)-1].tokensCover
 		all = append(all, inner)
 	}
 	return all
 }
 
-// checkBudgets returns why an agent must not begin a turn at a path, or nil. A chat has no budget, as each turn has a person at it.
-func (exec *execution) checkBudgets(agent run.AgentSpec, path run.Path) *run.Question {
-	if exec.info.Chat {
+// checkBudgets returns the *parked that keeps an agent from beginning a turn of the attempt, or nil.
+// A chat has no budget, as each turn has a person at it.
+func (a *agentAttempt) checkBudgets(agent run.AgentSpec) error {
+	if a.exec.info.Chat {
 		return nil
 	}
-	for _, budget := range exec.allowances(path) {
+	for _, budget := range a.exec.allowances(a.path) {
 		reason, raise := budget.usedUp()
-		if reason == "" && budget.limits.Cost > 0 && !budget.tokensCover && exec.reportsNoCost(agent) {
+		if reason == "" && budget.limits.Cost > 0 && !budget.tokensCover && a.exec.reportsNoCost(agent) {
 			reason = fmt.Sprintf("of %s cannot be kept, because %s reports no cost; a budget of tokens covers such an agent",
 				run.Dollars(budget.limits.Cost), agent.Provider)
 			raise = fmt.Sprintf("tokens=%d", max(suggestedTokens, 2*budget.spent.Tokens.Total()))
 		}
 		if reason != "" {
-			title := "The budget " + reason
-			if budget.workflow != "" {
-				title = "In " + budget.workflow + ", the budget " + reason
-			}
-			return &run.Question{Title: title, Budget: &run.BudgetStop{Workflow: budget.workflow, Raise: raise}}
+			question := &run.Question{Kind: run.BudgetQuestion, Path: a.path.Part("budget"), State: a.visit.state.Name}
+			budget.describe(question, reason, raise)
+			return &parked{question: question, budget: &budget}
 		}
 	}
 	return nil
+}
+
+// describe gives a budget's question its words.
+func (a allowance) describe(question *run.Question, reason, raise string) {
+	question.Title = "The budget " + reason
+	if a.workflow != "" {
+		question.Title = "In " + a.workflow + ", the budget " + reason
+	}
+	question.Budget = &run.BudgetStop{Workflow: a.workflow, Raise: raise}
+}
+
+// recountBudget brings the question of a budget up to date as the run parks. Other branches may have finished their turns
+// since it was made, and the limit that it suggests must lie above what they have spent.
+func (exec *execution) recountBudget(question *run.Question, budget allowance) {
+	if budget.call == runPath {
+		budget.elapsed = exec.recorder.durationAt(time.Now())
+	}
+	budget.spent = exec.recorder.spending.soFar(budget.call)
+	if reason, raise := budget.usedUp(); reason != "" {
+		budget.describe(question, reason, raise)
+	}
 }
 
 func isAtBudget(err error) bool {

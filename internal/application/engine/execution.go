@@ -152,6 +152,9 @@ func (exec *execution) interpret(ctx context.Context) run.Outcome {
 	exec.keepEditorContext()
 	end, err := f.runInOwnTree(ctx)
 	if waiting, ok := errors.AsType[*parked](err); ok {
+		if waiting.budget != nil {
+			exec.recountBudget(waiting.question, *waiting.budget)
+		}
 		return run.Outcome{Status: run.Parked, ExitStatus: domain.ExitParked, Question: waiting.question}
 	}
 	switch {

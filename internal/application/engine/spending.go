@@ -44,18 +44,22 @@ func (s *spending) total() *run.Usage {
 	return new(s.ledger.Settled())
 }
 
-// soFar returns the usage of the turns that have ended.
-func (s *spending) soFar() run.Usage {
+// soFar returns the usage of a call that has not completed, or of the run for runPath.
+// It includes the cost that the turns which are under way have reported.
+func (s *spending) soFar(call run.Path) run.Usage {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.ledger.Total()
+	if call == runPath {
+		return s.ledger.Total().Plus(s.ledger.UnderWay(runPath))
+	}
+	return s.ledger.Inside(call.Visit()).Plus(s.ledger.UnderWay(call))
 }
 
-// ofCall returns the usage and the time of a running call.
-func (s *spending) ofCall(call run.Path, now time.Time) (run.Usage, time.Duration) {
+// timeOfCall returns how long a running call has run.
+func (s *spending) timeOfCall(call run.Path, now time.Time) time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.ledger.Inside(call.Visit()), s.calls.Elapsed(call.Visit(), now)
+	return s.calls.Elapsed(call.Visit(), now)
 }
 
 func (s *spending) isUnpriced(provider string) bool {

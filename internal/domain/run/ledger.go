@@ -35,6 +35,16 @@ func (l *Ledger) Settled() Usage {
 	return total
 }
 
+// UnderWay returns the cost that the open turns inside a step have reported. The empty path stands for the whole run.
+func (l *Ledger) UnderWay(inside Path) (spent Usage) {
+	for path := range l.open {
+		if inside == "" || inside.Holds(path) {
+			spent = spent.Plus(Usage{Cost: l.unended(path).Cost})
+		}
+	}
+	return spent
+}
+
 // unended returns what a step's open turns have reported, which may be less than they have cost.
 func (l *Ledger) unended(path Path) (spent Usage) {
 	for _, cost := range l.open[path] {
