@@ -12,9 +12,10 @@ import (
 
 // openQuestion is a question with options that has not been answered. A run has one at a time.
 type openQuestion struct {
-	path     run.Path
-	subject  subject
-	isReview bool
+	path    run.Path
+	subject subject
+	// showsVerdict is set if the question has a card of its own and takes a yes or a no: a review, or an approval of the whole run.
+	showsVerdict bool
 	// card is nil for an agent's request, which is about a tool call of the agent.
 	card *card
 }
@@ -25,7 +26,8 @@ func (p *projection) ask(question *run.Question) {
 	if !client.hasButtons(question) {
 		return
 	}
-	open := &openQuestion{path: question.Path, isReview: question.Kind == run.ReviewQuestion}
+	open := &openQuestion{path: question.Path}
+	open.showsVerdict = question.Kind == run.ReviewQuestion || question.IsYesOrNo() && question.State == ""
 	if question.Tool != nil {
 		open.subject = p.toolSubject(question)
 	} else {
@@ -140,7 +142,7 @@ func (p *projection) answer(event run.Event) {
 	case c == nil && !answer.Allowed:
 		p.markRefused(open.subject.id, event.Path)
 	case c == nil:
-	case open.isReview:
+	case open.showsVerdict:
 		c.step.Detail += " " + reviewVerdict(answer)
 		p.finish(c, &run.Result{Status: run.Completed})
 	case c.step.State == "":
