@@ -21,9 +21,7 @@ func (t *turn) watchDetached(report *engine.Report, err error) (*engine.Report, 
 		t.mark = &run.Mark{ID: report.ID}
 	}
 	t.mark.Detached = true
-	if err := t.session.store(run.ThreadEntry{Run: t.mark}); err != nil {
-		t.storeErr = err
-	}
+	t.storeMark()
 	t.session.outputMu.Unlock()
 	return t.followMark()
 }

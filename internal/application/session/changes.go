@@ -29,7 +29,7 @@ func (t *turn) diffCommand(message slash.Message) (*engine.Report, error) {
 		}
 	}
 	// The reply may cut the patch, and a secret that is cut in two could not be masked.
-	masked := t.manager.Redact(t.session.secrets.Redact(patch.String()))
+	masked := t.redact(patch.String())
 	t.say(t.manager.replies.Diff(diff.Files, masked, diff.Warnings))
 	return nil, nil
 }

@@ -70,3 +70,6 @@ func maskReadings(inputs []workflow.Input, readings []domain.Values) []map[strin
 	}
 	return masked
 }
+
+// redact returns text without the secrets of the environment and of the session's earlier commands.
+func (t *turn) redact(text string) string { return t.manager.Redact(t.session.secrets.Redact(text)) }

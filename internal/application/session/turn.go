@@ -199,8 +199,15 @@ func (t *turn) record(entry run.ThreadEntry, show func(ports.Editor)) {
 	}
 }
 
+// storeMark notes in the thread which execution the turn shows. The caller holds the session's outputMu.
+func (t *turn) storeMark() {
+	if err := t.session.store(run.ThreadEntry{Run: t.mark}); err != nil {
+		t.storeErr = err
+	}
+}
+
 // say masks, stores and shows the text of a reply.
 func (t *turn) say(text string) {
-	text = t.manager.Redact(t.session.secrets.Redact(text))
+	text = t.redact(text)
 	t.record(run.ThreadEntry{Reply: text}, func(editor ports.Editor) { editor.Say(t.session.info.ID, text) })
 }

@@ -17,9 +17,7 @@ func (t *turn) Show(event run.Event) {
 		t.mark = &run.Mark{ID: event.Run.ID, Chat: event.Run.Chat}
 		fallthrough
 	case run.RunResumed:
-		if err := t.session.store(run.ThreadEntry{Run: t.mark}); err != nil {
-			t.storeErr = err
-		}
+		t.storeMark()
 	}
 	t.shown++
 	if current, _ := t.session.currentView(); current != nil {
