@@ -116,7 +116,7 @@ func (f *frame) callee(ref string) (*workflow.Workflow, error) {
 		return nil, err
 	}
 	if recorded == nil {
-		f.exec.recorder.emit(run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &workflow.Source}})
+		f.exec.recorder.decided(path, &run.Decision{Source: &workflow.Source})
 	}
 	f.exec.callees[path] = workflow
 	return workflow, nil
@@ -146,12 +146,14 @@ func (v *visit) callResult(call *workflow.Call, outputs domain.Values) *run.Resu
 		wanted = outputs
 	}
 	result.JSON = domain.Format(result.Response)
-	var output domain.Value = wanted
-	if len(wanted) == 1 {
-		for _, only := range wanted {
-			output = only
-		}
-	}
-	result.Output.Text = run.Bytes(domain.Format(output))
+	result.Output.Text = run.Bytes(OutputOfCall(wanted))
 	return result
+}
+
+// OutputOfCall returns what a call's Output is for these outputs: the only one, or all as JSON.
+func OutputOfCall(outputs domain.Values) string {
+	if values := slices.Collect(maps.Values(outputs)); len(values) == 1 {
+		return domain.Format(values[0])
+	}
+	return domain.Format(outputs)
 }

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
 	"time"
 
+	"awf/internal/application/engine"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/testcase"
@@ -35,19 +35,11 @@ func resultOf(stub testcase.Stub, kind workflow.StateType) *run.Result {
 		result.Response = stub.Response
 		if len(stub.Response) > 0 {
 			result.JSON = domain.Format(stub.Response)
-			result.Output.Text = run.Bytes(cmp.Or(stub.Output, outputOfCall(stub.Response)))
+			result.Output.Text = run.Bytes(cmp.Or(stub.Output, engine.OutputOfCall(stub.Response)))
 		}
 		return result
 	}
 	return nil
-}
-
-// outputOfCall returns what a call's Output is for these outputs: the only one, or all as JSON.
-func outputOfCall(outputs domain.Values) string {
-	if values := slices.Collect(maps.Values(outputs)); len(values) == 1 {
-		return domain.Format(values[0])
-	}
-	return domain.Format(outputs)
 }
 
 // addChanges gives a result what its stub says that the step changed.
