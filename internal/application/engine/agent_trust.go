@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,10 +38,7 @@ func (e *Engine) TrustQuestion(name string, definition *workflow.AgentDefinition
 }
 
 func trustOptions() []run.Option {
-	return []run.Option{
-		{ID: approveOption, Label: "Approve and remember", Kind: run.AllowOnce},
-		{ID: rejectOption, Label: "Reject", Kind: run.RejectOnce},
-	}
+	return yesOrNo("Approve and remember", "Reject")
 }
 
 func trustDigest(definition *workflow.AgentDefinition) string {
@@ -74,18 +70,13 @@ func (f *frame) needsTrust(definition *workflow.AgentDefinition) bool {
 		return false
 	}
 	isOwn := func(source workflow.Source) bool {
-		return isBelow(source.Path, definition.Dir) &&
-			!isBelow(source.Path, f.scope.Dirs["config_dir"]) && !isBelow(source.Path, f.scope.Dirs["data_dir"])
+		return domain.IsWithin(source.Path, definition.Dir) &&
+			!domain.IsWithin(source.Path, f.scope.Dirs["config_dir"]) && !domain.IsWithin(source.Path, f.scope.Dirs["data_dir"])
 	}
 	if isOwn(f.exec.workflow.Source) && isOwn(f.scope.Workflow.Source) {
 		return false
 	}
 	return f.exec.options.ThreadTrust != digest(f.exec.secrets.mask()(describeProgram(definition))) && !f.exec.engine.IsTrusted(definition)
-}
-
-func isBelow(file, dir string) bool {
-	relative, err := filepath.Rel(dir, file)
-	return err == nil && filepath.IsLocal(relative)
 }
 
 // askForTrust asks before a project's agent serves another's workflow. It returns a result if the state is not to run.
@@ -113,7 +104,10 @@ func trustPartOf(index int) string {
 // wasDistrusted reports whether an earlier execution got a no to the question about one of the state's agents.
 func (v *visit) wasDistrusted() bool {
 	agent, isAgent := v.state.Action.(*workflow.Agent)
-	for i := 0; isAgent && i < len(agent.Providers()); i++ {
+	if !isAgent {
+		return false
+	}
+	for i := range agent.Providers() {
 		if v.wasRejected(trustPartOf(i)) {
 			return true
 		}
