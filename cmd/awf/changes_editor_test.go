@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
@@ -18,8 +17,7 @@ func TestAnEditorReviewsShowsAndUndoesEdits(t *testing.T) {
 	})
 	d.write("a.txt", "one\n")
 	d.write(".gitignore", ".*/\n")
-	create := exec.Command("git", "init", "-q")
-	create.Dir, create.Env = d.dir, d.environ
+	create := d.program(t.Context(), "git", "init", "-q")
 	require.NoError(t, create.Run())
 	w := d.openWindow()
 	session := w.newSession()

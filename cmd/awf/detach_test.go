@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -32,46 +32,8 @@ func (d *sandbox) detach(args ...string) string {
 
 func (d *sandbox) cancelAtEnd(id string) {
 	d.Cleanup(func() {
-		cancel := exec.Command("awf", "cancel", id)
-		cancel.Dir, cancel.Env = d.dir, d.environ
-		_ = cancel.Run() // The run has usually ended.
+		_ = d.program(context.Background(), "awf", "cancel", id).Run() // The run has usually ended.
 	})
-}
-
-// console starts awf on a terminal of its own.
-func (d *sandbox) console(args ...string) *console {
-	c := &console{T: d.T, dir: d.dir, process: d.command(args...), drained: make(chan struct{})}
-	c.process.SysProcAttr = nil
-	var err error
-	c.tty, err = pty.StartWithSize(c.process, &pty.Winsize{Rows: 24, Cols: 100})
-	require.NoError(d, err)
-	d.Cleanup(func() { c.tty.Close() })
-	go func() {
-		_, _ = io.Copy(c, c.tty)
-		close(c.drained)
-	}()
-	return c
-}
-
-func (w *window) backgroundSession() string {
-	session := w.newSession()
-	w.call("session/set_mode", fmt.Sprintf(`{"sessionId":%q,"modeId":"background"}`, session))
-	return session
-}
-
-// await returns the next frame that contains text, and answers nothing.
-func (w *window) await(text string) gjson.Result {
-	for w.out.Scan() {
-		if strings.Contains(w.out.Text(), text) {
-			return gjson.Parse(w.out.Text())
-		}
-	}
-	require.FailNow(w, "the server has ended before "+text)
-	return gjson.Result{}
-}
-
-func (w *window) choose(request gjson.Result, option string) {
-	fmt.Fprintf(w.in, `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":%q}}}`+"\n", request.Get("id").Raw, option)
 }
 
 func TestADetachedRunOutlivesTheStepAndTheAwfThatStartedIt(t *testing.T) {

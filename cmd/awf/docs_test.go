@@ -21,7 +21,7 @@ const repository = "../.."
 // runAwf runs the binary in dir, with a home of its own and no other program to find.
 func runAwf(t *testing.T, dir string, args ...string) (string, error) {
 	command := exec.CommandContext(t.Context(), "awf", args...)
-	command.Dir, command.Env = dir, []string{"HOME=" + t.TempDir(), "PATH=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	command.Dir, command.Env = dir, baseEnvironment(t.TempDir(), t.TempDir())
 	output, err := command.CombinedOutput()
 	return string(output), err
 }

@@ -1,140 +1,17 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
-
-// sandbox is a project with a home of its own, in which awf is started many times.
-type sandbox struct {
-	*testing.T
-	dir     string
-	environ []string
-}
-
-// newSandbox writes workflows, each given by its states. They begin at first, and may end at done.
-func newSandbox(t *testing.T, workflows map[string]string) *sandbox {
-	d := &sandbox{T: t, dir: t.TempDir()}
-	d.environ = []string{"HOME=" + d.dir, "PATH=" + linkSystemTools(t), "SHELL=/bin/sh", "GORACE=atexit_sleep_ms=0"}
-	for name, states := range workflows {
-		d.write(".awf/workflows/"+name+".yaml", "name: "+name+"\nstates:\n  initial: first\n  done: {type: terminal}\n  "+states+"\n")
-	}
-	return d
-}
-
-func (d *sandbox) write(name, text string) {
-	require.NoError(d, os.MkdirAll(filepath.Dir(filepath.Join(d.dir, name)), 0o700))
-	require.NoError(d, os.WriteFile(filepath.Join(d.dir, name), []byte(text), 0o600))
-}
-
-func (d *sandbox) read(name string) string {
-	text, _ := os.ReadFile(filepath.Join(d.dir, name))
-	return string(text)
-}
-
-func (d *sandbox) command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(d.Context(), "awf", args...)
-	command.Dir, command.Env, command.SysProcAttr = d.dir, d.environ, &syscall.SysProcAttr{Setpgid: true}
-	return command
-}
-
-// awf runs a command that must exit with this status, and returns all that it printed.
-func (d *sandbox) awf(status int, args ...string) string {
-	command := d.command(args...)
-	output, _ := command.CombinedOutput()
-	require.Equal(d, status, command.ProcessState.ExitCode(), "awf %v: %s", args, output)
-	return string(output)
-}
-
-func (d *sandbox) journals() []string {
-	paths, _ := filepath.Glob(d.dir + "/.local/share/awf/runs/*/*.jsonl")
-	return paths
-}
-
-func (d *sandbox) until(what string, holds func() bool) {
-	require.Eventually(d, holds, waitLimit, 5*time.Millisecond, what)
-}
-
-// window is an editor with its own awf acp serve.
-type window struct {
-	*sandbox
-	server *exec.Cmd
-	in     io.WriteCloser
-	out    *bufio.Scanner
-}
-
-func (d *sandbox) openWindow() *window {
-	w := &window{sandbox: d, server: d.command("acp", "serve")}
-	w.in, _ = w.server.StdinPipe()
-	out, _ := w.server.StdoutPipe()
-	w.out = bufio.NewScanner(out)
-	require.NoError(d, w.server.Start())
-	timeout := time.AfterFunc(waitLimit, w.kill)
-	d.Cleanup(func() { _, _, _ = w.in.Close(), w.server.Wait(), timeout.Stop() })
-	w.call("initialize", `{"protocolVersion":1}`)
-	return w
-}
-
-func (w *window) kill() { _ = syscall.Kill(-w.server.Process.Pid, syscall.SIGKILL) }
-
-func (w *window) send(id, method, params string) {
-	fmt.Fprintf(w.in, `{"jsonrpc":"2.0","id":%q,"method":%q,"params":%s}`+"\n", id, method, params)
-}
-
-// response returns the next response, and the messages that came before it. It approves what is asked meanwhile.
-func (w *window) response() (response gjson.Result, messages string) {
-	for w.out.Scan() {
-		switch frame := gjson.Parse(w.out.Text()); frame.Get("method").Str {
-		case "":
-			return frame, messages
-		case "session/request_permission":
-			messages += "asked " + frame.Get("params.toolCall.title").Str + "\n"
-			fmt.Fprintf(w.in, `{"jsonrpc":"2.0","id":%s,"result":{"outcome":{"outcome":"selected","optionId":"approve"}}}`+"\n", frame.Get("id").Raw)
-		default:
-			messages += frame.Get("params.update.content.text").Str
-		}
-	}
-	require.FailNow(w, "the server has ended", messages)
-	return response, messages
-}
-
-func (w *window) call(method, params string) (gjson.Result, string) {
-	w.send("call", method, params)
-	return w.response()
-}
-
-func (w *window) newSession() string {
-	response, _ := w.call("session/new", fmt.Sprintf(`{"cwd":%q}`, w.dir))
-	return response.Get("result.sessionId").Str
-}
-
-func (w *window) load(session string) (gjson.Result, string) {
-	return w.call("session/load", fmt.Sprintf(`{"sessionId":%q,"cwd":%q,"mcpServers":[]}`, session, w.dir))
-}
-
-func (w *window) begin(session, text string) {
-	w.send(session, "session/prompt", fmt.Sprintf(`{"sessionId":%q,"prompt":[{"type":"text","text":%q}]}`, session, text))
-}
-
-// prompt requires the status of the turn's run, and returns the turn's messages.
-func (w *window) prompt(session, text, status string) string {
-	w.begin(session, text)
-	response, messages := w.response()
-	require.Equal(w, status, response.Get("result._meta.awf.status").Str, "%s\n%s", response.Raw, messages)
-	return messages
-}
 
 const (
 	hanging = `first: {type: step, command: "echo first >> ran", on_success: wait}

@@ -267,8 +267,7 @@ func TestAHundredBranchesRunWithFewOpenFiles(t *testing.T) {
 		fmt.Fprintf(&states, "  b%d: {type: step, command: 'seq 9000; seq 9000 >&2; sleep 1; echo >> ran'}\n", i)
 	}
 	d := newSandbox(t, map[string]string{"w": "first: {type: parallel, parallel: [" + strings.Join(names, ", ") + "], on_success: done}\n" + states.String()})
-	run := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 256; exec "$0" run w -q`, d.command().Path)
-	run.Dir, run.Env = d.dir, d.environ
+	run := d.program(t.Context(), "sh", "-c", `ulimit -n 256; exec "$0" run w -q`, d.command().Path)
 	output, err := run.CombinedOutput()
 	require.NoError(t, err, string(output))
 	assert.Len(t, d.read("ran"), 100)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -33,12 +34,10 @@ var remoteWorkflows = map[string]string{
 
 // remoteServer is awf on a port, behind a relay that can cut every connection.
 type remoteServer struct {
-	*testing.T
-	dir     string
-	environ []string
-	token   string
-	server  *exec.Cmd
-	relay   net.Listener
+	*sandbox
+	token  string
+	server *exec.Cmd
+	relay  net.Listener
 	// budget is how many more bytes pass before the next cut, after which refill gives the next budget.
 	budget, cuts atomic.Int64
 	refill       func() int64
@@ -51,13 +50,7 @@ type remoteServer struct {
 func newBuildMachine(t *testing.T, refill func() int64) *remoteServer {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
-	m := &remoteServer{T: t, dir: home + "/project", refill: refill}
-	m.environ = []string{"HOME=" + home, "PATH=" + linkSystemTools(t), "SHELL=/bin/sh", "GORACE=atexit_sleep_ms=0"}
-	require.NoError(t, os.MkdirAll(m.dir+"/.awf/workflows", 0o700))
-	for name, states := range remoteWorkflows {
-		text := "name: " + name + "\nstates:\n  initial: first\n  " + states + "\n  done: {type: terminal}\n"
-		require.NoError(t, os.WriteFile(m.dir+"/.awf/workflows/"+name+".yaml", []byte(text), 0o600))
-	}
+	m := &remoteServer{sandbox: newSandboxAt(t, home+"/project", home, remoteWorkflows), refill: refill}
 	m.start()
 	m.relay, err = net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
@@ -69,14 +62,13 @@ func newBuildMachine(t *testing.T, refill func() int64) *remoteServer {
 
 func never() int64 { return 1 << 60 }
 
-func (m *remoteServer) awf(args ...string) *exec.Cmd {
-	cmd := exec.Command("awf", args...)
-	cmd.Dir, cmd.Env = m.dir, m.environ
-	return cmd
+// lastingCommand returns an awf that the test's cleanup must end.
+func (m *remoteServer) lastingCommand(args ...string) *exec.Cmd {
+	return m.program(context.Background(), "awf", args...)
 }
 
 func (m *remoteServer) start(flags ...string) {
-	m.server = m.awf(append([]string{"acp", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
+	m.server = m.lastingCommand(append([]string{"acp", "serve", "--listen", "127.0.0.1:0"}, flags...)...)
 	stderr, _ := m.server.StderrPipe()
 	require.NoError(m, m.server.Start())
 	var path, address string
@@ -162,7 +154,7 @@ type remoteEditor struct {
 }
 
 func (m *remoteServer) connect(scheme string) *remoteEditor {
-	cmd := m.awf("acp", "connect", scheme+"://"+m.relay.Addr().String(), "--cwd", m.dir)
+	cmd := m.lastingCommand("acp", "connect", scheme+"://"+m.relay.Addr().String(), "--cwd", m.dir)
 	cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()
@@ -326,7 +318,7 @@ func TestRemoteSessionsStayUnderTheRoot(t *testing.T) {
 	require.NoError(t, os.Symlink("..", m.dir+"/out"))
 	require.NoError(t, os.Mkdir(m.dir+"2", 0o700))
 	for dir, admitted := range map[string]bool{"": true, "/.awf": true, "/out/project": true, "/out": false, "/..": false, "2": false, "/none": false} {
-		cmd := m.awf("acp", "connect", "http://"+m.relay.Addr().String(), "--cwd", m.dir+dir)
+		cmd := m.lastingCommand("acp", "connect", "http://"+m.relay.Addr().String(), "--cwd", m.dir+dir)
 		cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 		cmd.Stdin = strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":1}}
 			{"jsonrpc":"2.0","id":2,"method":"session/new","params":{"cwd":"/laptop"}}`)
@@ -342,7 +334,7 @@ func TestARootInsideAProjectRunsNothingAboveIt(t *testing.T) {
 	require.NoError(t, errors.Join(os.Mkdir(m.dir+"/.git", 0o700), os.Mkdir(m.dir+"/sub", 0o700)))
 	m.stop(syscall.SIGTERM)
 	m.start("--root", "sub")
-	cmd := m.awf("acp", "prompt", "--cwd", m.dir+"/sub", "ws://"+m.address, "/long")
+	cmd := m.lastingCommand("acp", "prompt", "--cwd", m.dir+"/sub", "ws://"+m.address, "/long")
 	cmd.Env = append(cmd.Environ(), "AWF_TOKEN="+m.token)
 	out, err := cmd.CombinedOutput()
 	assert.Error(t, err)
@@ -359,7 +351,7 @@ func TestUnsafeListenersAreRefused(t *testing.T) {
 		"--listen 127.0.0.1:0 --root none":      "--root must be a directory",
 		"--root .":                              "need --listen",
 	} {
-		out, err := m.awf(append([]string{"acp", "serve"}, strings.Fields(flags)...)...).CombinedOutput()
+		out, err := m.lastingCommand(append([]string{"acp", "serve"}, strings.Fields(flags)...)...).CombinedOutput()
 		assert.Error(t, err)
 		assert.Contains(t, string(out), reason)
 	}

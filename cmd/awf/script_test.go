@@ -48,11 +48,12 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script", UpdateScripts: *update,
 		Setup: func(env *testscript.Env) error {
 			own := filepath.SplitList(env.Getenv("PATH"))[0]
-			env.Setenv("PATH", strings.Join([]string{filepath.Join(env.WorkDir, "bin"), own, tools}, string(filepath.ListSeparator)))
-			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
-			env.Setenv("SHELL", "/bin/sh")
+			path := strings.Join([]string{filepath.Join(env.WorkDir, "bin"), own, tools}, string(filepath.ListSeparator))
+			for _, entry := range baseEnvironment(filepath.Join(env.WorkDir, "home"), path) {
+				name, value, _ := strings.Cut(entry, "=")
+				env.Setenv(name, value)
+			}
 			env.Setenv("EXAMPLES", examples)
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return os.MkdirAll(env.Getenv("HOME"), 0o700)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"await": await, "signal": sendSignal, "capture": capture},

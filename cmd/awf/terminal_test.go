@@ -3,81 +3,29 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
-	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// console is `awf run` on a terminal of its own.
-type console struct {
-	*testing.T
-	dir     string
-	process *exec.Cmd
-	tty     *os.File
-	drained chan struct{}
-
-	mu    sync.Mutex
-	shown strings.Builder
-}
-
-// runCommand returns `awf run` for a workflow with this text, in a directory and a home of its own.
-func runCommand(t *testing.T, workflow string, env ...string) *exec.Cmd {
+// withWorkflow returns a sandbox in which w.yaml holds a workflow with this text.
+func withWorkflow(t *testing.T, workflow string, env ...string) *sandbox {
 	t.Parallel()
-	command := exec.CommandContext(t.Context(), "awf", "run", "w.yaml")
-	command.Dir = t.TempDir()
-	command.Env = append([]string{"HOME=" + t.TempDir(), "PATH=" + linkSystemTools(t), "SHELL=/bin/sh", "GORACE=atexit_sleep_ms=0"}, env...)
-	require.NoError(t, os.WriteFile(filepath.Join(command.Dir, "w.yaml"), []byte("name: w\n"+workflow), 0o600))
-	return command
+	d := newSandbox(t, nil)
+	d.environ = append(d.environ, env...)
+	d.write("w.yaml", "name: w\n"+workflow)
+	return d
 }
 
+// onTerminal starts a workflow with this text on a terminal of its own.
 func onTerminal(t *testing.T, workflow string, env ...string) *console {
-	c := &console{T: t, process: runCommand(t, workflow, env...), drained: make(chan struct{})}
-	var err error
-	c.dir = c.process.Dir
-	c.tty, err = pty.StartWithSize(c.process, &pty.Winsize{Rows: 24, Cols: 80})
-	require.NoError(t, err)
-	t.Cleanup(func() { c.tty.Close() })
-	go func() {
-		_, _ = io.Copy(c, c.tty)
-		close(c.drained)
-	}()
-	return c
-}
-
-func (c *console) Write(data []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shown.Write(data)
-}
-
-func (c *console) text() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shown.String()
-}
-
-// answer waits until the terminal shows some text, and then types.
-func (c *console) answer(awaited, keys string) {
-	require.EventuallyWithT(c, func(t *assert.CollectT) { assert.Contains(t, c.text(), awaited) }, waitLimit, 5*time.Millisecond)
-	_, err := c.tty.WriteString(keys)
-	require.NoError(c, err)
-}
-
-func (c *console) exitStatus() int {
-	_ = c.process.Wait()
-	<-c.drained
-	return c.process.ProcessState.ExitCode()
+	return withWorkflow(t, workflow, env...).consoleOfWidth(80, "run", "w.yaml")
 }
 
 const approval = `states:
@@ -133,19 +81,16 @@ func TestAConversationReadsAPipeToItsEnd(t *testing.T) {
 		fmt.Fprintf(w, `{"choices": [{"message": {"content": "heard %s"}, "finish_reason": "stop"}]}`, request.Messages[len(request.Messages)-1].Content)
 	}))
 	t.Cleanup(server.Close)
-	command := runCommand(t, `states:
+	d := withWorkflow(t, `states:
   initial: talk
   talk: {type: agent, provider: openai_compatible, mode: conversation, prompt: one, on_success: done}
   done: {type: terminal}
 `, "OPENAI_BASE_URL="+server.URL, "OPENAI_MODEL=any")
+	command := d.command("run", "w.yaml")
 	command.Stdin = strings.NewReader("two\r\nthree")
 	shown, err := command.CombinedOutput()
 	require.NoError(t, err, string(shown))
 	assert.Contains(t, string(shown), "heard one\n> \nheard two\n> \nheard three\n> \n✓ talk")
 
-	logs := exec.Command("awf", "logs")
-	logs.Dir, logs.Env = command.Dir, command.Env
-	shown, err = logs.CombinedOutput()
-	require.NoError(t, err)
-	assert.Equal(t, "== talk\nheard one\n> two\nheard two\n> three\nheard three\n", string(shown))
+	assert.Equal(t, "== talk\nheard one\n> two\nheard two\n> three\nheard three\n", d.awf(0, "logs"))
 }
