@@ -195,7 +195,7 @@ deps:
     mayDependOn: [domain, domain-workflow, domain-run, ports, condition, shellbind, template, values]
     canUse: [libraries]
   git:
-    mayDependOn: [domain, domain-run, ports]
+    mayDependOn: [domain, domain-run, ports, memo]
     canUse: [libraries]
   operations:
     mayDependOn: [domain, domain-workflow, domain-run, ports, httpclient]

@@ -17,7 +17,7 @@ func timeSnapshots(l *lab) {
 
 	l.commit()
 	took := takeTurns(rounds, l.runs("1 file +1", "awf", "run", "edits"), l.runs("src/0/0.txt", "git", "--no-optional-locks", "status"))
-	ratioRow("A snapshot of "+count(files, "file"), (took[0]-outside)/(2*steps), "git status", took[1], 2)
+	ratioRow("A snapshot of "+count(files, "file"), (took[0]-outside)/(2*steps+1), "git status", took[1], 2)
 
 	check(os.Remove(l.path("bin/git"))) // Writing through the link would change the real git.
 	l.write("bin/git", "#!/bin/sh\necho >> "+l.path("git-calls")+"\nexit 1\n")

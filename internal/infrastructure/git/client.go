@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"awf/internal/domain"
+	"awf/internal/infrastructure/memo"
 	"awf/internal/ports"
 )
 
@@ -55,6 +56,8 @@ type Client struct {
 	// committing keeps parallel steps from planning their commits on the same HEAD. It is not the repository's lock,
 	// which a hook that runs awf would wait for.
 	committing sync.Mutex
+	// snapshots holds the commits that refs keep, by what they were made of.
+	snapshots memo.Cache[string]
 }
 
 // New returns a client whose commands get environ, as NAME=value entries. It starts nothing.

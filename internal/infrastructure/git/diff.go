@@ -18,6 +18,9 @@ func diffArgs(change ports.Change, options ...string) []string {
 
 // Files implements ports.Repository.
 func (r *Repository) Files(ctx context.Context, change ports.Change) ([]run.FileChange, error) {
+	if change.From == change.To {
+		return nil, nil
+	}
 	output, err := r.git(ctx, diffArgs(change, "-z", "--raw", "--numstat")...)
 	if err != nil {
 		return nil, err

@@ -64,7 +64,9 @@ func (r *Repository) fastForward(ctx context.Context, change ports.Change) (bool
 		return false, err
 	}
 	// The refresh fails if a file is missing or differs, and read-tree fails before it writes if one was edited since.
-	_, err = r.output(ctx, command{index: before, args: []string{"update-index", "--refresh"}})
+	if len(entries.before) > 0 {
+		_, err = r.output(ctx, command{index: before, args: []string{"update-index", "--refresh"}})
+	}
 	if err == nil {
 		defer restorePermissions(r.readPermissions(entries.listing))
 		write := command{index: before, lock: lock, args: []string{"read-tree", "-m", "-u", "--no-sparse-checkout", tree}}

@@ -29,7 +29,7 @@ func (r *Repository) Snapshot(ctx context.Context, request ports.SnapshotRequest
 	if err != nil {
 		return ports.Snapshot{}, err
 	}
-	return ports.Snapshot{Commit: commit, Oversized: found.oversized}, r.keep(ctx, request.Refs, commit)
+	return ports.Snapshot{Commit: commit, Oversized: found.oversized}, nil
 }
 
 // snapshotWithCopy tries a few times, because git fails on a file that changes or vanishes while it is being read.
@@ -72,12 +72,29 @@ func (r *Repository) snapshot(ctx context.Context, index string, request ports.S
 			return "", nil, err
 		}
 	}
-	message := []string{"awf snapshot", ""}
-	for _, path := range found.leftOut {
-		message = append(message, leftOutLabel+strconv.Quote(path))
-	}
-	commit, err := r.commit(ctx, tree, found.head, strings.Join(message, "\n"))
+	commit, err := r.commitSnapshot(ctx, tree, found, request.Refs)
 	return commit, found, err
+}
+
+// commitSnapshot commits a snapshot's tree, and keeps it under refs. Files that have not changed since an earlier snapshot
+// under the same refs get that one's commit.
+func (r *Repository) commitSnapshot(ctx context.Context, tree string, found *status, refs string) (string, error) {
+	lines := []string{"awf snapshot", ""}
+	for _, path := range found.leftOut {
+		lines = append(lines, leftOutLabel+strconv.Quote(path))
+	}
+	message := strings.Join(lines, "\n")
+	if refs == "" { // Git may collect a commit that no ref keeps, so it is not used again.
+		return r.commit(ctx, tree, found.head, message)
+	}
+	key := strings.Join([]string{r.gitDir, refs, tree, found.head, message}, "\x00")
+	return r.client.snapshots.Get(key, func(string) (string, error) {
+		commit, err := r.commit(ctx, tree, found.head, message)
+		if err != nil {
+			return "", err
+		}
+		return commit, r.keep(ctx, refs, commit)
+	})
 }
 
 // takeTouched brings back the oversized files that the changes edit or delete, which a merge would take for deleted.
