@@ -39,6 +39,8 @@ type Repository interface {
 	// Commit commits a change that the files already hold, as the user and with their hooks. All else that is staged or
 	// unstaged stays so. It commits nothing if the change cannot be made to HEAD or to the index without a conflict.
 	Commit(ctx context.Context, change Change, message string) (Committed, error)
+	// IsInHistory reports whether a commit is HEAD or one of its ancestors.
+	IsInHistory(ctx context.Context, commit string) (bool, error)
 	// Refs returns the commit of each ref whose name starts with prefix, which ends in a slash.
 	Refs(ctx context.Context, prefix string) (map[string]string, error)
 	// SetRef makes a ref point at a commit.

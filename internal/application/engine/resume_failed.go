@@ -27,7 +27,7 @@ func (r *resumption) failedIterations() ([]run.Path, error) {
 
 // refuseCompleted says why a completed run does not go on.
 func refuseCompleted(summary *run.Summary) error {
-	advice := "there is nothing to resume"
+	advice := "there is nothing to resume, but --from STEP goes back to a step"
 	if len(summary.FailedLoops()) > 0 {
 		advice = "--failed retries the items that failed"
 	}

@@ -13,6 +13,9 @@ import (
 // restoreFiles takes back what changed while the run was at work, from the first agent step that the resume runs again.
 // Edits made while the run stood still are kept. It returns what to tell the user.
 func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (string, error) {
+	if r.exec.info.Worktree {
+		return "", domain.Errorf(domain.BadUsage, "--restore cannot go back in a run with --worktree; start a new run")
+	}
 	stored := &storedEdits{engine: r.exec.engine, summary: r.exec.recorder.summary, events: events}
 	stored.summary.Project = r.exec.project.Root()
 	steps := slices.DeleteFunc(collectEdits(events), func(step *stepEdits) bool {
@@ -23,6 +26,7 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 			"awf takes them around agent steps in a git repository, and none of those runs again; name one with --from")
 	}
 	for _, step := range steps {
+		step.moved = step.moved || r.event.Move != nil
 		if step.Isolated && r.keepsWorktree(step) {
 			return "", domain.Errorf(domain.BadUsage, "--restore cannot go back to the middle of isolated work, as %s is; "+
 				"give --from the first state of that work", step.path)
@@ -36,6 +40,9 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 	}
 	repo, err := stored.repositoryOf(ctx, steps)
 	if err != nil {
+		return "", err
+	}
+	if err := r.checkCommits(ctx, repo, events); err != nil {
 		return "", err
 	}
 	now, err := repo.Snapshot(ctx, ports.SnapshotRequest{})
@@ -53,6 +60,29 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 	}
 	return fmt.Sprintf("Put the files back to before %s (%s). To undo that: awf undo %s",
 		first.path, run.Stat(undone.Files), undone.Arguments), nil
+}
+
+// checkCommits refuses to go back past a git.commit whose commit is still on the branch.
+// The next commit would lie on top of it, and so the branch would keep edits that the files no longer have.
+func (r *resumption) checkCommits(ctx context.Context, repo ports.Repository, events []run.Event) error {
+	for _, event := range events {
+		if event.Kind != run.StepFinished {
+			continue
+		}
+		commit, _ := event.Result.Response["commit"].(string)
+		if commit == "" || !slices.Contains(r.event.Rewind, event.Path.Part(commitPart)) {
+			continue
+		}
+		isOnBranch, err := repo.IsInHistory(ctx, commit)
+		if err != nil {
+			return err
+		}
+		if isOnBranch {
+			return domain.Errorf(domain.BadUsage, "nothing was changed: %s has committed the edits, and --restore takes back no commit\n"+
+				"First take that commit and all later ones off your branch, which leaves the files as they are: git reset %.12s^", event.Path, commit)
+		}
+	}
+	return nil
 }
 
 // keepsWorktree reports whether the resume goes on with the isolated work of a step, and does not start it anew.

@@ -68,6 +68,15 @@ func (r *Repository) findCommitted(ctx context.Context, change ports.Change, hea
 	return ports.Committed{Commit: head, Files: files, EarlierMessage: message}, r.stage(ctx, change)
 }
 
+// IsInHistory implements ports.Repository.
+func (r *Repository) IsInHistory(ctx context.Context, commit string) (bool, error) {
+	_, err := r.git(ctx, "merge-base", "--is-ancestor", commit, "HEAD")
+	if isGitFailure(err) { // It also fails on a commit that git has collected.
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // headOrEmpty returns HEAD's commit. On a branch without one, it returns a new commit with no files.
 func (r *Repository) headOrEmpty(ctx context.Context) (string, error) {
 	head, err := r.git(ctx, "rev-parse", "--quiet", "--verify", "HEAD")
