@@ -17,6 +17,8 @@ type Evaluator interface {
 	// dir is where it will run. It fills in all but Script.File and Script.Verbatim.
 	// A value that cannot be kept from altering the code is Refused.
 	Script(template domain.Text, dir string, scope *run.Scope) (run.Script, error)
+	// StopAtFailure returns shell text that ends at its first failing command. A script that starts with #! stays as it is.
+	StopAtFailure(code string) string
 	// Preview interpolates what the scope knows, and leaves the other placeholders as they are written.
 	Preview(template domain.Text, scope *run.Scope) string
 	// Condition evaluates when or break_when. A comparison with a field of a state that has not run is false.

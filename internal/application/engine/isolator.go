@@ -300,9 +300,7 @@ func (i *isolator) prepareSetup(f *frame) job {
 	if err != nil {
 		return precomputedJob(run.Failure(err))
 	}
-	if !strings.HasPrefix(script.Code, "#!") {
-		script.Code = stopAtFailure + script.Code
-	}
+	script.Code = f.exec.engine.Evaluator.StopAtFailure(script.Code)
 	return job{detail: script.Shown, dir: f.dir, do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		return f.exec.commands.runCommand(ctx, run.Command{Script: script, Dir: f.dir, Env: f.commandEnv()}, nil), nil
 	}}

@@ -9,10 +9,6 @@ import (
 	"awf/internal/domain/workflow"
 )
 
-// stopAtFailure shares the first line of a command, so that line numbers hold.
-// Without "command", a shell that lacks pipefail would exit.
-const stopAtFailure = "command set -o pipefail 2>/dev/null; set -e; "
-
 func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 	dir, err := v.frame.directory(step.Dir)
 	if err != nil {
@@ -35,8 +31,8 @@ func (v *visit) prepareStep(step *workflow.Step) (job, error) {
 	} else if err != nil {
 		return job{}, err
 	}
-	if step.StopsAtFailure && !strings.HasPrefix(script.Code, "#!") {
-		script.Code = stopAtFailure + script.Code
+	if step.StopsAtFailure {
+		script.Code = v.exec.engine.Evaluator.StopAtFailure(script.Code)
 	}
 	work := job{detail: strings.TrimSpace(script.Shown), dir: dir}
 	if step.ScriptFile.IsSet() {

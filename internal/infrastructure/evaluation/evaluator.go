@@ -107,6 +107,9 @@ func (e *Evaluator) Script(text domain.Text, dir string, scope *run.Scope) (run.
 	return script, nil
 }
 
+// StopAtFailure implements ports.Evaluator.
+func (*Evaluator) StopAtFailure(code string) string { return shellbind.StopAtFailure(code) }
+
 // hasName reports whether name stands in source as a whole name, and not just as part of a longer one.
 func hasName(source, name string) bool {
 	isSeparator := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
