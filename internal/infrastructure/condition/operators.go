@@ -48,6 +48,7 @@ var conditionConfig = sync.OnceValue(func() *conf.Config {
 	define("$loose", 1, func(a []Value) (Value, error) { return values.Loosen(a[0]), nil })
 	define("$number", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], numeric)) })
 	define("$sortable", 1, func(a []Value) (Value, error) { return values.Plain(eachItem(a[0], sortable)) })
+	define("$rankExitCode", 1, func(a []Value) (Value, error) { return rankExitCode(a[0]), nil })
 	define("$hasRun", 2, func(a []Value) (Value, error) {
 		state, err := values.Member(a[0], a[1])
 		return !values.IsAbsent(err) && !values.IsSkippedStep(state), nil

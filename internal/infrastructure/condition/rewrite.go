@@ -30,7 +30,10 @@ func compileCondition(source string) (*condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &rewriter{source: source, references: map[ast.Node]reference{}, comparisons: findComparisons(tree.Node)}
+	r := &rewriter{
+		source: source, references: map[ast.Node]reference{},
+		comparisons: findComparisons(tree.Node), rankedExitCodes: findRankedExitCodes(tree.Node),
+	}
 	enumComparisons := findEnumComparisons(source, tree.Node)
 	ast.Find(tree.Node, func(node ast.Node) bool {
 		if declaration, ok := node.(*ast.VariableDeclaratorNode); ok {
@@ -56,7 +59,9 @@ type rewriter struct {
 	references map[ast.Node]reference
 	// comparisons holds each comparison with the states and interpolated values whose fields it reads.
 	comparisons map[ast.Node][]*ast.MemberNode
-	err         error
+	// rankedExitCodes holds each ExitCode that is compared by size.
+	rankedExitCodes map[ast.Node]bool
+	err             error
 }
 
 func callOf(name string, at ast.Node, args ...ast.Node) ast.Node {
@@ -98,7 +103,11 @@ func unwrapped(node ast.Node) ast.Node {
 // Visit implements ast.Visitor. A node's children have been rewritten before it is visited.
 func (r *rewriter) Visit(at *ast.Node) {
 	read := r.comparisons[*at]
+	isRanked := r.rankedExitCodes[*at]
 	r.rewrite(at)
+	if isRanked {
+		wrap("$rankExitCode", at)
+	}
 	for _, source := range read {
 		*at = onlyIfRun(source, *at)
 	}
