@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -15,6 +16,10 @@ const (
 	endHook    = "workflow_end"
 	errorHook  = "workflow_error"
 	cancelHook = "workflow_cancel"
+	preHook    = "pre"
+	postHook   = "post"
+	// toleratedDetail marks a failed action after which awf 0.11.0 went on. A resume of such a run must take the same way.
+	toleratedDetail = "failed"
 )
 
 // actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
@@ -22,73 +27,111 @@ func actionPath(hook run.Path, index int) run.Path {
 	return hook.Detail(strconv.Itoa(index + 1))
 }
 
-// startHooks runs workflow_start, and returns the failure of the first action that fails.
-func (f *frame) startHooks(ctx context.Context) (*domain.Error, error) {
-	for i, hook := range f.scope.Workflow.Hooks.Start {
-		failure, err := f.hook(ctx, hook, actionPath(f.path.Part(startHook), i), startHook, nil)
-		if err != nil {
-			return nil, err
-		}
-		if failure != "" {
-			return domain.Errorf(domain.ExecutionFailed, "%s", failure), nil
-		}
-	}
-	return nil, nil
+// hookRun is one run of a hook's actions.
+type hookRun struct {
+	actions []workflow.Hook
+	path    run.Path
+	name    string
+	// expiry is that of the visit to which the hook belongs, or nil.
+	expiry *domain.Error
+	// tidiesUp is set if the other actions still run after one has failed.
+	tidiesUp bool
 }
 
-// closingHooks runs workflow_end, workflow_error or workflow_cancel.
-func (f *frame) closingHooks(ctx context.Context, hooks []workflow.Hook, name string) error {
-	return f.tolerantHooks(ctx, hooks, f.path.Part(name), name, nil)
+// workflowHook runs one of the workflow's own hooks, and returns its failure or nil.
+func (f *frame) workflowHook(ctx context.Context, actions []workflow.Hook, name string) (*run.Result, error) {
+	return f.runHook(ctx, hookRun{actions: actions, path: f.path.Part(name), name: name, tidiesUp: name == errorHook || name == cancelHook})
+}
+
+// withEndHook runs workflow_end. If that fails, so does the workflow, and a resume starts at the failed action.
+func (f *frame) withEndHook(ctx context.Context, end ending) (ending, error) {
+	failure, err := f.workflowHook(ctx, f.scope.Workflow.Hooks.End, endHook)
+	if failure != nil {
+		return hookEnding(failure, endHook), nil
+	}
+	return end, err
+}
+
+func hookEnding(failure *run.Result, hook string) ending {
+	return ending{failure: failure.Error, exitStatus: domain.ExitFailed, state: hook, culprit: failure.Culprit, retry: failure.Causes}
 }
 
 // cancelHooks runs workflow_cancel, though ctx has ended.
 func (f *frame) cancelHooks(ctx context.Context) {
 	if !f.exec.recorder.faulted() {
-		_ = f.closingHooks(context.WithoutCancel(ctx), f.scope.Workflow.Hooks.Cancel, cancelHook)
+		_, _ = f.workflowHook(context.WithoutCancel(ctx), f.scope.Workflow.Hooks.Cancel, cancelHook)
 	}
 }
 
-// stateHooks runs a state's pre or post hook.
-func (v *visit) stateHooks(ctx context.Context, hooks []workflow.Hook, when string) error {
-	return v.frame.tolerantHooks(ctx, hooks, v.path.Part(when), v.state.Name+" "+when+" hook", v.expiry)
+// stateHook runs a state's pre or post hook, and returns its failure or nil.
+func (v *visit) stateHook(ctx context.Context, actions []workflow.Hook, when string) (*run.Result, error) {
+	return v.frame.runHook(ctx, hookRun{
+		actions: actions, path: v.path.Part(when), name: v.state.Name + " " + when + " hook", expiry: v.expiry, tidiesUp: when == postHook,
+	})
 }
 
-// tolerantHooks runs the actions of a hook. One that fails is only a warning.
-func (f *frame) tolerantHooks(ctx context.Context, hooks []workflow.Hook, hookPath run.Path, name string, expiry *domain.Error) error {
-	for i, hook := range hooks {
-		path := actionPath(hookPath, i)
-		failure, err := f.hook(ctx, hook, path, name, expiry)
-		if err != nil {
-			return err
-		}
-		if failure != "" {
-			f.exec.effects.noticeOnce(ctx, path.Detail("failed"), func() run.Notice { return run.Notice{Warning: true, Text: failure} })
-		}
-	}
-	return nil
+// failAfterwards makes a visit that has succeeded fail because of its post hook. The journal keeps the result of its work,
+// so a resume repeats only the hook.
+func (v *visit) failAfterwards(hook *run.Result) {
+	failed := *v.result
+	failed.Status = run.Failed
+	failed.Error = hook.Error
+	failed.Culprit = hook.Culprit
+	failed.Causes = hook.Causes
+	v.result = &failed
+	v.exit = nil
 }
 
-// hook runs one action of a hook. failure describes how the action failed, or is "".
-func (f *frame) hook(
-	ctx context.Context, hook workflow.Hook, path run.Path, name string, expiry *domain.Error,
-) (failure string, err error) {
-	if hook.Log.IsSet() && !f.exec.history.Noticed(path.Detail("log")) {
-		text, err := f.text(hook.Log)
-		if err != nil {
-			return name + " failed: " + err.Error(), nil
+// runHook runs the actions in order, and returns the failure of the first command that fails, or nil.
+func (f *frame) runHook(ctx context.Context, hook hookRun) (first *run.Result, err error) {
+	for i, action := range hook.actions {
+		path := actionPath(hook.path, i)
+		failure, err := f.runAction(ctx, hook, action, path)
+		switch {
+		case err != nil:
+			return nil, err
+		case failure == nil:
+		case f.exec.history.Noticed(path.Detail(toleratedDetail)):
+		case hook.tidiesUp:
+			f.warnOnce(ctx, path.Detail("warning"), failure.Error.Message+"\n"+failure.Culprit.Tail)
+			first = cmp.Or(first, failure)
+		default:
+			return failure, nil
 		}
-		f.exec.effects.noticeOnce(ctx, path.Detail("log"), func() run.Notice {
-			return run.Notice{Text: f.exec.secrets.head(strings.TrimSpace(text), maxReview)}
-		})
 	}
-	if !hook.Command.IsSet() {
-		return "", nil
+	return first, nil
+}
+
+// runAction runs one action of a hook, and returns its command's failure or nil. A log that cannot be filled in is only a warning.
+func (f *frame) runAction(ctx context.Context, hook hookRun, action workflow.Hook, path run.Path) (*run.Result, error) {
+	if action.Log.IsSet() && !f.exec.history.Noticed(path.Detail("log")) {
+		if text, err := f.text(action.Log); err != nil {
+			f.warnOnce(ctx, path.Detail("log"), "the log of "+hook.name+" could not be filled in: "+err.Error())
+		} else {
+			f.exec.effects.noticeOnce(ctx, path.Detail("log"), func() run.Notice {
+				return run.Notice{Text: f.exec.secrets.head(strings.TrimSpace(text), maxReview)}
+			})
+		}
 	}
-	result, err := f.exec.effects.perform(ctx, path, f.stepInfo(name, workflow.HookType), expiry, func() job { return f.prepareHook(hook) })
+	if !action.Command.IsSet() {
+		return nil, nil
+	}
+	result, err := f.exec.effects.perform(ctx, path, f.stepInfo(hook.name, workflow.HookType), hook.expiry, func() job { return f.prepareHook(action) })
 	if err != nil || result.Succeeded() {
-		return "", err
+		return nil, err
 	}
-	return strings.TrimSpace(name + " failed: " + result.Error.Message + "\n" + f.exec.secrets.tail(result.Stderr)), nil
+	kind := domain.ExecutionFailed
+	if result.Error.Kind == domain.TimedOut {
+		kind = domain.TimedOut
+	}
+	failure := run.Failure(domain.Errorf(kind, "%s failed: %s", hook.name, result.Error.Message))
+	failure.Culprit = f.exec.culpritOf(path, hook.name, result)
+	failure.Causes = []run.Path{path}
+	return failure, nil
+}
+
+func (f *frame) warnOnce(ctx context.Context, path run.Path, text string) {
+	f.exec.effects.noticeOnce(ctx, path, func() run.Notice { return run.Notice{Warning: true, Text: strings.TrimSpace(text)} })
 }
 
 func (f *frame) prepareHook(hook workflow.Hook) job {
@@ -96,6 +139,9 @@ func (f *frame) prepareHook(hook workflow.Hook) job {
 	script, err := f.exec.engine.Evaluator.Script(hook.Command, dir, &f.scope)
 	if err != nil {
 		return precomputedJob(run.Failure(err))
+	}
+	if f.scope.Workflow.HasSteps {
+		script.Code = f.exec.engine.Evaluator.StopAtFailure(script.Code)
 	}
 	return job{detail: script.Shown, dir: dir, do: func(ctx context.Context, _ run.Path) (*run.Result, error) {
 		limited := ctx

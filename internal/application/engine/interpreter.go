@@ -41,9 +41,9 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	// A called workflow that is cancelled before it has begun has nothing to tidy up.
 	begun := ctx.Err() == nil || f.path == runPath || f.exec.history.IsOpenCall(f.path)
 	f.warmAgents(ctx)
-	refusal, err = f.startHooks(ctx)
-	if refusal != nil {
-		return ending{failure: refusal, exitStatus: domain.ExitFailed}, nil
+	failure, err := f.workflowHook(ctx, workflow.Hooks.Start, startHook)
+	if failure != nil {
+		return hookEnding(failure, startHook), nil
 	}
 	var end ending
 	if err == nil {
@@ -52,12 +52,14 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	if err == nil && end.failure == nil {
 		end = f.withOutputs(end)
 	}
+	if err == nil && end.failure == nil {
+		end, err = f.withEndHook(ctx, end)
+	}
 	switch {
 	case err == nil && end.failure == nil:
-		err = f.closingHooks(ctx, workflow.Hooks.End, endHook)
 	case err == nil:
 		f.scope.Error = errorScope(end)
-		err = f.closingHooks(ctx, workflow.Hooks.Error, errorHook)
+		_, err = f.workflowHook(ctx, workflow.Hooks.Error, errorHook)
 	case isParked(err):
 		f.exec.effects.noteParkedCall(f)
 	case begun:

@@ -141,8 +141,13 @@ func (v *visit) culprit() *run.Culprit {
 	if result.Succeeded() || result.Culprit != nil {
 		return result.Culprit
 	}
-	tail := strings.Trim(v.exec.secrets.tail(result.Output)+"\n"+v.exec.secrets.tail(result.Stderr), "\n")
-	return &run.Culprit{Path: v.path, State: v.state.Name, ExitCode: result.ReportedExitCode(), Reason: result.Error.Message, Tail: tail}
+	return v.exec.culpritOf(v.path, v.state.Name, result)
+}
+
+// culpritOf describes a step that has failed by itself.
+func (exec *execution) culpritOf(path run.Path, name string, result *run.Result) *run.Culprit {
+	tail := strings.Trim(exec.secrets.tail(result.Output)+"\n"+exec.secrets.tail(result.Stderr), "\n")
+	return &run.Culprit{Path: path, State: name, ExitCode: result.ReportedExitCode(), Reason: result.Error.Message, Tail: tail}
 }
 
 // failedInside returns the result of a state that failed because of a visit inside it.

@@ -60,12 +60,19 @@ func (v *visit) perform(ctx context.Context, f *frame, timeout time.Duration) (e
 	state := v.state
 	limited, cancel := v.limit(ctx, timeout)
 	defer cancel()
+	var refusal *run.Result
 	if !v.hasFinalResult() {
-		if err := v.stateHooks(limited, state.Pre, "pre"); err != nil {
+		refusal, err = v.stateHook(limited, state.Pre, preHook)
+		if err != nil {
 			return err
 		}
 	}
-	v.result, err = v.attempts(limited)
+	if refusal != nil {
+		refusal.Causes = nil // A resume starts the visit anew, since its post hook may undo what the earlier actions did.
+		v.result, err = v.recordWithoutRunningAs(ctx, refusal, "")
+	} else {
+		v.result, err = v.attempts(limited)
+	}
 	if err != nil {
 		return err
 	}
@@ -76,7 +83,12 @@ func (v *visit) perform(ctx context.Context, f *frame, timeout time.Duration) (e
 	// Post hooks get time of their own, so that they can tidy up after a timeout.
 	limited, cancel = v.limit(ctx, timeout)
 	defer cancel()
-	return v.stateHooks(limited, state.Post, "post")
+	failure, err := v.stateHook(limited, state.Post, postHook)
+	if failure != nil && v.result.Succeeded() {
+		v.failAfterwards(failure)
+		f.record(v)
+	}
+	return err
 }
 
 func (v *visit) timeout() (time.Duration, error) {
