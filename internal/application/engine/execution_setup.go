@@ -41,6 +41,13 @@ func (exec *execution) checkStart() error {
 
 // checkOptions returns why the workflow cannot run with these options in this environment. It also applies the mocks.
 func (exec *execution) checkOptions() error {
+	if only := exec.workflow.FullName(exec.info.Only); only != exec.info.Only {
+		exec.info.Only = only
+		exec.info.Plan = []string{only}
+	}
+	for i, name := range exec.asker.breakpoints {
+		exec.asker.breakpoints[i] = exec.workflow.FullName(name)
+	}
 	for _, name := range append([]string{exec.info.Only}, exec.asker.breakpoints...) {
 		if name != "" && exec.workflow.States[name] == nil {
 			return domain.Errorf(domain.BadUsage, "%s has no %s %q%s",

@@ -70,6 +70,10 @@ func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, er
 	warnsOfEdits := request.Answer == nil && ctx.Err() == nil && !request.Reload
 	report, err := exec.execute(ctx, func() {
 		exec.recorder.emit(run.Event{Kind: run.RunResumed, Resume: resumed.event})
+		for _, event := range resumed.calledSources {
+			exec.recorder.emit(event)
+			exec.history.Apply(&event)
+		}
 		if resumed.restored != "" {
 			exec.recorder.notice(runPath, resumed.restored)
 		}
@@ -87,6 +91,8 @@ type resumption struct {
 	exec *execution
 	// event opens the execution. It tells later ones what was forgotten, moved, reloaded and given.
 	event *run.Resume
+	// calledSources records the reloaded workflows that a call could not read from their files, because they keep names.
+	calledSources []run.Event
 	// restored says which files --restore has put back.
 	restored string
 }

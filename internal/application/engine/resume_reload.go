@@ -70,7 +70,7 @@ const (
 // reload takes the files as they are now, and forgets what their changes make stale: the results of rewritten states,
 // those of the states around any edit, and what was decided or approved in unfinished states.
 func (r *resumption) reload(given domain.Values, keepLater bool) error {
-	wf, err := r.currentWorkflow(r.exec.info.Source)
+	wf, err := r.reloadedWorkflow(r.exec.workflow)
 	if err != nil {
 		return err
 	}
@@ -84,17 +84,18 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 		if path == "" {
 			continue
 		}
-		after, err := r.currentWorkflow(source)
-		if err == nil {
-			before, _ := r.exec.engine.parse(r.exec.project, r.exec.config, source)
-			edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
-			stale[path] = true
-		} else if domain.KindOf(err) != domain.NotFound {
+		before, _ := r.exec.engine.parse(r.exec.project, r.exec.config, source)
+		after, err := r.reloadedWorkflow(before)
+		if err != nil && domain.KindOf(err) == domain.NotFound {
+			continue
+		} else if err != nil {
 			return err
 		}
-	}
-	if err := r.checkNames(edits); err != nil {
-		return err
+		edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
+		stale[path] = true
+		if len(after.Source.KeptNames) > 0 {
+			r.calledSources = append(r.calledSources, run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &after.Source}})
+		}
 	}
 	reconsidered := r.skippedByEditedIf(finished, edits)
 	for path, info := range r.exec.history.Starts() {

@@ -33,13 +33,15 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 	for ref, edited := range edits {
 		inserted[ref] = edited.newPredecessors()
 	}
+	earlier := map[run.Path]bool{}
 	for _, state := range finished {
+		earlier[state.Path.Visit()] = true
 		info := r.exec.history.Started(state.Path)
 		kept := r.exec.history.Result(state.Path) != nil
 		var reason string
 		switch {
 		case kept:
-			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State])
+			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State], edits[info.Workflow], earlier)
 		case edits[info.Workflow].runsAgain(info.State):
 			reason = info.State + " has changed and runs again"
 		case reconsidered[state.Path]:
@@ -89,10 +91,12 @@ func (r *resumption) checkStepFiles() error {
 }
 
 // describeInsertion says which of the states that now come before a finished visit has not run, or returns "".
-func (r *resumption) describeInsertion(visit run.Path, predecessors []string) string {
+// In a list of steps, it must have run before that visit: earlier holds the visits that did.
+func (r *resumption) describeInsertion(visit run.Path, predecessors []string, edited workflowEdit, earlier map[run.Path]bool) string {
 	frame := visit.Frame()
 	for _, name := range predecessors {
-		if r.exec.history.Result(frame.Child(name, 1)) == nil {
+		path := frame.Child(name, 1)
+		if r.exec.history.Result(path) == nil || edited.after.HasSteps && !earlier[path] {
 			return name + " now runs before " + r.exec.history.Started(visit).State
 		}
 	}

@@ -1,18 +1,13 @@
 package engine
 
 import (
-	"regexp"
-	"strings"
-	"sync"
+	"encoding/json"
+	"slices"
 
 	"awf/internal/application/engine/replay"
-	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
-
-// nameDigest matches what tells apart the names of steps that have no id and start with the same words.
-var nameDigest = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`-[0-9a-f]{4}(-\d+)?$`) })
 
 // skippedByEditedIf returns the visits that were skipped by a condition which the edit has changed or removed.
 func (r *resumption) skippedByEditedIf(finished []replay.Record, edits map[string]workflowEdit) map[run.Path]bool {
@@ -31,50 +26,60 @@ func (r *resumption) skippedByEditedIf(finished []replay.Record, edits map[strin
 	return skipped
 }
 
-// checkNames refuses a reload that would repeat finished work only because its step, which has no id, has got another name.
-func (r *resumption) checkNames(edits map[string]workflowEdit) error {
-	checked := map[[2]string]bool{}
-	for _, state := range r.exec.history.FinishedStates() {
-		if r.exec.history.Result(state.Path).Status != run.Completed {
-			continue
-		}
-		for path := state.Path; path != ""; path = path.Parent() {
-			info := r.exec.history.Started(path)
-			if info == nil || checked[[2]string{info.Workflow, info.State}] {
-				continue
-			}
-			checked[[2]string{info.Workflow, info.State}] = true
-			edited := edits[info.Workflow]
-			if name := edited.newNameOf(info.State); name != "" {
-				id, _, _ := strings.Cut(info.State, ".") // The body of a looping step is named after it.
-				return domain.Errorf(domain.BadUsage, "%s: this step was named %s and is now %s, so what it has finished would run again\n"+
-					"Nothing was run. Give it \"id: %s\", and resume with --reload.", edited.after.States[name].Pos, info.State, name, id)
+// keptNames finds the steps without an id to which an edit has given another name, though they hold some of the same work:
+// a group with one edited step, a loop with other items, or a step with a new timeout. It returns the old names by the new ones.
+func keptNames(before, after *workflow.Workflow) map[string]string {
+	kept := map[string]string{}
+	gone := unnamedStepsOnlyIn(before, after)
+	for _, now := range unnamedStepsOnlyIn(after, before) {
+		work := workOf(after, now)
+		best, mostShared := -1, 0
+		for i, old := range gone {
+			shared := slices.DeleteFunc(workOf(before, old), func(piece string) bool { return !slices.Contains(work, piece) })
+			if old.Type == now.Type && len(shared) > mostShared {
+				best, mostShared = i, len(shared)
 			}
 		}
-	}
-	return nil
-}
-
-// newNameOf returns the name that a step has got because another with the same first words came or went before it, or "".
-func (e workflowEdit) newNameOf(state string) string {
-	if e.states[state] < regrouped || !e.after.HasSteps {
-		return ""
-	}
-	words := func(name string) string {
-		step, _, _ := strings.Cut(name, ".")
-		return nameDigest().ReplaceAllString(step, "")
-	}
-	old := e.before.States[state]
-	for _, name := range e.after.Order {
-		now := e.after.States[name]
-		isNewWork := e.before.States[name] == nil || e.states[name] >= regrouped
-		if name != state && isNewWork && words(name) == words(state) && doSameWork(old, now) {
-			return name
+		if best >= 0 {
+			kept[now.Name] = gone[best].Name
+			gone = slices.Delete(gone, best, best+1)
 		}
 	}
-	return ""
+	return kept
 }
 
-func doSameWork(a, b *workflow.State) bool {
-	return a.Type == b.Type && sameJSON(a.Action, b.Action) && sameJSON(a.Env, b.Env) && sameJSON(a.Dir, b.Dir)
+func unnamedStepsOnlyIn(wf, other *workflow.Workflow) (steps []*workflow.State) {
+	for _, name := range wf.Order {
+		if wf.States[name].ShortName != "" && other.States[name] == nil {
+			steps = append(steps, wf.States[name])
+		}
+	}
+	return steps
+}
+
+// workOf describes what a step does or, for a group or a loop, what each step inside it does.
+func workOf(wf *workflow.Workflow, state *workflow.State) (work []string) {
+	for _, child := range state.Children() {
+		work = append(work, workOf(wf, wf.States[child.Source])...)
+	}
+	if work == nil {
+		text, _ := json.Marshal([]any{state.Type, state.Action, state.Env, state.Dir}) // Definitions hold nothing that JSON cannot.
+		work = []string{string(text)}
+	}
+	return work
+}
+
+// reloadedWorkflow is currentWorkflow, but its edited steps keep the names under which their results are recorded.
+func (r *resumption) reloadedWorkflow(before *workflow.Workflow) (*workflow.Workflow, error) {
+	stored := before.Source
+	stored.KeptNames = nil
+	after, err := r.currentWorkflow(stored)
+	if err != nil {
+		return nil, err
+	}
+	stored.KeptNames = keptNames(before, after)
+	if len(stored.KeptNames) == 0 {
+		return after, nil
+	}
+	return r.currentWorkflow(stored)
 }

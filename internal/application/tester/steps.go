@@ -24,11 +24,18 @@ type step struct {
 	asks bool
 }
 
+// stepName is a name in full, and with the short name of each step in it that has no id.
+type stepName struct{ full, short string }
+
+func (n stepName) with(suffix string) stepName { return stepName{n.full + suffix, n.short + suffix} }
+
 // stepIndex holds the steps of a workflow, and of the workflows that it calls, by the names that cases use.
 type stepIndex struct {
 	source  workflow.Source
 	outputs []string
 	byName  map[string]*step
+	// byShortName lists the names that each short name could stand for.
+	byShortName map[string][]string
 	// own lists the workflow's own states that do work, in the order of its file.
 	own []string
 }
@@ -41,16 +48,16 @@ func indexSteps(project ports.Project, source workflow.Source) (*stepIndex, erro
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}
-	index := &stepIndex{source: source, byName: map[string]*step{}}
+	index := &stepIndex{source: source, byName: map[string]*step{}, byShortName: map[string][]string{}}
 	for _, output := range wf.Outputs {
 		index.outputs = append(index.outputs, output.Name)
 	}
-	index.add(project, wf, "", []string{source.Path})
+	index.add(project, wf, stepName{}, []string{source.Path})
 	return index, nil
 }
 
 // add indexes a workflow's steps under the prefix of the calls that lead to it.
-func (x *stepIndex) add(project ports.Project, wf *workflow.Workflow, prefix string, callers []string) {
+func (x *stepIndex) add(project ports.Project, wf *workflow.Workflow, prefix stepName, callers []string) {
 	hooks := wf.Hooks
 	x.addHooks(prefix, map[string][]workflow.Hook{
 		"workflow_start": hooks.Start, "workflow_end": hooks.End, "workflow_error": hooks.Error, "workflow_cancel": hooks.Cancel,
@@ -60,34 +67,45 @@ func (x *stepIndex) add(project ports.Project, wf *workflow.Workflow, prefix str
 		if state.Type == workflow.TerminalType || len(x.byName) > maxIndexedSteps {
 			continue
 		}
-		name := prefix + workflow.WrittenName(stateName)
-		if prefix == "" && x.byName[name] == nil {
-			x.own = append(x.own, name)
+		written := workflow.WrittenName(stateName)
+		name := stepName{prefix.full + written, prefix.short + written}
+		if step := wf.States[written]; step != nil && step.ShortName != "" {
+			name.short = prefix.short + step.ShortName
+		}
+		if prefix.full == "" && x.byName[name.full] == nil {
+			x.own = append(x.own, name.full)
 		}
 		// The body of a looping step comes after its loop, and takes its place.
-		indexed := &step{id: stepID{wf.Source.Path, workflow.WrittenName(stateName)}, kind: state.Type}
+		indexed := &step{id: stepID{wf.Source.Path, written}, kind: state.Type}
 		indexed.asks = state.Approve.IsSet() || state.Type == workflow.AskType || state.Type == workflow.AgentType
-		x.byName[name] = indexed
-		x.addHooks(name+".", map[string][]workflow.Hook{"pre": state.Pre, "post": state.Post})
+		x.set(name, indexed)
+		x.addHooks(name.with("."), map[string][]workflow.Hook{"pre": state.Pre, "post": state.Post})
 		if state.Templates().Check.IsSet() {
-			x.byName[name+".check"] = &step{kind: workflow.CheckType}
+			x.set(name.with(".check"), &step{kind: workflow.CheckType})
 		}
 		if call, isCall := state.Action.(*workflow.Call); isCall {
-			x.addCallee(project, wf, call, name+"/", callers)
+			x.addCallee(project, wf, call, name.with("/"), callers)
 		}
 	}
 }
 
-func (x *stepIndex) addHooks(prefix string, hooks map[string][]workflow.Hook) {
+func (x *stepIndex) set(name stepName, indexed *step) {
+	if x.byName[name.full] == nil {
+		x.byShortName[name.short] = append(x.byShortName[name.short], name.full)
+	}
+	x.byName[name.full] = indexed
+}
+
+func (x *stepIndex) addHooks(prefix stepName, hooks map[string][]workflow.Hook) {
 	for name, actions := range hooks {
 		if len(actions) > 0 {
-			x.byName[prefix+name] = &step{kind: workflow.HookType}
+			x.set(prefix.with(name), &step{kind: workflow.HookType})
 		}
 	}
 }
 
 // addCallee leaves out a workflow that is missing, invalid or circular. Each case's run reports that.
-func (x *stepIndex) addCallee(project ports.Project, caller *workflow.Workflow, call *workflow.Call, prefix string, callers []string) {
+func (x *stepIndex) addCallee(project ports.Project, caller *workflow.Workflow, call *workflow.Call, prefix stepName, callers []string) {
 	source, err := project.Find(call.Workflow.Source, &caller.Source)
 	if err != nil || slices.Contains(callers, source.Path) {
 		return
@@ -97,10 +115,16 @@ func (x *stepIndex) addCallee(project ports.Project, caller *workflow.Workflow, 
 	}
 }
 
-// checkCase reports the names in a case that stand for nothing, and what a step cannot do.
+// checkCase spells out the short names in a case. It reports the names that stand for nothing, and what a step cannot do.
 func (x *stepIndex) checkCase(c *testcase.Case, problems *domain.Diagnostics) {
 	for _, name := range c.StepNames() {
-		if x.byName[name.Source] == nil {
+		switch matches := x.byShortName[name.Source]; {
+		case x.byName[name.Source] != nil:
+		case len(matches) == 1:
+			name.Source = matches[0]
+		case len(matches) > 1:
+			problems.Errorf(name.Pos, "%q could be %s; write one of those, or give the step an id", name.Source, strings.Join(matches, " or "))
+		default:
 			problems.Errorf(name.Pos, "%s has no step %q%s", x.source.Ref, name.Source, x.suggest(name.Source, len(*problems)))
 		}
 	}

@@ -69,17 +69,19 @@ func (e Expectation) IsEmpty() bool {
 }
 
 // StepNames returns each place where the case names a step.
-func (c *Case) StepNames() []domain.Text {
+func (c *Case) StepNames() []*domain.Text {
 	names := append(steps(c.Stubs), steps(c.Answers)...)
-	names = append(names, c.Real...)
-	names = append(names, c.Expect.Ran...)
-	names = append(names, c.Expect.NotRan...)
+	for _, list := range [][]domain.Text{c.Real, c.Expect.Ran, c.Expect.NotRan} {
+		for i := range list {
+			names = append(names, &list[i])
+		}
+	}
 	return append(names, steps(c.Expect.Text)...)
 }
 
-func steps[T any](entries []ForStep[T]) (names []domain.Text) {
-	for _, entry := range entries {
-		names = append(names, entry.Step)
+func steps[T any](entries []ForStep[T]) (names []*domain.Text) {
+	for i := range entries {
+		names = append(names, &entries[i].Step)
 	}
 	return names
 }

@@ -45,6 +45,8 @@ type State struct {
 	// Env and Dir hold for the state and all that is inside it. A Step and an Agent have a Dir of their own.
 	Env map[string]domain.Text `json:",omitempty"`
 	Dir domain.Text            `json:",omitzero"`
+	// ShortName is set for a step without an id. It is the first words of its name, without the digest of its text.
+	ShortName string `json:"-"`
 	// Alias is a second name under which its result is read. The body of a step with until has the step's name.
 	Alias string `json:",omitempty"`
 	// Timeout is a template that gives whole seconds or a Go duration.

@@ -22,6 +22,8 @@ type Source struct {
 	DefaultAgent string `json:"default_agent,omitempty" secret:"keep"`
 	// Templates holds the files of the templates that it uses, by name.
 	Templates map[string]File `json:"templates,omitempty" secret:"names"`
+	// KeptNames holds the names under which a reloaded run knows its edited steps, by the names that their text now gives them.
+	KeptNames map[string]string `json:"kept_names,omitempty" secret:"keep"`
 }
 
 // File is a file's absolute path and its text.

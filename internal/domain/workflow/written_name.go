@@ -6,3 +6,17 @@ import "strings"
 func WrittenName(state string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(state, ".item"), ".try")
 }
+
+// FullName returns the name of the only step whose short name was typed. Any other text is returned as it is.
+func (w *Workflow) FullName(typed string) string {
+	var found []string
+	for name, state := range w.States {
+		if state.ShortName == typed {
+			found = append(found, name)
+		}
+	}
+	if typed == "" || w.States[typed] != nil || len(found) != 1 {
+		return typed
+	}
+	return found[0]
+}

@@ -3,6 +3,7 @@ package workflowfile
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"strings"
@@ -31,6 +32,8 @@ type stepNames struct {
 	ids map[string]*yaml.Node
 	// uses counts the steps that have asked for each name.
 	uses map[string]int
+	// given holds the names that steps have got from their text.
+	given map[string]bool
 }
 
 // reserve notes the ids in a list of steps, at any depth.
@@ -47,32 +50,44 @@ func (names *stepNames) reserve(list *yaml.Node) {
 	}
 }
 
-// fromText names a step by its first words. If that name is taken it adds a digest of the whole text,
+// fromText names a step that has no id. short is its first words, and name adds a digest of all that is written in the step,
 // so that only steps with the very same text are told apart by their order.
-func (names *stepNames) fromText(kind, text string) string {
-	name := slug(text)
-	if name == "" || kind == "steps" || kind == "parallel" || kind == "fail" {
-		name = strings.Replace(kind, "steps", "group", 1)
+func (names *stepNames) fromText(kind string, step *yaml.Node) (name, short string) {
+	var text string
+	if work := lookup(step, kind); work != nil {
+		text = work.Value
 	}
-	if names.take(name) {
-		return name
+	short = slug(text)
+	if short == "" || kind == "fail" {
+		short = strings.Replace(kind, "steps", "group", 1)
 	}
-	sum := sha256.Sum256([]byte(text))
-	name = fmt.Sprintf("%s-%x", name, sum[:2])
-	for numbered := name; ; numbered = fmt.Sprintf("%s-%d", name, names.uses[name]) {
-		if names.take(numbered) {
-			return numbered
+	base := short
+	// A command such as "make test" needs no digest, as its name spells all of it. A single word could be another step's id.
+	isSpelled := kind == "run" && len(step.Content) == 2 && strings.Contains(text, " ") && strings.ReplaceAll(short, "-", " ") == text
+	if !isSpelled {
+		digest := sha256.New()
+		writeValues(digest, step)
+		base = fmt.Sprintf("%s-%x", short, digest.Sum(nil)[:2])
+	}
+	for {
+		names.uses[base]++
+		name = base
+		if names.uses[base] > 1 {
+			name = fmt.Sprintf("%s-%d", base, names.uses[base])
 		}
-		if numbered != name {
-			names.uses[name]++
+		if names.ids[name] == nil && !names.given[name] {
+			names.given[name] = true
+			return name, short
 		}
 	}
 }
 
-// take reports whether a name was free.
-func (names *stepNames) take(name string) bool {
-	names.uses[name]++
-	return names.uses[name] == 1 && names.ids[name] == nil
+// writeValues writes the keys and values of a node, but not its comments, quotes or layout.
+func writeValues(to io.Writer, n *yaml.Node) {
+	fmt.Fprintf(to, "%d %d %s", len(n.Content), len(n.Value), n.Value)
+	for _, child := range n.Content {
+		writeValues(to, child)
+	}
 }
 
 // slug joins the first plain words of a command, a prompt or a file's path, from the first line that has any.
@@ -114,17 +129,4 @@ func isPlainWord(word string) bool {
 		}
 	}
 	return len(parts) <= maxWordParts
-}
-
-// textOfStep returns the text that a step's work is written as. For a group, it is that of its first step.
-func textOfStep(step *yaml.Node) string {
-	for _, kind := range stepKinds() {
-		work := lookup(step, kind.key)
-		if work != nil && work.Kind == yaml.SequenceNode && len(work.Content) > 0 {
-			return textOfStep(work.Content[0])
-		} else if work != nil {
-			return work.Value
-		}
-	}
-	return step.Value
 }

@@ -34,7 +34,7 @@ func (d *decoder) steps(n *yaml.Node, wf *workflow.Workflow) {
 	}
 	r := &stepReader{
 		decoder: d, workflow: wf, agents: map[string]*workflow.State{},
-		names: stepNames{ids: map[string]*yaml.Node{}, uses: map[string]int{}},
+		names: stepNames{ids: map[string]*yaml.Node{}, uses: map[string]int{}, given: map[string]bool{}},
 	}
 	r.names.reserve(n)
 	next := &wf.Initial
@@ -79,14 +79,18 @@ func (r *stepReader) step(n *yaml.Node) *workflow.State {
 	kind := r.kindOf(n, stepKinds())
 	if kind == nil {
 		r.reportMissingKind(n)
-		return r.add(&workflow.State{Name: r.nameOf(n, "step"), Pos: r.position(n)})
+		name, _ := r.nameOf(n, "step")
+		return r.add(&workflow.State{Name: name, Pos: r.position(n)})
 	}
-	name := r.nameOf(n, kind.key)
-	if loopKind := r.kindOf(n, loopKinds()); loopKind != nil {
-		return r.loop(n, name, loopKind, kind)
+	name, short := r.nameOf(n, kind.key)
+	loopKind := r.kindOf(n, loopKinds())
+	state := r.newState(n, name, cmp.Or(loopKind, kind))
+	state.ShortName = short
+	if loopKind != nil {
+		r.readLoop(n, state, loopKind, kind)
+	} else {
+		r.readWork(n, name, state, kind)
 	}
-	state := r.newState(n, name, kind)
-	r.readWork(n, name, state, kind)
 	return state
 }
 
@@ -148,7 +152,8 @@ func (r *stepReader) suggestStepKey(written string, known []string) string {
 	return r.suggest(written, known)
 }
 
-func (r *stepReader) nameOf(n *yaml.Node, kind string) string {
+// nameOf returns a step's name and, unless that is its id, its short name.
+func (r *stepReader) nameOf(n *yaml.Node, kind string) (name, short string) {
 	id := lookup(n, "id")
 	switch {
 	case id == nil:
@@ -157,9 +162,10 @@ func (r *stepReader) nameOf(n *yaml.Node, kind string) string {
 	case r.workflow.States[id.Value] != nil:
 		r.errorf(id, "the step on line %d already has the id %q", r.workflow.States[id.Value].Pos.Line, id.Value)
 	default:
-		return id.Value
+		return id.Value, ""
 	}
-	return r.names.fromText(kind, textOfStep(n))
+	name, short = r.names.fromText(kind, n)
+	return cmp.Or(r.workflow.Source.KeptNames[name], name), short
 }
 
 func (r *stepReader) newState(n *yaml.Node, name string, kind *stepKind) *workflow.State {
@@ -240,9 +246,9 @@ var (
 	})
 )
 
-// loop reads a step with for_each or until. The loop gets the step's name, and one state in its body does the work.
-func (r *stepReader) loop(n *yaml.Node, name string, loopKind, workKind *stepKind) *workflow.State {
-	state := r.newState(n, name, loopKind)
+// readLoop reads a step with for_each or until. The loop has the step's name, and one state in its body does the work.
+func (r *stepReader) readLoop(n *yaml.Node, state *workflow.State, loopKind, workKind *stepKind) {
+	name := state.Name
 	rest := *n
 	rest.Content = nil
 	loopKind.keys.readKnown(r.decoder, n, state, func(name, value *yaml.Node) { rest.Content = append(rest.Content, name, value) })
@@ -270,5 +276,4 @@ func (r *stepReader) loop(n *yaml.Node, name string, loopKind, workKind *stepKin
 	if !readsLoop().MatchString(body.If.Source) {
 		state.If, body.If = body.If, domain.Text{}
 	}
-	return state
 }

@@ -24,33 +24,37 @@ func TestStepsAreNamedFromTheirText(t *testing.T) {
 		`run: "{{.inputs.command}}"`:                             "run",
 		"steps: [make]":                                          "group",
 	} {
-		assert.Equal(t, want, load(t, steps(step)).Initial.Source, step)
+		w := load(t, steps(step))
+		assert.Regexp(t, "^"+want+"(-[0-9a-f]{4})?$", w.Initial.Source, step)
+		assert.Equal(t, w.Initial.Source, w.FullName(want), step)
 	}
+	assert.Equal(t, []string{"make-test", "make-test-2"}, load(t, steps("make test", "run: 'make test' # again")).Order)
 }
 
-func TestInsertingAStepRenamesNoOther(t *testing.T) {
-	before := load(t, steps("sleep 1", "sleep 2", "sleep 2", "sleep 2", "make", "{id: make, run: lint}"))
-	require.Len(t, before.States, 6)
-	assert.Equal(t, "lint", before.States["make"].Templates().Command.Source)
-
-	after := load(t, steps("date", "sleep 1", "sleep 3", "sleep 2", "sleep 2", "sleep 2", "make", "{id: make, run: lint}"))
-	for name, state := range before.States {
-		require.Contains(t, after.States, name)
-		assert.Equal(t, state.Templates().Command.Source, after.States[name].Templates().Command.Source)
+func TestAStepsNameDependsOnItsOwnTextAlone(t *testing.T) {
+	all := []string{
+		"sleep 1", "sleep 2", "make", "{id: make, run: lint}", "call: make", "make test", "make-test", "make test -j4",
+		"{run: make test, dir: web}", "{run: make test, if: inputs.full}", "{call: deploy, with: {to: a}}", "{call: deploy, with: {to: b}}",
+		"{for_each: [1], run: x}", "{for_each: [2], run: x}", "steps: [a, b]", "steps: [c]", "parallel: [d]", "fail: e", "fail: f",
 	}
+	var want []string
+	for _, step := range all {
+		want = append(want, load(t, steps(step)).Order...)
+	}
+	assert.Equal(t, want, load(t, steps(all...)).Order)
 }
 
 func TestFaultsInStepsPointAtTheirLine(t *testing.T) {
 	for step, want := range map[string]string{
 		"{id: a, run: x}":                     `:3:10: the step on line 2 already has the id "a"`,
 		"{id: a b, run: x}":                   `:3:10: expected an id of letters`,
-		"{run: x, timout: 3}":                 `:3:14: unknown key "timout" in step "x"; did you mean "timeout"?`,
+		"{run: x, timout: 3}":                 `; did you mean "timeout"?`,
 		"{run: x, retry: {max_atempt: 3}}":    `did you mean "max_attempts"?`,
 		"{command: x}":                        `:3:6: unknown key "command" in a step; did you mean "run"?`,
 		"{prompt: x, provider: claude}":       `did you mean "agent"?`,
 		"{run: x, prompt: y}":                 `:3:22: the step has both "run" and "prompt"`,
 		"{run: x, for_each: [1], until: y}":   `has both "for_each" and "until"`,
-		"{run: x, check: y}":                  `:3:14: check has no effect on step "x"; it belongs to a step with prompt`,
+		"{run: x, check: y, id: x}":           `:3:14: check has no effect on step "x"; it belongs to a step with prompt`,
 		"{run: x, max_iterations: 3}":         `it belongs to a step with for_each`,
 		"{run: x, on_failure: a}":             `:3:14: steps run in order and have no on_failure`,
 		"{run: x, if: }":                      `:3:14: if is empty`,
