@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -17,7 +18,7 @@ const (
 	errorHook  = "workflow_error"
 	cancelHook = "workflow_cancel"
 	preHook    = "pre"
-	postHook   = "post"
+	postHook   = replay.PostHook
 	// toleratedDetail marks a failed action after which awf 0.11.0 went on. A resume of such a run must take the same way.
 	toleratedDetail = "failed"
 )

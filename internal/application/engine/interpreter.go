@@ -43,6 +43,7 @@ func (f *frame) runWorkflow(ctx context.Context, given domain.Values) (ending, e
 	f.warmAgents(ctx)
 	failure, err := f.workflowHook(ctx, workflow.Hooks.Start, startHook)
 	if failure != nil {
+		failure.Causes = nil // A resume starts this hook anew.
 		return hookEnding(failure, startHook), nil
 	}
 	var end ending

@@ -124,7 +124,7 @@ func TestBranchesCallsAndHooksAreToldApart(t *testing.T) {
 		"call: workflow `sub`", "sub › inner: `true`", "race: asks, wins in parallel", "asks: `true` (cancelled)",
 		"wins: `until [ -e go ]; do sleep 0.01; done`", "workflow_end: `echo oops; false` (exit code 1)",
 	}, turn.Titles())
-	assert.Contains(t, turn.Text(), "Starting \\*now\\*\n\n**Warning:** workflow_end failed: exit code 1\n\n**main completed:**")
+	assert.Contains(t, turn.Text(), "Starting \\*now\\*\n\n**main failed** at step `workflow_end`: exit code 1\n")
 }
 
 func TestInputsAreAskedForWithButtonsOrInTheChat(t *testing.T) {

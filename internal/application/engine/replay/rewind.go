@@ -103,7 +103,7 @@ func (h *History) recordsFrom(visits []run.Path, sequence func(a, b Record) int)
 	for _, visit := range visits {
 		ahead[visit] = true
 		for outer := range visit.Holders() {
-			if outer != visit && visit[len(outer)] != '~' {
+			if isInsideAttempt(visit, outer) {
 				inside[outer] = append(inside[outer], visit)
 			}
 		}
@@ -125,4 +125,14 @@ func (h *History) recordsFrom(visits []run.Path, sequence func(a, b Record) int)
 		}
 	}
 	return paths
+}
+
+// PostHook is the part of a visit that runs after its last attempt.
+const PostHook = "post"
+
+// isInsideAttempt reports whether the result at outer, which holds path, depends on path. A later attempt and a post hook
+// come after that result.
+func isInsideAttempt(path, outer run.Path) bool {
+	rest := string(path[len(outer):])
+	return rest != "" && !strings.HasPrefix(rest, "~") && !strings.HasPrefix(rest, ":"+PostHook+".")
 }
