@@ -81,4 +81,3 @@ func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Reposito
 	}
 	return ports.Change{From: without, To: now.Commit}, repo.SetRef(ctx, run.SnapshotRefs(exec.info.ID)+without, without)
 }
-

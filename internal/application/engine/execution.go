@@ -130,9 +130,7 @@ func (exec *execution) execute(ctx context.Context, open func()) (*Report, error
 		}
 		outcome = exec.interpret(ctx)
 		exec.closeWorktrees(ctx, &outcome)
-		if outcome.Status != run.Completed {
-			exec.snapshotAtEnd(ctx)
-		}
+		exec.snapshotAtEnd(ctx)
 	})
 	exec.releaseSessions(outcome.Status)
 	if outcome.Status == run.Parked {

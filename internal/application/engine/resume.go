@@ -20,6 +20,7 @@ type ResumeRequest struct {
 	// Inputs are laid over the run's own. They also give the values of its secrets.
 	Inputs domain.Values
 	// From is "" or "current" for where the run stood, "previous" for the top-level state before that, a state that ran, or a visit's path.
+	// The last two also go back in a run that has completed.
 	From string
 	// Failed retries the failed items of the run's loops, even if the run has completed.
 	Failed bool
@@ -103,7 +104,8 @@ func (r *resumption) restore(ctx context.Context, events []run.Event, request Re
 	if err := r.checkWaiting(request); err != nil {
 		return err
 	}
-	if summary.Status == run.Completed && !request.Failed || summary.Chat {
+	goesBack := request.Failed || !slices.Contains([]string{"", "current", "previous"}, request.From)
+	if summary.Status == run.Completed && !goesBack || summary.Chat {
 		return refuseCompleted(summary)
 	}
 	r.readEvents(events)

@@ -55,6 +55,7 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 	if err != nil {
 		return "", err
 	}
+	r.event.Restored = true
 	if len(undone.Files) == 0 {
 		return fmt.Sprintf("No file has to be put back to before %s.", first.path), nil
 	}
@@ -101,42 +102,3 @@ func (r *resumption) keepsWorktree(step *stepEdits) bool {
 }
 
 func (r *resumption) staysFinished(step run.Path) bool { return r.exec.history.Result(step) != nil }
-
-// changesSince returns, in order, the merged work among the steps, and one change for each execution:
-// from the first of the other steps to its last snapshot. If awf was killed in a step, that change ends at the next snapshot, or now.
-func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Change {
-	chosen := map[run.Path]bool{}
-	for _, step := range steps {
-		chosen[step.record] = step.reachedUser()
-	}
-	var changes []ports.Change
-	// open is the index of the change that the next snapshot of root extends, or -1.
-	open, root := -1, ""
-	// atWork is set while a step has not ended.
-	atWork := false
-	for _, event := range events {
-		if event.Kind == run.RunResumed && !atWork {
-			open = -1
-		}
-		if event.Result != nil && event.Result.Changes != nil && chosen[event.Path] {
-			changes = append(changes, changeOf(event.Result.Changes))
-		}
-		if !isSnapshotEvent(event) || event.Decision.Changes.Isolated {
-			continue
-		}
-		snapshot := event.Decision.Changes
-		switch {
-		case open >= 0 && snapshot.Root == root:
-			changes[open].To = snapshot.Latest
-			atWork = snapshot.After == ""
-		case chosen[event.Path]:
-			open, root = len(changes), snapshot.Root
-			atWork = snapshot.After == ""
-			changes = append(changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
-		}
-	}
-	if atWork {
-		changes[open].To = now
-	}
-	return append(changes, ports.Change{From: now, To: now})
-}

@@ -115,6 +115,8 @@ type Resume struct {
 	Done  []string `json:"done,omitempty" secret:"keep"`
 	// Rewind lists the paths whose results, decisions and answers no longer count.
 	Rewind []Path `json:"rewind,omitempty"`
+	// Restored is set if the files were put back to before the first agent step in Rewind.
+	Restored bool `json:"restored,omitempty"`
 	// Inputs are laid over the earlier ones.
 	Inputs domain.Values `json:"inputs,omitempty" secret:"names"`
 	// Source replaces the earlier one.

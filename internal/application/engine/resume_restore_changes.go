@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"slices"
+
+	"awf/internal/domain/run"
+	"awf/internal/ports"
+)
+
+// changesSince returns, in order, the merged work among the steps, and one change for each execution:
+// from the first of the other steps to its last snapshot. If awf was killed in a step, that change ends at the next snapshot, or now.
+// It leaves out what an earlier --restore has taken back.
+func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Change {
+	list := &changeList{chosen: map[run.Path]bool{}, open: -1}
+	for _, step := range steps {
+		list.chosen[step.record] = step.reachedUser()
+	}
+	for _, event := range events {
+		switch {
+		case event.Resume != nil:
+			list.resume(event.Resume)
+		case event.Result != nil && event.Result.Changes != nil && list.chosen[event.Path]:
+			list.mark(event.Path)
+			list.changes = append(list.changes, changeOf(event.Result.Changes))
+		case isSnapshotEvent(event) && !event.Decision.Changes.Isolated:
+			list.addSnapshot(event.Path, event.Decision.Changes)
+		}
+	}
+	if list.atWork {
+		list.changes[list.open].To = now
+	}
+	return append(list.changes, ports.Change{From: now, To: now})
+}
+
+// changeList collects the changes that --restore takes back.
+type changeList struct {
+	// chosen holds the records of the steps that run again.
+	chosen  map[run.Path]bool
+	changes []ports.Change
+	// open is the index of the change that the next snapshot of root extends, or -1.
+	open int
+	root string
+	// atWork is set while a step has not ended.
+	atWork bool
+	marks  []changeMark
+}
+
+// changeMark is how the list stood at a record.
+type changeMark struct {
+	record run.Path
+	length int
+	open   int
+	// to is where the open change ended.
+	to string
+}
+
+func (l *changeList) mark(record run.Path) {
+	mark := changeMark{record: record, length: len(l.changes), open: l.open}
+	if l.open >= 0 {
+		mark.to = l.changes[l.open].To
+	}
+	l.marks = append(l.marks, mark)
+}
+
+func (l *changeList) addSnapshot(record run.Path, snapshot *run.Changes) {
+	switch {
+	case l.open >= 0 && snapshot.Root == l.root:
+		l.changes[l.open].To = snapshot.Latest
+	case l.chosen[record]:
+		l.open = len(l.changes)
+		l.root = snapshot.Root
+		l.changes = append(l.changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
+	default:
+		return
+	}
+	l.atWork = snapshot.After == ""
+	l.mark(record)
+}
+
+// resume ends the open change. If the resume put the files back, the list goes back to the same step.
+func (l *changeList) resume(resume *run.Resume) {
+	if resume.Restored {
+		l.dropFrom(resume.Rewind)
+		l.atWork = false
+	}
+	if !l.atWork {
+		l.open = -1
+	}
+}
+
+// dropFrom takes the list back to the first of these records.
+func (l *changeList) dropFrom(records []run.Path) {
+	first := slices.IndexFunc(l.marks, func(mark changeMark) bool { return slices.Contains(records, mark.record) })
+	if first < 0 {
+		return
+	}
+	mark := l.marks[first]
+	l.marks = l.marks[:first]
+	l.changes = l.changes[:mark.length]
+	if mark.open >= 0 {
+		l.changes[mark.open].To = mark.to
+	}
+}
