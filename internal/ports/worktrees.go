@@ -32,8 +32,9 @@ type Worktrees interface {
 	// NewBranch returns a branch name that starts with the label and that no other work of the run has.
 	NewBranch(label string) string
 	// Checkout makes the work's worktree hold the work as it was last left, or else its base.
-	// What the worktree held before is committed first.
-	Checkout(ctx context.Context, work run.Worktree, setup WorktreeSetup) error
+	// What the worktree held before is committed first. If the worktree now has just the files of the work's base,
+	// snapshot is that commit. Otherwise it is empty.
+	Checkout(ctx context.Context, work run.Worktree, setup WorktreeSetup) (snapshot string, err error)
 	// HasWork reports whether Checkout would find the work as it was last left: in its worktree, or in a commit.
 	HasWork(work run.Worktree) bool
 	// Commit commits all that is in the work's worktree and not ignored, and returns what the work has changed.

@@ -31,6 +31,8 @@ type changeTracker struct {
 	// user stands for the step in the tree while it is at work, and is nil while it is stopped.
 	user      *treeUser
 	oversized []string
+	// known is the commit that has the files of a worktree in which nothing has run yet. It saves the first snapshot's scan.
+	known string
 	// shown holds the edits that the latest review of this execution showed.
 	shown *run.Changes
 }
@@ -82,6 +84,10 @@ func (v *visit) startTracker(ctx context.Context, path run.Path, dir string) (*c
 	}
 	t.changes.Root = repo.Root()
 	t.changes.Isolated = v.frame.treeLevel() > 0 && repo.Root() == v.frame.trees[len(v.frame.trees)-1]
+	comesFirst := path == v.frame.firstVisit && len(v.state.Pre) == 0 && !v.state.Approve.IsSet()
+	if comesFirst && t.changes.Isolated && t.changes.Latest == "" {
+		t.known = v.frame.firstSnapshot
+	}
 	if err := t.start(ctx); err != nil {
 		return nil, err
 	}
@@ -148,6 +154,11 @@ func (t *changeTracker) leave() {
 }
 
 func (t *changeTracker) snapshot(ctx context.Context) error {
+	if t.known != "" {
+		t.changes.Latest = t.known
+		t.known = ""
+		return nil
+	}
 	snapshot, err := t.repo.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(t.exec.info.ID), Since: t.changes.Latest})
 	if err == nil {
 		t.changes.Latest, t.oversized = snapshot.Commit, snapshot.Oversized

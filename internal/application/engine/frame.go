@@ -24,6 +24,9 @@ type frame struct {
 	trees []string
 	// mergedVisit is the visit that is all the work of the frame's worktree, if that work is a single visit.
 	mergedVisit run.Path
+	// firstVisit is the visit with which the work in the frame's worktree begins. firstSnapshot has the files then, or is "".
+	firstVisit    run.Path
+	firstSnapshot string
 	// visits counts the visits to each state from this frame.
 	visits map[string]int
 	// uncounted holds, by state, the visits that came before a resume renewed its max_visits.

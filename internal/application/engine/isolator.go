@@ -286,9 +286,12 @@ func (i *isolator) checkout(ctx context.Context, f *frame, anchor run.Path, work
 			return failure.Error
 		}
 	}
-	if err := f.exec.worktrees.store.Checkout(ctx, work, setup); err != nil {
+	snapshot, err := f.exec.worktrees.store.Checkout(ctx, work, setup)
+	if err != nil {
 		return cmp.Or(failure, run.Failure(err))
 	}
+	f.firstVisit = anchor
+	f.firstSnapshot = snapshot
 	return nil
 }
 

@@ -103,7 +103,7 @@ func (f *frame) runInOwnTree(ctx context.Context) (ending, error) {
 		// Cancel hooks run in the worktree too.
 		work, err := whole.begin(context.WithoutCancel(ctx), f, runPath, false)
 		if err == nil {
-			err = exec.worktrees.store.Checkout(context.WithoutCancel(ctx), work, ports.WorktreeSetup{})
+			_, err = exec.worktrees.store.Checkout(context.WithoutCancel(ctx), work, ports.WorktreeSetup{})
 		}
 		if err != nil {
 			end := failedEnding(domain.Classify(fmt.Errorf("--worktree: %w", err), domain.SystemFault))

@@ -28,7 +28,8 @@ func (s *scratchRepository) work(trees ports.Worktrees, script string) (run.Work
 	base, err := trees.Snapshot(s.t.Context(), s.Root())
 	require.NoError(s.t, err)
 	work := run.Worktree{Tree: "tree", Base: base.Commit, Branch: trees.NewBranch("work")}
-	require.NoError(s.t, trees.Checkout(s.t.Context(), work, ports.WorktreeSetup{}))
+	_, err = trees.Checkout(s.t.Context(), work, ports.WorktreeSetup{})
+	require.NoError(s.t, err)
 	s.sh("cd '" + trees.Dir(work.Tree) + "'\n" + script)
 	change, err := trees.Commit(s.t.Context(), work)
 	require.NoError(s.t, err)
@@ -78,7 +79,9 @@ func TestRebuiltWorktreeHasTheWorkOutsideASparseCheckout(t *testing.T) {
 	require.NoError(t, err)
 
 	trees = s.openWorktrees(store)
-	require.NoError(t, trees.Checkout(t.Context(), work, ports.WorktreeSetup{}))
+	snapshot, err := trees.Checkout(t.Context(), work, ports.WorktreeSetup{})
+	require.NoError(t, err)
+	assert.Empty(t, snapshot, "work that was begun no longer has the files of its base")
 	assert.Equal(t, "mine\n", s.sh("cat '"+trees.Dir(work.Tree)+"/new/file'"))
 	again, err := trees.Commit(t.Context(), work)
 	require.NoError(t, err)

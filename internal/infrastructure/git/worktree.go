@@ -75,48 +75,54 @@ func (w *Worktrees) HasWork(work run.Worktree) bool {
 }
 
 // Checkout implements ports.Worktrees.
-func (w *Worktrees) Checkout(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) error {
-	err := w.fill(ctx, work, setup)
-	if earlier := w.ref(w.workRef(work.Branch)); err == nil && earlier != "" {
-		return w.setRef(ctx, w.openRef(work.Branch), earlier)
-	}
-	return err
-}
-
-func (w *Worktrees) fill(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) error {
+func (w *Worktrees) Checkout(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) (string, error) {
 	tree, err := w.tree(work.Tree)
 	if err != nil {
+		return "", err
+	}
+	isInPlace := tree.state.Work == work && tree.isIntact() && tree.state.SetupDigest == setup.Digest
+	if !isInPlace {
+		if err := tree.fill(ctx, work, setup); err != nil {
+			return "", err
+		}
+	}
+	if earlier := w.ref(w.workRef(work.Branch)); earlier != "" {
+		return "", w.setRef(ctx, w.openRef(work.Branch), earlier)
+	}
+	if isInPlace || tree.state.Start != work.Base {
+		return "", nil
+	}
+	return work.Base, nil
+}
+
+// fill replaces the worktree's files with those of the work.
+func (t *worktree) fill(ctx context.Context, work run.Worktree, setup ports.WorktreeSetup) error {
+	if err := t.rescue(ctx); err != nil {
 		return err
 	}
-	if tree.state.Work == work && tree.isIntact() && tree.state.SetupDigest == setup.Digest {
-		return nil
-	}
-	if err := tree.rescue(ctx); err != nil {
+	if err := t.vacate(); err != nil {
 		return err
 	}
-	if err := tree.vacate(); err != nil {
-		return err
-	}
-	if !tree.isIntact() {
-		if err := tree.create(ctx, work.Base); err != nil {
+	if !t.isIntact() {
+		if err := t.create(ctx, work.Base); err != nil {
 			return err
 		}
 	}
-	start, err := tree.prepare(ctx, work.Base, setup)
+	start, err := t.prepare(ctx, work.Base, setup)
 	if err != nil {
 		return err
 	}
-	if earlier := w.ref(w.workRef(work.Branch)); earlier != "" {
-		start, err = tree.restore(ctx, earlier)
+	if earlier := t.owner.ref(t.owner.workRef(work.Branch)); earlier != "" {
+		start, err = t.restore(ctx, earlier)
 	} else {
-		err = tree.reset(ctx, start)
+		err = t.reset(ctx, start)
 	}
 	if err != nil {
 		return err
 	}
-	tree.state.Work = work
-	tree.state.Start = start
-	return tree.saveState()
+	t.state.Work = work
+	t.state.Start = start
+	return t.saveState()
 }
 
 // vacate notes that the files no longer belong to any work.
