@@ -46,7 +46,9 @@ func enforceNegations(code string) string {
 		before, after := "{ ", " || false; }"
 		if _, isPipe := stmt.Cmd.(*syntax.BinaryCmd); isPipe {
 			// In "! git log | grep -q WIP", a match cuts the first command off. Under pipefail, that would count as no match.
-			before, after = "( "+pipefailOff, " )"
+			// The braces stay, because a parenthesis right after another would start arithmetic.
+			before += "( " + pipefailOff
+			after = " )" + after
 		}
 		start, end := int(stmt.Pos().Offset()), endOf(stmt)
 		edits = append(edits, edit{start, start, before}, edit{end, end, after})
