@@ -51,7 +51,10 @@ func (e *Engine) Evaluate(written string, scope *run.Scope, compareUnrun bool) (
 		if len(r.Errors) > 0 {
 			return false, r.Errors[0]
 		}
-		source, environment["$values"] = parameterize(r.Pieces)
+		var arguments []Value
+		source, arguments = parameterize(r.Pieces)
+		environment["$values"] = arguments
+		environment["$rankedValues"] = rankedValues(written, r.Pieces, arguments)
 		environment["$ranValues"] = valuesWhere(r, func(printed Value) bool { return !template.IsUnrunField(printed) })
 	}
 	c, err := e.conditions.Get(source, compileCondition)

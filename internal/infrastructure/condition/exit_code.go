@@ -1,11 +1,16 @@
 package condition
 
 import (
+	"regexp"
 	"slices"
+	"strconv"
+	"sync"
 
 	"github.com/expr-lang/expr/ast"
 
 	"awf/internal/domain/run"
+	"awf/internal/infrastructure/shellbind"
+	"awf/internal/infrastructure/values"
 )
 
 // A failure without an exit code has the ExitCode -1, which "ExitCode <= 1" would take for a good one.
@@ -13,7 +18,12 @@ import (
 
 const highestExitCode = 255
 
-// findRankedExitCodes returns each ExitCode that is compared by size, unless the comparison asks for its sign.
+// exitCodeAction matches the start of a text at a template action that only prints an ExitCode.
+var exitCodeAction = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(\{\{-?\s*)?(\([^}]*\)|[^\s}]*)\.(ExitCode|exit_code|exitcode)[\s-]*\}\}`)
+})
+
+// findRankedExitCodes returns each ExitCode and interpolated value that is compared by size, unless the comparison asks for its sign.
 func findRankedExitCodes(root ast.Node) map[ast.Node]bool {
 	found := map[ast.Node]bool{}
 	ast.Find(root, func(node ast.Node) bool {
@@ -23,10 +33,10 @@ func findRankedExitCodes(root ast.Node) map[ast.Node]bool {
 		}
 		// "a < b" and "a >= b" divide the numbers just below b, and the other two operators just below a.
 		isBelowRight := test.Operator == "<" || test.Operator == ">="
-		if isExitCode(test.Left) && !asksForSign(test.Right, isBelowRight) {
+		if mayBeExitCode(test.Left) && !asksForSign(test.Right, isBelowRight) {
 			found[test.Left] = true
 		}
-		if isExitCode(test.Right) && !asksForSign(test.Left, !isBelowRight) {
+		if mayBeExitCode(test.Right) && !asksForSign(test.Left, !isBelowRight) {
 			found[test.Right] = true
 		}
 		return false
@@ -34,10 +44,16 @@ func findRankedExitCodes(root ast.Node) map[ast.Node]bool {
 	return found
 }
 
-func isExitCode(node ast.Node) bool {
+func mayBeExitCode(node ast.Node) bool {
+	if chain, ok := node.(*ast.ChainNode); ok { // The field is read with "?.".
+		node = chain.Node
+	}
 	field, ok := node.(*ast.MemberNode)
 	if !ok {
 		return false
+	}
+	if isMemberOf(field, "$values") {
+		return true
 	}
 	name, ok := field.Property.(*ast.StringNode)
 	return ok && stateOfField(field) != nil && slices.Contains([]string{"ExitCode", "exit_code", "exitcode"}, name.Value)
@@ -59,4 +75,29 @@ func rankExitCode(code Value) Value {
 		return highestExitCode
 	}
 	return code
+}
+
+// rank makes a rewritten operand count -1 as the highest code. written is the operand as it was parsed.
+func rank(operand *ast.Node, written ast.Node) {
+	if value, ok := written.(*ast.MemberNode); ok && isMemberOf(value, "$values") {
+		*operand = callOf("$plain", value, &ast.IdentifierNode{Value: "$rankedValues"}, value.Property)
+		return
+	}
+	wrap("$rankExitCode", operand)
+}
+
+// rankedValues returns the interpolated values of a condition, with the highest code in place of each ExitCode of -1.
+func rankedValues(written string, pieces []shellbind.Piece, arguments []Value) []Value {
+	ranked := slices.Clone(arguments)
+	index := 0
+	for _, piece := range pieces {
+		if piece.Kind == shellbind.Code {
+			continue
+		}
+		if piece.Text == strconv.Itoa(run.NoExitCode) && exitCodeAction().MatchString(written[piece.Offset:]) {
+			ranked[index] = values.LooseText{Text: strconv.Itoa(highestExitCode)}
+		}
+		index++
+	}
+	return ranked
 }

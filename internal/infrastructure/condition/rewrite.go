@@ -59,7 +59,7 @@ type rewriter struct {
 	references map[ast.Node]reference
 	// comparisons holds each comparison with the states and interpolated values whose fields it reads.
 	comparisons map[ast.Node][]*ast.MemberNode
-	// rankedExitCodes holds each ExitCode that is compared by size.
+	// rankedExitCodes holds each ExitCode and interpolated value that is compared by size.
 	rankedExitCodes map[ast.Node]bool
 	err             error
 }
@@ -103,10 +103,10 @@ func unwrapped(node ast.Node) ast.Node {
 // Visit implements ast.Visitor. A node's children have been rewritten before it is visited.
 func (r *rewriter) Visit(at *ast.Node) {
 	read := r.comparisons[*at]
-	isRanked := r.rankedExitCodes[*at]
+	written := *at
 	r.rewrite(at)
-	if isRanked {
-		wrap("$rankExitCode", at)
+	if r.rankedExitCodes[written] {
+		rank(at, written)
 	}
 	for _, source := range read {
 		*at = onlyIfRun(source, *at)
