@@ -19,8 +19,8 @@ const (
 	cancelHook = "workflow_cancel"
 	preHook    = "pre"
 	postHook   = replay.PostHook
-	// toleratedDetail marks a failed action after which awf 0.11.0 went on. A resume of such a run must take the same way.
-	toleratedDetail = "failed"
+	// oldWarningDetail holds the warning that awf 0.11.0 gave for a failed action.
+	oldWarningDetail = "failed"
 )
 
 // actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
@@ -87,20 +87,35 @@ func (v *visit) failAfterwards(hook *run.Result) {
 func (f *frame) runHook(ctx context.Context, hook hookRun) (first *run.Result, err error) {
 	for i, action := range hook.actions {
 		path := actionPath(hook.path, i)
+		if hook.name != startHook && f.wasTolerated(path) {
+			continue
+		}
 		failure, err := f.runAction(ctx, hook, action, path)
 		switch {
 		case err != nil:
 			return nil, err
 		case failure == nil:
-		case f.exec.history.Noticed(path.Detail(toleratedDetail)):
 		case hook.tidiesUp:
-			f.warnOnce(ctx, path.Detail("warning"), failure.Error.Message+"\n"+failure.Culprit.Tail)
+			// The state's timeout may have ended ctx, and is then the very thing to warn of.
+			f.warnOnce(context.WithoutCancel(ctx), path.Detail("warning"), failure.Error.Message+"\n"+failure.Culprit.Tail)
 			first = cmp.Or(first, failure)
 		default:
 			return failure, nil
 		}
 	}
 	return first, nil
+}
+
+// wasTolerated reports whether an action has failed in an execution that went on all the same, as those of awf 0.11.0 did.
+// A resume must take the same way. That version left no warning if the state's time was up, and no result if a log failed.
+func (f *frame) wasTolerated(action run.Path) bool {
+	history := f.exec.history
+	if history.Noticed(action.Detail(oldWarningDetail)) {
+		return true
+	}
+	result := history.Result(action)
+	started := history.Started(action)
+	return result != nil && !result.Succeeded() && started != nil && !started.MustSucceed
 }
 
 // runAction runs one action of a hook, and returns its command's failure or nil. A log that cannot be filled in is only a warning.
@@ -117,7 +132,9 @@ func (f *frame) runAction(ctx context.Context, hook hookRun, action workflow.Hoo
 	if !action.Command.IsSet() {
 		return nil, nil
 	}
-	result, err := f.exec.effects.perform(ctx, path, f.stepInfo(hook.name, workflow.HookType), hook.expiry, func() job { return f.prepareHook(action) })
+	info := f.stepInfo(hook.name, workflow.HookType)
+	info.MustSucceed = hook.name != errorHook && hook.name != cancelHook
+	result, err := f.exec.effects.perform(ctx, path, info, hook.expiry, func() job { return f.prepareHook(action) })
 	if err != nil || result.Succeeded() {
 		return nil, err
 	}
