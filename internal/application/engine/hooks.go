@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"awf/internal/application/engine/replay"
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
@@ -18,7 +17,7 @@ const (
 	errorHook  = "workflow_error"
 	cancelHook = "workflow_cancel"
 	preHook    = "pre"
-	postHook   = replay.PostHook
+	postHook   = run.PostHookPart
 	// oldWarningDetail holds the warning that awf 0.11.0 gave for a failed action.
 	oldWarningDetail = "failed"
 )
@@ -69,6 +68,16 @@ func (v *visit) stateHook(ctx context.Context, actions []workflow.Hook, when str
 	return v.frame.runHook(ctx, hookRun{
 		actions: actions, path: v.path.Part(when), name: v.state.Name + " " + when + " hook", expiry: v.expiry, tidiesUp: when == postHook,
 	})
+}
+
+// lastPostCommand returns the path of the last command of the state's post hook, or "".
+func (v *visit) lastPostCommand() (last run.Path) {
+	for i, action := range v.state.Post {
+		if action.Command.IsSet() {
+			last = actionPath(v.path.Part(postHook), i)
+		}
+	}
+	return last
 }
 
 // failAfterwards makes a visit that has succeeded fail because of its post hook. The journal keeps the result of its work,
@@ -138,11 +147,7 @@ func (f *frame) runAction(ctx context.Context, hook hookRun, action workflow.Hoo
 	if err != nil || result.Succeeded() {
 		return nil, err
 	}
-	kind := domain.ExecutionFailed
-	if result.Error.Kind == domain.TimedOut {
-		kind = domain.TimedOut
-	}
-	failure := run.Failure(domain.Errorf(kind, "%s failed: %s", hook.name, result.Error.Message))
+	failure := run.Failure(run.HookFailure(hook.name, result.Error))
 	failure.Culprit = f.exec.culpritOf(path, hook.name, result)
 	failure.Causes = []run.Path{path}
 	return failure, nil

@@ -166,6 +166,7 @@ func (v *visit) hasFinalResult() bool {
 func (v *visit) describe(attempt int) run.StepInfo {
 	info := v.frame.stepInfo(v.state.Name, v.state.Type)
 	info.AwaitsMerge = v.path == v.frame.mergedVisit
+	info.LastPostCommand = v.lastPostCommand()
 	info.Description = v.state.Description
 	info.FansOut = v.state.FansOut()
 	if v.state.Retry != nil && v.state.Retry.MaxAttempts > 1 {

@@ -149,6 +149,8 @@ type StepInfo struct {
 	FansOut bool `json:"fans_out,omitempty"`
 	// AwaitsMerge is set for a step that is all the work of a worktree. It can still fail when that work is merged.
 	AwaitsMerge bool `json:"awaits_merge,omitempty"`
+	// LastPostCommand is set for a step whose post hook has commands. The step can still fail until this one has succeeded.
+	LastPostCommand Path `json:"last_post_command,omitempty"`
 	// MustSucceed is set for a hook's command whose failure fails its state or its workflow. In awf 0.11.0, only workflow_start did that.
 	MustSucceed bool `json:"must_succeed,omitempty"`
 	// File is the script or prompt file as the step read it.

@@ -217,6 +217,11 @@ func (t *storyTeller) conclude(node *Node) {
 		t.failed[visitOf(node)] = true
 	case Parked:
 		t.counted[node.Path] = true
+	case Completed:
+		if t.failed[visitOf(node)] { // A resume has taken back what failed the step after its work.
+			state.Failed--
+			t.failed[visitOf(node)] = false
+		}
 	}
 }
 

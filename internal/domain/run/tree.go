@@ -90,13 +90,15 @@ type Tree struct {
 	waits    map[Path]*Wait
 	// unmerged holds the steps that have completed in a worktree, until the merge of their work has ended.
 	unmerged []*Node
+	// hooked holds, by their visits, the completed steps whose post hooks have not succeeded yet.
+	hooked map[Path]*hookedStep
 	// concluded holds the steps whose outcome the latest event has decided.
 	concluded []*Node
 }
 
 // NewTree returns the tree of a run that has had no event yet.
 func NewTree(keep Retention) *Tree {
-	return &Tree{Root: &Node{}, keep: keep, running: map[Path]*Node{}, rejected: map[Path]bool{}}
+	return &Tree{Root: &Node{}, keep: keep, running: map[Path]*Node{}, rejected: map[Path]bool{}, hooked: map[Path]*hookedStep{}}
 }
 
 // Apply adds the run's next event, and returns the node that it is about. A question, a decision or a notice is about the
@@ -162,6 +164,7 @@ func (t *Tree) resume(resume *Resume) {
 	clear(t.running)
 	clear(t.rejected)
 	t.states.rewind(resume.Rewind)
+	t.rewindPostHooks(resume.Rewind)
 }
 
 func (t *Tree) start(event Event) *Node {
@@ -215,6 +218,7 @@ func (t *Tree) finish(event Event) *Node {
 	}
 	delete(t.running, node.Path)
 	node.Result, node.Ended = event.Result, event.Time
+	t.applyPostHook(node)
 	t.conclude(node)
 	parent := node.Parent
 	if node.Status() == Failed {

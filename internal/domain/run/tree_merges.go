@@ -10,7 +10,8 @@ const MergePart = "merge"
 
 // Concluded returns the steps whose outcome the latest event has decided, the inner ones first. Most steps conclude as they finish.
 // One that completes in a worktree concludes with the merge of its work: it fails if that fails, and is cancelled if none follows.
-// If a resume merges the work after all, the step concludes once more.
+// If a resume merges the work after all, the step concludes once more. So it does when its post hook fails, and when a resume
+// takes that failure back.
 func (t *Tree) Concluded() []*Node { return t.concluded }
 
 // conclude takes in a step that has just finished.
@@ -32,6 +33,9 @@ func (t *Tree) conclude(finished *Node) {
 
 // concludeMerged gives a merge's outcome to the step whose work it was.
 func (t *Tree) concludeMerged(merge *Node) {
+	if step := t.hooked[merge.Path.Visit()]; step != nil && step.failedAction != "" {
+		return // The work was only put on its branch, and the step stays failed.
+	}
 	isOwner := func(node *Node) bool { return node.Path.Visit() == merge.Path.Visit() }
 	if i := slices.IndexFunc(t.unmerged, isOwner); i >= 0 {
 		t.concludeAs(t.unmerged[i], merge.Result)

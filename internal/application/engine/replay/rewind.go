@@ -127,12 +127,9 @@ func (h *History) recordsFrom(visits []run.Path, sequence func(a, b Record) int)
 	return paths
 }
 
-// PostHook is the part of a visit that runs after its last attempt.
-const PostHook = "post"
-
 // isInsideAttempt reports whether the result at outer, which holds path, depends on path. A later attempt and a post hook
 // come after that result.
 func isInsideAttempt(path, outer run.Path) bool {
 	rest := string(path[len(outer):])
-	return rest != "" && !strings.HasPrefix(rest, "~") && !strings.HasPrefix(rest, ":"+PostHook+".")
+	return rest != "" && !strings.HasPrefix(rest, "~") && !strings.HasPrefix(rest, ":"+run.PostHookPart+".")
 }
