@@ -79,7 +79,9 @@ type recording struct {
 	started map[run.Path]*run.StepInfo
 	// rejectedAt holds, for each visit to which a person said no, the part that asked: approve or review.
 	rejectedAt map[run.Path]string
-	made       testcase.Case
+	// stoppedByHook holds the visits whose work never began, because their pre hook had failed.
+	stoppedByHook map[run.Path]bool
+	made          testcase.Case
 }
 
 func (r *recording) makeCase(project *testProject, events []run.Event, summary run.Summary) (testcase.Case, error) {
@@ -87,6 +89,7 @@ func (r *recording) makeCase(project *testProject, events []run.Event, summary r
 	r.made.Expect.Status = summary.Status
 	lasting := r.lastingEvents(events)
 	r.rejectedAt = rejections(lasting)
+	r.stoppedByHook = r.failedPreHooks(lasting)
 	for _, event := range lasting {
 		if err := r.add(event); err != nil {
 			return r.made, err
@@ -209,6 +212,9 @@ func (r *recording) addResult(event run.Event) error {
 	if info == nil || r.steps.byName[name] == nil || result.Status == run.Skipped || wasRejected || info.Type.IsGroup() {
 		return nil
 	}
+	if r.stoppedByHook[event.Path] { // The hook's stub fails the step.
+		return nil
+	}
 	r.made.Expect.Ran = append(r.made.Expect.Ran, domain.Text{Source: name})
 	if info.Type == workflow.CallType || info.Type == workflow.AskType || info.Type == workflow.FailType {
 		return nil
@@ -242,6 +248,19 @@ func rejections(events []run.Event) map[run.Path]string {
 		}
 	}
 	return parts
+}
+
+// failedPreHooks returns the visits that a command of their pre hook has failed.
+func (r *recording) failedPreHooks(events []run.Event) map[run.Path]bool {
+	visits := map[run.Path]bool{}
+	for _, event := range events {
+		info := r.started[event.Path]
+		isPreHook := info != nil && info.MustSucceed && strings.HasPrefix(event.Path.Last().Part, "pre.")
+		if isPreHook && !event.Result.Succeeded() {
+			visits[event.Path.Visit()] = true
+		}
+	}
+	return visits
 }
 
 // read returns a stream's text, or only its end if all of it is too much for a test file.
