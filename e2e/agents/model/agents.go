@@ -82,6 +82,6 @@ model_providers.mock = {name = "mock", base_url = "$URL/v1", env_key = "MOCK_KEY
 "security": {"auth": {"selectedType": "openai"}},
 "privacy": {"usageStatisticsEnabled": false},
 "general": {"enableAutoUpdate": false}}`,
-		tools: toolNames{shell: "run_shell_command", write: "write_file", pathKey: "file_path", contentKey: "content"},
+		tools: toolNames{shell: "run_shell_command", write: "write_file", pathKey: "file_path", contentKey: "content", needsAbsolutePaths: true},
 	},
 }

@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 )
 
 // rule stands for a marker in a prompt that a test cannot change. The model answers a message that holds When with
@@ -42,4 +43,15 @@ func matchRule(rules []rule, message []byte) *directive {
 		return &directive{verb: "say", argument: r.Say}
 	}
 	return nil
+}
+
+var worktreeDir = regexp.MustCompile(`/[\w./-]+/worktrees/[0-9a-f-]{36}/awf-[\w-]+`)
+
+// inWorktree makes a relative path absolute, as Qwen's tools require, if the agent's request says that it works in a worktree.
+// A test cannot know that directory in advance.
+func inWorktree(path string, request []byte) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(string(worktreeDir.Find(request)), path)
 }

@@ -143,6 +143,8 @@ func (m model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	case asked.OutputConfig.Format != nil || asked.Text.Format != nil || strings.HasSuffix(path, "/completions") && asked.Tools == nil:
 		next = directive{verb: "say", argument: `{"title":"A title"}`}
+	case next.verb == "write" && m.tools.needsAbsolutePaths:
+		next.argument = inWorktree(next.argument, body)
 	case next.verb == "limit":
 		refuse(w, path, next.argument)
 		return

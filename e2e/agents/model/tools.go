@@ -13,6 +13,8 @@ type toolNames struct {
 	subagent, subagentKind string
 	// patches is set for Codex, which writes files with patches, and has to be told to leave its sandbox.
 	patches bool
+	// needsAbsolutePaths is set for Qwen, which refuses to write to any other.
+	needsAbsolutePaths bool
 }
 
 // toolCall is a tool's name and its input, which is JSON except in a patch.
