@@ -45,18 +45,24 @@ func findRankedExitCodes(root ast.Node) map[ast.Node]bool {
 }
 
 func mayBeExitCode(node ast.Node) bool {
-	if chain, ok := node.(*ast.ChainNode); ok { // The field is read with "?.".
-		node = chain.Node
+	value, ok := node.(*ast.MemberNode)
+	return ok && isMemberOf(value, "$values") || isExitCode(node)
+}
+
+// isExitCode also follows "?.", "??" and int, which pass a code on as it is.
+func isExitCode(node ast.Node) bool {
+	switch node := node.(type) {
+	case *ast.ChainNode:
+		return isExitCode(node.Node)
+	case *ast.BinaryNode:
+		return node.Operator == "??" && (isExitCode(node.Left) || isExitCode(node.Right))
+	case *ast.BuiltinNode:
+		return node.Name == "int" && slices.ContainsFunc(node.Arguments, isExitCode)
+	case *ast.MemberNode:
+		name, ok := node.Property.(*ast.StringNode)
+		return ok && stateOfField(node) != nil && slices.Contains([]string{"ExitCode", "exit_code", "exitcode"}, name.Value)
 	}
-	field, ok := node.(*ast.MemberNode)
-	if !ok {
-		return false
-	}
-	if isMemberOf(field, "$values") {
-		return true
-	}
-	name, ok := field.Property.(*ast.StringNode)
-	return ok && stateOfField(field) != nil && slices.Contains([]string{"ExitCode", "exit_code", "exitcode"}, name.Value)
+	return false
 }
 
 // asksForSign reports whether a comparison with this limit tells -1 from all other codes, as "< 0" and "<= -1" do.
