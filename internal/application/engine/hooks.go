@@ -22,15 +22,23 @@ const (
 	oldWarningDetail = "failed"
 )
 
-// actionPath returns the path of one of a hook's actions, such as build:pre.1 for the first.
-func actionPath(hook run.Path, index int) run.Path {
-	return hook.Detail(strconv.Itoa(index + 1))
+// hookKey names a hook within its workflow. state is empty for the workflow's own hooks.
+func hookKey(state, hook string) string { return state + ":" + hook }
+
+// actionID returns what tells one of a hook's actions apart in a path, such as the 1 in build:pre.1.
+// That is its place in the list, unless a reload has changed the list.
+func actionID(wf *workflow.Workflow, key string, index int) string {
+	if ids := wf.Source.ActionIDs[key]; index < len(ids) {
+		return ids[index]
+	}
+	return strconv.Itoa(index + 1)
 }
 
 // hookRun is one run of a hook's actions.
 type hookRun struct {
 	actions []workflow.Hook
 	path    run.Path
+	key     string
 	name    string
 	// expiry is that of the visit to which the hook belongs, or nil.
 	expiry *domain.Error
@@ -40,7 +48,10 @@ type hookRun struct {
 
 // workflowHook runs one of the workflow's own hooks, and returns its failure or nil.
 func (f *frame) workflowHook(ctx context.Context, actions []workflow.Hook, name string) (*run.Result, error) {
-	return f.runHook(ctx, hookRun{actions: actions, path: f.path.Part(name), name: name, tidiesUp: name == errorHook || name == cancelHook})
+	return f.runHook(ctx, hookRun{
+		actions: actions, path: f.path.Part(name), key: hookKey("", name), name: name,
+		tidiesUp: name == errorHook || name == cancelHook,
+	})
 }
 
 // withEndHook runs workflow_end. If that fails, so does the workflow, and a resume starts at the failed action.
@@ -66,7 +77,8 @@ func (f *frame) cancelHooks(ctx context.Context) {
 // stateHook runs a state's pre or post hook, and returns its failure or nil.
 func (v *visit) stateHook(ctx context.Context, actions []workflow.Hook, when string) (*run.Result, error) {
 	return v.frame.runHook(ctx, hookRun{
-		actions: actions, path: v.path.Part(when), name: v.state.Name + " " + when + " hook", expiry: v.expiry, tidiesUp: when == postHook,
+		actions: actions, path: v.path.Part(when), key: hookKey(v.state.Name, when), name: v.state.Name + " " + when + " hook",
+		expiry: v.expiry, tidiesUp: when == postHook,
 	})
 }
 
@@ -74,7 +86,7 @@ func (v *visit) stateHook(ctx context.Context, actions []workflow.Hook, when str
 func (v *visit) lastPostCommand() (last run.Path) {
 	for i, action := range v.state.Post {
 		if action.Command.IsSet() {
-			last = actionPath(v.path.Part(postHook), i)
+			last = v.path.Part(postHook).Detail(actionID(v.frame.scope.Workflow, hookKey(v.state.Name, postHook), i))
 		}
 	}
 	return last
@@ -95,7 +107,7 @@ func (v *visit) failAfterwards(hook *run.Result) {
 // runHook runs the actions in order, and returns the failure of the first command that fails, or nil.
 func (f *frame) runHook(ctx context.Context, hook hookRun) (first *run.Result, err error) {
 	for i, action := range hook.actions {
-		path := actionPath(hook.path, i)
+		path := hook.path.Detail(actionID(f.scope.Workflow, hook.key, i))
 		if hook.name != startHook && f.wasTolerated(path) {
 			continue
 		}

@@ -29,6 +29,25 @@ func (r *resumption) currentWorkflow(stored workflow.Source) (*workflow.Workflow
 	return workflow, problems.Err()
 }
 
+// reloadedWorkflow is currentWorkflow, but its steps and its hooks' actions keep the names under which their results are recorded.
+func (r *resumption) reloadedWorkflow(before *workflow.Workflow) (*workflow.Workflow, error) {
+	stored := before.Source
+	stored.KeptNames = nil
+	after, err := r.currentWorkflow(stored)
+	if err != nil {
+		return nil, err
+	}
+	stored.KeptNames = keptNames(before, after)
+	if len(stored.KeptNames) > 0 {
+		if after, err = r.currentWorkflow(stored); err != nil {
+			return nil, err
+		}
+	}
+	reloaded := *after
+	reloaded.Source.ActionIDs = keptActionIDs(before, after)
+	return &reloaded, nil
+}
+
 // storedSources returns the run's copies of its workflow and of those that it has called, by where they are recorded.
 func (r *resumption) storedSources() map[run.Path]workflow.Source {
 	sources := r.exec.history.CalledSources()
@@ -93,9 +112,12 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 		}
 		edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
 		stale[path] = true
-		if len(after.Source.KeptNames) > 0 {
+		if len(after.Source.KeptNames) > 0 || len(after.Source.ActionIDs) > 0 {
 			r.calledSources = append(r.calledSources, run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &after.Source}})
 		}
+	}
+	if err := r.checkMoves(finished, edits); err != nil {
+		return err
 	}
 	reconsidered := r.skippedByEditedIf(finished, edits)
 	for path, info := range r.exec.history.Starts() {

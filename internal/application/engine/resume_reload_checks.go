@@ -25,7 +25,7 @@ type workflowEdit struct {
 // says nothing of what the step does now. finished holds the states that had a result before the reload forgot any,
 // and reconsidered the skipped ones whose if is decided again.
 func (r *resumption) checkLaterResults(finished []replay.Record, edits map[string]workflowEdit, reconsidered map[run.Path]bool) error {
-	var first replay.Record
+	var first run.Path
 	var cause string
 	var outdated []run.Path
 	changes := r.exec.history.NewPrecedence()
@@ -34,14 +34,27 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 		inserted[ref] = edited.newPredecessors()
 	}
 	earlier := map[run.Path]bool{}
+	insertionBefore := func(visit run.Path) string {
+		info := r.exec.history.Started(visit)
+		if info == nil {
+			return ""
+		}
+		return r.describeInsertion(visit, inserted[info.Workflow][info.State], edits[info.Workflow], earlier)
+	}
 	for _, state := range finished {
 		earlier[state.Path.Visit()] = true
 		info := r.exec.history.Started(state.Path)
 		kept := r.exec.history.Result(state.Path) != nil
 		var reason string
+		place := state.Path
 		switch {
 		case kept:
-			reason = r.describeInsertion(state.Path, inserted[info.Workflow][info.State], edits[info.Workflow], earlier)
+			reason = insertionBefore(place)
+			// A new step may also stand before an unfinished group, loop or call around the state.
+			for reason == "" && place.Parent() != "" && r.exec.history.Result(place.Parent()) == nil {
+				place = place.Parent()
+				reason = insertionBefore(place)
+			}
 		case edits[info.Workflow].runsAgain(info.State):
 			reason = info.State + " has changed and runs again"
 		case reconsidered[state.Path]:
@@ -53,9 +66,9 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 		if reason == "" {
 			continue
 		}
-		changes.Add(state.Path)
+		changes.Add(place)
 		if cause == "" {
-			first = state
+			first = place
 			cause = reason
 		}
 	}
@@ -64,7 +77,7 @@ func (r *resumption) checkLaterResults(finished []replay.Record, edits map[strin
 	}
 	return domain.Errorf(domain.BadUsage, "%s, but what came after it has finished already: %s\n"+
 		"Nothing was run. Beside --reload, give --from %s to run those again too, or --keep-later to keep their results.",
-		cause, listPaths(outdated), r.exec.history.FromArgument(first.Path))
+		cause, listPaths(outdated), r.exec.history.FromArgument(first))
 }
 
 // checkStepFiles refuses a reload that would keep the result of a step whose script or prompt file has changed since.

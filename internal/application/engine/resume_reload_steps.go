@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"awf/internal/application/engine/replay"
+	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
 )
@@ -24,6 +25,53 @@ func (r *resumption) skippedByEditedIf(finished []replay.Record, edits map[strin
 		}
 	}
 	return skipped
+}
+
+// checkMoves refuses a reload that has moved a completed step into or out of a group. A result belongs to its place,
+// so the step would run again although nothing in it has changed.
+func (r *resumption) checkMoves(finished []replay.Record, edits map[string]workflowEdit) error {
+	moved := map[string]map[string]bool{}
+	for ref, edited := range edits {
+		moved[ref] = edited.movedSteps()
+	}
+	for _, state := range finished {
+		info := r.exec.history.Started(state.Path)
+		if moved[info.Workflow][info.State] && r.exec.history.Result(state.Path).Status == run.Completed {
+			return domain.Errorf(domain.BadUsage, "%s has finished, and now stands in another group, where it would run again\n"+
+				"Nothing was run. Move it back, or give --from %s beside --reload to run it again with all that came after it.",
+				info.State, r.exec.history.FromArgument(state.Path))
+		}
+	}
+	return nil
+}
+
+// movedSteps returns the steps that do the same work as before, but inside another step.
+func (e workflowEdit) movedSteps() map[string]bool {
+	moved := map[string]bool{}
+	if !e.before.HasSteps || !e.after.HasSteps {
+		return moved
+	}
+	before, after := parentsOf(e.before), parentsOf(e.after)
+	for name, state := range e.before.States {
+		if e.states[name] == rewritten || state.Type.IsGroup() {
+			continue
+		}
+		for step := name; step != "" && !moved[name]; step = before[step] {
+			moved[name] = before[step] != after[step]
+		}
+	}
+	return moved
+}
+
+// parentsOf returns the name of the group or loop around each step that stands in one.
+func parentsOf(wf *workflow.Workflow) map[string]string {
+	parents := map[string]string{}
+	for name, state := range wf.States {
+		for _, child := range state.Children() {
+			parents[child.Source] = name
+		}
+	}
+	return parents
 }
 
 // keptNames finds the steps without an id to which an edit has given another name, though they hold some of the same work:
@@ -67,19 +115,4 @@ func workOf(wf *workflow.Workflow, state *workflow.State) (work []string) {
 		work = []string{string(text)}
 	}
 	return work
-}
-
-// reloadedWorkflow is currentWorkflow, but its edited steps keep the names under which their results are recorded.
-func (r *resumption) reloadedWorkflow(before *workflow.Workflow) (*workflow.Workflow, error) {
-	stored := before.Source
-	stored.KeptNames = nil
-	after, err := r.currentWorkflow(stored)
-	if err != nil {
-		return nil, err
-	}
-	stored.KeptNames = keptNames(before, after)
-	if len(stored.KeptNames) == 0 {
-		return after, nil
-	}
-	return r.currentWorkflow(stored)
 }

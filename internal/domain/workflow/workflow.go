@@ -24,6 +24,8 @@ type Source struct {
 	Templates map[string]File `json:"templates,omitempty" secret:"names"`
 	// KeptNames holds the names under which a reloaded run knows its edited steps, by the names that their text now gives them.
 	KeptNames map[string]string `json:"kept_names,omitempty" secret:"keep"`
+	// ActionIDs holds, for each hook that a reload has changed, the ids under which the run knows its actions.
+	ActionIDs map[string][]string `json:"action_ids,omitempty" secret:"keep"`
 }
 
 // File is a file's absolute path and its text.

@@ -2,6 +2,7 @@ package nearest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -24,9 +25,14 @@ func Name(name string, candidates []string) string {
 	return best
 }
 
-// Suggest returns `; did you mean "x"?` for the nearest candidate, or "".
+// Suggest returns `; did you mean "x"?` for the nearest candidate, or else for one that goes on after name with a hyphen, or "".
 func Suggest(name string, candidates []string) string {
-	if near := Name(name, candidates); near != "" {
+	near := Name(name, candidates)
+	longer := slices.IndexFunc(candidates, func(candidate string) bool { return strings.HasPrefix(candidate, name+"-") })
+	if near == "" && longer >= 0 {
+		near = candidates[longer]
+	}
+	if near != "" {
 		return fmt.Sprintf("; did you mean %q?", near)
 	}
 	return ""
