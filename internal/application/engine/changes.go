@@ -210,23 +210,6 @@ func (exec *execution) describeChanges(ctx context.Context, repo ports.Repositor
 	return err
 }
 
-// snapshotAtEnd records the trees in which agents worked as an execution leaves them, so that --restore can tell
-// the edits of the run's last steps from those that the user makes afterwards.
-func (exec *execution) snapshotAtEnd(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closingTimeout)
-	defer cancel()
-	for _, tracked := range exec.tracked.Range {
-		repo := tracked.(ports.Repository)
-		snapshot, err := repo.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(exec.info.ID)})
-		if err != nil {
-			exec.recorder.warn(runPath, "no last snapshot of %s: %v", repo.Root(), err)
-			continue
-		}
-		changes := &run.Changes{Root: repo.Root(), Latest: snapshot.Commit, After: snapshot.Commit}
-		exec.recorder.decided(runPath.Part(snapshotPart), &run.Decision{Changes: changes})
-	}
-}
-
 func changeOf(changes *run.Changes) ports.Change {
 	return ports.Change{From: changes.Before, To: changes.After}
 }

@@ -13,6 +13,7 @@ import (
 )
 
 // commitPart marks that a git.commit has dealt with all the edits that agents had made in its tree until then.
+// After is its commit, if it made one.
 const commitPart = "committed"
 
 // commitEdits is the operation git.commit, for the step at path.
@@ -41,7 +42,7 @@ func (f *frame) commitEdits(ctx context.Context, path run.Path, message string) 
 			"nothing was committed, because the agents' edits build on your uncommitted ones in: %s. "+
 				"Commit yours, with or without theirs, and resume the run", listNames(made.Conflicts))
 	}
-	mark := &run.Decision{Changes: &run.Changes{Root: repo.Root(), Isolated: f.treeLevel() > 0}}
+	mark := &run.Decision{Changes: &run.Changes{Root: repo.Root(), After: made.Commit, Isolated: f.treeLevel() > 0}}
 	f.exec.recorder.decided(path.Part(commitPart), mark)
 
 	subject, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(made.EarlierMessage, message)), "\n")
@@ -55,7 +56,7 @@ func (exec *execution) uncommittedEdits(ctx context.Context, repo ports.Reposito
 	if err != nil {
 		return ports.Change{}, err
 	}
-	steps, err := stored.uncommittedSteps(repo.Root(), path)
+	steps, err := stored.uncommittedSteps(ctx, repo, path)
 	if err != nil {
 		return ports.Change{}, err
 	}

@@ -26,6 +26,8 @@ type stepEdits struct {
 	record run.Path
 	// moved is set if the run has since gone on in another directory, so that Root is out of date.
 	moved bool
+	// restored is set if a --restore has taken the edits back.
+	restored bool
 
 	// isWork is set if this stands for a whole piece of isolated work, and merged once that has reached the user's tree.
 	isWork, merged bool
@@ -87,6 +89,7 @@ func collectEditsAt(events []run.Event, level int) []*stepEdits {
 		case event.Resume != nil:
 			for _, step := range steps {
 				step.moved = step.moved || event.Resume.Move != nil
+				step.restored = step.restored || event.Resume.Restored && slices.Contains(event.Resume.Rewind, step.record)
 			}
 			for _, rewound := range event.Resume.Rewind {
 				if rewound.Last().Part == snapshotPart {
@@ -116,6 +119,7 @@ func isSnapshotEvent(event run.Event) bool {
 }
 
 // choose returns the steps that a user names: all for "", those at or inside a path, or else those of a state's name.
+// Steps that a --restore has taken back count only if there are no others.
 func (s *storedEdits) choose(typed string) ([]*stepEdits, error) {
 	id := run.ShortID(s.summary.ID)
 	if len(s.steps) == 0 {
@@ -135,6 +139,9 @@ func (s *storedEdits) choose(typed string) ([]*stepEdits, error) {
 	named := ofState
 	if len(ofState) == 0 || typed == "" {
 		named = atPath
+	}
+	if lasting := slices.DeleteFunc(slices.Clone(named), func(step *stepEdits) bool { return step.restored }); len(lasting) > 0 {
+		named = lasting
 	}
 	if chosen := withoutRepeats(named); len(chosen) > 0 {
 		return chosen, nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,13 +11,18 @@ import (
 	"awf/internal/domain"
 	"awf/internal/domain/run"
 	"awf/internal/domain/workflow"
+	"awf/internal/ports"
 )
 
-// uncommittedSteps returns the agent steps and the merged work that have changed the tree at root since the last git.commit there,
+// uncommittedSteps returns the agent steps and the merged work that have changed a tree since the last git.commit there,
 // in the order in which they ended. path is a step that works in that tree.
-func (s *storedEdits) uncommittedSteps(root string, path run.Path) ([]*stepEdits, error) {
+func (s *storedEdits) uncommittedSteps(ctx context.Context, repo ports.Repository, path run.Path) ([]*stepEdits, error) {
+	root := repo.Root()
 	scope, level := s.findWorkAround(root, path)
-	since := s.lastCommitTime(root, scope)
+	since, err := s.lastCommitTime(ctx, repo, scope)
+	if err != nil {
+		return nil, err
+	}
 	if step := s.findUntrackedStep(root, since); step != "" {
 		return nil, fmt.Errorf("the edits of %s are unknown, as it has no snapshots", step)
 	}
@@ -53,20 +59,35 @@ func (s *storedEdits) findWorkAround(root string, path run.Path) (scope run.Path
 	return runPath, 0
 }
 
-// lastCommitTime returns when a step in scope last committed in the tree at root, or the zero time.
-func (s *storedEdits) lastCommitTime(root string, scope run.Path) time.Time {
+// lastCommitTime returns when a step in scope last committed in a tree, or the zero time.
+// A step that a resume has gone back past counts only while its commit is on the branch.
+func (s *storedEdits) lastCommitTime(ctx context.Context, repo ports.Repository, scope run.Path) (time.Time, error) {
 	moved := false
+	var rewound []run.Path
 	for _, event := range slices.Backward(s.events) {
-		moved = moved || event.Resume != nil && event.Resume.Move != nil
+		if event.Resume != nil {
+			moved = moved || event.Resume.Move != nil
+			rewound = append(rewound, event.Resume.Rewind...)
+		}
 		if event.Decision == nil || event.Path.Last().Part != commitPart || !scope.Holds(event.Path) {
 			continue
 		}
-		tree := event.Decision.Changes
-		if tree.Root == root || moved && !tree.Isolated {
-			return event.Time
+		mark := event.Decision.Changes
+		isInTree := mark.Root == repo.Root() || moved && !mark.Isolated
+		if !isInTree {
+			continue
+		}
+		if !slices.Contains(rewound, event.Path) {
+			return event.Time, nil
+		}
+		if mark.After == "" {
+			continue
+		}
+		if isOnBranch, err := repo.IsInHistory(ctx, mark.After); isOnBranch || err != nil {
+			return event.Time, err
 		}
 	}
-	return time.Time{}
+	return time.Time{}, nil
 }
 
 // findUntrackedStep returns an agent step that has succeeded in the tree at root since a time, and has no snapshots.

@@ -128,6 +128,7 @@ func (exec *execution) execute(ctx context.Context, open func()) (*Report, error
 		for _, warning := range exec.inputs.warnings {
 			exec.recorder.warn(runPath, "%s", warning)
 		}
+		exec.checkpointResume(ctx)
 		outcome = exec.interpret(ctx)
 		exec.closeWorktrees(ctx, &outcome)
 		exec.snapshotAtEnd(ctx)

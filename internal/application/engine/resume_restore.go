@@ -50,7 +50,7 @@ func (r *resumption) restoreFiles(ctx context.Context, events []run.Event) (stri
 		return "", err
 	}
 	first := slices.MinFunc(steps, func(a, b *stepEdits) int { return a.started.Compare(b.started) })
-	changes := changesSince(events, steps, now.Commit)
+	changes := changesSince(events, steps, r.event.Rewind, repo.Root(), now.Commit)
 	undone, err := takeBack(ctx, repo, r.exec.info.ID, changes)
 	if err != nil {
 		return "", err

@@ -7,21 +7,31 @@ import (
 	"awf/internal/ports"
 )
 
-// changesSince returns, in order, the merged work among the steps, and one change for each execution:
-// from the first of the other steps to its last snapshot. If awf was killed in a step, that change ends at the next snapshot, or now.
-// It leaves out what an earlier --restore has taken back.
-func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Change {
-	list := &changeList{chosen: map[run.Path]bool{}, open: -1}
+// changesSince returns, in order, the merged work among the steps, and one change for each execution: from the first of the
+// other steps, or from a checkpoint before it, to the last snapshot. If awf was killed in a step, that change ends at the next
+// snapshot, or now. It leaves out what an earlier --restore has taken back. rewound lists all that runs again in the tree at root.
+func changesSince(events []run.Event, steps []*stepEdits, rewound []run.Path, root, now string) []ports.Change {
+	list := &changeList{chosen: map[run.Path]bool{}, rewound: map[run.Path]bool{}, open: -1}
 	for _, step := range steps {
 		list.chosen[step.record] = step.reachedUser()
+	}
+	for _, path := range rewound {
+		list.rewound[path] = true
 	}
 	for _, event := range events {
 		switch {
 		case event.Resume != nil:
 			list.resume(event.Resume)
+		case event.Step != nil && !event.Step.Type.HasChildren() && event.Path.Owner() != runPath:
+			list.startStep(event.Path)
 		case event.Result != nil && event.Result.Changes != nil && list.chosen[event.Path]:
 			list.mark(event.Path)
 			list.changes = append(list.changes, changeOf(event.Result.Changes))
+		case event.Decision == nil:
+		case event.Decision.Worktree != nil: // What the user edits beside isolated work is theirs.
+			list.checkpoint = nil
+		case event.Path.Last().Part == checkpointPart && event.Decision.Changes.Root == root:
+			list.addCheckpoint(event.Decision.Changes)
 		case isSnapshotEvent(event) && !event.Decision.Changes.Isolated:
 			list.addSnapshot(event.Path, event.Decision.Changes)
 		}
@@ -34,12 +44,14 @@ func changesSince(events []run.Event, steps []*stepEdits, now string) []ports.Ch
 
 // changeList collects the changes that --restore takes back.
 type changeList struct {
-	// chosen holds the records of the steps that run again.
-	chosen  map[run.Path]bool
-	changes []ports.Change
+	// chosen holds the records of the agent steps and the isolated work that run again, and rewound all such records.
+	chosen, rewound map[run.Path]bool
+	changes         []ports.Change
 	// open is the index of the change that the next snapshot of root extends, or -1.
 	open int
 	root string
+	// checkpoint is the latest one, until a step starts.
+	checkpoint *run.Changes
 	// atWork is set while a step has not ended.
 	atWork bool
 	marks  []changeMark
@@ -62,19 +74,46 @@ func (l *changeList) mark(record run.Path) {
 	l.marks = append(l.marks, mark)
 }
 
+func (l *changeList) isOpenIn(root string) bool { return l.open >= 0 && root == l.root }
+
+func (l *changeList) openAt(snapshot *run.Changes) {
+	l.open = len(l.changes)
+	l.root = snapshot.Root
+	l.changes = append(l.changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
+}
+
 func (l *changeList) addSnapshot(record run.Path, snapshot *run.Changes) {
 	switch {
-	case l.open >= 0 && snapshot.Root == l.root:
+	case l.isOpenIn(snapshot.Root):
 		l.changes[l.open].To = snapshot.Latest
 	case l.chosen[record]:
-		l.open = len(l.changes)
-		l.root = snapshot.Root
-		l.changes = append(l.changes, ports.Change{From: snapshot.Latest, To: snapshot.Latest})
+		l.openAt(snapshot)
 	default:
 		return
 	}
 	l.atWork = snapshot.After == ""
-	l.mark(record)
+	if record.Owner() != runPath { // Every execution ends with a snapshot at the same path.
+		l.mark(record)
+	}
+}
+
+func (l *changeList) addCheckpoint(snapshot *run.Changes) {
+	l.checkpoint = snapshot
+	if l.isOpenIn(snapshot.Root) {
+		l.changes[l.open].To = snapshot.Latest
+	}
+}
+
+// startStep opens a change at the checkpoint just before a step that runs again.
+func (l *changeList) startStep(path run.Path) {
+	if l.checkpoint == nil {
+		return
+	}
+	if l.open < 0 && l.rewound[path] {
+		l.openAt(l.checkpoint)
+	}
+	l.mark(path)
+	l.checkpoint = nil
 }
 
 // resume ends the open change. If the resume put the files back, the list goes back to the same step.
@@ -86,6 +125,7 @@ func (l *changeList) resume(resume *run.Resume) {
 	if !l.atWork {
 		l.open = -1
 	}
+	l.checkpoint = nil
 }
 
 // dropFrom takes the list back to the first of these records.

@@ -50,9 +50,14 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 		return v, nil
 	}
 	if state.IsolatesItself() && (v.prepared == nil || !v.prepared.precomputed) {
-		return v, v.performIsolated(ctx, f, timeout)
+		err = v.performIsolated(ctx, f, timeout)
+	} else {
+		err = v.perform(ctx, f, timeout)
 	}
-	return v, v.perform(ctx, f, timeout)
+	if err == nil && state.Isolation.Worktree {
+		v.checkpointOnce(ctx)
+	}
+	return v, err
 }
 
 // perform runs the visit's hooks and attempts, and records its result in the frame from which it was made.
@@ -62,6 +67,9 @@ func (v *visit) perform(ctx context.Context, f *frame, timeout time.Duration) (e
 	defer cancel()
 	var refusal *run.Result
 	if !v.hasFinalResult() {
+		if state.Type == workflow.AgentType && len(state.Pre) > 0 {
+			v.checkpointOnce(ctx)
+		}
 		refusal, err = v.stateHook(limited, state.Pre, preHook)
 		if err != nil {
 			return err
