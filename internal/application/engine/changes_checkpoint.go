@@ -10,27 +10,49 @@ import (
 // Commands have no snapshots of their own. So that --restore can take their edits back too, awf takes a snapshot where
 // none of an agent step comes before or after them.
 
-// checkpointPart holds a snapshot of the user's tree from the start of a resume, from before an agent's pre hook,
-// or from after isolated work.
-const checkpointPart = "checkpoint"
+const (
+	// checkpointPart holds a snapshot of the user's tree from the start of a resume, from before an agent's pre hook,
+	// or from after isolated work.
+	checkpointPart = "checkpoint"
+	// leftPart holds the user's tree as the run leaves it for isolated work. Until that ends, only merges are the run's edits.
+	leftPart = "left"
+)
 
-// checkpoint records the files of the repository around dir, if there is one.
+// checkpoint records at path the files of the repository around dir, if there is one.
 func (exec *execution) checkpoint(ctx context.Context, path run.Path, dir string) {
-	if exec.engine.Git == nil || exec.info.Worktree || exec.info.Chat || ctx.Err() != nil {
-		return
+	if repo := exec.findUserTree(ctx, dir); repo != nil {
+		exec.tracked.Store(repo.Root(), repo)
+		exec.recordTree(ctx, path, repo)
 	}
-	repo, _ := exec.engine.Git.Find(ctx, dir) // An agent step reports why there is none.
-	if repo == nil {
-		return
-	}
-	exec.tracked.Store(repo.Root(), repo)
-	exec.recordTree(ctx, path.Part(checkpointPart), repo)
 }
 
-// checkpointOnce is checkpoint for a visit in the user's tree, unless an earlier execution has taken it.
-func (v *visit) checkpointOnce(ctx context.Context) {
-	if v.frame.treeLevel() == 0 && v.exec.history.Decision(v.path.Part(checkpointPart)) == nil {
-		v.exec.checkpoint(ctx, v.path, v.frame.dir)
+// findUserTree returns nil where --restore has nothing to put back.
+func (exec *execution) findUserTree(ctx context.Context, dir string) ports.Repository {
+	if exec.engine.Git == nil || exec.info.Worktree || exec.info.Chat || ctx.Err() != nil {
+		return nil
+	}
+	repo, _ := exec.engine.Git.Find(ctx, dir) // An agent step reports why there is none.
+	return repo
+}
+
+// needsCheckpoint reports whether the visit is in the user's tree, and no earlier execution has taken its checkpoint.
+func (v *visit) needsCheckpoint() bool {
+	return v.frame.treeLevel() == 0 && v.exec.history.Decision(v.path.Part(checkpointPart)) == nil
+}
+
+func (v *visit) checkpoint(ctx context.Context) {
+	if v.needsCheckpoint() {
+		v.exec.checkpoint(ctx, v.path.Part(checkpointPart), v.frame.dir)
+	}
+}
+
+// leaveUserTree ends the edits that the execution has made in the user's tree so far, unless another branch may go on with them.
+func (v *visit) leaveUserTree(ctx context.Context) {
+	if ctx.Err() != nil || v.frame.concurrent || !v.needsCheckpoint() {
+		return
+	}
+	for _, tracked := range v.exec.tracked.Range {
+		v.exec.recordTree(ctx, v.path.Part(leftPart), tracked.(ports.Repository))
 	}
 }
 
@@ -38,7 +60,7 @@ func (v *visit) checkpointOnce(ctx context.Context) {
 func (exec *execution) checkpointResume(ctx context.Context) {
 	for _, record := range exec.history.Records() {
 		if record.Decision != nil && record.Decision.Changes != nil {
-			exec.checkpoint(ctx, runPath, exec.workflow.Source.Dir)
+			exec.checkpoint(ctx, runPath.Part(checkpointPart), exec.workflow.Source.Dir)
 			return
 		}
 	}

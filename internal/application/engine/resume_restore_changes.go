@@ -7,9 +7,10 @@ import (
 	"awf/internal/ports"
 )
 
-// changesSince returns, in order, the merged work among the steps, and one change for each execution: from the first of the
-// other steps, or from a checkpoint before it, to the last snapshot. If awf was killed in a step, that change ends at the next
-// snapshot, or now. It leaves out what an earlier --restore has taken back. rewound lists all that runs again in the tree at root.
+// changesSince returns, in order, the merged work among the steps, and a change for each stretch of work in the user's tree.
+// A stretch goes from the first of the other steps, or from a checkpoint before it, to isolated work or to the execution's end.
+// If awf was killed in a step, it ends at the next snapshot, or now. What an earlier --restore has taken back is left out.
+// rewound lists the records that the resume takes back, and root is the top of the user's tree.
 func changesSince(events []run.Event, steps []*stepEdits, rewound []run.Path, root, now string) []ports.Change {
 	list := &changeList{chosen: map[run.Path]bool{}, rewound: map[run.Path]bool{}, open: -1}
 	for _, step := range steps {
@@ -30,6 +31,8 @@ func changesSince(events []run.Event, steps []*stepEdits, rewound []run.Path, ro
 		case event.Decision == nil:
 		case event.Decision.Worktree != nil: // What the user edits beside isolated work is theirs.
 			list.checkpoint = nil
+		case event.Path.Last().Part == leftPart:
+			list.leave(event.Decision.Changes)
 		case event.Path.Last().Part == checkpointPart && event.Decision.Changes.Root == root:
 			list.addCheckpoint(event.Decision.Changes)
 		case isSnapshotEvent(event) && !event.Decision.Changes.Isolated:
@@ -102,6 +105,16 @@ func (l *changeList) addCheckpoint(snapshot *run.Changes) {
 	if l.isOpenIn(snapshot.Root) {
 		l.changes[l.open].To = snapshot.Latest
 	}
+}
+
+// leave ends the open change where isolated work begins.
+func (l *changeList) leave(snapshot *run.Changes) {
+	if l.isOpenIn(snapshot.Root) {
+		l.changes[l.open].To = snapshot.Latest
+		l.open = -1
+		l.atWork = false
+	}
+	l.checkpoint = nil
 }
 
 // startStep opens a change at the checkpoint just before a step that runs again.

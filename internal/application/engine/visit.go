@@ -49,13 +49,16 @@ func (f *frame) visit(ctx context.Context, state *workflow.State) (*visit, error
 		f.record(v)
 		return v, nil
 	}
+	if state.Isolation.Worktree {
+		v.leaveUserTree(ctx)
+	}
 	if state.IsolatesItself() && (v.prepared == nil || !v.prepared.precomputed) {
 		err = v.performIsolated(ctx, f, timeout)
 	} else {
 		err = v.perform(ctx, f, timeout)
 	}
 	if err == nil && state.Isolation.Worktree {
-		v.checkpointOnce(ctx)
+		v.checkpoint(ctx)
 	}
 	return v, err
 }
@@ -68,7 +71,7 @@ func (v *visit) perform(ctx context.Context, f *frame, timeout time.Duration) (e
 	var refusal *run.Result
 	if !v.hasFinalResult() {
 		if state.Type == workflow.AgentType && len(state.Pre) > 0 {
-			v.checkpointOnce(ctx)
+			v.checkpoint(ctx)
 		}
 		refusal, err = v.stateHook(limited, state.Pre, preHook)
 		if err != nil {
