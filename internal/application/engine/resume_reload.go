@@ -99,22 +99,8 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 	// stale holds single records to forget, and redone the visits to forget with all that is inside them.
 	stale := map[run.Path]bool{}
 	redone := map[run.Path]bool{}
-	for path, source := range r.storedSources() {
-		if path == "" {
-			continue
-		}
-		before, _ := r.exec.engine.parse(r.exec.project, r.exec.config, source)
-		after, err := r.reloadedWorkflow(before)
-		if err != nil && domain.KindOf(err) == domain.NotFound {
-			continue
-		} else if err != nil {
-			return err
-		}
-		edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
-		stale[path] = true
-		if len(after.Source.KeptNames) > 0 || len(after.Source.ActionIDs) > 0 {
-			r.calledSources = append(r.calledSources, run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &after.Source}})
-		}
+	if err := r.reloadCalled(edits, stale); err != nil {
+		return err
 	}
 	if err := r.checkMoves(finished, edits); err != nil {
 		return err
@@ -154,6 +140,28 @@ func (r *resumption) reload(given domain.Values, keepLater bool) error {
 	r.exec.info.Source = wf.Source
 	r.event.Source = &wf.Source
 	r.exec.secrets.learnDefaults(wf)
+	return nil
+}
+
+// reloadCalled adds the called workflows to edits, and the records of their sources to stale.
+func (r *resumption) reloadCalled(edits map[string]workflowEdit, stale map[run.Path]bool) error {
+	for path, source := range r.storedSources() {
+		if path == "" {
+			continue
+		}
+		before, _ := r.exec.engine.parse(r.exec.project, r.exec.config, source)
+		after, err := r.reloadedWorkflow(before)
+		if err != nil && domain.KindOf(err) == domain.NotFound {
+			continue
+		} else if err != nil {
+			return err
+		}
+		edits[source.Ref] = workflowEdit{before, after, compareStates(before, after)}
+		stale[path] = true
+		if len(after.Source.KeptNames) > 0 || len(after.Source.ActionIDs) > 0 {
+			r.calledSources = append(r.calledSources, run.Event{Kind: run.Decided, Path: path, Decision: &run.Decision{Source: &after.Source}})
+		}
+	}
 	return nil
 }
 
