@@ -104,6 +104,10 @@ func (p *logPrinter) print(ctx context.Context, stored []run.Event, follow bool)
 // follow prints the events after the first printed ones, until the run ends.
 func (p *logPrinter) follow(ctx context.Context, printed int) error {
 	p.isFollowing = true
+	// The next event may be hours away, so the output so far must not wait for it.
+	if err := p.out.Flush(); err != nil {
+		return err
+	}
 	for event, err := range p.stored.Follow(ctx, p.tree.RunID, printed) {
 		if err == nil {
 			err = p.apply(event)
