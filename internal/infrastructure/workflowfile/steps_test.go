@@ -48,7 +48,7 @@ func TestFaultsInStepsPointAtTheirLine(t *testing.T) {
 	for step, want := range map[string]string{
 		"{id: a, run: x}":                     `:3:10: the step on line 2 already has the id "a"`,
 		"{id: a b, run: x}":                   `:3:10: expected an id of letters`,
-		"{run: x, timout: 3}":                 `; did you mean "timeout"?`,
+		"{run: x, timout: 3, id: x}":          `:3:14: unknown key "timout" in step "x"; did you mean "timeout"?`,
 		"{run: x, retry: {max_atempt: 3}}":    `did you mean "max_attempts"?`,
 		"{command: x}":                        `:3:6: unknown key "command" in a step; did you mean "run"?`,
 		"{prompt: x, provider: claude}":       `did you mean "agent"?`,
