@@ -4,14 +4,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"awf/internal/awftest"
 )
 
 // console is awf on a terminal of its own.
@@ -21,9 +21,7 @@ type console struct {
 	process *exec.Cmd
 	tty     *os.File
 	drained chan struct{}
-
-	mu    sync.Mutex
-	shown strings.Builder
+	shown   awftest.LockedBuffer
 }
 
 // console starts awf on a terminal of its own.
@@ -36,23 +34,13 @@ func (d *sandbox) consoleOfWidth(columns uint16, args ...string) *console {
 	require.NoError(d, err)
 	d.Cleanup(func() { c.tty.Close() })
 	go func() {
-		_, _ = io.Copy(c, c.tty)
+		_, _ = io.Copy(&c.shown, c.tty)
 		close(c.drained)
 	}()
 	return c
 }
 
-func (c *console) Write(data []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shown.Write(data)
-}
-
-func (c *console) text() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.shown.String()
-}
+func (c *console) text() string { return c.shown.String() }
 
 // answer waits until the terminal shows some text, and then types.
 func (c *console) answer(awaited, keys string) {

@@ -233,9 +233,17 @@ func (c *connection) hangUp(abruptly bool) {
 	}
 }
 
+// hasAllRefusals reports whether each bad frame has got its error.
+func (c *connection) hasAllRefusals() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refusals == 0
+}
+
 // leave ends the use of a connection on which all has been answered. The one of a server on stdio stays open.
 func (c *connection) leave() {
-	if !eventually(func() bool { c.mu.Lock(); defer c.mu.Unlock(); return c.refusals == 0 }) {
+	answered := eventually(c.hasAllRefusals)
+	if !answered {
 		fail("%s: a bad frame was not answered", c.transport)
 	}
 	if c.cut != nil {
