@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"slices"
 
 	"awf/internal/application/engine/replay"
@@ -79,13 +78,17 @@ func parentsOf(wf *workflow.Workflow) map[string]string {
 func keptNames(before, after *workflow.Workflow) map[string]string {
 	kept := map[string]string{}
 	gone := unnamedStepsOnlyIn(before, after)
+	oldWork := map[*workflow.State][]string{}
+	for _, old := range gone {
+		oldWork[old] = workOf(before, old)
+	}
 	for _, now := range unnamedStepsOnlyIn(after, before) {
 		work := workOf(after, now)
 		best, mostShared := -1, 0
 		for i, old := range gone {
-			shared := slices.DeleteFunc(workOf(before, old), func(piece string) bool { return !slices.Contains(work, piece) })
-			if old.Type == now.Type && len(shared) > mostShared {
-				best, mostShared = i, len(shared)
+			shared := countShared(oldWork[old], work)
+			if old.Type == now.Type && shared > mostShared {
+				best, mostShared = i, shared
 			}
 		}
 		if best >= 0 {
@@ -94,6 +97,15 @@ func keptNames(before, after *workflow.Workflow) map[string]string {
 		}
 	}
 	return kept
+}
+
+func countShared(old, now []string) (shared int) {
+	for _, piece := range old {
+		if slices.Contains(now, piece) {
+			shared++
+		}
+	}
+	return shared
 }
 
 func unnamedStepsOnlyIn(wf, other *workflow.Workflow) (steps []*workflow.State) {
@@ -111,8 +123,7 @@ func workOf(wf *workflow.Workflow, state *workflow.State) (work []string) {
 		work = append(work, workOf(wf, wf.States[child.Source])...)
 	}
 	if work == nil {
-		text, _ := json.Marshal([]any{state.Type, state.Action, state.Env, state.Dir}) // Definitions hold nothing that JSON cannot.
-		work = []string{string(text)}
+		work = []string{definitionText(state.Type) + definitionText(state.Action) + definitionText(state.Env) + definitionText(state.Dir)}
 	}
 	return work
 }
