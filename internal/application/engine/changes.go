@@ -31,8 +31,8 @@ type changeTracker struct {
 	// user stands for the step in the tree while it is at work, and is nil while it is stopped.
 	user      *treeUser
 	oversized []string
-	// known is the commit that has the files of a worktree in which nothing has run yet. It saves the first snapshot's scan.
-	known string
+	// checkedOut is the commit of a worktree in which nothing has run yet. It serves as the first snapshot, which saves a scan.
+	checkedOut string
 	// shown holds the edits that the latest review of this execution showed.
 	shown *run.Changes
 }
@@ -86,7 +86,7 @@ func (v *visit) startTracker(ctx context.Context, path run.Path, dir string) (*c
 	t.changes.Isolated = v.frame.treeLevel() > 0 && repo.Root() == v.frame.trees[len(v.frame.trees)-1]
 	comesFirst := path == v.frame.firstVisit && len(v.state.Pre) == 0 && !v.state.Approve.IsSet()
 	if comesFirst && t.changes.Isolated && t.changes.Latest == "" {
-		t.known = v.frame.firstSnapshot
+		t.checkedOut = v.frame.firstSnapshot
 	}
 	if err := t.start(ctx); err != nil {
 		return nil, err
@@ -154,9 +154,9 @@ func (t *changeTracker) leave() {
 }
 
 func (t *changeTracker) snapshot(ctx context.Context) error {
-	if t.known != "" {
-		t.changes.Latest = t.known
-		t.known = ""
+	if t.checkedOut != "" {
+		t.changes.Latest = t.checkedOut
+		t.checkedOut = ""
 		return nil
 	}
 	snapshot, err := t.repo.Snapshot(ctx, ports.SnapshotRequest{Refs: run.SnapshotRefs(t.exec.info.ID), Since: t.changes.Latest})

@@ -7,14 +7,15 @@ import (
 	"awf/internal/ports"
 )
 
-// Commands have no snapshots of their own. So that --restore can take their edits back too, awf takes a snapshot where
-// none of an agent step comes before or after them.
+// Commands have no snapshots of their own. So that --restore can take their edits back too, awf takes extra snapshots
+// of the user's tree, called checkpoints, where those of the agent steps do not enclose the commands.
 
 const (
 	// checkpointPart holds a snapshot of the user's tree from the start of a resume, from before an agent's pre hook,
 	// or from after isolated work.
 	checkpointPart = "checkpoint"
-	// leftPart holds the user's tree as the run leaves it for isolated work. Until that ends, only merges are the run's edits.
+	// leftPart holds a snapshot of the user's tree from just before isolated work.
+	// While that work runs, only its merges count as the run's edits in the user's tree.
 	leftPart = "left"
 )
 
@@ -46,7 +47,7 @@ func (v *visit) checkpoint(ctx context.Context) {
 	}
 }
 
-// leaveUserTree ends the edits that the execution has made in the user's tree so far, unless another branch may go on with them.
+// leaveUserTree takes the snapshot before isolated work. It takes none beside a parallel branch, which may still edit the user's tree.
 func (v *visit) leaveUserTree(ctx context.Context) {
 	if ctx.Err() != nil || v.frame.concurrent || !v.needsCheckpoint() {
 		return

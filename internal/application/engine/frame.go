@@ -24,8 +24,9 @@ type frame struct {
 	trees []string
 	// mergedVisit is the visit that is all the work of the frame's worktree, if that work is a single visit.
 	mergedVisit run.Path
-	// firstVisit is the visit with which the work in the frame's worktree begins. firstSnapshot has the files then, or is "".
-	firstVisit    run.Path
+	// firstVisit is the visit with which the work in the frame's worktree begins.
+	firstVisit run.Path
+	// firstSnapshot is a commit with the worktree's files before that visit, or "" if none is known.
 	firstSnapshot string
 	// visits counts the visits to each state from this frame.
 	visits map[string]int

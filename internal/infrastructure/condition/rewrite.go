@@ -59,7 +59,7 @@ type rewriter struct {
 	references map[ast.Node]reference
 	// comparisons holds each comparison with the states and interpolated values whose fields it reads.
 	comparisons map[ast.Node][]*ast.MemberNode
-	// rankedExitCodes holds each ExitCode and interpolated value that is compared by size.
+	// rankedExitCodes holds each ExitCode and interpolated value in which -1 counts as the highest code.
 	rankedExitCodes map[ast.Node]bool
 	err             error
 }

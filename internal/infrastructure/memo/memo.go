@@ -1,4 +1,4 @@
-// Package memo caches what was parsed from a text, in bounded memory.
+// Package memo caches what was built from a text, in bounded memory.
 package memo
 
 import "sync"

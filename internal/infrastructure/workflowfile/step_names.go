@@ -62,9 +62,9 @@ func (names *stepNames) fromText(kind string, step *yaml.Node) (name, short stri
 		short = strings.Replace(kind, "steps", "group", 1)
 	}
 	base := short
-	// A command such as "make test" needs no digest, as its name spells all of it. A single word could be another step's id.
-	isSpelled := kind == "run" && len(step.Content) == 2 && strings.Contains(text, " ") && strings.ReplaceAll(short, "-", " ") == text
-	if !isSpelled {
+	// A command such as "make test" needs no digest, as its name holds all its words. A single word could be another step's id.
+	nameIsWholeText := kind == "run" && len(step.Content) == 2 && strings.Contains(text, " ") && strings.ReplaceAll(short, "-", " ") == text
+	if !nameIsWholeText {
 		digest := sha256.New()
 		writeValues(digest, step)
 		base = fmt.Sprintf("%s-%x", short, digest.Sum(nil)[:2])
