@@ -30,7 +30,7 @@ func (a *app) resumeCommand() *cobra.Command {
 			if request.Inputs, err = parseInputs(execution.inputs); err != nil {
 				return err
 			}
-			if request.ID, err = a.runs().Find(a.dir, argument(args), run.Filter{Unfinished: !request.Failed && !request.Restore}); err != nil {
+			if request.ID, err = a.runs().Find(a.dir, argument(args), request.Filter()); err != nil {
 				return err
 			}
 			if here {
@@ -47,7 +47,7 @@ func (a *app) resumeCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVarP(&list, "list", "l", false, "list the runs that did not complete")
 	flags.StringVar(&request.From, "from", "current",
-		"go back to this `step` or to a path such as 'each[1]/work', even if the run completed, or to the previous step")
+		"go back to this `step`, to a path such as 'each[1]/work', or to the previous step; the first two also work on a completed run")
 	flags.BoolVar(&request.Failed, "failed", false, "retry the items that failed in loops, even if the run completed")
 	flags.BoolVar(&request.Restore, "restore", false, "with --from, put the files back to before the first agent step that runs again")
 	flags.BoolVar(&request.Reload, "reload", false, "take the workflow's file as it is now, and keep the results of unchanged steps")

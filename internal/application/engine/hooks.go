@@ -16,7 +16,7 @@ const (
 	endHook    = "workflow_end"
 	errorHook  = "workflow_error"
 	cancelHook = "workflow_cancel"
-	preHook    = "pre"
+	preHook    = run.PreHookPart
 	postHook   = run.PostHookPart
 	// oldWarningDetail holds the warning that awf 0.11.0 gave for a failed action.
 	oldWarningDetail = "failed"
@@ -42,15 +42,15 @@ type hookRun struct {
 	name    string
 	// expiry is that of the visit to which the hook belongs, or nil.
 	expiry *domain.Error
-	// tidiesUp is set if the other actions still run after one has failed.
-	tidiesUp bool
+	// continuesOnFailure is set if the other actions still run after one has failed.
+	continuesOnFailure bool
 }
 
 // workflowHook runs one of the workflow's own hooks, and returns its failure or nil.
 func (f *frame) workflowHook(ctx context.Context, actions []workflow.Hook, name string) (*run.Result, error) {
 	return f.runHook(ctx, hookRun{
 		actions: actions, path: f.path.Part(name), key: hookKey("", name), name: name,
-		tidiesUp: name == errorHook || name == cancelHook,
+		continuesOnFailure: name == errorHook || name == cancelHook,
 	})
 }
 
@@ -78,7 +78,7 @@ func (f *frame) cancelHooks(ctx context.Context) {
 func (v *visit) stateHook(ctx context.Context, actions []workflow.Hook, when string) (*run.Result, error) {
 	return v.frame.runHook(ctx, hookRun{
 		actions: actions, path: v.path.Part(when), key: hookKey(v.state.Name, when), name: v.state.Name + " " + when + " hook",
-		expiry: v.expiry, tidiesUp: when == postHook,
+		expiry: v.expiry, continuesOnFailure: when == postHook,
 	})
 }
 
@@ -116,8 +116,8 @@ func (f *frame) runHook(ctx context.Context, hook hookRun) (first *run.Result, e
 		case err != nil:
 			return nil, err
 		case failure == nil:
-		case hook.tidiesUp:
-			// The state's timeout may have ended ctx, and is then the very thing to warn of.
+		case hook.continuesOnFailure:
+			// The warning must be recorded even if the state's timeout has ended ctx.
 			f.warnOnce(context.WithoutCancel(ctx), path.Detail("warning"), failure.Error.Message+"\n"+failure.Culprit.Tail)
 			first = cmp.Or(first, failure)
 		default:

@@ -63,7 +63,7 @@ func (f *frame) preview(template domain.Text) string {
 func (f *frame) previewState(state *workflow.State, prefix string) run.PreviewStep {
 	f.scope.CurrentState = state.Name
 	step := run.PreviewStep{Name: prefix + state.Name, Type: state.Type, Description: state.Description, Approve: f.preview(state.Approve)}
-	step.Hooks = f.previewHooks(f.previewHooks(nil, "pre", state.Pre), "post", state.Post)
+	step.Hooks = f.previewHooks(f.previewHooks(nil, preHook, state.Pre), postHook, state.Post)
 	if state.Isolation.Setup.IsSet() {
 		step.Hooks = append(step.Hooks, "setup: "+f.preview(state.Isolation.Setup))
 	}

@@ -43,6 +43,11 @@ type ResumeRequest struct {
 	Options
 }
 
+// Filter selects the runs whose latest is resumed when the user gives no id.
+func (r ResumeRequest) Filter() run.Filter {
+	return run.Filter{Unfinished: !r.Failed && !r.Restore}
+}
+
 // Resume continues an interrupted, cancelled, failed or parked run. An error means that the run was left as it was,
 // or that awf itself failed.
 func (e *Engine) Resume(ctx context.Context, request ResumeRequest) (*Report, error) {

@@ -18,13 +18,13 @@ func keptActionIDs(before, after *workflow.Workflow) map[string][]string {
 	for key, actions := range hooksOf(after) {
 		unmatched := map[string][]string{}
 		for i, action := range oldHooks[key] {
-			text := definitionText(action.Log) + definitionText(action.Command)
+			text := actionText(action)
 			unmatched[text] = append(unmatched[text], actionID(before, key, i))
 		}
 		var ids []string
 		isInPlace := true
 		for i, action := range actions {
-			text := definitionText(action.Log) + definitionText(action.Command)
+			text := actionText(action)
 			id := digest(text)[:newActionIDLength]
 			if old := unmatched[text]; len(old) > 0 {
 				id = old[0]
@@ -41,6 +41,11 @@ func keptActionIDs(before, after *workflow.Workflow) map[string][]string {
 		}
 	}
 	return kept
+}
+
+// actionText returns the text by which a reload recognises a hook's action.
+func actionText(action workflow.Hook) string {
+	return definitionText(action.Log) + definitionText(action.Command)
 }
 
 // hooksOf returns the actions of a workflow's hooks and of its states' hooks, by hookKey.

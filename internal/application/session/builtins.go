@@ -113,7 +113,7 @@ func (t *turn) resumeCommand(message slash.Message) (*engine.Report, error) {
 		return nil, domain.Errorf(domain.BadUsage,
 			"/resume takes one run id, key=value, --from STATE, --budget cost=40, --restore, --failed, --reload, --keep-later, --same-secrets and --here")
 	}
-	summary, err := t.findRun(cmp.Or(words...), run.Filter{Unfinished: !request.Failed && !request.Restore})
+	summary, err := t.findRun(cmp.Or(words...), request.Filter())
 	if err != nil {
 		return nil, err
 	}

@@ -255,7 +255,7 @@ func (r *recording) failedPreHooks(events []run.Event) map[run.Path]bool {
 	visits := map[run.Path]bool{}
 	for _, event := range events {
 		info := r.started[event.Path]
-		isPreHook := info != nil && info.MustSucceed && strings.HasPrefix(event.Path.Last().Part, "pre.")
+		isPreHook := info != nil && info.MustSucceed && event.Path.IsDetailOf(run.PreHookPart)
 		if isPreHook && !event.Result.Succeeded() {
 			visits[event.Path.Visit()] = true
 		}

@@ -70,3 +70,6 @@ func (p Path) Frame() Path { return p[:max(strings.LastIndexByte(string(p), '/')
 
 // Detail returns the path of one piece of a part, such as build:pre.1 for the first action of build:pre.
 func (p Path) Detail(name string) Path { return p + "." + Path(name) }
+
+// IsDetailOf reports whether the path ends in a detail of a part, as build:post.1 does for post.
+func (p Path) IsDetailOf(part string) bool { return strings.HasPrefix(p.Last().Part, part+".") }

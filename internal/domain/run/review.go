@@ -34,5 +34,5 @@ const (
 
 // IsConversationTurn reports whether p is the path of a turn of a conversation.
 func (p Path) IsConversationTurn() bool {
-	return strings.HasPrefix(p.Last().Part, ConversationTurnPart+".")
+	return p.IsDetailOf(ConversationTurnPart)
 }

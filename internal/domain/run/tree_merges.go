@@ -1,22 +1,19 @@
 package run
 
-import (
-	"slices"
-	"strings"
-)
+import "slices"
 
 // MergePart starts the part of a visit's path that names the merge of its isolated work.
 const MergePart = "merge"
 
 // Concluded returns the steps whose outcome the latest event has decided, the inner ones first. Most steps conclude as they finish.
 // One that completes in a worktree concludes with the merge of its work: it fails if that fails, and is cancelled if none follows.
-// If a resume merges the work after all, the step concludes once more. So it does when its post hook fails, and when a resume
-// takes that failure back.
+// If a resume merges the work after all, the step concludes once more. It also concludes again when its post hook fails,
+// and when a resume retries that hook.
 func (t *Tree) Concluded() []*Node { return t.concluded }
 
 // conclude takes in a step that has just finished.
 func (t *Tree) conclude(finished *Node) {
-	if strings.HasPrefix(finished.Path.Last().Part, MergePart+".") {
+	if finished.Path.IsDetailOf(MergePart) {
 		t.concludeMerged(finished)
 	}
 	isChild := func(node *Node) bool { return node.Parent == finished }

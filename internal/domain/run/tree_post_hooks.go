@@ -2,13 +2,15 @@ package run
 
 import (
 	"slices"
-	"strings"
 
 	"awf/internal/domain"
 )
 
-// PostHookPart starts the part of a visit's path that names an action of its post hook.
-const PostHookPart = "post"
+// These start the part of a visit's path that names an action of one of its hooks.
+const (
+	PreHookPart  = "pre"
+	PostHookPart = "post"
+)
 
 // hookedStep is a step that has completed, and that its post hook can still fail or has failed.
 type hookedStep struct {
@@ -24,7 +26,7 @@ func (t *Tree) applyPostHook(finished *Node) {
 		t.hooked[visit] = &hookedStep{node: finished}
 	}
 	step := t.hooked[visit]
-	if step == nil || step.failedAction != "" || !strings.HasPrefix(finished.Path.Last().Part, PostHookPart+".") {
+	if step == nil || step.failedAction != "" || !finished.Path.IsDetailOf(PostHookPart) {
 		return
 	}
 	switch {

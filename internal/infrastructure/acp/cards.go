@@ -264,8 +264,8 @@ func (p *projection) needsLateCard(c *card, result *run.Result) bool {
 	switch {
 	case p.chat:
 		return false
-	case c.step.Type == workflow.HookType && !c.step.MustSucceed && len(p.tree.Concluded()) > 1:
-		return false // This is a merge, whose outcome is on the card of its step.
+	case c.node.Path.IsDetailOf(run.MergePart) && len(p.tree.Concluded()) > 1:
+		return false // The merge's outcome is on the card of its step.
 	case result.Status != run.Failed:
 		return c.step.Type == workflow.HookType && c.loop == nil && c.node.Result != nil && c.node.Duration() >= slowHook
 	case c.loop == nil:

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/expr-lang/expr/ast"
@@ -18,12 +19,14 @@ import (
 
 const highestExitCode = 255
 
+var exitCodeSpellings = []string{"ExitCode", "exit_code", "exitcode"}
+
 // exitCodeAction matches the start of a text at a template action that only prints an ExitCode.
 var exitCodeAction = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\{\{-?\s*)?(\([^}]*\)|[^\s}]*)\.(ExitCode|exit_code|exitcode)[\s-]*\}\}`)
+	return regexp.MustCompile(`^(\{\{-?\s*)?(\([^}]*\)|[^\s}]*)\.(` + strings.Join(exitCodeSpellings, "|") + `)[\s-]*\}\}`)
 })
 
-// findRankedExitCodes returns each ExitCode and interpolated value that is compared by size, unless the comparison asks for its sign.
+// findRankedExitCodes returns each ExitCode and interpolated value in a <, <=, > or >=, unless the comparison asks for its sign.
 func findRankedExitCodes(root ast.Node) map[ast.Node]bool {
 	found := map[ast.Node]bool{}
 	ast.Find(root, func(node ast.Node) bool {
@@ -60,7 +63,7 @@ func isExitCode(node ast.Node) bool {
 		return node.Name == "int" && slices.ContainsFunc(node.Arguments, isExitCode)
 	case *ast.MemberNode:
 		name, ok := node.Property.(*ast.StringNode)
-		return ok && stateOfField(node) != nil && slices.Contains([]string{"ExitCode", "exit_code", "exitcode"}, name.Value)
+		return ok && stateOfField(node) != nil && slices.Contains(exitCodeSpellings, name.Value)
 	}
 	return false
 }
